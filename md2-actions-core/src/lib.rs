@@ -1,1 +1,55 @@
-//! x
+//! Reads md² JSON, mdlang Markdown and Filer manifests into one checked [`Catalog`].
+//!
+//! This crate runs nothing: loading starts no process and opens no connection.
+//!
+//! ```
+//! use md2_actions_core::{Catalog, Context, Host};
+//!
+//! let catalog = Catalog::from_texts(Host::new(), [
+//!     ("review.md", "---\nname: review\nappliesTo: { kind: card }\n---\nReview {{card-file}}."),
+//!     ("typo.md", "---\nname: typo\nonAfter: [reveiw]\n---\nTidy up."),
+//! ]);
+//!
+//! // A bad file disables itself, and says why.
+//! let problem = &catalog.diagnostics()[0];
+//! assert_eq!(problem.field.as_deref(), Some("onAfter[0]"));
+//! assert_eq!(problem.help.as_deref(), Some("did you mean `review`?"));
+//!
+//! // The rest stays usable.
+//! let card = Context::new("card");
+//! let menu: Vec<_> = catalog.menu(&card).map(|action| &action.id).collect();
+//! assert_eq!(menu, ["review", "md2.custom-prompt"]);
+//! ```
+
+mod card;
+mod catalog;
+mod condition;
+mod context;
+mod diagnostic;
+mod draft;
+mod host;
+mod limits;
+mod model;
+mod read;
+mod template;
+mod text;
+
+#[doc(hidden)]
+pub mod shape;
+
+pub use card::Card;
+pub use catalog::{Absence, Catalog, Entry};
+pub use condition::{Condition, ConditionError};
+pub use context::{Context, ContextKind};
+pub use diagnostic::{Code, Diagnostic, Refusal, Severity};
+pub use draft::Draft;
+pub use host::{AgentProfile, Host};
+pub use limits::Limits;
+pub use model::*;
+pub use template::{CommandLine, Placeholder, PosixScript, Template};
+
+/// Helpers shared with the other md2-actions crates. They are not part of the public API.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::text::{decode, did_you_mean, read_text, strip_escapes, value_at};
+}

@@ -1,0 +1,79 @@
+//! A directed graph and its cycles. Nothing here recurses, so a chain may be of any depth.
+
+/// Nodes are numbered in the order that they are added.
+#[derive(Default)]
+pub(super) struct Graph {
+    /// Where each node's edges start in `targets`.
+    starts: Vec<usize>,
+    targets: Vec<usize>,
+}
+
+impl Graph {
+    pub(super) fn add_node(&mut self) {
+        self.starts.push(self.targets.len());
+    }
+
+    /// Adds an edge from the last node.
+    pub(super) fn add_edge(&mut self, target: usize) {
+        self.targets.push(target);
+    }
+
+    pub(super) fn edges(&self, node: usize) -> &[usize] {
+        &self.targets
+            [self.starts[node]..self.starts.get(node + 1).copied().unwrap_or(self.targets.len())]
+    }
+
+    pub(super) fn reversed(&self) -> Self {
+        let nodes = 0..self.starts.len();
+        let mut edges: Vec<_> = nodes
+            .clone()
+            .flat_map(|from| self.edges(from).iter().map(move |&to| (to, from)))
+            .collect();
+        edges.sort_unstable();
+        Self {
+            starts: nodes.map(|node| edges.partition_point(|edge| edge.0 < node)).collect(),
+            targets: edges.iter().map(|edge| edge.1).collect(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Visit {
+    New,
+    /// On the current path, at this depth.
+    Open(usize),
+    Done,
+}
+
+/// Cycles that share no node, such that every node on any cycle leads to one of them.
+pub(super) fn find_cycles(graph: &Graph) -> Vec<Vec<usize>> {
+    let mut cycles = Vec::new();
+    let mut visits = vec![Visit::New; graph.starts.len()];
+    let mut path: Vec<(usize, std::slice::Iter<usize>)> = Vec::new();
+    for root in 0..visits.len() {
+        // The path down to this depth holds a node of a cycle that was found already.
+        let mut reported = 0;
+        let mut next = Some(root).filter(|&root| visits[root] == Visit::New);
+        while next.is_some() || !path.is_empty() {
+            match next.map(|node| (node, visits[node])) {
+                Some((node, Visit::New)) => {
+                    visits[node] = Visit::Open(path.len());
+                    path.push((node, graph.edges(node).iter()));
+                }
+                Some((_, Visit::Open(depth))) if depth >= reported => {
+                    cycles.push(path[depth..].iter().map(|step| step.0).collect());
+                    reported = path.len();
+                }
+                Some(_) => {}
+                None => {
+                    if let Some((node, _)) = path.pop() {
+                        visits[node] = Visit::Done;
+                    }
+                    reported = reported.min(path.len());
+                }
+            }
+            next = path.last_mut().and_then(|step| step.1.next().copied());
+        }
+    }
+    cycles
+}

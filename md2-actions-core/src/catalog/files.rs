@@ -1,0 +1,175 @@
+//! Where a catalog's files come from.
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::{fs, io};
+
+use crate::text::{check_size, read_text, unreadable};
+use crate::{Code, Format, Limits, Refusal};
+
+const MANIFEST: &str = "filer-plugin.json";
+const PLUGINS: &str = "plugins";
+pub(super) const SYSTEM_PROMPT: &str = "MDLANG.md";
+
+/// A folder on disk, if any, under texts that take the place of its files.
+#[derive(Debug, Clone)]
+pub(crate) struct Files {
+    pub(super) root: Option<PathBuf>,
+    pub(super) actions_folder: String,
+    /// `None` stands for a deleted file.
+    pub(super) texts: BTreeMap<String, Option<Arc<str>>>,
+}
+
+/// A file to read, or a folder that could not be listed.
+pub(super) struct Found {
+    pub(super) path: String,
+    pub(super) format: Format,
+    pub(super) error: Option<Refusal>,
+}
+
+impl Files {
+    /// The format that a file at this path would be read in.
+    pub(super) fn format_of(&self, path: &str) -> Option<Format> {
+        let parts: Vec<_> = path.split('/').collect();
+        if matches!(parts[..], [name] | [PLUGINS, _, name] if name.eq_ignore_ascii_case(MANIFEST)) {
+            return Some(Format::Manifest);
+        }
+        let inner = match self.actions_folder.as_str() {
+            "" if parts[0] == PLUGINS || path == SYSTEM_PROMPT => return None,
+            "" => path,
+            folder => path.strip_prefix(folder)?.strip_prefix('/')?,
+        };
+        definition_format(inner).filter(|_| !inner.split('/').any(|name| name.starts_with('.')))
+    }
+
+    pub(super) fn read(&self, path: &str, limits: Limits) -> Result<String, Refusal> {
+        match (self.texts.get(path), &self.root) {
+            (Some(Some(text)), _) => given_text(text, limits),
+            (None, Some(root)) => read_text(&root.join(path), limits.file_bytes),
+            _ => Err(unreadable(&io::ErrorKind::NotFound.into())),
+        }
+    }
+
+    /// Reads a regular file, unless a link leads it out of `folder`.
+    pub(crate) fn read_inside(
+        &self,
+        folder: &str,
+        path: &str,
+        limits: Limits,
+    ) -> Result<String, Refusal> {
+        if let Some(root) = self.root.as_ref().filter(|_| !self.texts.contains_key(path)) {
+            let real = |path| root.join(path).canonicalize().map_err(|error| unreadable(&error));
+            let file = real(path)?;
+            if !file.starts_with(real(folder)?) {
+                return Err(leaves_plugin());
+            }
+            if !file.is_file() {
+                return Err(Refusal::new(Code::Io, "this is not a file"));
+            }
+        }
+        self.read(path, limits)
+    }
+
+    /// Joins a path that a manifest gives to its folder, which it may not leave.
+    pub(crate) fn join_inside(folder: &str, relative: &str) -> Result<String, Refusal> {
+        if relative.starts_with(['/', '\\']) || relative.get(1..2) == Some(":") {
+            return Err(leaves_plugin());
+        }
+        let mut parts = Vec::new();
+        for part in relative.split(['/', '\\']) {
+            match part {
+                "" | "." => {}
+                ".." => drop(parts.pop().ok_or_else(leaves_plugin)?),
+                name => parts.push(name),
+            }
+        }
+        Ok(join(folder, &parts.join("/")))
+    }
+
+    /// Every definition and manifest, by path.
+    pub(super) fn list(&self) -> Vec<Found> {
+        let mut found = Vec::new();
+        let mut paths: Vec<_> = self.texts.keys().cloned().collect();
+        if let Some(root) = &self.root {
+            walk(root, &self.actions_folder, &mut paths, &mut found);
+            let plugins = names_in(&root.join(PLUGINS)).map(|name| join(PLUGINS, &name));
+            for folder in plugins.chain([String::new()]) {
+                let manifests =
+                    names_in(&root.join(&folder)).filter(|it| it.eq_ignore_ascii_case(MANIFEST));
+                paths.extend(manifests.map(|name| join(&folder, &name)));
+            }
+        }
+        let readable =
+            |path: String| Some(Found { format: self.format_of(&path)?, path, error: None });
+        found.extend(paths.into_iter().filter_map(readable));
+        found.sort_unstable_by(|a, b| a.path.cmp(&b.path));
+        found.dedup_by(|a, b| a.path == b.path);
+        found
+    }
+}
+
+/// Treats text that a host hands over as it would be treated on disk.
+pub(super) fn given_text(text: &str, limits: Limits) -> Result<String, Refusal> {
+    check_size(text.len(), limits.file_bytes)?;
+    Ok(text.trim_start_matches('\u{feff}').to_owned())
+}
+
+fn leaves_plugin() -> Refusal {
+    Refusal::new(Code::PathEscape, "the path leaves the plugin's folder")
+}
+
+fn definition_format(name: &str) -> Option<Format> {
+    let (_, extension) = name.rsplit_once('.')?;
+    let formats = [("json", Format::Json), ("md", Format::Markdown)];
+    formats.into_iter().find(|it| extension.eq_ignore_ascii_case(it.0)).map(|it| it.1)
+}
+
+pub(super) fn join(folder: &str, name: &str) -> String {
+    if folder.is_empty() { name.to_owned() } else { format!("{folder}/{name}") }
+}
+
+fn names_in(folder: &Path) -> impl Iterator<Item = String> + use<> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    entries
+        .filter_map(|entry| entry.file_name().into_string().ok())
+        .filter(|it| !it.starts_with('.'))
+}
+
+fn walk(root: &Path, start: &str, paths: &mut Vec<String>, failures: &mut Vec<Found>) {
+    let mut folders = vec![start.to_owned()];
+    // Links can lead back to a folder that is being read.
+    let mut visited = HashSet::new();
+    while let Some(folder) = folders.pop() {
+        let listed = root.join(&folder).canonicalize().and_then(|real| {
+            if !visited.insert(real.clone()) {
+                return Ok(());
+            }
+            for entry in fs::read_dir(real)? {
+                let entry = entry?;
+                let (name, kind) = (entry.file_name(), entry.file_type()?);
+                let kind = if kind.is_symlink() {
+                    fs::metadata(entry.path()).map(|it| it.file_type())
+                } else {
+                    Ok(kind)
+                };
+                let name = name.to_string_lossy();
+                match kind {
+                    _ if name.starts_with('.') => {}
+                    Ok(kind) if kind.is_dir() => folders.push(join(&folder, &name)),
+                    // Reading a pipe or a device might never end.
+                    Ok(kind) if !kind.is_file() => {}
+                    _ => paths.push(join(&folder, &name)),
+                }
+            }
+            Ok(())
+        });
+        if let Some(error) = listed.err().filter(|error| error.kind() != io::ErrorKind::NotFound) {
+            failures.push(Found {
+                path: folder,
+                format: Format::Json,
+                error: Some(unreadable(&error)),
+            });
+        }
+    }
+}

@@ -1,0 +1,257 @@
+//! What only the whole catalog shows: collisions, broken links, cycles, and whom they disable.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashMapExt};
+
+use super::Entry;
+use super::cycles::{Graph, find_cycles};
+use crate::read::{Definition, File, Reference, Role, locate};
+use crate::text::did_you_mean;
+use crate::{Code, Diagnostic, Format, Host, Kind};
+
+/// A suggestion compares with every id, so only this many unknown ids get one.
+const MAX_SUGGESTIONS: usize = 20;
+/// A longer cycle is spelled out by its two ends.
+const MAX_SPELLED: usize = 12;
+
+#[derive(Debug)]
+pub(super) struct Linked {
+    pub(super) entries: Vec<Entry>,
+    /// The first entry with each collision key.
+    pub(super) by_key: HashMap<Arc<str>, usize>,
+    pub(super) diagnostics: Vec<Diagnostic>,
+}
+
+struct Linker<'a> {
+    host: &'a Host,
+    files: &'a [Arc<File>],
+    /// Each definition, with the index of its file.
+    nodes: Vec<(usize, &'a Definition)>,
+    by_key: HashMap<Arc<str>, usize>,
+    /// The definitions that lost their key to another, by exact id.
+    shadowed: HashMap<&'a str, usize>,
+    graph: Graph,
+    disabled: Vec<Option<String>>,
+    problems: BTreeMap<usize, Vec<Diagnostic>>,
+    suggestions: usize,
+}
+
+pub(super) fn link(files: &[Arc<File>], host: &Host, has_system_prompt: bool) -> Linked {
+    let mut nodes = Vec::with_capacity(files.len());
+    for (index, file) in files.iter().enumerate() {
+        nodes.extend(file.definitions.iter().map(|definition| (index, definition)));
+    }
+    let mut linker = Linker {
+        host,
+        files,
+        by_key: HashMap::with_capacity(nodes.len()),
+        shadowed: HashMap::new(),
+        graph: Graph::default(),
+        disabled: vec![None; nodes.len()],
+        problems: BTreeMap::new(),
+        suggestions: 0,
+        nodes,
+    };
+    linker.index();
+    linker.resolve();
+    for cycle in find_cycles(&linker.graph) {
+        linker.report_cycle(&cycle);
+    }
+    linker.disable_broken_files(has_system_prompt);
+    linker.disable_linkers();
+    linker.finish()
+}
+
+impl Linker<'_> {
+    fn id(&self, node: usize) -> &str {
+        &self.nodes[node].1.action.id
+    }
+
+    fn file(&self, node: usize) -> &File {
+        &self.files[self.nodes[node].0]
+    }
+
+    fn report(&mut self, node: usize, problem: Diagnostic) {
+        self.problems.entry(self.nodes[node].0).or_default().push(problem);
+    }
+
+    fn index(&mut self) {
+        // Built-in actions are last, and take their keys first.
+        let builtins =
+            (0..self.nodes.len()).rev().take_while(|&it| self.file(it).format == Format::Builtin);
+        let others = self.nodes.len() - builtins.count();
+        for node in (others..self.nodes.len()).chain(0..others) {
+            let definition = self.nodes[node].1;
+            let first = *self.by_key.entry(definition.key.clone()).or_insert(node);
+            if first == node || definition.key.is_empty() {
+                continue;
+            }
+            self.shadowed.insert(&definition.action.id, node);
+            let owner = if first < others {
+                self.disabled[first] =
+                    Some(format!("its id collides with one in {}", self.file(node).path));
+                format!("in {}", self.file(first).path)
+            } else {
+                "which is built in".to_owned()
+            };
+            let message =
+                format!("`{}` collides with the id `{}` {owner}", self.id(node), self.id(first));
+            let help = "ids must differ by more than letter case and punctuation";
+            self.report(
+                node,
+                Diagnostic::error(Code::DuplicateId, message)
+                    .at(&definition.id_field)
+                    .with_help(help),
+            );
+        }
+    }
+
+    fn resolve(&mut self) {
+        for node in 0..self.nodes.len() {
+            self.graph.add_node();
+            for reference in &self.nodes[node].1.references {
+                let by_key = self
+                    .by_key
+                    .get(&*reference.target_key)
+                    .filter(|&&it| self.id(it) == reference.target);
+                let target = by_key.or_else(|| self.shadowed.get(&*reference.target)).copied();
+                if let (Some(target), Role::Link) = (target, &reference.role) {
+                    self.graph.add_edge(target);
+                }
+                let problem = match target {
+                    Some(target) => self.check_target(node, reference, target),
+                    None => Some(self.unknown(reference)),
+                };
+                if let Some(problem) = problem {
+                    self.report(node, problem.at(&reference.field));
+                }
+            }
+        }
+    }
+
+    fn unknown(&mut self, reference: &Reference) -> Diagnostic {
+        let target = &reference.target;
+        self.suggestions += 1;
+        let actions = || self.nodes.iter().map(|node| &node.1.action);
+        let help = (self.suggestions <= MAX_SUGGESTIONS).then(|| {
+            let labelled = actions().find(|action| action.label == *target);
+            let by_label =
+                labelled.map(|action| format!("that is a label; its id is `{}`", action.id));
+            by_label.or_else(|| did_you_mean(target, actions().map(|action| &*action.id)))
+        });
+        Diagnostic::error(Code::UnknownAction, format!("no action has the id `{target}`"))
+            .with_optional_help(help.flatten())
+    }
+
+    fn check_target(
+        &self,
+        node: usize,
+        reference: &Reference,
+        target: usize,
+    ) -> Option<Diagnostic> {
+        let (action, id) = (&self.nodes[target].1.action, &reference.target);
+        let problem = match &reference.role {
+            Role::Link
+                if self.host.portable
+                    && !action.is_builtin()
+                    && action.origin.format != self.file(node).format =>
+            {
+                Diagnostic::error(
+                    Code::NotPortable,
+                    format!("md² would not find `{id}`, which is in another format"),
+                )
+            }
+            Role::Helper if action.kind() != Kind::Tool => {
+                Diagnostic::error(Code::InvalidValue, format!("`{id}` is not a tool action"))
+            }
+            Role::Output(path)
+                if !path.is_empty()
+                    && !action
+                        .output
+                        .as_ref()
+                        .map_or(action.kind() == Kind::Tool, |it| it.has_path(path)) =>
+            {
+                Diagnostic::error(
+                    Code::UnknownPlaceholder,
+                    format!("the output of `{id}` has no field `{path}`"),
+                )
+                .with_help("declare it in that action's `output`")
+            }
+            _ => return None,
+        };
+        // What a broken file declares is not known.
+        (!self.file(target).is_broken()).then_some(problem)
+    }
+
+    fn report_cycle(&mut self, cycle: &[usize]) {
+        let mut ids: Vec<_> = cycle.iter().chain(&cycle[..1]).map(|&node| self.id(node)).collect();
+        let (next, skipped) =
+            (ids[1], format!("… {} more …", ids.len().saturating_sub(MAX_SPELLED)));
+        if ids.len() > MAX_SPELLED + 1 {
+            ids.splice(MAX_SPELLED / 2..ids.len() - MAX_SPELLED / 2, [&*skipped]);
+        }
+        let references = &self.nodes[cycle[0]].1.references;
+        let link = references.iter().find(|it| matches!(it.role, Role::Link) && it.target == next);
+        let problem = Diagnostic::error(
+            Code::Cycle,
+            format!("these links form a cycle: {}", ids.join(" → ")),
+        )
+        .at(link.map_or("", |link| &link.field))
+        .with_help("to repeat an action, use `retry`");
+        self.report(cycle[0], problem);
+    }
+
+    fn disable_broken_files(&mut self, has_system_prompt: bool) {
+        for (node, &(index, _)) in self.nodes.iter().enumerate() {
+            let file = &self.files[index];
+            let mut problems =
+                file.diagnostics.iter().chain(self.problems.get(&index).into_iter().flatten());
+            if let Some(problem) = problems.find(|problem| problem.is_error()) {
+                let field =
+                    problem.field.as_ref().map(|field| format!("{field}: ")).unwrap_or_default();
+                self.disabled[node] =
+                    Some(format!("{} has an error: {field}{}", file.path, problem.message));
+            } else if !has_system_prompt && file.format == Format::Markdown {
+                self.disabled[node] = Some("MDLANG.md, its system prompt, has an error".into());
+            }
+        }
+    }
+
+    fn disable_linkers(&mut self) {
+        let mut queue: Vec<_> =
+            (0..self.nodes.len()).filter(|&it| self.disabled[it].is_some()).collect();
+        if queue.is_empty() {
+            return;
+        }
+        let linkers = self.graph.reversed();
+        while let Some(node) = queue.pop() {
+            for &linker in linkers.edges(node) {
+                if self.disabled[linker].is_none() {
+                    self.disabled[linker] =
+                        Some(format!("it links to `{}`, which is disabled", self.id(node)));
+                    queue.push(linker);
+                }
+            }
+        }
+    }
+
+    fn finish(mut self) -> Linked {
+        let mut diagnostics = Vec::new();
+        for (index, file) in self.files.iter().enumerate() {
+            let start = diagnostics.len();
+            diagnostics.extend_from_slice(&file.diagnostics);
+            if let Some(problems) = self.problems.remove(&index) {
+                diagnostics.extend(problems);
+                locate(file, &mut diagnostics[start..]);
+            }
+        }
+        let entry = |(&(_, definition), disabled): (&(_, &Definition), _)| Entry {
+            action: definition.action.clone(),
+            disabled,
+        };
+        let entries = self.nodes.iter().zip(self.disabled).map(entry).collect();
+        Linked { entries, by_key: self.by_key, diagnostics }
+    }
+}

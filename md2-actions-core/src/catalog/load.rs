@@ -1,0 +1,158 @@
+//! The ways to make a catalog.
+
+use std::collections::{BTreeMap, HashSet};
+use std::num::NonZero;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::thread;
+
+use super::files::{Files, Found, SYSTEM_PROMPT, given_text};
+use super::{Catalog, Inner, link};
+use crate::read::File;
+use crate::{Code, Format, Host, Refusal};
+
+/// Fewer files than this are read before another thread would have started.
+const FILES_PER_THREAD: usize = 200;
+
+const BUILTINS: [&str; 2] = [
+    r#"{
+        "id": "md2.convert-remarkable-images-to-text",
+        "label": "Convert reMarkable images to text",
+        "description": "Writes out the handwritten pages that a card links to.",
+        "type": "agent",
+        "hidden": true,
+        "prompt": "Read the handwritten reMarkable images that {{card-file}} links to. Add what each one says to that file as Markdown, below the image. Change nothing else."
+    }"#,
+    r#"{
+        "id": "md2.custom-prompt",
+        "label": "Custom prompt",
+        "description": "Sends what you type to an agent.",
+        "type": "agent",
+        "streaming": true,
+        "prompt": "{{card-prompt}}"
+    }"#,
+];
+
+impl Catalog {
+    /// Reads the project at `root`: the definitions in `actions_folder`, which is a path from the
+    /// root, the plugins, and `MDLANG.md`. What cannot be read becomes a diagnostic.
+    pub fn load(host: Host, root: impl Into<PathBuf>, actions_folder: &str) -> Self {
+        let actions_folder = actions_folder.trim_end_matches('/').trim_start_matches("./");
+        let actions_folder = if actions_folder == "." { "" } else { actions_folder }.to_owned();
+        Self::read(host, Files { root: Some(root.into()), actions_folder, texts: BTreeMap::new() })
+    }
+
+    /// Reads files that are given as paths and texts, and touches no disk.
+    ///
+    /// Each `.json` and `.md` file is a definition, but for those of plugins and `MDLANG.md`.
+    pub fn from_texts(
+        host: Host,
+        files: impl IntoIterator<Item = (impl Into<String>, impl AsRef<str>)>,
+    ) -> Self {
+        let texts = files.into_iter().map(|(path, text)| (path.into(), Some(text.as_ref().into())));
+        Self::read(
+            host,
+            Files { root: None, actions_folder: String::new(), texts: texts.collect() },
+        )
+    }
+
+    /// The catalog as it would be if the file at `path` held `text`, or was deleted.
+    ///
+    /// No other definition is read again, so this is fast enough to check text as it is typed.
+    #[must_use]
+    pub fn with_file(&self, path: &str, text: Option<&str>) -> Self {
+        let Inner { host, source, files, system_prompt, .. } = &*self.0;
+        let (mut source, mut files) = (source.clone(), files.clone());
+        let is_owner = |file: &File| {
+            file.format == Format::Manifest && file.attachments.iter().any(|it| it == path)
+        };
+        match source.format_of(path).filter(|_| !files.iter().any(|file| is_owner(file))) {
+            Some(format) => {
+                let place = files
+                    .partition_point(|file| file.format != Format::Builtin && *file.path < *path);
+                let replaced = usize::from(files[place].path == path);
+                let read = |text| {
+                    File::read(path.into(), format, given_text(text, host.limits()), host, &source)
+                };
+                files.splice(place..place + replaced, text.map(read).map(Arc::new));
+            }
+            None => {
+                Arc::make_mut(&mut source).texts.insert(path.into(), text.map(Arc::from));
+                for file in files.iter_mut().filter(|file| is_owner(file)) {
+                    *file = File::read(
+                        file.path.clone(),
+                        file.format,
+                        Ok(file.text.clone()),
+                        host,
+                        &source,
+                    )
+                    .into();
+                }
+            }
+        }
+        let system_prompt = if path == SYSTEM_PROMPT {
+            read_system_prompt(&source, host)
+        } else {
+            system_prompt.clone()
+        };
+        Self::assemble(host.clone(), source, files, system_prompt)
+    }
+
+    fn read(host: Host, source: Files) -> Self {
+        let read = |Found { path, format, error }: &Found| {
+            let text = error.clone().map_or_else(|| source.read(path, host.limits()), Err);
+            Arc::new(File::read(path.clone(), *format, text, &host, &source))
+        };
+        let mut files = map_in_parallel(&source.list(), read);
+        let attachments: HashSet<_> = files.iter().flat_map(|it| it.attachments.clone()).collect();
+        files.retain(|file| !attachments.contains(&file.path) || file.format == Format::Manifest);
+        // The host's limits are for its users' files.
+        let stock = host.clone().with_limits(crate::Limits::default());
+        let builtin = |text: &str| {
+            File::read(String::new(), Format::Builtin, Ok(text.into()), &stock, &source)
+        };
+        files.extend(BUILTINS.map(builtin).map(Arc::new));
+        let system_prompt = read_system_prompt(&source, &host);
+        Self::assemble(host.into(), source.into(), files, system_prompt)
+    }
+
+    fn assemble(
+        host: Arc<Host>,
+        source: Arc<Files>,
+        files: Vec<Arc<File>>,
+        system_prompt: Result<Arc<str>, Refusal>,
+    ) -> Self {
+        let mut linked = link::link(&files, &host, system_prompt.is_ok());
+        if let Err(refusal) = &system_prompt {
+            linked
+                .diagnostics
+                .extend(refusal.diagnostics.iter().map(|it| it.clone().in_file(SYSTEM_PROMPT)));
+        }
+        Self(Arc::new(Inner { host, source, files, system_prompt, linked }))
+    }
+}
+
+fn read_system_prompt(source: &Files, host: &Host) -> Result<Arc<str>, Refusal> {
+    match source.read(SYSTEM_PROMPT, host.limits()) {
+        Err(refusal) if refusal.has(Code::NotFound) => Ok("".into()),
+        text => Ok(text?.trim().replace("\r\n", "\n").into()),
+    }
+}
+
+fn map_in_parallel<T: Sync, U: Send>(items: &[T], map: impl Fn(&T) -> U + Sync) -> Vec<U> {
+    let map_all = |items: &[T]| items.iter().map(&map).collect::<Vec<_>>();
+    if items.len() < 2 * FILES_PER_THREAD {
+        return map_all(items);
+    }
+    let threads = thread::available_parallelism().map_or(1, NonZero::get);
+    let mut chunks = items.chunks(items.len().div_ceil(threads).max(FILES_PER_THREAD));
+    let own = chunks.next().unwrap_or_default();
+    thread::scope(|scope| {
+        let others: Vec<_> = chunks.map(|chunk| scope.spawn(move || map_all(chunk))).collect();
+        let mut results = map_all(own);
+        for other in others {
+            results.extend(other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        }
+        results
+    })
+}

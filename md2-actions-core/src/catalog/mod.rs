@@ -1,0 +1,208 @@
+//! All of a project's actions, checked against each other.
+
+mod cycles;
+mod files;
+mod link;
+mod load;
+
+use std::fmt;
+use std::sync::Arc;
+
+pub(crate) use files::Files;
+use link::Linked;
+
+use crate::read::{File, collision_key};
+use crate::text::did_you_mean;
+use crate::{Action, Code, Context, Diagnostic, Format, Host, PluginTool, Refusal};
+
+/// A project's actions, and everything that is wrong with them.
+///
+/// A file with an error disables its own actions and those that link to them; the rest stay
+/// usable. A catalog never changes, and cloning one is cheap.
+#[derive(Clone)]
+pub struct Catalog(Arc<Inner>);
+
+struct Inner {
+    host: Arc<Host>,
+    source: Arc<Files>,
+    /// By path, and then the built-in ones.
+    files: Vec<Arc<File>>,
+    system_prompt: Result<Arc<str>, Refusal>,
+    linked: Linked,
+}
+
+/// An action in a [`Catalog`], usable or not.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Entry {
+    /// The action. Of a disabled one, this is what could be made out.
+    pub action: Arc<Action>,
+    /// Why it cannot be used.
+    pub disabled: Option<String>,
+}
+
+/// Why an action is not in a menu.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Absence {
+    /// It has an error, or links to an action that has.
+    Disabled(String),
+    /// It is for other contexts.
+    DoesNotApply(String),
+    /// It is hidden, but can be started.
+    Hidden,
+}
+
+impl fmt::Display for Absence {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Disabled(reason) => write!(f, "disabled: {reason}"),
+            Self::DoesNotApply(reason) => write!(f, "does not apply: {reason}"),
+            Self::Hidden => f.write_str("hidden"),
+        }
+    }
+}
+
+impl Catalog {
+    /// What the definitions were checked against.
+    pub fn host(&self) -> &Host {
+        &self.0.host
+    }
+
+    /// Every problem, by file and position.
+    pub fn diagnostics(&self) -> &[Diagnostic] {
+        &self.0.linked.diagnostics
+    }
+
+    /// Every action, disabled ones too: by path, and then the built-in ones.
+    pub fn entries(&self) -> impl Iterator<Item = &Entry> {
+        self.0.linked.entries.iter().filter(|entry| !entry.action.id.is_empty())
+    }
+
+    /// The usable actions: by path, and then the built-in ones.
+    pub fn actions(&self) -> impl Iterator<Item = &Arc<Action>> {
+        self.0.linked.entries.iter().filter(|it| it.disabled.is_none()).map(|it| &it.action)
+    }
+
+    /// The usable action with exactly this id. Those that it links to are usable too.
+    pub fn get(&self, id: &str) -> Option<&Arc<Action>> {
+        self.by_id(id).filter(|entry| entry.disabled.is_none()).map(|entry| &entry.action)
+    }
+
+    fn by_id(&self, id: &str) -> Option<&Entry> {
+        let Linked { entries, by_key, .. } = &self.0.linked;
+        Some(&entries[*by_key.get(&*collision_key(id, self.host()))?])
+            .filter(|it| it.action.id == id)
+    }
+
+    /// The entry that a person means by `name`: an id or, where only one action fits, a label or
+    /// the id that a plugin's action has within its plugin.
+    ///
+    /// # Errors
+    /// If none fits, or several do.
+    pub fn entry(&self, name: &str) -> Result<&Entry, Refusal> {
+        if let Some(entry) =
+            self.by_id(name).or_else(|| self.entries().find(|it| it.action.id == name))
+        {
+            return Ok(entry);
+        }
+        let fold = |text: &str| {
+            unicode_normalization::UnicodeNormalization::nfc(&*text.trim().to_lowercase())
+                .collect::<String>()
+        };
+        let folded = fold(name);
+        let named = |fits: &dyn Fn(&str) -> bool| -> Vec<_> {
+            self.entries().filter(|entry| names_of(&entry.action).any(fits)).collect()
+        };
+        let exact = named(&|it| it == name);
+        match if exact.is_empty() { named(&|it| fold(it) == folded) } else { exact }[..] {
+            [entry] => Ok(entry),
+            [] => {
+                let help =
+                    did_you_mean(name, self.entries().flat_map(|entry| names_of(&entry.action)));
+                let problem =
+                    Diagnostic::error(Code::UnknownAction, format!("there is no action `{name}`"));
+                Err(problem.with_optional_help(help).into())
+            }
+            ref several => {
+                let ids: Vec<_> = several.iter().take(10).map(|entry| &*entry.action.id).collect();
+                let problem = Diagnostic::error(
+                    Code::AmbiguousAction,
+                    format!("several actions are called `{name}`"),
+                );
+                Err(problem.with_help(format!("use its id: `{}`", ids.join("`, `"))).into())
+            }
+        }
+    }
+
+    /// The usable action that a person means by `name`, as [`entry`](Self::entry) finds it.
+    ///
+    /// # Errors
+    /// If there is no such action, or it is disabled.
+    pub fn find(&self, name: &str) -> Result<&Arc<Action>, Refusal> {
+        let Entry { action, disabled } = self.entry(name)?;
+        let Some(reason) = disabled else { return Ok(action) };
+        let mut problem =
+            Diagnostic::error(Code::Disabled, format!("`{}` is disabled: {reason}", action.id));
+        problem.file.clone_from(&action.origin.file);
+        Err(problem.into())
+    }
+
+    /// The usable actions that apply to `context` and are not hidden.
+    pub fn menu<'a>(&'a self, context: &'a Context) -> impl Iterator<Item = &'a Arc<Action>> {
+        self.actions()
+            .filter(|it| !it.hidden && it.applies_to.mismatch(context, self.host()).is_none())
+    }
+
+    /// Why `entry` is not in the menu for `context`.
+    pub fn absence(&self, entry: &Entry, context: &Context) -> Option<Absence> {
+        let mismatch = || entry.action.applies_to.mismatch(context, self.host());
+        (entry.disabled.clone().map(Absence::Disabled))
+            .or_else(|| mismatch().map(|it| Absence::DoesNotApply(it.to_string())))
+            .or_else(|| entry.action.hidden.then_some(Absence::Hidden))
+    }
+
+    /// The tools that plugins declare.
+    pub fn plugin_tools(&self) -> impl Iterator<Item = &PluginTool> {
+        self.0.files.iter().flat_map(|file| &file.tools)
+    }
+
+    /// The text of `MDLANG.md`, which Markdown actions get as their system prompt.
+    pub fn system_prompt(&self) -> Option<&str> {
+        self.0.system_prompt.as_deref().ok().filter(|text| !text.is_empty())
+    }
+
+    /// The text of a definition or manifest as it was read, without a byte-order mark.
+    pub fn source(&self, path: &str) -> Option<&str> {
+        let files = &self.0.files;
+        let place =
+            files.partition_point(|file| file.format != Format::Builtin && *file.path < *path);
+        files
+            .get(place)
+            .filter(|file| file.format != Format::Builtin && file.path == path)
+            .map(|file| &*file.text)
+    }
+
+    pub(crate) fn format_of(&self, path: &str) -> Option<Format> {
+        self.0.source.format_of(path)
+    }
+
+    /// The path of a file with this name in the actions folder.
+    pub(crate) fn path_for(&self, name: &str) -> String {
+        files::join(&self.0.source.actions_folder, name)
+    }
+}
+
+fn names_of(action: &Action) -> impl Iterator<Item = &str> {
+    let local = action.origin.plugin.as_ref().and_then(|plugin| action.id.get(plugin.len() + 1..));
+    [&*action.id, &action.label].into_iter().chain(local)
+}
+
+impl fmt::Debug for Catalog {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Catalog")
+            .field("actions", &self.actions().map(|action| &action.id).collect::<Vec<_>>())
+            .field("diagnostics", &self.diagnostics())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,107 @@
+//! Regular expressions in JavaScript's dialect.
+
+mod translate;
+
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+
+use translate::{Translation, translate};
+
+const BASE_WORK: usize = 1_000_000;
+const WORK_PER_BYTE: usize = 32;
+
+/// A JavaScript regular expression with the `u` flag and no other.
+///
+/// It matches in linear time unless it has lookaround or backreferences, which get a work limit
+/// that grows with the text.
+///
+/// ```
+/// let failed = md2_actions_core::Condition::new(r"(?<!\b0 )failed")?;
+/// assert!(failed.is_match("3 failed")?);
+/// assert!(!failed.is_match("0 failed")?);
+/// # Ok::<(), md2_actions_core::ConditionError>(())
+/// ```
+#[derive(Clone)]
+pub struct Condition(Arc<Inner>);
+
+struct Inner {
+    source: String,
+    translation: Translation,
+    linear: OnceLock<Result<regex::Regex, regex::Error>>,
+}
+
+/// Why a [`Condition`] has no answer.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum ConditionError {
+    /// The pattern is not valid, or is too large to compile.
+    #[error("not a usable JavaScript regular expression: {0}")]
+    Invalid(String),
+    /// Matching this pattern took too much work.
+    #[error("the condition /{0}/ ran out of its work limit")]
+    WorkLimit(String),
+}
+
+impl Condition {
+    /// Checks a pattern.
+    ///
+    /// # Errors
+    /// If JavaScript would refuse it, or it is too large to compile.
+    pub fn new(source: &str) -> Result<Self, ConditionError> {
+        let translation = translate(source).map_err(invalid)?;
+        // regress knows the grammar, but matches with no work limit.
+        let flags = regress::Flags { unicode: true, no_opt: true, ..Default::default() };
+        regress::Regex::with_flags(source, flags).map_err(|it| invalid(it.text.to_lowercase()))?;
+        let condition =
+            Self(Arc::new(Inner { source: source.into(), translation, linear: OnceLock::new() }));
+        // Compiling costs more than the rest of loading, so it waits unless it might fail.
+        if condition.0.translation.may_not_compile {
+            condition.is_match("")?;
+        }
+        Ok(condition)
+    }
+
+    /// The pattern as it was written.
+    pub fn as_str(&self) -> &str {
+        &self.0.source
+    }
+
+    /// Whether the pattern matches anywhere in `text`.
+    ///
+    /// # Errors
+    /// If the work limit runs out, which is not the same as "no match".
+    pub fn is_match(&self, text: &str) -> Result<bool, ConditionError> {
+        let Inner { source, translation, linear } = &*self.0;
+        if !translation.backtracks {
+            let regex = linear.get_or_init(|| regex::Regex::new(&translation.pattern));
+            return regex.as_ref().map(|regex| regex.is_match(text)).map_err(invalid);
+        }
+        fancy_regex::RegexBuilder::new(&translation.pattern)
+            .backtrack_limit(text.len().saturating_mul(WORK_PER_BYTE).saturating_add(BASE_WORK))
+            .build()
+            .map_err(invalid)?
+            .is_match(text)
+            .map_err(|_| ConditionError::WorkLimit(source.clone()))
+    }
+}
+
+/// Keeps the last line of an engine's error: the others quote the translated pattern.
+fn invalid(error: impl fmt::Display) -> ConditionError {
+    let text = error.to_string();
+    let reason = text.lines().last().unwrap_or_default();
+    ConditionError::Invalid(reason.trim_start_matches("error: ").to_owned())
+}
+
+impl PartialEq for Condition {
+    fn eq(&self, other: &Self) -> bool {
+        self.as_str() == other.as_str()
+    }
+}
+
+impl Eq for Condition {}
+
+impl fmt::Debug for Condition {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "/{}/u", self.as_str())
+    }
+}

@@ -1,0 +1,144 @@
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// What an action is started on: a kind, some named values, and the selected paths.
+///
+/// The stock values are `type`, `state`, `file`, `folder`, `title`, `cardInternalId`, `worktree`,
+/// `worktreeBranch` and `worktreeError`. A [`ContextKind`] may add more.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Context {
+    /// Such as `project`, `card`, `file` or `folder`.
+    kind: String,
+    /// The selection, absolute or from the repository's root.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    paths: Vec<String>,
+    #[serde(flatten)]
+    values: BTreeMap<String, String>,
+}
+
+impl Context {
+    /// An empty context of the given kind.
+    pub fn new(kind: impl Into<String>) -> Self {
+        Self { kind: kind.into(), paths: Vec::new(), values: BTreeMap::new() }
+    }
+
+    /// The project as a whole.
+    pub fn project() -> Self {
+        Self::new("project")
+    }
+
+    /// The card in the file at this path from the repository's root.
+    pub fn card(file: impl Into<String>) -> Self {
+        let file = file.into();
+        Self::new("card").with("file", &file).select([file])
+    }
+
+    /// Selected files. The first is also the value `file`.
+    pub fn files(paths: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        let context = Self::new("file").select(paths);
+        match context.paths.first().cloned() {
+            Some(first) => context.with("file", first),
+            None => context,
+        }
+    }
+
+    /// A selected folder.
+    pub fn folder(path: impl Into<String>) -> Self {
+        let path = path.into();
+        Self::new("folder").with("folder", &path).select([path])
+    }
+
+    /// Sets a value. The key `kind` sets the kind, and `paths` selects one path a line.
+    #[must_use]
+    pub fn with(mut self, key: impl Into<String>, value: impl Into<String>) -> Self {
+        let (key, value) = (key.into(), value.into());
+        match key.as_str() {
+            "kind" => self.kind = value,
+            "paths" => return self.select(value.lines()),
+            _ => drop(self.values.insert(key, value)),
+        }
+        self
+    }
+
+    /// Replaces the selection.
+    #[must_use]
+    pub fn select(self, paths: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { paths: paths.into_iter().map(Into::into).collect(), ..self }
+    }
+
+    /// The kind.
+    pub fn kind(&self) -> &str {
+        &self.kind
+    }
+
+    /// A value, or the kind for the key `kind`.
+    pub fn get(&self, key: &str) -> Option<&str> {
+        if key == "kind" { Some(&self.kind) } else { self.values.get(key).map(String::as_str) }
+    }
+
+    /// Every value, by key.
+    pub fn values(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.values.iter().map(|(key, value)| (key.as_str(), value.as_str()))
+    }
+
+    /// The selection.
+    pub fn paths(&self) -> &[String] {
+        &self.paths
+    }
+
+    /// The lasting identity of the card, if this is one: its internal id, or else its path.
+    pub fn card_id(&self) -> Option<&str> {
+        self.get("cardInternalId").or_else(|| self.get("file").filter(|_| self.kind == "card"))
+    }
+}
+
+impl Default for Context {
+    fn default() -> Self {
+        Self::project()
+    }
+}
+
+/// A kind of context that a host adds to the stock ones.
+///
+/// ```
+/// use md2_actions_core::{ContextKind, Host};
+///
+/// let symbol = ContextKind::new("symbol").filter("language").placeholder("symbol-name");
+/// let host = Host::new().context_kind(symbol);
+/// assert!(host.context_kinds().any(|kind| kind == "symbol"));
+/// ```
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ContextKind {
+    /// The value of `appliesTo.kind`.
+    pub(crate) name: String,
+    /// Further keys that `appliesTo` may test.
+    #[serde(default)]
+    pub(crate) filters: Vec<String>,
+    /// Context values that templates may use.
+    #[serde(default)]
+    pub(crate) placeholders: Vec<String>,
+}
+
+impl ContextKind {
+    /// A kind with no filter keys or placeholders of its own.
+    pub fn new(name: impl Into<String>) -> Self {
+        Self { name: name.into(), filters: Vec::new(), placeholders: Vec::new() }
+    }
+
+    /// Lets `appliesTo` test the context value with this key.
+    #[must_use]
+    pub fn filter(mut self, key: impl Into<String>) -> Self {
+        self.filters.push(key.into());
+        self
+    }
+
+    /// Lets templates use the context value with this key as `{{key}}`.
+    #[must_use]
+    pub fn placeholder(mut self, key: impl Into<String>) -> Self {
+        self.placeholders.push(key.into());
+        self
+    }
+}

@@ -1,0 +1,266 @@
+use std::collections::{BTreeMap, BTreeSet};
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::text::suggest;
+use crate::{Code, ContextKind, Diagnostic, Limits};
+
+const STOCK_KINDS: [&str; 6] = ["project", "card", "file", "folder", "diagram", "merge-conflict"];
+const STOCK_STATES: [&str; 5] = ["new", "design", "ready for implementation", "to fix", "ready"];
+const STOCK_FILE_TYPES: [(&str, &str); 7] = [
+    ("document", "md markdown txt rtf html htm doc docx odt pdf epub tex rst ppt pptx odp"),
+    (
+        "code",
+        "c cc cpp cs css dart go h hpp html java js jsx kt lua mjs php pl ps1 py r rb rs scala scss \
+         sh sql swift ts tsx vue zig",
+    ),
+    ("data", "csv tsv json jsonl ndjson xml yaml yml toml parquet db sqlite xls xlsx ods"),
+    ("image", "avif bmp gif heic heif ico jpeg jpg png svg tif tiff webp"),
+    ("video", "avi flv m4v mkv mov mp4 mpeg mpg webm wmv"),
+    ("audio", "aac aiff flac m4a mp3 ogg opus wav wma"),
+    ("archive", "7z bz2 gz rar tar tgz xz zip zst"),
+];
+const STOCK_DIAGRAM_FOOTER: &str = "Write the diagram as one JSON object to {{diagram-file}}.";
+
+/// An agent that definitions may name, and its models.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct AgentProfile {
+    /// The value of a definition's `agent`.
+    pub name: String,
+    /// The values that its `model` may have.
+    pub models: Vec<String>,
+    /// The model for definitions that name none.
+    pub default_model: Option<String>,
+    #[serde(skip)]
+    replaces_stock: bool,
+}
+
+impl AgentProfile {
+    /// A profile whose default model is its first.
+    pub fn new(
+        name: impl Into<String>,
+        models: impl IntoIterator<Item = impl Into<String>>,
+    ) -> Self {
+        let models: Vec<String> = models.into_iter().map(Into::into).collect();
+        let default_model = models.first().cloned();
+        Self { name: name.into(), models, default_model, replaces_stock: false }
+    }
+
+    /// Chooses another default model.
+    #[must_use]
+    pub fn with_default_model(self, model: impl Into<String>) -> Self {
+        Self { default_model: Some(model.into()), ..self }
+    }
+}
+
+/// What an editor knows that definitions are checked against.
+///
+/// [`Host::new`] has the stock context kinds, states, file types and agent profiles.
+#[derive(Debug, Clone)]
+pub struct Host {
+    kinds: Vec<ContextKind>,
+    states: Vec<String>,
+    file_types: BTreeMap<String, Vec<String>>,
+    agents: Vec<AgentProfile>,
+    default_agent: Option<String>,
+    tool_servers: BTreeSet<String>,
+    custom_tools: BTreeSet<String>,
+    pub(crate) diagram_footer: String,
+    pub(crate) portable: bool,
+    limits: Limits,
+}
+
+impl Default for Host {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Host {
+    /// The stock host.
+    pub fn new() -> Self {
+        let codex = ["gpt-5.5", "gpt-5.6-sol", "gpt-5.6-terra", "gpt-5.6-luna"];
+        let claude = ["default", "sonnet", "fable", "opus", "haiku"];
+        let host = Self {
+            kinds: STOCK_KINDS.map(ContextKind::new).into(),
+            states: STOCK_STATES.map(String::from).into(),
+            file_types: BTreeMap::new(),
+            agents: vec![AgentProfile::new("claude", claude), AgentProfile::new("codex", codex)],
+            default_agent: None,
+            tool_servers: BTreeSet::new(),
+            custom_tools: BTreeSet::new(),
+            diagram_footer: STOCK_DIAGRAM_FOOTER.to_owned(),
+            portable: false,
+            limits: Limits::default(),
+        };
+        STOCK_FILE_TYPES
+            .into_iter()
+            .fold(host, |host, (name, extensions)| host.file_type(name, extensions.split(' ')))
+    }
+
+    /// Adds a kind of context, or replaces the one with its name.
+    #[must_use]
+    pub fn context_kind(mut self, kind: ContextKind) -> Self {
+        self.kinds.retain(|known| known.name != kind.name);
+        self.kinds.push(kind);
+        self
+    }
+
+    /// Replaces the states that a card can be in.
+    #[must_use]
+    pub fn with_states(self, states: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { states: states.into_iter().map(Into::into).collect(), ..self }
+    }
+
+    /// Adds a file type, or replaces the one with this name. The dots are optional.
+    #[must_use]
+    pub fn file_type(
+        mut self,
+        name: impl Into<String>,
+        extensions: impl IntoIterator<Item = impl AsRef<str>>,
+    ) -> Self {
+        let extensions = extensions.into_iter().map(|it| dotted_extension(it.as_ref()));
+        self.file_types.insert(name.into(), extensions.collect());
+        self
+    }
+
+    /// Adds an agent profile, or replaces the one with its name.
+    #[must_use]
+    pub fn agent(mut self, profile: AgentProfile) -> Self {
+        match self.agents.iter_mut().find(|known| known.name == profile.name) {
+            Some(known) => {
+                let replaces_stock = matches!(profile.name.as_str(), "claude" | "codex");
+                *known = AgentProfile { replaces_stock, ..profile };
+            }
+            None => self.agents.push(profile),
+        }
+        self
+    }
+
+    /// Chooses the agent for definitions that name none.
+    #[must_use]
+    pub fn with_default_agent(self, name: impl Into<String>) -> Self {
+        Self { default_agent: Some(name.into()), ..self }
+    }
+
+    /// Declares a server that `mcpTools` may name.
+    #[must_use]
+    pub fn tool_server(mut self, name: impl Into<String>) -> Self {
+        self.tool_servers.insert(name.into());
+        self
+    }
+
+    /// Declares a tool that `customTools` may name.
+    #[must_use]
+    pub fn custom_tool(mut self, name: impl Into<String>) -> Self {
+        self.custom_tools.insert(name.into());
+        self
+    }
+
+    /// Replaces the template that is added to the prompt of a diagram action.
+    #[must_use]
+    pub fn with_diagram_footer(self, template: impl Into<String>) -> Self {
+        Self { diagram_footer: template.into(), ..self }
+    }
+
+    /// Also reports, as errors, whatever a file's home product would refuse.
+    #[must_use]
+    pub fn portable(self, portable: bool) -> Self {
+        Self { portable, ..self }
+    }
+
+    /// Replaces the limits.
+    #[must_use]
+    pub fn with_limits(self, limits: Limits) -> Self {
+        Self { limits, ..self }
+    }
+
+    /// The limits.
+    pub fn limits(&self) -> Limits {
+        self.limits
+    }
+
+    /// The names of the context kinds.
+    pub fn context_kinds(&self) -> impl Iterator<Item = &str> {
+        self.kinds.iter().map(|kind| kind.name.as_str())
+    }
+
+    /// The `appliesTo` keys that context kinds have added.
+    pub fn filters(&self) -> impl Iterator<Item = &str> {
+        self.kinds.iter().flat_map(|kind| &kind.filters).map(String::as_str)
+    }
+
+    /// The placeholders that context kinds have added.
+    pub fn placeholders(&self) -> impl Iterator<Item = &str> {
+        self.kinds.iter().flat_map(|kind| &kind.placeholders).map(String::as_str)
+    }
+
+    /// The states that a card can be in, in board order.
+    pub fn states(&self) -> impl Iterator<Item = &str> {
+        self.states.iter().map(String::as_str)
+    }
+
+    /// The names of the file types.
+    pub fn file_types(&self) -> impl Iterator<Item = &str> {
+        self.file_types.keys().map(String::as_str)
+    }
+
+    /// The agent profiles.
+    pub fn agents(&self) -> &[AgentProfile] {
+        &self.agents
+    }
+
+    /// The agent for definitions that name none, if one was chosen.
+    pub fn default_agent(&self) -> Option<&str> {
+        self.default_agent.as_deref()
+    }
+
+    /// The servers that `mcpTools` may name.
+    pub fn tool_servers(&self) -> impl Iterator<Item = &str> {
+        self.tool_servers.iter().map(String::as_str)
+    }
+
+    /// The tools that `customTools` may name.
+    pub fn custom_tools(&self) -> impl Iterator<Item = &str> {
+        self.custom_tools.iter().map(String::as_str)
+    }
+
+    /// The profile of `agent`.
+    ///
+    /// # Errors
+    /// If there is none, or it does not list `model`.
+    pub fn profile(
+        &self,
+        agent: &str,
+        model: Option<&str>,
+    ) -> Result<&AgentProfile, crate::Refusal> {
+        let Some(profile) = self.agents.iter().find(|profile| profile.name == agent) else {
+            let help = suggest(agent, self.agents.iter().map(|profile| profile.name.as_str()));
+            let message = format!("there is no agent profile `{agent}`");
+            let problem = Diagnostic::error(Code::UnknownAgent, message);
+            return Err(problem.at("agent").with_help(help).into());
+        };
+        let Some(model) = model.filter(|&model| !profile.models.iter().any(|it| it == model))
+        else {
+            return Ok(profile);
+        };
+        let mut message = format!("the agent `{agent}` has no model `{model}`");
+        if profile.replaces_stock {
+            message += "; its configured profile replaces the built-in one";
+        }
+        let help = suggest(model, profile.models.iter().map(String::as_str));
+        Err(Diagnostic::error(Code::UnknownModel, message).at("model").with_help(help).into())
+    }
+
+    pub(crate) fn extensions_of(&self, file_type: &str) -> &[String] {
+        self.file_types.get(file_type).map_or(&[], Vec::as_slice)
+    }
+}
+
+/// An extension as it is compared: lower-case, with its dot.
+pub(crate) fn dotted_extension(extension: &str) -> String {
+    format!(".{}", extension.trim_start_matches('.').to_lowercase())
+}

@@ -1,0 +1,237 @@
+use std::fmt;
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{AgentBody, AgentChoice, AppliesTo, Field, Generate, Param, Phrase, ToolBody, Type};
+use crate::text::{strip_escapes, value_at};
+use crate::{Condition, ConditionError, Template};
+
+/// A named thing that a person starts from an editor.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Action {
+    /// What links and requests call it.
+    pub id: String,
+    /// What menus call it.
+    pub label: String,
+    /// What it does. May be empty.
+    pub description: String,
+    /// An icon, as the editor understands it.
+    pub icon: Option<String>,
+    /// Where it is defined.
+    pub origin: Origin,
+    /// What it runs.
+    pub body: Body,
+    /// The contexts that it can be started in.
+    pub applies_to: AppliesTo,
+    /// Whether menus leave it out.
+    pub hidden: bool,
+    /// The actions that run before it.
+    pub on_before: Vec<String>,
+    /// The actions that run if its output matches.
+    pub on: Vec<Rule>,
+    /// The actions that run after it.
+    pub on_after: Vec<String>,
+    /// The card state that starts it.
+    pub on_state: Option<String>,
+    /// How often it is tried, and what runs between the attempts.
+    pub retry: Retry,
+    /// Output that makes a successful step fail.
+    pub fail_when: Option<Match>,
+    /// The time that one attempt may take.
+    pub timeout: Option<Duration>,
+    /// Whether it refuses to run outside a card's worktree.
+    pub needs_worktree: bool,
+    /// Its typed arguments.
+    pub args: Vec<Field>,
+    /// The values that its dialog asks for.
+    pub params: Vec<Param>,
+    /// The helper that can fill in one of the params.
+    pub generate: Option<Generate>,
+    /// The type of its output, unless that is plain text.
+    pub output: Option<Type>,
+    /// Whether it writes a diagram file.
+    pub makes_diagram: bool,
+    /// The agent that it asks for.
+    pub agent: AgentChoice,
+    /// Ready-made things to say in its conversation.
+    pub phrases: Vec<Phrase>,
+}
+
+impl Action {
+    /// The id of the built-in action that sends the typed text to an agent.
+    pub const CUSTOM_PROMPT: &str = "md2.custom-prompt";
+
+    /// Whether it is a prompt, a command or a tool call.
+    pub fn kind(&self) -> Kind {
+        match self.body {
+            Body::Agent(_) => Kind::Agent,
+            Body::Command(_) => Kind::Command,
+            Body::Tool(_) => Kind::Tool,
+        }
+    }
+
+    /// Its prompt or command.
+    pub fn template(&self) -> Option<&Template> {
+        match &self.body {
+            Body::Agent(agent) => Some(&agent.prompt),
+            Body::Command(command) => Some(&command.line),
+            Body::Tool(_) => None,
+        }
+    }
+
+    /// The id of each linked action with the phase that it runs in, in running order.
+    pub fn links(&self) -> impl Iterator<Item = (Phase, &str)> {
+        fn all(phase: Phase, ids: &[String]) -> impl Iterator<Item = (Phase, &str)> {
+            ids.iter().map(move |id| (phase, id.as_str()))
+        }
+        all(Phase::Before, &self.on_before)
+            .chain(all(Phase::Retry, &self.retry.between))
+            .chain(self.on.iter().map(|rule| (Phase::On, rule.action.as_str())))
+            .chain(all(Phase::After, &self.on_after))
+    }
+
+    /// Whether the library defines it.
+    pub fn is_builtin(&self) -> bool {
+        self.origin.format == Format::Builtin
+    }
+}
+
+/// Where an action is defined.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Origin {
+    /// The format of the file.
+    pub format: Format,
+    /// The file, from the project's root. Built-in actions have none.
+    pub file: Option<String>,
+    /// The name of its plugin.
+    pub plugin: Option<String>,
+}
+
+/// A way to define actions.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Format {
+    /// An md² `.json` file.
+    Json,
+    /// An mdlang `.md` file.
+    Markdown,
+    /// A Filer `filer-plugin.json`.
+    Manifest,
+    /// Part of the library.
+    Builtin,
+}
+
+/// What an action runs.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub enum Body {
+    /// A prompt for an agent.
+    Agent(AgentBody),
+    /// A command line.
+    Command(CommandBody),
+    /// A call to a tool.
+    Tool(ToolBody),
+}
+
+/// The name of a [`Body`] variant.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Kind {
+    /// A prompt for an agent.
+    Agent,
+    /// A command line.
+    Command,
+    /// A call to a tool.
+    Tool,
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// A command line for the system shell.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct CommandBody {
+    /// The line, with its placeholders.
+    pub line: Template,
+    /// A hint that the executor should show the command in a window.
+    pub show_window: bool,
+}
+
+/// The link that led to a step.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Phase {
+    /// An `onBefore` link.
+    Before,
+    /// None: this is the action that was started.
+    Main,
+    /// An `on` rule.
+    On,
+    /// An `onAfter` link.
+    After,
+    /// A `retry.between` link.
+    Retry,
+}
+
+impl fmt::Display for Phase {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// An action that runs if a step's output matches.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Rule {
+    /// The test.
+    pub when: Match,
+    /// The id of the action to run.
+    pub action: String,
+}
+
+/// A test of a step's output.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Match {
+    /// The regular expression.
+    pub condition: Condition,
+    /// The dotted path of the one field to test.
+    pub path: Option<String>,
+}
+
+impl Match {
+    /// Tests a step's output. Text is matched without terminal sequences, other values as
+    /// compact JSON, and a field that is absent as empty text.
+    ///
+    /// # Errors
+    /// If the condition runs out of its work limit.
+    pub fn test(&self, output: &Value) -> Result<bool, ConditionError> {
+        match value_at(output, self.path.as_deref().unwrap_or_default()) {
+            None => self.condition.is_match(""),
+            Some(Value::String(text)) => self.condition.is_match(&strip_escapes(text)),
+            Some(value) => self.condition.is_match(&value.to_string()),
+        }
+    }
+}
+
+/// How often an action is tried.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Retry {
+    /// The number of attempts in all. One means no retry.
+    pub attempts: u32,
+    /// The actions that run after each failed attempt but the last.
+    pub between: Vec<String>,
+}

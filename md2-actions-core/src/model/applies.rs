@@ -1,0 +1,122 @@
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Context, Host};
+
+/// The contexts that an action can be started in. Every part that is not empty must match.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct AppliesTo {
+    /// Context keys, and the values that they must have.
+    pub filters: Vec<(String, String)>,
+    /// The kinds of selection, of which one must fit.
+    pub scopes: Vec<Scope>,
+    /// File types, of which each selected file must have one.
+    pub file_types: Vec<String>,
+    /// Lower-case extensions with their dots, of which each selected file must have one.
+    pub file_extensions: Vec<String>,
+}
+
+/// A kind of selection.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Scope {
+    /// One file.
+    SingleFile,
+    /// Two or more files.
+    MultiFile,
+    /// A folder.
+    Folder,
+}
+
+impl Scope {
+    fn of(context: &Context) -> Option<Self> {
+        match (context.kind(), context.paths().len()) {
+            ("file", 1) => Some(Self::SingleFile),
+            ("file", 2..) => Some(Self::MultiFile),
+            ("folder", _) => Some(Self::Folder),
+            _ => None,
+        }
+    }
+
+    fn describe(&self) -> &'static str {
+        match self {
+            Self::SingleFile => "a single file",
+            Self::MultiFile => "two or more files",
+            Self::Folder => "a folder",
+        }
+    }
+}
+
+/// Why a context does not fit. It is put into words only on demand, which keeps menus fast.
+pub(crate) enum Mismatch<'a> {
+    Filter { key: &'a str, wanted: &'a str, found: Option<&'a str> },
+    Scope(&'a [Scope]),
+    File { path: Option<&'a str>, wanted: &'a [String] },
+}
+
+impl AppliesTo {
+    pub(crate) fn mismatch<'a>(
+        &'a self,
+        context: &'a Context,
+        host: &Host,
+    ) -> Option<Mismatch<'a>> {
+        for (key, wanted) in &self.filters {
+            let found = context.get(key);
+            if found != Some(wanted) {
+                return Some(Mismatch::Filter { key, wanted, found });
+            }
+        }
+        if !self.scopes.is_empty()
+            && !Scope::of(context).is_some_and(|it| self.scopes.contains(&it))
+        {
+            return Some(Mismatch::Scope(&self.scopes));
+        }
+        // A folder has no type of its own: the file types describe what is in it.
+        let wanted =
+            [&self.file_extensions, &self.file_types].into_iter().find(|it| !it.is_empty());
+        let wanted = wanted.filter(|_| context.kind() != "folder")?;
+        if context.paths().is_empty() {
+            return Some(Mismatch::File { path: None, wanted });
+        }
+        context.paths().iter().find_map(|path| {
+            let name = path.to_lowercase();
+            let ends_in = |extensions: &[String]| extensions.iter().any(|it| name.ends_with(it));
+            let wanted = if !self.file_extensions.is_empty() && !ends_in(&self.file_extensions) {
+                &self.file_extensions
+            } else if !self.file_types.is_empty()
+                && !self.file_types.iter().any(|it| ends_in(host.extensions_of(it)))
+            {
+                &self.file_types
+            } else {
+                return None;
+            };
+            Some(Mismatch::File { path: Some(path), wanted })
+        })
+    }
+}
+
+impl fmt::Display for Mismatch<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Filter { key, wanted, found: Some(found) } => {
+                write!(f, "it needs {key} `{wanted}`, and this is `{found}`")
+            }
+            Self::Filter { key, wanted, found: None } => {
+                write!(f, "it needs {key} `{wanted}`, and this has no {key}")
+            }
+            Self::Scope(scopes) => {
+                let scopes: Vec<_> = scopes.iter().map(Scope::describe).collect();
+                write!(f, "it needs a selection of {}", scopes.join(" or "))
+            }
+            Self::File { path: Some(path), wanted } => {
+                write!(f, "it needs {} files, and `{path}` is not one", wanted.join(" or "))
+            }
+            Self::File { path: None, wanted } => {
+                write!(f, "it needs {} files, and none is selected", wanted.join(" or "))
+            }
+        }
+    }
+}

@@ -1,0 +1,15 @@
+//! The one model that all three formats are read into.
+
+mod action;
+mod agent;
+mod applies;
+mod param;
+mod tool;
+mod types;
+
+pub use action::{Action, Body, CommandBody, Format, Kind, Match, Origin, Phase, Retry, Rule};
+pub use agent::{AgentBody, AgentChoice, AutoFinish, PermissionMode, Phrase, ThinkingLevel};
+pub use applies::{AppliesTo, Scope};
+pub use param::{Generate, Param, ParamKind, ParamOption};
+pub use tool::{PluginTool, ToolBody, ToolLimit, ToolName};
+pub use types::{Field, Type};

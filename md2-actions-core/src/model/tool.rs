@@ -1,0 +1,70 @@
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+/// A call to a tool, with an input built from the selection, the params and the args.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ToolBody {
+    /// A custom tool's name, `<plugin>/<tool>` or `<server>/<tool>`.
+    pub tool: String,
+    /// Whether one call gets all the selected files, in place of one call for each.
+    pub batch: bool,
+}
+
+/// The tools that an agent may use.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum ToolLimit {
+    /// The agent's own defaults, and the tools of the action's plugin.
+    Default,
+    /// Tools that only read the run's folder.
+    ReadOnly,
+    /// Exactly these, which are never none.
+    Only(Vec<ToolName>),
+    /// No tools.
+    None,
+}
+
+/// A tool in an allowlist.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct ToolName {
+    /// Its server. A custom tool has none.
+    pub server: Option<String>,
+    /// Its own name.
+    pub name: String,
+}
+
+impl fmt::Display for ToolName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.server {
+            Some(server) => write!(f, "{server}/{}", self.name),
+            None => f.write_str(&self.name),
+        }
+    }
+}
+
+/// A tool that a plugin declares and the host supplies.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct PluginTool {
+    /// The name of the plugin.
+    pub plugin: String,
+    /// Its id within the plugin.
+    pub name: String,
+    /// What it does.
+    pub description: String,
+    /// The JSON Schema of its input.
+    pub schema: Value,
+}
+
+impl PluginTool {
+    /// Its id in the whole project: `<plugin>/<name>`.
+    pub fn id(&self) -> String {
+        format!("{}/{}", self.plugin, self.name)
+    }
+}

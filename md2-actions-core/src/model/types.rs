@@ -1,0 +1,106 @@
+use std::fmt;
+
+use serde_json::Value;
+
+/// The type of an argument or an output.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub enum Type {
+    /// Any text.
+    String,
+    /// One of these texts.
+    Enum(Vec<String>),
+    /// Any JSON number.
+    Number,
+    /// True or false.
+    Boolean,
+    /// A list of values of this type.
+    Array(Box<Type>),
+    /// An object with these fields.
+    Object(Vec<Field>),
+    /// An object with any fields.
+    Map,
+    /// Any JSON value: the element of an array that declares no `items`.
+    Any,
+}
+
+/// An argument, or a field of an object.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Field {
+    /// Its key.
+    pub name: String,
+    /// What it means.
+    pub description: Option<String>,
+    /// Its type.
+    pub ty: Type,
+    /// Whether it must be given. A field with a default never must.
+    pub required: bool,
+    /// The value if none is given.
+    pub default: Option<Value>,
+}
+
+impl Type {
+    /// Reads what a person typed: text as it is for a string, and as JSON for other types.
+    ///
+    /// What does not parse stays text, so that checking it names the expected type.
+    pub fn parse(&self, text: &str) -> Value {
+        let parsed = match self {
+            Self::String | Self::Enum(_) => None,
+            Self::Boolean => text.trim().to_lowercase().parse().ok().map(Value::Bool),
+            _ => serde_json::from_str(text).ok(),
+        };
+        parsed.unwrap_or_else(|| text.into())
+    }
+
+    /// Whether a value of this type can have something at the dotted path.
+    pub(crate) fn has_path(&self, path: &str) -> bool {
+        let step = |ty, key: &str| match ty {
+            &Self::Map | &Self::Any => Some(&Self::Any),
+            Self::Array(item) => key.parse::<usize>().ok().map(|_| &**item),
+            Self::Object(fields) => fields.iter().find(|it| it.name == key).map(|it| &it.ty),
+            _ => None,
+        };
+        path.split('.').try_fold(self, step).is_some()
+    }
+
+    pub(crate) fn accepts(&self, value: &Value) -> bool {
+        match (self, value) {
+            (Self::Enum(choices), Value::String(text)) => choices.contains(text),
+            (Self::Array(item), Value::Array(items)) => items.iter().all(|it| item.accepts(it)),
+            (Self::Object(fields), Value::Object(values)) => {
+                let fits =
+                    |it: &Field| values.get(&it.name).map_or(!it.required, |v| it.ty.accepts(v));
+                fields.iter().all(fits)
+                    && values.keys().all(|key| fields.iter().any(|it| it.name == *key))
+            }
+            (Self::String, Value::String(_))
+            | (Self::Number, Value::Number(_))
+            | (Self::Boolean, Value::Bool(_))
+            | (Self::Map, Value::Object(_))
+            | (Self::Any, _) => true,
+            _ => false,
+        }
+    }
+}
+
+/// Writes the type as TypeScript would, such as `{ tags?: string[] }`.
+impl fmt::Display for Type {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::String => f.write_str("string"),
+            Self::Enum(choices) => write!(f, "\"{}\"", choices.join("\" | \"")),
+            Self::Number => f.write_str("number"),
+            Self::Boolean => f.write_str("boolean"),
+            Self::Array(item) => write!(f, "{item}[]"),
+            Self::Object(fields) => {
+                let mark = |field: &Field| if field.required { "" } else { "?" };
+                let fields: Vec<_> =
+                    fields.iter().map(|it| format!("{}{}: {}", it.name, mark(it), it.ty)).collect();
+                write!(f, "{{ {} }}", fields.join(", "))
+            }
+            Self::Map => f.write_str("object"),
+            Self::Any => f.write_str("any"),
+        }
+    }
+}

@@ -1,0 +1,227 @@
+//! Checks a document against the [`shape`](crate::shape) tables.
+
+use serde_json::Value;
+
+use super::Reader;
+use super::node::{Node, Path};
+use crate::shape::{ALL_KINDS, Key, Names, Others, Shape};
+use crate::text::{is_blank, nearest, suggest};
+use crate::{Code, Diagnostic, Format, Kind};
+
+/// md²'s retired top-level keys, and what to do instead.
+const RETIRED: [(&str, &str); 4] = [
+    ("after", "use `onAfter`"),
+    ("before", "use `onBefore`"),
+    ("runIn", "use `needsWorkTree`"),
+    ("text", "use `prompt` or `command`"),
+];
+
+impl Reader<'_> {
+    /// The format whose keys apply. Built-in actions are written in JSON.
+    fn format(&self) -> Format {
+        if self.origin.format == Format::Builtin { Format::Json } else { self.origin.format }
+    }
+
+    /// The kind of the action at `node`, unless it is misspelt.
+    pub(super) fn kind_of(&self, node: &Node) -> Option<Kind> {
+        match self.format() {
+            Format::Markdown => Some(Kind::Agent),
+            Format::Manifest => match node.get("kind").value.map(Value::as_str) {
+                None if node.get("toolId").exists() && !node.get("prompt").exists() => None,
+                None | Some(Some("prompt")) => Some(Kind::Agent),
+                Some(kind) => (kind == Some("tool")).then_some(Kind::Tool),
+            },
+            _ => node.get("type").parse(),
+        }
+    }
+
+    pub(super) fn check(&mut self, node: &Node, shape: &Shape) {
+        let Some(value) = node.value else { return };
+        match (*shape, value) {
+            (Shape::Any, _) | (Shape::Flag, Value::Bool(_)) | (Shape::Text, Value::String(_)) => {}
+            (Shape::Recursive(_, shape), _)
+            | (Shape::TextOr(shape, _), Value::String(_))
+            | (Shape::TextOr(_, shape), _) => self.check(node, shape),
+            (Shape::NonEmpty, Value::String(text)) if !text.is_empty() => {}
+            (Shape::NonBlank, Value::String(text)) if !is_blank(text) => {}
+            (Shape::NonEmpty | Shape::NonBlank, Value::String(_)) => {
+                self.report.error(Code::InvalidValue, node, "must not be blank");
+            }
+            (Shape::Choice(choices), Value::String(text)) => self.check_choice(node, text, choices),
+            (Shape::Name(names), Value::String(text)) => self.check_name(node, text, names),
+            (Shape::Count(least, most), Value::Number(number))
+                if number.as_f64().is_some_and(|it| {
+                    it.fract() == 0.0 && (f64::from(least)..=f64::from(most)).contains(&it)
+                }) => {}
+            (Shape::List(shape), Value::Array(_)) => {
+                node.items().for_each(|it| self.check(&it, shape))
+            }
+            (Shape::Map(shape), Value::Object(_)) => {
+                node.entries().for_each(|(_, it)| self.check(&it, shape));
+            }
+            (Shape::Object(keys, others), Value::Object(_)) => {
+                self.check_object(node, keys, others)
+            }
+            _ => self.wrong_type(node, value, shape),
+        }
+    }
+
+    fn wrong_type(&mut self, node: &Node, value: &Value, shape: &Shape) {
+        let expected = match shape {
+            Shape::Flag => "true or false".to_owned(),
+            Shape::Count(least, most) => format!("a whole number from {least} to {most}"),
+            Shape::List(_) => "a list".to_owned(),
+            Shape::Map(_) | Shape::Object(..) => "an object".to_owned(),
+            _ => "text".to_owned(),
+        };
+        let help = match (expected.as_str(), value) {
+            ("text", Value::Number(_) | Value::Bool(_)) => Some("quote it"),
+            ("text", Value::Object(_) | Value::Array(_)) if self.format() == Format::Markdown => {
+                Some("quote it")
+            }
+            ("a list", Value::String(_)) => Some("put it in brackets"),
+            (_, Value::Null) => Some("give it a value, or leave it out"),
+            _ => None,
+        };
+        let subject = if matches!(node.path, Path::Root) { "the definition " } else { "" };
+        let message = format!("{subject}must be {expected}, not {}", describe(value));
+        let problem = Diagnostic::error(Code::InvalidValue, message).at(node);
+        self.report.add(problem.with_optional_help(help.map(String::from)));
+    }
+
+    fn check_choice(&mut self, node: &Node, text: &str, choices: &[&str]) {
+        if choices.contains(&text) {
+            return;
+        }
+        let problem = if text == "cmd" && choices.contains(&"command") {
+            Diagnostic::error(Code::Retired, "the type `cmd` is retired").with_help("use `command`")
+        } else {
+            Diagnostic::error(Code::InvalidValue, format!("`{text}` is not allowed here"))
+                .with_help(suggest(text, choices.iter().copied()))
+        };
+        self.report.add(problem.at(node));
+    }
+
+    fn check_name(&mut self, node: &Node, text: &str, names: Names) {
+        let host = self.host;
+        let (code, noun, known): (_, _, Vec<_>) = match names {
+            _ if text.is_empty() && !matches!(node.path, Path::Key(Path::Root, "onState")) => {
+                return self.report.error(Code::InvalidValue, node, "must not be blank");
+            }
+            // These two are checked together, as a pair.
+            Names::Agents | Names::Models => return,
+            Names::States => (Code::UnknownState, "state", host.states().collect()),
+            Names::ContextKinds => {
+                (Code::UnknownContextKind, "context kind", host.context_kinds().collect())
+            }
+            Names::FileTypes => (Code::UnknownFileType, "file type", host.file_types().collect()),
+            Names::CustomTools => (Code::UnknownTool, "custom tool", host.custom_tools().collect()),
+        };
+        if known.contains(&text) {
+            return;
+        }
+        let message = format!("there is no {noun} `{text}`");
+        // md² accepts a filter or trigger that can never match, but not a session that cannot end.
+        let fatal = names == Names::CustomTools
+            || matches!(node.path, Path::Key(Path::Key(_, "autoFinish"), _));
+        let problem = if fatal {
+            Diagnostic::error(code, message)
+        } else {
+            Diagnostic::warning(code, message)
+        };
+        self.report.add(problem.at(node).with_help(suggest(text, known)));
+    }
+
+    fn check_object(&mut self, node: &Node, keys: &'static [Key], others: Others) {
+        let (format, kind) = (self.format(), self.kind_of(node));
+        let keys = keys.iter().filter(move |key| key.formats.contains(&format));
+        for (name, child) in node.entries() {
+            match keys.clone().find(|key| key.name == name) {
+                None => self.check_other_key(node, name, keys.clone(), others),
+                Some(key) => match kind.filter(|kind| !key.kinds.contains(kind)) {
+                    Some(kind) => {
+                        let message = format!("{kind} actions cannot have `{name}`");
+                        self.report.error(Code::Conflict, &child, message);
+                    }
+                    None if !key.native.contains(&format) && self.host.portable => {
+                        self.not_portable(&child)
+                    }
+                    None => self.check(&child, &key.shape),
+                },
+            }
+        }
+        for key in keys.filter(|key| key.required) {
+            let applies = kind.map_or(key.kinds == ALL_KINDS, |kind| key.kinds.contains(&kind));
+            if applies && !node.get(key.name).exists() {
+                let problem =
+                    Diagnostic::error(Code::MissingField, format!("`{}` is missing", key.name));
+                self.report.add(problem.at(node.get(key.name)));
+            }
+        }
+    }
+
+    fn check_other_key(
+        &mut self,
+        node: &Node,
+        name: &str,
+        keys: impl Iterator<Item = &'static Key>,
+        others: Others,
+    ) {
+        let child = node.get(name);
+        let filters = self.host.filters().filter(|_| others == Others::Filters);
+        let known: Vec<_> = keys.map(|key| key.name).chain(filters).collect();
+        if others == Others::Ignored {
+            return;
+        }
+        if known.contains(&name) {
+            self.not_portable(&child);
+            return self.check(&child, &Shape::NonEmpty);
+        }
+        let is_top_of_json = matches!(node.path, Path::Root) && self.format() == Format::Json;
+        if let Some((_, help)) = RETIRED.iter().find(|it| is_top_of_json && it.0 == name) {
+            let problem = Diagnostic::error(Code::Retired, format!("`{name}` is retired"));
+            self.report.add(problem.at(child).with_help(*help));
+            let replaced = ["prompt", "command"]
+                .into_iter()
+                .filter(|it| name == "text" && !node.get(it).exists());
+            return replaced.for_each(|field| self.report.settle(field.into()));
+        }
+        let near = nearest(name, known);
+        let message = format!("there is no field `{name}`");
+        let problem = match near {
+            Some(near) => Diagnostic::error(Code::UnknownField, message)
+                .with_help(format!("did you mean `{near}`?")),
+            None if others == Others::Suspect => {
+                Diagnostic::warning(Code::UnknownField, message + "; it is ignored")
+            }
+            None => Diagnostic::error(Code::UnknownField, message),
+        };
+        self.report.add(problem.at(child));
+        if let Some(meant) = near.map(|near| node.get(near)).filter(|meant| !meant.exists()) {
+            self.report.settle(meant.to_string());
+        }
+    }
+
+    /// In portable mode, reports something that only this library reads.
+    pub(super) fn not_portable(&mut self, node: &Node) {
+        let product = match self.origin.format {
+            Format::Json => "md²",
+            Format::Markdown => "mdlang",
+            _ => return,
+        };
+        if self.host.portable {
+            self.report.error(Code::NotPortable, node, format!("{product} would refuse this"));
+        }
+    }
+}
+
+pub(super) fn describe(value: &Value) -> String {
+    match value {
+        Value::Null => "null".into(),
+        Value::Bool(flag) => flag.to_string(),
+        Value::Number(number) => format!("the number {number}"),
+        Value::String(_) => "text".into(),
+        Value::Array(_) => "a list".into(),
+        Value::Object(_) => "an object".into(),
+    }
+}

@@ -1,0 +1,154 @@
+//! A Filer plugin's actions and tools.
+
+use std::collections::HashSet;
+
+use serde_json::{Map, Value};
+
+use super::definition::Identity;
+use super::node::Node;
+use super::{Definition, File, Reader, parse_json};
+use crate::catalog::Files;
+use crate::shape::{MANIFEST, Shape};
+use crate::text::{did_you_mean, is_blank};
+use crate::{Code, Diagnostic, Kind, PluginTool, Refusal};
+
+const RETIRED_HELP: &str = "give the tool an `id`, and move its `parameters` to a `schema` file";
+
+/// The tools of a manifest, by their local ids.
+#[derive(Default)]
+struct ToolIds {
+    current: HashSet<String>,
+    retired: HashSet<String>,
+}
+
+impl Reader<'_> {
+    pub(super) fn manifest(&mut self, root: &Node, file: &mut File, files: &Files) {
+        self.check_id(&root.get("name"));
+        self.origin.plugin = Some(root.get("name").string().unwrap_or_default());
+        let contributes = root.get("contributes");
+        let mut ids = ToolIds::default();
+        for node in contributes.get("tools").items().filter(Node::is_object) {
+            let tool = self.plugin_tool(&node, &mut ids, file, files);
+            file.tools.extend(tool);
+        }
+        for node in contributes.get("actions").items().filter(Node::is_object) {
+            self.check_tool_id(&node, &ids);
+            let definition = self.plugin_action(&node, file, files);
+            file.definitions.push(definition);
+        }
+    }
+
+    fn plugin_tool(
+        &mut self,
+        node: &Node,
+        ids: &mut ToolIds,
+        file: &mut File,
+        files: &Files,
+    ) -> Option<PluginTool> {
+        let (id, schema) = (node.get("id"), node.get("schema"));
+        if let Some(name) = node.get("name").string().filter(|_| !id.exists()) {
+            let message = format!(
+                "the tool `{name}` has the retired shape with `name` and `parameters`, and is ignored"
+            );
+            self.report
+                .add(Diagnostic::warning(Code::Retired, message).at(node).with_help(RETIRED_HELP));
+            ids.retired.insert(name);
+            return None;
+        }
+        if !id.exists() {
+            self.report.error(Code::MissingField, &id, "`id` is missing");
+        }
+        let name = id.string()?;
+        if !ids.current.insert(name.clone()) {
+            self.report.error(Code::DuplicateId, &id, format!("`{name}` is declared twice"));
+        }
+        let limits = self.host.limits();
+        let as_schema = |text: String| match parse_json(&text, limits)?.value {
+            schema @ Value::Object(_) => Ok(schema),
+            _ => Err(Refusal::new(Code::InvalidValue, "a JSON Schema must be an object")),
+        };
+        let schema = if schema.exists() {
+            self.attachment(&schema, file, files, as_schema)?
+        } else {
+            serde_json::json!({ "type": "object" })
+        };
+        let description = node.get("description").string().unwrap_or_default();
+        Some(PluginTool { plugin: self.origin.plugin.clone()?, name, description, schema })
+    }
+
+    fn check_tool_id(&mut self, action: &Node, ids: &ToolIds) {
+        let node = action.get("toolId");
+        let Some(id) = node.text() else { return };
+        let problem = if !action.get("kind").exists() {
+            Diagnostic::error(Code::Conflict, "needs `kind` to be `tool`")
+        } else if ids.current.contains(id) {
+            return;
+        } else if ids.retired.contains(id) {
+            Diagnostic::error(Code::Retired, format!("the tool `{id}` has a retired shape"))
+                .with_help(RETIRED_HELP)
+        } else {
+            Diagnostic::error(Code::UnknownTool, format!("this plugin has no tool `{id}`"))
+                .with_optional_help(did_you_mean(id, ids.current.iter().map(String::as_str)))
+        };
+        self.report.add(problem.at(node));
+    }
+
+    fn plugin_action(&mut self, node: &Node, file: &mut File, files: &Files) -> Definition {
+        let as_prompt = |text: String| match text.trim() {
+            "" => Err(Refusal::new(Code::InvalidValue, "the file is empty")),
+            prompt => Ok(prompt.replace("\r\n", "\n")),
+        };
+        let prompt = (self.kind_of(node) == Some(Kind::Agent))
+            .then(|| self.attachment(&node.get("prompt"), file, files, as_prompt))
+            .flatten();
+        let id = node.get("id");
+        self.check_id(&id);
+        let identity = Identity {
+            id: id.text().map(|id| self.qualify(id)).unwrap_or_default(),
+            id_field: id.to_string(),
+            label: node.get("title").string(),
+            prompt: prompt.as_deref().unwrap_or_default(),
+        };
+        // Unknown keys were reported as ignored, so one that another format has must do nothing.
+        let known = node.entries().filter(|(key, _)| is_action_key(key));
+        let known: Map<_, _> =
+            known.filter_map(|(key, it)| Some((key.to_owned(), it.value?.clone()))).collect();
+        self.action(&Node { value: Some(&known.into()), path: node.path }, identity)
+    }
+
+    /// Reads the file that `node` names, from the plugin's folder.
+    fn attachment<T>(
+        &mut self,
+        node: &Node,
+        file: &mut File,
+        files: &Files,
+        parse: impl FnOnce(String) -> Result<T, Refusal>,
+    ) -> Option<T> {
+        let relative = node.text().filter(|path| !is_blank(path))?;
+        let folder = file.path.rsplit_once('/').map_or("", |(folder, _)| folder);
+        let read = Files::join_inside(folder, relative).and_then(|path| {
+            let text = files.read_inside(folder, &path, self.host.limits());
+            file.attachments.push(path);
+            parse(text?)
+        });
+        let in_manifest = |problem: Diagnostic| {
+            let message = format!("`{relative}`: {}", problem.message);
+            Diagnostic { message, span: None, ..problem }.at(node)
+        };
+        read.map_err(|refusal| self.report.extend(refusal.diagnostics.into_iter().map(in_manifest)))
+            .ok()
+    }
+}
+
+fn is_action_key(name: &str) -> bool {
+    fn child(shape: &'static Shape, name: &str) -> Option<&'static Shape> {
+        match shape {
+            Shape::Object(keys, _) => {
+                keys.iter().find(|key| key.name == name).map(|key| &key.shape)
+            }
+            Shape::List(item) => child(item, name),
+            _ => None,
+        }
+    }
+    ["contributes", "actions", name].into_iter().try_fold(&MANIFEST, child).is_some()
+}

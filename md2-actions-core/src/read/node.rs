@@ -1,0 +1,92 @@
+use std::fmt;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+/// A place in a document, and the value there if it has one. It displays as its field path.
+///
+/// Its accessors give nothing for a value of the wrong shape, which the shape check has reported.
+#[derive(Clone, Copy)]
+pub(super) struct Node<'a> {
+    pub(super) value: Option<&'a Value>,
+    pub(super) path: Path<'a>,
+}
+
+/// A field path that lives on the stack, and costs nothing until it is displayed.
+#[derive(Clone, Copy)]
+pub(super) enum Path<'a> {
+    Root,
+    Key(&'a Path<'a>, &'a str),
+    Index(&'a Path<'a>, usize),
+}
+
+impl<'a> Node<'a> {
+    pub(super) fn root(value: &'a Value) -> Self {
+        Self { value: Some(value), path: Path::Root }
+    }
+
+    pub(super) fn get<'b>(&'b self, key: &'b str) -> Node<'b> {
+        Node { value: self.value.and_then(|it| it.get(key)), path: Path::Key(&self.path, key) }
+    }
+
+    pub(super) fn items(&self) -> impl Iterator<Item = Node<'_>> {
+        let items = self.value.and_then(Value::as_array).into_iter().flatten().enumerate();
+        items.map(|(index, item)| Node { value: Some(item), path: Path::Index(&self.path, index) })
+    }
+
+    pub(super) fn entries(&self) -> impl Iterator<Item = (&str, Node<'_>)> {
+        self.value.and_then(Value::as_object).into_iter().flatten().map(|(key, value)| {
+            (key.as_str(), Node { value: Some(value), path: Path::Key(&self.path, key) })
+        })
+    }
+
+    pub(super) fn exists(&self) -> bool {
+        self.value.is_some()
+    }
+
+    pub(super) fn is_object(&self) -> bool {
+        self.value.is_some_and(Value::is_object)
+    }
+
+    pub(super) fn text(&self) -> Option<&'a str> {
+        self.value?.as_str()
+    }
+
+    pub(super) fn string(&self) -> Option<String> {
+        self.text().map(str::to_owned)
+    }
+
+    pub(super) fn strings(&self) -> Vec<String> {
+        self.items().filter_map(|item| item.string()).collect()
+    }
+
+    pub(super) fn is_true(&self) -> bool {
+        self.value == Some(&Value::Bool(true))
+    }
+
+    pub(super) fn parse<T: Deserialize<'a>>(&self) -> Option<T> {
+        T::deserialize(self.value?).ok()
+    }
+}
+
+impl fmt::Display for Node<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.path.fmt(f)
+    }
+}
+
+impl fmt::Display for Path<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Root => Ok(()),
+            Self::Key(Self::Root, key) => f.write_str(key),
+            Self::Key(parent, key) => write!(f, "{parent}.{key}"),
+            Self::Index(parent, index) => write!(f, "{parent}[{index}]"),
+        }
+    }
+}
+
+/// The path of the object or list that holds `field`.
+pub(super) fn parent_of(field: &str) -> Option<&str> {
+    (!field.is_empty()).then(|| &field[..field.rfind(['.', '[']).unwrap_or(0)])
+}

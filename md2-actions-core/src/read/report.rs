@@ -1,0 +1,61 @@
+use std::collections::HashSet;
+use std::iter::successors;
+
+use super::node::{Node, parent_of};
+use crate::{Code, Diagnostic};
+
+/// The diagnostics of one file. One mistake gets one: after an error, its field gets no other.
+#[derive(Default)]
+pub(super) struct Report {
+    diagnostics: Vec<Diagnostic>,
+    settled: HashSet<String>,
+}
+
+impl Report {
+    pub(super) fn add(&mut self, diagnostic: Diagnostic) {
+        if let Some(field) = &diagnostic.field {
+            if self.is_settled(field) {
+                return;
+            }
+            if diagnostic.is_error() {
+                self.settle(field.clone());
+            }
+        }
+        self.diagnostics.push(diagnostic);
+    }
+
+    pub(super) fn extend(&mut self, diagnostics: impl IntoIterator<Item = Diagnostic>) {
+        diagnostics.into_iter().for_each(|diagnostic| self.add(diagnostic));
+    }
+
+    pub(super) fn error(&mut self, code: Code, node: &Node, message: impl Into<String>) {
+        self.add(Diagnostic::error(code, message).at(node));
+    }
+
+    /// Says that what is wrong with this field has been reported elsewhere.
+    pub(super) fn settle(&mut self, field: String) {
+        self.settled.insert(field);
+    }
+
+    /// Whether the field, or one that holds it, has an error.
+    pub(super) fn is_settled(&self, field: &str) -> bool {
+        successors(Some(field), |field| parent_of(field)).any(|field| self.settled.contains(field))
+    }
+
+    /// Whether the field is there, or would be but for a reported mistake.
+    pub(super) fn is_meant(&self, node: &Node) -> bool {
+        node.exists() || (!self.settled.is_empty() && self.is_settled(&node.to_string()))
+    }
+
+    /// Whether any error lies in or under this field.
+    pub(super) fn has_error_under(&self, node: &Node) -> bool {
+        !self.settled.is_empty() && {
+            let field = node.to_string();
+            self.settled.iter().any(|settled| settled.starts_with(&field))
+        }
+    }
+
+    pub(super) fn finish(self) -> Vec<Diagnostic> {
+        self.diagnostics
+    }
+}

@@ -1,0 +1,166 @@
+//! A JSON action, and the header of a Markdown one.
+
+use super::Others::{Filters, Refused};
+use super::Shape::{
+    Any, Choice, Count, Flag, List, Map, Name, NonBlank, NonEmpty, Object, Recursive, Text, TextOr,
+};
+use super::{Key, Names, Shape, key, shared};
+use crate::{Format, Kind};
+
+const JSON: &[Format] = &[Format::Json];
+const MARKDOWN: &[Format] = &[Format::Markdown];
+const COMMANDS: &[Kind] = &[Kind::Command];
+const LINKS: Shape = List(&NonBlank);
+
+const FILTERS: &[Key] = &[
+    key("kind", Name(Names::ContextKinds), "The kind of context."),
+    key("type", NonEmpty, "The card's type."),
+    key("state", Name(Names::States), "The card's state."),
+    key("file", NonEmpty, "The file, from the repository's root."),
+    key("folder", NonEmpty, "The folder, from the repository's root."),
+    key("worktree", NonEmpty, "The card's worktree."),
+    key("worktreeError", NonEmpty, "What is wrong with the card's worktree."),
+];
+
+const CONDITION: Key =
+    key("condition", NonBlank, "A JavaScript regular expression, with the `u` flag.").required();
+const PATH: Key = key("path", NonBlank, "The one field of the typed output to match.").ours();
+const RULE: &[Key] = &[CONDITION, key("actionId", NonBlank, "The action to run.").required(), PATH];
+
+const RETRY: &[Key] = &[
+    key("attempts", Count(1, 100), "The number of attempts in all.").required(),
+    key("between", LINKS, "The actions to run after each failed attempt but the last."),
+];
+
+const AUTO_FINISH: &[Key] = &[
+    key("when", Choice(&["card-state", "diagram-created"]), "What to wait for."),
+    key("state", Name(Names::States), "The card state that finishes the session."),
+];
+
+const PHRASE: &[Key] = &[
+    key("title", Text, "What the button shows. If empty, it shows the text.").required(),
+    key("text", Text, "What is sent.").required(),
+];
+
+const USER_INPUT: &[Key] = &[
+    key("type", Choice(&["version"]), "What to ask for.").required(),
+    key("prompt", NonBlank, "The question."),
+];
+
+const TYPE_NAME: Shape = Choice(&["string", "number", "boolean", "object", "array"]);
+const ENUM: Key = key("enum", List(&Text), "The values that a string may have.").ours();
+const DESCRIPTION: Key = key("description", Text, "What it means.");
+const ITEMS_DOC: &str =
+    "An object's fields. For an array, one element's fields or its type's name.";
+
+static FIELDS: Shape = List(&Recursive("field", &FIELD));
+static FIELD: Shape = Object(
+    &[
+        key("name", NonBlank, "Its key.").required(),
+        key("type", TYPE_NAME, "Its type.").required(),
+        DESCRIPTION,
+        key("required", Flag, "By default, args are optional and other fields are required."),
+        key("default", Any, "The value if none is given. It makes the field optional."),
+        key("items", TextOr(&TYPE_NAME, &FIELDS), ITEMS_DOC).ours(),
+        ENUM,
+    ],
+    Refused,
+);
+
+static OUTPUT: [Key; 5] = [
+    key("kind", Choice(&["diagram"]), "Marks an action that writes a diagram file.").md2(),
+    key("type", TYPE_NAME, "The type of the output.").mdlang(),
+    key("items", TextOr(&TYPE_NAME, &FIELDS), ITEMS_DOC).mdlang(),
+    DESCRIPTION.ours(),
+    ENUM,
+];
+
+/// A JSON action, or the header of a Markdown one.
+pub static DEFINITION: Shape = Object(
+    &[
+        key("id", NonBlank, "What links and requests call it.").required().only_in(JSON),
+        key("name", NonBlank, "Its id: a letter, then letters, digits, `-` or `_`.")
+            .required()
+            .only_in(MARKDOWN),
+        key("label", NonBlank, "What menus call it.").required().only_in(JSON),
+        key("label", NonBlank, "What menus call it, if not its name.").only_in(MARKDOWN).ours(),
+        key("description", NonBlank, "What it does.").required().only_in(JSON),
+        key("description", Text, "What it does.").only_in(MARKDOWN),
+        key("type", Choice(&["agent", "command", "tool"]), "What it runs.")
+            .required()
+            .only_in(JSON),
+        key("prompt", NonBlank, "The prompt, with placeholders.")
+            .required()
+            .only_in(JSON)
+            .for_agents(),
+        key("command", Text, "The command line, with placeholders.")
+            .required()
+            .only_in(JSON)
+            .for_kinds(COMMANDS),
+        key("icon", Text, "An icon, as the editor understands it.").md2(),
+        key("appliesTo", Object(FILTERS, Filters), "The values that the context must have.").md2(),
+        key("onBefore", LINKS, "The actions to run first.").md2(),
+        key("on", List(&Object(RULE, Refused)), "Actions to run if the output matches.").md2(),
+        key("onAfter", LINKS, "The actions to run last.").md2(),
+        key("onState", Name(Names::States), "Starts it when a card enters this state.").md2(),
+        key("needsWorkTree", Flag, "Refuses to run outside the card's worktree.").md2(),
+        key("trackFileChanges", Flag, "Records the files that the step changes.")
+            .md2()
+            .for_agents(),
+        key("streaming", Flag, "Keeps the session live between turns.").md2().for_agents(),
+        key(
+            "autoFinish",
+            Object(AUTO_FINISH, Refused),
+            "Finishes a live session without a person.",
+        )
+        .md2()
+        .for_agents(),
+        key("agent", Name(Names::Agents), "The agent profile.").md2(),
+        key("model", Name(Names::Models), "One of the agent's models.").md2(),
+        key(
+            "thinkingLevel",
+            Choice(&["none", "low", "medium", "high", "max"]),
+            "How much to reason.",
+        )
+        .md2(),
+        key(
+            "permissionMode",
+            Choice(&["ask-for-approval", "approve-for-me", "full-access"]),
+            "What the agent may do without asking.",
+        )
+        .md2(),
+        key("phrases", List(&Object(PHRASE, Refused)), "Ready-made things to say.").md2(),
+        key("showCommandWindow", Flag, "Asks the executor to show the command in a window.")
+            .only_in(JSON)
+            .for_kinds(COMMANDS),
+        key("userInput", Object(USER_INPUT, Refused), "Asks for a `{{version}}`.").md2(),
+        key("output", Object(&OUTPUT, Refused), "The type of its output, or that it is a diagram."),
+        key("args", List(&Recursive("field", &FIELD)), "Its typed arguments.").mdlang(),
+        key("mcpTools", List(&Map(&List(&NonBlank))), "The MCP tools that it may use, by server.")
+            .mdlang()
+            .for_agents(),
+        key("customTools", List(&Name(Names::CustomTools)), "The custom tools that it may use.")
+            .mdlang()
+            .for_agents(),
+        shared::TOOL_ID.only_in(JSON),
+        shared::MULTI_FILE_MODE.only_in(JSON).for_kinds(&[Kind::Tool]),
+        shared::TOOL_SCOPE,
+        shared::SCOPE,
+        shared::FILE_TYPES,
+        shared::FILE_EXTENSIONS,
+        shared::HIDDEN,
+        shared::PARAMS,
+        shared::GENERATE,
+        key("timeout", NonBlank, "The time that one attempt may take, such as `30s` or `5m`.")
+            .ours(),
+        key("retry", Object(RETRY, Refused), "Tries again after a failure.").ours(),
+        key(
+            "failWhen",
+            Object(&[CONDITION, PATH], Refused),
+            "Fails the step if its output matches.",
+        )
+        .ours(),
+        key("$schema", Text, "The JSON Schema that an editor checks this file with.").ours(),
+    ],
+    Refused,
+);

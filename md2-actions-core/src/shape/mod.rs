@@ -1,0 +1,147 @@
+//! The fields of each format, as data.
+//!
+//! The validator and the JSON Schemas are both made from these tables, so they cannot drift apart.
+//! This module is shared with `md2-actions-schema`, and is not part of the public API.
+
+mod definition;
+mod manifest;
+mod shared;
+
+pub use definition::DEFINITION;
+pub use manifest::MANIFEST;
+
+use crate::{Format, Kind};
+
+/// What a value must look like.
+#[derive(Debug, Clone, Copy)]
+pub enum Shape {
+    /// Anything.
+    Any,
+    /// True or false.
+    Flag,
+    /// Any text.
+    Text,
+    /// Text that is not empty.
+    NonEmpty,
+    /// Text with more than white space.
+    NonBlank,
+    /// One of these texts.
+    Choice(&'static [&'static str]),
+    /// A name that the host knows.
+    Name(Names),
+    /// A whole number from the first to the second.
+    Count(u32, u32),
+    /// A list.
+    List(&'static Shape),
+    /// An object with keys of the author's choosing.
+    Map(&'static Shape),
+    /// An object with these keys.
+    Object(&'static [Key], Others),
+    /// Text of the first shape, or else a value of the second.
+    TextOr(&'static Shape, &'static Shape),
+    /// A shape that contains itself, under a name.
+    Recursive(&'static str, &'static Shape),
+}
+
+/// A set of names that the host supplies.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Names {
+    /// Agent profiles.
+    Agents,
+    /// Their models.
+    Models,
+    /// Card states.
+    States,
+    /// Context kinds.
+    ContextKinds,
+    /// File types.
+    FileTypes,
+    /// Custom tools.
+    CustomTools,
+}
+
+/// What becomes of the keys that an object does not list.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Others {
+    /// An error.
+    Refused,
+    /// An error, unless a context kind has it as a filter.
+    Filters,
+    /// A warning, or an error if it is a near miss of a known key.
+    Suspect,
+    /// Nothing: it belongs to another program.
+    Ignored,
+}
+
+/// One key of an object.
+#[derive(Debug, Clone, Copy)]
+pub struct Key {
+    /// The key.
+    pub name: &'static str,
+    /// Its value.
+    pub shape: Shape,
+    /// What an editor shows about it.
+    pub doc: &'static str,
+    /// Whether it must be there, for the formats and kinds that have it.
+    pub required: bool,
+    /// The formats that have it.
+    pub formats: &'static [Format],
+    /// The formats whose home product has it.
+    pub native: &'static [Format],
+    /// The kinds of action that have it.
+    pub kinds: &'static [Kind],
+}
+
+const ALL_FORMATS: &[Format] = &[Format::Json, Format::Markdown, Format::Manifest];
+/// Every kind of action.
+pub const ALL_KINDS: &[Kind] = &[Kind::Agent, Kind::Command, Kind::Tool];
+
+const fn key(name: &'static str, shape: Shape, doc: &'static str) -> Key {
+    Key {
+        name,
+        shape,
+        doc,
+        required: false,
+        formats: ALL_FORMATS,
+        native: ALL_FORMATS,
+        kinds: ALL_KINDS,
+    }
+}
+
+impl Key {
+    const fn required(self) -> Self {
+        Self { required: true, ..self }
+    }
+
+    const fn only_in(self, formats: &'static [Format]) -> Self {
+        Self { formats, ..self }
+    }
+
+    const fn native_to(self, native: &'static [Format]) -> Self {
+        Self { native, ..self }
+    }
+
+    const fn md2(self) -> Self {
+        self.native_to(&[Format::Json])
+    }
+
+    const fn mdlang(self) -> Self {
+        self.native_to(&[Format::Markdown])
+    }
+
+    const fn filer(self) -> Self {
+        self.native_to(&[Format::Manifest])
+    }
+
+    const fn ours(self) -> Self {
+        self.native_to(&[])
+    }
+
+    const fn for_kinds(self, kinds: &'static [Kind]) -> Self {
+        Self { kinds, ..self }
+    }
+
+    const fn for_agents(self) -> Self {
+        self.for_kinds(&[Kind::Agent])
+    }
+}

@@ -1,0 +1,96 @@
+use std::fmt;
+
+use super::shell::{Change, Quoting};
+use super::{Template, splice};
+
+/// A command with its values filled in, and still apart from its code.
+///
+/// Run [`posix`](Self::posix) to keep every value text. The `Display` form quotes the values in
+/// place, and is for people to read.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct CommandLine {
+    template: Template,
+    /// For each placeholder: none, one or, for `{{paths}}`, several values.
+    values: Vec<Vec<String>>,
+}
+
+/// Code for a POSIX shell that refers to its values only through variables.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct PosixScript {
+    /// The code.
+    pub code: String,
+    /// The name and value of each variable that must be set for it.
+    pub variables: Vec<(String, String)>,
+}
+
+impl CommandLine {
+    pub(super) fn new(template: Template, values: Vec<Vec<String>>) -> Self {
+        Self { template, values }
+    }
+
+    /// Every value in it.
+    pub fn values(&self) -> impl Iterator<Item = &str> {
+        self.values.iter().flatten().map(String::as_str)
+    }
+
+    /// The command for `sh`. No value is part of the code, so the shell cannot run one.
+    pub fn posix(&self) -> PosixScript {
+        let mut variables = Vec::new();
+        let code = self.assemble(|value, quoting| {
+            let name = format!("MD2_VALUE_{}", variables.len());
+            let reference = match (quoting, value) {
+                (Quoting::Words | Quoting::Word, Some(_)) => format!("\"${{{name}}}\""),
+                (Quoting::Single, _) => format!("'\"${{{name}}}\"'"),
+                _ => format!("${{{name}}}"),
+            };
+            variables.push((name, value.unwrap_or_default().to_owned()));
+            reference
+        });
+        PosixScript { code, variables }
+    }
+
+    /// The command with what `quote` makes of each placeholder's values, for another kind of shell.
+    ///
+    /// Keeping the values text is up to `quote`.
+    pub fn render(&self, mut quote: impl FnMut(&[String]) -> String) -> String {
+        let slots = self.template.0.slots.iter().zip(&self.values);
+        splice(self.template.as_str(), slots.map(|(slot, values)| (slot.0.clone(), quote(values))))
+    }
+
+    /// Applies the edits. `place` gets `None` for a bare placeholder that is no argument at all.
+    fn assemble(&self, mut place: impl FnMut(Option<&str>, Quoting) -> String) -> String {
+        let changes = self.template.0.edits.iter().map(|edit| {
+            let text = match edit.change {
+                Change::Code(ref code) => code.clone(),
+                Change::Slot(slot, Quoting::Words) if self.values[slot].is_empty() => {
+                    place(None, Quoting::Words)
+                }
+                Change::Slot(slot, Quoting::Words) => {
+                    let words = self.values[slot].iter().map(|it| place(Some(it), Quoting::Words));
+                    words.collect::<Vec<_>>().join(" ")
+                }
+                Change::Slot(slot, quoting) => place(Some(&self.values[slot].join("\n")), quoting),
+            };
+            (edit.range.clone(), text)
+        });
+        splice(self.template.as_str(), changes)
+    }
+}
+
+impl fmt::Display for CommandLine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let is_plain = |c: char| c.is_alphanumeric() || "-_./:@,+".contains(c);
+        let escape = |value: &str, special: &str| {
+            special.chars().fold(value.to_owned(), |text, c| text.replace(c, &format!("\\{c}")))
+        };
+        f.write_str(&self.assemble(|value, quoting| match (value, quoting) {
+            (None, _) => String::new(),
+            (Some(value), Quoting::Double) => escape(value, "\\$`\""),
+            (Some(value), Quoting::HereDocument) => escape(value, "\\$`"),
+            (Some(value), Quoting::Single) => value.replace('\'', r"'\''"),
+            (Some(value), _) if !value.is_empty() && value.chars().all(is_plain) => value.into(),
+            (Some(value), _) => format!("'{}'", value.replace('\'', r"'\''")),
+        }))
+    }
+}

@@ -1,0 +1,108 @@
+//! Prompts and commands with `{{placeholders}}`.
+
+mod command;
+mod placeholder;
+mod shell;
+
+use std::fmt;
+use std::ops::Range;
+use std::sync::Arc;
+
+pub use command::{CommandLine, PosixScript};
+pub use placeholder::Placeholder;
+pub(crate) use placeholder::Vocabulary;
+
+use crate::Diagnostic;
+
+/// A prompt or a command, with its placeholders found.
+///
+/// It is filled in one pass: a value is never scanned again, and an unknown name stays as written.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Template(Arc<Inner>);
+
+#[derive(PartialEq, Eq)]
+struct Inner {
+    source: String,
+    slots: Vec<(Range<usize>, Placeholder)>,
+    /// For a command, the changes that make a shell treat each value as text.
+    edits: Vec<shell::Edit>,
+}
+
+impl Template {
+    pub(crate) fn prompt(source: &str, names: &Vocabulary, found: &mut Vec<Diagnostic>) -> Self {
+        let slots = find_slots(source, names, found);
+        Self(Arc::new(Inner { source: source.into(), slots, edits: Vec::new() }))
+    }
+
+    pub(crate) fn command(source: &str, names: &Vocabulary, found: &mut Vec<Diagnostic>) -> Self {
+        let slots = find_slots(source, names, found);
+        let ranges: Vec<_> = slots.iter().map(|(range, _)| range.clone()).collect();
+        let edits = shell::scan(source, &ranges).unwrap_or_else(|hazard| {
+            found.push(hazard.diagnostic(&source[ranges[hazard.slot].clone()]));
+            Vec::new()
+        });
+        Self(Arc::new(Inner { source: source.into(), slots, edits }))
+    }
+
+    /// The text as it was written.
+    pub fn as_str(&self) -> &str {
+        &self.0.source
+    }
+
+    /// Each known placeholder, in order.
+    pub fn placeholders(&self) -> impl Iterator<Item = &Placeholder> {
+        self.0.slots.iter().map(|(_, placeholder)| placeholder)
+    }
+
+    /// Fills it in as plain text. A placeholder with several values gets one a line.
+    pub fn render(&self, mut values: impl FnMut(&Placeholder) -> Vec<String>) -> String {
+        let Inner { source, slots, .. } = &*self.0;
+        let fill = |(range, placeholder): &(Range<usize>, _)| {
+            (range.clone(), values(placeholder).join("\n"))
+        };
+        splice(source, slots.iter().map(fill))
+    }
+
+    /// Fills in a command. The values are kept apart from the code.
+    pub fn command_line(&self, values: impl FnMut(&Placeholder) -> Vec<String>) -> CommandLine {
+        CommandLine::new(self.clone(), self.placeholders().map(values).collect())
+    }
+}
+
+impl fmt::Debug for Template {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.as_str().fmt(f)
+    }
+}
+
+fn find_slots(
+    source: &str,
+    names: &Vocabulary,
+    found: &mut Vec<Diagnostic>,
+) -> Vec<(Range<usize>, Placeholder)> {
+    let mut slots = Vec::new();
+    let mut from = 0;
+    while let Some(close) = source[from..].find("}}").map(|at| from + at) {
+        // The innermost opening counts, so `{{{x}}}` is a value in braces.
+        if let Some(open) = source[from..close].rfind("{{").map(|at| from + at) {
+            match names.resolve(source[open + 2..close].trim()) {
+                Ok(placeholder) => slots.push((open..close + 2, placeholder)),
+                Err(warning) => found.extend(warning.map(|warning| *warning)),
+            }
+        }
+        from = close + 2;
+    }
+    slots
+}
+
+/// Replaces ranges of `source`, which are in order and do not overlap.
+fn splice(source: &str, changes: impl Iterator<Item = (Range<usize>, String)>) -> String {
+    let mut text = String::with_capacity(source.len());
+    let mut copied = 0;
+    for (range, replacement) in changes {
+        text += &source[copied..range.start];
+        text += &replacement;
+        copied = range.end;
+    }
+    text + &source[copied..]
+}

@@ -1,0 +1,169 @@
+use std::fmt;
+
+use crate::text::{did_you_mean, nearest};
+use crate::{Code, Diagnostic, Field, Host, Param};
+
+/// A name that a [`Template`](crate::Template) can use. It displays as it is written.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Placeholder {
+    /// `card-file` or `this-card`: the context's file, from the repository's root.
+    CardFile,
+    /// `card-title`.
+    CardTitle,
+    /// `card-prompt`: the text typed for this run.
+    CardPrompt,
+    /// `repository-folder`.
+    RepositoryFolder,
+    /// `project-folder`.
+    ProjectFolder,
+    /// `active-cards-folder`.
+    ActiveCardsFolder,
+    /// `releases-folder`.
+    ReleasesFolder,
+    /// `worktree-folder`: where the step runs.
+    WorktreeFolder,
+    /// The context value with this key, such as `diagram-file`.
+    Context(String),
+    /// `paths`: the whole selection.
+    Paths,
+    /// `paths[N]`.
+    Path(usize),
+    /// `pathCount`.
+    PathCount,
+    /// `params.ID`, or `version`.
+    Param(String),
+    /// `args.NAME`.
+    Arg(String),
+    /// `steps.ID.output`, or `steps.ID.output.PATH`.
+    Step {
+        /// The id of the action.
+        action: String,
+        /// The dotted path into its output, or nothing.
+        path: String,
+    },
+    /// `data` or `data PATH`: the current for-each record.
+    Data(String),
+}
+
+static PLAIN: [(&str, Placeholder); 11] = [
+    ("card-file", Placeholder::CardFile),
+    ("this-card", Placeholder::CardFile),
+    ("card-title", Placeholder::CardTitle),
+    ("card-prompt", Placeholder::CardPrompt),
+    ("repository-folder", Placeholder::RepositoryFolder),
+    ("project-folder", Placeholder::ProjectFolder),
+    ("active-cards-folder", Placeholder::ActiveCardsFolder),
+    ("releases-folder", Placeholder::ReleasesFolder),
+    ("worktree-folder", Placeholder::WorktreeFolder),
+    ("paths", Placeholder::Paths),
+    ("pathCount", Placeholder::PathCount),
+];
+const FROM_CONTEXT: [&str; 3] = ["diagram-file", "parent-node", "diagram-changes"];
+
+impl fmt::Display for Placeholder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let name = match self {
+            Self::Context(key) => key.clone(),
+            Self::Path(index) => format!("paths[{index}]"),
+            Self::Param(id) => format!("params.{id}"),
+            Self::Arg(name) => format!("args.{name}"),
+            Self::Step { action, path } if path.is_empty() => format!("steps.{action}.output"),
+            Self::Step { action, path } => format!("steps.{action}.output.{path}"),
+            Self::Data(path) => format!("data {path}").trim_end().to_owned(),
+            plain => PLAIN.iter().find(|it| it.1 == *plain).map_or("", |it| it.0).to_owned(),
+        };
+        write!(f, "{{{{{name}}}}}")
+    }
+}
+
+/// The names that one action's template may use.
+pub(crate) struct Vocabulary<'a> {
+    pub(crate) host: &'a Host,
+    pub(crate) args: &'a [Field],
+    pub(crate) params: &'a [Param],
+    pub(crate) has_version: bool,
+}
+
+impl Vocabulary<'_> {
+    /// The placeholder with this name, or else a warning if it looks meant to be one.
+    pub(super) fn resolve(&self, name: &str) -> Result<Placeholder, Option<Box<Diagnostic>>> {
+        self.known(name).ok_or_else(|| self.warning(name).map(Box::new))
+    }
+
+    fn context_keys(&self) -> impl Iterator<Item = &str> {
+        FROM_CONTEXT.into_iter().chain(self.host.placeholders())
+    }
+
+    fn known(&self, name: &str) -> Option<Placeholder> {
+        if let Some((_, placeholder)) = PLAIN.iter().find(|it| it.0 == name) {
+            return Some(placeholder.clone());
+        }
+        if self.context_keys().any(|key| key == name) {
+            return Some(Placeholder::Context(name.into()));
+        }
+        let (head, rest) = name.split_at(name.find(['.', '[', ' ']).unwrap_or(name.len()));
+        match (head, rest.strip_prefix('.')) {
+            ("version", _) if rest.is_empty() && self.has_version => {
+                Some(Placeholder::Param(head.into()))
+            }
+            ("params", Some(id)) if self.params.iter().any(|it| it.id == id) => {
+                Some(Placeholder::Param(id.into()))
+            }
+            ("args", Some(arg)) if self.args.iter().any(|it| it.name == arg) => {
+                Some(Placeholder::Arg(arg.into()))
+            }
+            ("steps", Some(step)) => {
+                let whole = || step.strip_suffix(".output").map(|action| (action, ""));
+                let (action, path) = step.split_once(".output.").or_else(whole)?;
+                Some(Placeholder::Step { action: action.into(), path: path.into() })
+            }
+            ("paths", None) => rest
+                .strip_prefix('[')?
+                .strip_suffix(']')?
+                .trim()
+                .parse()
+                .ok()
+                .map(Placeholder::Path),
+            ("data", None) if !rest.starts_with('[') => Some(Placeholder::Data(rest.trim().into())),
+            _ => None,
+        }
+    }
+
+    fn warning(&self, name: &str) -> Option<Diagnostic> {
+        let stays = |code, why: &str, help: String| {
+            let message = format!("`{{{{{name}}}}}` {why}, and will stay as written");
+            Some(Diagnostic::warning(code, message).with_help(help))
+        };
+        let undeclared = |near: Option<String>, field: &str| {
+            let help = near.unwrap_or_else(|| format!("declare it in `{field}`"));
+            stays(Code::UnknownPlaceholder, "is not declared by this action", help)
+        };
+        match name.split_once('.') {
+            Some(("params", id)) => {
+                undeclared(did_you_mean(id, self.params.iter().map(|it| &*it.id)), "params")
+            }
+            Some(("args", arg)) => {
+                undeclared(did_you_mean(arg, self.args.iter().map(|it| &*it.name)), "args")
+            }
+            Some(("steps", _)) => {
+                let help = "write `steps.ID.output` or `steps.ID.output.PATH`".into();
+                stays(Code::UnknownPlaceholder, "is no placeholder", help)
+            }
+            _ if name == "version" => undeclared(None, "userInput"),
+            _ if name == "rootProjectFolder" => {
+                stays(Code::Retired, "is retired", "use `project-folder`".into())
+            }
+            // Go templates, as in `docker ps --format '{{.Path}}'`.
+            Some(("", _)) => None,
+            _ => {
+                let near = nearest(name, PLAIN.iter().map(|it| it.0).chain(self.context_keys()))?;
+                stays(
+                    Code::UnknownPlaceholder,
+                    "is no placeholder",
+                    format!("did you mean `{near}`?"),
+                )
+            }
+        }
+    }
+}

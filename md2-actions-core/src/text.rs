@@ -1,0 +1,112 @@
+//! Small operations on text that several readers share.
+
+use std::borrow::Cow;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde_json::Value;
+
+use crate::{Code, Diagnostic, Refusal};
+
+/// Decodes UTF-8, or what a byte-order mark announces.
+pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Refusal> {
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
+    if malformed || text.contains('\0') {
+        let message = "the file's encoding is neither UTF-8 nor UTF-16 with a byte-order mark";
+        return Err(Diagnostic::error(Code::Encoding, message)
+            .with_help("save it as UTF-8")
+            .into());
+    }
+    Ok(text)
+}
+
+/// Reads and decodes a file of at most `limit` bytes. The error does not name the file.
+pub fn read_text(path: &Path, limit: usize) -> Result<String, Refusal> {
+    let mut bytes = Vec::with_capacity(4096);
+    File::open(path)
+        .and_then(|file| file.take((limit as u64).saturating_add(1)).read_to_end(&mut bytes))
+        .map_err(|error| unreadable(&error))?;
+    check_size(bytes.len(), limit)?;
+    decode(&bytes).map(Cow::into_owned)
+}
+
+pub(crate) fn unreadable(error: &io::Error) -> Refusal {
+    match error.kind() {
+        io::ErrorKind::NotFound => Refusal::new(Code::NotFound, "the file does not exist"),
+        _ => Refusal::new(Code::Io, format!("cannot be read: {error}")),
+    }
+}
+
+pub(crate) fn check_size(bytes: usize, limit: usize) -> Result<(), Refusal> {
+    if bytes > limit {
+        let message = format!("the file is larger than the size limit of {limit} bytes");
+        return Err(Refusal::new(Code::Limit, message));
+    }
+    Ok(())
+}
+
+/// White space as JavaScript's `trim` sees it, which is what md² checks with.
+pub(crate) fn is_space(c: char) -> bool {
+    c == '\u{feff}' || (c.is_whitespace() && c != '\u{85}')
+}
+
+pub(crate) fn is_blank(text: &str) -> bool {
+    text.chars().all(is_space)
+}
+
+/// The candidate that `typed` is most likely a slip for.
+pub(crate) fn nearest<'a>(
+    typed: &str,
+    candidates: impl IntoIterator<Item = &'a str>,
+) -> Option<&'a str> {
+    const LONGEST_NAME: usize = 100;
+    if typed.len() > LONGEST_NAME {
+        return None;
+    }
+    let fold = |name: &str| name.to_lowercase().replace(['-', '_', ' '], "");
+    let typed = fold(typed);
+    let allowed = (typed.chars().count() / 4).min(2);
+    let distances = candidates
+        .into_iter()
+        .filter(|candidate| candidate.len() <= LONGEST_NAME)
+        .map(|candidate| (strsim::osa_distance(&typed, &fold(candidate)), candidate));
+    distances.filter(|&(distance, _)| distance <= allowed).min().map(|(_, candidate)| candidate)
+}
+
+/// Help that names the candidate nearest to `typed`.
+pub fn did_you_mean<'a>(
+    typed: &str,
+    candidates: impl IntoIterator<Item = &'a str>,
+) -> Option<String> {
+    nearest(typed, candidates).map(|name| format!("did you mean `{name}`?"))
+}
+
+/// Help that names the nearest choice, or else all of them.
+pub(crate) fn suggest<'a>(typed: &str, choices: impl IntoIterator<Item = &'a str>) -> String {
+    let choices: Vec<_> = choices.into_iter().collect();
+    did_you_mean(typed, choices.iter().copied()).unwrap_or_else(|| match choices.len() {
+        0 => "none is configured".to_owned(),
+        _ => format!("use one of `{}`", choices.join("`, `")),
+    })
+}
+
+/// Removes the terminal sequences that start with ESC. Other control characters stay.
+pub fn strip_escapes(text: &str) -> Cow<'_, str> {
+    static SEQUENCE: LazyLock<Regex> = LazyLock::new(|| {
+        let control = r"\[[0-?]*[ -/]*[@-~]";
+        let string = r"[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)";
+        Regex::new(&format!(r"\x1b(?:{control}|{string}|[ -/]*[0-~])?")).expect("a valid pattern")
+    });
+    if text.contains('\x1b') { SEQUENCE.replace_all(text, "") } else { text.into() }
+}
+
+/// Follows a dotted path, in which a number indexes a list. The empty path is the value itself.
+pub fn value_at<'a>(value: &'a Value, path: &str) -> Option<&'a Value> {
+    path.split('.').filter(|key| !key.is_empty()).try_fold(value, |value, key| match value {
+        Value::Array(items) => items.get(key.parse::<usize>().ok()?),
+        _ => value.get(key),
+    })
+}
