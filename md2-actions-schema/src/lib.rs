@@ -1,1 +1,21 @@
-//! x
+//! JSON Schemas for actions, checks of values against them, and typed bindings.
+//!
+//! ```
+//! use md2_actions_core::{Catalog, Host};
+//! use md2_actions_schema::{Checker, args_schema};
+//! use serde_json::json;
+//!
+//! let text = "---\nname: invite\nargs: [{ name: email, type: string, required: true }]\n---\nInvite them.";
+//! let catalog = Catalog::from_texts(Host::new(), [("invite.md", text)]);
+//!
+//! let checker = Checker::new(&args_schema(catalog.find("invite")?))?;
+//! let violations = checker.check(&json!({ "email": 7 }));
+//! assert_eq!(violations[0].path, "email");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod check;
+mod values;
+
+pub use check::{Checker, InvalidSchema, Violation};
+pub use values::{args_schema, conform, output_schema, type_schema};

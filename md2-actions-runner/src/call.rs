@@ -1,0 +1,128 @@
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use md2_actions_core::{Action, AgentChoice, CommandLine, Context, ToolLimit};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::Ability;
+
+/// One attempt at one action, with every placeholder filled in.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Call {
+    /// The action.
+    pub action: Arc<Action>,
+    /// What the run was started on.
+    pub context: Arc<Context>,
+    /// Where to run: the repository's root, or the card's worktree.
+    pub folder: PathBuf,
+    /// What to do.
+    pub work: Work,
+}
+
+/// What an executor is asked to do. Tool actions never reach one: the runner calls the tool.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub enum Work {
+    /// Run a command.
+    Command(CommandLine),
+    /// Send a prompt to an agent.
+    Prompt(Box<Prompt>),
+}
+
+/// A prompt, and the terms on which an agent gets it.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Prompt {
+    /// The first message.
+    pub text: String,
+    /// The project's shared system prompt, if the action has it.
+    pub system: Option<String>,
+    /// The agent and its settings, with overrides and defaults applied.
+    pub choice: AgentChoice,
+    /// The tools that the agent may use. [`Step::tools`](crate::Step::tools) lists them.
+    pub tools: ToolLimit,
+    /// The JSON Schema of the answer. The runner checks the answer, whatever the agent claims.
+    pub output_schema: Option<Value>,
+    /// Whether the session stays open for turns by a person.
+    pub live: bool,
+    /// The conversation that `text` continues.
+    pub conversation: Option<Conversation>,
+}
+
+/// What was said in a step, and what is needed to go on with it.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Conversation {
+    /// The agent's own id for it, if it keeps sessions.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub session: Option<String>,
+    /// The turns, with those of the conversation that this one continued.
+    pub turns: Vec<Turn>,
+}
+
+/// A message, and the agent's answer.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Turn {
+    /// What was sent.
+    pub user: String,
+    /// The last thing that the agent said, unless the turn was cut short.
+    pub answer: Option<String>,
+}
+
+impl Call {
+    /// The prompt, if this is one.
+    pub fn prompt(&self) -> Option<&Prompt> {
+        match &self.work {
+            Work::Prompt(prompt) => Some(prompt),
+            Work::Command(_) => None,
+        }
+    }
+
+    /// The command, if this is one.
+    pub fn command(&self) -> Option<&CommandLine> {
+        match &self.work {
+            Work::Command(line) => Some(line),
+            Work::Prompt(_) => None,
+        }
+    }
+
+    /// The prompt, or the command as people read it.
+    pub fn text(&self) -> String {
+        match &self.work {
+            Work::Command(line) => line.to_string(),
+            Work::Prompt(prompt) => prompt.text.clone(),
+        }
+    }
+
+    /// What an executor must opt in to before it is given this call.
+    pub fn needs(&self) -> Vec<Ability> {
+        let Some(prompt) = self.prompt() else { return Vec::new() };
+        let limit = match prompt.tools {
+            ToolLimit::Default => None,
+            ToolLimit::ReadOnly => Some(Ability::ReadOnlyTools),
+            ToolLimit::None => Some(Ability::NoTools),
+            _ => Some(Ability::ToolAllowlist),
+        };
+        let continues = prompt.conversation.as_ref().map(|_| Ability::Continue);
+        [limit, prompt.live.then_some(Ability::Turns), continues].into_iter().flatten().collect()
+    }
+}
+
+impl Prompt {
+    /// What to give the agent beside the message: the system prompt, and the form of the answer.
+    pub fn instructions(&self) -> Option<String> {
+        let form = self.output_schema.as_ref().map(|schema| {
+            format!("Your final answer must be one JSON value that matches this JSON Schema, and nothing else:\n{schema}")
+        });
+        self.system
+            .clone()
+            .into_iter()
+            .chain(form)
+            .reduce(|system, form| format!("{system}\n\n{form}"))
+    }
+}

@@ -1,0 +1,187 @@
+use std::sync::Arc;
+
+use md2_actions_core::{Diagnostic, Kind, Phase};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{Commit, Report, StepReport, Usage};
+
+/// Something that happened in a run. Those between a step's start and end belong to that step.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
+#[non_exhaustive]
+pub enum Event {
+    /// The card is busy, and the run waits for its turn.
+    Queued,
+    /// The run has started.
+    #[non_exhaustive]
+    Started {
+        /// What is odd about it, and does not stop it.
+        warnings: Vec<Diagnostic>,
+    },
+    /// An attempt has started.
+    #[non_exhaustive]
+    StepStarted {
+        /// The id of the action.
+        action: String,
+        /// Its label.
+        label: String,
+        /// What it runs.
+        kind: Kind,
+        /// The link that led to it.
+        phase: Phase,
+        /// Which attempt this is, from 1.
+        attempt: u32,
+        /// How many links lie between it and the started action.
+        depth: usize,
+    },
+    /// A message was sent to the agent.
+    #[non_exhaustive]
+    UserTurn {
+        /// The message.
+        text: String,
+    },
+    /// A piece of output.
+    #[non_exhaustive]
+    Output {
+        /// Where it came from.
+        channel: Channel,
+        /// The piece, which may end in the middle of a line.
+        text: String,
+    },
+    /// A piece of the agent's reasoning.
+    #[non_exhaustive]
+    Reasoning {
+        /// The piece.
+        text: String,
+    },
+    /// A tool was called.
+    #[non_exhaustive]
+    ToolCall {
+        /// Pairs the call with its result.
+        id: String,
+        /// The tool.
+        name: String,
+        /// Its input.
+        input: Value,
+    },
+    /// A tool call ended.
+    #[non_exhaustive]
+    ToolResult {
+        /// Pairs the result with its call.
+        id: String,
+        /// How it ended.
+        outcome: ToolOutcome,
+        /// The result, or the error's text.
+        output: Value,
+    },
+    /// The agent waits for [`Control::answer`](crate::Control::answer).
+    #[non_exhaustive]
+    ApprovalAsked {
+        /// What to answer with.
+        id: u64,
+        /// The tool that it wants to use.
+        tool: String,
+        /// What it wants to do with it.
+        input: Value,
+    },
+    /// A live session waits for [`Control::send`](crate::Control::send) or
+    /// [`Control::finish`](crate::Control::finish).
+    WaitingForInput,
+    /// The step changed files.
+    #[non_exhaustive]
+    FilesChanged {
+        /// Their paths, from the run's folder.
+        files: Vec<String>,
+    },
+    /// A commit was made during the step.
+    #[non_exhaustive]
+    CommitMade {
+        /// The commit.
+        commit: Commit,
+    },
+    /// A turn has used tokens.
+    #[non_exhaustive]
+    Usage {
+        /// What this turn used.
+        usage: Usage,
+    },
+    /// An attempt has ended.
+    #[non_exhaustive]
+    StepEnded {
+        /// How.
+        step: Arc<StepReport>,
+    },
+    /// The run has ended. This is its last event, and comes exactly once.
+    #[non_exhaustive]
+    RunEnded {
+        /// How.
+        report: Box<Report>,
+    },
+    /// What an event from a later release is read as. It is never sent.
+    #[serde(other)]
+    Unknown,
+}
+
+/// Where a piece of output came from.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Channel {
+    /// A command's standard output.
+    Stdout,
+    /// A program's standard error.
+    Stderr,
+    /// An agent's words.
+    Answer,
+}
+
+/// How a tool call ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum ToolOutcome {
+    /// It returned a result.
+    Completed,
+    /// It returned an error.
+    Failed,
+    /// It was not allowed, and did not run.
+    Denied,
+}
+
+/// What an executor can report while it works, through [`Step::report`](crate::Step::report).
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub enum Progress {
+    /// A piece of standard output.
+    Stdout(String),
+    /// A piece of standard error.
+    Stderr(String),
+    /// A piece of what the agent says.
+    Answer(String),
+    /// A piece of the agent's reasoning.
+    Reasoning(String),
+    /// The agent called one of its own tools. The runner reports the calls that it makes itself.
+    ToolCall {
+        /// Pairs the call with its result.
+        id: String,
+        /// The tool.
+        name: String,
+        /// Its input.
+        input: Value,
+    },
+    /// Such a call ended.
+    ToolResult {
+        /// Pairs the result with its call.
+        id: String,
+        /// How it ended.
+        outcome: ToolOutcome,
+        /// The result, or the error's text.
+        output: Value,
+    },
+    /// What one turn used.
+    Usage(Usage),
+    /// The agent's own id for this conversation, with which it can be continued.
+    Session(String),
+}

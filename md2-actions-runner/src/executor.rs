@@ -1,0 +1,255 @@
+use std::fmt;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{Call, Step};
+
+/// Runs commands or prompts.
+///
+/// # The contract
+/// - **Cancellation.** Once [`Step::cancelled`] is ready, stop what was started and return an
+///   error. The future is dropped if that takes more than four seconds, or if the host drops the
+///   run, so dropping it must stop the work too.
+/// - **Tool limits.** Opt in to one only if the agent can use nothing but [`Step::tools`].
+/// - **Turns.** After each answer of an agent, call [`Step::end_turn`] and do as it says. Live
+///   sessions and the repair of typed output both work through it.
+/// - **Errors.** Return them, never panic, and leave keys out of them.
+///
+/// The `testing` feature has a suite that checks all this.
+#[async_trait]
+pub trait Executor: Send + Sync {
+    /// Asked before the run's first step, once for each action that could run. It must start nothing.
+    ///
+    /// Outputs of earlier steps are still empty in `call`. The default accepts every call that
+    /// needs no [`Ability`].
+    async fn check(&self, call: &Call) -> Result<Support, Unsupported> {
+        let _ = call;
+        Ok(Support::new())
+    }
+
+    /// Does the work of one attempt.
+    async fn execute(&self, call: Call, step: Step) -> Result<Output, StepError>;
+}
+
+macro_rules! forward_executor {
+    ($($pointer:ty),*) => {$(
+        #[async_trait]
+        impl<E: Executor + ?Sized> Executor for $pointer {
+            async fn check(&self, call: &Call) -> Result<Support, Unsupported> {
+                (**self).check(call).await
+            }
+
+            async fn execute(&self, call: Call, step: Step) -> Result<Output, StepError> {
+                (**self).execute(call, step).await
+            }
+        }
+    )*};
+}
+
+forward_executor!(&E, Box<E>, Arc<E>);
+
+/// An executor made from a closure. It opts in to no [`Ability`].
+pub fn executor_fn<F, R>(execute: F) -> impl Executor
+where
+    F: Fn(Call, Step) -> R + Send + Sync,
+    R: Future<Output = Result<Output, StepError>> + Send,
+{
+    struct FromFn<F>(F);
+
+    #[async_trait]
+    impl<F, R> Executor for FromFn<F>
+    where
+        F: Fn(Call, Step) -> R + Send + Sync,
+        R: Future<Output = Result<Output, StepError>> + Send,
+    {
+        async fn execute(&self, call: Call, step: Step) -> Result<Output, StepError> {
+            self.0(call, step).await
+        }
+    }
+
+    FromFn(execute)
+}
+
+/// Something that a call may need, and that an executor must opt in to.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Ability {
+    /// Offering exactly the tools of an allowlist.
+    ToolAllowlist,
+    /// Offering only tools that read the run's folder.
+    ReadOnlyTools,
+    /// Offering no tools at all.
+    NoTools,
+    /// Taking further turns in one step, as [`Step::end_turn`] asks.
+    Turns,
+    /// Continuing the conversation of an earlier run.
+    Continue,
+}
+
+impl fmt::Display for Ability {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::ToolAllowlist => "enforce a tool allowlist",
+            Self::ReadOnlyTools => "enforce the read-only tool limit",
+            Self::NoTools => "enforce a limit of no tools",
+            Self::Turns => "keep a live session",
+            Self::Continue => "continue a conversation",
+        })
+    }
+}
+
+/// An executor's answer that it can run a call, and the abilities that it has for it.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Support(Vec<Ability>);
+
+impl Support {
+    /// Support with no abilities.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Opts in to an ability.
+    #[must_use]
+    pub fn with(mut self, ability: Ability) -> Self {
+        self.0.push(ability);
+        self
+    }
+
+    /// Whether it has opted in to an ability.
+    pub fn has(&self, ability: Ability) -> bool {
+        self.0.contains(&ability)
+    }
+}
+
+impl FromIterator<Ability> for Support {
+    fn from_iter<I: IntoIterator<Item = Ability>>(abilities: I) -> Self {
+        Self(abilities.into_iter().collect())
+    }
+}
+
+/// An executor's answer that it cannot run a call. It refuses the whole run.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{reason}")]
+#[non_exhaustive]
+pub struct Unsupported {
+    /// Why not.
+    pub reason: String,
+    /// What to do about it.
+    pub help: Option<String>,
+}
+
+impl Unsupported {
+    /// A refusal for this reason.
+    pub fn new(reason: impl Into<String>) -> Self {
+        Self { reason: reason.into(), help: None }
+    }
+
+    /// Says what to do about it.
+    #[must_use]
+    pub fn with_help(self, help: impl Into<String>) -> Self {
+        Self { help: Some(help.into()), ..self }
+    }
+}
+
+/// What a successful attempt produced.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Output {
+    /// What was reported as stdout, followed by what was reported as stderr.
+    Streamed,
+    /// Text, such as an agent's last answer. For typed output, the runner parses it.
+    Text(String),
+    /// A value that is JSON already.
+    Value(Value),
+}
+
+impl From<String> for Output {
+    fn from(text: String) -> Self {
+        Self::Text(text)
+    }
+}
+
+impl From<&str> for Output {
+    fn from(text: &str) -> Self {
+        Self::Text(text.into())
+    }
+}
+
+impl From<Value> for Output {
+    fn from(value: Value) -> Self {
+        Self::Value(value)
+    }
+}
+
+/// Why an attempt failed. What it had reported as stdout and stderr stays its output.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+#[non_exhaustive]
+pub struct StepError {
+    /// The kind of ending.
+    pub kind: ErrorKind,
+    /// What happened and, if possible, what to do.
+    pub message: String,
+    /// The exit code, if a program exited.
+    pub exit_code: Option<i32>,
+}
+
+/// The ways in which an attempt can fail.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The work could not be started.
+    Start,
+    /// A program exited with a code other than zero.
+    Exit,
+    /// A program was ended by a signal.
+    Signal,
+    /// The action's `timeout` ran out.
+    Timeout,
+    /// The run was cancelled.
+    Cancelled,
+    /// An agent or its provider failed.
+    Agent,
+    /// A tool failed.
+    Tool,
+    /// The output is not of the declared type.
+    InvalidOutput,
+    /// The output matched `failWhen`.
+    FailWhen,
+    /// A limit was reached.
+    Limit,
+    /// Anything else.
+    #[serde(other)]
+    Other,
+}
+
+impl StepError {
+    /// An error of any kind.
+    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into(), exit_code: None }
+    }
+
+    /// A program exited with this code.
+    pub fn exit(code: i32) -> Self {
+        Self {
+            exit_code: Some(code),
+            ..Self::new(ErrorKind::Exit, format!("exited with code {code}"))
+        }
+    }
+
+    /// The work stopped because [`Step::cancelled`] was ready.
+    pub fn cancelled() -> Self {
+        Self::new(ErrorKind::Cancelled, "cancelled")
+    }
+}
+
+impl From<std::io::Error> for StepError {
+    fn from(error: std::io::Error) -> Self {
+        Self::new(ErrorKind::Other, error.to_string())
+    }
+}

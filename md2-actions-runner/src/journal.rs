@@ -1,0 +1,118 @@
+use std::io;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{Request, Status, StepReport, Timestamp};
+
+/// Where runs are recorded, so that they can be listed, resumed and continued.
+///
+/// Each write is awaited before the run goes on, and an error fails the run.
+#[async_trait]
+pub trait Journal: Send + Sync {
+    /// Starts the record of a new run. The run counts as live for as long as the writer lives.
+    async fn create(&self, start: &RunStart) -> io::Result<Box<dyn JournalWriter>>;
+
+    /// Reads a record and takes it over. It must fail if the run has a writer already.
+    async fn reopen(&self, run_id: &str) -> io::Result<(RunRecord, Box<dyn JournalWriter>)>;
+
+    /// Reads a record. An unknown run is [`io::ErrorKind::NotFound`].
+    async fn read(&self, run_id: &str) -> io::Result<RunRecord>;
+}
+
+/// Adds to the record of one run.
+#[async_trait]
+pub trait JournalWriter: Send {
+    /// Adds an entry. Once this returns, the entry must outlive the process.
+    async fn append(&mut self, entry: &JournalEntry) -> io::Result<()>;
+}
+
+/// How a run was started.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct RunStart {
+    /// The run's id. Ids sort by time.
+    pub run_id: String,
+    /// When.
+    pub started_at: Timestamp,
+    /// The request, with the action's exact id.
+    pub request: Request,
+}
+
+/// How a run ended.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct RunEnd {
+    /// The outcome.
+    pub status: Status,
+    /// When.
+    pub ended_at: Timestamp,
+    /// Why it failed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+}
+
+/// What is recorded after a run's start.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub enum JournalEntry {
+    /// An attempt ended.
+    Step(Arc<StepReport>),
+    /// The run ended.
+    Ended(RunEnd),
+    /// The run was taken up again.
+    Resumed(Timestamp),
+}
+
+/// All that is recorded of a run.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct RunRecord {
+    /// How it was started.
+    #[serde(flatten)]
+    pub start: RunStart,
+    /// Its state.
+    pub status: Status,
+    /// When it ended.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ended_at: Option<Timestamp>,
+    /// Why it failed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+    /// Each attempt that ended.
+    pub steps: Vec<Arc<StepReport>>,
+}
+
+impl RunRecord {
+    /// Puts a record together. Without an end, a run is running if it `is_live`, else interrupted.
+    pub fn new(
+        start: RunStart,
+        entries: impl IntoIterator<Item = JournalEntry>,
+        is_live: bool,
+    ) -> Self {
+        let (mut steps, mut end) = (Vec::new(), None);
+        for entry in entries {
+            end = None;
+            match entry {
+                JournalEntry::Step(step) => steps.push(step),
+                JournalEntry::Ended(ended) => end = Some(ended),
+                JournalEntry::Resumed(_) => {}
+            }
+        }
+        let unended = if is_live { Status::Running } else { Status::Interrupted };
+        let status = end.as_ref().map_or(unended, |end| end.status);
+        Self {
+            start,
+            status,
+            ended_at: end.as_ref().map(|end| end.ended_at),
+            error: end.and_then(|end| end.error),
+            steps,
+        }
+    }
+}

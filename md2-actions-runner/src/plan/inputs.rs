@@ -1,0 +1,128 @@
+//! An action's share of a request: its args, params and agent.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use md2_actions_core::internal::did_you_mean;
+use md2_actions_core::{
+    Action, AgentChoice, Code, Diagnostic, Host, Param, ParamKind, Refusal, Type,
+};
+use md2_actions_schema::{Checker, args_schema, conform};
+use serde_json::{Map, Value};
+
+use crate::{ParamValue, Request};
+
+/// Reports each arg and param that no action in the chain declares.
+pub(super) fn check_declared(
+    request: &Request,
+    actions: &[Arc<Action>],
+    problems: &mut Vec<Diagnostic>,
+) {
+    let mut check = |code, group: &str, name: &str, declared: &[&str]| {
+        if !declared.contains(&name) {
+            let problem = Diagnostic::error(code, "no action in this chain declares it")
+                .at(format!("{group}.{name}"));
+            problems.push(problem.with_optional_help(did_you_mean(name, declared.iter().copied())));
+        }
+    };
+    let args: Vec<_> = actions.iter().flat_map(|it| &it.args).map(|arg| &*arg.name).collect();
+    let params: Vec<_> = actions.iter().flat_map(|it| &it.params).map(|param| &*param.id).collect();
+    request.args.keys().for_each(|name| check(Code::InvalidArgument, "args", name, &args));
+    request.params.keys().for_each(|id| check(Code::InvalidParam, "params", id, &params));
+}
+
+pub(super) fn bind_args(
+    action: &Action,
+    request: &Request,
+    problems: &mut Vec<Diagnostic>,
+) -> Map<String, Value> {
+    if action.args.is_empty() {
+        return Map::new();
+    }
+    let offered = action
+        .args
+        .iter()
+        .filter_map(|arg| Some((arg.name.clone(), request.args.get(&arg.name)?.clone())));
+    let args = conform(&Type::Object(action.args.clone()), offered.collect(), true);
+    let problem =
+        |field: String, message| Diagnostic::error(Code::InvalidArgument, message).at(field);
+    match Checker::new(&args_schema(action)) {
+        Ok(checker) => problems.extend(
+            checker.check(&args).into_iter().map(|it| problem(it.path_in("args"), it.message)),
+        ),
+        Err(error) => problems.push(problem("args".into(), error.to_string())),
+    }
+    if let Value::Object(args) = args { args } else { Map::new() }
+}
+
+pub(super) fn bind_params(
+    action: &Action,
+    request: &Request,
+    files: usize,
+    problems: &mut Vec<Diagnostic>,
+) -> BTreeMap<String, ParamValue> {
+    let bind = |param: &Param| {
+        let value = value_of(param, request.params.get(&param.id), files);
+        if let Some(message) = fault_in(param, &value, files) {
+            problems.push(
+                Diagnostic::error(Code::InvalidParam, message).at(format!("params.{}", param.id)),
+            );
+        }
+        (param.id.clone(), value)
+    };
+    action.params.iter().map(bind).collect()
+}
+
+fn value_of(param: &Param, given: Option<&ParamValue>, files: usize) -> ParamValue {
+    let default = || param.default.clone().unwrap_or_default();
+    match (param.kind, given.map(ParamValue::as_slice)) {
+        (ParamKind::PerFileText, None | Some([])) => vec![default(); files].into(),
+        (ParamKind::PerFileText, Some(texts)) => texts.to_vec().into(),
+        (_, None | Some([])) => default().into(),
+        (_, Some([text])) => text.clone().into(),
+        (_, Some(texts)) => texts.to_vec().into(),
+    }
+}
+
+fn fault_in(param: &Param, value: &ParamValue, files: usize) -> Option<String> {
+    let texts = value.as_slice();
+    let options: Vec<_> = param.options.iter().map(|option| option.value.as_str()).collect();
+    match param.kind {
+        ParamKind::PerFileText if texts.len() != files => Some(format!(
+            "needs one value for each of the {files} selected files, and has {}",
+            texts.len()
+        )),
+        ParamKind::Text | ParamKind::Select if texts.len() != 1 => {
+            Some("takes one value, not a list".into())
+        }
+        _ if param.required && texts.iter().any(|text| text.trim().is_empty()) => {
+            Some("is required".into())
+        }
+        ParamKind::Select if !value.is_blank() && !options.contains(&&*texts[0]) => {
+            Some(format!("must be one of `{}`", options.join("`, `")))
+        }
+        _ => None,
+    }
+}
+
+/// The overrides, then the definition, then the defaults.
+pub(crate) fn choose_agent(
+    declared: &AgentChoice,
+    overrides: &AgentChoice,
+    host: &Host,
+) -> Result<AgentChoice, Refusal> {
+    let mut choice = declared.clone();
+    if overrides.agent.is_some() && overrides.agent != declared.agent {
+        // The definition's model belongs to another agent.
+        (choice.agent, choice.model) = (overrides.agent.clone(), None);
+    }
+    choice.agent = choice.agent.or_else(|| host.default_agent().map(String::from));
+    choice.model = overrides.model.clone().or(choice.model);
+    choice.thinking_level = overrides.thinking_level.or(choice.thinking_level);
+    choice.permission_mode = overrides.permission_mode.or(choice.permission_mode);
+    if let Some(agent) = &choice.agent {
+        let profile = host.profile(agent, choice.model.as_deref())?;
+        choice.model = choice.model.or_else(|| profile.default_model.clone());
+    }
+    Ok(choice)
+}

@@ -1,0 +1,170 @@
+use std::fmt;
+use std::ops::AddAssign;
+use std::sync::Arc;
+
+use md2_actions_core::{AgentChoice, Diagnostic, Phase};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{Conversation, ErrorKind, Timestamp};
+
+/// How a run ended.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Report {
+    /// The run's id.
+    pub run_id: String,
+    /// The id of the action that was started.
+    pub action: String,
+    /// The outcome.
+    pub status: Status,
+    /// The started action's output: text, or a typed value. `null` if it did not run.
+    pub output: Value,
+    /// Each attempt that started, in order. A resumed run includes its earlier ones.
+    pub steps: Vec<Arc<StepReport>>,
+    /// Why the run failed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+    /// What was odd about the run, and did not stop it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<Diagnostic>,
+}
+
+/// The state of a run.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub enum Status {
+    /// Every step that had to succeed did.
+    Completed,
+    /// A step failed, and no retry mended it.
+    Failed,
+    /// The same, but under the started action's `onAfter`.
+    OkButNotAfter,
+    /// It was cancelled.
+    Cancelled,
+    /// Only in history: it is queued or under way.
+    Running,
+    /// Only in history: its process died, or it was dropped.
+    Interrupted,
+}
+
+/// How one attempt ended.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct StepReport {
+    /// The id of the action.
+    pub action: String,
+    /// The link that led to it.
+    pub phase: Phase,
+    /// Which attempt this was, from 1.
+    pub attempt: u32,
+    /// The outcome.
+    pub status: StepStatus,
+    /// Text, or the typed value.
+    pub output: Value,
+    /// Whether the middle of the output was cut to fit the limit.
+    pub truncated: bool,
+    /// A command's exit code.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub exit_code: Option<i32>,
+    /// Why it failed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+    /// The way in which it failed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error_kind: Option<ErrorKind>,
+    /// The files that it added, changed or removed, if the action tracks them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub changed_files: Option<Vec<String>>,
+    /// The commits that were made while it ran.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub commits: Vec<Commit>,
+    /// The agent that ran it.
+    #[serde(flatten)]
+    pub choice: AgentChoice,
+    /// What was said.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub conversation: Option<Conversation>,
+    /// What its turns used, in all.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub usage: Option<Usage>,
+    /// When it started.
+    pub started_at: Timestamp,
+    /// How long it took.
+    pub duration_ms: u64,
+}
+
+/// The outcome of one attempt.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub enum StepStatus {
+    /// It succeeded.
+    Completed,
+    /// It failed or timed out.
+    Failed,
+    /// The run was cancelled during it.
+    Cancelled,
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl fmt::Display for StepStatus {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// A git commit.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Commit {
+    /// Its hash.
+    pub id: String,
+    /// The first line of its message.
+    pub subject: String,
+}
+
+impl Commit {
+    /// A commit with this hash and subject.
+    pub fn new(id: impl Into<String>, subject: impl Into<String>) -> Self {
+        Self { id: id.into(), subject: subject.into() }
+    }
+}
+
+/// What a model used.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Usage {
+    /// Tokens read, cached ones included.
+    pub input_tokens: u64,
+    /// Tokens written, reasoning included.
+    pub output_tokens: u64,
+    /// The price in US dollars, if the agent says.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost_usd: Option<f64>,
+}
+
+impl Usage {
+    /// Usage with no known price.
+    pub fn new(input_tokens: u64, output_tokens: u64) -> Self {
+        Self { input_tokens, output_tokens, cost_usd: None }
+    }
+}
+
+impl AddAssign for Usage {
+    fn add_assign(&mut self, other: Self) {
+        self.input_tokens = self.input_tokens.saturating_add(other.input_tokens);
+        self.output_tokens = self.output_tokens.saturating_add(other.output_tokens);
+        self.cost_usd = self.cost_usd.into_iter().chain(other.cost_usd).reduce(|a, b| a + b);
+    }
+}

@@ -1,0 +1,206 @@
+use std::collections::BTreeMap;
+
+use md2_actions_core::{AgentChoice, Context, PermissionMode, ThinkingLevel};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::Conversation;
+
+/// What to run, on what, and with which inputs.
+///
+/// ```
+/// use md2_actions_core::Context;
+/// use md2_actions_runner::Request;
+///
+/// let request = Request::new("release").context(Context::card("cards/F_1.md")).param("version", "1.2.0");
+/// # assert_eq!(request.action, "release");
+/// ```
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Request {
+    /// An id or, where only one action fits, a label or a plugin's bare id.
+    pub action: String,
+    /// What it is started on. The default is the project.
+    #[serde(default)]
+    pub context: Context,
+    /// Typed arguments, offered by name to every action in the chain.
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    pub args: Map<String, Value>,
+    /// Dialog values, offered by id to every action in the chain.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub params: BTreeMap<String, ParamValue>,
+    /// The text typed for this run.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub prompt: String,
+    /// Choices that replace those of the started action, for this run only.
+    #[serde(flatten)]
+    pub overrides: AgentChoice,
+    /// The record that `{{data}}` reads.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub data: Option<Value>,
+    /// Whether someone will answer approvals and take turns in a live session.
+    #[serde(default)]
+    pub interactive: bool,
+    /// Whether to queue if the card is busy, in place of being refused. The default is true.
+    #[serde(default = "yes")]
+    pub wait: bool,
+    /// An earlier conversation that the started action's prompt is added to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub conversation: Option<Conversation>,
+    /// Whether to send only the typed text to that conversation, and run no links.
+    #[serde(default)]
+    pub follow_up: bool,
+}
+
+fn yes() -> bool {
+    true
+}
+
+/// The value of a param.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged)]
+#[non_exhaustive]
+pub enum ParamValue {
+    /// That of a text or select param.
+    Text(String),
+    /// That of a `per-file-text` param, in selection order.
+    PerFile(Vec<String>),
+}
+
+impl ParamValue {
+    pub(crate) fn as_slice(&self) -> &[String] {
+        match self {
+            Self::Text(text) => std::slice::from_ref(text),
+            Self::PerFile(texts) => texts,
+        }
+    }
+
+    pub(crate) fn is_blank(&self) -> bool {
+        self.as_slice().iter().all(|text| text.trim().is_empty())
+    }
+}
+
+impl From<&str> for ParamValue {
+    fn from(text: &str) -> Self {
+        Self::Text(text.into())
+    }
+}
+
+impl From<String> for ParamValue {
+    fn from(text: String) -> Self {
+        Self::Text(text)
+    }
+}
+
+impl From<Vec<String>> for ParamValue {
+    fn from(texts: Vec<String>) -> Self {
+        Self::PerFile(texts)
+    }
+}
+
+impl<const N: usize> From<[&str; N]> for ParamValue {
+    fn from(texts: [&str; N]) -> Self {
+        Self::PerFile(texts.map(String::from).into())
+    }
+}
+
+impl Request {
+    /// A request to run an action on the project, with nobody there to answer.
+    pub fn new(action: impl Into<String>) -> Self {
+        Self {
+            action: action.into(),
+            context: Context::project(),
+            args: Map::new(),
+            params: BTreeMap::new(),
+            prompt: String::new(),
+            overrides: AgentChoice::default(),
+            data: None,
+            interactive: false,
+            wait: true,
+            conversation: None,
+            follow_up: false,
+        }
+    }
+
+    /// Sets what it is started on.
+    #[must_use]
+    pub fn context(self, context: Context) -> Self {
+        Self { context, ..self }
+    }
+
+    /// Adds a typed argument.
+    #[must_use]
+    pub fn arg(mut self, name: impl Into<String>, value: impl Into<Value>) -> Self {
+        self.args.insert(name.into(), value.into());
+        self
+    }
+
+    /// Adds a dialog value.
+    #[must_use]
+    pub fn param(mut self, id: impl Into<String>, value: impl Into<ParamValue>) -> Self {
+        self.params.insert(id.into(), value.into());
+        self
+    }
+
+    /// Sets the typed text.
+    #[must_use]
+    pub fn prompt(self, text: impl Into<String>) -> Self {
+        Self { prompt: text.into(), ..self }
+    }
+
+    /// Overrides the agent.
+    #[must_use]
+    pub fn agent(mut self, name: impl Into<String>) -> Self {
+        self.overrides.agent = Some(name.into());
+        self
+    }
+
+    /// Overrides the model.
+    #[must_use]
+    pub fn model(mut self, name: impl Into<String>) -> Self {
+        self.overrides.model = Some(name.into());
+        self
+    }
+
+    /// Overrides the thinking level.
+    #[must_use]
+    pub fn thinking(mut self, level: ThinkingLevel) -> Self {
+        self.overrides.thinking_level = Some(level);
+        self
+    }
+
+    /// Overrides the permission mode.
+    #[must_use]
+    pub fn permission(mut self, mode: PermissionMode) -> Self {
+        self.overrides.permission_mode = Some(mode);
+        self
+    }
+
+    /// Sets the record that `{{data}}` reads.
+    #[must_use]
+    pub fn data(self, record: impl Into<Value>) -> Self {
+        Self { data: Some(record.into()), ..self }
+    }
+
+    /// Says whether someone will answer through the run's [`Control`](crate::Control).
+    ///
+    /// If not, approvals are denied, and a live session finishes after its first turn.
+    #[must_use]
+    pub fn interactive(self, interactive: bool) -> Self {
+        Self { interactive, ..self }
+    }
+
+    /// Says whether to queue if the card is busy, or be refused.
+    #[must_use]
+    pub fn wait(self, wait: bool) -> Self {
+        Self { wait, ..self }
+    }
+}
+
+impl From<&str> for Request {
+    fn from(action: &str) -> Self {
+        Self::new(action)
+    }
+}

@@ -1,0 +1,317 @@
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::{fmt, io};
+
+use md2_actions_core::{Catalog, Code, Context, Diagnostic, Phase, Refusal};
+
+use crate::plan::{Plan, Purpose};
+use crate::queue::{Queue, Ticket};
+use crate::run::Driver;
+use crate::watched::Watched;
+use crate::{
+    Clock, Control, Executor, Folders, Journal, JournalEntry, Locks, PlannedStep, Report, Request,
+    Run, RunStart, Status, SystemClock, Timestamp, Tools, Workspace,
+};
+
+/// Starts runs. Clones share their queues and tools.
+///
+/// It holds no catalog: each run keeps the one that it was started with, so reloading definitions
+/// loses no queue or live session.
+#[derive(Clone)]
+pub struct Runner(pub(crate) Arc<Parts>);
+
+pub(crate) struct Parts {
+    pub(crate) executor: Option<Box<dyn Executor>>,
+    pub(crate) tools: Tools,
+    pub(crate) workspace: Box<dyn Workspace>,
+    pub(crate) clock: Box<dyn Clock>,
+    pub(crate) queue: Arc<Queue>,
+    pub(crate) changes: Watched<ReportedChanges>,
+    journal: Option<Box<dyn Journal>>,
+}
+
+/// What the host has said about changes, for live sessions that finish by themselves.
+#[derive(Default)]
+pub(crate) struct ReportedChanges {
+    /// The number of the last report.
+    pub(crate) last: u64,
+    /// For each card and state, the last report that had the card in it.
+    states: HashMap<(String, String), u64>,
+}
+
+impl ReportedChanges {
+    pub(crate) fn entered(&self, card: &str, state: &str, since: u64) -> bool {
+        self.states.get(&(card.into(), state.into())).is_some_and(|&report| report > since)
+    }
+}
+
+/// Puts a [`Runner`] together. Every part is optional.
+#[derive(Default)]
+#[must_use]
+pub struct RunnerBuilder {
+    executor: Option<Box<dyn Executor>>,
+    tools: Tools,
+    workspace: Option<Box<dyn Workspace>>,
+    clock: Option<Box<dyn Clock>>,
+    journal: Option<Box<dyn Journal>>,
+    locks: Option<Box<dyn Locks>>,
+}
+
+impl RunnerBuilder {
+    /// Sets what runs commands and prompts. Without one, menus say that those cannot run.
+    pub fn executor(self, executor: impl Executor + 'static) -> Self {
+        Self { executor: Some(Box::new(executor)), ..self }
+    }
+
+    /// Adds tools.
+    pub fn tools(self, tools: Tools) -> Self {
+        Self { tools: self.tools.merge(tools), ..self }
+    }
+
+    /// Sets the project's files. The default is [`Folders`] at the current directory.
+    pub fn workspace(self, workspace: impl Workspace + 'static) -> Self {
+        Self { workspace: Some(Box::new(workspace)), ..self }
+    }
+
+    /// Sets the source of time. The default is [`SystemClock`].
+    pub fn clock(self, clock: impl Clock + 'static) -> Self {
+        Self { clock: Some(Box::new(clock)), ..self }
+    }
+
+    /// Sets where runs are recorded. Without a journal they cannot be resumed.
+    pub fn journal(self, journal: impl Journal + 'static) -> Self {
+        Self { journal: Some(Box::new(journal)), ..self }
+    }
+
+    /// Sets the locks shared with other processes. Without them, only this runner's runs take turns.
+    pub fn locks(self, locks: impl Locks + 'static) -> Self {
+        Self { locks: Some(Box::new(locks)), ..self }
+    }
+
+    /// Makes the runner.
+    pub fn build(self) -> Runner {
+        Runner(Arc::new(Parts {
+            executor: self.executor,
+            tools: self.tools,
+            workspace: self.workspace.unwrap_or_else(|| {
+                Box::new(Folders::new(std::env::current_dir().unwrap_or_default()))
+            }),
+            clock: self.clock.unwrap_or_else(|| Box::new(SystemClock)),
+            queue: Arc::new(Queue::new(self.locks)),
+            changes: Watched::default(),
+            journal: self.journal,
+        }))
+    }
+}
+
+impl Runner {
+    /// Starts putting a runner together.
+    pub fn builder() -> RunnerBuilder {
+        RunnerBuilder::default()
+    }
+
+    /// Runs an action and its chain to the end. A failed run is a [`Report`] too.
+    ///
+    /// # Errors
+    /// If the run is refused, in which case nothing has run.
+    pub async fn run(
+        &self,
+        catalog: &Catalog,
+        request: impl Into<Request>,
+    ) -> Result<Report, Refusal> {
+        Ok(self.start(catalog, request).await?.await)
+    }
+
+    /// Checks everything that can be known for every step that could run, and joins the card's queue.
+    ///
+    /// # Errors
+    /// If the run is refused, in which case nothing has run.
+    pub async fn start(
+        &self,
+        catalog: &Catalog,
+        request: impl Into<Request>,
+    ) -> Result<Run, Refusal> {
+        self.launch(self.plan(catalog, request.into(), Purpose::Run).await?, Control::default())
+            .await
+    }
+
+    /// Makes the checks of [`start`](Self::start), and no run. Returns the warnings.
+    ///
+    /// # Errors
+    /// If the run would be refused.
+    pub async fn check(
+        &self,
+        catalog: &Catalog,
+        request: impl Into<Request>,
+    ) -> Result<Vec<Diagnostic>, Refusal> {
+        Ok(self.plan(catalog, request.into(), Purpose::Run).await?.warnings)
+    }
+
+    /// The steps that a run could take. It needs no executor or tool, and starts and writes nothing.
+    ///
+    /// # Errors
+    /// If the request itself is at fault.
+    pub async fn dry_run(
+        &self,
+        catalog: &Catalog,
+        request: impl Into<Request>,
+    ) -> Result<Vec<PlannedStep>, Refusal> {
+        Ok(self.plan(catalog, request.into(), Purpose::DryRun).await?.preview())
+    }
+
+    pub(crate) async fn launch(&self, plan: Plan, control: Control) -> Result<Run, Refusal> {
+        let ticket = self.join_queue(&plan.request)?;
+        let start = RunStart {
+            run_id: self.new_id(),
+            started_at: self.0.clock.now().into(),
+            request: plan.request.clone(),
+        };
+        let mut driver = Driver::new(self.clone(), plan, start.run_id.clone(), control);
+        driver.ticket = ticket;
+        if let Some(journal) = &self.0.journal {
+            driver.journal = Some(journal.create(&start).await.map_err(unwritable)?);
+        }
+        Ok(Run::new(driver))
+    }
+
+    /// Takes up an interrupted, failed or cancelled run at the step where it stopped.
+    ///
+    /// Finished steps do not run again, and their outputs are there for the rest.
+    /// `interactive` is as in [`Request::interactive`].
+    ///
+    /// # Errors
+    /// If the run is unknown, complete or still live, or `catalog` no longer leads to its steps.
+    pub async fn resume(
+        &self,
+        catalog: &Catalog,
+        run_id: &str,
+        interactive: bool,
+    ) -> Result<Run, Refusal> {
+        let (record, mut journal) =
+            self.journal()?.reopen(run_id).await.map_err(|it| unreadable(run_id, &it))?;
+        if record.status == Status::Completed {
+            return Err(Refusal::new(Code::CannotResume, format!("the run {run_id} is complete")));
+        }
+        let plan = self
+            .plan(catalog, record.start.request.interactive(interactive), Purpose::Helper)
+            .await?;
+        let ticket = self.join_queue(&plan.request)?;
+        let mut driver = Driver::new(self.clone(), plan, record.start.run_id, Control::default());
+        driver.replay(record.steps)?;
+        journal
+            .append(&JournalEntry::Resumed(self.0.clock.now().into()))
+            .await
+            .map_err(unwritable)?;
+        (driver.journal, driver.ticket) = (Some(journal), ticket);
+        Ok(Run::new(driver))
+    }
+
+    /// A request that sends `text` to the conversation of an earlier run, and runs no links.
+    ///
+    /// # Errors
+    /// If the run is unknown, or its action had no conversation.
+    pub async fn follow_up(
+        &self,
+        run_id: &str,
+        text: impl Into<String>,
+    ) -> Result<Request, Refusal> {
+        let record = self.journal()?.read(run_id).await.map_err(|it| unreadable(run_id, &it))?;
+        let step = record
+            .steps
+            .iter()
+            .rfind(|step| step.phase == Phase::Main && step.conversation.is_some());
+        let step = step.ok_or_else(|| {
+            Refusal::new(Code::CannotResume, format!("the run {run_id} has no conversation"))
+        })?;
+        let (conversation, overrides) = (step.conversation.clone(), step.choice.clone());
+        Ok(Request { conversation, overrides, follow_up: true, ..record.start.request }
+            .prompt(text)
+            .interactive(false))
+    }
+
+    /// Whether a run, in any process, holds the card or waits for it.
+    pub fn is_busy(&self, context: &Context) -> bool {
+        lock_name(context).is_some_and(|name| self.0.queue.is_held(&name))
+    }
+
+    /// Reports that a card or a diagram file has changed, so that live sessions check their `autoFinish`.
+    pub fn changed(&self, context: &Context) {
+        self.0.changes.update(|changes| {
+            changes.last += 1;
+            if let Some((card, state)) = context.card_id().zip(context.get("state")) {
+                changes.states.insert((card.into(), state.into()), changes.last);
+            }
+        });
+    }
+
+    /// Ends the tool servers that runs have started.
+    pub async fn shutdown(&self) {
+        self.0.tools.shutdown().await;
+    }
+
+    fn journal(&self) -> Result<&dyn Journal, Refusal> {
+        self.0
+            .journal
+            .as_deref()
+            .ok_or_else(|| Refusal::new(Code::CannotResume, "this host keeps no journal"))
+    }
+
+    fn join_queue(&self, request: &Request) -> Result<Option<Ticket>, Refusal> {
+        let Some(name) = lock_name(&request.context) else { return Ok(None) };
+        let mut ticket = self.0.queue.join(name);
+        match ticket.try_acquire() {
+            Ok(false) if !request.wait => {
+                Err(Refusal::new(Code::Busy, "the card is busy with another run"))
+            }
+            Ok(_) => Ok(Some(ticket)),
+            Err(error) => {
+                Err(Refusal::new(Code::Io, format!("the card cannot be locked: {error}")))
+            }
+        }
+    }
+
+    /// An id that sorts by time, such as `20261002-130728823-k3v9qz`.
+    pub(crate) fn new_id(&self) -> String {
+        let now = Timestamp::from(self.0.clock.now())
+            .to_string()
+            .replace(['-', ':', '.', 'Z'], "")
+            .replace('T', "-");
+        format!("{now}-{}", random_suffix(6))
+    }
+}
+
+pub(crate) fn random_suffix(length: usize) -> String {
+    std::iter::repeat_with(|| fastrand::digit(36)).take(length).collect()
+}
+
+fn lock_name(context: &Context) -> Option<String> {
+    context.card_id().map(|card| format!("card:{card}"))
+}
+
+fn unwritable(error: io::Error) -> Refusal {
+    Refusal::new(Code::Io, format!("the journal cannot be written: {error}"))
+}
+
+fn unreadable(run_id: &str, error: &io::Error) -> Refusal {
+    match error.kind() {
+        io::ErrorKind::NotFound => {
+            Refusal::new(Code::NotFound, format!("there is no run {run_id}"))
+        }
+        _ => Refusal::new(
+            Code::CannotResume,
+            format!("the run {run_id} cannot be taken up: {error}"),
+        ),
+    }
+}
+
+impl fmt::Debug for Runner {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Runner").field("tools", &self.0.tools).finish_non_exhaustive()
+    }
+}
+
+impl fmt::Debug for RunnerBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("RunnerBuilder").field("tools", &self.tools).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,51 @@
+//! The one gate that every tool call passes.
+
+use futures::FutureExt;
+use serde_json::Value;
+
+use super::Step;
+use crate::watched::race;
+use crate::{Event, OfferedTool, ToolError, ToolOutcome};
+
+impl Step {
+    /// The tools that the action's limit allows.
+    pub fn tools(&self) -> &[OfferedTool] {
+        &self.0.bound.tools
+    }
+
+    /// Calls one of [`tools`](Self::tools) by its offered name, and reports the call and its result.
+    ///
+    /// # Errors
+    /// If the tool is not allowed, the input does not fit its schema, the tool fails, or the step
+    /// stops meanwhile. An agent should be told, and go on.
+    pub async fn call_tool(&self, name: &str, input: Value) -> Result<Value, ToolError> {
+        let id = {
+            let mut record = self.0.record.lock();
+            record.tool_calls += 1;
+            format!("gate-{}", record.tool_calls)
+        };
+        self.0
+            .events
+            .send(Event::ToolCall { id: id.clone(), name: name.into(), input: input.clone() })
+            .await;
+        let tool = self.tools().iter().find(|tool| tool.info.name == name);
+        let result = match tool {
+            Some(tool) => {
+                let stopped =
+                    self.cancelled().map(|()| Err(ToolError::new("the step has stopped")));
+                race(stopped, tool.call(input, &self.0.folder, self.0.limits)).await
+            }
+            None => {
+                Err(ToolError::new(format!("the tool `{name}` is not allowed for this action")))
+            }
+        };
+        let (outcome, output) = match &result {
+            Ok(value) if value["success"] == false => (ToolOutcome::Failed, value.clone()),
+            Ok(value) => (ToolOutcome::Completed, value.clone()),
+            Err(error) if tool.is_some() => (ToolOutcome::Failed, error.to_string().into()),
+            Err(error) => (ToolOutcome::Denied, error.to_string().into()),
+        };
+        self.0.events.send(Event::ToolResult { id, outcome, output }).await;
+        result
+    }
+}

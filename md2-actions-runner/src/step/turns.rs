@@ -1,0 +1,111 @@
+//! What follows an agent's answer: a person's turn, a repair, or the end.
+
+use std::mem::replace;
+
+use futures::FutureExt;
+use futures::future::pending;
+use md2_actions_core::{AutoFinish, Body};
+use serde::de::IgnoredAny;
+
+use super::Step;
+use crate::run::typed_answer;
+use crate::watched::race;
+use crate::{Event, Prompt, Turn};
+
+/// What an executor does after an answer.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Next {
+    /// Send this to the same conversation, and end that turn too.
+    Message(String),
+    /// End the session, and return the last answer.
+    Finish,
+}
+
+impl Step {
+    pub(crate) async fn begin_conversation(&self, prompt: &Prompt) {
+        {
+            let mut record = self.0.record.lock();
+            record.conversation = Some(prompt.conversation.clone().unwrap_or_default());
+            record.is_live = prompt.live;
+            record.first_change = self.0.runner.0.changes.read(|changes| changes.last);
+        }
+        self.begin_turn(&prompt.text).await;
+    }
+
+    async fn begin_turn(&self, text: &str) {
+        if let Some(conversation) = &mut self.0.record.lock().conversation {
+            conversation.turns.push(Turn { user: text.into(), answer: None });
+        }
+        self.0.events.send(Event::UserTurn { text: text.into() }).await;
+    }
+
+    /// Hands over the agent's answer, and learns what comes next.
+    ///
+    /// In a live session this waits for the host. If the answer is not of the declared type, it
+    /// asks once for a repair. If the step stops meanwhile, it says to finish.
+    pub async fn end_turn(&self, answer: &str) -> Next {
+        let takes_input = {
+            let mut record = self.0.record.lock();
+            let (kept, _) = record.capture.cap(answer.into());
+            if let Some(turn) = record.conversation.as_mut().and_then(|it| it.turns.last_mut()) {
+                turn.answer = Some(kept);
+            }
+            record.is_live && !record.was_repaired
+        };
+        let next = if takes_input { self.wait_for_input().await } else { Next::Finish };
+        let message = match next {
+            _ if self.is_cancelled() => None,
+            Next::Message(text) => Some(text),
+            Next::Finish => self.repair_request(answer),
+        };
+        let Some(message) = message else { return Next::Finish };
+        self.begin_turn(&message).await;
+        Next::Message(message)
+    }
+
+    fn repair_request(&self, answer: &str) -> Option<String> {
+        let why = typed_answer(self.0.bound.action.output.as_ref()?, answer).err()?;
+        let was_repaired = replace(&mut self.0.record.lock().was_repaired, true);
+        (!was_repaired).then(|| format!("That answer does not match the required JSON Schema: {why}. Reply with only the corrected JSON."))
+    }
+
+    async fn wait_for_input(&self) -> Next {
+        let input = async {
+            self.0.events.send(Event::WaitingForInput).await;
+            self.0.control.next_input().await
+        };
+        race(race(self.cancelled(), self.auto_finished()).map(|()| Next::Finish), input).await
+    }
+
+    /// Checks now, and whenever the host reports a change.
+    async fn auto_finished(&self) {
+        let Body::Agent(agent) = &self.0.bound.action.body else { return pending().await };
+        let Some(goal) = &agent.auto_finish else { return pending().await };
+        let changes = &self.0.runner.0.changes;
+        let mut seen = changes.read(|changes| changes.last);
+        while !self.has_reached(goal) {
+            seen = changes.wait(|changes| Some(changes.last).filter(|&last| last != seen)).await;
+        }
+    }
+
+    fn has_reached(&self, goal: &AutoFinish) -> bool {
+        let (runner, context, folder) = (&self.0.runner.0, &self.0.context, &self.0.folder);
+        let workspace = &runner.workspace;
+        match goal {
+            AutoFinish::CardState(state) => {
+                let since = self.0.record.lock().first_change;
+                let checkouts = [&workspace.folders().repository, folder];
+                context
+                    .card_id()
+                    .is_some_and(|card| runner.changes.read(|it| it.entered(card, state, since)))
+                    || checkouts
+                        .iter()
+                        .any(|folder| workspace.card_state(context, folder).as_ref() == Some(state))
+            }
+            AutoFinish::DiagramCreated => (context.get("diagram-file"))
+                .and_then(|file| workspace.read(&folder.join(file)))
+                .is_some_and(|text| serde_json::from_str::<IgnoredAny>(&text).is_ok()),
+            _ => false,
+        }
+    }
+}

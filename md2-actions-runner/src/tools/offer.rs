@@ -1,0 +1,253 @@
+//! From the names in a definition to the tools behind them.
+
+use std::collections::{HashMap, HashSet};
+use std::fmt;
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+
+use md2_actions_core::internal::did_you_mean;
+use md2_actions_core::{
+    Action, Catalog, Code, Diagnostic, Limits, PluginTool, ToolLimit, ToolName,
+};
+use md2_actions_schema::{Checker, InvalidSchema, Violation};
+use serde_json::Value;
+
+use super::{ToolBackend, ToolCall, ToolError, ToolInfo, Tools};
+
+/// Models allow 64 characters, and some agents put a prefix before ours.
+const MAX_NAME: usize = 48;
+
+/// A tool that a step may call through [`Step::call_tool`](crate::Step::call_tool).
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct OfferedTool {
+    /// What to tell the model. The name is unique in this step, and fits every model's rules.
+    pub info: ToolInfo,
+    /// Whether it is one of the read-only tools, which an agent with its own may leave out.
+    pub read_only: bool,
+    /// The name that its backend knows it by.
+    own_name: String,
+    /// Its server or plugin.
+    owner: Option<String>,
+    /// A tool that was only looked at, as in a dry run, may have none.
+    backend: Option<Arc<dyn ToolBackend>>,
+    checker: Arc<OnceLock<Result<Checker, InvalidSchema>>>,
+}
+
+impl OfferedTool {
+    fn new(info: ToolInfo, owner: Option<&str>, backend: Option<&Arc<dyn ToolBackend>>) -> Self {
+        Self {
+            own_name: info.name.clone(),
+            info,
+            read_only: false,
+            owner: owner.map(String::from),
+            backend: backend.cloned(),
+            checker: Arc::default(),
+        }
+    }
+
+    pub(crate) fn check(&self, input: &Value) -> Result<Vec<Violation>, &InvalidSchema> {
+        let checker = self.checker.get_or_init(|| Checker::new(&self.info.input_schema));
+        checker.as_ref().map(|checker| checker.check(input))
+    }
+
+    pub(crate) async fn call(
+        &self,
+        input: Value,
+        folder: &Path,
+        limits: Limits,
+    ) -> Result<Value, ToolError> {
+        // A schema that does not compile here leaves the checking to the tool itself.
+        let violations = self.check(&input).unwrap_or_default();
+        if !violations.is_empty() {
+            let lines: Vec<_> = violations
+                .iter()
+                .map(|it| format!("{} {}", it.path_in("input"), it.message))
+                .collect();
+            return Err(ToolError::new(lines.join("; ")));
+        }
+        let backend =
+            self.backend.as_ref().ok_or_else(|| ToolError::new("nothing supplies this tool"))?;
+        backend
+            .call(ToolCall { name: self.own_name.clone(), input, folder: folder.into(), limits })
+            .await
+    }
+}
+
+impl fmt::Debug for OfferedTool {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("OfferedTool").field("name", &self.info.name).finish_non_exhaustive()
+    }
+}
+
+/// Finds the tools of one run, and asks each backend at most once.
+pub(crate) struct Resolver<'a> {
+    tools: &'a Tools,
+    catalog: &'a Catalog,
+    /// Whether a missing tool is a problem.
+    pub(crate) needs_backends: bool,
+    /// Whether servers may be started to list their tools.
+    pub(crate) asks_servers: bool,
+    listed: HashMap<Group, Result<Vec<OfferedTool>, ToolError>>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Group {
+    Custom,
+    ReadOnly,
+    Server(String),
+}
+
+impl<'a> Resolver<'a> {
+    pub(crate) fn new(tools: &'a Tools, catalog: &'a Catalog) -> Self {
+        Self { tools, catalog, needs_backends: true, asks_servers: true, listed: HashMap::new() }
+    }
+
+    async fn list(&mut self, group: &Group) -> Result<&[OfferedTool], String> {
+        let (backends, owner) = match group {
+            Group::Custom => (&self.tools.custom[..], None),
+            Group::ReadOnly => (&self.tools.read_only[..], None),
+            Group::Server(name) => {
+                (self.tools.servers.get(name).map_or(&[][..], std::slice::from_ref), Some(&**name))
+            }
+        };
+        if !self.listed.contains_key(group) {
+            let list = async {
+                let mut tools = Vec::new();
+                for backend in backends.iter().rev() {
+                    let offer = |info| OfferedTool {
+                        read_only: *group == Group::ReadOnly,
+                        ..OfferedTool::new(info, owner, Some(backend))
+                    };
+                    tools.extend(backend.list().await?.into_iter().map(offer));
+                }
+                Ok(tools)
+            };
+            self.listed.insert(group.clone(), list.await);
+        }
+        self.listed[group].as_deref().map_err(|error| match owner {
+            Some(server) => format!("the server `{server}` cannot list its tools: {error}"),
+            None => format!("the tools cannot be listed: {error}"),
+        })
+    }
+
+    async fn named(&mut self, server: Option<&str>, name: &str) -> Result<OfferedTool, String> {
+        let unchecked = || OfferedTool::new(ToolInfo::new(name, ""), server, None);
+        if server.is_some() && !self.asks_servers {
+            return Ok(unchecked());
+        }
+        let needs_backends = self.needs_backends;
+        let tools = self.list(&server.map_or(Group::Custom, |it| Group::Server(it.into()))).await?;
+        match tools.iter().find(|tool| tool.own_name == name) {
+            Some(tool) => Ok(tool.clone()),
+            None if !needs_backends => Ok(unchecked()),
+            None => {
+                let near = did_you_mean(name, tools.iter().map(|tool| &*tool.own_name));
+                let near = near.map(|near| format!("; {near}")).unwrap_or_default();
+                Err(match server {
+                    Some(server) => format!("the server `{server}` has no tool `{name}`{near}"),
+                    None => format!("nothing supplies the tool `{name}`{near}"),
+                })
+            }
+        }
+    }
+
+    /// A plugin describes its tool, and the host supplies it under the full or the bare id.
+    async fn supplied(&mut self, declared: &PluginTool) -> Result<OfferedTool, String> {
+        let (id, needs_backends) = (declared.id(), self.needs_backends);
+        let tools = self.list(&Group::Custom).await?;
+        let supplier = [&id, &declared.name]
+            .into_iter()
+            .find_map(|name| tools.iter().find(|it| it.own_name == *name));
+        if supplier.is_none() && needs_backends {
+            return Err(format!("nothing supplies the tool `{id}`"));
+        }
+        let info = ToolInfo::new(&declared.name, &declared.description)
+            .with_schema(declared.schema.clone());
+        let tool = OfferedTool::new(
+            info,
+            Some(&declared.plugin),
+            supplier.and_then(|it| it.backend.as_ref()),
+        );
+        Ok(OfferedTool { own_name: supplier.map_or(id, |it| it.own_name.clone()), ..tool })
+    }
+
+    /// The tool that a tool action calls.
+    pub(crate) async fn for_tool_action(&mut self, id: &str) -> Result<OfferedTool, String> {
+        let catalog = self.catalog;
+        if let Some(declared) = catalog.plugin_tools().find(|tool| tool.id() == id) {
+            return self.supplied(declared).await;
+        }
+        match id.split_once('/').filter(|(server, _)| self.tools.servers.contains_key(*server)) {
+            Some((server, name)) => self.named(Some(server), name).await,
+            None => self.named(None, id).await,
+        }
+    }
+
+    /// The tools that an agent gets under `limit`.
+    pub(crate) async fn for_agent(
+        &mut self,
+        action: &Action,
+        limit: &ToolLimit,
+        problems: &mut Vec<Diagnostic>,
+    ) -> Vec<OfferedTool> {
+        let mut offered = Vec::new();
+        if let ToolLimit::Only(names) = limit {
+            for ToolName { server, name, .. } in names {
+                let field = if server.is_some() { "mcpTools" } else { "customTools" };
+                match self.named(server.as_deref(), name).await {
+                    Ok(tool) => offered.push(tool),
+                    Err(why) => problems.push(Diagnostic::error(Code::UnknownTool, why).at(field)),
+                }
+            }
+        }
+        if *limit == ToolLimit::Default
+            && let Some(plugin) = &action.origin.plugin
+        {
+            let catalog = self.catalog;
+            for declared in catalog.plugin_tools().filter(|tool| tool.plugin == *plugin) {
+                match self.supplied(declared).await {
+                    Ok(tool) => offered.push(tool),
+                    Err(why) => problems.push(Diagnostic::warning(
+                        Code::UnknownTool,
+                        why + ", so the agent goes without it",
+                    )),
+                }
+            }
+        }
+        if matches!(limit, ToolLimit::Default | ToolLimit::ReadOnly) {
+            match self.list(&Group::ReadOnly).await {
+                Ok(tools) => offered.extend_from_slice(tools),
+                Err(why) => problems.push(Diagnostic::error(Code::UnknownTool, why)),
+            }
+        }
+        let mut seen = HashSet::new();
+        offered.retain(|tool| seen.insert((tool.owner.clone(), tool.own_name.clone())));
+        name_for_models(&mut offered);
+        offered
+    }
+}
+
+/// Gives each tool its own name if that is unique, and else puts its owner and a number before it.
+fn name_for_models(tools: &mut [OfferedTool]) {
+    let clean = |name: &str, room: usize| {
+        let name: String = name
+            .chars()
+            .map(|c| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' })
+            .collect();
+        name[name.len().saturating_sub(room)..].to_owned()
+    };
+    let plain: Vec<_> = tools.iter().map(|tool| clean(&tool.info.name, MAX_NAME)).collect();
+    let mut taken = HashSet::new();
+    for (tool, name) in tools.iter_mut().zip(&plain) {
+        let is_shared = plain.iter().filter(|other| *other == name).count() > 1;
+        let owner = tool.owner.as_ref().filter(|_| is_shared);
+        let wanted =
+            owner.map_or_else(|| name.clone(), |owner| clean(&format!("{owner}_{name}"), MAX_NAME));
+        let numbered = (2..).map(|number| format!("t{number}_{}", clean(&wanted, MAX_NAME - 8)));
+        let mut candidates = [wanted.clone()].into_iter().chain(numbered);
+        tool.info.name = candidates
+            .find(|name| !name.is_empty() && taken.insert(name.clone()))
+            .unwrap_or_default();
+    }
+}

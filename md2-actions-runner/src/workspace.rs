@@ -1,0 +1,95 @@
+use std::io;
+use std::path::{Path, PathBuf};
+
+use async_trait::async_trait;
+use futures::future::BoxFuture;
+use md2_actions_core::Context;
+
+use crate::Commit;
+
+/// What the runner needs to know about the project's files.
+///
+/// The default methods describe a project with no worktrees and no files. [`Folders`] is one.
+#[async_trait]
+pub trait Workspace: Send + Sync {
+    /// The project's folders.
+    fn folders(&self) -> &Folders;
+
+    /// The folder of the worktree that is on `branch`.
+    async fn worktree(&self, branch: &str) -> io::Result<PathBuf> {
+        Err(io::Error::other(format!("no worktree is on the branch `{branch}`")))
+    }
+
+    /// Whether something is at this absolute path.
+    fn exists(&self, path: &Path) -> bool {
+        let _ = path;
+        false
+    }
+
+    /// The text of the file at this absolute path.
+    fn read(&self, path: &Path) -> Option<String> {
+        let _ = path;
+        None
+    }
+
+    /// The state that a card is in now, in the checkout at `folder`.
+    fn card_state(&self, card: &Context, folder: &Path) -> Option<String> {
+        let _ = (card, folder);
+        None
+    }
+
+    /// Called before each step. The runner awaits the result after it, to learn what changed.
+    async fn observe(&self, folder: &Path, track_files: bool) -> io::Result<Option<Observation>> {
+        let _ = (folder, track_files);
+        Ok(None)
+    }
+}
+
+/// Compares a folder with how it was when this was made.
+pub type Observation = BoxFuture<'static, io::Result<Changes>>;
+
+/// What a step did to its folder.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Changes {
+    /// The files that were added, changed or removed, if they were tracked.
+    pub files: Option<Vec<String>>,
+    /// The commits that were made, oldest first.
+    pub commits: Vec<Commit>,
+}
+
+/// The absolute folders that placeholders name.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Folders {
+    /// The repository's root.
+    pub repository: PathBuf,
+    /// The folder that holds the three below.
+    pub project: PathBuf,
+    /// The cards.
+    pub active_cards: PathBuf,
+    /// Past releases.
+    pub releases: PathBuf,
+    /// Diagrams.
+    pub diagrams: PathBuf,
+}
+
+impl Folders {
+    /// The stock layout, with `active`, `history` and `diagrams` right under the root.
+    pub fn new(repository: impl Into<PathBuf>) -> Self {
+        let repository = repository.into();
+        Self {
+            project: repository.clone(),
+            active_cards: repository.join("active"),
+            releases: repository.join("history"),
+            diagrams: repository.join("diagrams"),
+            repository,
+        }
+    }
+}
+
+impl Workspace for Folders {
+    fn folders(&self) -> &Folders {
+        self
+    }
+}
