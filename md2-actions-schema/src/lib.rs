@@ -14,8 +14,12 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+#[cfg(feature = "bindings")]
+pub mod bindings;
 mod check;
+mod formats;
 mod values;
 
 pub use check::{Checker, InvalidSchema, Violation};
+pub use formats::{action_schema, manifest_schema, markdown_schema};
 pub use values::{args_schema, conform, output_schema, type_schema};

@@ -10,8 +10,12 @@ pub fn args_schema(action: &Action) -> Value {
 
 /// The JSON Schema of an action's output. Without a declared type, that is text or a tool's result.
 pub fn output_schema(action: &Action) -> Value {
+    type_schema(output_type(action))
+}
+
+pub(crate) fn output_type(action: &Action) -> &Type {
     let undeclared = if action.kind() == Kind::Tool { &Type::Any } else { &Type::String };
-    type_schema(action.output.as_ref().unwrap_or(undeclared))
+    action.output.as_ref().unwrap_or(undeclared)
 }
 
 /// The JSON Schema of a type.

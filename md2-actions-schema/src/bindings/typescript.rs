@@ -1,0 +1,116 @@
+//! TypeScript: interfaces whose keys are the wire names, and one generic `action` function.
+
+use super::contract::Contract;
+use super::declaration::{Declaration, Form, Member, Module, Syntax};
+use super::text::{doc_lines, literal, prefixed};
+
+pub(super) const RESERVED_MODULES: &str = "index runtime";
+
+const RUNTIME: &str = include_str!("runtime/runtime.ts");
+
+const SYNTAX: Syntax = Syntax {
+    string: "string",
+    number: "number",
+    boolean: "boolean",
+    map: "Record<string, unknown>",
+    any: "unknown",
+    list: |item| format!("{item}[]"),
+};
+
+pub(super) fn single_file(contracts: &[Contract]) -> String {
+    let modules = Module::all_prefixed(contracts, &SYNTAX);
+    let types: String = modules.iter().map(types).collect();
+    format!("{RUNTIME}\n{types}{}", index(&modules))
+}
+
+pub(super) fn files(contracts: &[Contract]) -> Vec<(String, String)> {
+    let modules = Module::all_prefixed(contracts, &SYNTAX);
+    let mut imports = String::from(
+        "import { type Caller, type Transport, caller, serve } from \"./runtime.js\";\n",
+    );
+    let mut exports = String::from("export * from \"./runtime.js\";\n");
+    let mut files = Vec::new();
+    for module @ Module { args, output, .. } in &modules {
+        let stem = file_stem(&module.contract.module);
+        imports += &format!("import type {{ {args}, {output} }} from \"./{stem}.js\";\n");
+        exports += &format!("export type * from \"./{stem}.js\";\n");
+        files.push((format!("{stem}.ts"), types(module)));
+    }
+    files.push(("index.ts".into(), format!("{imports}\n{exports}\n{}", index(&modules))));
+    files.push(("runtime.ts".into(), RUNTIME.into()));
+    files
+}
+
+/// Kebab case, but for the `_` that sets a reserved name apart.
+fn file_stem(module: &str) -> String {
+    if module.ends_with('_') { module.into() } else { module.replace('_', "-") }
+}
+
+fn index(modules: &[Module]) -> String {
+    let (mut entries, mut ids) = (String::new(), String::new());
+    for Module { contract, args, output, .. } in modules {
+        let key = literal(&contract.key);
+        entries += &comment("  ", &contract.doc);
+        entries += &format!("  {key}: {{ args: {args}; output: {output} }};\n");
+        if contract.key != contract.id {
+            ids += &format!("  [{key}, {}],\n", literal(&contract.id));
+        }
+    }
+    format!(
+        "/** Each action's args and output, by the name that a call gives. */
+export type Actions = {{
+{entries}}};
+
+/** The ids of the actions that are named after their labels. */
+const ids = new Map<string, string>([
+{ids}]);
+
+/** Makes a function that runs actions through `transport`. */
+export function connect(transport: Transport): Caller<Actions> {{
+  return caller<Actions>(transport, ids);
+}}
+
+/** Runs an action of the project in the current folder. */
+export const action: Caller<Actions> = connect(serve());
+"
+    )
+}
+
+fn types(module: &Module) -> String {
+    module.declarations.iter().map(declaration).collect()
+}
+
+fn declaration(Declaration { name, doc, form, .. }: &Declaration) -> String {
+    let code = match form {
+        // An empty interface would accept any value.
+        Form::Record(members) if members.is_empty() => {
+            format!("type {name} = Record<string, never>;")
+        }
+        Form::Record(members) => {
+            format!("interface {name} {{\n{}}}", members.iter().map(member).collect::<String>())
+        }
+        Form::Choice(choices) => {
+            let choices: Vec<_> = choices.iter().map(|choice| literal(choice)).collect();
+            format!("type {name} = {};", choices.join(" | "))
+        }
+        Form::Alias(ty) => format!("type {name} = {ty};"),
+    };
+    format!("{}export {code}\n\n", comment("", doc))
+}
+
+fn member(Member { key, doc, ty, optional }: &Member) -> String {
+    let is_bare = key.starts_with(|c: char| !c.is_ascii_digit())
+        && key.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    let key = if is_bare { key.clone() } else { literal(key) };
+    format!("{}  {key}{}: {ty};\n", comment("  ", doc), if *optional { "?" } else { "" })
+}
+
+fn comment(indent: &str, doc: &str) -> String {
+    // After a space, `@` would start a tag or a compiler directive.
+    let escape = |line: &String| format!(" {line}").replace("*/", r"*\/").replace(" @", r" \@");
+    match &doc_lines(doc).iter().map(escape).collect::<Vec<_>>()[..] {
+        [] => String::new(),
+        [line] => format!("{indent}/**{line} */\n"),
+        lines => format!("{indent}/**\n{}{indent} */\n", prefixed(&format!("{indent} *"), lines)),
+    }
+}

@@ -1,0 +1,194 @@
+//! The schemas of the files that define actions, made from the tables that drive the validator.
+//!
+//! They are draft 7, which editors support best.
+
+use std::collections::BTreeSet;
+
+use md2_actions_core::shape::{ALL_KINDS, DEFINITION, Key, MANIFEST, Names, Others, Shape};
+use md2_actions_core::{AgentProfile, Format, Host, Kind};
+use serde_json::{Map, Value, json};
+
+/// The JSON Schema of a `.json` action, with the names that `host` knows.
+///
+/// It accepts whatever loads without an error, and rejects mistakes of shape. Rules that tie
+/// fields or files together, such as that a link has a target, are left to the
+/// [`Catalog`](md2_actions_core::Catalog).
+pub fn action_schema(host: &Host) -> Value {
+    document(host, Format::Json, &DEFINITION, "md2-actions JSON action")
+}
+
+/// The JSON Schema of a Markdown action's front matter. See [`action_schema`].
+pub fn markdown_schema(host: &Host) -> Value {
+    document(host, Format::Markdown, &DEFINITION, "md2-actions Markdown front matter")
+}
+
+/// The JSON Schema of the actions and tools in a `filer-plugin.json`. See [`action_schema`].
+pub fn manifest_schema(host: &Host) -> Value {
+    document(host, Format::Manifest, &MANIFEST, "md2-actions plugin manifest")
+}
+
+fn document(host: &Host, format: Format, shape: &Shape, title: &str) -> Value {
+    let mut writer = Writer { host, format, path: Vec::new(), definitions: Map::new() };
+    let mut schema = writer.shape(shape);
+    schema["$schema"] = "http://json-schema.org/draft-07/schema#".into();
+    schema["title"] = title.into();
+    if !writer.definitions.is_empty() {
+        schema["definitions"] = writer.definitions.into();
+    }
+    schema.sort_all_objects();
+    schema
+}
+
+struct Writer<'a> {
+    host: &'a Host,
+    format: Format,
+    /// The keys that lead to the shape at hand.
+    path: Vec<&'static str>,
+    definitions: Map<String, Value>,
+}
+
+impl Writer<'_> {
+    fn shape(&mut self, shape: &Shape) -> Value {
+        match *shape {
+            Shape::Any => json!({}),
+            Shape::Flag => json!({ "type": "boolean" }),
+            Shape::Text => json!({ "type": "string" }),
+            Shape::NonEmpty => json!({ "type": "string", "minLength": 1 }),
+            Shape::NonBlank => json!({ "type": "string", "pattern": r"\S" }),
+            Shape::Choice(choices) => one_of(choices.iter().copied()),
+            Shape::Name(names) => self.name(names),
+            Shape::Count(least, most) => {
+                json!({ "type": "integer", "minimum": least, "maximum": most })
+            }
+            Shape::List(item) => json!({ "type": "array", "items": self.shape(item) }),
+            Shape::Map(value) => self.map(value),
+            Shape::Object(keys, others) => self.object(keys, others),
+            Shape::TextOr(text, other) => json!({ "anyOf": [self.shape(text), self.shape(other)] }),
+            Shape::Recursive(name, shape) => self.reference(name, shape),
+        }
+    }
+
+    /// Where an unknown name is only a warning, the known ones are offered and not demanded.
+    fn name(&mut self, names: Names) -> Value {
+        let host = self.host;
+        let (known, other) = match (names, &self.path[..]) {
+            (Names::Agents, _) => return one_of(host.agents().iter().map(|it| &*it.name)),
+            (Names::Models, _) => return one_of(host.agents().iter().flat_map(models)),
+            (Names::CustomTools, _) => return one_of(host.custom_tools()),
+            (Names::States, ["autoFinish", ..]) => return one_of(host.states()),
+            (Names::States, ["onState"]) => (one_of(host.states()), Shape::Text),
+            (Names::States, _) => (one_of(host.states()), Shape::NonEmpty),
+            (Names::ContextKinds, _) => (one_of(host.context_kinds()), Shape::NonEmpty),
+            (Names::FileTypes, _) => (one_of(host.file_types()), Shape::NonEmpty),
+        };
+        json!({ "anyOf": [known, self.shape(&other)] })
+    }
+
+    fn map(&mut self, value: &Shape) -> Value {
+        let value = self.shape(value);
+        if self.path != ["mcpTools"] {
+            return json!({ "type": "object", "additionalProperties": value });
+        }
+        let value = described(value, "The tools of this server that it may use.");
+        let servers: Map<_, _> =
+            self.host.tool_servers().map(|server| (server.into(), value.clone())).collect();
+        json!({ "type": "object", "properties": servers, "additionalProperties": false })
+    }
+
+    fn object(&mut self, keys: &'static [Key], others: Others) -> Value {
+        let format = self.format;
+        let keys: Vec<_> = keys.iter().filter(|key| has_key(format, key)).collect();
+        let mut properties = Map::new();
+        for filter in self.host.filters().filter(|_| others == Others::Filters) {
+            let doc = "A context value that this editor adds.";
+            properties.insert(filter.into(), described(self.shape(&Shape::NonEmpty), doc));
+        }
+        for key in &keys {
+            self.path.push(key.name);
+            properties.insert(key.name.into(), described(self.shape(&key.shape), key.doc));
+            self.path.pop();
+        }
+        let mut schema = json!({ "type": "object", "properties": properties });
+        if matches!(others, Others::Refused | Others::Filters) {
+            schema["additionalProperties"] = false.into();
+        }
+        let required = names(&keys, |key| key.required && key.kinds == ALL_KINDS);
+        if !required.is_empty() {
+            schema["required"] = required.into();
+        }
+        let rules = [self.kind_rules(&keys), self.model_rules(&keys)].concat();
+        if !rules.is_empty() {
+            schema["allOf"] = rules.into();
+        }
+        schema
+    }
+
+    /// For each kind of action, the keys that it needs and those that it cannot have.
+    fn kind_rules(&self, keys: &[&Key]) -> Vec<Value> {
+        let tests = match self.format {
+            _ if keys.iter().all(|key| key.kinds == ALL_KINDS) => return Vec::new(),
+            Format::Markdown => return Vec::new(),
+            Format::Manifest => vec![
+                (Kind::Agent, json!({ "properties": { "kind": { "const": "prompt" } } })),
+                (Kind::Tool, has("kind", "tool")),
+            ],
+            _ => ALL_KINDS.iter().map(|&kind| (kind, has("type", &kind.to_string()))).collect(),
+        };
+        let rule = |(kind, test): (Kind, Value)| {
+            let required = names(keys, |key| key.required && key.kinds == [kind]);
+            let foreign = names(keys, |key| !key.kinds.contains(&kind));
+            let foreign: Map<_, _> =
+                foreign.into_iter().map(|it| (it.into(), false.into())).collect();
+            json!({ "if": test, "then": { "required": required, "properties": foreign } })
+        };
+        tests.into_iter().map(rule).collect()
+    }
+
+    /// For each agent, the models that go with it.
+    fn model_rules(&self, keys: &[&Key]) -> Vec<Value> {
+        let rule = |agent: &AgentProfile| {
+            let then = json!({ "properties": { "model": one_of(models(agent)) } });
+            json!({ "if": has("agent", &agent.name), "then": then })
+        };
+        let has_model = keys.iter().any(|key| matches!(key.shape, Shape::Name(Names::Models)));
+        self.host.agents().iter().filter(|_| has_model).map(rule).collect()
+    }
+
+    fn reference(&mut self, name: &str, shape: &Shape) -> Value {
+        if !self.definitions.contains_key(name) {
+            // The name is taken first, so that the shape finds itself and the recursion ends.
+            self.definitions.insert(name.into(), Value::Null);
+            self.definitions[name] = self.shape(shape);
+        }
+        json!({ "$ref": format!("#/definitions/{name}") })
+    }
+}
+
+fn has_key(format: Format, key: &Key) -> bool {
+    key.formats.contains(&format)
+        && (format != Format::Markdown || key.kinds.contains(&Kind::Agent))
+}
+
+fn names(keys: &[&Key], keep: impl Fn(&Key) -> bool) -> Vec<&'static str> {
+    keys.iter().filter(|key| keep(key)).map(|key| key.name).collect()
+}
+
+fn models(agent: &AgentProfile) -> impl Iterator<Item = &str> {
+    agent.models.iter().map(String::as_str)
+}
+
+/// An `enum` may neither be empty nor repeat a value.
+fn one_of<'a>(choices: impl Iterator<Item = &'a str>) -> Value {
+    let mut seen = BTreeSet::new();
+    let choices: Vec<_> = choices.filter(|&choice| seen.insert(choice)).collect();
+    if choices.is_empty() { json!({ "not": {} }) } else { json!({ "enum": choices }) }
+}
+
+fn has(key: &str, value: &str) -> Value {
+    json!({ "required": [key], "properties": { key: { "const": value } } })
+}
+
+fn described(mut schema: Value, description: &str) -> Value {
+    schema["description"] = description.into();
+    schema
+}
