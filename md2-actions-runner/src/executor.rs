@@ -14,6 +14,7 @@ use crate::{Call, Step};
 /// - **Cancellation.** Once [`Step::cancelled`] is ready, stop what was started and return an
 ///   error. The future is dropped if that takes more than four seconds, or if the host drops the
 ///   run, so dropping it must stop the work too.
+/// - **Values.** Each value in a command must arrive as text, and never run as code.
 /// - **Tool limits.** Opt in to one only if the agent can use nothing but [`Step::tools`].
 /// - **Turns.** After each answer of an agent, call [`Step::end_turn`] and do as it says. Live
 ///   sessions and the repair of typed output both work through it.

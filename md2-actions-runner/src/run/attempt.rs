@@ -20,7 +20,7 @@ use crate::{
 };
 
 /// How long a stopped step may take to end its work before it is dropped.
-const GRACE: Duration = Duration::from_secs(4);
+pub(crate) const GRACE: Duration = Duration::from_secs(4);
 
 /// What the work produced, and whether it failed all the same.
 type Worked = (Output, Option<StepError>);

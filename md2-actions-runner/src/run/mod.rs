@@ -14,6 +14,8 @@ use async_channel::{Receiver, Sender};
 use futures::future::BoxFuture;
 use futures::{FutureExt, Stream, StreamExt};
 
+#[cfg(feature = "testing")]
+pub(crate) use attempt::GRACE;
 pub(crate) use driver::Driver;
 pub(crate) use outcome::typed_answer;
 

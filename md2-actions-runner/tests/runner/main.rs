@@ -1,0 +1,3 @@
+//! The runner, through its public API and its test kit.
+
+mod conformance;
