@@ -1,5 +1,7 @@
 //! A directed graph and its cycles. Nothing here recurses, so a chain may be of any depth.
 
+use std::ops::Range;
+
 /// Nodes are numbered in the order that they are added.
 #[derive(Default)]
 pub(super) struct Graph {
@@ -51,8 +53,8 @@ pub(super) fn find_cycles(graph: &Graph) -> Vec<Vec<usize>> {
     let mut visits = vec![Visit::New; graph.starts.len()];
     let mut path: Vec<(usize, std::slice::Iter<usize>)> = Vec::new();
     for root in 0..visits.len() {
-        // The path down to this depth holds a node of a cycle that was found already.
-        let mut reported = 0;
+        // The depths on the path whose nodes lie on a cycle that was found already.
+        let mut reported: Vec<Range<usize>> = Vec::new();
         let mut next = Some(root).filter(|&root| visits[root] == Visit::New);
         while next.is_some() || !path.is_empty() {
             match next.map(|node| (node, visits[node])) {
@@ -60,16 +62,21 @@ pub(super) fn find_cycles(graph: &Graph) -> Vec<Vec<usize>> {
                     visits[node] = Visit::Open(path.len());
                     path.push((node, graph.edges(node).iter()));
                 }
-                Some((_, Visit::Open(depth))) if depth >= reported => {
+                Some((_, Visit::Open(depth)))
+                    if reported.last().is_none_or(|it| it.end <= depth) =>
+                {
                     cycles.push(path[depth..].iter().map(|step| step.0).collect());
-                    reported = path.len();
+                    reported.push(depth..path.len());
                 }
                 Some(_) => {}
                 None => {
                     if let Some((node, _)) = path.pop() {
                         visits[node] = Visit::Done;
                     }
-                    reported = reported.min(path.len());
+                    reported.pop_if(|last| {
+                        last.end = last.end.min(path.len());
+                        last.start >= last.end
+                    });
                 }
             }
             next = path.last_mut().and_then(|step| step.1.next().copied());

@@ -33,7 +33,7 @@ impl Files {
     pub(super) fn format_of(&self, path: &str) -> Option<Format> {
         let parts: Vec<_> = path.split('/').collect();
         if matches!(parts[..], [name] | [PLUGINS, _, name] if name.eq_ignore_ascii_case(MANIFEST)) {
-            return Some(Format::Manifest);
+            return Some(Format::Manifest).filter(|_| !path.starts_with("plugins/."));
         }
         let inner = match self.actions_folder.as_str() {
             "" if parts[0] == PLUGINS || path == SYSTEM_PROMPT => return None,
@@ -110,7 +110,7 @@ impl Files {
 }
 
 /// Treats text that a host hands over as it would be treated on disk.
-pub(super) fn given_text(text: &str, limits: Limits) -> Result<String, Refusal> {
+fn given_text(text: &str, limits: Limits) -> Result<String, Refusal> {
     check_size(text.len(), limits.file_bytes)?;
     Ok(text.trim_start_matches('\u{feff}').to_owned())
 }

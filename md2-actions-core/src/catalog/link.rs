@@ -15,6 +15,8 @@ use crate::{Code, Diagnostic, Format, Host, Kind};
 const MAX_SUGGESTIONS: usize = 20;
 /// A longer cycle is spelled out by its two ends.
 const MAX_SPELLED: usize = 12;
+/// Each action of a broken file holds a copy of this many characters of its first error.
+const MAX_REASON: usize = 1000;
 
 #[derive(Debug)]
 pub(super) struct Linked {
@@ -209,10 +211,10 @@ impl Linker<'_> {
             let mut problems =
                 file.diagnostics.iter().chain(self.problems.get(&index).into_iter().flatten());
             if let Some(problem) = problems.find(|problem| problem.is_error()) {
-                let field =
-                    problem.field.as_ref().map(|field| format!("{field}: ")).unwrap_or_default();
-                self.disabled[node] =
-                    Some(format!("{} has an error: {field}{}", file.path, problem.message));
+                let field = problem.field.as_ref().map_or(["", ""], |field| [field, ": "]);
+                let words = field.into_iter().chain([&*problem.message]).flat_map(str::chars);
+                let reason: String = words.take(MAX_REASON).collect();
+                self.disabled[node] = Some(format!("{} has an error: {reason}", file.path));
             } else if !has_system_prompt && file.format == Format::Markdown {
                 self.disabled[node] = Some("MDLANG.md, its system prompt, has an error".into());
             }

@@ -6,10 +6,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::thread;
 
-use super::files::{Files, Found, SYSTEM_PROMPT, given_text};
+use super::files::{Files, Found, SYSTEM_PROMPT};
 use super::{Catalog, Inner, link};
 use crate::read::File;
-use crate::{Code, Format, Host, Refusal};
+use crate::{Code, Diagnostic, Format, Host, Refusal};
 
 /// Fewer files than this are read before another thread would have started.
 const FILES_PER_THREAD: usize = 200;
@@ -61,34 +61,21 @@ impl Catalog {
     /// No other definition is read again, so this is fast enough to check text as it is typed.
     #[must_use]
     pub fn with_file(&self, path: &str, text: Option<&str>) -> Self {
-        let Inner { host, source, files, system_prompt, .. } = &*self.0;
-        let (mut source, mut files) = (source.clone(), files.clone());
-        let is_owner = |file: &File| {
-            file.format == Format::Manifest && file.attachments.iter().any(|it| it == path)
+        let Inner { host, source, all_files, system_prompt, .. } = &*self.0;
+        let (mut source, mut files) = (Files::clone(source), all_files.clone());
+        source.texts.insert(path.into(), text.map(Arc::from));
+        let read = |path: &str, format, text| {
+            Arc::new(File::read(path.into(), format, text, host, &source))
         };
-        match source.format_of(path).filter(|_| !files.iter().any(|file| is_owner(file))) {
-            Some(format) => {
-                let place = files
-                    .partition_point(|file| file.format != Format::Builtin && *file.path < *path);
-                let replaced = usize::from(files[place].path == path);
-                let read = |text| {
-                    File::read(path.into(), format, given_text(text, host.limits()), host, &source)
-                };
-                files.splice(place..place + replaced, text.map(read).map(Arc::new));
-            }
-            None => {
-                Arc::make_mut(&mut source).texts.insert(path.into(), text.map(Arc::from));
-                for file in files.iter_mut().filter(|file| is_owner(file)) {
-                    *file = File::read(
-                        file.path.clone(),
-                        file.format,
-                        Ok(file.text.clone()),
-                        host,
-                        &source,
-                    )
-                    .into();
-                }
-            }
+        for file in files.iter_mut().filter(|file| file.attachments.iter().any(|it| it == path)) {
+            *file = read(&file.path, file.format, Ok(file.text.clone()));
+        }
+        if let Some(format) = source.format_of(path) {
+            let place =
+                files.partition_point(|file| file.format != Format::Builtin && *file.path < *path);
+            let replaced = usize::from(files[place].path == path);
+            let file = text.map(|_| read(path, format, source.read(path, host.limits())));
+            files.splice(place..place + replaced, file);
         }
         let system_prompt = if path == SYSTEM_PROMPT {
             read_system_prompt(&source, host)
@@ -104,8 +91,6 @@ impl Catalog {
             Arc::new(File::read(path.clone(), *format, text, &host, &source))
         };
         let mut files = map_in_parallel(&source.list(), read);
-        let attachments: HashSet<_> = files.iter().flat_map(|it| it.attachments.clone()).collect();
-        files.retain(|file| !attachments.contains(&file.path) || file.format == Format::Manifest);
         // The host's limits are for its users' files.
         let stock = host.clone().with_limits(crate::Limits::default());
         let builtin = |text: &str| {
@@ -113,22 +98,31 @@ impl Catalog {
         };
         files.extend(BUILTINS.map(builtin).map(Arc::new));
         let system_prompt = read_system_prompt(&source, &host);
-        Self::assemble(host.into(), source.into(), files, system_prompt)
+        Self::assemble(host.into(), source, files, system_prompt)
     }
 
     fn assemble(
         host: Arc<Host>,
-        source: Arc<Files>,
-        files: Vec<Arc<File>>,
+        source: Files,
+        all_files: Vec<Arc<File>>,
         system_prompt: Result<Arc<str>, Refusal>,
     ) -> Self {
+        let attachments: HashSet<_> = all_files.iter().flat_map(|it| &it.attachments).collect();
+        let mut files = all_files.clone();
+        files.retain(|file| {
+            matches!(file.format, Format::Manifest | Format::Builtin)
+                || !attachments.contains(&file.path)
+        });
         let mut linked = link::link(&files, &host, system_prompt.is_ok());
         if let Err(refusal) = &system_prompt {
-            linked
-                .diagnostics
-                .extend(refusal.diagnostics.iter().map(|it| it.clone().in_file(SYSTEM_PROMPT)));
+            let at_start = |problem: &Diagnostic| Diagnostic {
+                line: Some(1),
+                column: Some(1),
+                ..problem.clone().in_file(SYSTEM_PROMPT)
+            };
+            linked.diagnostics.extend(refusal.diagnostics.iter().map(at_start));
         }
-        Self(Arc::new(Inner { host, source, files, system_prompt, linked }))
+        Self(Arc::new(Inner { host, source, all_files, files, system_prompt, linked }))
     }
 }
 

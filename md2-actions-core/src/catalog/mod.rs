@@ -24,8 +24,10 @@ pub struct Catalog(Arc<Inner>);
 
 struct Inner {
     host: Arc<Host>,
-    source: Arc<Files>,
+    source: Files,
     /// By path, and then the built-in ones.
+    all_files: Vec<Arc<File>>,
+    /// The same, less those that turned out to be a plugin's prompts and schemas.
     files: Vec<Arc<File>>,
     system_prompt: Result<Arc<str>, Refusal>,
     linked: Linked,

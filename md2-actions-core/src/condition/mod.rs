@@ -1,14 +1,18 @@
 //! Regular expressions in JavaScript's dialect.
 
+mod backtrack;
+mod program;
 mod translate;
 
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
-use translate::{Translation, translate};
+use program::Program;
+use translate::{linear_pattern, tokenize};
 
-const BASE_WORK: usize = 1_000_000;
-const WORK_PER_BYTE: usize = 32;
+const BASE_WORK: usize = 10_000_000;
+/// Enough to rescan the rest of an ordinary line from each of its characters, as `(?=.*x)` does.
+const WORK_PER_BYTE: usize = 256;
 
 /// A JavaScript regular expression with the `u` flag and no other.
 ///
@@ -26,8 +30,12 @@ pub struct Condition(Arc<Inner>);
 
 struct Inner {
     source: String,
-    translation: Translation,
-    linear: OnceLock<Result<regex::Regex, regex::Error>>,
+    engine: Engine,
+}
+
+enum Engine {
+    Linear { pattern: String, regex: OnceLock<Result<regex::Regex, regex::Error>> },
+    Backtracking(Program),
 }
 
 /// Why a [`Condition`] has no answer.
@@ -48,14 +56,18 @@ impl Condition {
     /// # Errors
     /// If JavaScript would refuse it, or it is too large to compile.
     pub fn new(source: &str) -> Result<Self, ConditionError> {
-        let translation = translate(source).map_err(invalid)?;
+        let tokens = tokenize(source).map_err(invalid)?;
         // regress knows the grammar, but matches with no work limit.
         let flags = regress::Flags { unicode: true, no_opt: true, ..Default::default() };
         regress::Regex::with_flags(source, flags).map_err(|it| invalid(it.text.to_lowercase()))?;
-        let condition =
-            Self(Arc::new(Inner { source: source.into(), translation, linear: OnceLock::new() }));
+        let engine = match linear_pattern(&tokens) {
+            Some(pattern) => Engine::Linear { pattern, regex: OnceLock::new() },
+            None => Engine::Backtracking(Program::compile(&tokens).map_err(invalid)?),
+        };
         // Compiling costs more than the rest of loading, so it waits unless it might fail.
-        if condition.0.translation.may_not_compile {
+        let may_not_compile = matches!(engine, Engine::Linear { .. }) && source.contains('{');
+        let condition = Self(Arc::new(Inner { source: source.into(), engine }));
+        if may_not_compile {
             condition.is_match("")?;
         }
         Ok(condition)
@@ -71,17 +83,17 @@ impl Condition {
     /// # Errors
     /// If the work limit runs out, which is not the same as "no match".
     pub fn is_match(&self, text: &str) -> Result<bool, ConditionError> {
-        let Inner { source, translation, linear } = &*self.0;
-        if !translation.backtracks {
-            let regex = linear.get_or_init(|| regex::Regex::new(&translation.pattern));
-            return regex.as_ref().map(|regex| regex.is_match(text)).map_err(invalid);
+        match &self.0.engine {
+            Engine::Linear { pattern, regex } => {
+                let regex = regex.get_or_init(|| regex::Regex::new(pattern));
+                regex.as_ref().map(|regex| regex.is_match(text)).map_err(invalid)
+            }
+            Engine::Backtracking(program) => {
+                let work = text.len().saturating_mul(WORK_PER_BYTE).saturating_add(BASE_WORK);
+                backtrack::is_match(program, text, work)
+                    .map_err(|_| ConditionError::WorkLimit(self.as_str().into()))
+            }
         }
-        fancy_regex::RegexBuilder::new(&translation.pattern)
-            .backtrack_limit(text.len().saturating_mul(WORK_PER_BYTE).saturating_add(BASE_WORK))
-            .build()
-            .map_err(invalid)?
-            .is_match(text)
-            .map_err(|_| ConditionError::WorkLimit(source.clone()))
     }
 }
 

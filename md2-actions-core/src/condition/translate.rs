@@ -1,4 +1,4 @@
-//! Rewrites a JavaScript pattern for the `regex` and `fancy-regex` crates.
+//! Splits a JavaScript pattern into tokens, and spells them for the `regex` crate.
 //!
 //! The dialects share most of their syntax and differ in meaning: here `\d`, `\w` and `\b` become
 //! ASCII, and every literal is escaped, so that nothing reads as one of Rust's extensions.
@@ -13,22 +13,73 @@ const SPACE: &str =
 const ANYTHING: &str = r"\x00-\x{10FFFF}";
 const NOTHING: &str = r"[^\x00-\x{10FFFF}]";
 
-pub(super) struct Translation {
-    pub(super) pattern: String,
-    /// It has lookaround or a backreference.
-    pub(super) backtracks: bool,
-    pub(super) may_not_compile: bool,
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Group {
+    Plain,
+    /// With its index, from 0.
+    Capture(usize),
+    Look {
+        behind: bool,
+        negated: bool,
+    },
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Repeat {
+    pub(super) min: usize,
+    /// `usize::MAX` if there is no bound.
+    pub(super) max: usize,
+    pub(super) greedy: bool,
+}
+
+pub(super) enum Token {
+    /// One character of this set, which is in the `regex` crate's syntax.
+    Set(String),
+    Start,
+    End,
+    /// `\b`, or `\B` for false.
+    Boundary(bool),
+    Or,
+    Open(Group),
+    Close(Group),
+    Repeat(Repeat),
+    /// A backreference to the group with this index.
+    Reference(usize),
 }
 
 type Result<T> = std::result::Result<T, &'static str>;
 
-pub(super) fn translate(source: &str) -> Result<Translation> {
+pub(super) fn tokenize(source: &str) -> Result<Vec<Token>> {
     if source.len() > MAX_BYTES {
         return Err("it is longer than the limit of 4096 bytes");
     }
-    let linear = Translator::run(source, false)?;
-    // The two engines spell `\b` differently, and which one is needed shows only at the end.
-    if linear.backtracks { Translator::run(source, true) } else { Ok(linear) }
+    let mut lexer = Lexer { rest: source, ..Lexer::default() };
+    while let Some(c) = lexer.next() {
+        let token = lexer.term(c)?;
+        lexer.tokens.push(token);
+    }
+    lexer.finish()
+}
+
+/// The pattern for the `regex` crate, unless it has lookaround or a backreference.
+pub(super) fn linear_pattern(tokens: &[Token]) -> Option<String> {
+    let spell = |token: &Token| {
+        Some(match token {
+            Token::Open(Group::Look { .. }) | Token::Reference(_) => return None,
+            Token::Set(set) => set.clone(),
+            Token::Start => r"\A".into(),
+            Token::End => r"\z".into(),
+            Token::Boundary(true) => r"(?-u:\b)".into(),
+            Token::Boundary(false) => r"(?-u:\B)".into(),
+            Token::Or => "|".into(),
+            Token::Open(_) => "(?:".into(),
+            Token::Close(_) => ")".into(),
+            // Laziness changes where a match ends, not whether there is one.
+            Token::Repeat(Repeat { min, max: usize::MAX, .. }) => format!("{{{min},}}"),
+            Token::Repeat(Repeat { min, max, .. }) => format!("{{{min},{max}}}"),
+        })
+    };
+    tokens.iter().map(spell).collect()
 }
 
 /// What an escape or a member of a class stands for.
@@ -37,24 +88,31 @@ enum Atom {
     Set(String),
 }
 
-struct Translator<'a> {
+#[derive(Default)]
+struct Lexer<'a> {
     rest: &'a str,
-    out: Translation,
-    /// Each capture group so far: its name, and whether it is closed.
-    groups: Vec<(Option<&'a str>, bool)>,
-    /// Each open group, with its index if it captures.
-    open: Vec<Option<usize>>,
+    tokens: Vec<Token>,
+    /// The name of each capture group so far.
+    groups: Vec<Option<&'a str>>,
+    open: Vec<Group>,
+    /// The token and the name of each `\k<name>`, whose group may come later.
+    named_references: Vec<(usize, &'a str)>,
 }
 
-impl<'a> Translator<'a> {
-    fn run(source: &'a str, backtracks: bool) -> Result<Translation> {
-        let out = Translation { pattern: String::new(), backtracks, may_not_compile: backtracks };
-        let mut this = Self { rest: source, out, groups: Vec::new(), open: Vec::new() };
-        while let Some(c) = this.next() {
-            let piece = this.term(c)?;
-            this.out.pattern += &piece;
+impl<'a> Lexer<'a> {
+    fn finish(mut self) -> Result<Vec<Token>> {
+        if !self.open.is_empty() {
+            return Err("a `(` is not closed");
         }
-        Ok(this.out)
+        for (token, name) in self.named_references {
+            let group = self.groups.iter().position(|it| *it == Some(name));
+            self.tokens[token] = Token::Reference(group.unwrap_or(usize::MAX));
+        }
+        if self.tokens.iter().any(|it| matches!(*it, Token::Reference(n) if n >= self.groups.len()))
+        {
+            return Err("a backreference names no group");
+        }
+        Ok(self.tokens)
     }
 
     fn next(&mut self) -> Option<char> {
@@ -73,91 +131,87 @@ impl<'a> Translator<'a> {
         Ok(taken)
     }
 
-    fn term(&mut self, c: char) -> Result<String> {
+    fn term(&mut self, c: char) -> Result<Token> {
         Ok(match c {
-            '.' => r"[^\n\r\x{2028}\x{2029}]".into(),
-            '^' => r"\A".into(),
-            '$' => r"\z".into(),
-            '|' | '*' | '+' | '?' => c.into(),
-            '{' => {
-                self.out.may_not_compile = true;
-                format!("{{{}}}", self.until('}')?)
+            '.' => Token::Set(r"[^\n\r\x{2028}\x{2029}]".into()),
+            '^' => Token::Start,
+            '$' => Token::End,
+            '|' => Token::Or,
+            '*' => self.repeat(0, usize::MAX)?,
+            '+' => self.repeat(1, usize::MAX)?,
+            '?' => self.repeat(0, 1)?,
+            '{' => self.counted_repeat()?,
+            '(' => {
+                let group = self.group()?;
+                self.open.push(group);
+                Token::Open(group)
             }
-            '(' => self.open_group()?.into(),
-            ')' => {
-                if let Some(index) = self.open.pop().ok_or("a `)` has no `(`")? {
-                    self.groups[index].1 = true;
-                }
-                // fancy-regex refuses to repeat a group that holds nothing or only an assertion.
-                if self.out.backtracks && self.rest.starts_with(['*', '+', '?', '{']) {
-                    format!("|{NOTHING})")
-                } else {
-                    ")".into()
-                }
-            }
-            '[' => self.class()?,
-            '\\' if self.eat("b") => self.boundary(true)?,
-            '\\' if self.eat("B") => self.boundary(false)?,
+            ')' => Token::Close(self.open.pop().ok_or("a `)` has no `(`")?),
+            '[' => Token::Set(self.class()?),
+            '\\' if self.eat("b") => Token::Boundary(true),
+            '\\' if self.eat("B") => Token::Boundary(false),
             '\\' if self.eat("k<") => {
                 let name = self.until('>')?;
-                self.backreference(self.groups.iter().position(|group| group.0 == Some(name)))
+                self.named_references.push((self.tokens.len(), name));
+                Token::Reference(usize::MAX)
             }
             '\\' if self.rest.starts_with(|c| matches!(c, '1'..='9')) => {
-                let rest = self.rest.trim_start_matches(|c: char| c.is_ascii_digit());
-                let number = self.rest[..self.rest.len() - rest.len()].parse::<usize>();
-                self.rest = rest;
-                self.backreference(number.ok().map(|number| number - 1))
+                Token::Reference(self.number().unwrap_or(usize::MAX) - 1)
             }
             '\\' => match self.escape()? {
-                Atom::Char(code) => literal(code),
-                Atom::Set(set) => set,
+                Atom::Char(code) => Token::Set(literal(code)),
+                Atom::Set(set) => Token::Set(set),
             },
-            _ => literal(c.into()),
+            _ => Token::Set(literal(c.into())),
         })
     }
 
-    fn open_group(&mut self) -> Result<&'static str> {
+    fn number(&mut self) -> Option<usize> {
+        let rest = self.rest.trim_start_matches(|c: char| c.is_ascii_digit());
+        let digits = &self.rest[..self.rest.len() - rest.len()];
+        self.rest = rest;
+        (!digits.is_empty()).then(|| digits.parse().unwrap_or(usize::MAX))
+    }
+
+    fn counted_repeat(&mut self) -> Result<Token> {
+        let min = self.number();
+        let max = if self.eat(",") { self.number().or(Some(usize::MAX)) } else { min };
+        match (min, max, self.eat("}")) {
+            (Some(min), Some(max), true) if min <= max => self.repeat(min, max),
+            _ => Err("a `{` starts no count such as `{2,5}`; write `\\{` for the character"),
+        }
+    }
+
+    fn repeat(&mut self, min: usize, max: usize) -> Result<Token> {
+        match self.tokens.last() {
+            Some(
+                Token::Set(_)
+                | Token::Reference(_)
+                | Token::Close(Group::Plain | Group::Capture(_)),
+            ) => Ok(Token::Repeat(Repeat { min, max, greedy: !self.eat("?") })),
+            _ => Err("a quantifier has nothing to repeat"),
+        }
+    }
+
+    fn group(&mut self) -> Result<Group> {
         if self.open.len() == MAX_DEPTH {
             return Err("its groups are nested past the limit of 50");
         }
-        for opening in ["(?:", "(?=", "(?!", "(?<=", "(?<!"] {
-            if self.eat(&opening[1..]) {
-                self.out.backtracks |= opening != "(?:";
-                self.open.push(None);
-                return Ok(opening);
-            }
+        if self.eat("?:") {
+            return Ok(Group::Plain);
+        }
+        if let Some(look) = ["?=", "?!", "?<=", "?<!"].into_iter().find(|it| self.eat(it)) {
+            return Ok(Group::Look { behind: look.contains('<'), negated: look.contains('!') });
         }
         let name = if self.eat("?<") { Some(self.until('>')?) } else { None };
         if name.is_none() && self.rest.starts_with('?') {
             return Err("`(?` starts no known group; flags such as `(?i)` are not supported");
         }
-        if name.is_some() && self.groups.iter().any(|group| group.0 == name) {
+        if name.is_some() && self.groups.contains(&name) {
             return Err("two groups have the same name");
         }
-        self.open.push(Some(self.groups.len()));
-        self.groups.push((name, false));
-        Ok("(")
-    }
-
-    fn boundary(&self, wanted: bool) -> Result<String> {
-        if self.rest.starts_with(['*', '+', '?', '{']) {
-            return Err("a word boundary cannot be repeated");
-        }
-        Ok(match (self.out.backtracks, wanted) {
-            (false, true) => r"(?-u:\b)".into(),
-            (false, false) => r"(?-u:\B)".into(),
-            (true, true) => format!("(?:(?<=[{WORD}])(?![{WORD}])|(?<![{WORD}])(?=[{WORD}]))"),
-            (true, false) => format!("(?:(?<=[{WORD}])(?=[{WORD}])|(?<![{WORD}])(?![{WORD}]))"),
-        })
-    }
-
-    /// In JavaScript, a reference to a group that has not matched is empty.
-    fn backreference(&mut self, index: Option<usize>) -> String {
-        self.out.backtracks = true;
-        match index.filter(|&index| self.groups.get(index).is_some_and(|group| group.1)) {
-            Some(index) => format!(r"(?:(?({0})\{0}|{NOTHING}?))", index + 1),
-            None => format!("(?:{NOTHING}?)"),
-        }
+        self.groups.push(name);
+        Ok(Group::Capture(self.groups.len() - 1))
     }
 
     fn class(&mut self) -> Result<String> {
@@ -200,7 +254,6 @@ impl<'a> Translator<'a> {
             'w' | 'W' => return Ok(set(WORD)),
             's' | 'S' => return Ok(set(SPACE)),
             'p' | 'P' if self.eat("{") => {
-                self.out.may_not_compile = true;
                 return Ok(Atom::Set(format!(r"\{c}{{{}}}", self.until('}')?)));
             }
             '0' => 0,

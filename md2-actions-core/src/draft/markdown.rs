@@ -3,7 +3,7 @@ use std::ops::Range;
 use serde_json::{Value, json};
 
 use crate::read::{parse_header, split_front_matter, yaml_entries};
-use crate::{Code, Limits, Refusal};
+use crate::{Code, Diagnostic, Limits, Refusal};
 
 /// Sets or removes a field of the header, or sets the body, and leaves the rest as it is.
 pub(super) fn change(text: &str, field: &str, value: Option<&Value>) -> Result<String, Refusal> {
@@ -23,6 +23,9 @@ pub(super) fn change(text: &str, field: &str, value: Option<&Value>) -> Result<S
         let prompt = value
             .and_then(Value::as_str)
             .ok_or_else(|| Refusal::new(Code::InvalidValue, "the prompt must be text"))?;
+        if text[parts.body.clone()].trim().replace("\r\n", "\n") == prompt.trim() {
+            return Ok(text.into());
+        }
         return Ok(replace(parts.body, &format!("{}\n", prompt.trim_end())));
     }
     let fields = header
@@ -43,7 +46,10 @@ pub(super) fn change(text: &str, field: &str, value: Option<&Value>) -> Result<S
         .into_iter()
         .map(|entry| replace(lines.clone(), &entry.unwrap_or_default()))
         .find(|changed| read(changed).is_ok_and(|(value, _)| value == header))
-        .ok_or_else(|| Refusal::new(Code::Conflict, format!("the header's layout or aliases keep `{field}` from changing alone; edit its text")))
+        .ok_or_else(|| {
+            let why = format!("the header's layout or aliases keep `{field}` from changing alone");
+            Diagnostic::error(Code::Conflict, why).with_help("edit its text").into()
+        })
 }
 
 /// The lines of a top-level field, less the comments that lead to the next, or else the header's end.

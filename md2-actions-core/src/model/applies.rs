@@ -74,10 +74,12 @@ impl AppliesTo {
         {
             return Some(Mismatch::Scope(&self.scopes));
         }
-        // A folder has no type of its own: the file types describe what is in it.
+        // A folder has no type: for an action that asks for one, the types describe what is in it.
         let wanted =
             [&self.file_extensions, &self.file_types].into_iter().find(|it| !it.is_empty());
-        let wanted = wanted.filter(|_| context.kind() != "folder")?;
+        let is_for_folders =
+            !self.scopes.is_empty() || self.filters.iter().any(|it| it.0 == "kind");
+        let wanted = wanted.filter(|_| !(is_for_folders && context.kind() == "folder"))?;
         if context.paths().is_empty() {
             return Some(Mismatch::File { path: None, wanted });
         }

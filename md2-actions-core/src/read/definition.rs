@@ -1,5 +1,6 @@
 //! Builds an action from its fields, and checks the rules that tie fields together.
 
+use std::collections::HashSet;
 use std::mem::take;
 use std::sync::Arc;
 use std::time::Duration;
@@ -14,6 +15,9 @@ use crate::{
     Diagnostic, Format, Kind, Match, Phrase, Placeholder, Retry, Rule, Template, ToolBody,
     ToolLimit, ToolName,
 };
+
+/// A century. Adding much more to an instant would overflow.
+const LONGEST_TIMEOUT: Duration = Duration::from_secs(100 * 365 * 24 * 60 * 60);
 
 /// What each format keeps in a place of its own.
 pub(super) struct Identity<'a> {
@@ -36,7 +40,8 @@ impl Reader<'_> {
                     Code::MissingField,
                     "the body, which is the prompt, is empty",
                 );
-                self.report.add(problem.with_help("write the task after the closing `---`"));
+                self.report
+                    .add(problem.at("prompt").with_help("write the task after the closing `---`"));
             }
         }
         if root.get("type").text() == Some("tool") {
@@ -86,11 +91,13 @@ impl Reader<'_> {
     pub(super) fn action(&mut self, node: &Node, identity: Identity) -> Definition {
         let Identity { id, id_field, label, prompt } = identity;
         let (args, params) = (self.fields(&node.get("args"), false), self.params(node));
+        let plugin = self.origin.plugin.clone();
         let names = Vocabulary {
             host: self.host,
             args: &args,
             params: &params,
             has_version: node.get("userInput").exists(),
+            plugin: plugin.as_deref(),
         };
         let (output, makes_diagram) = self.output(node);
         let body = match self.kind_of(node) {
@@ -187,6 +194,7 @@ impl Reader<'_> {
         let text = node.text()?;
         let duration =
             humantime::parse_duration(&text.to_lowercase()).ok().filter(|it| !it.is_zero());
+        let duration = duration.map(|it| it.min(LONGEST_TIMEOUT));
         if duration.is_none() {
             let problem =
                 Diagnostic::error(Code::InvalidValue, format!("`{text}` is not a length of time"));
@@ -198,19 +206,17 @@ impl Reader<'_> {
     /// Reports what parsing a template found, and notes the steps that it reads.
     fn adopt(&mut self, template: &Template, found: Vec<Diagnostic>, owner: &Node, field: &Node) {
         // A broken declaration makes its placeholders look undeclared.
-        if !["args", "params", "userInput"]
+        let trusts_names = !["args", "params", "userInput"]
             .iter()
-            .any(|it| self.report.has_error_under(&owner.get(it)))
-        {
-            self.report.extend(found.into_iter().map(|problem| problem.at(field)));
-        }
+            .any(|it| self.report.has_error_under(&owner.get(it)));
+        let found = found.into_iter().filter(|problem| trusts_names || problem.is_error());
+        self.report.extend(found.map(|problem| problem.at(field)));
+        let mut seen = HashSet::new();
         for placeholder in template.placeholders() {
-            if let Placeholder::Step { action, path } = placeholder {
-                self.note_reference(
-                    field.to_string(),
-                    self.qualify(action),
-                    Role::Output(path.clone()),
-                );
+            if let Placeholder::Step { action, path } = placeholder
+                && seen.insert(placeholder)
+            {
+                self.note_reference(field.to_string(), action.clone(), Role::Output(path.clone()));
             }
         }
     }
@@ -271,6 +277,8 @@ impl Reader<'_> {
             }
         }
         allowed.extend(custom.strings().into_iter().map(|name| ToolName { server: None, name }));
+        let mut seen = HashSet::new();
+        allowed.retain(|name| seen.insert(name.clone()));
         let has_allowlist = servers.exists() || custom.exists();
         if has_allowlist && scope.exists() {
             self.report.error(

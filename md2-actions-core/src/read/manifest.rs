@@ -14,6 +14,11 @@ use crate::{Code, Diagnostic, Kind, PluginTool, Refusal};
 
 const RETIRED_HELP: &str = "give the tool an `id`, and move its `parameters` to a `schema` file";
 
+/// A plugin's name is copied into each of its ids.
+const LONGEST_NAME: usize = 256;
+/// A manifest's prompts and schemas may add up to this many files of the largest size.
+const ATTACHED_FILES: usize = 32;
+
 /// The tools of a manifest, by their local ids.
 #[derive(Default)]
 struct ToolIds {
@@ -24,7 +29,12 @@ struct ToolIds {
 impl Reader<'_> {
     pub(super) fn manifest(&mut self, root: &Node, file: &mut File, files: &Files) {
         self.check_id(&root.get("name"));
-        self.origin.plugin = Some(root.get("name").string().unwrap_or_default());
+        let name = root.get("name").text().unwrap_or_default();
+        if name.len() > LONGEST_NAME {
+            let message = format!("is longer than the limit of {LONGEST_NAME} bytes");
+            return self.report.error(Code::Limit, &root.get("name"), message);
+        }
+        self.origin.plugin = Some(name.into());
         let contributes = root.get("contributes");
         let mut ids = ToolIds::default();
         for node in contributes.get("tools").items().filter(Node::is_object) {
@@ -125,10 +135,19 @@ impl Reader<'_> {
         parse: impl FnOnce(String) -> Result<T, Refusal>,
     ) -> Option<T> {
         let relative = node.text().filter(|path| !is_blank(path))?;
+        let limit = self.host.limits().file_bytes.saturating_mul(ATTACHED_FILES);
+        if self.attached_bytes > limit {
+            return None;
+        }
         let folder = file.path.rsplit_once('/').map_or("", |(folder, _)| folder);
         let read = Files::join_inside(folder, relative).and_then(|path| {
             let text = files.read_inside(folder, &path, self.host.limits());
             file.attachments.push(path);
+            self.attached_bytes += text.as_ref().map_or(0, String::len);
+            if self.attached_bytes > limit {
+                let message = format!("the plugin's files add up past the limit of {limit} bytes");
+                return Err(Refusal::new(Code::Limit, message));
+            }
             parse(text?)
         });
         let in_manifest = |problem: Diagnostic| {

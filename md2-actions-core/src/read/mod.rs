@@ -71,6 +71,8 @@ struct Reader<'a> {
     origin: Origin,
     report: Report,
     references: Vec<Reference>,
+    /// The size of the prompts and schemas that were read for a manifest.
+    attached_bytes: usize,
 }
 
 impl File {
@@ -92,7 +94,13 @@ impl File {
         };
         let origin_file = (format != Format::Builtin).then(|| file.path.clone());
         let origin = Origin { format, file: origin_file, plugin: None };
-        let mut reader = Reader { host, origin, report: Report::default(), references: Vec::new() };
+        let mut reader = Reader {
+            host,
+            origin,
+            report: Report::default(),
+            references: Vec::new(),
+            attached_bytes: 0,
+        };
         match text {
             Ok(text) => {
                 reader.read(&text, &mut file, files);

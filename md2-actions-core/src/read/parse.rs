@@ -10,6 +10,9 @@ use super::front_matter::FrontMatter;
 use super::node::Path;
 use crate::{Code, Diagnostic, Limits, Refusal};
 
+/// A diagnostic can hold any field's path, so a long key above many values would multiply.
+const MAX_PATH_BYTES: usize = 32 << 20;
+
 pub(crate) struct Document {
     pub(crate) value: Value,
     pub(crate) repeated_keys: Vec<String>,
@@ -37,9 +40,12 @@ pub(crate) fn parse_header(
         return Err(problem.with_help("end it with an unindented `---` line").into());
     }
     let budget = Budget::new(limits);
-    if brackets_too_deep(header) {
-        budget.exceeded.set(true);
-        return Err(budget.refusal(text, start, "YAML", &too_deep(limits)));
+    if let Some(error) = bracket_error(header) {
+        let is_deep = matches!(error.kind(), granit_parser::ErrorKind::RecursionLimitExceeded);
+        budget.exceeded.set(is_deep);
+        let reason = if is_deep { too_deep(limits) } else { error.info() };
+        let at = start + error.marker().byte_offset().unwrap_or_default();
+        return Err(budget.refusal(text, at, "YAML", &reason));
     }
     match budget.root().deserialize(serde_yaml::Deserializer::from_str(header)) {
         Ok(Value::Null) => Ok(budget.document(Map::new().into())),
@@ -54,11 +60,14 @@ pub(crate) fn parse_header(
     }
 }
 
-/// libyaml takes quadratic time on deep brackets, before any limit of ours could stop it.
-fn brackets_too_deep(yaml: &str) -> bool {
+/// libyaml takes quadratic time on deep brackets, before any limit of ours could stop it, so a
+/// header with many goes through a parser that bounds its depth first.
+fn bracket_error(yaml: &str) -> Option<granit_parser::ScanError> {
     const HARMLESS: usize = 256;
-    yaml.bytes().filter(|byte| b"[{".contains(byte)).count() > HARMLESS
-        && granit_parser::Parser::new_from_str(yaml).any(|event| event.is_err())
+    if yaml.bytes().filter(|byte| b"[{".contains(byte)).count() <= HARMLESS {
+        return None;
+    }
+    granit_parser::Parser::new_from_str(yaml).find_map(Result::err)
 }
 
 fn too_deep(limits: Limits) -> String {
@@ -70,18 +79,19 @@ struct Budget {
     values: Cell<usize>,
     /// Aliases can repeat a long text, too.
     text_bytes: Cell<usize>,
+    path_bytes: Cell<usize>,
     exceeded: Cell<bool>,
     repeated_keys: RefCell<Vec<String>>,
 }
 
 impl Budget {
     fn new(limits: Limits) -> Self {
-        let (values, text_bytes, exceeded, repeated_keys) = Default::default();
-        Self { limits, values, text_bytes, exceeded, repeated_keys }
+        let (values, text_bytes, path_bytes, exceeded, repeated_keys) = Default::default();
+        Self { limits, values, text_bytes, path_bytes, exceeded, repeated_keys }
     }
 
     fn root(&self) -> Seed<'_> {
-        Seed { budget: self, path: Path::Root, depth: 0 }
+        Seed { budget: self, path: Path::Root, depth: 0, key_bytes: 0 }
     }
 
     fn document(&self, value: Value) -> Document {
@@ -128,11 +138,14 @@ struct Seed<'a> {
     budget: &'a Budget,
     path: Path<'a>,
     depth: usize,
+    /// The length of the keys in the path.
+    key_bytes: usize,
 }
 
 impl Seed<'_> {
     fn child<'b>(&'b self, path: Path<'b>) -> Seed<'b> {
-        Seed { budget: self.budget, path, depth: self.depth + 1 }
+        let key_bytes = self.key_bytes + if let Path::Key(_, key) = path { key.len() } else { 0 };
+        Seed { budget: self.budget, path, depth: self.depth + 1, key_bytes }
     }
 }
 
@@ -140,7 +153,8 @@ impl<'de> DeserializeSeed<'de> for Seed<'_> {
     type Value = Value;
 
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Value, D::Error> {
-        let Budget { limits, values, .. } = self.budget;
+        let Budget { limits, values, path_bytes, .. } = self.budget;
+        path_bytes.update(|bytes| bytes + self.key_bytes);
         values.update(|count| count + 1);
         if self.depth > limits.nesting {
             return Err(self.budget.exceed(too_deep(*limits)));
@@ -149,6 +163,11 @@ impl<'de> DeserializeSeed<'de> for Seed<'_> {
             return Err(self
                 .budget
                 .exceed(format!("it holds more than the limit of {} values", limits.values)));
+        }
+        if path_bytes.get() > MAX_PATH_BYTES {
+            let message =
+                format!("its field paths add up past the limit of {MAX_PATH_BYTES} bytes");
+            return Err(self.budget.exceed(message));
         }
         deserializer.deserialize_any(self)
     }
@@ -181,8 +200,17 @@ impl<'de> Visitor<'de> for Seed<'_> {
         Ok(number.into())
     }
 
-    fn visit_f64<E>(self, number: f64) -> Result<Value, E> {
-        Ok(number.into())
+    fn visit_i128<E: de::Error>(self, number: i128) -> Result<Value, E> {
+        self.visit_f64(number as f64)
+    }
+
+    fn visit_u128<E: de::Error>(self, number: u128) -> Result<Value, E> {
+        self.visit_f64(number as f64)
+    }
+
+    fn visit_f64<E: de::Error>(self, number: f64) -> Result<Value, E> {
+        let finite = serde_json::Number::from_f64(number);
+        finite.map(Value::Number).ok_or_else(|| E::custom("a number must be finite"))
     }
 
     fn visit_str<E: de::Error>(self, text: &str) -> Result<Value, E> {

@@ -10,7 +10,11 @@ use jsonc_parser::common::Ranged;
 
 use super::node::{Path, parent_of};
 use super::{File, split_front_matter};
+use crate::template::braces;
 use crate::{Code, Diagnostic, Format};
+
+/// Each diagnostic searches the body, so only this many in a file get a place there.
+const MAX_SEARCHED: usize = 200;
 
 /// Where a field's key and value are. An item of a list has its value for both.
 #[derive(Clone)]
@@ -24,9 +28,11 @@ pub(crate) fn locate(file: &File, diagnostics: &mut [Diagnostic]) {
     let text = &file.text;
     let places =
         if diagnostics.iter().any(|it| it.field.is_some()) { places(file) } else { HashMap::new() };
-    for diagnostic in diagnostics.iter_mut() {
+    for (index, diagnostic) in diagnostics.iter_mut().enumerate() {
         diagnostic.file = Some(file.path.clone());
-        let span = diagnostic.span.take().or_else(|| span_of(diagnostic, &places));
+        let span = (diagnostic.span.take())
+            .or_else(|| (index < MAX_SEARCHED).then(|| span_in_body(diagnostic, file))?)
+            .or_else(|| span_of(diagnostic, &places));
         diagnostic.span = Some(span.map_or(0..0, |span| {
             text.floor_char_boundary(span.start)..text.ceil_char_boundary(span.end.max(span.start))
         }));
@@ -41,6 +47,25 @@ pub(crate) fn locate(file: &File, diagnostics: &mut [Diagnostic]) {
         at = start(diagnostic);
         (diagnostic.line, diagnostic.column) = (Some(line), Some(column));
     }
+}
+
+/// A problem with a Markdown file's prompt is shown at the placeholder that its message quotes.
+fn span_in_body(diagnostic: &Diagnostic, file: &File) -> Option<Range<usize>> {
+    let is_key = matches!(diagnostic.code, Code::UnknownField | Code::DuplicateKey);
+    if file.format != Format::Markdown || diagnostic.field.as_deref() != Some("prompt") || is_key {
+        return None;
+    }
+    let start = split_front_matter(&file.text)?.body.start;
+    let quoted: Vec<_> = diagnostic.message.split('`').skip(1).step_by(2).collect();
+    let name = match (diagnostic.code, &quoted[..]) {
+        (Code::UnknownAction, [id]) => format!("steps.{id}.output"),
+        (_, [id, path]) => format!("steps.{id}.output.{path}"),
+        _ => quoted.concat().trim_matches(['{', '}']).to_owned(),
+    };
+    let is_named =
+        |it: &str| it == name || (diagnostic.code == Code::UnknownAction && it.starts_with(&name));
+    let found = braces(&file.text[start..]).find(|(_, it)| is_named(it));
+    Some(found.map_or(start..start, |(range, _)| start + range.start..start + range.end))
 }
 
 fn span_of(diagnostic: &Diagnostic, places: &HashMap<String, Place>) -> Option<Range<usize>> {

@@ -1,4 +1,4 @@
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 use std::iter::successors;
 
 use super::node::{Node, parent_of};
@@ -8,7 +8,7 @@ use crate::{Code, Diagnostic};
 #[derive(Default)]
 pub(super) struct Report {
     diagnostics: Vec<Diagnostic>,
-    settled: HashSet<String>,
+    settled: BTreeSet<String>,
 }
 
 impl Report {
@@ -51,7 +51,15 @@ impl Report {
     pub(super) fn has_error_under(&self, node: &Node) -> bool {
         !self.settled.is_empty() && {
             let field = node.to_string();
-            self.settled.iter().any(|settled| settled.starts_with(&field))
+            let has_prefix = |prefix: String| {
+                self.settled
+                    .range(prefix.clone()..)
+                    .next()
+                    .is_some_and(|it| it.starts_with(&prefix))
+            };
+            self.settled.contains(&field)
+                || has_prefix(format!("{field}."))
+                || has_prefix(field + "[")
         }
     }
 

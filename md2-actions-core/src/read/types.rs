@@ -44,7 +44,9 @@ impl Reader<'_> {
         for item in node.items() {
             let (name, default) = (item.get("name"), item.get("default"));
             let ty = self.type_of(&item);
-            if let Some(value) = default.value.filter(|value| !ty.accepts(value)) {
+            if let Some(value) = default.value.filter(|value| !ty.accepts(value))
+                && !["items", "enum"].iter().any(|it| self.report.has_error_under(&item.get(it)))
+            {
                 self.wrong_default(&default, value, &ty);
             }
             let Some(text) = name.string() else { continue };

@@ -4,6 +4,7 @@ mod command;
 mod placeholder;
 mod shell;
 
+use std::collections::HashSet;
 use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
@@ -13,6 +14,9 @@ pub use placeholder::Placeholder;
 pub(crate) use placeholder::Vocabulary;
 
 use crate::Diagnostic;
+
+/// A suggestion compares with every declared name, so a template gets only this many warnings.
+const MAX_WARNINGS: usize = 50;
 
 /// A prompt or a command, with its placeholders found.
 ///
@@ -81,18 +85,28 @@ fn find_slots(
     found: &mut Vec<Diagnostic>,
 ) -> Vec<(Range<usize>, Placeholder)> {
     let mut slots = Vec::new();
-    let mut from = 0;
-    while let Some(close) = source[from..].find("}}").map(|at| from + at) {
-        // The innermost opening counts, so `{{{x}}}` is a value in braces.
-        if let Some(open) = source[from..close].rfind("{{").map(|at| from + at) {
-            match names.resolve(source[open + 2..close].trim()) {
-                Ok(placeholder) => slots.push((open..close + 2, placeholder)),
-                Err(warning) => found.extend(warning.map(|warning| *warning)),
+    let mut unknown = HashSet::new();
+    for (range, name) in braces(source) {
+        match names.known(name) {
+            Some(placeholder) => slots.push((range, placeholder)),
+            None if found.len() < MAX_WARNINGS && unknown.insert(name) => {
+                found.extend(names.warning(name));
             }
+            None => {}
         }
-        from = close + 2;
     }
     slots
+}
+
+/// Each `{{…}}` in `source`, and the name in it.
+pub(crate) fn braces(source: &str) -> impl Iterator<Item = (Range<usize>, &str)> {
+    let mut from = 0;
+    source.match_indices("}}").filter_map(move |(close, _)| {
+        let start = std::mem::replace(&mut from, close + 2);
+        // The innermost opening counts, so `{{{x}}}` is a value in braces.
+        let open = start + source[start..close].rfind("{{")?;
+        Some((open..close + 2, source[open + 2..close].trim()))
+    })
 }
 
 /// Replaces ranges of `source`, which are in order and do not overlap.

@@ -83,19 +83,16 @@ pub(crate) struct Vocabulary<'a> {
     pub(crate) args: &'a [Field],
     pub(crate) params: &'a [Param],
     pub(crate) has_version: bool,
+    /// The plugin that the ids of steps are local to.
+    pub(crate) plugin: Option<&'a str>,
 }
 
 impl Vocabulary<'_> {
-    /// The placeholder with this name, or else a warning if it looks meant to be one.
-    pub(super) fn resolve(&self, name: &str) -> Result<Placeholder, Option<Box<Diagnostic>>> {
-        self.known(name).ok_or_else(|| self.warning(name).map(Box::new))
-    }
-
     fn context_keys(&self) -> impl Iterator<Item = &str> {
         FROM_CONTEXT.into_iter().chain(self.host.placeholders())
     }
 
-    fn known(&self, name: &str) -> Option<Placeholder> {
+    pub(super) fn known(&self, name: &str) -> Option<Placeholder> {
         if let Some((_, placeholder)) = PLAIN.iter().find(|it| it.0 == name) {
             return Some(placeholder.clone());
         }
@@ -116,7 +113,8 @@ impl Vocabulary<'_> {
             ("steps", Some(step)) => {
                 let whole = || step.strip_suffix(".output").map(|action| (action, ""));
                 let (action, path) = step.split_once(".output.").or_else(whole)?;
-                Some(Placeholder::Step { action: action.into(), path: path.into() })
+                let action = self.plugin.map_or(action.into(), |it| format!("{it}/{action}"));
+                Some(Placeholder::Step { action, path: path.into() })
             }
             ("paths", None) => rest
                 .strip_prefix('[')?
@@ -130,7 +128,8 @@ impl Vocabulary<'_> {
         }
     }
 
-    fn warning(&self, name: &str) -> Option<Diagnostic> {
+    /// A warning for an unknown name, if it looks meant to be a placeholder.
+    pub(super) fn warning(&self, name: &str) -> Option<Diagnostic> {
         let stays = |code, why: &str, help: String| {
             let message = format!("`{{{{{name}}}}}` {why}, and will stay as written");
             Some(Diagnostic::warning(code, message).with_help(help))
@@ -138,6 +137,9 @@ impl Vocabulary<'_> {
         let undeclared = |near: Option<String>, field: &str| {
             let help = near.unwrap_or_else(|| format!("declare it in `{field}`"));
             stays(Code::UnknownPlaceholder, "is not declared by this action", help)
+        };
+        let near = |meant: &str| {
+            stays(Code::UnknownPlaceholder, "is no placeholder", format!("did you mean `{meant}`?"))
         };
         match name.split_once('.') {
             Some(("params", id)) => {
@@ -150,20 +152,15 @@ impl Vocabulary<'_> {
                 let help = "write `steps.ID.output` or `steps.ID.output.PATH`".into();
                 stays(Code::UnknownPlaceholder, "is no placeholder", help)
             }
+            Some((head @ ("arg" | "param" | "step"), rest)) => near(&format!("{head}s.{rest}")),
+            Some(("data", path)) => near(&format!("data {path}")),
             _ if name == "version" => undeclared(None, "userInput"),
             _ if name == "rootProjectFolder" => {
                 stays(Code::Retired, "is retired", "use `project-folder`".into())
             }
             // Go templates, as in `docker ps --format '{{.Path}}'`.
             Some(("", _)) => None,
-            _ => {
-                let near = nearest(name, PLAIN.iter().map(|it| it.0).chain(self.context_keys()))?;
-                stays(
-                    Code::UnknownPlaceholder,
-                    "is no placeholder",
-                    format!("did you mean `{near}`?"),
-                )
-            }
+            _ => near(nearest(name, PLAIN.iter().map(|it| it.0).chain(self.context_keys()))?),
         }
     }
 }

@@ -10,6 +10,9 @@ const EVALUATING: [&str; 7] = ["-eq", "-ne", "-lt", "-le", "-gt", "-ge", "-v"];
 const LEADING: [&str; 10] =
     ["if", "then", "elif", "else", "while", "until", "do", "time", "{", "!"];
 
+/// Each slot rereads the start of its word, so an endless name would take quadratic time.
+const LONGEST_NAME: usize = 256;
+
 #[derive(Default)]
 pub(super) struct CodeState {
     word_start: Option<usize>,
@@ -44,7 +47,8 @@ impl CodeState {
     /// The quoting of a bare slot at `at`, which becomes part of a word.
     pub(super) fn quoting(&mut self, source: &str, at: usize) -> Quoting {
         let word = &source.as_bytes()[*self.word_start.get_or_insert(at)..at];
-        let name = word.iter().take_while(|&&it| it.is_ascii_alphanumeric() || it == b'_').count();
+        let is_part = |it: &&u8| it.is_ascii_alphanumeric() || **it == b'_';
+        let name = word.iter().take(LONGEST_NAME).take_while(is_part).count();
         let assigns =
             name > 0 && (word[name..].starts_with(b"=") || word[name..].starts_with(b"+="));
         if assigns || self.redirection.is_some() || self.comparison.is_some() {
