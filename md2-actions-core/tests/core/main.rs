@@ -1,0 +1,17 @@
+//! The tests of `md2-actions-core`, through its public API.
+
+mod cards;
+mod conditions;
+mod disk;
+mod docs;
+mod drafts;
+mod json;
+mod limits;
+mod links;
+mod manifest;
+mod markdown;
+mod menus;
+mod positions;
+mod shell;
+mod support;
+mod templates;
