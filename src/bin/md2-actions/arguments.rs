@@ -1,0 +1,242 @@
+//! The grammar of the command line.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Parser, Subcommand};
+use md2_actions::schema::bindings::Language;
+use md2_actions::{PermissionMode, ThinkingLevel};
+
+/// Checks and runs a project's actions: declared prompts, commands and tool calls.
+#[derive(Parser)]
+#[command(
+    version,
+    after_help = "Exit codes: 0 completed, 1 failed, 2 refused, 3 failed only in onAfter, 130 cancelled."
+)]
+pub(crate) struct Cli {
+    /// The project's root. Relative paths start there
+    #[arg(short = 'C', value_name = "DIR", default_value = ".", global = true)]
+    pub(crate) root: PathBuf,
+    /// Print one JSON object, and nothing else, on stdout
+    #[arg(long, global = true)]
+    pub(crate) json: bool,
+    #[command(subcommand)]
+    pub(crate) command: Command,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Report every problem in the definitions
+    Check {
+        /// Also report what a file's home product would refuse
+        #[arg(long)]
+        portable: bool,
+    },
+    /// Show the menu for a context
+    List {
+        #[command(flatten)]
+        context: ContextArgs,
+        /// Add the actions that the menu leaves out, and say why
+        #[arg(long)]
+        all: bool,
+    },
+    /// Show an action's contract and its chain
+    Show {
+        /// An id or, where only one action fits, a label or a plugin's bare id
+        action: String,
+        /// Draw the chain as a Mermaid flowchart
+        #[arg(long)]
+        mermaid: bool,
+    },
+    /// Run an action and its chain
+    Run(Box<RunArgs>),
+    /// Take up an interrupted, failed or cancelled run where it stopped
+    Resume {
+        /// The run's id, from `history`
+        run: String,
+    },
+    /// List past runs, or show one
+    History(HistoryArgs),
+    /// Add, list and cancel runs for a set time
+    #[command(subcommand)]
+    Schedule(ScheduleCommand),
+    /// Fire state triggers and schedules until stopped
+    Watch,
+    /// Speak JSON-RPC 2.0 on stdio, one message a line
+    Serve,
+    /// Print a JSON Schema
+    #[command(subcommand)]
+    Schema(SchemaCommand),
+    /// Generate typed bindings
+    Bindings(BindingsArgs),
+    /// Make a starter project, and refresh the schemas that editors use
+    Init,
+    /// Print shell completions
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+#[derive(Args, Default, PartialEq)]
+#[command(next_help_heading = "Context (the default is the project)")]
+pub(crate) struct ContextArgs {
+    /// A card
+    #[arg(long, value_name = "PATH", conflicts_with_all = ["files", "folder"])]
+    pub(crate) card: Option<PathBuf>,
+    /// A selected file; repeat it for more
+    #[arg(long = "file", value_name = "PATH", conflicts_with = "folder")]
+    pub(crate) files: Vec<PathBuf>,
+    /// A selected folder
+    #[arg(long, value_name = "PATH")]
+    pub(crate) folder: Option<PathBuf>,
+    /// A context value, such as kind=diagram
+    #[arg(long = "context", value_name = "KEY=VALUE", value_parser = pair)]
+    pub(crate) values: Vec<(String, String)>,
+}
+
+#[derive(Args)]
+pub(crate) struct RequestArgs {
+    /// An id or, where only one action fits, a label or a plugin's bare id
+    pub(crate) action: String,
+    /// An argument, converted to its declared type
+    #[arg(long = "arg", value_name = "NAME=TEXT", value_parser = pair)]
+    pub(crate) arg: Vec<(String, String)>,
+    /// Arguments as one JSON object
+    #[arg(long, value_name = "JSON")]
+    pub(crate) args: Option<String>,
+    /// A dialog value; repeat a per-file one for each file
+    #[arg(long = "param", value_name = "ID=TEXT", value_parser = pair)]
+    pub(crate) params: Vec<(String, String)>,
+    /// Text for this run
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub(crate) prompt: Option<String>,
+    /// Another agent for the started action
+    #[arg(long)]
+    pub(crate) agent: Option<String>,
+    /// Another model
+    #[arg(long)]
+    pub(crate) model: Option<String>,
+    /// none, low, medium, high or max
+    #[arg(long, value_name = "LEVEL")]
+    pub(crate) thinking: Option<ThinkingLevel>,
+    /// ask-for-approval, approve-for-me or full-access
+    #[arg(long, value_name = "MODE")]
+    pub(crate) permission: Option<PermissionMode>,
+    #[command(flatten)]
+    pub(crate) context: ContextArgs,
+}
+
+#[derive(Args)]
+pub(crate) struct RunArgs {
+    /// Show the steps that could run, and run none
+    #[arg(long, conflicts_with_all = ["generate", "for_each"])]
+    pub(crate) dry_run: bool,
+    /// First let the action's helper fill in its per-file param
+    #[arg(long)]
+    pub(crate) generate: bool,
+    /// Send --prompt to the conversation of an earlier run
+    #[arg(long = "continue", value_name = "RUN", conflicts_with_all = ["generate", "for_each"])]
+    pub(crate) follow_up: Option<String>,
+    /// Refuse if the card is busy, and do not queue
+    #[arg(long)]
+    pub(crate) no_wait: bool,
+    #[command(flatten)]
+    pub(crate) request: RequestArgs,
+    #[command(flatten)]
+    pub(crate) each: ForEachArgs,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "For each record")]
+pub(crate) struct ForEachArgs {
+    /// Run once for each record of the JSON list in this file
+    #[arg(long, value_name = "FILE")]
+    pub(crate) for_each: Option<PathBuf>,
+    /// The dotted path of the list in that file
+    #[arg(long, value_name = "PATH", requires = "for_each")]
+    pub(crate) list_path: Option<String>,
+    /// The index of the first record, from 0
+    #[arg(long, value_name = "N", requires = "for_each")]
+    pub(crate) start: Option<usize>,
+    /// Start no further record once one has failed
+    #[arg(long, requires = "for_each")]
+    pub(crate) stop_on_failure: bool,
+    /// How many records to run at once
+    #[arg(long, value_name = "N", requires = "for_each")]
+    pub(crate) jobs: Option<std::num::NonZeroUsize>,
+    /// Add each record to one conversation
+    #[arg(long, requires = "for_each", conflicts_with = "jobs")]
+    pub(crate) one_conversation: bool,
+}
+
+#[derive(Args)]
+pub(crate) struct HistoryArgs {
+    /// The id of one run to show in full
+    pub(crate) run: Option<String>,
+    /// Only runs of this action
+    #[arg(long, conflicts_with = "run")]
+    pub(crate) action: Option<String>,
+    /// Delete all runs that are older than this, such as 30d
+    #[arg(long, value_name = "AGE", value_parser = humantime::parse_duration, conflicts_with_all = ["run", "action", "ContextArgs"])]
+    pub(crate) prune: Option<Duration>,
+    #[command(flatten)]
+    pub(crate) context: ContextArgs,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum ScheduleCommand {
+    /// Schedule a run, which `watch` will start
+    Add {
+        /// An ISO 8601 time, such as "2030-01-31 09:00". Without an offset it is local
+        #[arg(long, value_name = "TIME")]
+        at: String,
+        #[command(flatten)]
+        request: Box<RequestArgs>,
+    },
+    /// List the schedules
+    List,
+    /// Cancel a schedule that has not fired
+    Cancel {
+        /// Its id
+        id: String,
+    },
+}
+
+#[derive(Subcommand)]
+pub(crate) enum SchemaCommand {
+    /// Of a JSON action
+    Action,
+    /// Of a Markdown action's header
+    Markdown,
+    /// Of filer-plugin.json
+    Manifest,
+    /// Of md2-actions.json
+    Config,
+    /// Of the messages of `serve`
+    Protocol,
+    /// Of an action's arguments
+    Args { action: String },
+    /// Of an action's output
+    Output { action: String },
+}
+
+#[derive(Args)]
+#[command(group = clap::ArgGroup::new("destination").args(["out", "out_dir"]))]
+pub(crate) struct BindingsArgs {
+    /// typescript, rust or python
+    pub(crate) language: Language,
+    /// Write one file
+    #[arg(long, value_name = "FILE")]
+    pub(crate) out: Option<PathBuf>,
+    /// Write one file for each action
+    #[arg(long, value_name = "DIR")]
+    pub(crate) out_dir: Option<PathBuf>,
+    /// Write nothing, and exit with 1 if the files are stale
+    #[arg(long, requires = "destination")]
+    pub(crate) check: bool,
+}
+
+fn pair(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').map(|(key, value)| (key.into(), value.into())).ok_or("it needs an `=`")
+}

@@ -1,0 +1,99 @@
+//! Questions for the person at the terminal.
+
+use std::io::{IsTerminal, stderr, stdin};
+
+use inquire::{Confirm, InquireError, Select, Text};
+use md2_actions::{Code, Form, Param, ParamKind, Refusal, Request, Type};
+use serde_json::Value;
+
+use crate::view::clean;
+
+pub(super) fn is_terminal() -> bool {
+    stdin().is_terminal() && stderr().is_terminal()
+}
+
+/// Asks for each required value that the request lacks.
+pub(super) fn missing_values(form: &Form, request: &mut Request) -> Result<(), Refusal> {
+    let unanswered = |error: InquireError| {
+        Refusal::new(Code::MissingValue, format!("a required value was not given: {error}"))
+    };
+    for arg in form.args.iter().filter(|arg| arg.required) {
+        if request.args.contains_key(&arg.name) {
+            continue;
+        }
+        let (question, help) = (
+            clean(&format!("{}:", arg.name)),
+            clean(arg.description.as_ref().unwrap_or(&arg.ty.to_string())),
+        );
+        let answer = match &arg.ty {
+            Type::Enum(choices) => {
+                choose(&question, choices.iter()).map(|index| choices[index].clone())
+            }
+            Type::Boolean => {
+                Confirm::new(&question).with_help_message(&help).prompt().map(|yes| yes.to_string())
+            }
+            _ => Text::new(&question).with_help_message(&help).prompt(),
+        };
+        form.enter_arg(request, &arg.name, &answer.map_err(unanswered)?);
+    }
+    for param in form.params.iter().filter(|param| param.required && param.default.is_none()) {
+        if request.params.contains_key(&param.id) {
+            continue;
+        }
+        let questions = match param.kind {
+            ParamKind::PerFileText => request
+                .context
+                .paths()
+                .iter()
+                .map(|path| format!("{} for {path}:", param.label))
+                .collect(),
+            _ => vec![format!("{}:", param.label)],
+        };
+        for question in questions {
+            form.enter_param(
+                request,
+                &param.id,
+                &param_value(param, &clean(&question)).map_err(unanswered)?,
+            );
+        }
+    }
+    Ok(())
+}
+
+fn param_value(param: &Param, question: &str) -> Result<String, InquireError> {
+    if param.kind == ParamKind::Select {
+        return choose(question, param.options.iter().map(|it| &it.label))
+            .map(|index| param.options[index].value.clone());
+    }
+    Text::new(question)
+        .with_placeholder(&clean(param.placeholder.as_deref().unwrap_or_default()))
+        .prompt()
+}
+
+fn choose<'a>(
+    question: &str,
+    labels: impl Iterator<Item = &'a String>,
+) -> Result<usize, InquireError> {
+    Select::new(question, labels.map(|label| clean(label)).collect())
+        .raw_prompt()
+        .map(|choice| choice.index)
+}
+
+/// Whether the agent may go ahead, or `None` for Ctrl-C. Without a terminal, it may not.
+pub(super) fn approval(tool: &str, input: &Value) -> Option<bool> {
+    if !is_terminal() {
+        return Some(false);
+    }
+    match Confirm::new(&clean(&format!("Allow {tool} {input}?"))).with_default(false).prompt() {
+        Err(InquireError::OperationInterrupted) => None,
+        answer => Some(answer.unwrap_or(false)),
+    }
+}
+
+/// The next line that is not blank, or `None` at the end of input.
+pub(super) fn turn() -> Option<String> {
+    let lines = std::io::BufRead::split(stdin().lock(), b'\n').map_while(Result::ok);
+    lines
+        .map(|line| String::from_utf8_lossy(&line).trim_end().to_owned())
+        .find(|line| !line.is_empty())
+}

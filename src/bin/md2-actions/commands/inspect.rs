@@ -1,0 +1,77 @@
+//! `check`, `list` and `schema`.
+
+use std::path::Path;
+
+use md2_actions::{Code, Diagnostic, Project, Refusal, schema};
+use serde_json::json;
+
+use super::Outcome;
+use crate::Exit;
+use crate::arguments::{ContextArgs, SchemaCommand};
+use crate::view::{self, DIM, count, paint};
+
+pub(super) fn check(root: &Path, portable: bool, json: bool) -> Outcome {
+    let (catalog, diagnostics) =
+        match Project::builder(root).host(|host| host.portable(portable)).open() {
+            Ok(project) => (Some(project.catalog()), project.catalog().diagnostics().to_vec()),
+            Err(refusal) if refusal.has(Code::NotFound) => return Err(refusal),
+            Err(refusal) => (None, refusal.diagnostics),
+        };
+    let actions =
+        catalog.iter().flat_map(|it| it.actions()).filter(|action| !action.is_builtin()).count();
+    let errors = diagnostics.iter().filter(|it| it.is_error()).count();
+    if json {
+        view::json(&json!({ "actions": actions, "diagnostics": diagnostics }));
+    } else {
+        let source = |it: &Diagnostic| catalog.as_ref()?.source(it.file.as_ref()?);
+        diagnostics.iter().for_each(|it| view::line(&view::diagnostic(it, source(it))));
+        let warnings = count(diagnostics.len() - errors, "warning");
+        view::line(&format!(
+            "{}, {}, {warnings}",
+            count(actions, "usable action"),
+            count(errors, "error")
+        ));
+    }
+    // The process ends next, and freeing a large catalog takes a tenth as long as loading it.
+    std::mem::forget(catalog);
+    Ok(if errors == 0 { Exit::Success } else { Exit::Failure })
+}
+
+pub(super) fn list(project: &Project, context: &ContextArgs, all: bool, json: bool) -> Outcome {
+    let (catalog, context) = (project.catalog(), context.resolve(project)?);
+    let entries =
+        if all { project.runner().full_menu(&catalog, &context) } else { project.menu(&context) };
+    if json {
+        view::json(&json!({ "actions": entries }));
+        return Ok(Exit::Success);
+    }
+    view::table(entries.iter().map(|entry| {
+        [&entry.id, &entry.label, entry.reason.as_ref().unwrap_or(&entry.description)]
+            .map(String::clone)
+    }));
+    if let errors @ 1.. = catalog.diagnostics().iter().filter(|it| it.is_error()).count() {
+        view::note(&paint(
+            DIM,
+            &format!(
+                "The definitions have {}; `md2-actions check` explains.",
+                count(errors, "error")
+            ),
+        ));
+    }
+    Ok(Exit::Success)
+}
+
+pub(super) fn schema(open: impl Fn() -> Result<Project, Refusal>, which: SchemaCommand) -> Outcome {
+    let catalog = || open().map(|project| project.catalog());
+    let schema = match which {
+        SchemaCommand::Action => schema::action_schema(catalog()?.host()),
+        SchemaCommand::Markdown => schema::markdown_schema(catalog()?.host()),
+        SchemaCommand::Manifest => schema::manifest_schema(catalog()?.host()),
+        SchemaCommand::Config => md2_actions::settings_schema(),
+        SchemaCommand::Protocol => md2_actions::serve::protocol_schema(),
+        SchemaCommand::Args { action } => schema::args_schema(catalog()?.find(&action)?),
+        SchemaCommand::Output { action } => schema::output_schema(catalog()?.find(&action)?),
+    };
+    view::raw(&format!("{schema:#}\n"));
+    Ok(Exit::Success)
+}

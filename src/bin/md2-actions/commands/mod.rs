@@ -1,0 +1,92 @@
+//! What each command does.
+
+mod ask;
+mod bindings;
+mod history;
+mod init;
+mod inspect;
+mod request;
+mod run;
+mod show;
+mod watch;
+
+use std::io;
+
+use clap::CommandFactory;
+use md2_actions::{Code, Project, Refusal};
+
+use crate::arguments::{Cli, Command};
+use crate::{Exit, view};
+
+type Outcome = Result<Exit, Refusal>;
+
+pub(crate) fn execute(Cli { root, json, command }: Cli) -> Outcome {
+    let open = || Project::open(&root);
+    match command {
+        Command::Check { portable } => inspect::check(&root, portable, json),
+        Command::List { context, all } => inspect::list(&open()?, &context, all, json),
+        Command::Schema(which) => inspect::schema(open, which),
+        Command::Show { action, mermaid } => show::show(&open()?, &action, mermaid, json),
+        Command::Run(args) => {
+            with_runtime(open()?, async |project| run::run(project, *args, json).await)
+        }
+        Command::Resume { run } => {
+            with_runtime(open()?, async |project| run::resume(project, &run, json).await)
+        }
+        Command::History(args) => history::history(&open()?, args, json),
+        Command::Schedule(command) => {
+            with_runtime(open()?, async |project| history::schedule(project, command, json).await)
+        }
+        Command::Watch => with_runtime(open()?, watch::watch),
+        Command::Serve => block_on(watch::serve(&root)),
+        Command::Bindings(args) => bindings::bindings(&open()?, args, json),
+        Command::Init => init::init(&root, json),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "md2-actions", &mut script);
+            view::raw(&String::from_utf8_lossy(&script));
+            Ok(Exit::Success)
+        }
+    }
+}
+
+fn with_runtime(project: Project, command: impl AsyncFnOnce(&Project) -> Outcome) -> Outcome {
+    block_on(async {
+        let outcome = command(&project).await;
+        project.runner().shutdown().await;
+        outcome
+    })
+}
+
+fn block_on(command: impl Future<Output = Outcome>) -> Outcome {
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .map_err(io_refusal("the runtime"))?;
+    let outcome = runtime.block_on(command);
+    // A thread may still be waiting for a line on stdin.
+    runtime.shutdown_background();
+    outcome
+}
+
+fn io_refusal(subject: impl std::fmt::Display) -> impl Fn(io::Error) -> Refusal {
+    move |error| Refusal::new(Code::Io, format!("{subject}: {error}"))
+}
+
+/// Listens from now on for a request to stop. Steps run in groups of their own, and so miss Ctrl-C.
+fn interrupted() -> Result<impl Future<Output = ()>, Refusal> {
+    #[cfg(unix)]
+    let mut signals = {
+        use tokio::signal::unix::{SignalKind, signal};
+        [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()]
+            .map(signal)
+            .into_iter()
+            .collect::<io::Result<Vec<_>>>()
+    }
+    .map_err(io_refusal("signals"))?;
+    #[cfg(windows)]
+    let mut signals = [tokio::signal::windows::ctrl_c().map_err(io_refusal("signals"))?];
+    Ok(async move {
+        futures::future::select_all(signals.iter_mut().map(|signal| Box::pin(signal.recv()))).await;
+    })
+}

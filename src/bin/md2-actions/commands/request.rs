@@ -1,0 +1,51 @@
+//! From arguments to contexts and requests.
+
+use md2_actions::{Code, Context, Diagnostic, Form, Project, Refusal, Request};
+
+use crate::arguments::{ContextArgs, RequestArgs};
+
+impl ContextArgs {
+    pub(super) fn resolve(&self, project: &Project) -> Result<Context, Refusal> {
+        let context = match (&self.card, &self.folder, &self.files[..]) {
+            (Some(card), ..) => project.card(card)?,
+            (_, Some(folder), _) => project.folder(folder)?,
+            (.., []) => Context::project(),
+            (.., files) => project.files(files)?,
+        };
+        Ok(self.values.iter().fold(context, |context, (key, value)| context.with(key, value)))
+    }
+}
+
+impl RequestArgs {
+    pub(super) fn resolve(&self, project: &Project) -> Result<Request, Refusal> {
+        self.add_to(Request::new(&self.action).context(self.context.resolve(project)?), project)
+    }
+
+    /// Adds the inputs and overrides that were given.
+    pub(super) fn add_to(
+        &self,
+        mut request: Request,
+        project: &Project,
+    ) -> Result<Request, Refusal> {
+        if let Some(json) = &self.args {
+            let invalid = |error| {
+                Diagnostic::error(
+                    Code::InvalidArgument,
+                    format!("--args is not a JSON object: {error}"),
+                )
+                .at("args")
+            };
+            request.args = serde_json::from_str(json).map_err(invalid)?;
+        }
+        if !self.arg.is_empty() || !self.params.is_empty() {
+            let form = Form::new(&project.catalog(), &self.action)?;
+            self.arg.iter().for_each(|(name, text)| form.enter_arg(&mut request, name, text));
+            self.params.iter().for_each(|(id, text)| form.enter_param(&mut request, id, text));
+        }
+        let request = self.prompt.iter().fold(request, Request::prompt);
+        let request = self.agent.iter().fold(request, Request::agent);
+        let request = self.model.iter().fold(request, Request::model);
+        let request = self.thinking.into_iter().fold(request, Request::thinking);
+        Ok(self.permission.into_iter().fold(request, Request::permission))
+    }
+}

@@ -1,0 +1,99 @@
+//! What people and programs see. A closed stdout or stderr is no error: the work goes on.
+
+mod diagnostics;
+mod runs;
+
+use std::io::{BufWriter, Write};
+
+use annotate_snippets::renderer::{AnsiColor, Style};
+use serde::Serialize;
+use serde_json::Value;
+
+pub(crate) use diagnostics::{diagnostic, refusal, refusal_json};
+pub(crate) use runs::{BatchView, RunView, dry_run, step_line};
+
+pub(crate) const BOLD: Style = Style::new().bold();
+pub(crate) const DIM: Style = Style::new().dimmed();
+const GREEN: Style = AnsiColor::Green.on_default();
+const RED: Style = AnsiColor::Red.on_default();
+const YELLOW: Style = AnsiColor::Yellow.on_default();
+
+/// Makes text from a file or a program safe for one line of a terminal.
+pub(crate) fn clean(text: &str) -> String {
+    let is_unsafe =
+        |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    text.chars()
+        .map(|c| {
+            if c.is_whitespace() && c.is_control() {
+                ' '
+            } else if is_unsafe(c) {
+                '\u{fffd}'
+            } else {
+                c
+            }
+        })
+        .collect()
+}
+
+/// The same for several lines. Colours are dropped.
+pub(crate) fn clean_lines(text: &str) -> String {
+    let text =
+        md2_actions::internal::strip_escapes(text).replace("\r\n", "\n").replace('\t', "    ");
+    text.split(['\n', '\r']).map(clean).collect::<Vec<_>>().join("\n")
+}
+
+/// Cleans text and styles it. The style is left out where it is piped, or under `NO_COLOR`.
+pub(crate) fn paint(style: Style, text: &str) -> String {
+    format!("{style}{}{style:#}", clean(text))
+}
+
+pub(crate) fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+pub(crate) fn output_text(output: &Value) -> String {
+    output.as_str().map_or_else(|| format!("{output:#}\n"), String::from)
+}
+
+/// Writes a line of the command's result.
+pub(crate) fn line(text: &str) {
+    let _ = writeln!(anstream::stdout(), "{text}");
+}
+
+/// Writes a line about the command's progress.
+pub(crate) fn note(text: &str) {
+    // Stderr has no buffer, so the line is put together first and written at once.
+    let text = match anstream::stderr().current_choice() {
+        anstream::ColorChoice::Never => format!("{}\n", anstream::adapter::strip_str(text)),
+        _ => format!("{text}\n"),
+    };
+    let _ = anstream::stderr().write_all(text.as_bytes());
+}
+
+/// Writes text to stdout as it is.
+pub(crate) fn raw(text: &str) {
+    let mut stdout = std::io::stdout().lock();
+    let _ = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush());
+}
+
+pub(crate) fn json(value: &impl Serialize) {
+    let mut stdout = BufWriter::new(std::io::stdout().lock());
+    let _ = serde_json::to_writer(&mut stdout, value).map(|()| writeln!(stdout));
+}
+
+/// Writes rows in columns, with the first in bold.
+pub(crate) fn table<const N: usize>(rows: impl Iterator<Item = [String; N]>) {
+    const WIDEST: usize = 48;
+    let rows: Vec<_> = rows.collect();
+    let widths: [usize; N] = std::array::from_fn(|column| {
+        rows.iter().map(|row| row[column].chars().count().min(WIDEST)).max().unwrap_or(0)
+    });
+    for row in rows {
+        let cells = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}"));
+        let cells: Vec<_> = cells
+            .enumerate()
+            .map(|(column, cell)| if column == 0 { paint(BOLD, &cell) } else { clean(&cell) })
+            .collect();
+        line(cells.join("  ").trim_end());
+    }
+}

@@ -1,0 +1,102 @@
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::{Inner, Project};
+use crate::settings::{Board, Settings, installed_agent};
+use crate::state::{FileJournal, ScheduleFile, StateFolder};
+use crate::workspace::Disk;
+use crate::{
+    Catalog, Code, ContextKind, Executor, Host, Refusal, Router, Runner, RunnerBuilder, Schedules,
+    Tools,
+};
+
+type Wiring = Box<dyn FnOnce(RunnerBuilder, Router) -> RunnerBuilder + Send + Sync>;
+
+/// Opens a [`Project`] with a host's own parts.
+#[must_use]
+pub struct ProjectBuilder {
+    root: PathBuf,
+    host: Host,
+    tools: Tools,
+    wire_executor: Wiring,
+}
+
+impl ProjectBuilder {
+    pub(super) fn new(root: PathBuf) -> Self {
+        Self {
+            root,
+            host: Host::new(),
+            tools: Tools::new(),
+            wire_executor: Box::new(RunnerBuilder::executor),
+        }
+    }
+
+    /// Changes what definitions are checked against. The project's settings are added afterwards.
+    pub fn host(self, change: impl FnOnce(Host) -> Host) -> Self {
+        Self { host: change(self.host), ..self }
+    }
+
+    /// Adds a kind of context.
+    pub fn context_kind(self, kind: ContextKind) -> Self {
+        self.host(|host| host.context_kind(kind))
+    }
+
+    /// Adds tools. They take the place of any in the settings that have their names.
+    pub fn tools(self, tools: Tools) -> Self {
+        Self { tools: self.tools.merge(tools), ..self }
+    }
+
+    /// Extends, wraps or replaces the stock executor, which `make` is given.
+    pub fn executor<E: Executor + 'static>(
+        self,
+        make: impl FnOnce(Router) -> E + Send + Sync + 'static,
+    ) -> Self {
+        Self { wire_executor: Box::new(|runner, stock| runner.executor(make(stock))), ..self }
+    }
+
+    /// Leaves the executor out. Menus and editing still work, and commands and prompts are refused.
+    pub fn without_executor(self) -> Self {
+        Self { wire_executor: Box::new(|runner, _| runner), ..self }
+    }
+
+    /// Reads the settings and the definitions. Nothing is started or written.
+    ///
+    /// # Errors
+    /// If the folder is not there, or its settings are not valid.
+    pub fn open(self) -> Result<Project, Refusal> {
+        let root = dunce::canonicalize(&self.root).ok().filter(|root| root.is_dir());
+        let root = root.ok_or_else(|| {
+            Refusal::new(Code::NotFound, format!("there is no folder {}", self.root.display()))
+        })?;
+        let (board, settings) = match (Board::read(&root), Settings::read(&root)) {
+            (Ok(board), Ok(settings)) => (board, settings),
+            (board, settings) => {
+                let refusals = board.err().into_iter().chain(settings.err());
+                return Err(refusals.flat_map(|it| it.diagnostics).collect::<Vec<_>>().into());
+            }
+        };
+        let mut host = settings.configure(self.tools.declare_in(board.configure(self.host)))?;
+        if host.default_agent().is_none() {
+            host = installed_agent().into_iter().fold(host, Host::with_default_agent);
+        }
+        let (folders, state) = (board.folders(&root), StateFolder::new(&root));
+        let journal = FileJournal::new(state.clone());
+        let runner = Runner::builder()
+            .tools(settings.tools(&root).merge(self.tools))
+            .workspace(Disk::new(folders.clone()))
+            .journal(journal.clone())
+            .locks(state.clone());
+        let runner = (self.wire_executor)(runner, settings.executor(&root)).build();
+        let schedules =
+            Schedules::new(&runner, ScheduleFile::new(&root, &board.actions_folder(), state));
+        let catalog = Catalog::load(host.clone(), &root, &board.actions_folder()).into();
+        Ok(Project(Arc::new(Inner { folders, board, host, catalog, runner, journal, schedules })))
+    }
+}
+
+impl fmt::Debug for ProjectBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ProjectBuilder").field("root", &self.root).finish_non_exhaustive()
+    }
+}

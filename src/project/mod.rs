@@ -1,0 +1,150 @@
+//! A project on disk, wired to the stock backends.
+
+mod builder;
+mod contexts;
+mod saving;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use parking_lot::Mutex;
+
+pub use builder::ProjectBuilder;
+pub(crate) use contexts::{card_files, read_card};
+
+use crate::settings::Board;
+use crate::state::FileJournal;
+use crate::{
+    Catalog, Context, Folders, HistoryQuery, Host, MenuEntry, Popup, Refusal, Report, Request, Run,
+    RunRecord, RunSummary, Runner, Schedules, io_refusal,
+};
+
+/// A project on disk: its settings, actions, cards, history and schedules. Clones share everything.
+///
+/// The settings are read once, when it is opened. Runs need a tokio runtime.
+#[derive(Debug, Clone)]
+pub struct Project(Arc<Inner>);
+
+#[derive(Debug)]
+struct Inner {
+    folders: Folders,
+    board: Board,
+    host: Host,
+    catalog: Mutex<Catalog>,
+    runner: Runner,
+    journal: FileJournal,
+    schedules: Schedules,
+}
+
+impl Project {
+    /// Opens the project at `root` with the stock executors and tools. Nothing is started or written.
+    ///
+    /// # Errors
+    /// If the folder is not there, or its settings are not valid. Faulty actions are no error:
+    /// they are in the [`catalog`](Self::catalog)'s diagnostics.
+    pub fn open(root: impl Into<PathBuf>) -> Result<Self, Refusal> {
+        Self::builder(root).open()
+    }
+
+    /// Starts opening a project with a host's own context kinds, tools or executor.
+    pub fn builder(root: impl Into<PathBuf>) -> ProjectBuilder {
+        ProjectBuilder::new(root.into())
+    }
+
+    /// The repository's root, as an absolute path.
+    pub fn root(&self) -> &Path {
+        &self.0.folders.repository
+    }
+
+    /// The project's other folders.
+    pub fn folders(&self) -> &Folders {
+        &self.0.folders
+    }
+
+    /// The folder of the definitions, from the root and with forward slashes.
+    pub fn actions_folder(&self) -> String {
+        self.0.board.actions_folder()
+    }
+
+    /// The actions as they were last read.
+    pub fn catalog(&self) -> Catalog {
+        self.0.catalog.lock().clone()
+    }
+
+    /// Reads the definitions again. Runs under way keep those that they started with.
+    pub fn reload(&self) -> Catalog {
+        let mut catalog = self.0.catalog.lock();
+        *catalog = Catalog::load(self.0.host.clone(), self.root(), &self.actions_folder());
+        catalog.clone()
+    }
+
+    /// The runner, for what goes beyond the methods here: dry runs, resuming, for-each and more.
+    pub fn runner(&self) -> &Runner {
+        &self.0.runner
+    }
+
+    /// The project's schedules. A [`Watcher`](crate::Watcher) fires them.
+    pub fn schedules(&self) -> &Schedules {
+        &self.0.schedules
+    }
+
+    /// The menu for a context.
+    pub fn menu(&self, context: &Context) -> Vec<MenuEntry> {
+        self.0.runner.menu(&self.catalog(), context)
+    }
+
+    /// All that a popup draws for an action.
+    ///
+    /// # Errors
+    /// If there is no such action, or it is disabled.
+    pub async fn popup(&self, action: &str, context: &Context) -> Result<Popup, Refusal> {
+        self.0.runner.popup(&self.catalog(), action, context).await
+    }
+
+    /// Checks a request, and returns the run to await or to read events from.
+    ///
+    /// # Errors
+    /// If the run is refused, in which case nothing has run.
+    pub async fn start(&self, request: impl Into<Request>) -> Result<Run, Refusal> {
+        self.0.runner.start(&self.catalog(), request).await
+    }
+
+    /// Runs an action and its chain to the end. A failed run is a [`Report`] too.
+    ///
+    /// # Errors
+    /// If the run is refused, in which case nothing has run.
+    pub async fn run(&self, request: impl Into<Request>) -> Result<Report, Refusal> {
+        Ok(self.start(request).await?.await)
+    }
+
+    /// Past and current runs, newest first. Only the two ends of each journal are read.
+    ///
+    /// # Errors
+    /// If the history cannot be listed.
+    pub fn history(&self, query: &HistoryQuery) -> Result<Vec<RunSummary>, Refusal> {
+        self.0.journal.list(query).map_err(|error| io_refusal("the history cannot be read", &error))
+    }
+
+    /// All that is recorded of one run.
+    ///
+    /// # Errors
+    /// If there is no such run, or its journal cannot be read.
+    pub fn record(&self, run_id: &str) -> Result<RunRecord, Refusal> {
+        self.0
+            .journal
+            .record(run_id)
+            .map_err(|error| io_refusal(format_args!("the run {run_id} cannot be read"), &error))
+    }
+
+    /// Deletes the journals of runs that started before `before` and are not live. Returns how many.
+    ///
+    /// # Errors
+    /// If one cannot be deleted.
+    pub fn prune_history(&self, before: SystemTime) -> Result<usize, Refusal> {
+        self.0
+            .journal
+            .prune(before.into())
+            .map_err(|error| io_refusal("the history cannot be pruned", &error))
+    }
+}

@@ -1,0 +1,194 @@
+//! The params and results of the protocol. Their doc comments are the descriptions in its schema.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::PROTOCOL_VERSION;
+use crate::{
+    Catalog, Cause, Context, ContextKind, Diagnostic, Draft, Event, MenuEntry, ParamValue,
+    PlannedStep, Project, Request, RunSummary, Schedule, ToolInfo,
+};
+
+/// Declares structs that have camelCase keys and a schema, and whose fields the methods can use.
+macro_rules! messages {
+    ($direction:ident: $($(#[$about:meta])* $name:ident $(<$life:lifetime>)? { $($(#[$meta:meta])* $field:ident: $type:ty),* $(,)? })*) => {$(
+        $(#[$about])*
+        #[derive($direction, JsonSchema)]
+        #[serde(rename_all = "camelCase")]
+        pub(super) struct $name $(<$life>)? { $($(#[$meta])* pub(super) $field: $type),* }
+    )*};
+}
+
+messages! { Deserialize:
+    NoParams {}
+    Initialize {
+        /// The tools that the client supplies, through `tool/call`.
+        #[serde(default)]
+        tools: Vec<ToolInfo>,
+        /// The client's own kinds of context.
+        #[serde(default)]
+        context_kinds: Vec<ContextKind>,
+    }
+    ListActions {
+        #[serde(default)]
+        context: Context,
+        /// Whether to add the actions that the menu leaves out.
+        #[serde(default)]
+        all: bool,
+    }
+    ActionIn {
+        action: String,
+        #[serde(default)]
+        context: Context,
+    }
+    UnsavedText {
+        /// The file, from the project's root.
+        path: String,
+        text: String,
+    }
+    NamedAction { action: String }
+    NewPrompt { label: String, prompt: String }
+    SetField {
+        draft: Draft,
+        field: String,
+        /// Without a value, the field is removed.
+        value: Option<Value>,
+    }
+    SaveDraft { draft: Draft }
+    NamedRun { run_id: String }
+    Message { run_id: String, text: String }
+    Answer {
+        run_id: String,
+        /// The id in the `approvalAsked` event.
+        id: u64,
+        allow: bool,
+    }
+    Resume {
+        run_id: String,
+        #[serde(default)]
+        interactive: bool,
+    }
+    FollowUp {
+        run_id: String,
+        prompt: String,
+        #[serde(default)]
+        interactive: bool,
+    }
+    AddSchedule {
+        /// An ISO 8601 time. Without an offset it is local.
+        at: String,
+        #[serde(flatten)]
+        request: Request,
+    }
+    NamedSchedule { id: String }
+    NamedCard { context: Context }
+    MoveCard { context: Context, state: String }
+    /// What is left out stays as it is. Both start off.
+    Automation { triggers: Option<bool>, schedules: Option<bool> }
+}
+
+messages! { Serialize:
+    Done {}
+    Initialized {
+        protocol_version: u32,
+        /// The version of the library.
+        version: &'static str,
+        root: String,
+        /// The folder of the definitions, from the root.
+        actions_folder: String,
+        /// The states that a card can be in, in board order.
+        states: Vec<String>,
+    }
+    Menu { actions: Vec<MenuEntry> }
+    Checked {
+        /// The number of usable actions, built-in ones aside.
+        actions: usize,
+        diagnostics: Vec<Diagnostic>,
+    }
+    Diagnosed { diagnostics: Vec<RangedDiagnostic> }
+    RangedDiagnostic {
+        #[serde(flatten)]
+        diagnostic: Diagnostic,
+        range: Range,
+    }
+    Range { start: Position, end: Position }
+    /// As in the Language Server Protocol: both count from 0, and `character` in UTF-16 units.
+    #[derive(Clone, Copy, Default)]
+    Position { line: usize, character: usize }
+    Drafted { draft: Draft }
+    Generated { params: BTreeMap<String, ParamValue> }
+    Started { run_id: String }
+    Planned { steps: Vec<PlannedStep> }
+    History { runs: Vec<RunSummary> }
+    ScheduleList { schedules: Vec<Schedule> }
+    Cards { cards: Vec<Context> }
+    RunEvent<'a> { run_id: &'a str, event: &'a Event }
+    OutputSkipped<'a> { run_id: &'a str, bytes: usize }
+    RunStarted { run_id: String, action: String, context: Context, cause: Cause }
+    BusyChanged { card: Context, busy: bool }
+    Problem { diagnostics: Vec<Diagnostic> }
+    ToolRequest {
+        name: String,
+        input: Value,
+        /// Where the run takes place.
+        folder: String,
+    }
+    ToolCancelled {
+        /// The id of the `tool/call` request.
+        id: u64,
+    }
+}
+
+impl Initialized {
+    pub(super) fn of(project: &Project) -> Self {
+        Self {
+            protocol_version: PROTOCOL_VERSION,
+            version: env!("CARGO_PKG_VERSION"),
+            root: project.root().to_string_lossy().into(),
+            actions_folder: project.actions_folder(),
+            states: project.catalog().host().states().map(String::from).collect(),
+        }
+    }
+}
+
+impl Checked {
+    pub(super) fn of(catalog: &Catalog) -> Self {
+        Self {
+            actions: catalog.actions().filter(|it| !it.is_builtin()).count(),
+            diagnostics: catalog.diagnostics().to_vec(),
+        }
+    }
+}
+
+impl Diagnosed {
+    /// The diagnostics of one file, with ranges in its text.
+    pub(super) fn of(catalog: &Catalog, path: &str) -> Self {
+        let own: Vec<_> =
+            catalog.diagnostics().iter().filter(|it| it.file.as_deref() == Some(path)).collect();
+        let span = |diagnostic: &Diagnostic| diagnostic.span.clone().unwrap_or_default();
+        let mut positions: BTreeMap<_, _> = own
+            .iter()
+            .flat_map(|it| [span(it).start, span(it).end])
+            .map(|at| (at, Position::default()))
+            .collect();
+        let (text, mut passed, mut here) =
+            (catalog.source(path).unwrap_or_default(), 0, Position::default());
+        for (&at, position) in &mut positions {
+            for c in text.get(passed..at).unwrap_or_default().chars() {
+                here = match c {
+                    '\n' => Position { line: here.line + 1, character: 0 },
+                    _ => Position { character: here.character + c.len_utf16(), ..here },
+                };
+            }
+            (*position, passed) = (here, at);
+        }
+        let ranged = |it: &Diagnostic| RangedDiagnostic {
+            range: Range { start: positions[&span(it).start], end: positions[&span(it).end] },
+            diagnostic: it.clone(),
+        };
+        Self { diagnostics: own.into_iter().map(ranged).collect() }
+    }
+}

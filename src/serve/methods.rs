@@ -1,0 +1,212 @@
+//! The methods of the protocol. One table makes both the dispatcher and the schema.
+
+use std::sync::Arc;
+
+use schemars::{JsonSchema, SchemaGenerator};
+use serde_json::{Map, Value, json};
+
+use super::messages::*;
+use super::wire::{Fault, parse_params};
+use super::{PROTOCOL_VERSION, Session};
+use crate::{
+    Code, Context, Control, HistoryQuery, Popup, Refusal, Report, Request, Run, RunRecord, Schedule,
+};
+
+/// What a method gives: a result, or a run to follow once its id has been sent.
+enum Outcome {
+    Result(Value),
+    Run(Box<Run>, Context),
+}
+
+macro_rules! methods {
+    ($session:ident, $project:ident, $catalog:ident; $($name:literal ($params:pat_param, $input:ty) -> $output:ty $body:block)*) => {
+        impl Session {
+            async fn dispatch(&self, method: &str, params: Value) -> Result<Outcome, Fault> {
+                let ($session, $project, $catalog) = (self, &self.project, self.project.catalog());
+                match method {
+                    $($name => {
+                        let $params: $input = parse_params(params)?;
+                        Ok(Reply::<$output>::into_outcome($body))
+                    })*
+                    "initialize" => Err(Fault::invalid_request("the session is initialized already")),
+                    _ => Err(Fault::unknown_method(method)),
+                }
+            }
+        }
+
+        fn describe_methods(generator: &mut SchemaGenerator) -> Map<String, Value> {
+            let initialize = ("initialize", describe_request::<Initialize, Initialized>(generator));
+            let methods = [initialize, $(($name, describe_request::<$input, $output>(generator))),*];
+            methods.into_iter().map(|(name, schema)| (name.to_owned(), schema)).collect()
+        }
+    };
+}
+
+methods! { session, project, catalog;
+    "actions/list" (ListActions { context, all }, ListActions) -> Menu {
+        let context = project.complete(context)?;
+        Menu { actions: if all { project.runner().full_menu(&catalog, &context) } else { project.menu(&context) } }
+    }
+    "actions/popup" (ActionIn { action, context }, ActionIn) -> Popup {
+        project.popup(&action, &project.complete(context)?).await?
+    }
+    "actions/generate" (request, Request) -> Generated {
+        Generated { params: project.runner().generate(&catalog, session.complete(request)?).await?.params }
+    }
+    "actions/check" (_, NoParams) -> Checked { Checked::of(&project.reload()) }
+    "actions/diagnose" (UnsavedText { path, text }, UnsavedText) -> Diagnosed {
+        Diagnosed::of(&catalog.with_file(&path, Some(&text)), &path)
+    }
+    "draft/open" (NamedAction { action }, NamedAction) -> Drafted { Drafted { draft: project.reload().edit(&action)? } }
+    "draft/fromPrompt" (NewPrompt { label, prompt }, NewPrompt) -> Drafted {
+        Drafted { draft: catalog.draft_prompt(&label, &prompt) }
+    }
+    "draft/set" (SetField { mut draft, field, value }, SetField) -> Drafted {
+        match value {
+            Some(value) => draft.set(&field, value)?,
+            None => draft.remove(&field)?,
+        }
+        Drafted { draft }
+    }
+    "draft/save" (SaveDraft { draft }, SaveDraft) -> Checked { Checked::of(&project.save(&draft)?) }
+    "run/start" (request, Request) -> Started { session.start(request).await? }
+    "run/dryRun" (request, Request) -> Planned {
+        Planned { steps: project.runner().dry_run(&catalog, session.complete(request)?).await? }
+    }
+    "run/resume" (Resume { run_id, interactive }, Resume) -> Started {
+        let context = project.record(&run_id)?.start.request.context;
+        (project.runner().resume(&catalog, &run_id, interactive).await?, context)
+    }
+    "run/continue" (FollowUp { run_id, prompt, interactive }, FollowUp) -> Started {
+        let request = project.runner().follow_up(&run_id, prompt).await?.interactive(interactive);
+        let context = request.context.clone();
+        (project.start(request).await?, context)
+    }
+    "run/wait" (NamedRun { run_id }, NamedRun) -> Report { Raw(session.wait(&run_id).await?) }
+    "run/send" (Message { run_id, text }, Message) -> Done { session.steer(&run_id, |run| run.send(text))? }
+    "run/finish" (NamedRun { run_id }, NamedRun) -> Done { session.steer(&run_id, Control::finish)? }
+    "run/cancel" (NamedRun { run_id }, NamedRun) -> Done { session.steer(&run_id, Control::cancel)? }
+    "run/answer" (Answer { run_id, id, allow }, Answer) -> Done {
+        let was_open = session.runs.control(&run_id)?.answer(id, allow);
+        was_open.then_some(Done {}).ok_or_else(|| Refusal::new(Code::NotFound, format!("no approval {id} is open")))?
+    }
+    "history/list" (mut query, HistoryQuery) -> History {
+        // A card that has been deleted still has a history.
+        query.context = query.context.map(|context| project.complete(context.clone()).unwrap_or(context));
+        History { runs: project.history(&query)? }
+    }
+    "history/get" (NamedRun { run_id }, NamedRun) -> RunRecord { project.record(&run_id)? }
+    "schedules/list" (_, NoParams) -> ScheduleList { ScheduleList { schedules: project.schedules().list()? } }
+    "schedules/add" (AddSchedule { at, request }, AddSchedule) -> Schedule {
+        project.schedules().add(&catalog, session.complete(request)?, &at).await?
+    }
+    "schedules/cancel" (NamedSchedule { id }, NamedSchedule) -> Schedule { project.schedules().cancel(&id)? }
+    "cards/list" (_, NoParams) -> Cards { Cards { cards: project.cards() } }
+    "cards/move" (MoveCard { context, state }, MoveCard) -> Context { project.move_card(&context, &state)? }
+    "cards/report" (NamedCard { context }, NamedCard) -> Done {
+        session.watch.card_changed(project.complete(context)?);
+        Done {}
+    }
+    "automation/set" (Automation { triggers, schedules }, Automation) -> Done {
+        triggers.inspect(|&on| session.watch.triggers(on));
+        schedules.inspect(|&on| session.watch.schedules(on));
+        Done {}
+    }
+}
+
+/// What a method's body may evaluate to, if its result is declared as `T`.
+trait Reply<T> {
+    fn into_outcome(self) -> Outcome;
+}
+
+/// A result that is JSON already.
+struct Raw(Value);
+
+impl<T: serde::Serialize> Reply<T> for T {
+    fn into_outcome(self) -> Outcome {
+        Outcome::Result(json!(self))
+    }
+}
+
+impl Reply<Report> for Raw {
+    fn into_outcome(self) -> Outcome {
+        Outcome::Result(self.0)
+    }
+}
+
+impl Reply<Started> for (Run, Context) {
+    fn into_outcome(self) -> Outcome {
+        Outcome::Run(self.0.into(), self.1)
+    }
+}
+
+impl Session {
+    pub(super) async fn answer(self: Arc<Self>, id: Option<Value>, method: String, params: Value) {
+        match self.dispatch(&method, params).await {
+            Ok(Outcome::Run(run, context)) => {
+                self.client.reply(id, Ok(json!(Started { run_id: run.id().into() })));
+                self.follow(*run, context);
+            }
+            Ok(Outcome::Result(result)) => self.client.reply(id, Ok(result)),
+            Err(fault) => self.client.reply(id, Err(fault)),
+        }
+    }
+
+    fn complete(&self, request: Request) -> Result<Request, Refusal> {
+        let context = self.project.complete(request.context.clone())?;
+        Ok(request.context(context))
+    }
+
+    async fn start(&self, request: Request) -> Result<(Run, Context), Refusal> {
+        let request = self.complete(request)?;
+        let context = request.context.clone();
+        Ok((self.project.start(request).await?, context))
+    }
+
+    fn steer(&self, run_id: &str, act: impl FnOnce(&Control)) -> Result<Done, Refusal> {
+        act(&self.runs.control(run_id)?);
+        Ok(Done {})
+    }
+}
+
+fn describe_request<P: JsonSchema, R: JsonSchema>(generator: &mut SchemaGenerator) -> Value {
+    json!({ "params": generator.subschema_for::<P>(), "result": generator.subschema_for::<R>() })
+}
+
+/// The JSON Schema of the protocol's messages.
+///
+/// Under `methods`, `callbacks` and `notifications` it has the `params` and `result` of each.
+pub fn protocol_schema() -> Value {
+    let mut generator = SchemaGenerator::default();
+    let methods = describe_methods(&mut generator);
+    let callbacks = json!({ "tool/call": describe_request::<ToolRequest, Value>(&mut generator) });
+    let notifications = json!({
+        "run/event": { "params": generator.subschema_for::<RunEvent>() },
+        "run/outputSkipped": { "params": generator.subschema_for::<OutputSkipped>() },
+        "run/started": { "params": generator.subschema_for::<RunStarted>() },
+        "catalog/changed": { "params": generator.subschema_for::<Checked>() },
+        "cards/changed": { "params": generator.subschema_for::<Cards>() },
+        "busy/changed": { "params": generator.subschema_for::<BusyChanged>() },
+        "problem": { "params": generator.subschema_for::<Problem>() },
+        "tool/cancelled": { "params": generator.subschema_for::<ToolCancelled>() },
+    });
+    let with_params = [&Value::Object(methods.clone()), &callbacks, &notifications]
+        .map(|group| group.as_object().cloned());
+    let mut calls: Vec<_> = with_params.into_iter().flatten().flatten().collect();
+    calls.sort_by(|a, b| a.0.cmp(&b.0));
+    let call = |(name, schemas): (String, Value)| json!({ "properties": { "method": { "const": name }, "params": schemas["params"] }, "required": ["method"] });
+    let replies = ["result", "error"].map(|key| json!({ "required": ["id", key] }));
+    let mut schema = json!({
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "title": "A message of the md2-actions protocol",
+        "protocolVersion": PROTOCOL_VERSION,
+        "type": "object",
+        "anyOf": calls.into_iter().map(call).chain(replies).collect::<Vec<_>>(),
+        "methods": methods,
+        "callbacks": callbacks,
+        "notifications": notifications,
+        "$defs": generator.take_definitions(true),
+    });
+    schema.sort_all_objects();
+    schema
+}

@@ -1,0 +1,145 @@
+//! JSON-RPC 2.0 over a pair of streams, one message a line: all of [`Project`](crate::Project) for
+//! an editor in any language.
+
+mod client;
+mod messages;
+mod methods;
+mod runs;
+mod wire;
+
+use std::io;
+use std::sync::Arc;
+
+use futures::stream::FuturesUnordered;
+use futures::{FutureExt, StreamExt};
+use serde_json::Value;
+use tokio::io::{AsyncRead, AsyncWrite};
+
+pub use methods::protocol_schema;
+
+use crate::{Project, ProjectBuilder, Tools, WatchControl, WatchEvent};
+use client::{Client, ClientTools};
+use messages::{BusyChanged, Cards, Checked, Initialize, Initialized, Problem, RunStarted};
+use runs::Runs;
+use wire::{Fault, Incoming};
+
+/// The version of the protocol. Later releases add to it, and take nothing away.
+pub const PROTOCOL_VERSION: u32 = 1;
+
+/// Serves one client until its input ends or `stop` is ready, and then cancels its runs.
+///
+/// `project` is called when the client initializes, and the client's tools are added to it.
+///
+/// # Errors
+/// If the input cannot be read.
+pub async fn serve(
+    project: impl Fn() -> ProjectBuilder,
+    input: impl AsyncRead + Unpin + Send + 'static,
+    output: impl AsyncWrite + Unpin + Send + 'static,
+    stop: impl Future<Output = ()>,
+) -> io::Result<()> {
+    let (client, writer) = Client::connect(output);
+    let (mut messages, mut stop) = (wire::messages(input).boxed(), std::pin::pin!(stop));
+    let (mut session, mut watching) = (None::<Arc<Session>>, None);
+    let mut answers = FuturesUnordered::new();
+    let ended = loop {
+        let message = tokio::select! {
+            biased;
+            () = &mut stop => break Ok(()),
+            () = client.gone() => break Ok(()),
+            Some(()) = answers.next() => continue,
+            message = messages.next() => message,
+        };
+        match (message, &session) {
+            (None, _) => break Ok(()),
+            (Some(Err(error)), _) => break Err(error),
+            (Some(Ok(Incoming::Invalid(id, fault))), _) => client.reply(Some(id), Err(fault)),
+            (Some(Ok(Incoming::Reply(id, result))), _) => client.settle(&id, result),
+            (Some(Ok(Incoming::Call { id, method, params })), Some(session)) => {
+                answers.push(session.clone().answer(id, method, params))
+            }
+            (Some(Ok(Incoming::Call { id, method, params })), None) if method == "initialize" => {
+                match Session::open(project(), params, &client) {
+                    Ok((opened, watcher)) => {
+                        client.reply(id, Ok(serde_json::json!(Initialized::of(&opened.project))));
+                        watching = Some(tokio::spawn(opened.clone().announce(watcher)));
+                        session = Some(opened);
+                    }
+                    Err(fault) => client.reply(id, Err(fault)),
+                }
+            }
+            (Some(Ok(Incoming::Call { id, .. })), None) => {
+                client.reply(id, Err(Fault::not_initialized()))
+            }
+        }
+    };
+    client.hang_up();
+    if let Some(session) = session {
+        session.runs.cancel_all();
+        session.watch.stop();
+        let watched = futures::future::OptionFuture::from(watching).map(drop);
+        futures::join!(watched, session.runs.all_ended());
+        // What is still unanswered by now would start work that nobody waits for.
+        while let Some(Some(())) = answers.next().now_or_never() {}
+        drop(answers);
+        session.project.runner().shutdown().await;
+    }
+    client.flush(writer).await;
+    ended
+}
+
+/// What a client has once it has initialized.
+struct Session {
+    project: Project,
+    client: Client,
+    runs: Runs,
+    watch: WatchControl,
+}
+
+impl Session {
+    fn open(
+        project: ProjectBuilder,
+        params: Value,
+        client: &Client,
+    ) -> Result<(Arc<Self>, crate::Watcher), Fault> {
+        let Initialize { tools, context_kinds } = wire::parse_params(params)?;
+        let project = context_kinds.into_iter().fold(project, ProjectBuilder::context_kind);
+        let project =
+            project.host(|host| tools.iter().fold(host, |host, tool| host.custom_tool(&tool.name)));
+        let project = project
+            .tools(Tools::new().backend(ClientTools { tools, client: client.clone() }))
+            .open()?;
+        let watcher = project.watch()?;
+        let watch = watcher.control();
+        watch.triggers(false);
+        watch.schedules(false);
+        Ok((
+            Arc::new(Self { project, client: client.clone(), runs: Runs::default(), watch }),
+            watcher,
+        ))
+    }
+
+    async fn announce(self: Arc<Self>, mut watcher: crate::Watcher) {
+        while let Some(event) = watcher.next().await {
+            match event {
+                WatchEvent::Reloaded(catalog) => {
+                    self.client.notify("catalog/changed", &Checked::of(&catalog))
+                }
+                WatchEvent::Cards(cards) => self.client.notify("cards/changed", &Cards { cards }),
+                WatchEvent::Busy { card, busy } => {
+                    self.client.notify("busy/changed", &BusyChanged { card, busy })
+                }
+                WatchEvent::Problem(refusal) => {
+                    self.client.notify("problem", &Problem { diagnostics: refusal.diagnostics })
+                }
+                WatchEvent::Started { run_id, action, context, cause, control } => {
+                    self.runs.add(&run_id, control);
+                    self.watch.check_busy(context.clone());
+                    self.client
+                        .notify("run/started", &RunStarted { run_id, action, context, cause });
+                }
+                WatchEvent::Run { run_id, event } => self.relay(&run_id, event),
+            }
+        }
+    }
+}

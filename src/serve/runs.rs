@@ -1,0 +1,125 @@
+//! The runs of one session.
+
+use std::collections::{HashMap, VecDeque};
+use std::sync::Arc;
+
+use futures::StreamExt;
+use serde_json::{Value, json};
+use tokio::sync::watch;
+
+use super::Session;
+use super::messages::{OutputSkipped, RunEvent};
+use crate::{Code, Context, Control, Event, Phase, Refusal, Report, Run};
+
+/// Reports of older runs are put together from their journals.
+const KEPT_REPORTS: usize = 32;
+
+#[derive(Default)]
+pub(super) struct Runs(watch::Sender<State>);
+
+#[derive(Default)]
+struct State {
+    live: HashMap<String, Live>,
+    ended: VecDeque<Box<Report>>,
+    is_closing: bool,
+}
+
+struct Live {
+    control: Control,
+    skipped_bytes: usize,
+}
+
+impl Runs {
+    pub(super) fn add(&self, run_id: &str, control: Control) {
+        self.0.send_modify(|state| {
+            if state.is_closing {
+                control.cancel();
+            }
+            state.ended.retain(|report| report.run_id != run_id);
+            state.live.insert(run_id.into(), Live { control, skipped_bytes: 0 });
+        });
+    }
+
+    pub(super) fn control(&self, run_id: &str) -> Result<Control, Refusal> {
+        let control = self.0.borrow().live.get(run_id).map(|live| live.control.clone());
+        control.ok_or_else(|| {
+            Refusal::new(Code::NotFound, format!("no run {run_id} is under way in this session"))
+        })
+    }
+
+    pub(super) fn cancel_all(&self) {
+        self.0.send_modify(|state| {
+            state.is_closing = true;
+            state.live.values().for_each(|live| live.control.cancel());
+        });
+    }
+
+    pub(super) async fn all_ended(&self) {
+        let _ = self.0.subscribe().wait_for(|state| state.live.is_empty()).await;
+    }
+
+    /// Changes how much of a run's output the client has missed, and returns what it was.
+    fn skipped(&self, run_id: &str, change: impl FnOnce(usize) -> usize) -> usize {
+        let mut before = 0;
+        self.0.send_if_modified(|state| {
+            if let Some(live) = state.live.get_mut(run_id) {
+                before = live.skipped_bytes;
+                live.skipped_bytes = change(before);
+            }
+            false
+        });
+        before
+    }
+}
+
+impl Session {
+    /// Drives a run on a task of its own, and passes its events on.
+    pub(super) fn follow(self: Arc<Self>, run: Run, context: Context) {
+        let run_id = run.id().to_owned();
+        self.runs.add(&run_id, run.control());
+        self.watch.check_busy(context.clone());
+        tokio::spawn(async move {
+            run.events().for_each(async |event| self.relay(&run_id, event)).await;
+            self.watch.check_busy(context);
+        });
+    }
+
+    pub(super) fn relay(&self, run_id: &str, event: Event) {
+        if let Event::Output { text, .. } | Event::Reasoning { text, .. } = &event
+            && self.client.is_behind()
+        {
+            self.runs.skipped(run_id, |bytes| bytes + text.len());
+            return;
+        }
+        if let bytes @ 1.. = self.runs.skipped(run_id, |_| 0) {
+            self.client.notify("run/outputSkipped", &OutputSkipped { run_id, bytes });
+        }
+        self.client.notify("run/event", &RunEvent { run_id, event: &event });
+        if let Event::RunEnded { report, .. } = event {
+            self.runs.0.send_modify(|state| {
+                state.live.remove(run_id);
+                state.ended.truncate(KEPT_REPORTS - 1);
+                state.ended.push_front(report);
+            });
+        }
+    }
+
+    pub(super) async fn wait(&self, run_id: &str) -> Result<Value, Refusal> {
+        let mut runs = self.runs.0.subscribe();
+        if let Ok(state) = runs.wait_for(|state| !state.live.contains_key(run_id)).await
+            && let Some(report) = state.ended.iter().find(|report| report.run_id == run_id)
+        {
+            return Ok(json!(report));
+        }
+        let record = self.project.record(run_id)?;
+        let main = record.steps.iter().rfind(|step| step.phase == Phase::Main);
+        Ok(json!({
+            "runId": run_id,
+            "action": record.start.request.action,
+            "status": record.status,
+            "output": main.map(|step| &step.output),
+            "steps": record.steps,
+            "error": record.error,
+        }))
+    }
+}

@@ -1,0 +1,136 @@
+//! Lines to JSON-RPC messages.
+
+use std::io;
+
+use futures::{Stream, stream};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
+
+use crate::{Refusal, RunError};
+
+const MAX_MESSAGE_BYTES: u64 = 32 << 20;
+
+pub(super) enum Incoming {
+    /// A request or, without an id, a notification.
+    Call {
+        id: Option<Value>,
+        method: String,
+        params: Value,
+    },
+    /// The answer to a request of ours: its result, or its error's message.
+    Reply(Value, Result<Value, String>),
+    Invalid(Value, Fault),
+}
+
+/// A JSON-RPC error.
+#[derive(Serialize)]
+pub(super) struct Fault {
+    code: i32,
+    message: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    data: Option<Value>,
+}
+
+impl Fault {
+    fn new(code: i32, message: impl Into<String>) -> Self {
+        Self { code, message: message.into(), data: None }
+    }
+
+    pub(super) fn invalid_request(message: impl Into<String>) -> Self {
+        Self::new(-32600, message)
+    }
+
+    pub(super) fn unknown_method(method: &str) -> Self {
+        Self::new(-32601, format!("there is no method `{method}`"))
+    }
+
+    pub(super) fn not_initialized() -> Self {
+        Self::new(-32002, "call `initialize` first")
+    }
+}
+
+impl From<Refusal> for Fault {
+    fn from(refusal: Refusal) -> Self {
+        Self { data: Some(json!(refusal)), ..Self::new(-32001, refusal.to_string()) }
+    }
+}
+
+impl From<RunError> for Fault {
+    fn from(error: RunError) -> Self {
+        match error {
+            RunError::Refused(refusal) => refusal.into(),
+            failure => Self::new(-32003, failure.to_string()),
+        }
+    }
+}
+
+pub(super) fn parse_params<T: DeserializeOwned>(params: Value) -> Result<T, Fault> {
+    let params = if params.is_null() { json!({}) } else { params };
+    serde_path_to_error::deserialize(params)
+        .map_err(|error| Fault::new(-32602, format!("invalid params: {error}")))
+}
+
+pub(super) fn messages(input: impl AsyncRead + Unpin) -> impl Stream<Item = io::Result<Incoming>> {
+    stream::unfold(BufReader::new(input), async |mut input| {
+        Some((read(&mut input).await.transpose()?, input))
+    })
+}
+
+async fn read(input: &mut (impl AsyncBufRead + Unpin)) -> io::Result<Option<Incoming>> {
+    let (mut line, mut is_too_long) = (Vec::new(), false);
+    loop {
+        line.clear();
+        let length = (&mut *input).take(MAX_MESSAGE_BYTES).read_until(b'\n', &mut line).await?;
+        if length as u64 == MAX_MESSAGE_BYTES && !line.ends_with(b"\n") {
+            is_too_long = true;
+        } else if is_too_long {
+            return Ok(Some(Incoming::Invalid(
+                Value::Null,
+                Fault::invalid_request("the message is larger than the limit of 32 MiB"),
+            )));
+        } else if length == 0 {
+            return Ok(None);
+        } else if !line.trim_ascii().is_empty() {
+            return Ok(Some(parse(line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line))));
+        }
+    }
+}
+
+fn parse(line: &[u8]) -> Incoming {
+    let mut message = match serde_json::from_slice(line) {
+        Ok(Value::Object(message)) => message,
+        Ok(_) => {
+            return Incoming::Invalid(
+                Value::Null,
+                Fault::invalid_request("a message must be one object"),
+            );
+        }
+        Err(error) => {
+            return Incoming::Invalid(
+                Value::Null,
+                Fault::new(-32700, format!("not valid JSON: {error}")),
+            );
+        }
+    };
+    match (
+        message.remove("id"),
+        message.remove("method"),
+        message.remove("result"),
+        message.remove("error"),
+    ) {
+        (id, Some(Value::String(method)), ..) => {
+            Incoming::Call { id, method, params: message.remove("params").unwrap_or_default() }
+        }
+        (Some(id), None, _, Some(Value::Object(error))) => Incoming::Reply(
+            id,
+            Err(error.get("message").and_then(Value::as_str).unwrap_or("the tool failed").into()),
+        ),
+        (Some(id), None, Some(result), _) => Incoming::Reply(id, Ok(result)),
+        (id, ..) => Incoming::Invalid(
+            id.unwrap_or_default(),
+            Fault::invalid_request("a message needs a `method`, `result` or `error`"),
+        ),
+    }
+}

@@ -1,0 +1,117 @@
+//! `md2.config.json`: md²'s folders, states and card types.
+
+use std::path::Path;
+
+use serde::Deserialize;
+
+use super::read_json;
+use crate::{Card, Code, Diagnostic, Folders, Host, Refusal};
+
+const FILE: &str = "md2.config.json";
+
+#[derive(Debug, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct Board {
+    project_folder: String,
+    working_folder: String,
+    actions_folder: String,
+    releases_folder: String,
+    diagrams_folder: String,
+    states: Option<Vec<State>>,
+    card_types: Vec<CardType>,
+    diagram_footer: Option<String>,
+}
+
+#[derive(Debug, Deserialize)]
+struct State {
+    state: String,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct CardType {
+    r#type: String,
+    id_prefix: String,
+}
+
+impl Default for Board {
+    fn default() -> Self {
+        let card_type = |(name, prefix): (&str, &str)| CardType {
+            r#type: name.into(),
+            id_prefix: prefix.into(),
+        };
+        Self {
+            project_folder: "design".into(),
+            working_folder: "active".into(),
+            actions_folder: "actions".into(),
+            releases_folder: "history".into(),
+            diagrams_folder: "diagrams".into(),
+            states: None,
+            card_types: [("feature", "F"), ("job", "J"), ("bug", "B")].map(card_type).into(),
+            diagram_footer: None,
+        }
+    }
+}
+
+impl Board {
+    pub(crate) fn read(root: &Path) -> Result<Self, Refusal> {
+        if !root.join(FILE).exists() {
+            return Ok(Self { project_folder: String::new(), ..Self::default() });
+        }
+        let board: Self = read_json(root, FILE)?;
+        let folders = [
+            ("projectFolder", &board.project_folder),
+            ("workingFolder", &board.working_folder),
+            ("actionsFolder", &board.actions_folder),
+            ("releasesFolder", &board.releases_folder),
+            ("diagramsFolder", &board.diagrams_folder),
+        ];
+        if let Some((key, _)) = folders
+            .into_iter()
+            .find(|(_, folder)| parts(folder).any(|part| part == ".." || part.ends_with(':')))
+        {
+            return Err(Diagnostic::error(Code::PathEscape, "must stay inside the repository")
+                .in_file(FILE)
+                .at(key)
+                .into());
+        }
+        Ok(board)
+    }
+
+    /// The actions folder, from the root and with forward slashes.
+    pub(crate) fn actions_folder(&self) -> String {
+        parts(&self.project_folder).chain(parts(&self.actions_folder)).collect::<Vec<_>>().join("/")
+    }
+
+    pub(crate) fn folders(&self, root: &Path) -> Folders {
+        let under =
+            |base: &Path, folder| parts(folder).fold(base.to_owned(), |path, part| path.join(part));
+        let mut folders = Folders::new(root);
+        folders.project = under(root, &self.project_folder);
+        folders.active_cards = under(&folders.project, &self.working_folder);
+        folders.releases = under(&folders.project, &self.releases_folder);
+        folders.diagrams = under(&folders.project, &self.diagrams_folder);
+        folders
+    }
+
+    pub(crate) fn configure(&self, host: Host) -> Host {
+        let host = self
+            .states
+            .iter()
+            .fold(host, |host, states| host.with_states(states.iter().map(|it| &it.state)));
+        self.diagram_footer.iter().fold(host, Host::with_diagram_footer)
+    }
+
+    pub(crate) fn type_of(&self, card: &Card) -> Option<&str> {
+        let prefix = card.id_prefix()?;
+        let exact = self.card_types.iter().find(|it| it.id_prefix == prefix);
+        let found = exact.or_else(|| {
+            self.card_types.iter().find(|it| it.id_prefix.eq_ignore_ascii_case(prefix))
+        });
+        found.map(|it| &*it.r#type)
+    }
+}
+
+fn parts(folder: &str) -> impl Iterator<Item = &str> {
+    folder.trim().split(['/', '\\']).filter(|part| !matches!(*part, "" | "."))
+}

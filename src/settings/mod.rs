@@ -1,0 +1,178 @@
+//! `md2-actions.json`: agents, tools and limits.
+
+mod board;
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::Path;
+
+use md2_actions_backends::{AgentSettings, FileTools, McpSettings, ProgramTool, Shell};
+use md2_actions_core::internal::{did_you_mean, read_text};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+pub(crate) use board::Board;
+
+use crate::{Code, Diagnostic, Host, Limits, Refusal, Router, ToolInfo, Tools, in_file};
+
+const FILE: &str = "md2-actions.json";
+const STOCK_AGENTS: [&str; 2] = ["claude", "codex"];
+
+/// The settings of md2-actions.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub(crate) struct Settings {
+    /// The JSON Schema that an editor checks this file with.
+    #[serde(rename = "$schema")]
+    _schema: Option<String>,
+    /// The agent for actions that name none. The default is the first of `claude` and `codex` on the PATH.
+    default_agent: Option<String>,
+    /// Agent profiles. One called `claude` or `codex` replaces the built-in one.
+    agents: Vec<AgentSettings>,
+    /// The tools that actions may name.
+    tools: ToolSettings,
+    /// The sizes past which input is refused.
+    limits: Option<Limits>,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+struct ToolSettings {
+    /// MCP servers, by the name that `mcpTools` uses.
+    mcp_servers: BTreeMap<String, McpSettings>,
+    /// Single tools, by the name that `customTools`, a `toolId` or a plugin uses.
+    custom: BTreeMap<String, CustomTool>,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+struct CustomTool {
+    /// A program and its arguments. Without one, the embedding program supplies the tool.
+    command: Option<Vec<String>>,
+    /// What a model is told about it.
+    description: String,
+    /// The JSON Schema of its input.
+    input_schema: Option<serde_json::Map<String, Value>>,
+}
+
+/// The JSON Schema of `md2-actions.json`.
+pub fn settings_schema() -> Value {
+    let mut schema = schemars::schema_for!(Settings).to_value();
+    schema.sort_all_objects();
+    schema
+}
+
+impl Settings {
+    pub(crate) fn read(root: &Path) -> Result<Self, Refusal> {
+        let settings: Self = read_json(root, FILE)?;
+        let problem = |(field, message): (String, String)| {
+            Diagnostic::error(Code::InvalidSettings, message).in_file(FILE).at(field)
+        };
+        let problems: Vec<_> = settings.faults().into_iter().map(problem).collect();
+        if problems.is_empty() { Ok(settings) } else { Err(problems.into()) }
+    }
+
+    fn faults(&self) -> Vec<(String, String)> {
+        let (mut faults, mut names) = (Vec::new(), HashSet::new());
+        for (index, agent) in self.agents.iter().enumerate() {
+            let repeated = (!names.insert(&*agent.name))
+                .then(|| ("name", format!("`{}` is declared twice", agent.name)));
+            faults.extend(
+                agent
+                    .faults()
+                    .into_iter()
+                    .chain(repeated)
+                    .map(|(key, why)| (format!("agents[{index}].{key}"), why)),
+            );
+        }
+        for (name, server) in &self.tools.mcp_servers {
+            faults.extend(
+                server
+                    .faults()
+                    .into_iter()
+                    .map(|(key, why)| (format!("tools.mcpServers.{name}.{key}"), why)),
+            );
+        }
+        for (name, _) in self
+            .tools
+            .custom
+            .iter()
+            .filter(|(_, tool)| tool.command.as_ref().is_some_and(Vec::is_empty))
+        {
+            faults.push((format!("tools.custom.{name}.command"), "needs a program".into()));
+        }
+        faults
+    }
+
+    /// Adds the agents, tool names and limits to what the embedding program has set.
+    pub(crate) fn configure(&self, host: Host) -> Result<Host, Refusal> {
+        let host = self.agents.iter().map(AgentSettings::profile).fold(host, Host::agent);
+        let host = self.tools.mcp_servers.keys().fold(host, Host::tool_server);
+        let host = self.tools.custom.keys().fold(host, Host::custom_tool);
+        let host = self.limits.into_iter().fold(host, Host::with_limits);
+        let Some(name) = &self.default_agent else { return Ok(host) };
+        if host.profile(name, None).is_err() {
+            let help = did_you_mean(name, host.agents().iter().map(|profile| &*profile.name));
+            let problem = Diagnostic::error(
+                Code::UnknownAgent,
+                format!("there is no agent profile `{name}`"),
+            );
+            return Err(problem.in_file(FILE).at("defaultAgent").with_optional_help(help).into());
+        }
+        Ok(host.with_default_agent(name))
+    }
+
+    pub(crate) fn executor(&self, root: &Path) -> Router {
+        let stock = STOCK_AGENTS.map(AgentSettings::new);
+        let agents = stock.iter().chain(&self.agents);
+        agents.fold(Router::new().commands(Shell::new()), |router, agent| {
+            router.agent(&agent.name, agent.executor(root))
+        })
+    }
+
+    pub(crate) fn tools(&self, root: &Path) -> Tools {
+        let mut tools = Tools::new().read_only(FileTools::new());
+        for (name, server) in &self.tools.mcp_servers {
+            tools = tools.merge(server.tools(name, root));
+        }
+        for (name, tool) in &self.tools.custom {
+            let Some(command) = &tool.command else { continue };
+            let schema = tool.input_schema.clone().map(Value::Object);
+            let info = schema
+                .into_iter()
+                .fold(ToolInfo::new(name, &tool.description), ToolInfo::with_schema);
+            tools = tools.backend(ProgramTool::new(info, command, root));
+        }
+        tools
+    }
+}
+
+/// The first built-in agent that is on the PATH.
+pub(crate) fn installed_agent() -> Option<&'static str> {
+    STOCK_AGENTS.into_iter().find(|program| which::which(program).is_ok())
+}
+
+/// Reads a settings file. One that is absent or blank has the defaults.
+fn read_json<T: DeserializeOwned + Default>(root: &Path, file: &str) -> Result<T, Refusal> {
+    let text = match read_text(&root.join(file), Limits::default().file_bytes) {
+        Err(refusal) if refusal.has(Code::NotFound) => String::new(),
+        text => text.map_err(|refusal| in_file(refusal, file))?,
+    };
+    if text.trim().is_empty() {
+        return Ok(T::default());
+    }
+    let problem = |field: String, error: &serde_json::Error| {
+        let code = if error.is_data() { Code::InvalidSettings } else { Code::Syntax };
+        let message = error.to_string().split(" at line ").next().unwrap_or_default().to_owned();
+        let mut problem =
+            Diagnostic::error(code, message).in_file(file).at(field.trim_matches(['.', '?']));
+        (problem.line, problem.column) = (Some(error.line().max(1)), Some(error.column().max(1)));
+        problem
+    };
+    let mut json = serde_json::Deserializer::from_str(&text);
+    let value = serde_path_to_error::deserialize(&mut json)
+        .map_err(|it| problem(it.path().to_string(), it.inner()))?;
+    json.end().map_err(|error| problem(String::new(), &error))?;
+    Ok(value)
+}

@@ -1,0 +1,162 @@
+//! Runs that start themselves.
+
+mod files;
+mod session;
+
+use std::fmt;
+use std::pin::Pin;
+use std::task::Poll;
+
+use futures::channel::mpsc;
+use futures::stream::{self, BoxStream};
+use futures::{FutureExt, Stream, StreamExt};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::{Catalog, Context, Control, Event, Project, Refusal};
+
+/// Watches a project: reloads its definitions, and fires its state triggers and schedules.
+///
+/// Reading the stream drives the watcher and the runs that it starts.
+#[must_use = "a watcher does nothing until its events are read"]
+pub struct Watcher {
+    control: WatchControl,
+    events: BoxStream<'static, WatchEvent>,
+}
+
+/// Something that a [`Watcher`] saw or did.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub enum WatchEvent {
+    /// The definitions changed, and this is the new catalog.
+    Reloaded(Catalog),
+    /// Cards were added, changed or removed, and these are all of them now.
+    Cards(Vec<Context>),
+    /// A card became busy or free, in this process or another.
+    #[non_exhaustive]
+    Busy {
+        /// The card.
+        card: Context,
+        /// Whether a run holds it.
+        busy: bool,
+    },
+    /// A run was started.
+    #[non_exhaustive]
+    Started {
+        /// Its id.
+        run_id: String,
+        /// The id of its action.
+        action: String,
+        /// What it runs on.
+        context: Context,
+        /// What started it.
+        cause: Cause,
+        /// A handle to cancel it.
+        control: Control,
+    },
+    /// Something happened in such a run.
+    #[non_exhaustive]
+    Run {
+        /// The run's id.
+        run_id: String,
+        /// What happened.
+        event: Event,
+    },
+    /// A run was refused, a loop was stopped, or the schedule file is at fault. Watching goes on.
+    Problem(Refusal),
+}
+
+/// What started a run.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Cause {
+    /// A card entered a state.
+    Trigger,
+    /// A schedule fell due.
+    Schedule,
+}
+
+/// Steers a [`Watcher`] from anywhere. What is said before its stream is first read holds from the start.
+#[derive(Debug, Clone)]
+pub struct WatchControl(mpsc::UnboundedSender<Notice>);
+
+#[derive(Debug)]
+enum Notice {
+    Triggers(bool),
+    Schedules(bool),
+    Card(Context),
+    CheckBusy(Context),
+    Files(Vec<std::path::PathBuf>),
+    Stop,
+}
+
+impl WatchControl {
+    fn send(&self, notice: Notice) {
+        // A watcher that has ended needs no news.
+        let _ = self.0.unbounded_send(notice);
+    }
+
+    /// Turns state triggers on or off. They start on.
+    pub fn triggers(&self, on: bool) {
+        self.send(Notice::Triggers(on));
+    }
+
+    /// Turns schedules on or off. They start on.
+    pub fn schedules(&self, on: bool) {
+        self.send(Notice::Schedules(on));
+    }
+
+    /// Reports a card as the host has it, without waiting for its file to change.
+    pub fn card_changed(&self, card: Context) {
+        self.send(Notice::Card(card));
+    }
+
+    /// Asks for a [`WatchEvent::Busy`] now if the card's state has changed, not at the next poll.
+    pub fn check_busy(&self, card: Context) {
+        self.send(Notice::CheckBusy(card));
+    }
+
+    /// Cancels the runs that the watcher started. Its stream ends when they have.
+    pub fn stop(&self) {
+        self.send(Notice::Stop);
+    }
+}
+
+impl Project {
+    /// Starts watching. Cards that are in a state already start nothing.
+    ///
+    /// # Errors
+    /// If the system refuses to watch files.
+    pub fn watch(&self) -> Result<Watcher, Refusal> {
+        let ((notices, inbox), (events, outbox)) = (mpsc::unbounded(), async_channel::bounded(32));
+        let control = WatchControl(notices);
+        let session = session::Session::new(self.clone(), control.clone(), events)?;
+        let driver = session.run(inbox).into_stream().filter_map(async |()| None);
+        Ok(Watcher { control, events: stream::select(outbox, driver).boxed() })
+    }
+}
+
+impl Watcher {
+    /// A handle to steer it.
+    pub fn control(&self) -> WatchControl {
+        self.control.clone()
+    }
+}
+
+impl Stream for Watcher {
+    type Item = WatchEvent;
+
+    fn poll_next(
+        mut self: Pin<&mut Self>,
+        cx: &mut std::task::Context<'_>,
+    ) -> Poll<Option<WatchEvent>> {
+        self.events.poll_next_unpin(cx)
+    }
+}
+
+impl fmt::Debug for Watcher {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Watcher").finish_non_exhaustive()
+    }
+}
