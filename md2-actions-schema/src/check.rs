@@ -1,3 +1,5 @@
+//! Checks values against a JSON Schema, and names the fields that do not fit.
+
 use std::fmt;
 
 use jsonschema::ValidationError;
@@ -32,7 +34,7 @@ impl Checker {
         built.map(Self).map_err(|error| InvalidSchema(error.to_string()))
     }
 
-    /// Every violation, by path.
+    /// One violation for each field that does not fit, sorted by path.
     pub fn check(&self, value: &Value) -> Vec<Violation> {
         let mut found: Vec<_> =
             self.0.iter_errors(value).flat_map(|it| violations(&it, value)).collect();
@@ -53,7 +55,8 @@ fn violations(error: &ValidationError, root: &Value) -> Vec<Violation> {
         ValidationErrorKind::Required { property } => {
             vec![about(property.as_str().unwrap_or_default(), "is required")]
         }
-        ValidationErrorKind::AdditionalProperties { unexpected } => {
+        ValidationErrorKind::AdditionalProperties { unexpected }
+        | ValidationErrorKind::UnevaluatedProperties { unexpected } => {
             unexpected.iter().map(|field| about(field, "is not a known field")).collect()
         }
         _ => {

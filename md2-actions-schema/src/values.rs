@@ -1,7 +1,7 @@
 //! The schemas of an action's args and output.
 
 use md2_actions_core::{Action, Field, Kind, Type};
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Number, Value, json};
 
 /// The JSON Schema of an action's args.
 pub fn args_schema(action: &Action) -> Value {
@@ -57,6 +57,9 @@ fn object_schema(fields: &[Field]) -> Value {
 
 /// Fills in defaults at every level, and treats `null` for an optional field as its absence.
 /// Fields that `ty` does not declare are dropped, unless `keep_undeclared` is set.
+///
+/// A whole number loses its `.0`: callers send a `number` as a float, and a command or a tool may
+/// need an integer. What does not fit `ty` is left for a [`Checker`](crate::Checker) to report.
 pub fn conform(ty: &Type, value: Value, keep_undeclared: bool) -> Value {
     match (ty, value) {
         (Type::Array(item), Value::Array(items)) => {
@@ -73,6 +76,14 @@ pub fn conform(ty: &Type, value: Value, keep_undeclared: bool) -> Value {
             object.extend(given.into_iter().filter(|_| keep_undeclared));
             object.into()
         }
+        (Type::Number, Value::Number(number)) => as_integer(&number).unwrap_or(number).into(),
         (_, value) => value,
     }
+}
+
+fn as_integer(number: &Number) -> Option<Number> {
+    /// Past this, a float no longer stands for one integer.
+    const EXACT: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
+    let float = number.as_f64().filter(|it| it.fract() == 0.0 && it.abs() < EXACT)?;
+    Some((float as i64).into())
 }

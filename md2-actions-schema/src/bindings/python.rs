@@ -42,6 +42,7 @@ pub(super) fn files(contracts: &[Contract]) -> Vec<(String, String)> {
     for module in &modules {
         let stem = &module.contract.module;
         imports.extend(module.declarations.iter().map(|it| export(stem, &it.name)));
+        // isort would want the number of blank lines to depend on the first declaration.
         let code = format!("import typing as t\n\n# isort: split\n\n{}", types(module));
         files.push((format!("{stem}.py"), code));
     }
@@ -115,7 +116,9 @@ fn declaration(Declaration { name, doc, form, .. }: &Declaration) -> String {
                 format!("{comment}        {}: {},\n", literal(&it.key), annotation(it))
             };
             let entries: String = members.iter().map(entry).collect();
-            format!("{name} = t.TypedDict(\n    \"{name}\",\n    {{\n{entries}    }},\n)")
+            // ruff would rewrite some of these as classes.
+            let head = format!("{name} = t.TypedDict(  # noqa: UP013, RUF100");
+            format!("{head}\n    \"{name}\",\n    {{\n{entries}    }},\n)")
         }
         Form::Choice(choices) => {
             let choices: Vec<_> = choices.iter().map(|choice| literal(choice)).collect();

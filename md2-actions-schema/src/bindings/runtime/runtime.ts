@@ -216,7 +216,7 @@ async function* lines(chunks: AsyncIterable<string>): AsyncGenerator<string> {
 }
 
 /** The args may be left out if none is required. */
-type Inputs<Given> = Partial<Given> extends Given
+type Inputs<Given> = Record<string, never> extends Given
   ? [args?: Given, options?: RunOptions]
   : [args: Given, options?: RunOptions];
 
