@@ -1,0 +1,46 @@
+//! The runner's gate as an MCP server, for agents that run in another process.
+
+use serde_json::{Value, json};
+
+use super::Job;
+use super::rpc::{success, unknown_method};
+
+/// The server's name. With it, the longest tool name still fits a model's 64 characters.
+pub(super) const NAME: &str = "md2";
+
+/// The revisions in which tools are listed and called as they are here, newest first.
+const REVISIONS: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
+
+/// The reply to a message, unless it is a notification.
+pub(super) async fn answer(job: &Job, message: &Value) -> Option<Value> {
+    let (id, params) = (message.get("id")?, &message["params"]);
+    let result = match message["method"].as_str()? {
+        "initialize" => {
+            let asked = REVISIONS.into_iter().find(|&it| params["protocolVersion"] == it);
+            json!({
+                "protocolVersion": asked.unwrap_or(REVISIONS[0]),
+                "capabilities": { "tools": {} },
+                "serverInfo": { "name": NAME, "version": env!("CARGO_PKG_VERSION") },
+            })
+        }
+        "ping" => json!({}),
+        "tools/list" => json!({ "tools": job.added_tools().collect::<Vec<_>>() }),
+        "tools/call" => {
+            let name = params["name"].as_str().unwrap_or_default();
+            let result = job.call_tool(name, params["arguments"].clone()).await;
+            let (Ok(text) | Err(text)) = &result;
+            json!({ "content": [{ "type": "text", "text": text }], "isError": result.is_err() })
+        }
+        _ => return Some(unknown_method(id)),
+    };
+    Some(success(id, &result))
+}
+
+/// Whether an agent's name for a tool means one of the gate's, which reports its own calls.
+pub(super) fn serves(job: &Job, name: &str) -> bool {
+    let own_name = match name.strip_prefix("mcp__") {
+        Some(name) => name.strip_prefix(NAME).and_then(|name| name.strip_prefix("__")),
+        None => name.strip_prefix(NAME).and_then(|name| name.strip_prefix('_')),
+    };
+    job.added_tools().any(|tool| Some(&*tool.name) == own_name)
+}

@@ -1,0 +1,223 @@
+//! An agent's program.
+
+use std::path::{Path, PathBuf};
+use std::process::ExitStatus;
+
+use md2_actions_runner::{ErrorKind, StepError, Unsupported};
+use serde_json::Value;
+use tokio::io::AsyncWriteExt;
+use tokio::process::Command;
+use tokio::sync::mpsc;
+use tokio::task::JoinSet;
+use tokio::time::timeout;
+
+use super::failure;
+use crate::process::{self, LastWords, PATIENCE, Piece, Pipes, Process, check_exit};
+
+const MAX_MESSAGE_BYTES: usize = 64 << 20;
+
+/// A program that was found, with its arguments.
+#[derive(Clone)]
+pub(super) struct Program {
+    name: String,
+    file: PathBuf,
+    pub(super) arguments: Vec<String>,
+}
+
+impl Program {
+    pub(super) fn find(line: &[String], root: &Path) -> Result<Self, Unsupported> {
+        let file = process::locate(line, root).map_err(|error| {
+            Unsupported::new(error.to_string())
+                .with_help("install it, or give its path in the agent's `command`")
+        })?;
+        Ok(Self { name: line[0].clone(), file, arguments: line[1..].to_vec() })
+    }
+
+    /// The program of `line`, or else the one that is called `usual`.
+    pub(super) fn find_or(usual: &str, line: &[String], root: &Path) -> Result<Self, Unsupported> {
+        if line.is_empty() { Self::find(&[usual.into()], root) } else { Self::find(line, root) }
+    }
+
+    /// Starts it in `folder`, after `configure` has had its say.
+    pub(super) fn spawn(
+        &self,
+        folder: &Path,
+        configure: impl FnOnce(&mut Command),
+    ) -> Result<Child, StepError> {
+        let mut command = Command::new(&self.file);
+        command.args(&self.arguments).current_dir(folder).stdin(std::process::Stdio::piped());
+        configure(&mut command);
+        let mut process = Process::spawn(command).map_err(|error| {
+            StepError::new(ErrorKind::Start, format!("`{}` cannot start: {error}", self.name))
+        })?;
+        let (mut stdin, pipes) = (process.stdin(), Pipes::of(&mut process));
+        let (input, mut queued) = mpsc::unbounded_channel::<String>();
+        let mut tasks = JoinSet::new();
+        // A program may print before it reads, so writing must never hold up reading.
+        tasks.spawn(async move {
+            while let Some(text) = queued.recv().await
+                && stdin.write_all(text.as_bytes()).await.is_ok()
+            {}
+        });
+        Ok(Child {
+            name: self.name.clone(),
+            process,
+            pipes,
+            input: Some(input),
+            tasks,
+            lines: Lines::default(),
+            stderr: LastWords::default(),
+        })
+    }
+}
+
+/// A running program. Dropping one of its futures loses nothing; dropping it kills it.
+pub(super) struct Child {
+    name: String,
+    process: Process,
+    pipes: Pipes,
+    input: Option<mpsc::UnboundedSender<String>>,
+    tasks: JoinSet<()>,
+    lines: Lines,
+    stderr: LastWords,
+}
+
+impl Child {
+    /// If the program no longer reads, its exit will say why.
+    pub(super) fn write(&self, text: String) {
+        if let Some(input) = &self.input {
+            let _ = input.send(text);
+        }
+    }
+
+    pub(super) fn close_input(&mut self) {
+        self.input = None;
+    }
+
+    pub(super) fn send(&self, message: &Value) {
+        self.write(format!("{message}\n"));
+    }
+
+    /// Sends a message once it is ready. An approval or a slow tool must not hold up the rest.
+    pub(super) fn send_later(&mut self, message: impl Future<Output = Value> + Send + 'static) {
+        let input = self.input.as_ref().map(mpsc::UnboundedSender::downgrade);
+        self.tasks.spawn(async move {
+            let line = format!("{}\n", message.await);
+            if let Some(input) = input.and_then(|input| input.upgrade()) {
+                let _ = input.send(line);
+            }
+        });
+    }
+
+    pub(super) async fn next(&mut self) -> Result<Piece, StepError> {
+        loop {
+            tokio::select! {
+                piece = self.pipes.next(&mut self.process) => {
+                    if let Ok(Piece::Stderr(text)) = &piece {
+                        self.stderr.push(text);
+                    }
+                    return Ok(piece?);
+                }
+                Some(ended) = self.tasks.join_next() => {
+                    // The program would wait for its reply for ever.
+                    ended.map_err(|_| StepError::new(ErrorKind::Tool, "a tool panicked"))?;
+                }
+            }
+        }
+    }
+
+    /// The next line that is a JSON object. Wrappers and shells print other lines.
+    pub(super) async fn receive(&mut self) -> Result<Value, StepError> {
+        loop {
+            while let Some(line) = self.lines.pop() {
+                match serde_json::from_str(line) {
+                    Ok(message @ Value::Object(_)) => return Ok(message),
+                    _ => self.stderr.push(line),
+                }
+            }
+            self.read_on().await?;
+        }
+    }
+
+    /// Waits for the program to end while nobody has asked it to.
+    pub(super) async fn death(&mut self) -> StepError {
+        loop {
+            if let Err(error) = self.read_on().await {
+                return error;
+            }
+        }
+    }
+
+    async fn read_on(&mut self) -> Result<(), StepError> {
+        match self.next().await? {
+            Piece::Stdout(text) => self.lines.push(&text),
+            Piece::Stderr(_) => Ok(()),
+            Piece::Exit(status) => Err(self.check(status).err().unwrap_or_else(|| {
+                failure(
+                    self.stderr.explain(format!("`{}` exited before the session's end", self.name)),
+                )
+            })),
+        }
+    }
+
+    /// Turns any exit but a clean one into an error, with what the program said.
+    pub(super) fn check(&self, status: ExitStatus) -> Result<(), StepError> {
+        check_exit(status).map_err(|mut error| {
+            error.message = self.stderr.explain(format!("`{}` {error}", self.name));
+            error
+        })
+    }
+
+    /// Gives the program time to save its session, and then stops what is left of it.
+    pub(super) async fn finish(&mut self) {
+        self.close_input();
+        let exit =
+            async { while let Ok(Piece::Stdout(_) | Piece::Stderr(_)) = self.next().await {} };
+        let _ = timeout(PATIENCE, exit).await;
+        self.stop().await;
+    }
+
+    /// Lets what the program left in the background live on.
+    pub(super) fn release(&mut self) {
+        self.process.release();
+    }
+
+    pub(super) async fn stop(&mut self) {
+        self.tasks.abort_all();
+        self.process.stop().await;
+    }
+}
+
+/// Cuts text that comes in pieces into lines.
+#[derive(Default)]
+struct Lines {
+    text: String,
+    /// Where the next line starts.
+    start: usize,
+    /// Where the last whole line ends.
+    end: usize,
+}
+
+impl Lines {
+    fn push(&mut self, piece: &str) -> Result<(), StepError> {
+        self.text.drain(..self.start);
+        self.end -= std::mem::take(&mut self.start);
+        if let Some(at) = piece.rfind('\n') {
+            self.end = self.text.len() + at + 1;
+        }
+        self.text += piece;
+        if self.text.len() > MAX_MESSAGE_BYTES {
+            return Err(StepError::new(
+                ErrorKind::Limit,
+                "the agent sent a message larger than the limit of 64 MiB",
+            ));
+        }
+        Ok(())
+    }
+
+    fn pop(&mut self) -> Option<&str> {
+        let line = self.text[self.start..self.end].split_inclusive('\n').next()?;
+        self.start += line.len();
+        Some(line)
+    }
+}

@@ -1,0 +1,45 @@
+//! Claude Code's command line.
+
+use md2_actions_core::{PermissionMode, ThinkingLevel};
+use tokio::process::Command;
+
+use crate::agent::{Job, bridge};
+
+pub(super) fn configure(command: &mut Command, job: &Job) {
+    command.args(["--print", "--verbose", "--include-partial-messages"]);
+    command.args(["--input-format", "stream-json", "--output-format", "stream-json"]);
+    if let Some(model) = job.model() {
+        command.args(["--model", model]);
+    }
+    if let Some(level) = job.prompt.choice.thinking_level.filter(|&it| it != ThinkingLevel::None) {
+        command.args(["--effort", &level.to_string()]);
+    }
+    if let Some(id) = job.session_id() {
+        command.arg(format!("--resume={id}"));
+    }
+    if job.added_tools().next().is_some() {
+        command.args(["--allowedTools", &format!("mcp__{}", bridge::NAME)]);
+    }
+    if job.is_limited() {
+        return confine(command);
+    }
+    let mode = match job.permission_mode() {
+        PermissionMode::FullAccess => "bypassPermissions",
+        PermissionMode::ApproveForMe => "auto",
+        _ => "acceptEdits",
+    };
+    command.args(["--permission-mode", mode, "--permission-prompt-tool", "stdio"]);
+}
+
+/// Leaves it nothing but the gate. `--allowedTools` alone takes no tool away.
+fn confine(command: &mut Command) {
+    command.args(["--tools", "", "--permission-mode", "dontAsk"]);
+    // The project's `.mcp.json` would add its servers' tools.
+    command.arg("--strict-mcp-config");
+    // Hooks in the settings, and skills, would run commands.
+    command.args(["--setting-sources", "", "--disable-slash-commands"]);
+    // `@path` in an argument would send that file to the model, from anywhere on the disk.
+    command.env("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1");
+    // Its notes from other sessions would be sent too.
+    command.env("CLAUDE_CODE_DISABLE_AUTO_MEMORY", "1");
+}

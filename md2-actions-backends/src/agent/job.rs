@@ -1,0 +1,128 @@
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use md2_actions_core::{PermissionMode, ToolLimit};
+use md2_actions_runner::{Progress, Prompt, Step, ToolInfo, Turn, Usage};
+use serde_json::Value;
+
+use crate::secrets::Secrets;
+
+/// What a session is to do, and its link to the run.
+pub(super) struct Job {
+    pub(super) prompt: Prompt,
+    pub(super) folder: PathBuf,
+    pub(super) step: Step,
+    pub(super) secrets: Secrets,
+    turn_usage: Mutex<Option<Usage>>,
+}
+
+impl Job {
+    pub(super) fn new(prompt: &Prompt, folder: &Path, step: Step, key: Option<&str>) -> Self {
+        let mut secrets = Secrets::from_environment();
+        secrets.add(key.unwrap_or_default());
+        let folder = std::path::absolute(folder).unwrap_or_else(|_| folder.into());
+        Self { prompt: prompt.clone(), folder, step, secrets, turn_usage: Mutex::default() }
+    }
+
+    pub(super) fn is_limited(&self) -> bool {
+        self.prompt.tools != ToolLimit::Default
+    }
+
+    /// `default` leaves the choice to the agent.
+    pub(super) fn model(&self) -> Option<&str> {
+        self.prompt.choice.model.as_deref().filter(|&model| model != "default")
+    }
+
+    pub(super) fn permission_mode(&self) -> PermissionMode {
+        self.prompt.choice.permission_mode.unwrap_or(PermissionMode::AskForApproval)
+    }
+
+    /// The agent's own id for the conversation to continue.
+    pub(super) fn session_id(&self) -> Option<&str> {
+        self.prompt.conversation.as_ref()?.session.as_deref()
+    }
+
+    pub(super) fn earlier_turns(&self) -> &[Turn] {
+        self.prompt.conversation.as_ref().map_or(&[], |conversation| &conversation.turns)
+    }
+
+    /// The earlier turns as text, for an agent that cannot take up its own session.
+    pub(super) fn recap(&self) -> Option<String> {
+        recap(self.earlier_turns().iter().map(|turn| (&*turn.user, turn.answer.as_deref())))
+    }
+
+    /// The tools for an agent with tools of its own. Unless a limit takes those away, it needs none
+    /// of ours to read files.
+    pub(super) fn added_tools(&self) -> impl Iterator<Item = &ToolInfo> {
+        let tools = self.step.tools().iter();
+        tools.filter(|tool| self.is_limited() || !tool.read_only).map(|tool| &tool.info)
+    }
+
+    /// Calls a tool through the gate. Either way, the text is for the model.
+    pub(super) async fn call_tool(&self, name: &str, input: Value) -> Result<String, String> {
+        let input = if input.is_null() || input == "" { serde_json::json!({}) } else { input };
+        match self.step.call_tool(name, input).await {
+            Ok(Value::String(text)) => Ok(text),
+            Ok(value) => Ok(value.to_string()),
+            Err(error) => Err(error.to_string()),
+        }
+    }
+
+    pub(super) async fn approve(&self, tool: &str, mut input: Value) -> bool {
+        let mut tool = tool.to_owned();
+        self.secrets.hide(&mut tool);
+        self.secrets.hide_in(&mut input);
+        self.step.approve(tool, input).await
+    }
+
+    pub(super) async fn report(&self, mut progress: Progress) {
+        match &mut progress {
+            Progress::Answer(text) | Progress::Reasoning(text) if text.is_empty() => return,
+            Progress::Answer(text) | Progress::Reasoning(text) | Progress::Stderr(text) => {
+                self.secrets.hide(text);
+            }
+            Progress::ToolCall { name, input, .. } => {
+                self.secrets.hide(name);
+                self.secrets.hide_in(input);
+            }
+            Progress::ToolResult { output, .. } => self.secrets.hide_in(output),
+            _ => {}
+        }
+        self.step.report(progress).await;
+    }
+
+    /// Adds to what this turn has used.
+    pub(super) fn count(&self, usage: Usage) {
+        *lock(&self.turn_usage).get_or_insert_default() += usage;
+    }
+
+    pub(super) async fn report_usage(&self) {
+        let usage = lock(&self.turn_usage).take();
+        if let Some(usage) = usage {
+            self.step.report(Progress::Usage(usage)).await;
+        }
+    }
+}
+
+/// Messages and their answers as text, to go before the next message.
+pub(super) fn recap<'a>(turns: impl Iterator<Item = (&'a str, Option<&'a str>)>) -> Option<String> {
+    let lines = turns.map(|(message, answer)| {
+        format!("User: {message}\n\nAssistant: {}\n\n", answer.unwrap_or("(no answer)").trim_end())
+    });
+    let lines = Some(lines.collect::<String>()).filter(|lines| !lines.is_empty())?;
+    Some(format!("The conversation so far:\n\n{lines}The user's next message:"))
+}
+
+/// `message`, after those paragraphs that there are.
+pub(super) fn preface(
+    paragraphs: impl IntoIterator<Item = Option<String>>,
+    message: &str,
+) -> String {
+    paragraphs.into_iter().flatten().map(|paragraph| paragraph + "\n\n").collect::<String>()
+        + message
+}
+
+/// For data that no panic can leave half changed.
+pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,69 @@
+//! Agents, by the protocol that they speak.
+//!
+//! A protocol is an [`Agent`], which starts a [`Session`], which takes turns. All that they have in
+//! common is in the [driver].
+
+#[cfg(feature = "acp")]
+mod acp;
+#[cfg(feature = "api")]
+mod api;
+mod bridge;
+mod child;
+#[cfg(feature = "claude")]
+mod claude;
+#[cfg(feature = "codex")]
+mod codex;
+mod driver;
+mod job;
+#[cfg(feature = "plain")]
+mod plain;
+mod rpc;
+mod settings;
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use md2_actions_runner::{Ability, ErrorKind, StepError};
+
+use child::Child;
+use job::Job;
+pub use settings::{AgentSettings, Protocol};
+
+/// An agent that is ready to start: its program is installed, or its key is set.
+trait Agent: Send {
+    /// The tool limits that it keeps.
+    fn limits(&self) -> &'static [Ability] {
+        &[]
+    }
+
+    /// Its key, if this process handles one.
+    fn key(&self) -> Option<&str> {
+        None
+    }
+
+    /// Does not wait, so that there is a session to stop from the first moment on.
+    fn start(self: Box<Self>, job: Arc<Job>) -> Result<Box<dyn Session>, StepError>;
+}
+
+/// One conversation. Any of its futures may be dropped, which ends it.
+#[async_trait]
+trait Session: Send {
+    /// Does what must come before the first turn.
+    async fn open(&mut self) -> Result<(), StepError> {
+        Ok(())
+    }
+
+    /// Sends a message, and returns the last thing that the agent says to it.
+    async fn turn(&mut self, message: &str) -> Result<String, StepError>;
+
+    /// The program that it has running.
+    fn child(&mut self) -> Option<&mut Child> {
+        None
+    }
+}
+
+const ALL_LIMITS: &[Ability] = &[Ability::ToolAllowlist, Ability::ReadOnlyTools, Ability::NoTools];
+
+fn failure(message: impl Into<String>) -> StepError {
+    StepError::new(ErrorKind::Agent, message)
+}

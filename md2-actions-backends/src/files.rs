@@ -1,0 +1,165 @@
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use async_trait::async_trait;
+use cap_std::fs::Dir;
+use md2_actions_core::internal::decode;
+use md2_actions_runner::{ToolBackend, ToolCall, ToolError, ToolInfo};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value;
+
+const MAX_FILE_BYTES: u64 = 1 << 20;
+const MAX_ENTRIES: usize = 2000;
+const MAX_MATCHES: usize = 200;
+const MAX_SEARCHED: usize = 20_000;
+const MAX_LINE_BYTES: usize = 300;
+
+/// The read-only tools `read_file`, `list_folder` and `search_files`.
+///
+/// They cannot leave the run's folder, by `..` or by a link.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct FileTools;
+
+#[derive(Deserialize, JsonSchema)]
+struct ReadFile {
+    /// The file, from the project's folder.
+    path: PathBuf,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct ListFolder {
+    /// The folder, from the project's folder. The default is that folder itself.
+    #[serde(default)]
+    path: PathBuf,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct SearchFiles {
+    /// The text to find, in any letter case.
+    query: String,
+    /// The folder to search. The default is the project's folder.
+    #[serde(default)]
+    path: PathBuf,
+}
+
+impl FileTools {
+    /// The three tools.
+    pub fn new() -> Self {
+        Self
+    }
+}
+
+#[async_trait]
+impl ToolBackend for FileTools {
+    async fn list(&self) -> Result<Vec<ToolInfo>, ToolError> {
+        Ok(vec![
+            ToolInfo::new("read_file", "Reads a text file.").with_input::<ReadFile>(),
+            ToolInfo::new("list_folder", "Lists a folder. Names of folders end in a slash.")
+                .with_input::<ListFolder>(),
+            ToolInfo::new(
+                "search_files",
+                "Finds the lines that hold a text. Skips names that start with a dot.",
+            )
+            .with_input::<SearchFiles>(),
+        ])
+    }
+
+    async fn call(&self, call: ToolCall) -> Result<Value, ToolError> {
+        tokio::task::spawn_blocking(move || {
+            let root = Root {
+                dir: Dir::open_ambient_dir(&call.folder, cap_std::ambient_authority())?,
+                path: &call.folder,
+            };
+            let text = match &*call.name {
+                "read_file" => root.read(&ReadFile::deserialize(&call.input)?.path),
+                "list_folder" => root
+                    .list(&ListFolder::deserialize(&call.input)?.path)
+                    .map(|names| listing(names, MAX_ENTRIES)),
+                "search_files" => root.search(&SearchFiles::deserialize(&call.input)?),
+                other => Err(ToolError::new(format!("there is no tool `{other}`"))),
+            };
+            text.map(Value::String)
+        })
+        .await?
+    }
+}
+
+struct Root<'a> {
+    dir: Dir,
+    path: &'a Path,
+}
+
+impl Root<'_> {
+    /// Prompts hold absolute paths, so those inside the folder are allowed too.
+    fn inner(&self, path: &Path) -> PathBuf {
+        Path::new(".").join(path.strip_prefix(self.path).unwrap_or(path))
+    }
+
+    fn read(&self, path: &Path) -> Result<String, ToolError> {
+        let failed = |why: &dyn std::fmt::Display| {
+            ToolError::new(format!("`{}` cannot be read: {why}", path.display()))
+        };
+        let (inner, mut bytes) = (self.inner(path), Vec::new());
+        match self.dir.metadata(&inner).map_err(|it| failed(&it))? {
+            found if !found.is_file() => return Err(failed(&"it is not a file")),
+            found if found.len() > MAX_FILE_BYTES => {
+                return Err(failed(&"it is larger than the limit of 1 MiB"));
+            }
+            _ => self.dir.open(&inner)?.take(MAX_FILE_BYTES).read_to_end(&mut bytes)?,
+        };
+        decode(&bytes).map(String::from).map_err(|_| failed(&"it is not UTF-8 text"))
+    }
+
+    fn list(&self, path: &Path) -> Result<Vec<String>, ToolError> {
+        let failed = |why| ToolError::new(format!("`{}` cannot be listed: {why}", path.display()));
+        let mut names = Vec::new();
+        for entry in self.dir.read_dir(self.inner(path)).map_err(failed)? {
+            let entry = entry?;
+            let slash = if entry.file_type()?.is_dir() { "/" } else { "" };
+            names.push(format!("{}{slash}", entry.file_name().to_string_lossy()));
+        }
+        names.sort();
+        Ok(names)
+    }
+
+    fn search(&self, SearchFiles { query, path }: &SearchFiles) -> Result<String, ToolError> {
+        let children = |folder: &Path| -> Result<Vec<_>, ToolError> {
+            let names = self.list(folder)?.into_iter().filter(|name| !name.starts_with('.'));
+            Ok(names.rev().map(|name| (folder.join(&name), name.ends_with('/'))).collect())
+        };
+        let (query, mut matches, mut pending) = (query.to_lowercase(), Vec::new(), children(path)?);
+        for _ in 0..MAX_SEARCHED {
+            match pending.pop().filter(|_| matches.len() <= MAX_MATCHES) {
+                None => return Ok(listing(matches, MAX_MATCHES)),
+                Some((folder, true)) => pending.extend(children(&folder).unwrap_or_default()),
+                Some((file, false)) => {
+                    let text = self.read(&file).unwrap_or_default();
+                    let found = (1..)
+                        .zip(text.lines())
+                        .filter(|(_, line)| line.to_lowercase().contains(&query));
+                    matches.extend(found.map(|(number, line)| {
+                        format!(
+                            "{}:{number}: {}",
+                            file.display(),
+                            &line[..line.floor_char_boundary(MAX_LINE_BYTES)]
+                        )
+                    }));
+                }
+            }
+        }
+        Ok(format!(
+            "{}\n(stopped after {MAX_SEARCHED} files; search a smaller folder)",
+            listing(matches, MAX_MATCHES)
+        ))
+    }
+}
+
+fn listing(mut lines: Vec<String>, most: usize) -> String {
+    if lines.len() > most {
+        lines.truncate(most);
+        lines.push(format!("(only the first {most} are shown)"));
+    }
+    if lines.is_empty() { "(nothing found)".into() } else { lines.join("\n") }
+}

@@ -1,0 +1,117 @@
+//! A child process with everything that it starts.
+
+#[cfg(unix)]
+mod groups;
+mod pipes;
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::{ExitStatus, Stdio};
+use std::time::Duration;
+
+use md2_actions_runner::{ErrorKind, StepError};
+use process_wrap::tokio::{ChildWrapper, CommandWrap};
+use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
+use tokio::time::timeout;
+
+pub(crate) use pipes::{LastWords, Piece, Pipes, TextPipe};
+
+/// How long a process tree has to end by itself before it is killed.
+pub(crate) const PATIENCE: Duration = Duration::from_secs(2);
+
+/// Dropping it kills the whole tree, unless it was [released](Self::release).
+#[derive(Debug)]
+pub(crate) struct Process {
+    child: Box<dyn ChildWrapper>,
+    #[cfg(unix)]
+    groups: groups::Groups,
+    is_owned: bool,
+}
+
+/// The file of the program that `line` starts with. A relative one is found from `folder`.
+pub(crate) fn locate(line: &[String], folder: &Path) -> io::Result<PathBuf> {
+    let program = line.first().ok_or_else(|| io::Error::other("the command is empty"))?;
+    // Unlike the system's own search, this finds the `.cmd` files that npm installs on Windows.
+    which::which_in(program, std::env::var_os("PATH"), std::path::absolute(folder)?).map_err(|_| {
+        let message = format!("the program `{program}` is not installed, or not on the PATH");
+        io::Error::new(io::ErrorKind::NotFound, message)
+    })
+}
+
+/// A command from a program and its arguments, to run in `folder`.
+pub(crate) fn command(line: &[String], folder: &Path) -> io::Result<Command> {
+    let mut command = Command::new(locate(line, folder)?);
+    command.args(&line[1..]).current_dir(folder).stdin(Stdio::piped());
+    Ok(command)
+}
+
+impl Process {
+    /// Starts `command` as the root of a tree of its own, with its output piped.
+    pub(crate) fn spawn(mut command: Command) -> io::Result<Self> {
+        command.stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut command = CommandWrap::from(command);
+        #[cfg(unix)]
+        command.wrap(process_wrap::tokio::ProcessGroup::leader());
+        #[cfg(windows)]
+        command.wrap(process_wrap::tokio::JobObject);
+        let child = command.spawn()?;
+        Ok(Self {
+            #[cfg(unix)]
+            groups: groups::Groups::led_by(child.id()),
+            child,
+            is_owned: true,
+        })
+    }
+
+    /// Its stdin, which must have been piped.
+    pub(crate) fn stdin(&mut self) -> ChildStdin {
+        self.child.stdin().take().expect("it is piped, and taken once")
+    }
+
+    pub(crate) fn output(&mut self) -> (ChildStdout, ChildStderr) {
+        let (stdout, stderr) = (self.child.stdout().take(), self.child.stderr().take());
+        stdout.zip(stderr).expect("both are piped, and taken once")
+    }
+
+    /// Waits for the root of the tree only.
+    pub(crate) async fn wait(&mut self) -> io::Result<ExitStatus> {
+        self.child.inner_mut().wait().await
+    }
+
+    /// Lets what the process left in the background live on.
+    pub(crate) fn release(&mut self) {
+        self.is_owned = false;
+    }
+
+    /// Ends the whole tree: first politely, then by force.
+    pub(crate) async fn stop(&mut self) {
+        #[cfg(unix)]
+        let _ = timeout(PATIENCE, self.groups.terminate()).await;
+        self.kill();
+        let _ = timeout(PATIENCE / 2, self.wait()).await;
+    }
+
+    fn kill(&mut self) {
+        if std::mem::take(&mut self.is_owned) {
+            #[cfg(unix)]
+            self.groups.kill();
+            // It fails only if the tree has ended already.
+            let _ = self.child.start_kill();
+        }
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.kill();
+    }
+}
+
+/// Turns any exit but a clean one into an error.
+pub(crate) fn check_exit(status: ExitStatus) -> Result<(), StepError> {
+    match status.code() {
+        Some(0) => Ok(()),
+        Some(code) => Err(StepError::exit(code)),
+        None => Err(StepError::new(ErrorKind::Signal, format!("ended by {status}"))),
+    }
+}

@@ -1,0 +1,73 @@
+use std::path::PathBuf;
+use std::pin::pin;
+
+use async_trait::async_trait;
+use futures::FutureExt;
+use md2_actions_runner::{ToolBackend, ToolCall, ToolError, ToolInfo};
+use serde_json::Value;
+use tokio::io::AsyncWriteExt;
+
+use crate::process::{self, LastWords, Piece, Pipes, Process, check_exit};
+
+/// A tool that is a program. It gets its input as JSON on stdin, and answers on stdout: with JSON
+/// if that parses, else with text.
+#[derive(Debug, Clone)]
+pub struct ProgramTool {
+    info: ToolInfo,
+    command: Vec<String>,
+    folder: PathBuf,
+}
+
+impl ProgramTool {
+    /// A tool that runs `command`, a program and its arguments, in `folder`. No shell is involved.
+    pub fn new(
+        info: ToolInfo,
+        command: impl IntoIterator<Item = impl Into<String>>,
+        folder: impl Into<PathBuf>,
+    ) -> Self {
+        Self { info, command: command.into_iter().map(Into::into).collect(), folder: folder.into() }
+    }
+}
+
+#[async_trait]
+impl ToolBackend for ProgramTool {
+    async fn list(&self) -> Result<Vec<ToolInfo>, ToolError> {
+        Ok(vec![self.info.clone()])
+    }
+
+    async fn call(&self, call: ToolCall) -> Result<Value, ToolError> {
+        let mut process = Process::spawn(process::command(&self.command, &self.folder)?)?;
+        let (mut stdin, mut pipes) = (process.stdin(), Pipes::of(&mut process));
+        let feed = async move {
+            // A program need not read its input.
+            let _ = stdin.write_all(format!("{}\n", call.input).as_bytes()).await;
+        };
+        let mut feed = pin!(feed.fuse());
+        let (mut answer, mut complaint) = (String::new(), LastWords::default());
+        let limit = call.limits.output_bytes;
+        let status = loop {
+            tokio::select! {
+                () = &mut feed => {}
+                piece = pipes.next(&mut process) => match piece? {
+                    Piece::Stdout(text) => answer += &text,
+                    Piece::Stderr(text) => complaint.push(&text),
+                    Piece::Exit(status) => break status,
+                },
+            }
+            if answer.len() > limit {
+                return Err(ToolError::new(format!(
+                    "the answer is larger than the output limit of {limit} bytes"
+                )));
+            }
+        };
+        process.release();
+        if let Err(error) = check_exit(status) {
+            if complaint.is_empty() {
+                complaint.push(&answer);
+            }
+            return Err(ToolError::new(complaint.explain(format!("`{}` {error}", self.info.name))));
+        }
+        let json = serde_json::from_str(answer.trim_start_matches('\u{feff}'));
+        Ok(json.unwrap_or_else(|_| answer.into()))
+    }
+}
