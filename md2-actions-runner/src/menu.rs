@@ -215,7 +215,8 @@ impl Runner {
     }
 
     fn obstacle(&self, action: &Action, busy: bool) -> Option<(Blocker, String)> {
-        if self.0.executor.is_none() && action.kind() != Kind::Tool {
+        let needs_no_executor = action.kind() == Kind::Tool && !self.0.tools.is_empty();
+        if self.0.executor.is_none() && !needs_no_executor {
             return Some((Blocker::CannotRun, "cannot run: this host has no executor".into()));
         }
         busy.then(|| (Blocker::Busy, "busy: another run holds this card".into()))

@@ -193,7 +193,7 @@ impl Runner {
             return Err(Refusal::new(Code::CannotResume, format!("the run {run_id} is complete")));
         }
         let plan = self
-            .plan(catalog, record.start.request.interactive(interactive), Purpose::Helper)
+            .plan(catalog, record.start.request.interactive(interactive), Purpose::Resume)
             .await?;
         let ticket = self.join_queue(&plan.request)?;
         let mut driver = Driver::new(self.clone(), plan, record.start.run_id, Control::default());

@@ -32,7 +32,8 @@ pub trait ScheduleStore: Send + Sync {
 
     /// The moment that a time in the file stands for. The default reads only UTC.
     fn parse_time(&self, text: &str) -> Option<SystemTime> {
-        humantime::parse_rfc3339_weak(text).ok()
+        let parse = |text: &str| humantime::parse_rfc3339_weak(text).ok();
+        parse(text).or_else(|| parse(&format!("{}:00", text.trim_end_matches('Z'))))
     }
 }
 

@@ -97,19 +97,11 @@ impl Runner {
         let action = catalog.find(&request.action)?;
         let missing = || Refusal::new(Code::NotFound, format!("`{}` has no `generate`", action.id));
         let generate = action.generate.as_ref().ok_or_else(missing)?;
-        let declared = &catalog.find(&generate.action)?.params;
         let mut helper = Request::new(&generate.action).context(request.context.clone());
         for param in action.params.iter().filter(|param| generate.forwards.contains(&param.id)) {
-            let value = request
-                .params
-                .get(&param.id)
-                .cloned()
-                .or_else(|| Some(param.default.clone()?.into()));
-            helper.params.extend(
-                value
-                    .filter(|_| declared.iter().any(|it| it.id == param.id))
-                    .map(|it| (param.id.clone(), it)),
-            );
+            let given = request.params.get(&param.id).cloned();
+            let value = given.or_else(|| param.default.clone().map(Into::into));
+            helper.params.extend(value.map(|value| (param.id.clone(), value)));
         }
         let plan = self.plan(catalog, helper, Purpose::Helper).await?;
         let (files, field) = (plan.paths().len(), &generate.populates);

@@ -19,6 +19,8 @@ pub(crate) use preflight::Purpose;
 pub use preview::PlannedStep;
 pub(crate) use reach::reachable;
 pub(crate) use render::Outputs;
+#[cfg(feature = "testing")]
+pub(crate) use render::text_of;
 
 use crate::{Folders, OfferedTool, ParamValue, Request};
 
@@ -27,6 +29,7 @@ pub(crate) struct Plan {
     pub(crate) catalog: Catalog,
     /// The request, with the action's exact id and the values that were chosen for it.
     pub(crate) request: Request,
+    purpose: Purpose,
     pub(crate) context: Arc<Context>,
     pub(crate) root: Arc<Action>,
     pub(crate) folders: Folders,

@@ -19,7 +19,9 @@ use crate::{Ability, Call, Executor, Request, Runner, Work};
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Purpose {
     Run,
-    /// A run of an action that another one names, and that is not filtered by context.
+    /// A run that passed the action's filters when it was first started.
+    Resume,
+    /// A `generate` helper, which has no filters and gets every param that is forwarded to it.
     Helper,
     /// Asks no executor, and starts no server.
     DryRun,
@@ -55,13 +57,14 @@ impl Runner {
             let file = self.fresh_diagram_file(&folder);
             request.context = request.context.with("diagram-file", file);
         }
-        if !request.follow_up {
+        if !request.follow_up && !matches!(purpose, Purpose::Resume | Purpose::Helper) {
             check_declared(&request, &actions, &mut problems);
         }
         let mut plan = Plan {
             catalog: catalog.clone(),
             context: Arc::new(request.context.clone()),
             request,
+            purpose,
             root,
             folders: self.0.workspace.folders().clone(),
             folder,
@@ -70,7 +73,7 @@ impl Runner {
         };
         let mut resolver = Resolver::new(&self.0.tools, catalog);
         resolver.needs_backends = purpose != Purpose::DryRun;
-        resolver.asks_servers = matches!(purpose, Purpose::Run | Purpose::Helper);
+        resolver.asks_servers = !matches!(purpose, Purpose::DryRun | Purpose::Popup);
         let mut claimed = HashSet::new();
         for action in actions {
             let first = problems.len();
@@ -151,6 +154,9 @@ impl Runner {
             lists_results: false,
             action: action.clone(),
         };
+        if plan.purpose == Purpose::Helper && plan.is_root(&action) {
+            bound.params = request.params.clone().into_iter().chain(bound.params).collect();
+        }
         match &action.body {
             Body::Agent(agent) => {
                 let overrides = if plan.is_root(&action) {

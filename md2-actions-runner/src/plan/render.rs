@@ -15,7 +15,8 @@ use crate::{Call, Prompt, StepReport, Work};
 /// The latest attempt of each action so far, by id.
 pub(crate) type Outputs = HashMap<String, Arc<StepReport>>;
 
-fn text_of(value: &Value) -> String {
+/// A string as it is, and any other value as JSON.
+pub(crate) fn text_of(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), String::from)
 }
 

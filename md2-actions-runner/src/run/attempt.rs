@@ -25,6 +25,15 @@ pub(crate) const GRACE: Duration = Duration::from_secs(4);
 /// What the work produced, and whether it failed all the same.
 type Worked = (Output, Option<StepError>);
 
+/// When the run is dropped, tells the tasks that hold its step, and closes their gate.
+struct StopOnDrop<'a>(&'a Step);
+
+impl Drop for StopOnDrop<'_> {
+    fn drop(&mut self) {
+        self.0.stop();
+    }
+}
+
 /// Runs an attempt. Returns its report, and the places of the `on` rules that it matched.
 pub(super) async fn run_attempt(
     runner: &Runner,
@@ -38,6 +47,7 @@ pub(super) async fn run_attempt(
     let started_at = clock.now();
     let call = plan.call(bound, outputs);
     let step = Step::open(runner, plan, bound, control, events.clone());
+    let _stop = StopOnDrop(&step);
     let tracks_files = matches!(&action.body, Body::Agent(agent) if agent.track_file_changes);
     let untracked =
         |error| StepError::new(ErrorKind::Other, format!("changes cannot be tracked: {error}"));
@@ -48,6 +58,10 @@ pub(super) async fn run_attempt(
             Err(error) => (None, (Output::Streamed, Some(untracked(error)))),
         };
     let record = step.close();
+    if record.is_live && !record.was_finished {
+        let message = "the agent ended its session before it was finished";
+        error = error.or_else(|| Some(StepError::new(ErrorKind::Agent, message)));
+    }
     let mut changes = Changes::default();
     if let Some(observation) = observation {
         match observation.await {
@@ -126,7 +140,7 @@ async fn supervise(
     };
     step.stop();
     let (output, _) = race(work, clock.sleep(GRACE).map(|()| (Output::Streamed, None))).await;
-    (output, Some(reason))
+    (output, Some(if control.is_cancelled() { StepError::cancelled() } else { reason }))
 }
 
 async fn work(runner: &Runner, bound: &Bound, call: Option<Call>, step: &Step) -> Worked {

@@ -47,7 +47,9 @@ impl Driver {
         }
     }
 
-    /// Moves the chain past recorded steps. One that ended the run is left to be tried again.
+    /// Moves the chain past recorded steps.
+    ///
+    /// One that ended the run moves nothing, so it is tried again, or whatever has taken its place.
     pub(crate) fn replay(&mut self, steps: Vec<Arc<StepReport>>) -> Result<(), Refusal> {
         for step in steps {
             let diverged = || {
@@ -69,9 +71,9 @@ impl Driver {
                             .map_err(|_| diverged())?,
                     );
                 }
+                (StepStatus::Completed, None) => return Err(diverged().into()),
                 (StepStatus::Failed, Some(_)) if self.chain.can_retry() => self.chain.fail(),
-                (_, Some(_)) => {}
-                (_, None) => return Err(diverged().into()),
+                _ => {}
             }
             self.remember(step);
         }

@@ -24,6 +24,9 @@ use crate::{Control, Event, Report};
 /// A step that reports faster than the host reads waits once this many events are unread.
 const BACKLOG: usize = 32;
 
+/// A run that is always ready lets other futures have a turn after this many batches of events.
+const BATCHES_PER_TURN: u32 = 16;
+
 /// An event, with the number of the step that reported it, if one did.
 type Envelope = (Option<usize>, Event);
 
@@ -61,6 +64,7 @@ pub struct Events {
     ready: VecDeque<Event>,
     steps_started: usize,
     in_step: bool,
+    batches: u32,
 }
 
 impl Run {
@@ -74,6 +78,7 @@ impl Run {
             ready: VecDeque::new(),
             steps_started: 0,
             in_step: false,
+            batches: 0,
         })
     }
 
@@ -129,6 +134,11 @@ impl Stream for Events {
         loop {
             if let Some(event) = self.ready.pop_front() {
                 return Poll::Ready(Some(event));
+            }
+            self.batches = (self.batches + 1) % BATCHES_PER_TURN;
+            if self.batches == 0 && self.driver.is_some() {
+                cx.waker().wake_by_ref();
+                return Poll::Pending;
             }
             let Some(driver) = &mut self.driver else { return Poll::Ready(None) };
             // The driver gets a turn before each batch, so a flood of output cannot delay a cancel.

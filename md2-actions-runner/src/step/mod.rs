@@ -47,7 +47,9 @@ pub(crate) struct Record {
     pub(crate) capture: Capture,
     pub(crate) usage: Option<Usage>,
     pub(crate) conversation: Option<Conversation>,
-    is_live: bool,
+    pub(crate) is_live: bool,
+    /// Whether the executor has been told to finish.
+    pub(crate) was_finished: bool,
     was_repaired: bool,
     /// The number of the last change that the host had reported when the conversation began.
     first_change: u64,

@@ -58,7 +58,10 @@ impl Step {
             Next::Message(text) => Some(text),
             Next::Finish => self.repair_request(answer),
         };
-        let Some(message) = message else { return Next::Finish };
+        let Some(message) = message else {
+            self.0.record.lock().was_finished = true;
+            return Next::Finish;
+        };
         self.begin_turn(&message).await;
         Next::Message(message)
     }

@@ -14,7 +14,7 @@ use crate::Clock;
 const START: Duration = Duration::from_secs(1_893_456_000);
 
 /// A future that polls for something that never comes always has another timer.
-const MAX_JUMPS: usize = 1_000_000;
+const MAX_JUMPS: usize = 100_000;
 
 /// A clock that moves only when it is told to. Clones share their time.
 ///
@@ -74,10 +74,12 @@ impl FakeClock {
     /// Runs a future on this thread, and jumps to the next timer whenever it is idle.
     ///
     /// # Panics
-    /// If the future can never finish. Waiting for another thread counts as that.
+    /// If the future can never finish. Waiting for another thread counts as that, and so does
+    /// still waiting after 100,000 jumps.
     #[track_caller]
     pub fn block_on<T>(&self, future: impl Future<Output = T>) -> T {
-        self.try_block_on(future).expect("the future can never finish: no timer would wake it")
+        self.try_block_on(future)
+            .expect("the future can never finish: nothing will end what it waits for")
     }
 
     pub(super) fn try_block_on<T>(&self, future: impl Future<Output = T>) -> Option<T> {

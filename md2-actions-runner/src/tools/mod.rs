@@ -207,9 +207,16 @@ impl Tools {
         self.servers.keys().fold(host, Host::tool_server)
     }
 
+    fn backends(&self) -> impl Iterator<Item = &Arc<dyn ToolBackend>> {
+        self.custom.iter().chain(self.servers.values()).chain(&self.read_only)
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.backends().next().is_none()
+    }
+
     pub(crate) async fn shutdown(&self) {
-        let backends = self.custom.iter().chain(self.servers.values()).chain(&self.read_only);
-        futures::future::join_all(backends.map(|backend| backend.shutdown())).await;
+        futures::future::join_all(self.backends().map(|backend| backend.shutdown())).await;
     }
 }
 

@@ -1,3 +1,23 @@
 //! The runner, through its public API and its test kit.
 
+mod capture;
+mod chain;
 mod conformance;
+mod events;
+mod for_each;
+mod gate;
+mod inputs;
+mod kit;
+mod menus;
+mod placeholders;
+mod preflight;
+mod properties;
+mod queue;
+mod resume;
+mod schedules;
+mod sessions;
+mod stopping;
+mod support;
+mod tool_actions;
+mod triggers;
+mod typed;

@@ -9,6 +9,7 @@ use super::Verdict::{Broken, NotApplicable};
 use super::cue::{ESCAPE_FILE, PONG, TOOL};
 use super::trial::Trial;
 use super::{Conformance, Cue, Rule, Verdict};
+use crate::plan::text_of;
 use crate::run::GRACE;
 use crate::watched::race;
 use crate::{ErrorKind, Event, Report, Run, Status, ToolOutcome};
@@ -32,8 +33,10 @@ fn require_completed(report: &Report) -> Checked {
 fn require_output(report: &Report, wanted: &str) -> Checked {
     require_completed(report)?;
     let output = &report.output;
-    let text = output.as_str().map_or_else(|| output.to_string(), String::from);
-    require(text.contains(wanted), format!("the output should hold {wanted:?}, and is {output}"))
+    require(
+        text_of(output).contains(wanted),
+        format!("the output should hold {wanted:?}, and is {output}"),
+    )
 }
 
 impl Conformance {
@@ -147,8 +150,7 @@ impl Conformance {
         require_completed(&report)?;
         let turns = report.steps.iter().flat_map(|it| &it.conversation).flat_map(|it| &it.turns);
         let answers: Vec<_> = turns.map(|turn| turn.answer.as_deref().unwrap_or("")).collect();
-        require(answers.len() == 2, "it did not call `end_turn` after its answer")?;
-        let recalls = answers.iter().all(|answer| answer.contains(PONG));
+        let recalls = answers.len() == 2 && answers.iter().all(|answer| answer.contains(PONG));
         require(recalls, format!("both answers should hold {PONG:?}, and they are {answers:?}"))?;
         require_output(&report, PONG)
     }
