@@ -43,6 +43,23 @@ pub use settings::settings_schema;
 pub use state::{HistoryQuery, RunSummary};
 pub use watch::{Cause, WatchControl, WatchEvent, Watcher};
 
+/// Runs the examples in the manual.
+#[cfg(all(doctest, unix, feature = "cli"))]
+mod manual {
+    macro_rules! pages {
+        ($($name:ident: $path:literal,)*) => { $(#[doc = include_str!($path)] mod $name {})* };
+    }
+
+    pages! {
+        readme: "../README.md",
+        agents: "../docs/agents.md",
+        bindings: "../docs/bindings.md",
+        embedding: "../docs/embedding.md",
+        executors: "../docs/executors.md",
+        testing: "../docs/testing.md",
+    }
+}
+
 fn io_refusal(what: impl std::fmt::Display, error: &std::io::Error) -> Refusal {
     let code = if error.kind() == std::io::ErrorKind::NotFound { Code::NotFound } else { Code::Io };
     Refusal::new(code, format!("{what}: {error}"))

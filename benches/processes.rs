@@ -1,0 +1,123 @@
+//! Whole processes against baselines, as the median ratio of alternating runs.
+//!
+//! `make` and `just` are measured too where they are on the PATH. Linux only.
+
+use std::fs;
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+
+const BINARY: &str = env!("CARGO_BIN_EXE_md2-actions");
+
+fn command(folder: &Path, line: &[&str]) -> Command {
+    let mut command = Command::new(line[0]);
+    // Cargo's library path slows down the start of every program.
+    command.args(&line[1..]).current_dir(folder).env_remove("LD_LIBRARY_PATH");
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    command
+}
+
+fn seconds(folder: &Path, line: &[&str]) -> Option<f64> {
+    let (mut command, start) = (command(folder, line), Instant::now());
+    let status = command.status().ok()?;
+    assert!(status.success(), "{} failed", line[0]);
+    Some(start.elapsed().as_secs_f64())
+}
+
+fn compare(name: &str, folder: &Path, line: &[&str], baseline: &[&str], pairs: usize) {
+    let ratios: Option<Vec<_>> =
+        (0..=pairs).map(|_| Some(seconds(folder, line)? / seconds(folder, baseline)?)).collect();
+    let Some(mut ratios) = ratios.map(|mut ratios| ratios.split_off(1)) else {
+        return println!("{name}: not measured, because {} is not installed", line[0]);
+    };
+    ratios.sort_by(f64::total_cmp);
+    println!("{name}: {:.2}", ratios[pairs / 2]);
+}
+
+fn peak_memory(name: &str, folder: &Path, line: &[&str]) {
+    let (mut child, mut peak) = (command(folder, line).spawn().unwrap(), 0);
+    while child.try_wait().unwrap().is_none() {
+        let status = fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap_or_default();
+        let kilobytes = status.lines().find_map(|line| {
+            line.strip_prefix("VmHWM:")?.trim_end_matches("kB").trim().parse().ok()
+        });
+        peak = kilobytes.unwrap_or(peak);
+        std::thread::sleep(Duration::from_micros(500));
+    }
+    println!("{name}: {} MiB", peak / 1024);
+}
+
+fn write_actions(folder: &Path, count: usize, fields: impl Fn(usize) -> Value) {
+    fs::create_dir_all(folder.join("actions")).unwrap();
+    for number in 0..count {
+        let (mut action, id) = (fields(number), json!(format!("a{number}")));
+        (action["label"], action["description"], action["id"]) = (id.clone(), id.clone(), id);
+        fs::write(folder.join(format!("actions/a{number}.json")), format!("{action:#}")).unwrap();
+    }
+}
+
+/// The same commands for all three programs. The first runs the others if `chained`.
+fn write_commands(folder: &Path, count: usize, chained: bool) {
+    let others: Vec<_> =
+        (1..count).filter(|_| chained).map(|number| format!("a{number}")).collect();
+    let before = |number| if number == 0 { &others[..] } else { &[] };
+    write_actions(
+        folder,
+        count,
+        |number| json!({ "type": "command", "command": format!("echo {number}; :"), "onBefore": before(number) }),
+    );
+    let rules: String = (0..count)
+        .map(|number| format!("a{number}: {}\n\t@echo {number}; :\n", before(number).join(" ")))
+        .collect();
+    fs::write(folder.join("Makefile"), &rules).unwrap();
+    fs::write(folder.join("justfile"), &rules).unwrap();
+}
+
+fn main() {
+    let scratch = tempfile::tempdir().unwrap();
+    let [large, small, chain, single, flood] =
+        ["large", "small", "chain", "single", "flood"].map(|it| scratch.path().join(it));
+
+    let prompt = |number: usize| {
+        let after = Vec::from_iter((number % 4 < 3).then(|| format!("a{}", number + 1)));
+        json!({ "type": "agent", "prompt": "Review {{card-file}}, and list what is unclear. ".repeat(8), "onAfter": after })
+    };
+    write_actions(&large, 10_000, prompt);
+    write_actions(&small, 1000, prompt);
+    let files: Vec<_> = (0..10_000).map(|number| format!("actions/a{number}.json")).collect();
+    let cat: Vec<_> = ["cat"].into_iter().chain(files.iter().map(String::as_str)).collect();
+    compare("check 10,000 files / cat", &large, &[BINARY, "check"], &cat, 15);
+    compare(
+        "check 10,000 files / 1,000",
+        &large,
+        &[BINARY, "check"],
+        &[BINARY, "-C", "../small", "check"],
+        15,
+    );
+
+    write_commands(&chain, 300, true);
+    write_commands(&single, 30, false);
+    let shell_loop = [
+        "/bin/sh",
+        "-c",
+        r#"n=0; while [ $n -lt 300 ]; do /bin/sh -c "echo $n; :"; n=$((n + 1)); done"#,
+    ];
+    for (name, line) in [
+        ("md2-actions", &[BINARY, "run", "a0"][..]),
+        ("just", &["just", "a0"]),
+        ("make", &["make", "a0"]),
+    ] {
+        compare(&format!("{name}, 300 commands / shell loop"), &chain, line, &shell_loop, 21);
+        compare(&format!("{name}, one command / sh"), &single, line, &["/bin/sh", "-c", ":"], 101);
+    }
+
+    write_actions(
+        &flood,
+        1,
+        |_| json!({ "type": "command", "command": "yes | head -c 2000000000" }),
+    );
+    peak_memory("memory, 10,000 actions", &large, &[BINARY, "check"]);
+    peak_memory("memory, 2 GB of output", &flood, &[BINARY, "run", "a0"]);
+}

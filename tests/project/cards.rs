@@ -1,0 +1,53 @@
+use md2_actions::{Code, Context};
+
+use crate::sandbox::{Sandbox, as_saved};
+
+const CARD: &str = "\n---\nid: B-12\ntitle: Fix: the \"café\" bug\nStatus: new\n  status: nested\n---\n# Heading\nstatus: prose\n";
+
+#[test]
+fn a_card_reads_the_same_however_it_was_saved() {
+    for saved in as_saved(CARD) {
+        let sandbox = Sandbox::new();
+        sandbox.write("active/b.MD", saved);
+        let project = sandbox.open();
+        let card = project.card("./active/../active/b.MD").unwrap();
+        let values = ["file", "type", "state", "title"].map(|key| card.get(key).unwrap());
+        assert_eq!(values, ["active/b.MD", "bug", "new", "Fix: the \"café\" bug"]);
+        assert_eq!(project.cards(), [card]);
+    }
+}
+
+#[test]
+fn moving_a_card_changes_one_line() {
+    for (before, after) in
+        as_saved(CARD).into_iter().zip(as_saved(&CARD.replace("Status: new", "status: ready")))
+    {
+        let sandbox = Sandbox::new();
+        sandbox.write("active/b.md", before);
+        let (project, card) = (sandbox.open(), Context::card("active/b.md"));
+        assert_eq!(project.move_card(&card, "ready").unwrap().get("state"), Some("ready"));
+        assert_eq!(std::fs::read(sandbox.root.join("active/b.md")).unwrap(), after);
+        assert!(project.move_card(&card, "nowhere").unwrap_err().has(Code::UnknownState));
+    }
+}
+
+#[test]
+fn a_card_in_another_encoding_names_the_cause() {
+    let sandbox = Sandbox::new();
+    sandbox.write("active/b.md", b"---\ntitle: caf\xe9\n---\n");
+    assert!(sandbox.open().card("active/b.md").unwrap_err().has(Code::Encoding));
+}
+
+#[test]
+fn a_partial_context_is_completed_and_keeps_its_values() {
+    let sandbox = Sandbox::new();
+    let file = sandbox.card("F_1", "status: new");
+    let partial = Context::new("card")
+        .with("file", sandbox.root.join(&file).to_str().unwrap())
+        .with("state", "ready");
+    let card = sandbox.open().complete(partial).unwrap();
+    assert_eq!(
+        ["file", "state", "cardInternalId"].map(|key| card.get(key).unwrap()),
+        [&file, "ready", "inner-F_1"]
+    );
+}

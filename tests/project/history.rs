@@ -1,0 +1,101 @@
+use md2_actions::{HistoryQuery, Status};
+use serde_json::{Value, json};
+
+use crate::sandbox::{Sandbox, column};
+
+/// Written by the first release. Every later one must read it.
+const SAMPLE: &str = include_str!("samples/journal-v1.jsonl");
+const SAMPLE_ID: &str = "20261225-120000000-sample";
+
+fn with_journal(journal: impl AsRef<[u8]>) -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.write(&format!(".md2-actions/runs/{SAMPLE_ID}.jsonl"), journal);
+    sandbox
+}
+
+#[test]
+fn the_first_format_opens_whole() {
+    let record = json!(with_journal(SAMPLE).open().record(SAMPLE_ID).unwrap());
+    let lines: Vec<Value> =
+        SAMPLE.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    assert_eq!(record["request"], lines[0]["run"]["request"]);
+    assert_eq!(
+        record["steps"],
+        lines.iter().filter_map(|line| line.get("step").cloned()).collect::<Value>()
+    );
+    assert_eq!(record["status"], "completed");
+}
+
+#[test]
+fn a_journal_cut_at_any_byte_opens() {
+    let sandbox = with_journal("");
+    let project = sandbox.open();
+    for length in 0..SAMPLE.len() {
+        let cut = &SAMPLE.as_bytes()[..length];
+        sandbox.write(&format!(".md2-actions/runs/{SAMPLE_ID}.jsonl"), cut);
+        let whole_steps = cut
+            .split_inclusive(|&it| it == b'\n')
+            .filter(|it| it.starts_with(b"{\"step") && it.ends_with(b"\n"));
+        let record = project.record(SAMPLE_ID).unwrap();
+        assert_eq!(record.steps.len(), whole_steps.count(), "{length}");
+        assert_ne!(record.status, Status::Completed, "{length}");
+        assert_eq!(
+            project.history(&HistoryQuery::new()).unwrap()[0].status,
+            record.status,
+            "{length}"
+        );
+    }
+}
+
+#[test]
+fn a_later_format_is_refused_by_name() {
+    let refusal =
+        with_journal("{\"version\":2,\"run\":{}}\n").open().record(SAMPLE_ID).unwrap_err();
+    assert!(refusal.to_string().contains("version 2"), "{refusal}");
+}
+
+#[test]
+fn a_run_id_is_no_path() {
+    let sandbox = with_journal(SAMPLE);
+    assert_eq!(sandbox.refused(&["history", &format!("../runs/{SAMPLE_ID}")]), "not-found");
+}
+
+#[test]
+fn runs_are_found_by_card_file_and_action_and_can_be_pruned() {
+    let sandbox = Sandbox::new();
+    sandbox.command("a", "seq 10000");
+    sandbox.command("b", "false");
+    let card = sandbox.card("F_1", "");
+    sandbox.run(&["run", "a", "--card", &card], 0);
+    sandbox.run(&["run", "b", "--file", "md2-actions.json"], 1);
+    sandbox.shell("mv active/F_1.md active/renamed.md", 0);
+
+    let statuses = |filter: &[&str]| {
+        column(&sandbox.json(&[&["history"], filter].concat(), 0)["runs"], "status")
+    };
+    assert_eq!(statuses(&[]), json!(["failed", "completed"]));
+    assert_eq!(statuses(&["--card", "active/renamed.md"]), json!(["completed"]));
+    assert_eq!(statuses(&["--file", "md2-actions.json"]), json!(["failed"]));
+    assert_eq!(statuses(&["--action", "Do a"]), json!(["completed"]));
+
+    assert_eq!(sandbox.json(&["history", "--prune", "1d"], 0)["pruned"], 0);
+    assert_eq!(sandbox.json(&["history", "--prune", "0s"], 0)["pruned"], 2);
+    assert_eq!(statuses(&[]), json!([]));
+}
+
+#[test]
+fn resume_goes_on_unless_the_definitions_changed() {
+    let sandbox = Sandbox::new();
+    sandbox.action("a", json!({ "command": "echo ran >>log; echo token", "onAfter": ["b"] }));
+    sandbox.command("b", "false");
+    let report = sandbox.json(&["run", "a"], 3);
+    let resume = ["resume", report["runId"].as_str().unwrap()];
+
+    sandbox.action("a", json!({ "command": "true", "onBefore": ["b"] }));
+    assert_eq!(sandbox.refused(&resume), "cannot-resume");
+    sandbox.action("a", json!({ "command": "echo again >>log", "onAfter": ["b"] }));
+    sandbox.command("b", "echo {{steps.a.output}} >>log");
+    assert_eq!(sandbox.json(&resume, 0)["status"], "completed");
+    assert_eq!(sandbox.read("log"), "ran\ntoken\n");
+    assert_eq!(sandbox.refused(&resume), "cannot-resume");
+}

@@ -1,0 +1,15 @@
+//! Projects on disk, through the library and the command line.
+#![cfg(unix)]
+
+mod cards;
+mod cli;
+mod crashes;
+mod editing;
+mod git;
+mod history;
+mod manual;
+mod runs;
+mod sandbox;
+mod serve;
+mod settings;
+mod watching;

@@ -1,0 +1,71 @@
+//! The commands and settings that the manual shows.
+
+use std::path::Path;
+
+use crate::sandbox::Sandbox;
+
+fn blocks<'a>(page: &'a str, language: &'a str) -> impl Iterator<Item = &'a str> {
+    page.split("```")
+        .skip(1)
+        .step_by(2)
+        .filter_map(move |block| block.strip_prefix(language)?.strip_prefix('\n'))
+}
+
+#[test]
+fn every_demo_command_works() {
+    let sandbox = Sandbox::new();
+    sandbox.copy_from(&Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/demo"));
+    let pages = [include_str!("../../README.md"), include_str!("../../docs/cli.md")];
+    let lines = pages.into_iter().flat_map(|page| blocks(page, "sh")).flat_map(str::lines);
+    let commands: Vec<_> =
+        lines.filter_map(|line| Some(line.split_once(" -C examples/demo ")?.1)).collect();
+    assert!(commands.len() >= 8, "{commands:?}");
+    for command in commands {
+        sandbox.shell(&format!("\"$0\" {command}"), 0);
+    }
+}
+
+#[test]
+fn the_demo_prints_what_the_readme_shows() {
+    let sandbox = Sandbox::new();
+    sandbox.copy_from(&Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/demo"));
+    let printed = sandbox.shell("\"$0\" run publish --card active/F_1.md 2>&1", 0).stdout;
+    let without_times = |text: &str| {
+        let lines = text.lines().filter(|line| !line.starts_with('▸'));
+        lines.map(|line| line.split(", ").next().unwrap_or(line).to_owned()).collect::<Vec<_>>()
+    };
+    assert_eq!(
+        without_times(&printed),
+        without_times(blocks(include_str!("../../README.md"), "text").next().unwrap())
+    );
+}
+
+#[test]
+fn the_sample_settings_are_valid() {
+    let sandbox = Sandbox::new();
+    let settings = blocks(include_str!("../../docs/projects.md"), "json").next().unwrap();
+    sandbox.write("md2-actions.json", settings);
+    sandbox.run(&["check"], 0);
+    let checker = md2_actions::schema::Checker::new(&md2_actions::settings_schema()).unwrap();
+    assert_eq!(checker.check(&serde_json::from_str(settings).unwrap()), []);
+}
+
+#[test]
+fn the_protocol_page_names_every_message() {
+    let (page, schema) =
+        (include_str!("../../docs/protocol.md"), md2_actions::serve::protocol_schema());
+    for name in ["methods", "callbacks", "notifications"]
+        .into_iter()
+        .flat_map(|group| schema[group].as_object().unwrap().keys())
+    {
+        assert!(page.contains(&format!("`{name}`")), "{name}");
+    }
+    let sandbox = Sandbox::new();
+    sandbox.copy_from(&Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/demo"));
+    let replies =
+        sandbox.run_with_input(&["serve"], blocks(page, "jsonl").next().unwrap(), 0).stdout;
+    assert!(
+        replies.contains("Publish release note") && !replies.contains("\"error\""),
+        "{replies}"
+    );
+}

@@ -1,0 +1,165 @@
+use md2_actions::{Output, Project, executor_fn};
+use serde_json::{Value, json};
+
+use super::Client;
+use crate::sandbox::{Sandbox, column};
+
+#[tokio::test]
+async fn many_runs_go_at_once_and_their_events_precede_their_reports() {
+    let sandbox = Sandbox::new();
+    sandbox.command("a", "printf %s {{card-prompt}}");
+    let mut client = Client::open(&sandbox, json!({})).await;
+    let mut runs = Vec::new();
+    for number in 0..40 {
+        runs.push(
+            client
+                .request("run/start", &json!({ "action": "a", "prompt": number.to_string() }))
+                .await["result"]
+                .take(),
+        );
+    }
+    for (number, run) in runs.into_iter().enumerate() {
+        assert_eq!(client.call("run/wait", run.clone()).await["output"], number.to_string());
+        let own: Value = client
+            .inbox
+            .iter()
+            .filter(|it| it["params"]["runId"] == run["runId"])
+            .map(|it| it["params"]["event"].clone())
+            .collect();
+        assert_eq!(
+            column(&own, "type"),
+            json!(["started", "stepStarted", "output", "stepEnded", "runEnded"])
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_live_session_is_steered_recorded_and_continued() {
+    let sandbox = Sandbox::new();
+    sandbox.action("talk", json!({ "prompt": "one", "streaming": true }));
+    let context = json!({ "kind": "card", "file": sandbox.card("F_1", "") });
+    let mut client = Client::open(&sandbox, json!({})).await;
+    let run = client
+        .call("run/start", json!({ "action": "talk", "context": context, "interactive": true }))
+        .await;
+    client.event("waitingForInput").await;
+    client.notified("busy/changed", |params| params["busy"] == true).await;
+    assert_eq!(
+        client
+            .refused("run/start", json!({ "action": "talk", "context": context, "wait": false }))
+            .await,
+        "busy"
+    );
+    client.call("run/send", json!({ "runId": run["runId"], "text": "two" })).await;
+    client.call("run/finish", run.clone()).await;
+    assert_eq!(client.call("run/wait", run.clone()).await["status"], "completed");
+    client.notified("busy/changed", |params| params["busy"] == false).await;
+    assert_eq!(client.refused("run/finish", run.clone()).await, "not-found");
+
+    let next =
+        client.call("run/continue", json!({ "runId": run["runId"], "prompt": "three" })).await;
+    client.call("run/wait", next.clone()).await;
+    let record = client.call("history/get", next).await;
+    assert_eq!(
+        column(&record["steps"][0]["conversation"]["turns"], "user"),
+        json!(["one", "two", "three"])
+    );
+    assert_eq!(
+        column(&client.call("history/list", json!({ "context": context })).await["runs"], "action"),
+        json!(["talk", "talk"])
+    );
+}
+
+#[tokio::test]
+async fn an_approval_goes_to_the_client() {
+    let sandbox = Sandbox::new();
+    sandbox.action("a", json!({ "prompt": "Go" }));
+    let root = sandbox.root.clone();
+    let asker = |_| {
+        executor_fn(|_, step| async move {
+            Ok(Output::Value(step.approve("rm", json!({})).await.into()))
+        })
+    };
+    let mut client = Client::connect(move || Project::builder(&root).executor(asker));
+    client.call("initialize", json!({})).await;
+    let run = client.call("run/start", json!({ "action": "a", "interactive": true })).await;
+    let id = client.event("approvalAsked").await["id"].take();
+    assert_eq!(
+        client
+            .refused("run/answer", json!({ "runId": run["runId"], "id": 99, "allow": true }))
+            .await,
+        "not-found"
+    );
+    client.call("run/answer", json!({ "runId": run["runId"], "id": id, "allow": true })).await;
+    assert_eq!(client.call("run/wait", run).await["output"], true);
+}
+
+#[tokio::test]
+async fn the_clients_tools_are_called_back() {
+    let sandbox = Sandbox::new();
+    sandbox.action("helper", json!({ "toolId": "caption", "multiFileMode": "batch" }));
+    let generate = json!({ "actionId": "helper", "populateParamId": "captions" });
+    sandbox.action("video", json!({ "command": "true", "params": [{ "id": "captions", "type": "per-file-text" }], "generate": generate }));
+    let mut client = Client::open(&sandbox, json!({ "tools": [{ "name": "caption" }] })).await;
+    let is_callback = |message: &Value| message["method"] == "tool/call";
+
+    let request =
+        json!({ "action": "video", "context": { "kind": "file", "paths": ["md2-actions.json"] } });
+    client
+        .send(json!({ "id": "g", "method": "actions/generate", "params": request }).to_string())
+        .await;
+    let call = client.receive(is_callback).await;
+    client.check(&client.schema["callbacks"]["tool/call"]["params"], &call["params"]);
+    assert_eq!(call["params"]["input"]["paths"], json!([sandbox.root.join("md2-actions.json")]));
+    client
+        .send(json!({ "id": call["id"], "result": { "captions": ["Settings"] } }).to_string())
+        .await;
+    assert_eq!(
+        client.receive(|it| it["id"] == "g").await["result"]["params"],
+        json!({ "captions": ["Settings"] })
+    );
+
+    let run = client.call("run/start", json!({ "action": "helper" })).await;
+    let call = client.receive(is_callback).await;
+    client.call("run/cancel", run.clone()).await;
+    client.notified("tool/cancelled", |params| params["id"] == call["id"]).await;
+    assert_eq!(client.call("run/wait", run.clone()).await["status"], "cancelled");
+
+    client.call("run/resume", run.clone()).await;
+    let call = client.receive(is_callback).await;
+    client
+        .send(json!({ "id": call["id"], "error": { "code": 1, "message": "no film" } }).to_string())
+        .await;
+    assert_eq!(client.call("run/wait", run).await["error"], "`helper` failed: no film");
+}
+
+#[tokio::test]
+async fn a_client_that_does_not_read_holds_up_no_run() {
+    let sandbox = Sandbox::new();
+    sandbox.write("md2-actions.json", r#"{ "limits": { "outputBytes": 1000 } }"#);
+    sandbox.command(
+        "flood",
+        "yes 0123456789abcdefghijklmnopqrstuvwxyz | head -c 12000000; touch done",
+    );
+    let mut client = Client::open(&sandbox, json!({})).await;
+    let run = client.call("run/start", json!({ "action": "flood" })).await;
+    while !sandbox.root.join("done").exists() {
+        tokio::time::sleep(std::time::Duration::from_millis(10)).await;
+    }
+    assert_eq!(client.call("run/wait", run).await["steps"][0]["truncated"], true);
+    client.notified("run/outputSkipped", |params| params["bytes"].as_u64() > Some(0)).await;
+    assert_eq!(client.run(json!({ "action": "flood" })).await["status"], "completed");
+}
+
+#[tokio::test]
+async fn a_client_that_vanishes_leaves_no_process() {
+    let sandbox = Sandbox::new();
+    sandbox.command("slow", "echo $$; exec sleep 600");
+    let mut client = Client::open(&sandbox, json!({})).await;
+    client.call("run/start", json!({ "action": "slow" })).await;
+    let pid = client.event("output").await["text"].take();
+    drop((client.input, client.output));
+    client.server.await.unwrap().unwrap();
+    sandbox.shell(&format!("kill -0 {}", pid.as_str().unwrap()), 1);
+    assert_eq!(sandbox.json(&["history"], 0)["runs"][0]["status"], "cancelled");
+}

@@ -1,0 +1,154 @@
+//! Triggers and schedules on real files.
+
+use futures::StreamExt;
+use md2_actions::{Code, Event, WatchEvent, Watcher};
+use serde_json::{Value, json};
+
+use crate::sandbox::{PATIENCE, Sandbox, column, until};
+
+const SCHEDULES: &str = "actions/.md2-schedules.json";
+
+async fn wait_for<T>(watcher: &mut Watcher, pick: impl Fn(WatchEvent) -> Option<T>) -> T {
+    let mut picked = watcher.filter_map(|event| std::future::ready(pick(event)));
+    tokio::time::timeout(PATIENCE, picked.next()).await.unwrap().unwrap()
+}
+
+async fn next_output(watcher: &mut Watcher) -> Value {
+    let output = |event| match event {
+        WatchEvent::Run { event: Event::RunEnded { report, .. }, .. } => Some(report.output),
+        _ => None,
+    };
+    wait_for(watcher, output).await
+}
+
+async fn next_cards(watcher: &mut Watcher) {
+    let cards = |event| match event {
+        WatchEvent::Started { action, context, .. } => panic!("{action} started on {context:?}"),
+        event => matches!(event, WatchEvent::Cards(_)).then_some(()),
+    };
+    wait_for(watcher, cards).await;
+}
+
+#[tokio::test]
+async fn only_entering_a_state_triggers() {
+    let sandbox = Sandbox::new();
+    sandbox.action("a", json!({ "command": "printf %s {{card-file}}", "onState": "ready" }));
+    sandbox.card("F_1", "status: ready");
+    sandbox.write("active/plain.md", "---\nid: F_2\nstatus: ready\n---\n");
+    let mut watcher = sandbox.open().watch().unwrap();
+
+    sandbox.write("active/F_1.md", "---\nid: F_1\nsta");
+    next_cards(&mut watcher).await;
+    sandbox.card("F_1", "status: ready");
+    next_cards(&mut watcher).await;
+    sandbox.shell("mv active/plain.md active/renamed.md", 0);
+    next_cards(&mut watcher).await;
+
+    sandbox.card("F_3", "status: ready");
+    assert_eq!(next_output(&mut watcher).await, "active/F_3.md");
+}
+
+#[tokio::test]
+async fn folders_and_definitions_that_come_later_are_picked_up() {
+    let sandbox = Sandbox::new();
+    let mut watcher = sandbox.open().watch().unwrap();
+    for (round, card) in ["F_1", "F_2"].into_iter().enumerate() {
+        sandbox.shell("rm -rf actions active", 0);
+        sandbox.action(card, json!({ "command": format!("printf {round}"), "onState": "ready" }));
+        let has_action = |event| {
+            matches!(event, WatchEvent::Reloaded(catalog) if catalog.get(card).is_some())
+                .then_some(())
+        };
+        wait_for(&mut watcher, has_action).await;
+        sandbox.card(card, "status: ready");
+        assert_eq!(next_output(&mut watcher).await, round.to_string());
+    }
+}
+
+#[tokio::test]
+async fn a_trigger_loop_is_stopped() {
+    let sandbox = Sandbox::new();
+    for (id, from, to) in [("there", "new", "ready"), ("back", "ready", "new")] {
+        let command = format!(
+            "sed 's/status: .*/status: {to}/' {{{{card-file}}}} >moved && mv moved {{{{card-file}}}}"
+        );
+        sandbox.action(id, json!({ "command": command, "onState": from }));
+    }
+    let project = sandbox.open();
+    let mut watcher = project.watch().unwrap();
+    sandbox.card("F_1", "status: new");
+    let problem =
+        wait_for(
+            &mut watcher,
+            |event| if let WatchEvent::Problem(it) = event { Some(it) } else { None },
+        )
+        .await;
+    assert!(problem.has(Code::TriggerLoop), "{problem}");
+    assert_eq!(project.history(&Default::default()).unwrap().len(), 20);
+}
+
+#[tokio::test]
+async fn a_schedule_follows_its_renamed_card() {
+    let sandbox = Sandbox::new();
+    sandbox.command("a", "printf %s {{card-file}}");
+    sandbox.run(
+        &["schedule", "add", "a", "--at", "2001-01-01 00:00", "--card", &sandbox.card("F_1", "")],
+        0,
+    );
+    sandbox.shell("mv active/F_1.md active/renamed.md", 0);
+    assert_eq!(next_output(&mut sandbox.open().watch().unwrap()).await, "active/renamed.md");
+}
+
+#[test]
+fn schedules_that_two_processes_add_while_two_fire_them_each_run_once() {
+    const EACH: usize = 15;
+    let sandbox = Sandbox::new();
+    sandbox.command("a", "echo {{card-prompt}} >>fired");
+    let _watchers = [sandbox.start(&["watch"]), sandbox.start(&["watch"])];
+    let names = |adder| (0..EACH).map(move |number| format!("{adder}{number:02}"));
+    std::thread::scope(|scope| {
+        for adder in ["x", "y"] {
+            let add = |name: String| {
+                drop(sandbox.run(
+                    &["schedule", "add", "a", "--at", "2001-01-01T00:00Z", "--prompt", &name],
+                    0,
+                ))
+            };
+            scope.spawn(move || names(adder).for_each(add));
+        }
+    });
+    until(|| {
+        column(&sandbox.json(&["schedule", "list"], 0)["schedules"], "status")
+            == json!(vec!["completed"; 2 * EACH])
+    });
+    let mut fired: Vec<_> = sandbox.read("fired").lines().map(String::from).collect();
+    fired.sort();
+    assert_eq!(fired, names("x").chain(names("y")).collect::<Vec<_>>());
+}
+
+#[test]
+fn a_schedule_whose_process_died_fails_and_does_not_fire_again() {
+    let sandbox = Sandbox::new();
+    sandbox.command("a", "echo x >>fired; while [ -e fired ]; do sleep 0.05; done");
+    sandbox.run(&["schedule", "add", "a", "--at", "2001-01-01 00:00"], 0);
+    let first = sandbox.start(&["watch"]);
+    until(|| !sandbox.read("fired").is_empty());
+    drop(first);
+    let mut second = sandbox.start(&["watch"]);
+    until(|| sandbox.read(SCHEDULES).contains("\"failed\""));
+    second.signal("TERM");
+    assert_eq!((second.exit_code(), &*sandbox.read("fired")), (Some(130), "x\n"));
+}
+
+#[test]
+fn a_schedule_is_checked_when_it_is_added() {
+    let sandbox = Sandbox::new();
+    sandbox.command("a", "echo {{card-title}}");
+    sandbox.command("b", "true");
+    assert_eq!(
+        sandbox.refused(&["schedule", "add", "a", "--at", "2999-01-01 00:00"]),
+        "missing-value"
+    );
+    assert_eq!(sandbox.refused(&["schedule", "add", "b", "--at", "soon"]), "invalid-value");
+    assert_eq!(sandbox.read(SCHEDULES), "");
+}
