@@ -27,7 +27,8 @@ pub struct Card {
 impl Card {
     /// Reads a card. What the text does not say is `None`.
     pub fn parse(text: &str) -> Self {
-        let text = text.trim_start_matches('\u{feff}');
+        // A blank line means nothing here, so this reads CRLF as well as CR alone.
+        let text = &*text.trim_start_matches('\u{feff}').replace('\r', "\n");
         let (header, body) = match crate::read::split_front_matter(text) {
             Some(parts) if parts.closed => (&text[parts.header], &text[parts.body]),
             _ => ("", text),

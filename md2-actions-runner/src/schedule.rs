@@ -223,7 +223,7 @@ impl Schedules {
         let lock_name = |schedule: &Schedule| format!("schedule:{}", schedule.id);
         let needs_care = |schedule: &Schedule| match schedule.status {
             ScheduleStatus::Pending => {
-                self.store.parse_time(schedule.timestamp()).is_some_and(|due| due <= now)
+                self.store.parse_time(schedule.timestamp()).is_none_or(|due| due <= now)
             }
             ScheduleStatus::Running => !queue.is_held(&lock_name(schedule)),
             _ => false,
@@ -272,6 +272,20 @@ impl DueSchedule {
     /// The schedule.
     pub fn schedule(&self) -> &Schedule {
         &self.schedule
+    }
+
+    /// The run to start.
+    ///
+    /// # Errors
+    /// If the entry's time, context or inputs are malformed. Such an entry is claimed at once, so
+    /// that it is reported and does not stay pending for ever.
+    pub fn request(&self) -> Result<Request, Refusal> {
+        let (id, time) = (&self.schedule.id, self.schedule.timestamp());
+        if self.schedules.store.parse_time(time).is_none() {
+            let message = format!("the schedule {id} is for `{time}`, which is not a time");
+            return Err(Refusal::new(Code::InvalidValue, message));
+        }
+        self.schedule.request()
     }
 
     /// Records how its run ended. A refused run counts as [`Status::Failed`].

@@ -203,7 +203,7 @@ impl Session {
         }
         self.schedule_problem = problem;
         for due in claimed.unwrap_or_default() {
-            match due.schedule().request() {
+            match due.request() {
                 Ok(request) => self.due.push((request, Some(due))),
                 Err(refusal) => self.emit(WatchEvent::Problem(refusal)).await,
             }

@@ -13,6 +13,10 @@ async fn wait_for<T>(watcher: &mut Watcher, pick: impl Fn(WatchEvent) -> Option<
     tokio::time::timeout(PATIENCE, picked.next()).await.unwrap().unwrap()
 }
 
+fn problem(event: WatchEvent) -> Option<md2_actions::Refusal> {
+    if let WatchEvent::Problem(refusal) = event { Some(refusal) } else { None }
+}
+
 async fn next_output(watcher: &mut Watcher) -> Value {
     let output = |event| match event {
         WatchEvent::Run { event: Event::RunEnded { report, .. }, .. } => Some(report.output),
@@ -138,6 +142,18 @@ fn a_schedule_whose_process_died_fails_and_does_not_fire_again() {
     until(|| sandbox.read(SCHEDULES).contains("\"failed\""));
     second.signal("TERM");
     assert_eq!((second.exit_code(), &*sandbox.read("fired")), (Some(130), "x\n"));
+}
+
+#[tokio::test]
+async fn a_schedule_with_no_valid_time_is_reported_and_does_not_run() {
+    let sandbox = Sandbox::new();
+    sandbox.command("a", "true");
+    sandbox.run(&["schedule", "add", "a", "--at", "2999-01-01 00:00"], 0);
+    sandbox.write(SCHEDULES, sandbox.read(SCHEDULES).replace("2999-01-01", "2999-13-01"));
+    let project = sandbox.open();
+    let problem = wait_for(&mut project.watch().unwrap(), problem).await;
+    assert!(problem.to_string().contains("is not a time"), "{problem}");
+    assert_eq!(project.history(&Default::default()).unwrap(), []);
 }
 
 #[test]

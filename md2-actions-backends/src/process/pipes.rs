@@ -14,7 +14,7 @@ use super::Process;
 /// How long a process left in the background may hold its parent's output open.
 const LINGER: Duration = Duration::from_millis(1500);
 /// What the pipes can hold at the exit. That much is read however slow the reader is.
-const BUFFERED_PIECES: usize = 4;
+const BUFFERED_PIECES: usize = 6;
 
 pub(crate) enum Piece {
     Stdout(String),
@@ -78,7 +78,7 @@ pub(crate) struct TextPipe<R> {
 impl<R: AsyncRead + Unpin> TextPipe<R> {
     pub(crate) fn new(pipe: R) -> Self {
         let decoder = Some(UTF_8.new_decoder_without_bom_handling());
-        Self { pipe, decoder, bytes: Vec::with_capacity(64 << 10) }
+        Self { pipe, decoder, bytes: Vec::with_capacity(1 << 10) }
     }
 
     /// The pipe, unless its end was read.
@@ -90,7 +90,10 @@ impl<R: AsyncRead + Unpin> TextPipe<R> {
     pub(crate) async fn next(&mut self) -> Option<String> {
         loop {
             let decoder = self.decoder.as_mut()?;
+            // Most programs print little, and a large buffer for each would cost more than reading.
+            let was_full = self.bytes.len() == self.bytes.capacity();
             self.bytes.clear();
+            self.bytes.reserve(if was_full { 64 << 10 } else { 0 });
             let is_last = !matches!(self.pipe.read_buf(&mut self.bytes).await, Ok(1..));
             let mut text = String::with_capacity(decoder.max_utf8_buffer_length(self.bytes.len())?);
             let _ = decoder.decode_to_string(&self.bytes, &mut text, is_last);

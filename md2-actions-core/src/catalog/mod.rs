@@ -124,7 +124,7 @@ impl Catalog {
                     did_you_mean(name, self.entries().flat_map(|entry| names_of(&entry.action)));
                 let problem =
                     Diagnostic::error(Code::UnknownAction, format!("there is no action `{name}`"));
-                Err(problem.with_optional_help(help).into())
+                Err(problem.with_optional_help(help.or_else(|| self.unread_file())).into())
             }
             ref several => {
                 let ids: Vec<_> = several.iter().take(10).map(|entry| &*entry.action.id).collect();
@@ -135,6 +135,13 @@ impl Catalog {
                 Err(problem.with_help(format!("use its id: `{}`", ids.join("`, `"))).into())
             }
         }
+    }
+
+    /// Help that names a file whose actions could not be made out.
+    fn unread_file(&self) -> Option<String> {
+        let unnamed = |file: &&Arc<File>| file.definitions.iter().all(|it| it.action.id.is_empty());
+        let problem = self.0.files.iter().filter(unnamed).find_map(|it| it.diagnostics.first())?;
+        Some(format!("it may be meant to be in {}: {}", problem.file.as_ref()?, problem.message))
     }
 
     /// The usable action that a person means by `name`, as [`entry`](Self::entry) finds it.

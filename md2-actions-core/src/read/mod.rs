@@ -122,6 +122,10 @@ impl Reader<'_> {
     fn read(&mut self, text: &str, file: &mut File, files: &Files) {
         let limits = self.host.limits();
         let (document, body) = match (file.format, split_front_matter(text)) {
+            (Format::Markdown, None) if text.trim_start().starts_with("---\r") => {
+                let problem = Diagnostic::error(Code::Syntax, "its lines end in CR alone");
+                return self.report.add(problem.with_help("save it with LF or CRLF line endings"));
+            }
             (Format::Markdown, None) => return self.skip_plain_markdown(&file.path),
             (Format::Markdown, Some(parts)) => {
                 (parse_header(text, &parts, limits), Some(&text[parts.body]))

@@ -42,3 +42,8 @@ fn the_prefix_is_the_id_less_its_number() {
         assert_eq!(Card::parse(&format!("---\nid: {id}\n---")).id_prefix(), prefix, "{id}");
     }
 }
+
+#[test]
+fn a_card_whose_lines_end_in_cr_has_its_header() {
+    assert_eq!(Card::parse("---\rstatus: new\r---\r").status.as_deref(), Some("new"));
+}

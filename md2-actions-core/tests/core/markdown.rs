@@ -169,3 +169,10 @@ fn portable_checking_refuses_what_mdlang_lacks() {
         assert_eq!(problems(&catalog), expected, "{header}");
     }
 }
+
+#[test]
+fn an_unknown_action_points_at_a_file_that_could_not_be_read() {
+    let catalog = load([("old.md".into(), "---\rname: review\r---\rGo.\r".into())]);
+    let help = catalog.find("review").unwrap_err().diagnostics.remove(0).help;
+    assert_eq!(help.unwrap(), "it may be meant to be in old.md: its lines end in CR alone");
+}

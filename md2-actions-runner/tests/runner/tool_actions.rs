@@ -51,6 +51,16 @@ fn the_path_goes_to_the_file_property_that_is_no_param() {
 }
 
 #[test]
+fn a_declared_output_describes_one_call() {
+    let action = json!({ "id": "a", "label": "A", "description": "A", "type": "tool", "toolId": "t",
+                         "output": { "type": "string" } });
+    let kit = Kit::new(Catalog::from_texts(Host::new(), [("a.json", action.to_string())]));
+    kit.tool("t", Reply::ok("done"));
+    assert_eq!(kit.run(on(["a.md"])).report().output, "done");
+    assert_eq!(kit.run(on(["a.md", "b.md"])).report().output, json!(["done", "done"]));
+}
+
+#[test]
 fn params_are_converted_and_blank_or_unknown_ones_are_left_out() {
     let schema = json!({ "properties": {
         "path": { "type": "string" }, "width": { "type": "integer" },

@@ -4,8 +4,11 @@ mod diagnostics;
 mod runs;
 
 use std::io::{BufWriter, Write};
+use std::sync::LazyLock;
 
 use annotate_snippets::renderer::{AnsiColor, Style};
+use anstream::ColorChoice;
+use anstream::adapter::strip_str;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -17,6 +20,10 @@ pub(crate) const DIM: Style = Style::new().dimmed();
 const GREEN: Style = AnsiColor::Green.on_default();
 const RED: Style = AnsiColor::Red.on_default();
 const YELLOW: Style = AnsiColor::Yellow.on_default();
+
+/// Whether stderr gets colours.
+static HAS_COLOUR: LazyLock<bool> =
+    LazyLock::new(|| anstream::stderr().current_choice() != ColorChoice::Never);
 
 /// Makes text from a file or a program safe for one line of a terminal.
 pub(crate) fn clean(text: &str) -> String {
@@ -63,11 +70,11 @@ pub(crate) fn line(text: &str) {
 /// Writes a line about the command's progress.
 pub(crate) fn note(text: &str) {
     // Stderr has no buffer, so the line is put together first and written at once.
-    let text = match anstream::stderr().current_choice() {
-        anstream::ColorChoice::Never => format!("{}\n", anstream::adapter::strip_str(text)),
-        _ => format!("{text}\n"),
+    let _ = if *HAS_COLOUR {
+        anstream::stderr().write_all(format!("{text}\n").as_bytes())
+    } else {
+        std::io::stderr().write_all(format!("{}\n", strip_str(text)).as_bytes())
     };
-    let _ = anstream::stderr().write_all(text.as_bytes());
 }
 
 /// Writes text to stdout as it is.

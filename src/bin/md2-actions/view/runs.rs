@@ -17,7 +17,7 @@ use super::{
 const MAX_DETAIL_BYTES: usize = 120;
 
 fn is_live_terminal() -> bool {
-    stderr().is_terminal() && anstream::stderr().current_choice() != anstream::ColorChoice::Never
+    stderr().is_terminal() && *super::HAS_COLOUR
 }
 
 fn progress_bar(bar: ProgressBar, template: &str) -> ProgressBar {
