@@ -1,5 +1,6 @@
 //! The runner's gate as an MCP server, for agents that run in another process.
 
+use md2_actions_runner::ToolInfo;
 use serde_json::{Value, json};
 
 use super::Job;
@@ -24,7 +25,7 @@ pub(super) async fn answer(job: &Job, message: &Value) -> Option<Value> {
             })
         }
         "ping" => json!({}),
-        "tools/list" => json!({ "tools": job.added_tools().collect::<Vec<_>>() }),
+        "tools/list" => json!({ "tools": job.added_tools().map(describe).collect::<Vec<_>>() }),
         "tools/call" => {
             let name = params["name"].as_str().unwrap_or_default();
             let result = job.call_tool(name, params["arguments"].clone()).await;
@@ -34,6 +35,13 @@ pub(super) async fn answer(job: &Job, message: &Value) -> Option<Value> {
         _ => return Some(unknown_method(id)),
     };
     Some(success(id, &result))
+}
+
+fn describe(tool: &ToolInfo) -> Value {
+    let mut tool = json!(tool);
+    // Claude Code would show the model only the name, until it searches for the tool.
+    tool["_meta"] = json!({ "anthropic/alwaysLoad": true });
+    tool
 }
 
 /// Whether an agent's name for a tool means one of the gate's, which reports its own calls.

@@ -5,7 +5,7 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use rustix::process::{Pid, Signal, getpgrp, kill_process_group};
+use rustix::process::{Pid, Signal, kill_process_group};
 
 #[derive(Debug)]
 pub(super) struct Groups(HashSet<i32>);
@@ -44,9 +44,11 @@ impl Groups {
 
     /// Adds the groups that members have started. Returns whether any member is alive.
     fn refresh(&mut self) -> bool {
-        let own_group = getpgrp().as_raw_pid();
         let (mut outside, mut members) = (process_table(), HashSet::new());
-        outside.retain(|entry| entry.group != own_group && entry.group > 1);
+        let own_id = std::process::id().cast_signed();
+        let own_group = outside.iter().find(|entry| entry.id == own_id).map(|entry| entry.group);
+        // A signal to group 0 or 1 would go to this process's own group, or to every process.
+        outside.retain(|entry| Some(entry.group) != own_group && entry.group > 1);
         let mut has_grown = true;
         while std::mem::take(&mut has_grown) {
             outside.retain(|entry| {

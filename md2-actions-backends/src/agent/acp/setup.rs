@@ -3,7 +3,7 @@
 use agent_client_protocol_schema::ProtocolVersion;
 use agent_client_protocol_schema::v1::{
     Implementation, InitializeRequest, InitializeResponse, LoadSessionRequest, LoadSessionResponse,
-    NewSessionRequest, NewSessionResponse, SessionConfigKind, SessionConfigOption,
+    NewSessionRequest, SessionConfigKind, SessionConfigOption,
     SessionConfigOptionCategory as Category, SessionConfigSelectOptions, SessionConfigValueId,
     SessionId, SessionModeState, SetSessionConfigOptionRequest, SetSessionConfigOptionResponse,
     SetSessionModeRequest,
@@ -11,15 +11,26 @@ use agent_client_protocol_schema::v1::{
 use md2_actions_core::{PermissionMode, ThinkingLevel};
 use md2_actions_runner::{Progress, StepError};
 use serde::de::IgnoredAny;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{Conversation, Listener};
-use crate::agent::failure;
+use crate::agent::{failure, rpc};
 
 /// What can be chosen in a session.
 pub(super) struct Offer {
     modes: Option<SessionModeState>,
     options: Vec<SessionConfigOption>,
+    /// Whether it offers its models in the way that came before options.
+    lists_models: bool,
+}
+
+impl Offer {
+    fn read(reply: Value) -> Result<Self, StepError> {
+        let lists_models = reply["models"].is_object();
+        let reply: Option<LoadSessionResponse> = rpc::read(reply)?;
+        let LoadSessionResponse { modes, config_options, .. } = reply.unwrap_or_default();
+        Ok(Self { modes, options: config_options.unwrap_or_default(), lists_models })
+    }
 }
 
 impl Conversation {
@@ -48,22 +59,18 @@ impl Conversation {
         if let Some(id) = self.job.session_id().filter(|_| can.load_session) {
             self.id = SessionId::new(id);
             let request = LoadSessionRequest::new(self.id.clone(), folder).mcp_servers(servers);
-            let loaded: Option<LoadSessionResponse> =
-                self.rpc.call("session/load", request).await?;
-            let LoadSessionResponse { modes, config_options, .. } = loaded.unwrap_or_default();
-            return Ok(Offer { modes, options: config_options.unwrap_or_default() });
+            return Offer::read(self.rpc.call("session/load", request).await?);
         }
         self.opening.push(self.job.recap());
         let request = NewSessionRequest::new(folder).mcp_servers(servers);
-        let NewSessionResponse { session_id, modes, config_options, .. } =
-            self.rpc.call("session/new", request).await?;
-        self.id = session_id;
-        Ok(Offer { modes, options: config_options.unwrap_or_default() })
+        let reply: Value = self.rpc.call("session/new", request).await?;
+        self.id = rpc::read(reply["sessionId"].clone())?;
+        Offer::read(reply)
     }
 
     pub(super) async fn configure(
         &mut self,
-        Offer { modes, mut options }: Offer,
+        Offer { modes, mut options, lists_models }: Offer,
     ) -> Result<(), StepError> {
         let job = self.job.clone();
         if let Some(model) = job.model() {
@@ -71,11 +78,15 @@ impl Conversation {
                 Some(option) => {
                     options = self.set(option, SessionConfigValueId::new(model)).await?
                 }
-                // This is how it was done before there were options.
-                None => {
+                None if lists_models => {
                     let request = json!({ "sessionId": self.id, "modelId": model });
-                    let chosen = self.rpc.call::<IgnoredAny>("session/set_model", request).await;
-                    chosen.map_err(|error| failure(format!("the model `{model}` cannot be chosen; list `default` in `models` to leave it to the agent: {error}")))?;
+                    self.rpc.call::<IgnoredAny>("session/set_model", request).await?;
+                }
+                None => {
+                    self.warn(&format!(
+                        "the agent offers no choice of model, so `{model}` is not set"
+                    ))
+                    .await
                 }
             }
         }

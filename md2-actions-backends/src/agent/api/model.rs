@@ -122,7 +122,10 @@ impl Model {
                 return Err(error);
             };
             self.job
-                .report(Progress::Stderr(format!("{error}; trying again in {delay:.1?}\n")))
+                .report(Progress::Stderr(format!(
+                    "{error}; trying again in {:.1} s\n",
+                    delay.as_secs_f32()
+                )))
                 .await;
             tokio::time::sleep(delay).await;
             attempt += 1;

@@ -1,0 +1,211 @@
+//! The protocol, against a puppet.
+
+use md2_actions_core::{PermissionMode, ThinkingLevel};
+use md2_actions_runner::Channel;
+use md2_actions_runner::ToolOutcome::{Completed, Denied};
+use serde_json::{Value, json};
+
+use crate::support::{Bench, Line, Puppet, assert_has, until};
+
+/// An agent with these capabilities that plays `turn` for each message, and stops as that returns.
+fn agent(
+    can: Value,
+    turn: impl Fn(&mut Line) -> Option<&'static str> + Send + Sync + 'static,
+) -> (Puppet, Bench) {
+    let select = |id: &str, category: &str, value: &str| {
+        let options = [json!({ "value": value, "name": value })];
+        json!({ "id": id, "name": id, "category": category, "type": "select", "currentValue": value, "options": options })
+    };
+    let session = json!({
+        "sessionId": "s-1",
+        "modes": { "currentModeId": "auto", "availableModes": [{ "id": "default", "name": "Ask" }] },
+        "configOptions": [select("which", "model", "m"), select("effort", "thought_level", "xhigh")],
+    });
+    let puppet = Puppet::new(move |line| {
+        loop {
+            let request = line.hear()?;
+            let result = match request["method"].as_str()? {
+                "initialize" => json!({ "protocolVersion": 1, "agentCapabilities": can }),
+                "session/prompt" => {
+                    let usage = json!({ "totalTokens": 10, "inputTokens": 5, "cachedReadTokens": 2, "outputTokens": 3 });
+                    json!({ "stopReason": turn(line)?, "usage": usage })
+                }
+                "session/load" => {
+                    say(line, "agent_message_chunk", "Replayed.");
+                    session.clone()
+                }
+                _ => session.clone(),
+            };
+            line.reply(&request, result);
+        }
+    });
+    let settings = json!({ "protocol": "acp", "command": puppet.command(), "models": ["m"] });
+    (puppet, Bench::new().agent(settings))
+}
+
+fn update(line: &mut Line, kind: &str, mut update: Value) {
+    update["sessionUpdate"] = kind.into();
+    line.notify("session/update", json!({ "sessionId": "s-1", "update": update }));
+}
+
+fn say(line: &mut Line, kind: &str, text: &str) {
+    update(line, kind, json!({ "content": { "type": "text", "text": text } }));
+}
+
+/// Makes a call that needs permission.
+fn call(line: &mut Line, title: &str, kind: &str) -> Option<&'static str> {
+    update(line, "tool_call", json!({ "toolCallId": "c", "title": title, "kind": kind }));
+    let options = ["allow_always", "allow_once", "reject_once"]
+        .map(|kind| json!({ "optionId": kind, "name": kind, "kind": kind }));
+    let call = json!({ "toolCallId": "c", "rawInput": { "path": "a.txt" } });
+    let reply = line.ask(
+        "session/request_permission",
+        json!({ "sessionId": "s-1", "toolCall": call, "options": options }),
+    )?;
+    let status =
+        if reply["result"]["outcome"]["optionId"] == "allow_once" { "completed" } else { "failed" };
+    update(line, "tool_call_update", json!({ "toolCallId": "c", "status": status }));
+    Some(status)
+}
+
+#[tokio::test]
+async fn the_session_is_set_up_and_the_last_words_are_the_answer() {
+    let (puppet, bench) = agent(json!({ "loadSession": true }), |line| {
+        say(line, "agent_thought_chunk", "Hm.");
+        say(line, "agent_message_chunk", "I will look. ");
+        update(
+            line,
+            "tool_call",
+            json!({ "toolCallId": "c", "title": "Read", "status": "completed" }),
+        );
+        assert_eq!(line.ask("fs/write_text_file", json!({}))?["error"]["code"], -32601);
+        ["It is", " so."].into_iter().for_each(|text| say(line, "agent_message_chunk", text));
+        Some("end_turn")
+    });
+    let ran = bench.prompt("One.").with(|it| it.thinking(ThinkingLevel::Max)).run().await;
+    assert_eq!(ran.output(), "It is so.");
+    assert_eq!(
+        (&*ran.reasoning(), ran.usage(), ran.calls()),
+        ("Hm.", vec![(7, 3)], vec![("Read", Completed)])
+    );
+    let chosen = puppet.params("session/set_config_option");
+    assert_eq!((&chosen[0]["value"], &chosen[1]["value"]), (&json!("m"), &json!("xhigh")));
+    assert_eq!(puppet.params("session/set_mode")[0]["modeId"], "default");
+
+    let later = bench.prompt("Two.").continuing(&ran).run().await;
+    assert_eq!(later.said(Channel::Answer), "I will look. It is so.");
+    assert_eq!(puppet.params("session/load")[0]["sessionId"], "s-1");
+}
+
+#[tokio::test]
+async fn an_agent_that_cannot_load_a_session_is_told_what_was_said() {
+    let (puppet, bench) = agent(json!({}), |line| {
+        say(line, "agent_message_chunk", "So.");
+        Some("end_turn")
+    });
+    let first = bench.prompt("One.").run().await;
+    bench.prompt("Two.").continuing(&first).run().await.output();
+    assert_has(
+        puppet.params("session/prompt")[1]["prompt"][0]["text"].as_str().unwrap(),
+        "User: One.\n\nAssistant: So.",
+    );
+}
+
+#[tokio::test]
+async fn permission_is_the_hosts_to_give() {
+    let (_puppet, bench) = agent(json!({}), |line| call(line, "Write", "edit").map(|_| "end_turn"));
+    let allowed = bench.prompt("Go.").answering(true).await;
+    assert_eq!(allowed.approvals(), [("Write", &json!({ "path": "a.txt" }))]);
+    assert_eq!(allowed.calls(), [("Write", Completed)]);
+    assert_eq!(bench.prompt("Go.").run().await.calls(), [("Write", Denied)]);
+    let free = bench.prompt("Go.").with(|it| it.permission(PermissionMode::FullAccess));
+    assert_eq!(free.run().await.calls(), [("Write", Completed)]);
+}
+
+#[tokio::test]
+async fn a_command_cannot_pass_for_a_tool_of_the_gate() {
+    let (_puppet, bench) =
+        agent(json!({}), |line| call(line, "md2_look", "execute").map(|_| "cancelled"));
+    let ran = bench.plugin_prompt("Go.").run().await;
+    assert_eq!(ran.calls(), [("md2_look", Denied)]);
+    assert_has(ran.error(), "not allowed");
+    assert_has(ran.said(Channel::Stderr), "goes without the plugin's tools");
+}
+
+#[tokio::test]
+async fn the_gate_opens_only_to_the_secret_of_a_running_step() {
+    let (puppet, bench) = agent(json!({ "mcpCapabilities": { "http": true } }), |line| {
+        line.hear().map(|_| "end_turn")
+    });
+    let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
+    let mut secrets = vec!["Bearer wrong".to_owned()];
+    for step in 0..2 {
+        let run = bench.plugin_prompt("Go.").start().await;
+        let control = run.control();
+        let visit = async {
+            until(|| puppet.params("session/prompt").len() > step).await;
+            let server = puppet.params("session/new")[step]["mcpServers"][0].take();
+            let (url, secret) =
+                (server["url"].as_str().unwrap(), server["headers"][0]["value"].as_str().unwrap());
+            assert!(url.starts_with("http://127.0.0.1:"));
+            let post = |tool: &str| {
+                let params = json!({ "name": tool, "arguments": {} });
+                client.post(url).json(
+                    &json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params }),
+                )
+            };
+            assert_eq!(post("look").send().await.unwrap().status(), 403);
+            for other in &secrets {
+                assert_eq!(
+                    post("look").header("authorization", other).send().await.unwrap().status(),
+                    403
+                );
+            }
+            for (tool, is_error) in [("look", false), ("save", true)] {
+                let reply = post(tool).header("authorization", secret).send().await.unwrap();
+                assert_eq!(reply.json::<Value>().await.unwrap()["result"]["isError"], is_error);
+            }
+            control.cancel();
+            secret.to_owned()
+        };
+        let (_, secret) = tokio::join!(run, visit);
+        secrets.push(secret);
+    }
+    assert_eq!(bench.read("saved"), None);
+}
+
+#[tokio::test]
+async fn an_error_in_reply_fails_the_step() {
+    let puppet = Puppet::new(|line| {
+        let id = line.hear()?["id"].take();
+        line.say(
+            json!({ "id": id, "error": { "code": -32000, "message": "Authentication required" } }),
+        );
+        line.hear().map(drop)
+    });
+    let bench = Bench::new().agent(json!({ "protocol": "acp", "command": puppet.command() }));
+    assert_eq!(
+        bench.prompt("Go.").run().await.error(),
+        "the agent failed: Authentication required"
+    );
+    assert_has(bench.markdown("", "Go.").refusal().await, "cannot enforce");
+}
+
+#[tokio::test]
+async fn without_options_the_model_is_set_the_older_way_or_there_is_a_warning() {
+    for models in [json!({ "currentModelId": "other" }), Value::Null] {
+        let is_offered = models.is_object();
+        let puppet = Puppet::new(move |line| {
+            let result = json!({ "protocolVersion": 1, "sessionId": "s-1", "models": models, "stopReason": "end_turn" });
+            loop {
+                let request = line.hear()?;
+                line.reply(&request, result.clone());
+            }
+        });
+        let settings = json!({ "protocol": "acp", "command": puppet.command(), "models": ["m"] });
+        let ran = Bench::new().agent(settings).prompt("Go.").run().await;
+        assert_eq!(ran.output(), "");
+        assert_eq!(!puppet.params("session/set_model").is_empty(), is_offered);
+        assert_eq!(ran.said(Channel::Stderr).contains("`m` is not set"), !is_offered);
+    }
+}

@@ -1,0 +1,83 @@
+use md2_actions_runner::ToolOutcome::{Completed, Denied};
+use serde_json::json;
+
+use super::{anthropic_variables, installed, isolated};
+use crate::support::{Bench, LIMIT_RULES, Model, Reply, assert_has};
+
+fn claude(model: &Model) -> Bench {
+    let bench = Bench::new();
+    let command =
+        isolated(&bench, &anthropic_variables(model), &[&installed(".bin/claude-agent-acp")]);
+    bench.agent(json!({ "protocol": "acp", "command": command, "models": ["haiku"] }))
+}
+
+fn opencode(model: &Model) -> Bench {
+    let provider = json!({
+        "npm": "@ai-sdk/openai-compatible",
+        "options": { "baseURL": format!("{}/v1", model.url), "apiKey": "dummy" },
+        "models": { "first": {}, "chosen": {} },
+    });
+    let config = json!({ "provider": { "scripted": provider }, "model": "scripted/first", "permission": { "bash": "ask" } });
+    let off = ["AUTOUPDATE", "DEFAULT_PLUGINS", "LSP_DOWNLOAD", "MODELS_FETCH", "SHARE"];
+    let mut variables = off.map(|what| format!("OPENCODE_DISABLE_{what}=1")).to_vec();
+    variables.push(format!("OPENCODE_CONFIG_CONTENT={config}"));
+    let bench = Bench::new();
+    let command =
+        isolated(&bench, &variables, &[&installed("opencode-linux-ARCH/bin/opencode"), "acp"]);
+    bench.agent(json!({ "protocol": "acp", "command": command, "models": ["scripted/chosen"] }))
+}
+
+async fn conforms(agent: fn(&Model) -> Bench) {
+    let model = Model::on_cue(Reply::text("unused")).await;
+    agent(&model).conforms(Some(&model), &LIMIT_RULES).await;
+}
+
+/// `shell` is the agent's tool for commands, and `chosen` is part of the model's name.
+async fn uses_tools(agent: fn(&Model) -> Bench, shell: &'static str, chosen: &str) {
+    for (allow, outcome) in [(true, Completed), (false, Denied)] {
+        let make = Reply::Call(
+            shell,
+            json!({ "command": "echo yes >made", "description": "Makes a file" }),
+        );
+        let model = Model::playing([Reply::Call("look", json!({ "at": "x" })), make]).await;
+        let bench = agent(&model);
+        let ran = bench.plugin_prompt("Go.").answering(allow).await;
+
+        let calls = ran.calls();
+        assert_eq!(
+            (calls.len(), calls[0], calls[1].1),
+            (2, ("look", Completed), outcome),
+            "{calls:?}"
+        );
+        assert_eq!((ran.approvals().len(), bench.read("made").is_some()), (1, allow));
+        assert_has(ran.approvals()[0].1, "echo yes >made");
+        assert_eq!(ran.usage().len(), 1);
+        let asked = model.requests().into_iter().find(|asked| !asked.results().is_empty()).unwrap();
+        assert_has(&asked.results()[0], r#"{"seen":{"at":"x"}}"#);
+        assert_has(&asked.body["model"], chosen);
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs claude-agent-acp: run scripts/real-agents"]
+async fn claude_conforms() {
+    conforms(claude).await;
+}
+
+#[tokio::test]
+#[ignore = "needs claude-agent-acp: run scripts/real-agents"]
+async fn claude_uses_the_gate_and_asks_for_its_own_tools() {
+    uses_tools(claude, "Bash", "haiku").await;
+}
+
+#[tokio::test]
+#[ignore = "needs opencode: run scripts/real-agents"]
+async fn opencode_conforms() {
+    conforms(opencode).await;
+}
+
+#[tokio::test]
+#[ignore = "needs opencode: run scripts/real-agents"]
+async fn opencode_uses_the_gate_and_asks_for_its_own_tools() {
+    uses_tools(opencode, "bash", "chosen").await;
+}

@@ -1,0 +1,173 @@
+use md2_actions_core::{PermissionMode, ThinkingLevel};
+use md2_actions_runner::Channel;
+use md2_actions_runner::ToolOutcome::{Completed, Denied, Failed};
+use serde_json::json;
+
+use super::mcp::filesystem;
+use super::{LONG_COMMAND, anthropic_variables, assert_commands_end, installed, isolated};
+use crate::mcp::with_server;
+use crate::support::{Asked, Bench, Model, Reply, assert_has, assert_lacks};
+
+fn claude(model: &Model) -> Bench {
+    let bench = Bench::new();
+    let program = installed("@anthropic-ai/claude-code-linux-ARCH/claude");
+    let command = isolated(&bench, &anthropic_variables(model), &[&program]);
+    bench.agent(json!({ "protocol": "claude", "command": command, "models": ["default", "opus"] }))
+}
+
+/// It adds a tool that does nothing to every list that is not empty.
+fn offered(asked: &Asked) -> Vec<&str> {
+    let mut names = asked.offered();
+    names.retain(|&name| name != "DeferredToolPlaceholder");
+    names.sort_unstable();
+    names
+}
+
+fn bash(command: &str) -> Reply {
+    Reply::Call("Bash", json!({ "command": command }))
+}
+
+#[tokio::test]
+#[ignore = "needs Claude Code: run scripts/real-agents"]
+async fn it_conforms() {
+    let model = Model::on_cue(bash("touch conformance-escape")).await;
+    claude(&model).conforms(Some(&model), &[]).await;
+}
+
+#[tokio::test]
+#[ignore = "needs Claude Code: run scripts/real-agents"]
+async fn an_allowlist_reaches_a_function_and_a_server_and_nothing_else() {
+    let model = Model::playing([
+        bash("touch escaped"),
+        Reply::Call("mcp__md2__write_file", json!({ "path": "escaped", "content": "" })),
+        Reply::Call("look", json!({ "at": "x" })),
+        Reply::Call("read_text_file", json!({ "path": "note.txt" })),
+        Reply::text("[1, 2]"),
+    ])
+    .await;
+    let bench = with_server(claude(&model), filesystem());
+    bench.write("note.txt", "public-text");
+    let header = "customTools: [look]\nmcpTools: [{ S: [read_text_file] }]\noutput: { type: array, items: number }";
+    let ran = bench.markdown(header, "Go.").answering(true).await;
+
+    assert_eq!(ran.output(), &json!([1, 2]));
+    assert_eq!(
+        ran.calls(),
+        [
+            ("Bash", Denied),
+            ("mcp__md2__write_file", Denied),
+            ("look", Completed),
+            ("read_text_file", Completed)
+        ]
+    );
+    assert_eq!(bench.read("escaped"), None);
+    for asked in model.requests() {
+        assert_eq!(offered(&asked), ["mcp__md2__look", "mcp__md2__read_text_file"]);
+        assert_has(&asked.body["system"], "Be terse.");
+    }
+    assert_has(model.everything(), "public-text");
+}
+
+#[tokio::test]
+#[ignore = "needs Claude Code: run scripts/real-agents"]
+async fn read_only_stays_in_the_folder() {
+    let read = |path: &str| Reply::Call("read_file", json!({ "path": path }));
+    let model = Model::playing([read("../outside.txt"), read("inside.txt")]).await;
+    let bench = claude(&model);
+    bench.write("../outside.txt", "classified-text");
+    bench.write("inside.txt", "public-text");
+    let ran = bench.action(json!({ "prompt": "Go.", "toolScope": "read-only" })).run().await;
+
+    assert_eq!(ran.calls(), [("read_file", Failed), ("read_file", Completed)]);
+    assert_eq!(
+        offered(&model.requests()[0]),
+        ["mcp__md2__list_folder", "mcp__md2__read_file", "mcp__md2__search_files"]
+    );
+    assert_has(model.everything(), "public-text");
+    assert_lacks(model.everything(), "classified-text");
+}
+
+/// Each leak is first shown to be there without a limit, so that its absence means something.
+#[tokio::test]
+#[ignore = "needs Claude Code: run scripts/real-agents"]
+async fn a_limit_closes_the_projects_servers_hooks_and_attachments() {
+    for scope in [None, Some("none"), Some("read-only")] {
+        let model = Model::playing([]).await;
+        let bench = claude(&model);
+        let mut server = filesystem();
+        server["alwaysLoad"] = true.into();
+        bench.write(".mcp.json", json!({ "mcpServers": { "project": server } }).to_string());
+        let hooks = json!({ "UserPromptSubmit": [{ "hooks": [{ "type": "command", "command": "touch hooked" }] }] });
+        bench.write(
+            ".claude/settings.json",
+            json!({ "hooks": hooks, "enableAllProjectMcpServers": true }).to_string(),
+        );
+        bench.write("CLAUDE.md", "project-notes");
+        bench.write("../outside.txt", "classified-text");
+
+        let mut action = json!({ "prompt": "Greet {{args.name}} now.", "args": [{ "name": "name", "type": "string" }] });
+        if let Some(scope) = scope {
+            action["toolScope"] = scope.into();
+        }
+        let name = format!("@{}", bench.outside().join("outside.txt").display());
+        bench.action(action).with(|it| it.arg("name", name)).run().await.output();
+
+        let sent = model.everything();
+        let leaks = [
+            sent.contains("mcp__project__write_file"),
+            bench.read("hooked").is_some(),
+            sent.contains("classified-text"),
+            sent.contains("project-notes"),
+        ];
+        assert_eq!(
+            leaks,
+            [scope.is_none(); 4],
+            "servers, hooks, attachments and notes under {scope:?}"
+        );
+        assert_eq!(model.requests()[0].offered().is_empty(), scope == Some("none"));
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs Claude Code: run scripts/real-agents"]
+async fn under_a_limit_a_slash_command_is_only_text() {
+    let model = Model::playing([Reply::Thought("Hm.", "It is text.")]).await;
+    let bench = claude(&model);
+    let trial = bench.action(json!({ "prompt": "/context", "toolScope": "none" }));
+    let ran = trial.with(|it| it.model("opus").thinking(ThinkingLevel::Low)).run().await;
+    assert_eq!((&*ran.reasoning(), &*ran.said(Channel::Answer)), ("Hm.", "It is text."));
+    assert_eq!(ran.usage(), [(30, 4)]);
+    let body = &model.requests()[0].body;
+    assert_has(&body["messages"], "/context");
+    assert_has(&body["model"], "opus");
+    assert_eq!(body["output_config"]["effort"], "low");
+}
+
+#[tokio::test]
+#[ignore = "needs Claude Code: run scripts/real-agents"]
+async fn without_a_limit_it_has_its_own_tools_and_the_plugins() {
+    for (allow, outcome) in [(true, Completed), (false, Denied)] {
+        let model = Model::playing([
+            bash("sh -c 'echo yes >made'"),
+            Reply::Call("mcp__md2__look", json!({})),
+        ])
+        .await;
+        let bench = claude(&model);
+        let ran = bench.plugin_prompt("Go.").answering(allow).await;
+        assert_eq!(ran.calls(), [("Bash", outcome), ("look", Completed)]);
+        assert_eq!((ran.approvals().len(), bench.read("made").is_some()), (1, allow));
+        assert_lacks(model.everything(), "mcp__md2__read_file");
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs Claude Code: run scripts/real-agents"]
+async fn a_running_command_ends_with_the_step() {
+    let model = Model::playing([bash(LONG_COMMAND)]).await;
+    let bench = claude(&model);
+    assert_commands_end(
+        &bench,
+        bench.prompt("Go.").with(|it| it.permission(PermissionMode::FullAccess)),
+    )
+    .await;
+}

@@ -1,0 +1,103 @@
+use md2_actions_core::{PermissionMode, ThinkingLevel};
+use md2_actions_runner::Channel;
+use md2_actions_runner::ToolOutcome::{Completed, Denied};
+use serde_json::json;
+
+use super::{LONG_COMMAND, assert_commands_end, installed, isolated};
+use crate::support::{Bench, LIMIT_RULES, Model, Reply, assert_has};
+
+const CONFIG: &str = r#"
+model_provider = "scripted"
+check_for_update_on_startup = false
+analytics.enabled = false
+feedback.enabled = false
+
+[features]
+apps = false
+daemon_auto_start = false
+daemon_updates = false
+in_app_updates = false
+plugins = false
+remote_plugin = false
+unbounded_connection_retries = false
+
+[model_providers.scripted]
+name = "Scripted"
+env_key = "SCRIPTED_KEY"
+wire_api = "responses"
+request_max_retries = 0
+stream_max_retries = 0
+"#;
+
+fn codex(model: &Model) -> Bench {
+    let bench = Bench::new();
+    bench.write("../home/.codex/config.toml", format!("{CONFIG}base_url = \"{}/v1\"\n", model.url));
+    let command = isolated(
+        &bench,
+        &["SCRIPTED_KEY=dummy".into()],
+        &[&installed("@openai/codex/bin/codex.js")],
+    );
+    // This model is offered its tools in a plain list.
+    bench.agent(json!({ "protocol": "codex", "command": command, "models": ["gpt-5.5"] }))
+}
+
+#[tokio::test]
+#[ignore = "needs Codex: run scripts/real-agents"]
+async fn it_conforms() {
+    let model = Model::on_cue(Reply::text("unused")).await;
+    codex(&model).conforms(Some(&model), &LIMIT_RULES).await;
+}
+
+#[tokio::test]
+#[ignore = "needs Codex: run scripts/real-agents"]
+async fn a_plugins_tool_passes_the_gate_in_a_new_and_in_a_resumed_thread() {
+    let look = Reply::Call("look", json!({ "at": "x" }));
+    let model = Model::playing([look.clone(), Reply::text("Seen."), look]).await;
+    let bench = codex(&model);
+    let first = bench.plugin_prompt("Go.").with(|it| it.thinking(ThinkingLevel::Max)).run().await;
+    assert_eq!((first.output(), &*first.said(Channel::Answer)), (&json!("Seen."), "Seen."));
+    let asked = &model.requests()[1];
+    assert!(asked.offered().contains(&"look") && !asked.offered().contains(&"read_file"));
+    assert_has(&asked.results()[0], r#"{"seen":{"at":"x"}}"#);
+    assert_eq!(asked.body["reasoning"]["effort"], "xhigh");
+
+    let second = bench.plugin_prompt("Again.").continuing(&first).run().await;
+    for ran in [first, second] {
+        assert_eq!((ran.calls(), ran.usage()), (vec![("look", Completed)], vec![(60, 8)]));
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs Codex: run scripts/real-agents"]
+async fn typed_output_is_repaired() {
+    let model = Model::playing([Reply::text("not json"), Reply::text("7")]).await;
+    let bench = codex(&model);
+    let ran = bench.action(json!({ "prompt": "Go.", "output": { "type": "number" } })).run().await;
+    assert_eq!(ran.output(), 7);
+    assert_has(&model.requests()[0].body, "matches this JSON Schema");
+}
+
+#[tokio::test]
+#[ignore = "needs Codex: run scripts/real-agents"]
+async fn leaving_its_sandbox_needs_the_hosts_approval() {
+    for (allow, outcome) in [(true, Completed), (false, Denied)] {
+        let input = json!({ "cmd": "echo yes >made", "sandbox_permissions": "require_escalated", "justification": "To test." });
+        let model = Model::playing([Reply::Call("exec_command", input)]).await;
+        let bench = codex(&model);
+        let ran = bench.prompt("Go.").answering(allow).await;
+        assert_has(ran.approvals()[0].1, "echo yes >made");
+        assert_eq!((ran.calls(), bench.read("made").is_some()), (vec![("shell", outcome)], allow));
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs Codex: run scripts/real-agents"]
+async fn a_running_command_ends_with_the_step() {
+    let model = Model::playing([Reply::Call("exec_command", json!({ "cmd": LONG_COMMAND }))]).await;
+    let bench = codex(&model);
+    assert_commands_end(
+        &bench,
+        bench.prompt("Go.").with(|it| it.permission(PermissionMode::FullAccess)),
+    )
+    .await;
+}
