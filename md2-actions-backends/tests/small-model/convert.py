@@ -64,8 +64,8 @@ def convert(folder: Path, output: Path) -> None:
     writer = gguf.GGUFWriter(output, "llama")
     describe(writer, config)
     add_tokenizer(writer, folder)
-    stored = safetensors.deserialize((folder / "model.safetensors").read_bytes())
-    for name, tensor in stored:
+    stored = (folder / "model.safetensors").read_bytes()
+    for name, tensor in safetensors.deserialize(stored):  # type: ignore[no-untyped-call]
         if tensor["dtype"] != "BF16":
             sys.exit(f"{name} is {tensor['dtype']}, and only BF16 is read")
         layer = name.removesuffix(".weight")
