@@ -1,19 +1,38 @@
 //! The runner's view of the disk.
 
-use std::io;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use md2_actions_core::internal::read_text;
 
 use crate::git::{Reflog, Snapshot, Worktrees};
-use crate::project::{card_files, read_card};
-use crate::{Changes, Context, Folders, Limits, Observation, Workspace, async_trait};
+use crate::project::{card_files, read_card, relative};
+use crate::{Card, Changes, Context, Folders, Limits, Observation, Workspace, async_trait};
 
 pub(crate) struct Disk(Folders);
 
 impl Disk {
     pub(crate) fn new(folders: Folders) -> Self {
         Self(folders)
+    }
+
+    /// One of the project's folders, in another checkout.
+    fn within(&self, checkout: &Path, folder: &Path) -> Option<PathBuf> {
+        Some(checkout.join(folder.strip_prefix(&self.0.repository).ok()?))
+    }
+
+    /// A card in a checkout, whatever its file is called there: a new title renames it.
+    fn find_card(&self, context: &Context, checkout: &Path) -> Option<(PathBuf, Card)> {
+        let id = context.get("cardInternalId");
+        let read = |path: PathBuf| {
+            let card = read_card(&path).ok()?;
+            (id.is_none() || card.internal_id.as_deref() == id).then_some((path, card))
+        };
+        let renamed = || {
+            let cards = id.and(self.within(checkout, &self.0.active_cards))?;
+            card_files(&cards).into_iter().find_map(read)
+        };
+        read(checkout.join(context.get("file")?)).or_else(renamed)
     }
 }
 
@@ -44,16 +63,25 @@ impl Workspace for Disk {
     }
 
     fn card_state(&self, context: &Context, folder: &Path) -> Option<String> {
-        let id = context.get("cardInternalId");
-        let read = |path: PathBuf| {
-            read_card(&path).ok().filter(|card| id.is_none() || card.internal_id.as_deref() == id)
-        };
-        // A new title renames the file.
-        let renamed = || {
-            let cards = folder.join(self.0.active_cards.strip_prefix(&self.0.repository).ok()?);
-            id.and_then(|_| card_files(&cards).into_iter().find_map(read))
-        };
-        read(folder.join(context.get("file")?)).or_else(renamed)?.status
+        self.find_card(context, folder)?.1.status
+    }
+
+    async fn begin(&self, context: Context, folder: &Path) -> Context {
+        if let Some(diagrams) = self.within(folder, &self.0.diagrams)
+            && context.get("diagram-file").is_some_and(|it| folder.join(it).starts_with(&diagrams))
+        {
+            // If this fails, so will the step that writes there, and it can say why.
+            let _ = fs::create_dir_all(diagrams);
+        }
+        let is_lost = context.kind() == "card"
+            && context.get("file").is_some_and(|file| !self.exists(&folder.join(file)));
+        match is_lost.then(|| self.find_card(&context, &self.0.repository)).flatten() {
+            Some((path, _)) => {
+                let file = relative(&self.0.repository, &path);
+                context.with("file", &file).select([file])
+            }
+            None => context,
+        }
     }
 
     async fn observe(&self, folder: &Path, track_files: bool) -> io::Result<Option<Observation>> {

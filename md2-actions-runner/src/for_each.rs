@@ -67,9 +67,9 @@ impl ForEach {
         Self { one_conversation, ..self }
     }
 
-    /// The number of records from the start index on.
-    pub fn count(&self) -> usize {
-        self.records.len().saturating_sub(self.start)
+    /// The records from the start index on.
+    pub fn records(&self) -> &[Value] {
+        self.records.get(self.start..).unwrap_or_default()
     }
 }
 

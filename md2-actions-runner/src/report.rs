@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Conversation, ErrorKind, Timestamp};
+use crate::{Conversation, ErrorKind, RunRecord, Timestamp};
 
 /// How a run ended.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -30,6 +30,19 @@ pub struct Report {
     /// What was odd about the run, and did not stop it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<Diagnostic>,
+}
+
+/// A journal keeps no warnings, so this report has none.
+impl From<RunRecord> for Report {
+    fn from(RunRecord { start, status, error, steps, .. }: RunRecord) -> Self {
+        let (run_id, action, output) = (start.run_id, start.request.action, root_output(&steps));
+        Self { run_id, action, status, output, steps, error, warnings: Vec::new() }
+    }
+}
+
+pub(crate) fn root_output(steps: &[Arc<StepReport>]) -> Value {
+    let main = steps.iter().rfind(|step| step.phase == Phase::Main);
+    main.map_or(Value::Null, |step| step.output.clone())
 }
 
 /// The state of a run.

@@ -299,9 +299,10 @@ impl DueSchedule {
             _ => ScheduleStatus::Failed,
         };
         self.schedules.edit(|entries| {
-            // Someone may have deleted the entry meanwhile.
-            if let Ok((entry, schedule)) = find(entries, &self.schedule.id) {
-                mark(entry, schedule, status);
+            // Someone may have deleted or reset the entry meanwhile, and a pasted copy has its id.
+            let same_id = entries.iter_mut().filter(|entry| entry["id"] == self.schedule.id);
+            if let Some(entry) = same_id.min_by_key(|entry| entry["status"] != "running") {
+                entry["status"] = json!(status);
             }
             Ok(())
         })

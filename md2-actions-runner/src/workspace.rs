@@ -38,6 +38,14 @@ pub trait Workspace: Send + Sync {
         None
     }
 
+    /// Called when the turn of a run in `folder` comes, which may be long after it was asked for.
+    ///
+    /// Returns the context for its commands and prompts: that of a card may have a new file by now.
+    async fn begin(&self, context: Context, folder: &Path) -> Context {
+        let _ = folder;
+        context
+    }
+
     /// Called before each step. The runner awaits the result after it, to learn what changed.
     async fn observe(&self, folder: &Path, track_files: bool) -> io::Result<Option<Observation>> {
         let _ = (folder, track_files);

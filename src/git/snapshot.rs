@@ -47,11 +47,14 @@ impl Snapshot {
     }
 
     fn write_tree(&self) -> io::Result<String> {
-        // A file that cannot be added, such as an unreadable one, must not hide the others.
-        self.git()
-            .args(["-c", "core.splitIndex=false", "add", "--all", "--ignore-errors", "."])
-            .output()?;
-        output(self.git().arg("write-tree"))
+        let add = |what: [&str; 2]| {
+            let settings = ["-c", "core.splitIndex=false", "-c", "core.safecrlf=false"];
+            // A file that cannot be added, such as an unreadable one, must not hide the others.
+            self.git().args(settings).args(["add", "--ignore-errors"]).args(what).output()?;
+            output(self.git().arg("write-tree"))
+        };
+        // A merge conflict outside the folder keeps git from writing a tree, until it is added too.
+        add(["--all", "."]).or_else(|_| add(["--update", ":/"]))
     }
 
     fn git(&self) -> Command {

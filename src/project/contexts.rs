@@ -55,7 +55,7 @@ impl Project {
         let files = card_files(&self.folders().active_cards);
         files
             .iter()
-            .filter_map(|path| self.card_context(&self.relative(path), &worktrees).ok())
+            .filter_map(|path| self.card_context(&relative(self.root(), path), &worktrees).ok())
             .collect()
     }
 
@@ -84,7 +84,8 @@ impl Project {
     /// and the selection from each other. The values that it has are kept.
     ///
     /// # Errors
-    /// If it names a card, file or folder that is not there.
+    /// If it names a card, file or folder that is not there. A card that is given with its `state`
+    /// need not be: the host may not have saved it yet.
     pub fn complete(&self, context: Context) -> Result<Context, Refusal> {
         let key = if context.kind() == "folder" { "folder" } else { "file" };
         let paths = if context.paths().is_empty() {
@@ -93,7 +94,12 @@ impl Project {
             context.paths().to_vec()
         };
         let implied = match (context.kind(), paths.first()) {
-            ("card", Some(path)) => self.card(path)?,
+            ("card", Some(path)) => match self.card(path) {
+                Err(it) if it.has(Code::NotFound) && context.get("state").is_some() => {
+                    Context::card(path)
+                }
+                card => card?,
+            },
             ("file", Some(_)) => self.files(&paths)?,
             ("folder", Some(path)) => self.folder(path)?,
             _ => return Ok(context),
@@ -104,14 +110,16 @@ impl Project {
             .fold(implied, |all, (key, value)| all.with(key, value)))
     }
 
-    /// A stored card's context, with the file, title and state that the card has by now.
+    /// A stored context as it is by now: a card may have another file, title and state.
     pub(crate) fn current(&self, stored: Context) -> Context {
-        let cards = stored.card_id().filter(|_| stored.kind() == "card").map(|_| self.cards());
-        let Some(card) =
-            cards.into_iter().flatten().find(|card| card.card_id() == stored.card_id())
-        else {
-            return stored;
-        };
+        if stored.kind() != "card" {
+            return self.complete(stored.clone()).unwrap_or(stored);
+        }
+        let id = stored.get("cardInternalId");
+        let is_same = |card: &Context| id.is_none() || card.get("cardInternalId") == id;
+        let in_place = stored.get("file").and_then(|file| self.card(file).ok()).filter(is_same);
+        let renamed = || id.and_then(|_| self.cards().into_iter().find(is_same));
+        let Some(card) = in_place.or_else(renamed) else { return stored };
         let added = stored
             .values()
             .filter(|(key, _)| !key.starts_with("worktree") && card.get(key).is_none());
@@ -156,28 +164,40 @@ impl Project {
             )
             .into());
         }
-        // A link that was selected stays that link, so only the way to it is resolved.
-        let resolved = match full.parent().zip(full.file_name()) {
-            Some((folder, name)) => dunce::canonicalize(folder).map(|folder| folder.join(name)),
-            None => dunce::canonicalize(&full),
-        };
-        match resolved.unwrap_or(full) {
-            resolved if resolved.to_str().is_some() => Ok(self.relative(&resolved)),
-            _ => Err(Refusal::new(
-                Code::Encoding,
-                format!("the name {} is not valid Unicode", path.display()),
-            )),
+        let resolved = self.resolve(&full);
+        if resolved.to_str().is_none() {
+            let message = format!("the name {} is not valid Unicode", path.display());
+            return Err(Refusal::new(Code::Encoding, message));
         }
+        Ok(relative(self.root(), &resolved))
     }
 
-    /// A path from the root with forward slashes, or the absolute path of something outside it.
-    fn relative(&self, path: &Path) -> String {
-        match path.strip_prefix(self.root()) {
-            Ok(inner) if inner.as_os_str().is_empty() => ".".into(),
-            Ok(inner) => {
-                inner.iter().map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/")
-            }
-            Err(_) => path.to_string_lossy().into_owned(),
-        }
+    /// The one name that a file goes by here, whichever links the way to it took.
+    pub(crate) fn resolve(&self, full: &Path) -> PathBuf {
+        // A link that was selected stays that link, so only the way to it is resolved.
+        let real = match full.parent().zip(full.file_name()) {
+            Some((folder, name)) => dunce::canonicalize(folder).map(|folder| folder.join(name)),
+            None => dunce::canonicalize(full),
+        };
+        let Ok(real) = real else { return full.into() };
+        // What is in a linked folder is still named from the root.
+        let own_folders =
+            [self.folders().active_cards.clone(), self.root().join(self.actions_folder())];
+        let in_own_folder = own_folders.iter().find_map(|folder| {
+            Some(folder.join(real.strip_prefix(dunce::canonicalize(folder).ok()?).ok()?))
+        });
+        let leads_out = full.starts_with(self.root())
+            && !real.starts_with(self.root())
+            && !full.iter().any(|part| part == "..");
+        in_own_folder.unwrap_or(if leads_out { full.into() } else { real })
+    }
+}
+
+/// A path from the root with forward slashes, or the absolute path of something outside it.
+pub(crate) fn relative(root: &Path, path: &Path) -> String {
+    match path.strip_prefix(root) {
+        Ok(inner) if inner.as_os_str().is_empty() => ".".into(),
+        Ok(inner) => inner.iter().map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/"),
+        Err(_) => path.to_string_lossy().into_owned(),
     }
 }

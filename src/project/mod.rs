@@ -4,6 +4,7 @@ mod builder;
 mod contexts;
 mod saving;
 
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
@@ -11,13 +12,13 @@ use std::time::SystemTime;
 use parking_lot::Mutex;
 
 pub use builder::ProjectBuilder;
-pub(crate) use contexts::{card_files, read_card};
+pub(crate) use contexts::{card_files, read_card, relative};
 
 use crate::settings::Board;
 use crate::state::FileJournal;
 use crate::{
-    Catalog, Context, Folders, HistoryQuery, Host, MenuEntry, Popup, Refusal, Report, Request, Run,
-    RunRecord, RunSummary, Runner, Schedules, io_refusal,
+    Catalog, Code, Context, Folders, HistoryQuery, Host, MenuEntry, Popup, Refusal, Report,
+    Request, Run, RunRecord, RunSummary, Runner, Schedules, io_refusal,
 };
 
 /// A project on disk: its settings, actions, cards, history and schedules. Clones share everything.
@@ -123,7 +124,15 @@ impl Project {
     /// # Errors
     /// If the history cannot be listed.
     pub fn history(&self, query: &HistoryQuery) -> Result<Vec<RunSummary>, Refusal> {
-        self.0.journal.list(query).map_err(|error| io_refusal("the history cannot be read", &error))
+        // An action or card that has been deleted still has a history.
+        let (mut query, catalog) = (query.clone(), self.catalog());
+        query.action =
+            query.action.map(|name| catalog.entry(&name).map_or(name, |it| it.action.id.clone()));
+        query.context = query.context.map(|it| self.complete(it.clone()).unwrap_or(it));
+        self.0
+            .journal
+            .list(&query)
+            .map_err(|error| io_refusal("the history cannot be read", &error))
     }
 
     /// All that is recorded of one run.
@@ -131,10 +140,12 @@ impl Project {
     /// # Errors
     /// If there is no such run, or its journal cannot be read.
     pub fn record(&self, run_id: &str) -> Result<RunRecord, Refusal> {
-        self.0
-            .journal
-            .record(run_id)
-            .map_err(|error| io_refusal(format_args!("the run {run_id} cannot be read"), &error))
+        self.0.journal.record(run_id).map_err(|error| match error.kind() {
+            ErrorKind::NotFound => {
+                Refusal::new(Code::NotFound, format!("there is no run {run_id}"))
+            }
+            _ => io_refusal(format_args!("the run {run_id} cannot be read"), &error),
+        })
     }
 
     /// Deletes the journals of runs that started before `before` and are not live. Returns how many.

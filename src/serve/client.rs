@@ -1,6 +1,7 @@
 //! The way to the client. Nothing here waits for it, so a slow one holds up no run.
 
 use std::collections::HashMap;
+use std::io::Write;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
@@ -8,9 +9,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use serde::Serialize;
 use serde_json::{Value, json};
-use tokio::io::{AsyncWrite, AsyncWriteExt};
 use tokio::sync::{mpsc, oneshot};
-use tokio::task::JoinHandle;
 
 use super::messages::{ToolCancelled, ToolRequest};
 use super::wire::Fault;
@@ -36,9 +35,7 @@ struct Inner {
 }
 
 impl Client {
-    pub(super) fn connect(
-        mut output: impl AsyncWrite + Unpin + Send + 'static,
-    ) -> (Self, JoinHandle<()>) {
+    pub(super) fn connect(mut output: impl Write + Send + 'static) -> Self {
         let (lines, mut outbox) = mpsc::unbounded_channel::<String>();
         let backlog = Arc::new(AtomicUsize::new(0));
         let inner = Inner {
@@ -47,16 +44,14 @@ impl Client {
             last_id: 0.into(),
             waiting: Some(Waiting::new()).into(),
         };
-        let writer = tokio::spawn(async move {
-            while let Some(line) = outbox.recv().await.filter(|line| !line.is_empty()) {
-                if output.write_all(line.as_bytes()).await.is_err() || output.flush().await.is_err()
-                {
-                    return;
-                }
+        std::thread::spawn(move || {
+            while let Some(line) = outbox.blocking_recv().filter(|line| !line.is_empty())
+                && output.write_all(line.as_bytes()).and_then(|()| output.flush()).is_ok()
+            {
                 backlog.fetch_sub(line.len(), Relaxed);
             }
         });
-        (Self(Arc::new(inner)), writer)
+        Self(Arc::new(inner))
     }
 
     fn send(&self, mut message: Value) {
@@ -105,10 +100,9 @@ impl Client {
         *self.0.waiting.lock() = None;
     }
 
-    pub(super) async fn flush(&self, mut writer: JoinHandle<()>) {
+    pub(super) async fn flush(&self) {
         let _ = self.0.lines.send(String::new());
-        let _ = tokio::time::timeout(FLUSH_TIME, &mut writer).await;
-        writer.abort();
+        let _ = tokio::time::timeout(FLUSH_TIME, self.gone()).await;
     }
 }
 

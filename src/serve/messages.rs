@@ -45,7 +45,7 @@ messages! { Deserialize:
         context: Context,
     }
     UnsavedText {
-        /// The file, from the project's root.
+        /// The file. A relative path starts at the project's root.
         path: String,
         text: String,
     }

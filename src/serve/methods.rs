@@ -8,6 +8,7 @@ use serde_json::{Map, Value, json};
 use super::messages::*;
 use super::wire::{Fault, parse_params};
 use super::{PROTOCOL_VERSION, Session};
+use crate::project::relative;
 use crate::{
     Code, Context, Control, HistoryQuery, Popup, Refusal, Report, Request, Run, RunRecord, Schedule,
 };
@@ -55,6 +56,7 @@ methods! { session, project, catalog;
     }
     "actions/check" (_, NoParams) -> Checked { Checked::of(&project.reload()) }
     "actions/diagnose" (UnsavedText { path, text }, UnsavedText) -> Diagnosed {
+        let path = relative(project.root(), &project.resolve(&project.root().join(path)));
         Diagnosed::of(&catalog.with_file(&path, Some(&text)), &path)
     }
     "draft/open" (NamedAction { action }, NamedAction) -> Drafted { Drafted { draft: project.reload().edit(&action)? } }
@@ -82,7 +84,7 @@ methods! { session, project, catalog;
         let context = request.context.clone();
         (project.start(request).await?, context)
     }
-    "run/wait" (NamedRun { run_id }, NamedRun) -> Report { Raw(session.wait(&run_id).await?) }
+    "run/wait" (NamedRun { run_id }, NamedRun) -> Report { session.wait(&run_id).await? }
     "run/send" (Message { run_id, text }, Message) -> Done { session.steer(&run_id, |run| run.send(text))? }
     "run/finish" (NamedRun { run_id }, NamedRun) -> Done { session.steer(&run_id, Control::finish)? }
     "run/cancel" (NamedRun { run_id }, NamedRun) -> Done { session.steer(&run_id, Control::cancel)? }
@@ -90,11 +92,7 @@ methods! { session, project, catalog;
         let was_open = session.runs.control(&run_id)?.answer(id, allow);
         was_open.then_some(Done {}).ok_or_else(|| Refusal::new(Code::NotFound, format!("no approval {id} is open")))?
     }
-    "history/list" (mut query, HistoryQuery) -> History {
-        // A card that has been deleted still has a history.
-        query.context = query.context.map(|context| project.complete(context.clone()).unwrap_or(context));
-        History { runs: project.history(&query)? }
-    }
+    "history/list" (query, HistoryQuery) -> History { History { runs: project.history(&query)? } }
     "history/get" (NamedRun { run_id }, NamedRun) -> RunRecord { project.record(&run_id)? }
     "schedules/list" (_, NoParams) -> ScheduleList { ScheduleList { schedules: project.schedules().list()? } }
     "schedules/add" (AddSchedule { at, request }, AddSchedule) -> Schedule {
@@ -119,18 +117,9 @@ trait Reply<T> {
     fn into_outcome(self) -> Outcome;
 }
 
-/// A result that is JSON already.
-struct Raw(Value);
-
 impl<T: serde::Serialize> Reply<T> for T {
     fn into_outcome(self) -> Outcome {
         Outcome::Result(json!(self))
-    }
-}
-
-impl Reply<Report> for Raw {
-    fn into_outcome(self) -> Outcome {
-        Outcome::Result(self.0)
     }
 }
 

@@ -7,13 +7,13 @@ mod methods;
 mod runs;
 mod wire;
 
-use std::io;
+use std::io::{self, Read, Write};
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt};
 use serde_json::Value;
-use tokio::io::{AsyncRead, AsyncWrite};
 
 pub use methods::protocol_schema;
 
@@ -26,20 +26,24 @@ use wire::{Fault, Incoming};
 /// The version of the protocol. Later releases add to it, and take nothing away.
 pub const PROTOCOL_VERSION: u32 = 1;
 
+/// How long the requests that came just before the end of input have to get their answers.
+const LAST_ANSWERS: Duration = Duration::from_secs(2);
+
 /// Serves one client until its input ends or `stop` is ready, and then cancels its runs.
 ///
 /// `project` is called when the client initializes, and the client's tools are added to it.
+/// Each stream gets a thread, which outlasts the call for as long as its stream blocks.
 ///
 /// # Errors
 /// If the input cannot be read.
 pub async fn serve(
     project: impl Fn() -> ProjectBuilder,
-    input: impl AsyncRead + Unpin + Send + 'static,
-    output: impl AsyncWrite + Unpin + Send + 'static,
+    input: impl Read + Send + 'static,
+    output: impl Write + Send + 'static,
     stop: impl Future<Output = ()>,
 ) -> io::Result<()> {
-    let (client, writer) = Client::connect(output);
-    let (mut messages, mut stop) = (wire::messages(input).boxed(), std::pin::pin!(stop));
+    let client = Client::connect(output);
+    let (mut messages, mut stop) = (wire::messages(input), std::pin::pin!(stop));
     let (mut session, mut watching) = (None::<Arc<Session>>, None);
     let mut answers = FuturesUnordered::new();
     let ended = loop {
@@ -48,7 +52,7 @@ pub async fn serve(
             () = &mut stop => break Ok(()),
             () = client.gone() => break Ok(()),
             Some(()) = answers.next() => continue,
-            message = messages.next() => message,
+            message = messages.recv() => message,
         };
         match (message, &session) {
             (None, _) => break Ok(()),
@@ -78,13 +82,15 @@ pub async fn serve(
         session.runs.cancel_all();
         session.watch.stop();
         let watched = futures::future::OptionFuture::from(watching).map(drop);
-        futures::join!(watched, session.runs.all_ended());
+        let answered = tokio::time::timeout(LAST_ANSWERS, answers.by_ref().count()).map(drop);
+        futures::join!(watched, answered);
+        session.runs.all_ended().await;
         // What is still unanswered by now would start work that nobody waits for.
         while let Some(Some(())) = answers.next().now_or_never() {}
         drop(answers);
         session.project.runner().shutdown().await;
     }
-    client.flush(writer).await;
+    client.flush().await;
     ended
 }
 

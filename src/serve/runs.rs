@@ -4,12 +4,11 @@ use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
 use futures::StreamExt;
-use serde_json::{Value, json};
 use tokio::sync::watch;
 
 use super::Session;
 use super::messages::{OutputSkipped, RunEvent};
-use crate::{Code, Context, Control, Event, Phase, Refusal, Report, Run};
+use crate::{Code, Context, Control, Event, Refusal, Report, Run};
 
 /// Reports of older runs are put together from their journals.
 const KEPT_REPORTS: usize = 32;
@@ -104,22 +103,13 @@ impl Session {
         }
     }
 
-    pub(super) async fn wait(&self, run_id: &str) -> Result<Value, Refusal> {
+    pub(super) async fn wait(&self, run_id: &str) -> Result<Report, Refusal> {
         let mut runs = self.runs.0.subscribe();
         if let Ok(state) = runs.wait_for(|state| !state.live.contains_key(run_id)).await
             && let Some(report) = state.ended.iter().find(|report| report.run_id == run_id)
         {
-            return Ok(json!(report));
+            return Ok(Report::clone(report));
         }
-        let record = self.project.record(run_id)?;
-        let main = record.steps.iter().rfind(|step| step.phase == Phase::Main);
-        Ok(json!({
-            "runId": run_id,
-            "action": record.start.request.action,
-            "status": record.status,
-            "output": main.map(|step| &step.output),
-            "steps": record.steps,
-            "error": record.error,
-        }))
+        self.project.record(run_id).map(Report::from)
     }
 }

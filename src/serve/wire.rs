@@ -1,12 +1,11 @@
 //! Lines to JSON-RPC messages.
 
-use std::io;
+use std::io::{self, BufRead, BufReader, Read};
 
-use futures::{Stream, stream};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
+use tokio::sync::mpsc;
 
 use crate::{Refusal, RunError};
 
@@ -67,22 +66,31 @@ impl From<RunError> for Fault {
 }
 
 pub(super) fn parse_params<T: DeserializeOwned>(params: Value) -> Result<T, Fault> {
-    let params = if params.is_null() { json!({}) } else { params };
+    let mut params = if params.is_null() { json!({}) } else { params };
+    // Many languages write a value that is absent as `null`.
+    if let Some(params) = params.as_object_mut() {
+        params.retain(|_, value| !value.is_null());
+    }
     serde_path_to_error::deserialize(params)
         .map_err(|error| Fault::new(-32602, format!("invalid params: {error}")))
 }
 
-pub(super) fn messages(input: impl AsyncRead + Unpin) -> impl Stream<Item = io::Result<Incoming>> {
-    stream::unfold(BufReader::new(input), async |mut input| {
-        Some((read(&mut input).await.transpose()?, input))
-    })
+/// Reads on a thread of its own, which ends with the input or with the first message nobody takes.
+pub(super) fn messages(input: impl Read + Send + 'static) -> mpsc::Receiver<io::Result<Incoming>> {
+    let (sender, receiver) = mpsc::channel(1);
+    std::thread::spawn(move || {
+        let mut input = BufReader::new(input);
+        std::iter::from_fn(|| read(&mut input).transpose())
+            .all(|it| sender.blocking_send(it).is_ok())
+    });
+    receiver
 }
 
-async fn read(input: &mut (impl AsyncBufRead + Unpin)) -> io::Result<Option<Incoming>> {
+fn read(input: &mut impl BufRead) -> io::Result<Option<Incoming>> {
     let (mut line, mut is_too_long) = (Vec::new(), false);
     loop {
         line.clear();
-        let length = (&mut *input).take(MAX_MESSAGE_BYTES).read_until(b'\n', &mut line).await?;
+        let length = (&mut *input).take(MAX_MESSAGE_BYTES).read_until(b'\n', &mut line)?;
         if length as u64 == MAX_MESSAGE_BYTES && !line.ends_with(b"\n") {
             is_too_long = true;
         } else if is_too_long {

@@ -18,8 +18,8 @@ const TAIL_BYTES: u64 = 8192;
 pub struct HistoryQuery {
     /// Only runs on this card, under any file name, or on one of these files or this folder.
     pub(crate) context: Option<Context>,
-    /// Only runs that were started with the action with this id.
-    action: Option<String>,
+    /// Only runs that were started with this action, by its id or its label.
+    pub(crate) action: Option<String>,
     /// At most this many.
     limit: Option<usize>,
 }
@@ -55,10 +55,10 @@ impl HistoryQuery {
         Self { context: Some(context), ..self }
     }
 
-    /// Only runs that were started with the action with this id.
+    /// Only runs that were started with this action, by its id or its label.
     #[must_use]
-    pub fn action(self, id: impl Into<String>) -> Self {
-        Self { action: Some(id.into()), ..self }
+    pub fn action(self, name: impl Into<String>) -> Self {
+        Self { action: Some(name.into()), ..self }
     }
 
     /// At most this many.
@@ -69,7 +69,7 @@ impl HistoryQuery {
 
     fn matches(&self, run: &RunSummary) -> bool {
         let is_about = |wanted: &Context| match (
-            wanted.card_id().zip(run.context.card_id()),
+            wanted.get("cardInternalId").zip(run.context.get("cardInternalId")),
             wanted.paths(),
         ) {
             (Some((wanted, card)), _) => wanted == card,

@@ -7,6 +7,7 @@ mod schedule_file;
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use atomic_write_file::AtomicWriteFile;
 
@@ -15,6 +16,9 @@ pub(crate) use journal::FileJournal;
 pub(crate) use schedule_file::ScheduleFile;
 
 use crate::{LockGuard, Locks};
+
+/// How many milliseconds a lock is tried for while others are looking at it.
+const MAX_TRIES: u32 = 100;
 
 /// `.md2-actions`, which is made when something is first written to it.
 #[derive(Debug, Clone)]
@@ -60,18 +64,33 @@ impl StateFolder {
 
 impl Locks for StateFolder {
     fn try_lock(&self, name: &str) -> io::Result<Option<LockGuard>> {
-        let file = self.lock_file(name)?;
-        match file.try_lock() {
-            Ok(()) => Ok(Some(Box::new(FileLock(file)))),
-            Err(TryLockError::WouldBlock) => Ok(None),
-            Err(TryLockError::Error(error)) => Err(error),
+        let lock = FileLock(self.lock_file(name)?);
+        for _ in 0..MAX_TRIES {
+            if granted(lock.0.try_lock())? {
+                return Ok(Some(Box::new(lock)));
+            }
+            // Whoever only asks whether it is held shares it for a moment, and is no holder.
+            if !granted(lock.0.try_lock_shared())? {
+                break;
+            }
+            lock.0.unlock()?;
+            std::thread::sleep(Duration::from_millis(1));
         }
+        Ok(None)
     }
 
     fn is_locked(&self, name: &str) -> bool {
         File::open(self.lock_path(name))
             .map(FileLock)
-            .is_ok_and(|it| matches!(it.0.try_lock_shared(), Err(TryLockError::WouldBlock)))
+            .is_ok_and(|it| matches!(granted(it.0.try_lock_shared()), Ok(false)))
+    }
+}
+
+fn granted(attempt: Result<(), TryLockError>) -> io::Result<bool> {
+    match attempt {
+        Ok(()) => Ok(true),
+        Err(TryLockError::WouldBlock) => Ok(false),
+        Err(TryLockError::Error(error)) => Err(error),
     }
 }
 

@@ -86,6 +86,7 @@ enum Notice {
     Triggers(bool),
     Schedules(bool),
     Card(Context),
+    #[cfg(feature = "serve")]
     CheckBusy(Context),
     Files(Vec<std::path::PathBuf>),
     Stop,
@@ -113,7 +114,8 @@ impl WatchControl {
     }
 
     /// Asks for a [`WatchEvent::Busy`] now if the card's state has changed, not at the next poll.
-    pub fn check_busy(&self, card: Context) {
+    #[cfg(feature = "serve")]
+    pub(crate) fn check_busy(&self, card: Context) {
         self.send(Notice::CheckBusy(card));
     }
 

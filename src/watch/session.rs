@@ -6,9 +6,7 @@ use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
 use async_channel::Sender;
-use futures::channel::mpsc::UnboundedReceiver;
-use futures::future::BoxFuture;
-use futures::stream::FuturesUnordered;
+use futures::channel::mpsc::{self, UnboundedReceiver, UnboundedSender};
 use futures::{FutureExt, StreamExt};
 use tokio::sync::watch;
 use tokio::time::{Instant, MissedTickBehavior, interval, sleep_until};
@@ -21,6 +19,9 @@ use crate::{Context, DueSchedule, Event, Project, Refusal, Request, Status, Trig
 const TICK: Duration = Duration::from_millis(500);
 /// How long changes are gathered, so that one save is one change.
 const SETTLE: Duration = Duration::from_millis(80);
+
+/// A run that is yet to be started.
+type Due = (Request, Option<DueSchedule>);
 
 pub(super) struct Session {
     project: Project,
@@ -35,8 +36,7 @@ pub(super) struct Session {
     settles_at: Option<Instant>,
     /// What was last wrong with the schedule file, so that it is said once.
     schedule_problem: Option<Refusal>,
-    /// Runs that the loop has yet to take on.
-    due: Vec<(Request, Option<DueSchedule>)>,
+    due: Vec<Due>,
 }
 
 impl Session {
@@ -64,37 +64,32 @@ impl Session {
         })
     }
 
-    pub(super) async fn run(mut self, mut inbox: UnboundedReceiver<Notice>) {
+    pub(super) async fn run(self, inbox: UnboundedReceiver<Notice>) {
+        let (project, events) = (self.project.clone(), self.events.clone());
+        let ((stop, stopped), (starter, due)) = (watch::channel(()), mpsc::unbounded());
+        // Beside the loop, not in it: runs that wait to report would take the loop's turn to report.
+        let runs = due.for_each_concurrent(None, |(request, schedule)| {
+            run_to_end(project.clone(), request, schedule, events.clone(), stopped.clone())
+        });
+        futures::join!(self.listen(inbox, starter).map(|()| drop(stop)), runs);
+    }
+
+    async fn listen(mut self, mut inbox: UnboundedReceiver<Notice>, starter: UnboundedSender<Due>) {
         let mut ticks = interval(TICK);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
-        let (stop, stopped) = watch::channel(());
-        let mut runs = FuturesUnordered::<BoxFuture<()>>::new();
         loop {
+            let settled = sleep_until(self.settles_at.unwrap_or_else(Instant::now));
             tokio::select! {
                 biased;
                 notice = inbox.next() => match notice {
                     None | Some(Notice::Stop) => break,
                     Some(notice) => self.heed(notice).await,
                 },
-                () = sleep_until(self.settles_at.unwrap_or_else(Instant::now)), if self.settles_at.is_some() => self.read_changes().await,
+                () = settled, if self.settles_at.is_some() => self.read_changes().await,
                 _ = ticks.tick() => self.tick().await,
-                Some(()) = runs.next() => {}
             }
-            for (request, schedule) in take(&mut self.due) {
-                runs.push(
-                    run_to_end(
-                        self.project.clone(),
-                        request,
-                        schedule,
-                        self.events.clone(),
-                        stopped.clone(),
-                    )
-                    .boxed(),
-                );
-            }
+            self.due.drain(..).for_each(|due| drop(starter.unbounded_send(due)));
         }
-        drop(stop);
-        runs.count().await;
     }
 
     async fn emit(&mut self, event: WatchEvent) {
@@ -107,6 +102,7 @@ impl Session {
             Notice::Triggers(on) => self.fires_triggers = on,
             Notice::Schedules(on) => self.fires_schedules = on,
             Notice::Card(card) => self.card_changed(&card).await,
+            #[cfg(feature = "serve")]
             Notice::CheckBusy(card) => self.check_busy(card).await,
             Notice::Files(paths) => {
                 paths.iter().for_each(|path| self.files.note(path));
@@ -144,11 +140,14 @@ impl Session {
         let removed: Vec<_> =
             old.iter().filter(|card| !new_files.contains(&card.get("file"))).collect();
         for card in new.iter().filter(|card| old_by_file.get(&card.get("file")) != Some(card)) {
-            // Without an internal id, a renamed card would look like a new one that enters its state.
+            // A card gets another identity with its first internal id or, lacking one, a new name.
+            let mut before = old_by_file.get(&card.get("file")).into_iter().chain(&removed);
             let is_same = |old: &&Context| {
-                ["cardId", "state"].iter().all(|key| old.get(key) == card.get(key))
+                old.card_id() != card.card_id()
+                    && old.get("cardInternalId").is_none()
+                    && ["cardId", "state"].iter().all(|key| old.get(key) == card.get(key))
             };
-            if card.get("cardInternalId").is_none() && removed.iter().any(is_same) {
+            if before.any(is_same) {
                 self.triggers.seed(card);
             }
             self.card_changed(card).await;

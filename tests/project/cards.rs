@@ -51,3 +51,30 @@ fn a_partial_context_is_completed_and_keeps_its_values() {
         [&file, "ready", "inner-F_1"]
     );
 }
+
+#[test]
+fn files_in_linked_folders_are_named_from_the_root() {
+    let sandbox = Sandbox::new();
+    sandbox.shell(
+        "mkdir cards ../notes && ln -s cards active && ln -s ../notes . && touch notes/a",
+        0,
+    );
+    let (file, project) = (sandbox.card("F_1", ""), sandbox.open());
+    for path in [&file, "cards/F_1.md"] {
+        assert_eq!(project.cards(), [project.card(path).unwrap()]);
+    }
+    assert_eq!(project.files(["./notes/a"]).unwrap().paths(), ["notes/a"]);
+    assert_eq!(project.folder("active").unwrap().paths(), ["active"]);
+}
+
+#[test]
+fn a_run_follows_its_renamed_card_and_its_history_outlasts_it() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .command("a", "test -e active/new.md && printf '%s ' {{card-file}} && test -e {{paths}}");
+    let card = sandbox.card("F_1", "");
+    let run = sandbox.json(&["run", "a", "--card", &card], 1)["runId"].take();
+    sandbox.shell("mv active/F_1.md active/new.md", 0);
+    assert_eq!(sandbox.json(&["resume", run.as_str().unwrap()], 0)["output"], "active/new.md ");
+    assert_eq!(sandbox.json(&["history", "--card", &card], 0)["runs"][0]["runId"], run);
+}

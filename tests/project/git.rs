@@ -71,3 +71,15 @@ fn the_state_folder_ignores_itself() {
     sandbox.shell(INIT, 0);
     assert_eq!(sandbox.shell("\"$0\" run a && git status --porcelain", 0).stdout, "");
 }
+
+#[test]
+fn changes_in_a_subfolder_are_tracked_despite_a_conflict_outside_and_line_ending_checks() {
+    let sandbox = Sandbox::new();
+    sandbox.agent_program("echo x >made");
+    sandbox.action("a", json!({ "prompt": "Go", "trackFileChanges": true }));
+    let conflict = "git checkout -qb other && echo 2 >f && git commit -qam two && git checkout -q main \
+        && echo 3 >f && git commit -qam three && ! git merge other";
+    let checks = "git config core.autocrlf true && git config core.safecrlf true";
+    sandbox.shell(&format!("cd .. && echo 1 >f && {INIT} && {conflict} && {checks}"), 0);
+    assert_eq!(sandbox.json(&["run", "a"], 0)["steps"][0]["changedFiles"], json!(["made"]));
+}

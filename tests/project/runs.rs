@@ -13,6 +13,7 @@ fn the_exit_code_says_how_a_run_ended() {
     assert_eq!(sandbox.json(&["run", "ok"], 0)["output"], "out\nerr\n");
     assert_eq!(sandbox.json(&["run", "bad"], 1)["steps"][0]["exitCode"], 7);
     assert_eq!(sandbox.json(&["run", "late"], 3)["status"], "okButNotAfter");
+    assert_eq!(sandbox.refused(&["run", "ok", "--no-such-flag"]), "invalid-value");
     assert_eq!(sandbox.refused(&["run", "nobody"]), "unknown-action");
     assert_eq!(sandbox.refused(&["run", "ok", "--card", "active/none.md"]), "not-found");
 }
@@ -161,4 +162,64 @@ fn for_each_reports_every_record_in_order() {
     assert_eq!(statuses(&["--stop-on-failure"]), json!(["completed", "refused"]));
     assert_eq!(sandbox.run(&each, 1).stdout, "1\n3\n");
     assert_eq!(sandbox.refused(&each[..4]), "invalid-value");
+}
+
+#[test]
+fn a_signal_cancels_the_run_while_nobody_reads_its_output() {
+    let sandbox = Sandbox::new();
+    sandbox.command("a", "head -c 200000 /dev/zero; echo >started; exec yes");
+    let mut run = sandbox.start(&["run", "a"]);
+    until(|| !sandbox.read("started").is_empty());
+    run.signal("TERM");
+    until(|| run.0.try_wait().unwrap().is_some());
+    assert_eq!(sandbox.json(&["history"], 0)["runs"][0]["status"], "cancelled");
+}
+
+#[test]
+fn a_hangup_is_ignored_under_nohup() {
+    let sandbox = Sandbox::new();
+    sandbox.command("a", "kill -HUP $PPID");
+    sandbox.action("b", json!({ "command": "true", "onBefore": ["a"] }));
+    sandbox.shell("nohup \"$0\" run b", 0);
+}
+
+#[test]
+fn a_fresh_diagram_file_can_be_written_before_there_are_diagrams() {
+    let sandbox = Sandbox::new();
+    let diagram = json!({ "kind": "diagram" });
+    sandbox.action(
+        "a",
+        json!({ "command": "echo {} >{{diagram-file}}", "output": diagram, "appliesTo": diagram }),
+    );
+    sandbox.run(&["run", "a", "--context", "kind=diagram"], 0);
+}
+
+#[test]
+fn a_dry_run_shows_each_record() {
+    let sandbox = Sandbox::new();
+    sandbox.command("a", "echo {{data}}");
+    sandbox.write("list.json", "[1, 2, 3]");
+    let planned =
+        sandbox.json(&["run", "a", "--for-each", "list.json", "--start", "1", "--dry-run"], 0);
+    assert_eq!(column(&planned["steps"], "command"), json!(["echo 2", "echo 3"]));
+}
+
+#[tokio::test]
+async fn asking_whether_a_card_is_busy_does_not_make_it_so() {
+    let sandbox = Sandbox::new();
+    sandbox.command("a", "true");
+    let (project, asker) = (sandbox.open(), sandbox.open());
+    let card = project.card(sandbox.card("F_1", "")).unwrap();
+    let (asked, (done, is_done)) = (card.clone(), std::sync::mpsc::channel::<()>());
+    std::thread::spawn(move || {
+        while is_done.try_recv() == Err(std::sync::mpsc::TryRecvError::Empty) {
+            asker.runner().is_busy(&asked);
+            std::thread::yield_now();
+        }
+    });
+    for _ in 0..100 {
+        let request = md2_actions::Request::new("a").context(card.clone()).wait(false);
+        drop(project.start(request).await.unwrap());
+    }
+    drop(done);
 }

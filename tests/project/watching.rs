@@ -47,6 +47,8 @@ async fn only_entering_a_state_triggers() {
     next_cards(&mut watcher).await;
     sandbox.shell("mv active/plain.md active/renamed.md", 0);
     next_cards(&mut watcher).await;
+    sandbox.write("active/renamed.md", "---\nid: F_2\ninternalId: given\nstatus: ready\n---\n");
+    next_cards(&mut watcher).await;
 
     sandbox.card("F_3", "status: ready");
     assert_eq!(next_output(&mut watcher).await, "active/F_3.md");
@@ -167,4 +169,26 @@ fn a_schedule_is_checked_when_it_is_added() {
     );
     assert_eq!(sandbox.refused(&["schedule", "add", "b", "--at", "soon"]), "invalid-value");
     assert_eq!(sandbox.read(SCHEDULES), "");
+}
+
+#[tokio::test]
+async fn schedules_that_name_only_a_file_get_their_context_and_copies_keep_their_own_status() {
+    let sandbox = Sandbox::new();
+    sandbox.command("card", "test {{card-title}} = 'About F_1'");
+    sandbox.action("file", json!({ "command": "test -e {{paths}}", "scope": "single-file" }));
+    let file = sandbox.card("F_1", "");
+    let entries = [("card", "cancelled"), ("card", "pending"), ("file", "pending")].map(|(kind, status)| {
+        json!({
+            "id": kind, "actionId": kind, "status": status, "context": { "kind": kind, "file": file },
+            "trigger": { "type": "at", "timestamp": "2001-01-01T00:00:00.000Z" },
+        })
+    });
+    sandbox.write(SCHEDULES, json!({ "schedules": entries }).to_string());
+    let mut watcher = sandbox.open().watch().unwrap();
+    next_output(&mut watcher).await;
+    next_output(&mut watcher).await;
+    watcher.control().stop();
+    watcher.count().await;
+    let statuses = column(&sandbox.json(&["schedule", "list"], 0)["schedules"], "status");
+    assert_eq!(statuses, json!(["cancelled", "completed", "completed"]));
 }

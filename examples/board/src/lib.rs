@@ -64,11 +64,7 @@ impl Board {
             async |file: File| Ok(std::fs::read_to_string(file.path)?.split_whitespace().count());
         let project = Project::builder(root)
             .context_kind(ContextKind::new("column").placeholder("card-count"))
-            .tools(Tools::new().function(
-                "countWords",
-                "Counts the words in a file.",
-                move |file| count_words(file),
-            ))
+            .tools(Tools::new().function("countWords", "Counts the words in a file.", count_words))
             .open()?;
         let catalog = project.catalog();
         Ok(Self {

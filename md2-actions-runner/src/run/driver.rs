@@ -4,8 +4,7 @@ use std::io;
 use std::sync::Arc;
 
 use futures::FutureExt;
-use md2_actions_core::{Code, Diagnostic, Phase, Refusal};
-use serde_json::Value;
+use md2_actions_core::{Code, Diagnostic, Refusal};
 
 use super::EventSender;
 use super::attempt::run_attempt;
@@ -13,6 +12,7 @@ use super::chain::Chain;
 use super::outcome::matching_rules;
 use crate::plan::{Outputs, Plan};
 use crate::queue::Ticket;
+use crate::report::root_output;
 use crate::watched::race;
 use crate::{
     Control, Event, JournalEntry, JournalWriter, Report, RunEnd, Runner, Status, StepReport,
@@ -101,9 +101,8 @@ impl Driver {
         if let Err(unwritten) = self.record(JournalEntry::Ended(end)).await {
             (status, error) = (Status::Failed, error.or(Some(unwritten)));
         }
-        let main = self.steps.iter().rfind(|step| step.phase == Phase::Main);
         Report {
-            output: main.map_or(Value::Null, |step| step.output.clone()),
+            output: root_output(&self.steps),
             run_id: self.run_id,
             action: self.plan.request.action,
             status,
@@ -118,6 +117,9 @@ impl Driver {
             .await
             .map_err(|error| format!("the card cannot be locked: {error}"))?;
         if !self.control.is_cancelled() {
+            let (workspace, context) =
+                (&self.runner.0.workspace, self.plan.request.context.clone());
+            self.plan.context = Arc::new(workspace.begin(context, &self.plan.folder).await);
             events.send(Event::Started { warnings: self.plan.warnings.clone() }).await;
         }
         let mut started = 0;

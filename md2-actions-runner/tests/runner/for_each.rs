@@ -36,7 +36,7 @@ fn records_run_in_order_from_the_start_index_and_past_failures() {
     kit.script("a", [Reply::fail("")]);
     assert_eq!(run(&kit, people().start(2)), ["2 failed", "3 completed"]);
     assert_eq!(kit.calls()[1].text(), "Greet Di");
-    assert_eq!((people().start(2).count(), people().start(9).count()), (2, 0));
+    assert_eq!((people().start(2).records().len(), people().start(9).records().len()), (2, 0));
 }
 
 #[test]

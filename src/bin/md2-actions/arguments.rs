@@ -130,7 +130,7 @@ pub(crate) struct RequestArgs {
 #[derive(Args)]
 pub(crate) struct RunArgs {
     /// Show the steps that could run, and run none
-    #[arg(long, conflicts_with_all = ["generate", "for_each"])]
+    #[arg(long, conflicts_with = "generate")]
     pub(crate) dry_run: bool,
     /// First let the action's helper fill in its per-file param
     #[arg(long)]

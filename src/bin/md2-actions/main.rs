@@ -7,7 +7,7 @@ mod view;
 use std::process::ExitCode;
 
 use clap::Parser;
-use md2_actions::Status;
+use md2_actions::{Code, Refusal, Status};
 
 /// How the process ends.
 #[derive(Clone, Copy, PartialEq)]
@@ -31,7 +31,15 @@ impl From<Status> for Exit {
 }
 
 fn main() -> ExitCode {
-    let cli = arguments::Cli::parse();
+    let cli = arguments::Cli::try_parse().unwrap_or_else(|error| {
+        if error.use_stderr() && std::env::args_os().any(|arg| arg == "--json") {
+            let text = error.to_string();
+            let message =
+                text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
+            view::refusal(&Refusal::new(Code::InvalidValue, message), true);
+        }
+        error.exit()
+    });
     let json = cli.json;
     let exit = commands::execute(cli).unwrap_or_else(|refusal| {
         view::refusal(&refusal, json);

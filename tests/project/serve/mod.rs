@@ -9,14 +9,15 @@ use md2_actions::schema::Checker;
 use md2_actions::serve::{protocol_schema, serve};
 use md2_actions::{Project, ProjectBuilder};
 use serde_json::{Value, json};
-use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, DuplexStream, Lines, duplex};
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
+use tokio::net::unix::pipe::{Receiver, Sender};
 use tokio::task::JoinHandle;
 
 use crate::sandbox::{PATIENCE, Sandbox};
 
 struct Client {
-    input: DuplexStream,
-    output: Lines<BufReader<DuplexStream>>,
+    input: Sender,
+    output: Lines<BufReader<Receiver>>,
     /// Messages that came while another was awaited.
     inbox: VecDeque<Value>,
     server: JoinHandle<std::io::Result<()>>,
@@ -26,7 +27,10 @@ struct Client {
 
 impl Client {
     fn connect(project: impl Fn() -> ProjectBuilder + Send + 'static) -> Self {
-        let ((input, server_input), (output, server_output)) = (duplex(1 << 16), duplex(1 << 16));
+        let (server_input, input) = std::io::pipe().unwrap();
+        let (output, server_output) = std::io::pipe().unwrap();
+        let input = Sender::from_owned_fd(input.into()).unwrap();
+        let output = Receiver::from_owned_fd(output.into()).unwrap();
         let server =
             tokio::spawn(serve(project, server_input, server_output, std::future::pending()));
         let output = BufReader::new(output).lines();
@@ -137,4 +141,38 @@ async fn bad_messages_get_errors_and_the_session_goes_on() {
         assert_eq!(client.request(method, &params).await["error"]["code"], code);
     }
     assert_eq!(client.call("actions/check", json!({})).await["actions"], 0);
+}
+
+#[tokio::test]
+async fn paths_names_and_nulls_are_taken_as_editors_send_them() {
+    let sandbox = Sandbox::new();
+    sandbox.command("a", "printf %s {{card-prompt}}");
+    let mut client = Client::open(&sandbox, json!({})).await;
+
+    let unsaved = json!({ "path": sandbox.root.join("actions/new.json"), "text": "{" });
+    assert_eq!(client.call("actions/diagnose", unsaved).await["diagnostics"][0]["code"], "syntax");
+
+    let request = json!({ "action": "a", "context": null, "args": null, "prompt": "x" });
+    let run = client.request("run/start", &request).await["result"].take();
+    assert_eq!(client.call("run/wait", run).await["output"], "x");
+    assert_eq!(
+        client.call("history/list", json!({ "action": "Do a" })).await["runs"][0]["action"],
+        "a"
+    );
+
+    let mut card = json!({ "kind": "card", "file": "active/unsaved.md" });
+    assert_eq!(client.refused("actions/list", json!({ "context": card })).await, "not-found");
+    card["state"] = "new".into();
+    client.call("cards/report", json!({ "context": card })).await;
+}
+
+#[test]
+fn a_request_just_before_the_end_of_input_is_answered() {
+    let sandbox = Sandbox::new();
+    sandbox.command("a", "true");
+    // Asking git for the worktree keeps the answer from being ready at once.
+    let params = json!({ "action": "a", "context": { "kind": "project", "worktreeBranch": "b" } });
+    let last = json!({ "id": 2, "method": "run/dryRun", "params": params });
+    let input = format!("{}\n{last}\n", json!({ "id": 1, "method": "initialize" }));
+    assert_eq!(sandbox.run_with_input(&["serve"], &input, 0).stdout.lines().count(), 2);
 }

@@ -34,12 +34,11 @@ pub(super) fn history(project: &Project, args: HistoryArgs, json: bool) -> Outco
     }
     let mut query = HistoryQuery::new();
     if args.context != ContextArgs::default() {
-        query = query.context(args.context.resolve(project)?);
+        query = query
+            .context(args.context.resolve(project).unwrap_or_else(|_| args.context.unchecked()));
     }
     if let Some(name) = args.action {
-        // An action that has been deleted still has a history.
-        query = query
-            .action(project.catalog().entry(&name).map_or(name, |entry| entry.action.id.clone()));
+        query = query.action(name);
     }
     let runs = project.history(&query)?;
     if json {

@@ -8,6 +8,7 @@ mod inspect;
 mod request;
 mod run;
 mod show;
+mod stopping;
 mod watch;
 
 use std::io;
@@ -71,22 +72,4 @@ fn block_on(command: impl Future<Output = Outcome>) -> Outcome {
 
 fn io_refusal(subject: impl std::fmt::Display) -> impl Fn(io::Error) -> Refusal {
     move |error| Refusal::new(Code::Io, format!("{subject}: {error}"))
-}
-
-/// Listens from now on for a request to stop. Steps run in groups of their own, and so miss Ctrl-C.
-fn interrupted() -> Result<impl Future<Output = ()>, Refusal> {
-    #[cfg(unix)]
-    let mut signals = {
-        use tokio::signal::unix::{SignalKind, signal};
-        [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()]
-            .map(signal)
-            .into_iter()
-            .collect::<io::Result<Vec<_>>>()
-    }
-    .map_err(io_refusal("signals"))?;
-    #[cfg(windows)]
-    let mut signals = [tokio::signal::windows::ctrl_c().map_err(io_refusal("signals"))?];
-    Ok(async move {
-        futures::future::select_all(signals.iter_mut().map(|signal| Box::pin(signal.recv()))).await;
-    })
 }

@@ -1,5 +1,7 @@
 //! From arguments to contexts and requests.
 
+use std::path::PathBuf;
+
 use md2_actions::{Code, Context, Diagnostic, Form, Project, Refusal, Request};
 
 use crate::arguments::{ContextArgs, RequestArgs};
@@ -12,7 +14,22 @@ impl ContextArgs {
             (.., []) => Context::project(),
             (.., files) => project.files(files)?,
         };
-        Ok(self.values.iter().fold(context, |context, (key, value)| context.with(key, value)))
+        Ok(self.add_values(context))
+    }
+
+    /// The context as it was typed, whether or not its files are still there.
+    pub(super) fn unchecked(&self) -> Context {
+        let text = |path: &PathBuf| path.to_string_lossy().into_owned();
+        self.add_values(match (&self.card, &self.folder, &self.files[..]) {
+            (Some(card), ..) => Context::card(text(card)),
+            (_, Some(folder), _) => Context::folder(text(folder)),
+            (.., []) => Context::project(),
+            (.., files) => Context::files(files.iter().map(text)),
+        })
+    }
+
+    fn add_values(&self, context: Context) -> Context {
+        self.values.iter().fold(context, |context, (key, value)| context.with(key, value))
     }
 }
 

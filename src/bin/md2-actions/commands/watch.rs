@@ -2,47 +2,45 @@
 
 use std::collections::HashMap;
 use std::path::Path;
-use std::pin::pin;
 
-use futures::{FutureExt, StreamExt};
 use md2_actions::{Catalog, Cause, Event, Project, WatchEvent};
 
-use super::{Outcome, interrupted, io_refusal};
+use super::stopping::{drive, interrupted};
+use super::{Outcome, io_refusal};
 use crate::Exit;
 use crate::view::{self, BOLD, RunView, paint};
 
 pub(super) async fn watch(project: &Project) -> Outcome {
-    let (mut stop, mut watcher) = (pin!(interrupted()?.fuse()), project.watch()?);
-    let (control, mut views) = (watcher.control(), HashMap::new());
+    let (stop, watcher) = (interrupted()?, project.watch()?);
+    let control = watcher.control();
     show_errors(&project.catalog());
     view::note(&format!("watching {}", view::clean(&project.root().to_string_lossy())));
-    loop {
-        let event = tokio::select! {
-            () = &mut stop => { control.stop(); continue }
-            event = watcher.next() => event,
-        };
+    drive(watcher, stop, || control.stop(), show).await;
+    Ok(Exit::Cancelled)
+}
+
+fn show(events: &mut dyn Iterator<Item = WatchEvent>) {
+    let mut views = HashMap::new();
+    for event in events {
         match event {
-            None => return Ok(Exit::Cancelled),
-            Some(WatchEvent::Reloaded(catalog)) => {
+            WatchEvent::Reloaded(catalog) => {
                 view::note("reloaded the definitions");
                 show_errors(&catalog);
             }
-            Some(WatchEvent::Problem(refusal)) => view::refusal(&refusal, false),
-            Some(WatchEvent::Started { run_id, action, context, cause, .. }) => {
+            WatchEvent::Problem(refusal) => view::refusal(&refusal, false),
+            WatchEvent::Started { run_id, action, context, cause, .. } => {
                 let why = if cause == Cause::Schedule { "scheduled" } else { "triggered" };
-                view::note(&paint(
-                    BOLD,
-                    format!("{why}: {action} {}", context.paths().join(", ")).trim_end(),
-                ));
+                let line = format!("{why}: {action} {}", context.paths().join(", "));
+                view::note(&paint(BOLD, line.trim_end()));
                 views.insert(run_id, RunView::new(false, false));
             }
-            Some(WatchEvent::Run { run_id, event: Event::RunEnded { report, .. }, .. }) => {
+            WatchEvent::Run { run_id, event: Event::RunEnded { report, .. }, .. } => {
                 views.remove(&run_id).into_iter().for_each(|mut view| view.conclude(&report));
             }
-            Some(WatchEvent::Run { run_id, event, .. }) => {
+            WatchEvent::Run { run_id, event, .. } => {
                 views.get_mut(&run_id).into_iter().for_each(|view| view.show(&event))
             }
-            Some(_) => {}
+            _ => {}
         }
     }
 }
@@ -56,7 +54,7 @@ fn show_errors(catalog: &Catalog) {
 }
 
 pub(super) async fn serve(root: &Path) -> Outcome {
-    let (input, output) = (tokio::io::stdin(), tokio::io::stdout());
+    let (input, output) = (std::io::stdin(), std::io::stdout());
     md2_actions::serve::serve(|| Project::builder(root), input, output, interrupted()?)
         .await
         .map_err(io_refusal("stdin"))?;

@@ -201,7 +201,6 @@ impl RunView {
 
 /// Shows the runs of a for-each: each one's output when it ends, above a progress bar.
 pub(crate) struct BatchView {
-    is_silent: bool,
     bar: ProgressBar,
     failures: usize,
 }
@@ -215,7 +214,7 @@ impl BatchView {
             ),
             false => ProgressBar::hidden(),
         };
-        Self { is_silent, bar, failures: 0 }
+        Self { bar, failures: 0 }
     }
 
     pub(crate) fn record_ended(&mut self, index: usize, ended: Result<&Report, &Refusal>) {
@@ -226,9 +225,6 @@ impl BatchView {
         };
         self.failures += usize::from(failure.is_some());
         self.bar.inc(1);
-        if self.is_silent {
-            return;
-        }
         self.bar.suspend(|| {
             if let Some(output) =
                 ended.ok().map(|report| &report.output).filter(|it| !it.is_null() && **it != "")
@@ -243,7 +239,12 @@ impl BatchView {
         });
     }
 
-    pub(crate) fn conclude(&self, status: Status) {
+    pub(crate) fn conclude(&self, was_cancelled: bool) {
+        let status = match self.failures {
+            _ if was_cancelled => Status::Cancelled,
+            0 => Status::Completed,
+            _ => Status::Failed,
+        };
         self.bar.finish_and_clear();
         note(&format!(
             "{status}: {}, {} failed",
