@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use notify::{RecommendedWatcher, RecursiveMode, Watcher};
+use notify::{ErrorKind, RecommendedWatcher, RecursiveMode, Watcher};
 
 use super::{Notice, WatchControl};
 use crate::{Code, Project, Refusal};
@@ -25,7 +25,10 @@ impl FileWatch {
                 // Reading a file is an event too, and reloading on it would never end.
                 Ok(event) if event.kind.is_access() => {}
                 Ok(event) if !event.need_rescan() => control.send(Notice::Files(event.paths)),
-                _ => control.send(Notice::Files(vec![everything.clone()])),
+                Ok(_) => control.send(Notice::Files(vec![everything.clone()])),
+                Err(error) if is_gone(&error) => {}
+                // Watching everything anew would only meet the same error, for ever.
+                Err(error) => control.send(Notice::Problem(unwatchable(error))),
             });
         let (actions, cards) =
             (root.join(project.actions_folder()), project.folders().active_cards.clone());
@@ -75,6 +78,14 @@ fn concerns(folder: &Path, path: &Path) -> bool {
     folder.starts_with(path) || path.strip_prefix(folder).is_ok_and(is_visible)
 }
 
+/// A folder may be removed before it is watched, and that is an event of its own.
+fn is_gone(error: &notify::Error) -> bool {
+    match &error.kind {
+        ErrorKind::Io(error) => error.kind() == std::io::ErrorKind::NotFound,
+        kind => matches!(kind, ErrorKind::PathNotFound),
+    }
+}
+
 fn unwatchable(error: notify::Error) -> Refusal {
-    Refusal::new(Code::Io, format!("files cannot be watched: {error}"))
+    Refusal::new(Code::Io, format!("not all files can be watched: {error}"))
 }

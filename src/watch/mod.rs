@@ -62,7 +62,7 @@ pub enum WatchEvent {
         /// What happened.
         event: Event,
     },
-    /// A run was refused, a loop was stopped, or the schedule file is at fault. Watching goes on.
+    /// A run was refused, a loop was stopped, or a file or folder is at fault. Watching goes on.
     Problem(Refusal),
 }
 
@@ -89,6 +89,7 @@ enum Notice {
     #[cfg(feature = "serve")]
     CheckBusy(Context),
     Files(Vec<std::path::PathBuf>),
+    Problem(Refusal),
     Stop,
 }
 

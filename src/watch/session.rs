@@ -108,6 +108,7 @@ impl Session {
                 paths.iter().for_each(|path| self.files.note(path));
                 self.gather(paths);
             }
+            Notice::Problem(refusal) => self.emit(WatchEvent::Problem(refusal)).await,
             Notice::Stop => {}
         }
     }

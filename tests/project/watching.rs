@@ -83,12 +83,7 @@ async fn a_trigger_loop_is_stopped() {
     let project = sandbox.open();
     let mut watcher = project.watch().unwrap();
     sandbox.card("F_1", "status: new");
-    let problem =
-        wait_for(
-            &mut watcher,
-            |event| if let WatchEvent::Problem(it) = event { Some(it) } else { None },
-        )
-        .await;
+    let problem = wait_for(&mut watcher, problem).await;
     assert!(problem.has(Code::TriggerLoop), "{problem}");
     assert_eq!(project.history(&Default::default()).unwrap().len(), 20);
 }
@@ -191,4 +186,16 @@ async fn schedules_that_name_only_a_file_get_their_context_and_copies_keep_their
     watcher.count().await;
     let statuses = column(&sandbox.json(&["schedule", "list"], 0)["schedules"], "status");
     assert_eq!(statuses, json!(["cancelled", "completed", "completed"]));
+}
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_link_that_loops_is_reported_and_the_rest_is_watched() {
+    let sandbox = Sandbox::new();
+    sandbox.action("a", json!({ "command": "printf fired", "onState": "ready" }));
+    sandbox.shell("mkdir active && ln -s . active/self", 0);
+    let mut watcher = sandbox.open().watch().unwrap();
+    assert!(wait_for(&mut watcher, problem).await.has(Code::Io));
+    sandbox.card("F_1", "status: ready");
+    assert_eq!(next_output(&mut watcher).await, "fired");
 }

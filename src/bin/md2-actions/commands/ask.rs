@@ -3,7 +3,7 @@
 use std::io::{IsTerminal, stderr, stdin};
 
 use inquire::{Confirm, InquireError, Select, Text};
-use md2_actions::{Code, Form, Param, ParamKind, Refusal, Request, Type};
+use md2_actions::{Form, Param, ParamKind, Request, Type};
 use serde_json::Value;
 
 use crate::view::clean;
@@ -13,10 +13,7 @@ pub(super) fn is_terminal() -> bool {
 }
 
 /// Asks for each required value that the request lacks.
-pub(super) fn missing_values(form: &Form, request: &mut Request) -> Result<(), Refusal> {
-    let unanswered = |error: InquireError| {
-        Refusal::new(Code::MissingValue, format!("a required value was not given: {error}"))
-    };
+pub(super) fn missing_values(form: &Form, request: &mut Request) -> Result<(), InquireError> {
     for arg in form.args.iter().filter(|arg| arg.required) {
         if request.args.contains_key(&arg.name) {
             continue;
@@ -34,7 +31,7 @@ pub(super) fn missing_values(form: &Form, request: &mut Request) -> Result<(), R
             }
             _ => Text::new(&question).with_help_message(&help).prompt(),
         };
-        form.enter_arg(request, &arg.name, &answer.map_err(unanswered)?);
+        form.enter_arg(request, &arg.name, &answer?);
     }
     for param in form.params.iter().filter(|param| param.required && param.default.is_none()) {
         if request.params.contains_key(&param.id) {
@@ -50,11 +47,7 @@ pub(super) fn missing_values(form: &Form, request: &mut Request) -> Result<(), R
             _ => vec![format!("{}:", param.label)],
         };
         for question in questions {
-            form.enter_param(
-                request,
-                &param.id,
-                &param_value(param, &clean(&question)).map_err(unanswered)?,
-            );
+            form.enter_param(request, &param.id, &param_value(param, &clean(&question))?);
         }
     }
     Ok(())

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use futures::StreamExt;
+use inquire::InquireError;
 use md2_actions::internal::read_text;
 use md2_actions::{
     Code, Control, Diagnostic, Event, ForEach, Form, Project, RecordEvent, Refusal, Report,
@@ -44,7 +45,11 @@ pub(super) async fn run(project: &Project, args: RunArgs, json: bool) -> Outcome
         };
     }
     if ask::is_terminal() && !json {
-        ask::missing_values(&Form::new(&catalog, &request.action)?, &mut request)?;
+        // After any other error, the run's checks name what is still missing.
+        let asked = ask::missing_values(&Form::new(&catalog, &request.action)?, &mut request);
+        if matches!(asked, Err(InquireError::OperationInterrupted)) {
+            return Ok(Exit::Cancelled);
+        }
     }
     match each {
         Some(each) => for_each(project, request, each, stop, json).await,
