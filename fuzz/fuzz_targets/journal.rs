@@ -1,19 +1,27 @@
 #![no_main]
 
-use md2_actions_runner::RunRecord;
+use std::sync::LazyLock;
 
-const START: &str = r#"{"runId":"r","startedAt":"2026-01-02T03:04:05Z","request":{"action":"a"}}"#;
+use md2_actions::{HistoryQuery, Project};
+use tempfile::TempDir;
 
-libfuzzer_sys::fuzz_target!(|text: &str| {
-    let start = text.lines().chain([START]).find_map(|line| serde_json::from_str(line).ok());
-    let entries = text.lines().filter_map(|line| serde_json::from_str(line).ok());
-    let record = RunRecord::new(start.expect("the stand-in start is valid"), entries, false);
-    let written = serde_json::to_string(&record).expect("a record that was read can be written");
-    match serde_json::from_str::<RunRecord>(&written) {
-        Ok(read) => {
-            assert_eq!((read.status, read.steps.len()), (record.status, record.steps.len()))
+const HEADER: &str = r#"{"version":1,"run":{"runId":"r","startedAt":"2026-01-02T03:04:05Z","request":{"action":"a"}}}"#;
+
+static PROJECT: LazyLock<(TempDir, Project)> = LazyLock::new(|| {
+    let folder = TempDir::new().unwrap();
+    std::fs::create_dir_all(folder.path().join(".md2-actions/runs")).unwrap();
+    let project = Project::open(folder.path()).unwrap();
+    (folder, project)
+});
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    let (folder, project) = &*PROJECT;
+    for journal in [bytes, &[HEADER.as_bytes(), b"\n", bytes].concat()] {
+        std::fs::write(folder.path().join(".md2-actions/runs/r.jsonl"), journal).unwrap();
+        let listed = project.history(&HistoryQuery::new()).expect("a bad journal is left out");
+        if let Ok(record) = project.record("r") {
+            assert_eq!(listed[0].status, record.status, "the two ends agree with the whole");
+            serde_json::to_string(&record).expect("a record that was read can be written");
         }
-        // A record holds its steps one level deeper than their entries do.
-        Err(error) => assert!(error.to_string().contains("recursion limit"), "{error}"),
     }
 });

@@ -148,6 +148,19 @@ fn a_live_session_finishes_when_its_renamed_card_enters_the_state() {
 }
 
 #[test]
+fn for_each_reads_its_file_however_it_was_saved() {
+    let sandbox = Sandbox::new();
+    sandbox.command("a", "printf %s {{data 0}}");
+    let each = ["run", "a", "--for-each", "data.json"];
+    for saved in crate::sandbox::as_saved("[\n[\"café\"]]\n") {
+        sandbox.write("data.json", saved);
+        assert_eq!(sandbox.run(&each, 0).stdout, "café\n");
+    }
+    sandbox.write("data.json", b"[[\"caf\xe9\"]]");
+    assert_eq!(sandbox.refused(&each), "encoding");
+}
+
+#[test]
 fn for_each_reports_every_record_in_order() {
     let sandbox = Sandbox::new();
     sandbox.write(

@@ -9,7 +9,6 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use futures::StreamExt;
 use inquire::InquireError;
-use md2_actions::internal::read_text;
 use md2_actions::{
     Code, Control, Diagnostic, Event, ForEach, Form, Project, RecordEvent, Refusal, Report,
     Request, Run, RunError, Status,
@@ -17,12 +16,10 @@ use md2_actions::{
 use serde_json::{Value, json};
 
 use super::stopping::{drive, interrupted};
-use super::{Outcome, ask};
+use super::{Outcome, ask, io_refusal};
 use crate::Exit;
 use crate::arguments::{ForEachArgs, RunArgs};
 use crate::view::{self, BatchView, RunView};
-
-const MAX_DATA_BYTES: usize = 256 << 20;
 
 pub(super) async fn run(project: &Project, args: RunArgs, json: bool) -> Outcome {
     let (runner, catalog) = (project.runner(), project.catalog());
@@ -185,7 +182,11 @@ fn stopped_early(json: bool) -> Exit {
 
 fn records(project: &Project, file: &Path, args: &ForEachArgs) -> Result<ForEach, Refusal> {
     let read = || {
-        let text = read_text(&project.root().join(file), MAX_DATA_BYTES)?;
+        let bytes =
+            std::fs::read(project.root().join(file)).map_err(io_refusal("cannot be read"))?;
+        let (text, _, false) = encoding_rs::UTF_8.decode(&bytes) else {
+            return Err(Refusal::new(Code::Encoding, "its encoding is not UTF-8"));
+        };
         let data = serde_json::from_str(&text)
             .map_err(|error| Diagnostic::error(Code::Syntax, format!("not valid JSON: {error}")))?;
         ForEach::at_path(&data, args.list_path.as_deref().unwrap_or_default())

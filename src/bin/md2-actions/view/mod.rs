@@ -44,8 +44,7 @@ pub(crate) fn clean(text: &str) -> String {
 
 /// The same for several lines. Colours are dropped.
 pub(crate) fn clean_lines(text: &str) -> String {
-    let text =
-        md2_actions::internal::strip_escapes(text).replace("\r\n", "\n").replace('\t', "    ");
+    let text = strip_str(text).to_string().replace("\r\n", "\n").replace('\t', "    ");
     text.split(['\n', '\r']).map(clean).collect::<Vec<_>>().join("\n")
 }
 
