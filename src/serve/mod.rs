@@ -1,4 +1,4 @@
-//! JSON-RPC 2.0 over a pair of streams, one message a line: all of [`Project`](crate::Project) for
+//! JSON-RPC 2.0 over a pair of streams, one message a line: all of [`Project`] for
 //! an editor in any language.
 
 mod client;
