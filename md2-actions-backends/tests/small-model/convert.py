@@ -65,7 +65,7 @@ def convert(folder: Path, output: Path) -> None:
     describe(writer, config)
     add_tokenizer(writer, folder)
     stored = (folder / "model.safetensors").read_bytes()
-    for name, tensor in safetensors.deserialize(stored):  # type: ignore[no-untyped-call]
+    for name, tensor in safetensors.deserialize(stored):  # type: ignore[no-untyped-call, unused-ignore]
         if tensor["dtype"] != "BF16":
             sys.exit(f"{name} is {tensor['dtype']}, and only BF16 is read")
         layer = name.removesuffix(".weight")
