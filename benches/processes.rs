@@ -104,11 +104,16 @@ fn main() {
         "-c",
         r#"n=0; while [ $n -lt 300 ]; do /bin/sh -c "echo $n; :"; n=$((n + 1)); done"#,
     ];
-    for (name, line) in [
+    let runners = [
         ("md2-actions", &[BINARY, "run", "a0"][..]),
         ("just", &["just", "a0"]),
         ("make", &["make", "a0"]),
-    ] {
+        // These leave out more and more of the work, and so show where the time goes.
+        ("with --json", &[BINARY, "run", "a0", "--json"]),
+        ("with --dry-run", &[BINARY, "run", "a0", "--dry-run"]),
+        ("only --version", &[BINARY, "--version"]),
+    ];
+    for (name, line) in runners {
         compare(&format!("{name}, 300 commands / shell loop"), &chain, line, &shell_loop, 21);
         compare(&format!("{name}, one command / sh"), &single, line, &["/bin/sh", "-c", ":"], 101);
     }
