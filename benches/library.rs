@@ -74,7 +74,10 @@ fn steps(criterion: &mut Criterion) {
 
     let mut group = criterion.benchmark_group("steps");
     group.bench_function("start sh", |bencher| {
-        bencher.iter(|| Command::new("/bin/sh").args(["-c", ":"]).status().unwrap())
+        let mut shell = Command::new("/bin/sh");
+        // Cargo's library path would slow down its start.
+        shell.args(["-c", ":"]).env_remove("LD_LIBRARY_PATH");
+        bencher.iter(|| shell.status().unwrap())
     });
     group.throughput(Throughput::Elements(STEPS as u64));
     group.bench_function("plan and run 1,000 empty ones", |bencher| {

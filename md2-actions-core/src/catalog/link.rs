@@ -21,8 +21,8 @@ const MAX_REASON: usize = 1000;
 #[derive(Debug)]
 pub(super) struct Linked {
     pub(super) entries: Vec<Entry>,
-    /// The first entry with each collision key.
-    pub(super) by_key: HashMap<Arc<str>, usize>,
+    /// The first entry with each id.
+    pub(super) by_id: HashMap<Arc<str>, usize>,
     pub(super) diagnostics: Vec<Diagnostic>,
 }
 
@@ -31,9 +31,7 @@ struct Linker<'a> {
     files: &'a [Arc<File>],
     /// Each definition, with the index of its file.
     nodes: Vec<(usize, &'a Definition)>,
-    by_key: HashMap<Arc<str>, usize>,
-    /// The definitions that lost their key to another, by exact id.
-    shadowed: HashMap<&'a str, usize>,
+    by_id: HashMap<Arc<str>, usize>,
     graph: Graph,
     disabled: Vec<Option<String>>,
     problems: BTreeMap<usize, Vec<Diagnostic>>,
@@ -48,8 +46,7 @@ pub(super) fn link(files: &[Arc<File>], host: &Host, has_system_prompt: bool) ->
     let mut linker = Linker {
         host,
         files,
-        by_key: HashMap::with_capacity(nodes.len()),
-        shadowed: HashMap::new(),
+        by_id: HashMap::with_capacity(nodes.len()),
         graph: Graph::default(),
         disabled: vec![None; nodes.len()],
         problems: BTreeMap::new(),
@@ -68,7 +65,7 @@ pub(super) fn link(files: &[Arc<File>], host: &Host, has_system_prompt: bool) ->
 
 impl Linker<'_> {
     fn id(&self, node: usize) -> &str {
-        &self.nodes[node].1.action.id
+        &self.nodes[node].1.id
     }
 
     fn file(&self, node: usize) -> &File {
@@ -84,13 +81,14 @@ impl Linker<'_> {
         let builtins =
             (0..self.nodes.len()).rev().take_while(|&it| self.file(it).format == Format::Builtin);
         let others = self.nodes.len() - builtins.count();
+        let mut by_key = HashMap::with_capacity(self.nodes.len());
         for node in (others..self.nodes.len()).chain(0..others) {
             let definition = self.nodes[node].1;
-            let first = *self.by_key.entry(definition.key.clone()).or_insert(node);
+            self.by_id.entry(definition.id.clone()).or_insert(node);
+            let first = *by_key.entry(&*definition.key).or_insert(node);
             if first == node || definition.key.is_empty() {
                 continue;
             }
-            self.shadowed.insert(&definition.action.id, node);
             let owner = if first < others {
                 self.disabled[first] =
                     Some(format!("its id collides with one in {}", self.file(node).path));
@@ -114,11 +112,7 @@ impl Linker<'_> {
         for node in 0..self.nodes.len() {
             self.graph.add_node();
             for reference in &self.nodes[node].1.references {
-                let by_key = self
-                    .by_key
-                    .get(&*reference.target_key)
-                    .filter(|&&it| self.id(it) == reference.target);
-                let target = by_key.or_else(|| self.shadowed.get(&*reference.target)).copied();
+                let target = self.by_id.get(&*reference.target).copied();
                 if let (Some(target), Role::Link) = (target, &reference.role) {
                     self.graph.add_edge(target);
                 }
@@ -254,6 +248,6 @@ impl Linker<'_> {
             disabled,
         };
         let entries = self.nodes.iter().zip(self.disabled).map(entry).collect();
-        Linked { entries, by_key: self.by_key, diagnostics }
+        Linked { entries, by_id: self.by_id, diagnostics }
     }
 }

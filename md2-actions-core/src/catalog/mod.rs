@@ -11,7 +11,7 @@ use std::sync::Arc;
 pub(crate) use files::Files;
 use link::Linked;
 
-use crate::read::{File, collision_key};
+use crate::read::File;
 use crate::text::did_you_mean;
 use crate::{Action, Code, Context, Diagnostic, Format, Host, PluginTool, Refusal};
 
@@ -92,9 +92,8 @@ impl Catalog {
     }
 
     fn by_id(&self, id: &str) -> Option<&Entry> {
-        let Linked { entries, by_key, .. } = &self.0.linked;
-        Some(&entries[*by_key.get(&*collision_key(id, self.host()))?])
-            .filter(|it| it.action.id == id)
+        let Linked { entries, by_id, .. } = &self.0.linked;
+        by_id.get(id).map(|&index| &entries[index])
     }
 
     /// The entry that a person means by `name`: an id or, where only one action fits, a label or
@@ -103,9 +102,7 @@ impl Catalog {
     /// # Errors
     /// If none fits, or several do.
     pub fn entry(&self, name: &str) -> Result<&Entry, Refusal> {
-        if let Some(entry) =
-            self.by_id(name).or_else(|| self.entries().find(|it| it.action.id == name))
-        {
+        if let Some(entry) = self.by_id(name) {
             return Ok(entry);
         }
         let fold = |text: &str| {

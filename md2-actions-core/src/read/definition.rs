@@ -143,10 +143,10 @@ impl Reader<'_> {
             let target = self.refer(&rule.get("actionId"), Role::Link);
             action.on.extend(when.zip(target).map(|(when, action)| Rule { when, action }));
         }
-        let key = collision_key(&action.id, self.host).into();
         Definition {
+            id: action.id.as_str().into(),
+            key: collision_key(&action.id, self.host),
             action: Arc::new(action),
-            key,
             id_field,
             references: take(&mut self.references),
         }
@@ -165,8 +165,7 @@ impl Reader<'_> {
 
     fn note_reference(&mut self, field: String, target: String, role: Role) {
         if !self.report.is_settled(&field) {
-            let target_key = collision_key(&target, self.host);
-            self.references.push(Reference { field, target, target_key, role });
+            self.references.push(Reference { field, target, role });
         }
     }
 

@@ -40,8 +40,10 @@ pub(crate) struct File {
 #[derive(Debug)]
 pub(crate) struct Definition {
     pub(crate) action: Arc<Action>,
+    /// The action's id, which every catalog that has this file shares in its index.
+    pub(crate) id: Arc<str>,
     /// The id as it is compared for collisions.
-    pub(crate) key: Arc<str>,
+    pub(crate) key: String,
     pub(crate) id_field: String,
     pub(crate) references: Vec<Reference>,
 }
@@ -51,7 +53,6 @@ pub(crate) struct Definition {
 pub(crate) struct Reference {
     pub(crate) field: String,
     pub(crate) target: String,
-    pub(crate) target_key: String,
     pub(crate) role: Role,
 }
 
