@@ -43,8 +43,7 @@ fn catalog(criterion: &mut Criterion) {
         std::fs::write(folder.path().join(format!("a{number}.json")), mixed(number)).unwrap();
     }
     let load = || Catalog::load(Host::new(), folder.path(), "");
-    let (catalog, card, changed) =
-        (load(), Context::card("active/F_1.md"), mixed(5001).replace("test -f", "test -s"));
+    let (catalog, card) = (load(), Context::card("active/F_1.md"));
     assert_eq!(catalog.diagnostics(), []);
 
     let mut group = criterion.benchmark_group("10,000 actions");
@@ -52,9 +51,13 @@ fn catalog(criterion: &mut Criterion) {
     group.bench_function("menu", |bencher| {
         bencher.iter(|| catalog.menu(black_box(&card)).collect::<Vec<_>>())
     });
-    group.bench_function("recheck", |bencher| {
-        bencher.iter(|| catalog.with_file("a5001.json", Some(&changed)))
-    });
+    for (name, from, to) in [("recheck a command", "-f", "-s"), ("recheck a link", "5002", "5003")]
+    {
+        let changed = mixed(5001).replace(from, to);
+        group.bench_function(name, |bencher| {
+            bencher.iter(|| catalog.with_file("a5001.json", Some(&changed)))
+        });
+    }
 }
 
 fn steps(criterion: &mut Criterion) {

@@ -1,6 +1,7 @@
 //! What only the whole catalog shows: collisions, broken links, cycles, and whom they disable.
 
 use std::collections::BTreeMap;
+use std::iter::zip;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashMapExt};
@@ -18,11 +19,11 @@ const MAX_SPELLED: usize = 12;
 /// Each action of a broken file holds a copy of this many characters of its first error.
 const MAX_REASON: usize = 1000;
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(super) struct Linked {
     pub(super) entries: Vec<Entry>,
     /// The first entry with each id.
-    pub(super) by_id: HashMap<Arc<str>, usize>,
+    pub(super) by_id: Arc<HashMap<Arc<str>, usize>>,
     pub(super) diagnostics: Vec<Diagnostic>,
 }
 
@@ -61,6 +62,35 @@ pub(super) fn link(files: &[Arc<File>], host: &Host, has_system_prompt: bool) ->
     linker.disable_broken_files(has_system_prompt);
     linker.disable_linkers();
     linker.finish()
+}
+
+impl Linked {
+    /// These links with the actions of `new`, unless linking it in place of `old` might change them.
+    pub(super) fn carried_over(&self, old: &[Arc<File>], new: &[Arc<File>]) -> Option<Self> {
+        let changed: Vec<_> = zip(old, new).filter(|(old, new)| !Arc::ptr_eq(old, new)).collect();
+        let is_clean = |file: &File| {
+            file.diagnostics.is_empty()
+                && self.diagnostics.iter().all(|it| it.file.as_ref() != Some(&file.path))
+        };
+        let is_alike = |old: &File, new: &File| {
+            old.path == new.path
+                && is_clean(new)
+                && old.definitions.iter().map(outline).eq(new.definitions.iter().map(outline))
+        };
+        if old.len() != new.len() || !changed.iter().all(|(old, new)| is_alike(old, new)) {
+            return None;
+        }
+        let mut linked = self.clone();
+        for definition in changed.iter().flat_map(|(_, new)| &new.definitions) {
+            linked.entries[*self.by_id.get(&definition.id)?].action = definition.action.clone();
+        }
+        Some(linked)
+    }
+}
+
+/// All that the [`Linker`] reads of a definition.
+fn outline(Definition { action, references, .. }: &Definition) -> impl PartialEq + '_ {
+    (&action.id, &action.label, action.kind(), &action.output, references)
 }
 
 impl Linker<'_> {
@@ -248,6 +278,6 @@ impl Linker<'_> {
             disabled,
         };
         let entries = self.nodes.iter().zip(self.disabled).map(entry).collect();
-        Linked { entries, by_id: self.by_id, diagnostics }
+        Linked { entries, by_id: self.by_id.into(), diagnostics }
     }
 }

@@ -7,7 +7,8 @@ use std::sync::Arc;
 use std::thread;
 
 use super::files::{Files, Found, SYSTEM_PROMPT};
-use super::{Catalog, Inner, link};
+use super::link::{Linked, link};
+use super::{Catalog, Inner};
 use crate::read::File;
 use crate::{Code, Diagnostic, Format, Host, Refusal};
 
@@ -82,7 +83,8 @@ impl Catalog {
         } else {
             system_prompt.clone()
         };
-        Self::assemble(host.clone(), source, files, system_prompt)
+        let earlier = (path != SYSTEM_PROMPT).then_some(&*self.0);
+        Self::assemble(host.clone(), source, files, system_prompt, earlier)
     }
 
     fn read(host: Host, source: Files) -> Self {
@@ -98,7 +100,7 @@ impl Catalog {
         };
         files.extend(BUILTINS.map(builtin).map(Arc::new));
         let system_prompt = read_system_prompt(&source, &host);
-        Self::assemble(host.into(), source, files, system_prompt)
+        Self::assemble(host.into(), source, files, system_prompt, None)
     }
 
     fn assemble(
@@ -106,6 +108,7 @@ impl Catalog {
         source: Files,
         all_files: Vec<Arc<File>>,
         system_prompt: Result<Arc<str>, Refusal>,
+        earlier: Option<&Inner>,
     ) -> Self {
         let attachments: HashSet<_> = all_files.iter().flat_map(|it| &it.attachments).collect();
         let mut files = all_files.clone();
@@ -113,17 +116,23 @@ impl Catalog {
             matches!(file.format, Format::Manifest | Format::Builtin)
                 || !attachments.contains(&file.path)
         });
-        let mut linked = link::link(&files, &host, system_prompt.is_ok());
-        if let Err(refusal) = &system_prompt {
-            let at_start = |problem: &Diagnostic| Diagnostic {
-                line: Some(1),
-                column: Some(1),
-                ..problem.clone().in_file(SYSTEM_PROMPT)
-            };
-            linked.diagnostics.extend(refusal.diagnostics.iter().map(at_start));
-        }
+        let linked = earlier
+            .and_then(|earlier| earlier.linked.carried_over(&earlier.files, &files))
+            .unwrap_or_else(|| link_anew(&files, &host, system_prompt.as_ref().err()));
         Self(Arc::new(Inner { host, source, all_files, files, system_prompt, linked }))
     }
+}
+
+fn link_anew(files: &[Arc<File>], host: &Host, system_prompt_error: Option<&Refusal>) -> Linked {
+    let mut linked = link(files, host, system_prompt_error.is_none());
+    let at_start = |problem: &Diagnostic| Diagnostic {
+        line: Some(1),
+        column: Some(1),
+        ..problem.clone().in_file(SYSTEM_PROMPT)
+    };
+    let problems = system_prompt_error.into_iter().flat_map(|it| &it.diagnostics);
+    linked.diagnostics.extend(problems.map(at_start));
+    linked
 }
 
 fn read_system_prompt(source: &Files, host: &Host) -> Result<Arc<str>, Refusal> {

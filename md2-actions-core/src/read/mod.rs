@@ -49,14 +49,14 @@ pub(crate) struct Definition {
 }
 
 /// A mention of another action, which only the whole catalog can check.
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 pub(crate) struct Reference {
     pub(crate) field: String,
     pub(crate) target: String,
     pub(crate) role: Role,
 }
 
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 pub(crate) enum Role {
     /// It runs as part of the chain.
     Link,

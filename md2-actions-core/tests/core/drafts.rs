@@ -7,7 +7,7 @@ use proptest::prelude::*;
 use proptest::sample::{select, subsequence};
 use serde_json::{Value, json};
 
-use crate::support::{agent, load, markdown, seeded, usable};
+use crate::support::{agent, entries, load, markdown, seeded, usable};
 
 fn refusal(catalog: &Catalog, draft: &Draft) -> Code {
     catalog.apply(draft).unwrap_err().diagnostics[0].code
@@ -222,9 +222,6 @@ proptest! {
 
     #[test]
     fn changing_one_file_equals_loading_them_all(changes in prop::collection::vec(changes(), 1..10)) {
-        let entries = |catalog: &Catalog| -> Vec<_> {
-            catalog.entries().map(|it| (it.action.clone(), it.disabled.clone())).collect()
-        };
         let (mut catalog, mut files) = (load([]), BTreeMap::new());
         for (path, text) in changes {
             catalog = catalog.with_file(&path, text.as_deref());

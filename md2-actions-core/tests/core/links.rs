@@ -3,7 +3,7 @@
 use md2_actions_core::{Catalog, Code};
 use serde_json::json;
 
-use crate::support::{agent, host, load, markdown, problems, usable};
+use crate::support::{agent, entries, host, load, markdown, problems, usable};
 
 /// Actions from words such as `a>bc`, which links `a` to `b` and `c`.
 fn graph(words: &str) -> Catalog {
@@ -111,6 +111,40 @@ fn a_link_to_a_file_that_does_not_parse_is_no_second_error() {
 fn an_id_in_a_broken_files_prompt_disables_nobody() {
     let broken = ("b.md".into(), "---\nx: y: z\n---\nAnswer {\"id\": \"a\"}\nname: a".into());
     assert_eq!(usable(&load([agent("a", json!({})), broken])), ["a"]);
+}
+
+#[test]
+fn each_edit_of_a_linked_action_equals_loading_it_so() {
+    let field = |name| json!({ "type": "object", "items": [{ "name": name, "type": "string" }] });
+    let versions = [
+        json!({}),
+        json!({ "prompt": "other" }),
+        json!({ "prompt": "{{card-fil}}" }),
+        json!({ "prompt": "-" }),
+        json!({ "id": "a" }),
+        json!({ "id": "A" }),
+        json!({ "id": "z" }),
+        json!({ "label": "Labelled" }),
+        json!({ "output": field("x") }),
+        json!({ "output": field("y") }),
+        json!({ "type": "tool", "toolId": "mail", "prompt": "-" }),
+        json!({ "onAfter": ["a"] }),
+        json!({ "onAfter": ["missing"] }),
+        json!({ "onAfter": ["missing"], "description": "moves the link in the file" }),
+    ];
+    let others = [
+        agent("a", json!({ "onBefore": ["b"] })),
+        agent("c", json!({ "onBefore": ["b"], "prompt": "{{steps.b.output.x}}" })),
+        agent("d", json!({ "onAfter": ["Labelled"] })),
+    ];
+    let with = |fields| load(others.iter().cloned().chain([agent("b", fields)]));
+    for (before, after) in versions.iter().flat_map(|it| versions.iter().map(move |to| (it, to))) {
+        let (path, text) = agent("b", after.clone());
+        let edited = with(before.clone()).with_file(&path, Some(&text));
+        let whole = with(after.clone());
+        assert_eq!(edited.diagnostics(), whole.diagnostics(), "{before} to {after}");
+        assert_eq!(entries(&edited), entries(&whole), "{before} to {after}");
+    }
 }
 
 #[test]

@@ -68,6 +68,11 @@ pub(crate) fn usable(catalog: &Catalog) -> Vec<&str> {
     catalog.actions().filter(|it| !it.is_builtin()).map(|it| &*it.id).collect()
 }
 
+/// Each action, with why it is disabled.
+pub(crate) fn entries(catalog: &Catalog) -> Vec<(&Action, Option<&str>)> {
+    catalog.entries().map(|it| (&*it.action, it.disabled.as_deref())).collect()
+}
+
 /// The same cases on every run.
 pub(crate) fn seeded(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() }
