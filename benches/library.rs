@@ -51,9 +51,10 @@ fn catalog(criterion: &mut Criterion) {
     group.bench_function("menu", |bencher| {
         bencher.iter(|| catalog.menu(black_box(&card)).collect::<Vec<_>>())
     });
-    for (name, from, to) in [("recheck a command", "-f", "-s"), ("recheck a link", "5002", "5003")]
-    {
+    let edits = [("recheck a command", "test -f", "test -s"), ("recheck a link", "a5002", "a5003")];
+    for (name, from, to) in edits {
         let changed = mixed(5001).replace(from, to);
+        assert_eq!(catalog.with_file("a5001.json", Some(&changed)).diagnostics(), []);
         group.bench_function(name, |bencher| {
             bencher.iter(|| catalog.with_file("a5001.json", Some(&changed)))
         });
