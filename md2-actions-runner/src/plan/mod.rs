@@ -7,10 +7,11 @@ mod reach;
 mod render;
 mod tool_input;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use md2_actions_core::{Action, AgentChoice, Catalog, Context, Diagnostic};
 use serde_json::{Map, Value};
 

@@ -1,9 +1,10 @@
 //! Checks a request for every step that could run.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use foldhash::{HashMap, HashMapExt};
 use md2_actions_core::{
     Absence, Action, AgentChoice, Body, Catalog, Code, Context, Diagnostic, Kind, Refusal,
 };
@@ -83,7 +84,7 @@ impl Runner {
                 .any(|it| matches!(it.code, Code::UnknownAgent | Code::UnknownModel));
             if purpose != Purpose::DryRun
                 && is_sound
-                && let Some(call) = plan.call(&bound, &Outputs::new())
+                && let Some(call) = plan.call(&bound, &Outputs::default())
             {
                 problems.extend(self.ask_executor(&call, catalog).await);
             }
@@ -266,7 +267,7 @@ fn check_template(plan: &Plan, bound: &Bound, problems: &mut Vec<Diagnostic>) {
         );
     }
     for placeholder in
-        template.placeholders().filter(|it| plan.values(bound, it, &Outputs::new()).is_none())
+        template.placeholders().filter(|it| plan.values(bound, it, &Outputs::default()).is_none())
     {
         let message =
             format!("`{placeholder}` has no value in this {} context", plan.context.kind());

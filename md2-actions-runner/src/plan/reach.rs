@@ -1,6 +1,6 @@
-use std::collections::HashMap;
 use std::sync::Arc;
 
+use foldhash::{HashMap, HashMapExt};
 use md2_actions_core::{Action, Catalog, Phase};
 
 /// The actions that a run could reach.

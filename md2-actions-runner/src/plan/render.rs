@@ -1,9 +1,9 @@
 //! Fills in placeholders.
 
-use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use md2_actions_core::internal::value_at;
 use md2_actions_core::{AgentBody, Body, Placeholder};
 use md2_actions_schema::type_schema;

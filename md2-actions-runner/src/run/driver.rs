@@ -43,7 +43,7 @@ impl Driver {
             ticket: None,
             chain,
             steps: Vec::new(),
-            outputs: Outputs::new(),
+            outputs: Outputs::default(),
         }
     }
 
