@@ -8,6 +8,7 @@ mod editing;
 mod git;
 mod history;
 mod manual;
+mod released;
 mod runs;
 mod sandbox;
 mod serve;
