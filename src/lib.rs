@@ -25,6 +25,7 @@
 //! This crate re-exports `md2-actions-core` and `md2-actions-runner`. A host with its own executor
 //! can depend on just those two, and then compiles no tokio, HTTP client or command line.
 
+mod cards;
 mod git;
 mod project;
 #[cfg(feature = "serve")]

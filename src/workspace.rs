@@ -5,34 +5,23 @@ use std::{fs, io};
 
 use md2_actions_core::internal::read_text;
 
+use crate::cards::Cards;
 use crate::git::{Reflog, Snapshot, Worktrees};
-use crate::project::{card_files, read_card, relative};
-use crate::{Card, Changes, Context, Folders, Limits, Observation, Workspace, async_trait};
+use crate::{Changes, Context, Folders, Limits, Observation, Workspace, async_trait};
 
-pub(crate) struct Disk(Folders);
+pub(crate) struct Disk {
+    folders: Folders,
+    cards: Cards,
+}
 
 impl Disk {
-    pub(crate) fn new(folders: Folders) -> Self {
-        Self(folders)
+    pub(crate) fn new(folders: Folders, cards: Cards) -> Self {
+        Self { folders, cards }
     }
 
     /// One of the project's folders, in another checkout.
     fn within(&self, checkout: &Path, folder: &Path) -> Option<PathBuf> {
-        Some(checkout.join(folder.strip_prefix(&self.0.repository).ok()?))
-    }
-
-    /// A card in a checkout, whatever its file is called there: a new title renames it.
-    fn find_card(&self, context: &Context, checkout: &Path) -> Option<(PathBuf, Card)> {
-        let id = context.get("cardInternalId");
-        let read = |path: PathBuf| {
-            let card = read_card(&path).ok()?;
-            (id.is_none() || card.internal_id.as_deref() == id).then_some((path, card))
-        };
-        let renamed = || {
-            let cards = id.and(self.within(checkout, &self.0.active_cards))?;
-            card_files(&cards).into_iter().find_map(read)
-        };
-        read(checkout.join(context.get("file")?)).or_else(renamed)
+        Some(checkout.join(folder.strip_prefix(&self.folders.repository).ok()?))
     }
 }
 
@@ -46,11 +35,11 @@ async fn unblock<T: Send + 'static>(
 #[async_trait]
 impl Workspace for Disk {
     fn folders(&self) -> &Folders {
-        &self.0
+        &self.folders
     }
 
     async fn worktree(&self, branch: &str) -> io::Result<PathBuf> {
-        let (root, branch) = (self.0.repository.clone(), branch.to_owned());
+        let (root, branch) = (self.folders.repository.clone(), branch.to_owned());
         unblock(move || Worktrees::list(&root).on_branch(&branch)).await
     }
 
@@ -63,25 +52,27 @@ impl Workspace for Disk {
     }
 
     fn card_state(&self, context: &Context, folder: &Path) -> Option<String> {
-        self.find_card(context, folder)?.1.status
+        self.cards.find(folder, context)?.get("state").map(String::from)
+    }
+
+    async fn card(&self, known: &Context, folder: &Path) -> Option<Context> {
+        let card = self.cards.find(&self.folders.repository, known)?;
+        // Steps open the copy in their worktree, which may have another name there.
+        let copy = (folder != self.folders.repository).then(|| self.cards.find(folder, known));
+        match copy.flatten().as_ref().and_then(|copy| copy.get("file")) {
+            Some(file) => Some(card.with("file", file)),
+            None => Some(card),
+        }
     }
 
     async fn begin(&self, context: Context, folder: &Path) -> Context {
-        if let Some(diagrams) = self.within(folder, &self.0.diagrams)
+        if let Some(diagrams) = self.within(folder, &self.folders.diagrams)
             && context.get("diagram-file").is_some_and(|it| folder.join(it).starts_with(&diagrams))
         {
             // If this fails, so will the step that writes there, and it can say why.
             let _ = fs::create_dir_all(diagrams);
         }
-        let is_lost = context.kind() == "card"
-            && context.get("file").is_some_and(|file| !self.exists(&folder.join(file)));
-        match is_lost.then(|| self.find_card(&context, &self.0.repository)).flatten() {
-            Some((path, _)) => {
-                let file = relative(&self.0.repository, &path);
-                context.with("file", &file).select([file])
-            }
-            None => context,
-        }
+        context
     }
 
     async fn observe(&self, folder: &Path, track_files: bool) -> io::Result<Option<Observation>> {

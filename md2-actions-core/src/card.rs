@@ -1,6 +1,9 @@
+use crate::read::split_front_matter;
+
 /// What actions need from a card: a Markdown file with a header between two `---` lines.
 ///
-/// The header looks like YAML and is not: each unindented line is cut at its first colon.
+/// The header looks like YAML and is not: each unindented line is cut at its first colon. What
+/// YAML tools write is understood where that is unambiguous: a quoted status, a folded title.
 ///
 /// ```
 /// let card = md2_actions_core::Card::parse("---\nid: B-12\ntitle: Fix: the \"x\" bug\n---\n");
@@ -22,6 +25,8 @@ pub struct Card {
     pub worktree: Option<String>,
     /// The branch that its worktree is on.
     pub branch: Option<String>,
+    /// The files that an agent should look at, each once.
+    pub references: Vec<String>,
 }
 
 impl Card {
@@ -29,23 +34,28 @@ impl Card {
     pub fn parse(text: &str) -> Self {
         // A blank line means nothing here, so this reads CRLF as well as CR alone.
         let text = &*text.trim_start_matches('\u{feff}').replace('\r', "\n");
-        let (header, body) = match crate::read::split_front_matter(text) {
+        let (header, body) = match split_front_matter(text) {
             Some(parts) if parts.closed => (&text[parts.header], &text[parts.body]),
             _ => ("", text),
         };
         let mut card = Self::default();
-        let lines = header.lines().filter(|line| !line.starts_with(char::is_whitespace));
-        for (key, value) in lines.filter_map(|line| line.split_once(':')) {
-            let field = match key.trim().to_ascii_lowercase().as_str() {
-                "id" => &mut card.id,
-                "internalid" => &mut card.internal_id,
-                "title" => &mut card.title,
-                "status" => &mut card.status,
-                "worktree" => &mut card.worktree,
-                "branch" => &mut card.branch,
-                _ => continue,
+        let mut lines = header.lines().filter(|line| !line.trim().is_empty()).peekable();
+        while let Some(line) = lines.next() {
+            let Some((key, value)) = line.split_once(':').filter(|_| !continues(line)) else {
+                continue;
             };
-            *field = Some(value.trim().to_owned()).filter(|value| !value.is_empty());
+            let value = value.trim();
+            let more = std::iter::from_fn(|| lines.next_if(|line| continues(line))).map(str::trim);
+            match key.trim().to_ascii_lowercase().as_str() {
+                "id" => card.id = word(value),
+                "internalid" => card.internal_id = non_empty(value),
+                "title" => card.title = title(value, &more.collect::<Vec<_>>()),
+                "status" => card.status = word(value),
+                "worktree" => card.worktree = word(value),
+                "branch" => card.branch = word(value),
+                "references" => card.references = list(value, more),
+                _ => {}
+            }
         }
         card.title = card.title.or_else(|| body.lines().find_map(heading));
         card
@@ -58,7 +68,62 @@ impl Card {
     }
 }
 
+/// Whether a line belongs to the key above it.
+fn continues(line: &str) -> bool {
+    line.starts_with(char::is_whitespace) || line.starts_with("- ")
+}
+
+fn non_empty(text: &str) -> Option<String> {
+    (!text.is_empty()).then(|| text.to_owned())
+}
+
+/// The text inside, if all of `text` is one quoted YAML string.
+fn unquote(text: &str) -> Option<String> {
+    if text.starts_with('"') {
+        return serde_json::from_str(text).ok();
+    }
+    let inner = text.strip_prefix('\'')?.strip_suffix('\'')?;
+    (!inner.replace("''", "").contains('\'')).then(|| inner.replace("''", "'"))
+}
+
+/// A value that never has quotes of its own.
+fn word(value: &str) -> Option<String> {
+    match unquote(value) {
+        Some(inner) => non_empty(inner.trim()),
+        None => non_empty(value).filter(|_| !matches!(value, "null" | "~")),
+    }
+}
+
+/// md² writes a title as it is, so one on a single line keeps its quotes.
+fn title(value: &str, more: &[&str]) -> Option<String> {
+    let is_block = value.strip_prefix(['>', '|']).is_some_and(|indicators| {
+        indicators.len() <= 2 && indicators.chars().all(|c| matches!(c, '+' | '-' | '1'..='9'))
+    });
+    if more.is_empty() {
+        return non_empty(value);
+    }
+    if is_block {
+        return Some(more.join(" "));
+    }
+    let folded = format!("{value} {}", more.join(" "));
+    let has_nested_keys = more.iter().any(|line| line.contains(": ") || line.starts_with("- "));
+    unquote(folded.trim())
+        .or_else(|| non_empty(if has_nested_keys { value } else { folded.trim() }))
+}
+
+fn list<'a>(value: &str, more: impl Iterator<Item = &'a str>) -> Vec<String> {
+    let mut items: Vec<String> = match value {
+        "" => more.filter_map(|line| word(line.strip_prefix("- ")?.trim())).collect(),
+        _ if let Some(inner) = value.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) => {
+            inner.split(',').filter_map(|item| word(item.trim())).collect()
+        }
+        _ => Vec::from_iter(word(value)),
+    };
+    let mut seen = std::collections::HashSet::new();
+    items.retain(|item| seen.insert(item.clone()));
+    items
+}
+
 fn heading(line: &str) -> Option<String> {
-    let title = line.strip_prefix('#')?.trim_start_matches('#').strip_prefix([' ', '\t'])?.trim();
-    (!title.is_empty()).then(|| title.to_owned())
+    non_empty(line.strip_prefix('#')?.trim_start_matches('#').strip_prefix([' ', '\t'])?.trim())
 }

@@ -102,6 +102,8 @@ pub enum Code {
     CannotResume,
     /// State triggers keep starting each other.
     TriggerLoop,
+    /// A file in the actions folder is in a format that nothing reads.
+    UnreadFile,
 }
 
 impl fmt::Display for Severity {

@@ -21,7 +21,7 @@ const STOCK_FILE_TYPES: [(&str, &str); 7] = [
     ("audio", "aac aiff flac m4a mp3 ogg opus wav wma"),
     ("archive", "7z bz2 gz rar tar tgz xz zip zst"),
 ];
-const STOCK_DIAGRAM_FOOTER: &str = "Write the diagram as one JSON object to {{diagram-file}}.";
+const STOCK_DIAGRAM_FOOTER: &str = include_str!("diagram_footer.md");
 
 /// An agent that definitions may name, and its models.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
@@ -82,7 +82,7 @@ impl Default for Host {
 impl Host {
     /// The stock host.
     pub fn new() -> Self {
-        let codex = ["gpt-5.5", "gpt-5.6-sol", "gpt-5.6-terra", "gpt-5.6-luna"];
+        let codex = ["gpt-5.5", "gpt-5.6-sol", "gpt-5.6-terra", "gpt-5.6-luna", "gpt-6-astra"];
         let claude = ["default", "sonnet", "fable", "opus", "haiku"];
         let host = Self {
             kinds: STOCK_KINDS.map(ContextKind::new).into(),
@@ -92,7 +92,7 @@ impl Host {
             default_agent: None,
             tool_servers: BTreeSet::new(),
             custom_tools: BTreeSet::new(),
-            diagram_footer: STOCK_DIAGRAM_FOOTER.to_owned(),
+            diagram_footer: STOCK_DIAGRAM_FOOTER.trim_end().replace("\r\n", "\n"),
             portable: false,
             limits: Limits::default(),
         };
@@ -176,6 +176,11 @@ impl Host {
     #[must_use]
     pub fn with_limits(self, limits: Limits) -> Self {
         Self { limits, ..self }
+    }
+
+    /// The template that is added to the prompt of a diagram action.
+    pub fn diagram_footer(&self) -> &str {
+        &self.diagram_footer
     }
 
     /// The limits.

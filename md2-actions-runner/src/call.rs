@@ -62,6 +62,9 @@ pub struct Conversation {
     pub session: Option<String>,
     /// The turns, with those of the conversation that this one continued.
     pub turns: Vec<Turn>,
+    /// The agent that it was held with. Any other gets the turns, and not the session.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub agent: Option<String>,
 }
 
 /// A message, and the agent's answer.

@@ -119,6 +119,12 @@ pub enum Event {
         /// How.
         report: Box<Report>,
     },
+    /// The agent no longer waits for that approval, and its step goes on.
+    #[non_exhaustive]
+    ApprovalWithdrawn {
+        /// The id that it was asked with.
+        id: u64,
+    },
     /// What an event from a later release is read as. It is never sent.
     #[serde(other)]
     Unknown,

@@ -34,13 +34,19 @@ impl ForEach {
 
     /// The records of the list at a dotted path in `document`. The empty path is the document itself.
     ///
+    /// An object there is the only record.
+    ///
     /// # Errors
-    /// If there is no list there.
+    /// If there is neither a list nor an object there.
     pub fn at_path(document: &Value, path: &str) -> Result<Self, Refusal> {
         let place = if path.is_empty() { "the data".into() } else { format!("`{path}`") };
-        let list = value_at(document, path).and_then(Value::as_array);
-        list.map(|list| Self::new(list.clone()))
-            .ok_or_else(|| Refusal::new(Code::InvalidValue, format!("{place} is not a list")))
+        match value_at(document, path) {
+            Some(Value::Array(records)) => Ok(Self::new(records.clone())),
+            Some(record @ Value::Object(_)) => Ok(Self::new([record.clone()])),
+            _ => {
+                Err(Refusal::new(Code::InvalidValue, format!("{place} is not a list or an object")))
+            }
+        }
     }
 
     /// Skips the records before this index.

@@ -40,6 +40,10 @@ pub struct RunStart {
     pub started_at: Timestamp,
     /// The request, with the action's exact id.
     pub request: Request,
+    /// The values of the context that are the host's own, and so do not follow the card.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(skip)]
+    pub(crate) own_keys: Vec<String>,
 }
 
 /// How a run ended.

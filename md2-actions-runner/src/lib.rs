@@ -22,6 +22,7 @@
 //! ```
 
 mod call;
+mod card;
 mod clock;
 mod control;
 mod event;

@@ -52,6 +52,9 @@ pub struct Request {
     /// Whether to send only the typed text to that conversation, and run no links.
     #[serde(default)]
     pub follow_up: bool,
+    /// A template that takes the place of the started action's prompt, as in a schedule of md²'s.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) whole_prompt: Option<String>,
 }
 
 fn yes() -> bool {
@@ -121,6 +124,7 @@ impl Request {
             wait: true,
             conversation: None,
             follow_up: false,
+            whole_prompt: None,
         }
     }
 

@@ -9,8 +9,8 @@ use crate::queue::{Queue, Ticket};
 use crate::run::Driver;
 use crate::watched::Watched;
 use crate::{
-    Clock, Control, Executor, Folders, Journal, JournalEntry, Locks, PlannedStep, Report, Request,
-    Run, RunStart, Status, SystemClock, Timestamp, Tools, Workspace,
+    Clock, Control, Conversation, Executor, Folders, Journal, JournalEntry, Locks, PlannedStep,
+    Report, Request, Run, RunStart, Status, SystemClock, Timestamp, Tools, Workspace, card,
 };
 
 /// Starts runs. Clones share their queues and tools.
@@ -165,6 +165,7 @@ impl Runner {
             run_id: self.new_id(),
             started_at: self.0.clock.now().into(),
             request: plan.request.clone(),
+            own_keys: plan.own_keys.clone(),
         };
         let mut driver = Driver::new(self.clone(), plan, start.run_id.clone(), control);
         driver.ticket = ticket;
@@ -192,9 +193,8 @@ impl Runner {
         if record.status == Status::Completed {
             return Err(Refusal::new(Code::CannotResume, format!("the run {run_id} is complete")));
         }
-        let plan = self
-            .plan(catalog, record.start.request.interactive(interactive), Purpose::Resume)
-            .await?;
+        let request = self.request_now(&record.start).await.interactive(interactive);
+        let plan = self.plan(catalog, request, Purpose::Resume).await?;
         let ticket = self.join_queue(&plan.request)?;
         let mut driver = Driver::new(self.clone(), plan, record.start.run_id, Control::default());
         driver.replay(record.steps)?;
@@ -207,6 +207,8 @@ impl Runner {
     }
 
     /// A request that sends `text` to the conversation of an earlier run, and runs no links.
+    ///
+    /// It runs where its card is now. If it is given another agent, that one gets the transcript.
     ///
     /// # Errors
     /// If the run is unknown, or its action had no conversation.
@@ -223,10 +225,22 @@ impl Runner {
         let step = step.ok_or_else(|| {
             Refusal::new(Code::CannotResume, format!("the run {run_id} has no conversation"))
         })?;
-        let (conversation, overrides) = (step.conversation.clone(), step.choice.clone());
-        Ok(Request { conversation, overrides, follow_up: true, ..record.start.request }
-            .prompt(text)
-            .interactive(false))
+        let mut request = self.request_now(&record.start).await.prompt(text).interactive(false);
+        request.conversation = (step.conversation.clone())
+            .map(|conversation| Conversation { agent: step.choice.agent.clone(), ..conversation });
+        Ok(Request { overrides: step.choice.clone(), follow_up: true, ..request })
+    }
+
+    /// The request of an earlier run, with its card as it is by now.
+    async fn request_now(&self, start: &RunStart) -> Request {
+        let request = start.request.clone();
+        match self.card_now(&request.context).await {
+            Some(card) => {
+                let context = card::follow(&request.context, &card, &start.own_keys);
+                request.context(context)
+            }
+            None => request,
+        }
     }
 
     /// Whether a run, in any process, holds the card or waits for it.

@@ -38,6 +38,15 @@ pub trait Workspace: Send + Sync {
         None
     }
 
+    /// The context of a card as it is now, under whichever name its file has by now.
+    ///
+    /// `folder` is where the run has taken place so far. The runner keeps the values that a host
+    /// gave of its own, and with `None` all of them.
+    async fn card(&self, card: &Context, folder: &Path) -> Option<Context> {
+        let _ = (card, folder);
+        None
+    }
+
     /// Called when the turn of a run in `folder` comes, which may be long after it was asked for.
     ///
     /// Returns the context for its commands and prompts: that of a card may have a new file by now.
@@ -72,7 +81,7 @@ pub struct Changes {
 pub struct Folders {
     /// The repository's root.
     pub repository: PathBuf,
-    /// The folder that holds the three below.
+    /// The folder that holds the four below.
     pub project: PathBuf,
     /// The cards.
     pub active_cards: PathBuf,
@@ -80,10 +89,12 @@ pub struct Folders {
     pub releases: PathBuf,
     /// Diagrams.
     pub diagrams: PathBuf,
+    /// The definitions.
+    pub actions: PathBuf,
 }
 
 impl Folders {
-    /// The stock layout, with `active`, `history` and `diagrams` right under the root.
+    /// The stock layout, with `active`, `history`, `diagrams` and `actions` right under the root.
     pub fn new(repository: impl Into<PathBuf>) -> Self {
         let repository = repository.into();
         Self {
@@ -91,6 +102,7 @@ impl Folders {
             active_cards: repository.join("active"),
             releases: repository.join("history"),
             diagrams: repository.join("diagrams"),
+            actions: repository.join("actions"),
             repository,
         }
     }

@@ -48,7 +48,7 @@ fn agent() -> Value {
         "needsWorkTree": true, "trackFileChanges": true, "streaming": true,
         "autoFinish": { "when": "card-state", "state": "done" },
         "agent": "local", "model": "small", "thinkingLevel": "low", "permissionMode": "full-access",
-        "phrases": [{ "title": "T", "text": "t" }],
+        "accountId": "work", "phrases": [{ "title": "T", "text": "t" }],
         "userInput": { "type": "version", "prompt": "Which?" },
         "args": [
             { "name": "plan", "type": "string", "enum": ["free"], "default": "free", "description": "P" },

@@ -3,6 +3,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::{Inner, Project};
+use crate::cards::Cards;
 use crate::settings::{Board, Settings, installed_agent};
 use crate::state::{FileJournal, ScheduleFile, StateFolder};
 use crate::workspace::Disk;
@@ -82,16 +83,26 @@ impl ProjectBuilder {
         }
         let (folders, state) = (board.folders(&root), StateFolder::new(&root));
         let journal = FileJournal::new(state.clone());
+        let cards = Cards::new(&folders, &board, &host);
         let runner = Runner::builder()
             .tools(settings.tools(&root).merge(self.tools))
-            .workspace(Disk::new(folders.clone()))
+            .workspace(Disk::new(folders.clone(), cards.clone()))
             .journal(journal.clone())
             .locks(state.clone());
         let runner = (self.wire_executor)(runner, settings.executor(&root)).build();
         let schedules =
             Schedules::new(&runner, ScheduleFile::new(&root, &board.actions_folder(), state));
         let catalog = Catalog::load(host.clone(), &root, &board.actions_folder()).into();
-        Ok(Project(Arc::new(Inner { folders, board, host, catalog, runner, journal, schedules })))
+        Ok(Project(Arc::new(Inner {
+            folders,
+            board,
+            cards,
+            host,
+            catalog,
+            runner,
+            journal,
+            schedules,
+        })))
     }
 }
 

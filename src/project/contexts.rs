@@ -1,43 +1,12 @@
 //! From paths to contexts.
 
 use std::cell::LazyCell;
-use std::fs;
 use std::path::{Path, PathBuf};
 
-use md2_actions_core::internal::read_text;
-
 use super::Project;
+use crate::cards::relative;
 use crate::git::Worktrees;
-use crate::{Card, Code, Context, Diagnostic, Refusal, in_file};
-
-/// Cards are prose, so this is far more than any needs.
-const MAX_CARD_BYTES: usize = 16 << 20;
-
-pub(crate) fn read_card(path: &Path) -> Result<Card, Refusal> {
-    read_text(path, MAX_CARD_BYTES).map(|text| Card::parse(&text))
-}
-
-/// The Markdown files in and under `folder`, by path.
-pub(crate) fn card_files(folder: &Path) -> Vec<PathBuf> {
-    let (mut files, mut folders) = (Vec::new(), vec![folder.to_owned()]);
-    while let Some(folder) = folders.pop() {
-        for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-            let path = entry.path();
-            if entry.file_name().as_encoded_bytes().starts_with(b".") {
-                continue;
-            }
-            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                folders.push(path);
-            } else if path.extension().is_some_and(|it| it.eq_ignore_ascii_case("md"))
-                && path.is_file()
-            {
-                files.push(path);
-            }
-        }
-    }
-    files.sort();
-    files
-}
+use crate::{Code, Context, Diagnostic, Refusal};
 
 impl Project {
     /// The context of the card in this file. A relative path starts at the root.
@@ -52,11 +21,8 @@ impl Project {
     /// The contexts of all cards that can be read, by path.
     pub fn cards(&self) -> Vec<Context> {
         let worktrees = LazyCell::new(|| Worktrees::list(self.root()));
-        let files = card_files(&self.folders().active_cards);
-        files
-            .iter()
-            .filter_map(|path| self.card_context(&relative(self.root(), path), &worktrees).ok())
-            .collect()
+        let files = self.0.cards.files(self.root());
+        files.iter().filter_map(|file| self.card_context(file, &worktrees).ok()).collect()
     }
 
     /// The context of a selection of files. Relative paths start at the root.
@@ -111,19 +77,19 @@ impl Project {
     }
 
     /// A stored context as it is by now: a card may have another file, title and state.
-    pub(crate) fn current(&self, stored: Context) -> Context {
+    pub(crate) fn current(&self, stored: Context) -> Result<Context, Refusal> {
         if stored.kind() != "card" {
-            return self.complete(stored.clone()).unwrap_or(stored);
+            return Ok(self.complete(stored.clone()).unwrap_or(stored));
         }
-        let id = stored.get("cardInternalId");
-        let is_same = |card: &Context| id.is_none() || card.get("cardInternalId") == id;
-        let in_place = stored.get("file").and_then(|file| self.card(file).ok()).filter(is_same);
-        let renamed = || id.and_then(|_| self.cards().into_iter().find(is_same));
-        let Some(card) = in_place.or_else(renamed) else { return stored };
-        let added = stored
-            .values()
-            .filter(|(key, _)| !key.starts_with("worktree") && card.get(key).is_none());
-        added.fold(card.clone(), |card, (key, value)| card.with(key, value))
+        let Some(file) = stored.get("file") else { return Ok(stored) };
+        let found = self.0.cards.find(self.root(), &stored);
+        let file_now = found.as_ref().and_then(|card| card.get("file"));
+        let gone = || Refusal::new(Code::NotFound, format!("the card {file} is no longer there"));
+        let card = self.card(file_now.ok_or_else(gone)?)?;
+        let added = stored.values().filter(|(key, _)| {
+            !key.starts_with("worktree") && *key != "cardReferences" && card.get(key).is_none()
+        });
+        Ok(added.fold(card.clone(), |card, (key, value)| card.with(key, value)))
     }
 
     fn card_context(
@@ -131,23 +97,11 @@ impl Project {
         file: &str,
         worktrees: &LazyCell<Worktrees, impl FnOnce() -> Worktrees>,
     ) -> Result<Context, Refusal> {
-        let card = read_card(&self.root().join(file)).map_err(|refusal| in_file(refusal, file))?;
-        let branch = card.branch.as_deref().filter(|_| card.worktree.is_some());
-        let error = branch
-            .and_then(|branch| worktrees.on_branch(branch).err())
-            .map(|error| error.to_string());
-        let values = [
-            ("type", self.0.board.type_of(&card)),
-            ("state", card.status.as_deref()),
-            ("title", card.title.as_deref()),
-            ("cardId", card.id.as_deref()),
-            ("cardInternalId", card.internal_id.as_deref()),
-            ("worktree", card.worktree.as_deref()),
-            ("worktreeBranch", branch),
-            ("worktreeError", error.as_deref()),
-        ];
-        let present = values.into_iter().filter_map(|(key, value)| Some((key, value?)));
-        Ok(present.fold(Context::card(file), |context, (key, value)| context.with(key, value)))
+        let card = self.0.cards.read(self.root(), file)?;
+        match card.get("worktreeBranch").map(|branch| worktrees.on_branch(branch)) {
+            Some(Err(error)) => Ok(card.with("worktreeError", error.to_string())),
+            _ => Ok(card),
+        }
     }
 
     fn existing(
@@ -190,14 +144,5 @@ impl Project {
             && !real.starts_with(self.root())
             && !full.iter().any(|part| part == "..");
         in_own_folder.unwrap_or(if leads_out { full.into() } else { real })
-    }
-}
-
-/// A path from the root with forward slashes, or the absolute path of something outside it.
-pub(crate) fn relative(root: &Path, path: &Path) -> String {
-    match path.strip_prefix(root) {
-        Ok(inner) if inner.as_os_str().is_empty() => ".".into(),
-        Ok(inner) => inner.iter().map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/"),
-        Err(_) => path.to_string_lossy().into_owned(),
     }
 }

@@ -2,6 +2,7 @@
 
 mod builder;
 mod contexts;
+mod finding;
 mod saving;
 
 use std::io::ErrorKind;
@@ -12,8 +13,8 @@ use std::time::SystemTime;
 use parking_lot::Mutex;
 
 pub use builder::ProjectBuilder;
-pub(crate) use contexts::{card_files, read_card, relative};
 
+use crate::cards::Cards;
 use crate::settings::Board;
 use crate::state::FileJournal;
 use crate::{
@@ -31,6 +32,7 @@ pub struct Project(Arc<Inner>);
 struct Inner {
     folders: Folders,
     board: Board,
+    cards: Cards,
     host: Host,
     catalog: Mutex<Catalog>,
     runner: Runner,

@@ -74,6 +74,8 @@ messages! { Deserialize:
     FollowUp {
         run_id: String,
         prompt: String,
+        /// Another agent, which gets the transcript.
+        agent: Option<String>,
         #[serde(default)]
         interactive: bool,
     }

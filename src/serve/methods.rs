@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 use super::messages::*;
 use super::wire::{Fault, parse_params};
 use super::{PROTOCOL_VERSION, Session};
-use crate::project::relative;
+use crate::cards::relative;
 use crate::{
     Code, Context, Control, HistoryQuery, Popup, Refusal, Report, Request, Run, RunRecord, Schedule,
 };
@@ -79,8 +79,11 @@ methods! { session, project, catalog;
         let context = project.record(&run_id)?.start.request.context;
         (project.runner().resume(&catalog, &run_id, interactive).await?, context)
     }
-    "run/continue" (FollowUp { run_id, prompt, interactive }, FollowUp) -> Started {
-        let request = project.runner().follow_up(&run_id, prompt).await?.interactive(interactive);
+    "run/continue" (FollowUp { run_id, prompt, agent, interactive }, FollowUp) -> Started {
+        let mut request = project.runner().follow_up(&run_id, prompt).await?.interactive(interactive);
+        if let Some(agent) = agent {
+            request = request.agent(agent);
+        }
         let context = request.context.clone();
         (project.start(request).await?, context)
     }

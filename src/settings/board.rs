@@ -9,7 +9,7 @@ use crate::{Card, Code, Diagnostic, Folders, Host, Refusal};
 
 const FILE: &str = "md2.config.json";
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Clone, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct Board {
     project_folder: String,
@@ -22,12 +22,12 @@ pub(crate) struct Board {
     diagram_footer: Option<String>,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Clone, Deserialize)]
 struct State {
     state: String,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Clone, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct CardType {
     r#type: String,
@@ -91,6 +91,7 @@ impl Board {
         folders.active_cards = under(&folders.project, &self.working_folder);
         folders.releases = under(&folders.project, &self.releases_folder);
         folders.diagrams = under(&folders.project, &self.diagrams_folder);
+        folders.actions = under(&folders.project, &self.actions_folder);
         folders
     }
 

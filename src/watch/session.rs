@@ -213,19 +213,22 @@ impl Session {
 
 async fn run_to_end(
     project: Project,
-    mut request: Request,
+    request: Request,
     schedule: Option<DueSchedule>,
     events: Sender<WatchEvent>,
     mut stopped: watch::Receiver<()>,
 ) {
     let emit = async |event| drop(events.send(event).await);
     let cause = if schedule.is_some() { Cause::Schedule } else { Cause::Trigger };
-    if cause == Cause::Schedule {
-        request.context = project.current(request.context);
-    }
-    let (action, context) = (request.action.clone(), request.context.clone());
+    let (action, mut context) = (request.action.clone(), request.context.clone());
+    let started = async {
+        if cause == Cause::Schedule {
+            context = project.current(context.clone())?;
+        }
+        project.start(request.context(context.clone())).await
+    };
     let mut status = Status::Failed;
-    match project.start(request).await {
+    match started.await {
         Err(refusal) => emit(WatchEvent::Problem(refusal)).await,
         Ok(run) => {
             let (run_id, control) = (run.id().to_owned(), run.control());

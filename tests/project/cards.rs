@@ -1,6 +1,7 @@
 use md2_actions::{Code, Context};
+use serde_json::json;
 
-use crate::sandbox::{Sandbox, as_saved};
+use crate::sandbox::{Sandbox, as_saved, until};
 
 const CARD: &str = "\n---\nid: B-12\ntitle: Fix: the \"café\" bug\nStatus: new\n  status: nested\n---\n# Heading\nstatus: prose\n";
 
@@ -77,4 +78,65 @@ fn a_run_follows_its_renamed_card_and_its_history_outlasts_it() {
     sandbox.shell("mv active/F_1.md active/new.md", 0);
     assert_eq!(sandbox.json(&["resume", run.as_str().unwrap()], 0)["output"], "active/new.md ");
     assert_eq!(sandbox.json(&["history", "--card", &card], 0)["runs"][0]["runId"], run);
+}
+
+#[test]
+fn a_status_is_its_state_however_it_was_typed() {
+    let sandbox = Sandbox::new();
+    for status in ["\"to fix\"", "To Fix", "'TO FIX'"] {
+        let card = sandbox.open().card(sandbox.card("F_1", &format!("status: {status}"))).unwrap();
+        assert_eq!(card.get("state"), Some("to fix"));
+    }
+}
+
+#[test]
+fn a_worktree_without_a_branch_is_refused() {
+    let sandbox = Sandbox::new();
+    sandbox.command("a", "true");
+    assert_eq!(
+        sandbox.refused(&["run", "a", "--card", &sandbox.card("F_1", "worktree: 1")]),
+        "worktree"
+    );
+}
+
+#[test]
+fn an_agent_is_told_of_the_cards_references() {
+    let sandbox = Sandbox::new();
+    sandbox.action("a", json!({ "prompt": "Do it." }));
+    let card = sandbox.card("F_1", "references:\n  - docs/spec.pdf\n  - plan.png");
+    let output = sandbox.json(&["run", "a", "--card", &card], 0)["output"].take();
+    assert_eq!(output, "Do it.\n\nThe card refers to:\n- docs/spec.pdf\n- plan.png");
+}
+
+#[test]
+fn a_conversation_goes_on_where_the_card_is_now_with_the_values_that_the_host_gave() {
+    let sandbox = Sandbox::new();
+    sandbox.agent_program("tail -n 1; echo; pwd -P");
+    let phrases = json!([{ "title": "", "text": "{{card-title}}" }]);
+    sandbox.action("a", json!({ "prompt": "Go", "phrases": phrases }));
+    sandbox.shell(
+        "git init -q && git -c user.name=t -c user.email=t@t commit -q --allow-empty -m 1",
+        0,
+    );
+    sandbox.shell("git worktree add -q -b topic ../tree", 0);
+    let card = sandbox.card("F_1", "worktree: 1\nbranch: topic");
+    let first = sandbox.json(&["run", "a", "--card", &card, "--context", "title=Mine"], 0);
+    assert!(first["output"].as_str().unwrap().ends_with("/tree\n"));
+
+    sandbox.card("F_1", "");
+    let run_id = first["runId"].as_str().unwrap();
+    let next = sandbox.json(&["run", "a", "--continue", run_id, "--prompt", "{{card-title}}"], 0);
+    assert_eq!(next["output"], format!("Mine\n{}\n", sandbox.root.display()));
+}
+
+#[test]
+fn the_schedule_of_a_card_that_is_gone_fails() {
+    let sandbox = Sandbox::new();
+    sandbox.command("a", "touch ran");
+    let card = sandbox.card("F_1", "");
+    sandbox.run(&["schedule", "add", "a", "--at", "2020-01-01 09:00", "--card", &card], 0);
+    std::fs::remove_file(sandbox.root.join(card)).unwrap();
+    let _watch = sandbox.start(&["watch"]);
+    until(|| sandbox.read("actions/.md2-schedules.json").contains("failed"));
+    assert!(!sandbox.root.join("ran").exists());
 }

@@ -154,3 +154,27 @@ fn schemas_and_completions_are_printed() {
     }
     assert!(sandbox.run(&["completions", "bash"], 0).stdout.contains("--dry-run"));
 }
+
+#[test]
+fn the_project_is_found_from_a_subfolder_and_paths_start_there() {
+    let sandbox = Sandbox::new();
+    sandbox.write("md2.config.json", "{}");
+    let action = json!({ "id": "a", "label": "A", "description": "d", "type": "command", "command": "echo {{card-file}}" });
+    sandbox.write("design/actions/a.json", action.to_string());
+    sandbox.write("src/deep/x.rs", "");
+    for (folder, file) in
+        [("src/deep", "x.rs"), ("src", "src/deep/x.rs"), ("design", "../src/deep/x.rs")]
+    {
+        let ran = sandbox.shell(&format!("cd {folder} && \"$0\" run a --file {file}"), 0);
+        assert_eq!(ran.stdout, "src/deep/x.rs\n");
+    }
+    sandbox.shell("cd src && \"$0\" bindings python --out calls.py && test -f calls.py", 0);
+}
+
+#[test]
+fn a_folder_in_no_project_says_so() {
+    let sandbox = Sandbox::new();
+    sandbox.shell("git init -q other", 0);
+    assert!(sandbox.shell("cd other && \"$0\" check --json", 0).stdout.contains("no project"));
+    assert!(sandbox.shell("cd other && \"$0\" list", 0).stderr.contains("no project"));
+}

@@ -174,7 +174,7 @@ fn for_each_reports_every_record_in_order() {
     assert_eq!(statuses(&["--jobs", "3"]), json!(["completed", "refused", "completed"]));
     assert_eq!(statuses(&["--stop-on-failure"]), json!(["completed", "refused"]));
     assert_eq!(sandbox.run(&each, 1).stdout, "1\n3\n");
-    assert_eq!(sandbox.refused(&each[..4]), "invalid-value");
+    assert_eq!(sandbox.refused(&[&each[..5], &["rows.0.n"]].concat()), "invalid-value");
 }
 
 #[test]

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fs, io};
 
+use crate::read::unread_file;
 use crate::text::{check_size, read_text, unreadable};
 use crate::{Code, Format, Limits, Refusal};
 
@@ -21,7 +22,7 @@ pub(crate) struct Files {
     pub(super) texts: BTreeMap<String, Option<Arc<str>>>,
 }
 
-/// A file to read, or a folder that could not be listed.
+/// A file to read, or the reason why a file or folder is not read.
 pub(super) struct Found {
     pub(super) path: String,
     pub(super) format: Format,
@@ -35,12 +36,26 @@ impl Files {
         if matches!(parts[..], [name] | [PLUGINS, _, name] if name.eq_ignore_ascii_case(MANIFEST)) {
             return Some(Format::Manifest).filter(|_| !path.starts_with("plugins/."));
         }
+        definition_format(self.in_actions_folder(path)?)
+    }
+
+    /// The path from the actions folder, if the file is in there and not hidden.
+    fn in_actions_folder<'a>(&self, path: &'a str) -> Option<&'a str> {
         let inner = match self.actions_folder.as_str() {
-            "" if parts[0] == PLUGINS || path == SYSTEM_PROMPT => return None,
+            "" if path.split('/').next() == Some(PLUGINS) || path == SYSTEM_PROMPT => return None,
             "" => path,
             folder => path.strip_prefix(folder)?.strip_prefix('/')?,
         };
-        definition_format(inner).filter(|_| !inner.split('/').any(|name| name.starts_with('.')))
+        Some(inner).filter(|_| !inner.split('/').any(|name| name.starts_with('.')))
+    }
+
+    /// What the file at this path is to a catalog, if anything.
+    pub(super) fn classify(&self, path: String) -> Option<Found> {
+        if let Some(format) = self.format_of(&path) {
+            return Some(Found { path, format, error: None });
+        }
+        let warning = unread_file(self.in_actions_folder(&path)?)?;
+        Some(Found { path, format: Format::Json, error: Some(warning.into()) })
     }
 
     pub(super) fn read(&self, path: &str, limits: Limits) -> Result<String, Refusal> {
@@ -100,9 +115,7 @@ impl Files {
                 paths.extend(manifests.map(|name| join(&folder, &name)));
             }
         }
-        let readable =
-            |path: String| Some(Found { format: self.format_of(&path)?, path, error: None });
-        found.extend(paths.into_iter().filter_map(readable));
+        found.extend(paths.into_iter().filter_map(|path| self.classify(path)));
         found.sort_unstable_by(|a, b| a.path.cmp(&b.path));
         found.dedup_by(|a, b| a.path == b.path);
         found

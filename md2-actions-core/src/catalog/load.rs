@@ -71,11 +71,12 @@ impl Catalog {
         for file in files.iter_mut().filter(|file| file.attachments.iter().any(|it| it == path)) {
             *file = read(&file.path, file.format, Ok(file.text.clone()));
         }
-        if let Some(format) = source.format_of(path) {
+        if let Some(Found { format, error, .. }) = source.classify(path.into()) {
             let place =
                 files.partition_point(|file| file.format != Format::Builtin && *file.path < *path);
             let replaced = usize::from(files[place].path == path);
-            let file = text.map(|_| read(path, format, source.read(path, host.limits())));
+            let content = || error.map_or_else(|| source.read(path, host.limits()), Err);
+            let file = text.map(|_| read(path, format, content()));
             files.splice(place..place + replaced, file);
         }
         let system_prompt = if path == SYSTEM_PROMPT {

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::Reader;
+use super::foreign::help_for_key;
 use super::node::{Node, Path};
 use crate::shape::{ALL_KINDS, Key, Names, Others, Shape};
 use crate::text::{is_blank, nearest, suggest};
@@ -186,8 +187,12 @@ impl Reader<'_> {
                 .filter(|it| name == "text" && !node.get(it).exists());
             return replaced.for_each(|field| self.report.settle(field.into()));
         }
-        let near = nearest(name, known);
         let message = format!("there is no field `{name}`");
+        if let Some(help) = help_for_key(name).filter(|_| matches!(node.path, Path::Root)) {
+            let problem = Diagnostic::error(Code::UnknownField, message);
+            return self.report.add(problem.at(child).with_help(help));
+        }
+        let near = nearest(name, known);
         let problem = match near {
             Some(near) => Diagnostic::error(Code::UnknownField, message)
                 .with_help(format!("did you mean `{near}`?")),

@@ -335,6 +335,13 @@ impl Reader<'_> {
         } else if thinking.exists() && !self.report.is_meant(&model) {
             self.report.error(Code::Conflict, &thinking, "needs `model`");
         }
+        let account = node.get("accountId");
+        if account.exists() {
+            let message = "no account is chosen here: the agent runs as whoever is logged in";
+            let help = "to use another login, give it an agent profile of its own";
+            self.report
+                .add(Diagnostic::warning(Code::Unsupported, message).at(account).with_help(help));
+        }
         AgentChoice {
             agent: agent.string(),
             model: model.string(),

@@ -3,6 +3,7 @@
 mod check;
 mod definition;
 mod dialog;
+mod foreign;
 mod front_matter;
 mod manifest;
 mod node;
@@ -14,6 +15,7 @@ mod types;
 
 use std::sync::Arc;
 
+pub(crate) use foreign::unread_file;
 pub(crate) use front_matter::split_front_matter;
 pub(crate) use parse::{parse_header, parse_json};
 pub(crate) use positions::{locate, yaml_entries};

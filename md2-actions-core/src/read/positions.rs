@@ -57,6 +57,12 @@ fn span_in_body(diagnostic: &Diagnostic, file: &File) -> Option<Range<usize>> {
     }
     let start = split_front_matter(&file.text)?.body.start;
     let quoted: Vec<_> = diagnostic.message.split('`').skip(1).step_by(2).collect();
+    if let [foreign] = quoted[..]
+        && foreign.starts_with('$')
+        && let Some(at) = file.text[start..].find(foreign)
+    {
+        return Some(start + at..start + at + foreign.len());
+    }
     let name = match (diagnostic.code, &quoted[..]) {
         (Code::UnknownAction, [id]) => format!("steps.{id}.output"),
         (_, [id, path]) => format!("steps.{id}.output.{path}"),

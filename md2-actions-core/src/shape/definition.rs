@@ -129,6 +129,7 @@ pub static DEFINITION: Shape = Object(
             "What the agent may do without asking.",
         )
         .md2(),
+        key("accountId", NonBlank, "The md² account to run as. No account is chosen here.").md2(),
         key("phrases", List(&Object(PHRASE, Refused)), "Ready-made things to say.").md2(),
         key("showCommandWindow", Flag, "Asks the executor to show the command in a window.")
             .only_in(JSON)

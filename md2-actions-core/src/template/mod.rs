@@ -1,6 +1,7 @@
 //! Prompts and commands with `{{placeholders}}`.
 
 mod command;
+mod foreign;
 mod placeholder;
 mod shell;
 
@@ -13,7 +14,7 @@ pub use command::{CommandLine, PosixScript};
 pub use placeholder::Placeholder;
 pub(crate) use placeholder::Vocabulary;
 
-use crate::Diagnostic;
+use crate::{Action, Diagnostic, Host, Severity};
 
 /// A suggestion compares with every declared name, so a template gets only this many warnings.
 const MAX_WARNINGS: usize = 50;
@@ -35,17 +36,45 @@ struct Inner {
 impl Template {
     pub(crate) fn prompt(source: &str, names: &Vocabulary, found: &mut Vec<Diagnostic>) -> Self {
         let slots = find_slots(source, names, found);
+        found.extend(foreign::warnings(source, names));
         Self(Arc::new(Inner { source: source.into(), slots, edits: Vec::new() }))
     }
 
     pub(crate) fn command(source: &str, names: &Vocabulary, found: &mut Vec<Diagnostic>) -> Self {
-        let slots = find_slots(source, names, found);
-        let ranges: Vec<_> = slots.iter().map(|(range, _)| range.clone()).collect();
-        let edits = shell::scan(source, &ranges).unwrap_or_else(|hazard| {
-            found.push(hazard.diagnostic(&source[ranges[hazard.slot].clone()]));
-            Vec::new()
-        });
+        let mut slots = find_slots(source, names, found);
+        let edits = loop {
+            let ranges: Vec<_> = slots.iter().map(|(range, _)| range.clone()).collect();
+            let hazard = match shell::scan(source, &ranges) {
+                Ok(edits) => break edits,
+                Err(hazard) => hazard,
+            };
+            let (range, placeholder) = &slots[hazard.slot];
+            let mut problem = hazard.diagnostic(&source[range.clone()]);
+            if !placeholder.is_optional() {
+                found.push(problem);
+                break Vec::new();
+            }
+            problem.severity = Severity::Warning;
+            problem.message += ", so it will stay as written";
+            found.push(problem);
+            // Taking out all of its kind bounds the number of scans.
+            let kind = std::mem::discriminant(placeholder);
+            slots.retain(|(_, other)| std::mem::discriminant(other) != kind);
+        };
         Self(Arc::new(Inner { source: source.into(), slots, edits }))
+    }
+
+    /// Text that a person gave, with the placeholders that `action`'s prompt could use.
+    #[doc(hidden)]
+    pub fn typed(source: &str, action: &Action, host: &Host) -> Self {
+        let names = Vocabulary {
+            host,
+            args: &action.args,
+            params: &action.params,
+            has_version: action.params.iter().any(|param| param.id == "version"),
+            plugin: action.origin.plugin.as_deref(),
+        };
+        Self::prompt(source, &names, &mut Vec::new())
     }
 
     /// The text as it was written.
@@ -56,6 +85,12 @@ impl Template {
     /// Each known placeholder, in order.
     pub fn placeholders(&self) -> impl Iterator<Item = &Placeholder> {
         self.0.slots.iter().map(|(_, placeholder)| placeholder)
+    }
+
+    /// Each known placeholder, in order, with its text as it was written.
+    #[doc(hidden)]
+    pub fn written(&self) -> impl Iterator<Item = (&Placeholder, &str)> {
+        self.0.slots.iter().map(|(range, placeholder)| (placeholder, &self.0.source[range.clone()]))
     }
 
     /// Fills it in as plain text. A placeholder with several values gets one a line.

@@ -44,6 +44,22 @@ pub enum Placeholder {
     },
     /// `data` or `data PATH`: the current for-each record.
     Data(String),
+    /// `actions-folder`.
+    ActionsFolder,
+    /// `conflict-file`: the selected file of a merge conflict.
+    ConflictFile,
+    /// `conflict-files`: all the files of a merge conflict.
+    ConflictFiles,
+}
+
+impl Placeholder {
+    /// Whether it stays as written where it has no value. Any other then refuses the run.
+    ///
+    /// These names were plain text in the first release, so no definition may fail over them.
+    #[doc(hidden)]
+    pub fn is_optional(&self) -> bool {
+        OPTIONAL.iter().any(|(_, optional)| optional == self)
+    }
 }
 
 static PLAIN: [(&str, Placeholder); 11] = [
@@ -59,6 +75,12 @@ static PLAIN: [(&str, Placeholder); 11] = [
     ("paths", Placeholder::Paths),
     ("pathCount", Placeholder::PathCount),
 ];
+/// A host's own placeholder of one of these names wins.
+static OPTIONAL: [(&str, Placeholder); 3] = [
+    ("actions-folder", Placeholder::ActionsFolder),
+    ("conflict-file", Placeholder::ConflictFile),
+    ("conflict-files", Placeholder::ConflictFiles),
+];
 const FROM_CONTEXT: [&str; 3] = ["diagram-file", "parent-node", "diagram-changes"];
 
 impl fmt::Display for Placeholder {
@@ -71,7 +93,10 @@ impl fmt::Display for Placeholder {
             Self::Step { action, path } if path.is_empty() => format!("steps.{action}.output"),
             Self::Step { action, path } => format!("steps.{action}.output.{path}"),
             Self::Data(path) => format!("data {path}").trim_end().to_owned(),
-            plain => PLAIN.iter().find(|it| it.1 == *plain).map_or("", |it| it.0).to_owned(),
+            fixed => {
+                let mut names = PLAIN.iter().chain(&OPTIONAL);
+                names.find(|(_, known)| known == fixed).map_or("", |(name, _)| name).to_owned()
+            }
         };
         write!(f, "{{{{{name}}}}}")
     }
@@ -98,6 +123,9 @@ impl Vocabulary<'_> {
         }
         if self.context_keys().any(|key| key == name) {
             return Some(Placeholder::Context(name.into()));
+        }
+        if let Some((_, placeholder)) = OPTIONAL.iter().find(|(known, _)| *known == name) {
+            return Some(placeholder.clone());
         }
         let (head, rest) = name.split_at(name.find(['.', '[', ' ']).unwrap_or(name.len()));
         match (head, rest.strip_prefix('.')) {
@@ -153,14 +181,30 @@ impl Vocabulary<'_> {
                 stays(Code::UnknownPlaceholder, "is no placeholder", help)
             }
             Some((head @ ("arg" | "param" | "step"), rest)) => near(&format!("{head}s.{rest}")),
+            Some(("input" | "inputs" | "vars", arg)) if let Some(meant) = self.declared(arg) => {
+                near(&meant)
+            }
             Some(("data", path)) => near(&format!("data {path}")),
+            _ if let Some(meant) = self.declared(name) => near(&meant),
+            _ if matches!(name, "args" | "input" | "prompt") => near("card-prompt"),
             _ if name == "version" => undeclared(None, "userInput"),
             _ if name == "rootProjectFolder" => {
                 stays(Code::Retired, "is retired", "use `project-folder`".into())
             }
             // Go templates, as in `docker ps --format '{{.Path}}'`.
             Some(("", _)) => None,
-            _ => near(nearest(name, PLAIN.iter().map(|it| it.0).chain(self.context_keys()))?),
+            _ => {
+                let fixed = PLAIN.iter().chain(&OPTIONAL).map(|(name, _)| *name);
+                near(nearest(name, fixed.chain(self.context_keys()))?)
+            }
         }
+    }
+
+    /// The full name of the arg or param that is called `name`.
+    pub(super) fn declared(&self, name: &str) -> Option<String> {
+        if self.args.iter().any(|arg| arg.name == name) {
+            return Some(format!("args.{name}"));
+        }
+        self.params.iter().any(|param| param.id == name).then(|| format!("params.{name}"))
     }
 }

@@ -47,3 +47,32 @@ fn the_prefix_is_the_id_less_its_number() {
 fn a_card_whose_lines_end_in_cr_has_its_header() {
     assert_eq!(Card::parse("---\rstatus: new\r---\r").status.as_deref(), Some("new"));
 }
+
+#[test]
+fn what_yaml_tools_write_is_understood() {
+    let parse = |header: &str| Card::parse(&format!("---\n{header}\nid: F_1\n---\n"));
+    for status in ["\"to fix\"", "'to fix'", "to fix"] {
+        assert_eq!(parse(&format!("status: {status}")).status.unwrap(), "to fix");
+    }
+    for nothing in ["null", "~", "''", "\"\""] {
+        assert_eq!(parse(&format!("worktree: {nothing}")).worktree, None);
+    }
+    for (written, title) in [
+        (">-\n  A long: title\n  that folds", "A long: title that folds"),
+        ("|\r\n  One line\r\n", "One line"),
+        ("A long title\n  that goes on", "A long title that goes on"),
+        ("'It''s long: and\n  quoted'", "It's long: and quoted"),
+        ("\n  Below the key", "Below the key"),
+        ("\"Quoted by a person\"", "\"Quoted by a person\""),
+        ("Plain\n  nested: key", "Plain"),
+        ("> Not a block", "> Not a block"),
+    ] {
+        let card = parse(&format!("title: {written}"));
+        assert_eq!((&*card.title.unwrap(), &*card.id.unwrap()), (title, "F_1"));
+    }
+    for written in
+        ["\n  - a b.pdf\n  - 'c.md'\n  - a b.pdf", "\n- a b.pdf\n- c.md", " [a b.pdf, \"c.md\"]"]
+    {
+        assert_eq!(parse(&format!("references:{written}")).references, ["a b.pdf", "c.md"]);
+    }
+}

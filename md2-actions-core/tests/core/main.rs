@@ -5,6 +5,7 @@ mod conditions;
 mod disk;
 mod docs;
 mod drafts;
+mod foreign;
 mod json;
 mod limits;
 mod links;

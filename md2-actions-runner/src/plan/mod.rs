@@ -26,11 +26,14 @@ pub(crate) use render::text_of;
 use crate::{Folders, OfferedTool, ParamValue, Request};
 
 /// A checked request.
+#[derive(Clone)]
 pub(crate) struct Plan {
     pub(crate) catalog: Catalog,
     /// The request, with the action's exact id and the values that were chosen for it.
     pub(crate) request: Request,
     purpose: Purpose,
+    /// The values of the context that are the host's own, and so do not follow the card.
+    pub(crate) own_keys: Vec<String>,
     pub(crate) context: Arc<Context>,
     pub(crate) root: Arc<Action>,
     pub(crate) folders: Folders,

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashMapExt};
 use md2_actions_core::{
-    Absence, Action, AgentChoice, Body, Catalog, Code, Context, Diagnostic, Kind, Refusal,
+    Absence, Action, AgentChoice, Body, Catalog, Code, Context, Diagnostic, Kind, Refusal, Template,
 };
 
 use super::inputs::{bind_args, bind_params, check_declared, choose_agent};
@@ -14,7 +14,7 @@ use super::reach::{Reach, reachable};
 use super::tool_input::InputBuilder;
 use super::{Bound, Outputs, Plan};
 use crate::tools::Resolver;
-use crate::{Ability, Call, Executor, Request, Runner, Work};
+use crate::{Ability, Call, Executor, Request, Runner, Work, card};
 
 /// What a plan is for, which decides whom it may ask.
 #[derive(Clone, Copy, PartialEq)]
@@ -37,8 +37,14 @@ impl Runner {
         mut request: Request,
         purpose: Purpose,
     ) -> Result<Plan, Refusal> {
-        let root = catalog.find(&request.action)?.clone();
+        let root = started_action(catalog, &request)?;
         request.action.clone_from(&root.id);
+        let mut own_keys = Vec::new();
+        if let Some(card) = self.card_now(&request.context).await {
+            own_keys = card::own_keys(&request.context, &card);
+            request.context = card::follow(&request.context, &card, &own_keys);
+        }
+        hand_over(&mut request, catalog);
         if matches!(purpose, Purpose::Run | Purpose::DryRun)
             && !request.follow_up
             && let Some(Absence::DoesNotApply(reason)) =
@@ -66,6 +72,7 @@ impl Runner {
             context: Arc::new(request.context.clone()),
             request,
             purpose,
+            own_keys,
             root,
             folders: self.0.workspace.folders().clone(),
             folder,
@@ -103,6 +110,23 @@ impl Runner {
             return Err(problems.into());
         }
         Ok(Plan { warnings: problems, ..plan })
+    }
+
+    /// The card that a context stands for, as it is now.
+    pub(crate) async fn card_now(&self, context: &Context) -> Option<Context> {
+        if context.kind() != "card" {
+            return None;
+        }
+        self.0.workspace.card(context, &self.0.workspace.folders().repository).await
+    }
+
+    pub(crate) async fn follow_card(&self, context: &Context, plan: &Plan) -> Context {
+        if context.kind() == "card"
+            && let Some(card) = self.0.workspace.card(context, &plan.folder).await
+        {
+            return card::follow(context, &card, &plan.own_keys);
+        }
+        context.clone()
     }
 
     async fn folder_for(
@@ -190,6 +214,11 @@ impl Runner {
         if !request.follow_up {
             check_template(plan, &bound, problems);
         }
+        if plan.is_root(&action)
+            && let Some(typed) = plan.spoken_template(&bound, &request.prompt)
+        {
+            check_values(plan, &bound, &typed, false, "prompt", problems);
+        }
         bound
     }
 
@@ -266,12 +295,55 @@ fn check_template(plan: &Plan, bound: &Bound, problems: &mut Vec<Diagnostic>) {
             .at(field),
         );
     }
-    for placeholder in
-        template.placeholders().filter(|it| plan.values(bound, it, &Outputs::default()).is_none())
-    {
-        let message =
-            format!("`{placeholder}` has no value in this {} context", plan.context.kind());
-        problems.push(Diagnostic::error(Code::MissingValue, message).at(field));
+    check_values(plan, bound, template, true, field, problems);
+}
+
+/// Reports each placeholder that has no value. It refuses the run if it `is_needed`.
+fn check_values(
+    plan: &Plan,
+    bound: &Bound,
+    template: &Template,
+    is_needed: bool,
+    field: &str,
+    problems: &mut Vec<Diagnostic>,
+) {
+    for (placeholder, written) in template.written() {
+        if plan.values(bound, placeholder, &Outputs::default()).is_some() {
+            continue;
+        }
+        let message = format!("`{written}` has no value in this {} context", plan.context.kind());
+        let problem = if is_needed && !placeholder.is_optional() {
+            Diagnostic::error(Code::MissingValue, message)
+        } else {
+            Diagnostic::warning(Code::MissingValue, message + ", and stays as written")
+        };
+        problems.push(problem.at(field));
+    }
+}
+
+/// The action that a request starts, with the prompt that it gives in place of the action's own.
+fn started_action(catalog: &Catalog, request: &Request) -> Result<Arc<Action>, Refusal> {
+    let mut root = catalog.find(&request.action)?.clone();
+    let Some(text) = request.whole_prompt.as_ref().filter(|_| root.kind() == Kind::Agent) else {
+        return Ok(root);
+    };
+    let footer = if root.makes_diagram { catalog.host().diagram_footer() } else { "" };
+    let template = Template::typed(format!("{text}\n\n{footer}").trim_end(), &root, catalog.host());
+    if let Body::Agent(agent) = &mut Arc::make_mut(&mut root).body {
+        agent.prompt = template;
+    }
+    Ok(root)
+}
+
+/// Leaves behind the model of a conversation's agent, if another agent is to go on with it.
+fn hand_over(request: &mut Request, catalog: &Catalog) {
+    let earlier =
+        request.conversation.as_ref().and_then(|conversation| conversation.agent.as_ref());
+    let (Some(earlier), Some(chosen)) = (earlier, &request.overrides.agent) else { return };
+    let has_model =
+        |agent| catalog.host().profile(agent, request.overrides.model.as_deref()).is_ok();
+    if has_model(earlier) && !has_model(chosen) {
+        request.overrides.model = None;
     }
 }
 

@@ -81,8 +81,8 @@ impl Plan {
 
     fn planned(&self, Visit { bound, phase, conditional, depth, .. }: Visit) -> Vec<PlannedStep> {
         let call = self.call_with(bound, |placeholder| match placeholder {
-            Placeholder::Step { .. } => vec![placeholder.to_string()],
-            _ => self.values(bound, placeholder, &Outputs::default()).unwrap_or_default(),
+            Placeholder::Step { .. } => Some(vec![placeholder.to_string()]),
+            _ => self.values(bound, placeholder, &Outputs::default()),
         });
         let step = PlannedStep {
             action: bound.action.id.clone(),

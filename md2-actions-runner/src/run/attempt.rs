@@ -2,6 +2,7 @@
 
 use std::panic::AssertUnwindSafe;
 use std::pin::pin;
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures::FutureExt;
@@ -37,7 +38,7 @@ impl Drop for StopOnDrop<'_> {
 /// Runs an attempt. Returns its report, and the places of the `on` rules that it matched.
 pub(super) async fn run_attempt(
     runner: &Runner,
-    plan: &Plan,
+    plan: &Arc<Plan>,
     outputs: &Outputs,
     attempt: &Attempt,
     control: &Control,

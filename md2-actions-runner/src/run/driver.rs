@@ -21,7 +21,7 @@ use crate::{
 
 pub(crate) struct Driver {
     pub(super) runner: Runner,
-    pub(super) plan: Plan,
+    pub(super) plan: Arc<Plan>,
     pub(crate) run_id: String,
     pub(crate) control: Control,
     pub(crate) journal: Option<Box<dyn JournalWriter>>,
@@ -36,7 +36,7 @@ impl Driver {
         let chain = Chain::new(&plan);
         Self {
             runner,
-            plan,
+            plan: Arc::new(plan),
             run_id,
             control,
             journal: None,
@@ -104,11 +104,11 @@ impl Driver {
         Report {
             output: root_output(&self.steps),
             run_id: self.run_id,
-            action: self.plan.request.action,
+            action: self.plan.request.action.clone(),
             status,
             steps: self.steps,
             error,
-            warnings: self.plan.warnings,
+            warnings: self.plan.warnings.clone(),
         }
     }
 
@@ -119,7 +119,9 @@ impl Driver {
         if !self.control.is_cancelled() {
             let (workspace, context) =
                 (&self.runner.0.workspace, self.plan.request.context.clone());
-            self.plan.context = Arc::new(workspace.begin(context, &self.plan.folder).await);
+            let context = self.runner.follow_card(&context, &self.plan).await;
+            let context = workspace.begin(context, &self.plan.folder).await;
+            Arc::make_mut(&mut self.plan).context = Arc::new(context);
             events.send(Event::Started { warnings: self.plan.warnings.clone() }).await;
         }
         let mut started = 0;

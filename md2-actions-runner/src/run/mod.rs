@@ -3,49 +3,29 @@
 mod attempt;
 mod chain;
 mod driver;
+mod mailbox;
 mod outcome;
+mod typed_output;
 
 use std::collections::VecDeque;
 use std::fmt;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
-use async_channel::{Receiver, Sender};
 use futures::future::BoxFuture;
 use futures::{FutureExt, Stream, StreamExt};
 
 #[cfg(feature = "testing")]
 pub(crate) use attempt::GRACE;
 pub(crate) use driver::Driver;
-pub(crate) use outcome::typed_answer;
+pub(crate) use mailbox::EventSender;
+pub(crate) use typed_output::typed_answer;
 
 use crate::{Control, Event, Report};
-
-/// A step that reports faster than the host reads waits once this many events are unread.
-const BACKLOG: usize = 32;
+use mailbox::{Envelope, Mailbox};
 
 /// A run that is always ready lets other futures have a turn after this many batches of events.
 const BATCHES_PER_TURN: u32 = 16;
-
-/// An event, with the number of the step that reported it, if one did.
-type Envelope = (Option<usize>, Event);
-
-#[derive(Clone)]
-pub(crate) struct EventSender {
-    sender: Sender<Envelope>,
-    step: Option<usize>,
-}
-
-impl EventSender {
-    pub(crate) async fn send(&self, event: Event) {
-        // If nobody listens, the run has been dropped.
-        let _ = self.sender.send((self.step, event)).await;
-    }
-
-    fn for_step(&self, step: usize) -> Self {
-        Self { sender: self.sender.clone(), step: Some(step) }
-    }
-}
 
 /// A run that has passed its checks. Await it for the [`Report`], or read its [`events`](Self::events).
 ///
@@ -60,7 +40,7 @@ pub struct Events {
     id: String,
     control: Control,
     driver: Option<BoxFuture<'static, Report>>,
-    receiver: Pin<Box<Receiver<Envelope>>>,
+    mailbox: Mailbox,
     ready: VecDeque<Event>,
     steps_started: usize,
     in_step: bool,
@@ -69,12 +49,12 @@ pub struct Events {
 
 impl Run {
     pub(crate) fn new(driver: Driver) -> Self {
-        let (sender, receiver) = async_channel::bounded(BACKLOG);
+        let mailbox = Mailbox::default();
         Self(Events {
             id: driver.run_id.clone(),
             control: driver.control.clone(),
-            driver: Some(Box::pin(driver.drive(EventSender { sender, step: None }))),
-            receiver: Box::pin(receiver),
+            driver: Some(Box::pin(driver.drive(mailbox.sender()))),
+            mailbox,
             ready: VecDeque::new(),
             steps_started: 0,
             in_step: false,
@@ -143,17 +123,13 @@ impl Stream for Events {
             let Some(driver) = &mut self.driver else { return Poll::Ready(None) };
             // The driver gets a turn before each batch, so a flood of output cannot delay a cancel.
             let ended = driver.poll_unpin(cx);
-            let mut received = 0;
-            while received < BACKLOG
-                && let Poll::Ready(Some(envelope)) = self.receiver.poll_next_unpin(cx)
-            {
-                self.accept(envelope);
-                received += 1;
-            }
+            let batch = self.mailbox.take(cx);
+            let received = batch.len();
+            batch.into_iter().for_each(|envelope| self.accept(envelope));
             match ended {
                 Poll::Ready(report) => {
                     self.driver = None;
-                    self.receiver.close();
+                    self.mailbox.close();
                     self.ready.push_back(Event::RunEnded { report: Box::new(report) });
                 }
                 Poll::Pending if received == 0 => return Poll::Pending,

@@ -1,14 +1,12 @@
 //! From what the work produced to the step's output and verdict.
 
-use md2_actions_core::{Action, ConditionError, Kind, Type};
-use md2_actions_schema::{Checker, conform, type_schema};
+use md2_actions_core::{Action, ConditionError, Kind};
 use serde_json::Value;
 
+use super::typed_output::{typed_answer, typed_value};
 use crate::plan::Bound;
 use crate::step::Capture;
 use crate::{ErrorKind, Output, StepError};
-
-const MAX_VIOLATIONS: usize = 20;
 
 pub(super) struct Outcome {
     pub(super) output: Value,
@@ -87,40 +85,4 @@ pub(super) fn matching_rules(
         .enumerate()
         .map(|(place, rule)| Ok(rule.when.test(output)?.then_some(place)));
     tested.filter_map(Result::transpose).collect()
-}
-
-/// Reads text as a value of `ty`. The JSON may stand in a code fence, and a string needs no quotes.
-pub(crate) fn typed_answer(ty: &Type, text: &str) -> Result<Value, String> {
-    let text = text.trim_start_matches('\u{feff}').trim();
-    let parsed =
-        serde_json::from_str::<Value>(text).or_else(|error| fenced_json(text).ok_or(error));
-    match (ty, parsed) {
-        (Type::String | Type::Enum(_), Ok(value @ Value::String(_))) => typed_value(ty, value),
-        (Type::String | Type::Enum(_), _) => typed_value(ty, text.into()),
-        (_, Ok(value)) => typed_value(ty, value),
-        (_, Err(error)) => Err(format!("it is not JSON ({error})")),
-    }
-}
-
-/// The content of the last code fence that holds JSON.
-fn fenced_json(text: &str) -> Option<Value> {
-    let openings =
-        text.rmatch_indices("```").filter_map(|(at, _)| Some(text[at..].split_once('\n')?.1));
-    openings.take(16).find_map(|body| {
-        let mut values = serde_json::Deserializer::from_str(body).into_iter();
-        let value = values.next()?.ok()?;
-        body[values.byte_offset()..].trim_start().starts_with("```").then_some(value)
-    })
-}
-
-fn typed_value(ty: &Type, value: Value) -> Result<Value, String> {
-    let value = conform(ty, value, false);
-    let violations =
-        Checker::new(&type_schema(ty)).map_err(|error| error.to_string())?.check(&value);
-    let lines: Vec<_> = violations
-        .iter()
-        .take(MAX_VIOLATIONS)
-        .map(|it| format!("{} {}", it.path_in("output"), it.message))
-        .collect();
-    if lines.is_empty() { Ok(value) } else { Err(lines.join("; ")) }
 }

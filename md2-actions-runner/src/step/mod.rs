@@ -30,6 +30,7 @@ pub struct Step(Arc<Inner>);
 
 struct Inner {
     runner: Runner,
+    plan: Arc<Plan>,
     bound: Arc<Bound>,
     context: Arc<Context>,
     folder: PathBuf,
@@ -59,7 +60,7 @@ pub(crate) struct Record {
 impl Step {
     pub(crate) fn open(
         runner: &Runner,
-        plan: &Plan,
+        plan: &Arc<Plan>,
         bound: &Arc<Bound>,
         control: &Control,
         events: EventSender,
@@ -67,6 +68,7 @@ impl Step {
         let limits = plan.catalog.host().limits();
         Self(Arc::new(Inner {
             runner: runner.clone(),
+            plan: plan.clone(),
             bound: bound.clone(),
             context: plan.context.clone(),
             folder: plan.folder.clone(),
@@ -143,6 +145,8 @@ impl Step {
     }
 
     /// Asks the host whether the agent may use one of its own tools. With nobody to ask, it may not.
+    ///
+    /// Dropping the future withdraws the request.
     pub async fn approve(&self, tool: impl Into<String>, input: Value) -> bool {
         if !self.0.interactive || self.is_cancelled() {
             return false;
@@ -152,7 +156,24 @@ impl Step {
             .events
             .send(Event::ApprovalAsked { id: approval.id, tool: tool.into(), input })
             .await;
-        race(self.cancelled().map(|()| false), approval.answer()).await
+        let mut asked = Asked { step: self, open: Some(approval.id) };
+        let allowed = race(self.cancelled().map(|()| false), approval.answer()).await;
+        asked.open = None;
+        allowed
+    }
+}
+
+/// Tells the host if a request for approval is dropped before its answer.
+struct Asked<'a> {
+    step: &'a Step,
+    open: Option<u64>,
+}
+
+impl Drop for Asked<'_> {
+    fn drop(&mut self) {
+        if let Some(id) = self.open.filter(|_| !self.step.is_cancelled()) {
+            self.step.0.events.send_now(Event::ApprovalWithdrawn { id });
+        }
     }
 }
 

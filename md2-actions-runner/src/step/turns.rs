@@ -10,7 +10,7 @@ use serde::de::IgnoredAny;
 use super::Step;
 use crate::run::typed_answer;
 use crate::watched::race;
-use crate::{Event, Prompt, Turn};
+use crate::{Conversation, Event, Prompt, Turn};
 
 /// What an executor does after an answer.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -25,7 +25,9 @@ impl Step {
     pub(crate) async fn begin_conversation(&self, prompt: &Prompt) {
         {
             let mut record = self.0.record.lock();
-            record.conversation = Some(prompt.conversation.clone().unwrap_or_default());
+            let earlier = prompt.conversation.clone().unwrap_or_default();
+            record.conversation =
+                Some(Conversation { agent: prompt.choice.agent.clone(), ..earlier });
             record.is_live = prompt.live;
             record.first_change = self.0.runner.0.changes.read(|changes| changes.last);
         }
@@ -55,7 +57,7 @@ impl Step {
         let next = if takes_input { self.wait_for_input().await } else { Next::Finish };
         let message = match next {
             _ if self.is_cancelled() => None,
-            Next::Message(text) => Some(text),
+            Next::Message(text) => Some(self.0.plan.spoken(&self.0.bound, &text)),
             Next::Finish => self.repair_request(answer),
         };
         let Some(message) = message else {

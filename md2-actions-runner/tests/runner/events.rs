@@ -53,7 +53,7 @@ fn events_come_in_order_and_survive_serialization() {
         "action": "a", "phase": "main", "attempt": 1, "status": "completed",
         "output": "done", "truncated": false, "agent": "codex", "model": "gpt-5.5",
         "changedFiles": ["a.rs"], "commits": [{ "id": "abc", "subject": "Add a" }],
-        "conversation": { "session": "s1", "turns": [{ "user": "a", "answer": "done" }] },
+        "conversation": { "session": "s1", "agent": "codex", "turns": [{ "user": "a", "answer": "done" }] },
         "usage": { "inputTokens": 11, "outputTokens": 22 },
         "startedAt": "2030-01-01T00:00:00.000Z", "durationMs": 0,
     });
@@ -116,4 +116,18 @@ fn a_step_waits_for_a_host_that_is_behind_and_loses_nothing() {
         assert!(*reported.lock().unwrap() - read < 100);
     });
     assert_eq!(read, 1000);
+}
+
+#[test]
+fn an_approval_that_the_agent_gives_up_on_is_withdrawn() {
+    let kit = executing(kit([agent("a", json!({}))]), |step| async move {
+        assert_eq!(futures::FutureExt::now_or_never(step.approve("rm", json!({}))), None);
+        Ok("done".into())
+    });
+    let run = kit.run_with("a", |event, control| {
+        if let Event::ApprovalWithdrawn { id, .. } = event {
+            assert!(!control.answer(*id, true));
+        }
+    });
+    assert_eq!(kinds(&run)[3..5], ["approvalAsked", "approvalWithdrawn"]);
 }

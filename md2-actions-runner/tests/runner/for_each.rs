@@ -45,7 +45,7 @@ fn a_refused_record_counts_as_failed() {
     let each = ForEach::at_path(&data, "api.users").unwrap();
     assert_eq!(run(&greeter(), each.clone()), ["0 completed", "1 refused", "2 completed"]);
     assert_eq!(run(&greeter(), each.stop_on_failure(true)), ["0 completed", "1 refused"]);
-    assert_mentions(ForEach::at_path(&data, "api").unwrap_err(), "`api` is not a list");
+    assert_mentions(ForEach::at_path(&data, "apo").unwrap_err(), "`apo` is not a list");
 }
 
 #[test]

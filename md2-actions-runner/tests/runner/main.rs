@@ -8,6 +8,7 @@ mod for_each;
 mod gate;
 mod inputs;
 mod kit;
+mod md2;
 mod menus;
 mod placeholders;
 mod preflight;

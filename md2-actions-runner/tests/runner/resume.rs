@@ -8,7 +8,8 @@ use futures::FutureExt;
 use md2_actions_core::{Catalog, Code, Host, Refusal};
 use md2_actions_runner::testing::{Kit, MemoryJournal, Reply, Transcript};
 use md2_actions_runner::{
-    Journal, JournalEntry, JournalWriter, Request, RunRecord, RunStart, Status, async_trait,
+    Journal, JournalEntry, JournalWriter, Progress, Request, RunRecord, RunStart, Status,
+    async_trait,
 };
 use serde_json::{Value, json};
 
@@ -154,4 +155,25 @@ fn a_follow_up_continues_the_conversation_with_the_same_agent_and_no_links() {
     assert_eq!((&*prompt.text, prompt.choice.agent.as_deref()), ("sure?", Some("codex")));
     assert!(kit.refusal(follow_up(&first, " ").unwrap()).has(Code::MissingValue));
     assert!(follow_up(&kit.run("b"), "why?").unwrap_err().has(Code::CannotResume));
+}
+
+#[test]
+fn another_agent_gets_the_turns_and_neither_the_session_nor_the_model() {
+    let kit = kit([agent("a", json!({ "agent": "codex" }))]);
+    let with_session =
+        executing(self::kit([agent("a", json!({ "agent": "codex" }))]), |step| async move {
+            step.report(Progress::Session("thread".into())).await;
+            Ok("kiwi".into())
+        });
+    let run_id = with_session.run("a").report().run_id.clone();
+    let request = kit.block_on(with_session.runner().follow_up(&run_id, "Which fruit?")).unwrap();
+    for (agent, session, model) in
+        [("codex", Some("thread"), "gpt-5.5"), ("claude", None, "default")]
+    {
+        let run = kit.run(request.clone().agent(agent));
+        let prompt = run.calls()[0].prompt().unwrap();
+        let earlier = prompt.conversation.as_ref().unwrap();
+        assert_eq!((earlier.session.as_deref(), earlier.turns.len()), (session, 1));
+        assert_eq!(prompt.choice.model.as_deref(), Some(model));
+    }
 }

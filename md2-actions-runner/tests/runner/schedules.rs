@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use md2_actions_core::{Code, Refusal};
+use md2_actions_core::{Code, Context, Refusal};
 use md2_actions_runner::testing::Kit;
 use md2_actions_runner::{
     Clock, Request, Schedule, ScheduleStatus, ScheduleStore, Schedules, Status,
@@ -125,7 +125,7 @@ fn foreign_entries_and_unknown_keys_are_kept() {
     let at = json!({ "type": "at", "timestamp": SOON, "zone": "UTC" });
     let entry = |kind, trigger: &Value| {
         json!({ "id": kind, "kind": kind, "actionId": "a", "status": "pending", "trigger": trigger,
-                "context": { "kind": "project", "depth": 2 }, "colour": "red" })
+                "context": { "kind": "project" }, "colour": "red" })
     };
     let entries = [
         entry("action", &at),
@@ -154,4 +154,83 @@ fn a_file_that_does_not_parse_is_reported_and_never_overwritten() {
         assert!(process.schedules.claim_due().unwrap_err().has(Code::Syntax));
         assert_eq!(disk.read().unwrap(), text);
     }
+}
+
+impl Disk {
+    fn with_entry(more: Value) -> Self {
+        let mut entry = json!({ "id": "s", "kind": "action", "actionId": "a", "status": "pending",
+            "context": { "kind": "project" }, "trigger": { "type": "at", "timestamp": SOON } });
+        entry.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+        Self(Arc::new(json!({ "schedules": [entry] }).to_string().into()), SharedLocks::default())
+    }
+
+    /// Reads and writes the file as md² does, which fails on what md² refuses.
+    fn save_in_md2(&self) {
+        const KEPT: &str = "id kind actionId createdAt status trigger context prompt failure";
+        let mut file: Value = self.read().unwrap().parse().unwrap();
+        for entry in file["schedules"].as_array_mut().unwrap() {
+            let context = entry["context"].as_object().unwrap();
+            assert!(context.values().all(Value::is_string), "{entry}");
+            assert!(["project", "card", "file"].contains(&context["kind"].as_str().unwrap()));
+            entry.as_object_mut().unwrap().retain(|key, _| KEPT.split(' ').any(|kept| kept == key));
+        }
+        *self.0.lock().unwrap() = file.to_string();
+    }
+}
+
+#[test]
+fn a_schedule_keeps_its_inputs_when_md2_saves_the_file() {
+    for context in
+        [card("new"), Context::files(["a", "b\nc"]), Context::new("symbol").with("at", "1")]
+    {
+        let (disk, request) = (Disk::default(), Request::new("a").context(context));
+        let request = request.arg("n", 1).prompt("go").agent("codex");
+        let process = Process::on(&disk);
+        process.add(request.clone(), SOON).unwrap();
+        disk.save_in_md2();
+        assert!(!disk.read().unwrap().contains("\"prompt\":\""), "md² would send only this");
+        assert_eq!(process.schedules.list().unwrap()[0].request().unwrap(), request);
+    }
+}
+
+#[test]
+fn an_entry_of_the_first_release_is_repaired_with_the_next_write() {
+    let context = json!({ "kind": "card", "file": "a.md", "paths": ["a.md"] });
+    let disk = Disk::with_entry(json!({ "context": context, "args": { "n": 1 }, "prompt": "go" }));
+    let process = Process::on(&disk);
+    let before = process.schedules.list().unwrap().remove(0);
+    process.add("a", SOON).unwrap();
+    disk.save_in_md2();
+    assert_eq!(process.schedules.list().unwrap()[0], before);
+    let expected = Request::new("a").context(Context::card("a.md")).arg("n", 1).prompt("go");
+    assert_eq!(before.request().unwrap(), expected);
+}
+
+#[test]
+fn damaged_inputs_are_reported() {
+    let disk =
+        Disk::with_entry(json!({ "context": { "kind": "project", "md2ActionsRequest": "{" } }));
+    assert_mentions(
+        Process::on(&disk).schedules.list().unwrap()[0].request().unwrap_err(),
+        "its inputs",
+    );
+}
+
+#[test]
+fn the_prompt_of_an_entry_of_md2_is_the_whole_prompt() {
+    let disk = Disk::with_entry(json!({ "prompt": "Only {{project-folder}}", "failure": null }));
+    let process = Process::on(&disk);
+    let run = process.kit.run(process.schedules.list().unwrap()[0].request().unwrap());
+    assert_eq!(run.calls()[0].text(), "Only /project");
+}
+
+#[test]
+fn an_entry_that_md2_is_running_is_left_alone_and_one_that_we_claimed_is_not() {
+    let theirs =
+        Process::on(&Disk::with_entry(json!({ "status": "running", "conversationId": "c" })));
+    assert_eq!((theirs.claims_after(60), theirs.status()), (0, ScheduleStatus::Running));
+
+    let ours = Process::on(&Disk::with_entry(json!({ "conversationId": null })));
+    assert_eq!(ours.claims_after(60), 1);
+    assert_eq!((ours.claims_after(1), ours.status()), (0, ScheduleStatus::Failed));
 }

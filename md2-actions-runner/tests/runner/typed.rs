@@ -103,3 +103,35 @@ fn a_typed_call_tells_a_refusal_from_a_failure_and_from_unexpected_output() {
     assert_eq!(failed.to_string(), "`find` failed: no key");
     assert!(matches!(call("Ada"), Err(RunError::Output(_))));
 }
+
+#[test]
+fn a_draft_or_an_example_is_never_taken_for_the_answer() {
+    let fence = |id: &str| format!("```json\n{{\"id\": {id}}}\n```");
+    for answer in [
+        format!("{}\nA wrong one would be:\n{}", fence("1"), fence("2")),
+        format!("Draft:\n{}\nFinal: {{\"id\": 1}}", fence("2")),
+        format!("{}\nFor example:\n{}", fence("\"one\""), fence("2")),
+    ] {
+        let kit = kit([agent("a", returns_user()), command("b", returns_user())]);
+        kit.always("a", Reply::ok(&*answer).then(Reply::ok(json!({ "id": 1 }))));
+        kit.run("a").assert_output(json!({ "id": 1 }));
+        let run = kit.always("b", Reply::ok(answer)).run("b");
+        assert_mentions(run.assert_status(Status::Failed), "several JSON values");
+    }
+    for answer in [
+        format!("Given [1] and {{\"name\": \"Ada\"}}, in {{braces}}:\n{}", fence("1")),
+        format!("{}\nOnce more:\n{}\n```sh\nls\n```", fence("1"), fence("1")),
+    ] {
+        let kit = kit([agent("a", returns_user())]);
+        kit.always("a", Reply::ok(answer)).run("a").assert_output(json!({ "id": 1 }));
+    }
+}
+
+#[test]
+fn text_that_quotes_a_string_in_a_fence_is_itself_the_answer() {
+    let kit = kit([agent("a", json!({ "output": { "type": "string" } }))]);
+    let prose = "Call it so:\n```json\n\"name\"\n```";
+    kit.script("a", [Reply::ok(prose), Reply::ok("```json\n\"name\"\n```")]);
+    kit.run("a").assert_output(prose);
+    kit.run("a").assert_output("name");
+}

@@ -14,9 +14,9 @@ use md2_actions::{PermissionMode, ThinkingLevel};
     after_help = "Exit codes: 0 completed, 1 failed, 2 refused, 3 failed only in onAfter, 130 cancelled."
 )]
 pub(crate) struct Cli {
-    /// The project's root. Relative paths start there
-    #[arg(short = 'C', value_name = "DIR", default_value = ".", global = true)]
-    pub(crate) root: PathBuf,
+    /// The project's root, where relative paths then start [default: the project around this folder]
+    #[arg(short = 'C', value_name = "DIR", global = true)]
+    pub(crate) root: Option<PathBuf>,
     /// Print one JSON object, and nothing else, on stdout
     #[arg(long, global = true)]
     pub(crate) json: bool,

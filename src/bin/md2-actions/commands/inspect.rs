@@ -10,13 +10,19 @@ use crate::Exit;
 use crate::arguments::{ContextArgs, SchemaCommand};
 use crate::view::{self, DIM, count, paint};
 
-pub(super) fn check(root: &Path, portable: bool, json: bool) -> Outcome {
-    let (catalog, diagnostics) =
+pub(super) fn check(
+    root: &Path,
+    portable: bool,
+    no_project: Option<Diagnostic>,
+    json: bool,
+) -> Outcome {
+    let (catalog, mut diagnostics) =
         match Project::builder(root).host(|host| host.portable(portable)).open() {
             Ok(project) => (Some(project.catalog()), project.catalog().diagnostics().to_vec()),
             Err(refusal) if refusal.has(Code::NotFound) => return Err(refusal),
             Err(refusal) => (None, refusal.diagnostics),
         };
+    diagnostics.extend(no_project);
     let actions =
         catalog.iter().flat_map(|it| it.actions()).filter(|action| !action.is_builtin()).count();
     let errors = diagnostics.iter().filter(|it| it.is_error()).count();

@@ -6,6 +6,7 @@ mod history;
 mod init;
 mod inspect;
 mod request;
+mod root;
 mod run;
 mod show;
 mod stopping;
@@ -21,10 +22,15 @@ use crate::{Exit, view};
 
 type Outcome = Result<Exit, Refusal>;
 
-pub(crate) fn execute(Cli { root, json, command }: Cli) -> Outcome {
+pub(crate) fn execute(Cli { root, json, mut command }: Cli) -> Outcome {
+    let (root, no_project) = root.map_or_else(|| root::find(&mut command), |root| (root, None));
+    if let Some(warning) = no_project.as_ref().filter(|_| !matches!(command, Command::Check { .. }))
+    {
+        view::note(view::diagnostic(warning, None).trim_end());
+    }
     let open = || Project::open(&root);
     match command {
-        Command::Check { portable } => inspect::check(&root, portable, json),
+        Command::Check { portable } => inspect::check(&root, portable, no_project, json),
         Command::List { context, all } => inspect::list(&open()?, &context, all, json),
         Command::Schema(which) => inspect::schema(open, which),
         Command::Show { action, mermaid } => show::show(&open()?, &action, mermaid, json),

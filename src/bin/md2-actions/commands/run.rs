@@ -85,14 +85,9 @@ async fn request_of(project: &Project, args: &RunArgs) -> Result<Request, Refusa
         return Ok(args.request.resolve(project)?.wait(!args.no_wait));
     };
     let earlier = project.runner().follow_up(run_id, "").await?;
-    let agent_differs =
-        args.request.agent.is_some() && args.request.agent != earlier.overrides.agent;
-    if project.catalog().find(&args.request.action)?.id != earlier.action || agent_differs {
-        let agent = earlier.overrides.agent.unwrap_or_default();
-        return Err(Refusal::new(
-            Code::CannotResume,
-            format!("the run {run_id} was of `{}`, with the agent `{agent}`", earlier.action),
-        ));
+    if project.catalog().find(&args.request.action)?.id != earlier.action {
+        let message = format!("the run {run_id} was of `{}`", earlier.action);
+        return Err(Refusal::new(Code::CannotResume, message));
     }
     Ok(args.request.add_to(earlier, project)?.wait(!args.no_wait))
 }

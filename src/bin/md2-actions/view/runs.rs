@@ -109,6 +109,9 @@ impl RunView {
             Event::ApprovalAsked { tool, .. } => {
                 return self.say(&detail(format!("{tool} needs approval")));
             }
+            Event::ApprovalWithdrawn { .. } => {
+                self.say(&detail("the request was withdrawn, so an answer does nothing".into()))
+            }
             Event::WaitingForInput => {
                 self.end_answer();
                 return self.say(&paint(DIM, "Your turn. The end of input (Ctrl-D) finishes."));

@@ -1,5 +1,7 @@
 //! Runs that start at a set time, kept in md²'s schedule file.
 
+mod entry;
+
 use std::fmt;
 use std::sync::Arc;
 use std::time::SystemTime;
@@ -94,10 +96,10 @@ impl fmt::Display for ScheduleStatus {
 impl Schedule {
     /// The schedule that an entry is, unless it is of another kind or trigger.
     fn of(entry: &Value) -> Option<Self> {
-        entry
-            .get("kind")
-            .is_none_or(|kind| kind == "action")
-            .then(|| Self::deserialize(entry).ok())?
+        let is_action = entry.get("kind").is_none_or(|kind| kind == "action");
+        let mut schedule = is_action.then(|| Self::deserialize(entry).ok())??;
+        entry::unpack(&mut schedule.rest);
+        Some(schedule)
     }
 
     /// When it is due, as the file has it.
@@ -113,12 +115,7 @@ impl Schedule {
     pub fn request(&self) -> Result<Request, Refusal> {
         let mut fields = self.rest.clone();
         fields.insert("action".into(), self.action_id.as_str().into());
-        // md² keeps other values than text in a context, and no action can read those.
-        if let Some(Value::Object(context)) = fields.get_mut("context") {
-            context.retain(|key, value| value.is_string() || key == "paths");
-        }
-        let request = serde_json::from_value::<Request>(fields.into())
-            .map(|it| it.interactive(false).wait(true));
+        let request = entry::request(fields).map(|request| request.interactive(false).wait(true));
         request.map_err(|error| {
             Refusal::new(
                 Code::InvalidValue,
@@ -225,7 +222,9 @@ impl Schedules {
             ScheduleStatus::Pending => {
                 self.store.parse_time(schedule.timestamp()).is_none_or(|due| due <= now)
             }
-            ScheduleStatus::Running => !queue.is_held(&lock_name(schedule)),
+            ScheduleStatus::Running => {
+                !entry::is_run_by_md2(&schedule.rest) && !queue.is_held(&lock_name(schedule))
+            }
             _ => false,
         };
         if !self.list()?.iter().any(needs_care) {
@@ -243,6 +242,7 @@ impl Schedules {
                     .map_err(|error| Refusal::new(Code::Io, error.to_string()))?
                 {
                     let schedule = mark(entry, schedule, ScheduleStatus::Running);
+                    entry::note_claim(entry);
                     claimed.push(DueSchedule {
                         schedule,
                         schedules: self.clone(),
@@ -261,7 +261,9 @@ impl Schedules {
         let mut result = None;
         self.store.update(&mut |text| {
             let mut file = parse(text)?;
-            result = Some(change(entries_of(&mut file)?)?);
+            let entries = entries_of(&mut file)?;
+            result = Some(change(entries)?);
+            entries.iter_mut().filter(|entry| Schedule::of(entry).is_some()).for_each(entry::tidy);
             Ok(format!("{file:#}\n"))
         })?;
         result.ok_or_else(|| Refusal::new(Code::Io, "the schedule store made no update"))

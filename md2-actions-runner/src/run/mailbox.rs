@@ -1,0 +1,86 @@
+//! The way from a run's steps to its stream of events.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::task::Context;
+
+use futures::task::AtomicWaker;
+
+use crate::Event;
+use crate::watched::Watched;
+
+/// A step that reports faster than the host reads waits once this many events are unread.
+const BACKLOG: usize = 32;
+
+/// An event, with the number of the step that reported it, if one did.
+pub(super) type Envelope = (Option<usize>, Event);
+
+/// The reading end. Once it is closed or dropped, nothing that is sent waits or is kept.
+#[derive(Default)]
+pub(super) struct Mailbox(Arc<Shared>);
+
+#[derive(Default)]
+struct Shared {
+    state: Watched<State>,
+    reader: AtomicWaker,
+}
+
+#[derive(Default)]
+struct State {
+    unread: VecDeque<Envelope>,
+    is_closed: bool,
+}
+
+#[derive(Clone)]
+pub(crate) struct EventSender {
+    shared: Arc<Shared>,
+    step: Option<usize>,
+}
+
+impl Mailbox {
+    pub(super) fn sender(&self) -> EventSender {
+        EventSender { shared: self.0.clone(), step: None }
+    }
+
+    /// All that is unread. The task is woken when more comes.
+    pub(super) fn take(&self, cx: &Context) -> VecDeque<Envelope> {
+        self.0.reader.register(cx.waker());
+        if self.0.state.read(|state| state.unread.is_empty()) {
+            return VecDeque::new();
+        }
+        self.0.state.update(|state| std::mem::take(&mut state.unread))
+    }
+
+    pub(super) fn close(&self) {
+        self.0.state.update(|state| state.is_closed = true);
+    }
+}
+
+impl Drop for Mailbox {
+    fn drop(&mut self) {
+        self.close();
+    }
+}
+
+impl EventSender {
+    /// Waits while the host is behind with reading.
+    pub(crate) async fn send(&self, event: Event) {
+        let has_room = |state: &mut State| state.is_closed || state.unread.len() < BACKLOG;
+        self.shared.state.wait(|state| has_room(state).then_some(())).await;
+        self.send_now(event);
+    }
+
+    /// For the few events that cannot wait.
+    pub(crate) fn send_now(&self, event: Event) {
+        self.shared.state.update(|state| {
+            if !state.is_closed {
+                state.unread.push_back((self.step, event));
+            }
+        });
+        self.shared.reader.wake();
+    }
+
+    pub(super) fn for_step(&self, step: usize) -> Self {
+        Self { shared: self.shared.clone(), step: Some(step) }
+    }
+}

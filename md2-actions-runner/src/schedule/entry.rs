@@ -1,0 +1,119 @@
+//! An entry of the schedule file, in a form that md² accepts and keeps.
+//!
+//! md² refuses the whole file for one context with a kind that it does not know, or a value that is
+//! not text. When it saves the file, it drops the keys that it does not know, but keeps each text in
+//! a context. So all that is ours is packed, as JSON, into one value of the context.
+
+use serde_json::{Map, Value, json};
+
+use crate::Request;
+
+type Fields = Map<String, Value>;
+
+/// The context value that holds what is packed.
+const PACKED: &str = "md2ActionsRequest";
+/// Marks a running entry of md²'s as claimed by this library.
+const CLAIM: &str = "md2ActionsClaim";
+const MD2_KINDS: [&str; 6] = ["project", "card", "file", "folder", "diagram", "merge-conflict"];
+/// The keys that only md² writes.
+const MD2_KEYS: [&str; 3] = ["failure", "conversationId", "accountId"];
+/// The keys of a request that md² would drop. It keeps `prompt`, with another meaning.
+const INPUT_KEYS: [&str; 9] = [
+    "args",
+    "params",
+    "agent",
+    "model",
+    "thinkingLevel",
+    "permissionMode",
+    "data",
+    "conversation",
+    "followUp",
+];
+
+fn is_md2s(fields: &Fields) -> bool {
+    MD2_KEYS.iter().any(|key| fields.contains_key(*key))
+}
+
+/// Whether a running entry is in the hands of md², which holds no lock of ours.
+pub(super) fn is_run_by_md2(fields: &Fields) -> bool {
+    is_md2s(fields) && !fields.contains_key(CLAIM)
+}
+
+pub(super) fn note_claim(entry: &mut Value) {
+    if entry.as_object().is_some_and(is_md2s) {
+        entry[CLAIM] = true.into();
+    }
+}
+
+/// Packs an entry, and takes off a claim that has ended. One that md² would keep whole is unchanged.
+pub(super) fn tidy(entry: &mut Value) {
+    let Some(fields) = entry.as_object_mut() else { return };
+    if fields.get("status").is_some_and(|status| status != "running") {
+        fields.remove(CLAIM);
+    }
+    let Some(mut packed) = packed_in(fields) else { return };
+    let Value::Object(context) = fields.entry("context").or_insert(json!({ "kind": "project" }))
+    else {
+        return;
+    };
+    let mut refused: Fields = context.clone();
+    refused.retain(|key, value| match value.as_str() {
+        Some(text) => key == "kind" && !MD2_KINDS.contains(&text),
+        None => true,
+    });
+    context.retain(|key, _| !refused.contains_key(key));
+    context.entry("kind").or_insert("project".into());
+    if !refused.is_empty() {
+        packed.insert("context".into(), refused.into());
+    }
+    let typed_text = (!is_md2s(fields)).then_some("prompt");
+    for key in INPUT_KEYS.into_iter().chain(typed_text) {
+        packed.extend(fields.remove_entry(key));
+    }
+    if !packed.is_empty() {
+        fields["context"][PACKED] = Value::Object(packed).to_string().into();
+    }
+}
+
+/// What is packed already, or `None` if that has been damaged.
+fn packed_in(fields: &Fields) -> Option<Fields> {
+    match fields.get("context").and_then(|context| context.get(PACKED)) {
+        Some(text) => serde_json::from_str(text.as_str()?).ok(),
+        None => Some(Fields::new()),
+    }
+}
+
+/// Puts what is packed back in its place. What someone has written beside it wins.
+pub(super) fn unpack(fields: &mut Fields) {
+    let Some(mut packed) = packed_in(fields) else { return };
+    if is_md2s(fields) && packed.contains_key("prompt") && !fields.contains_key("prompt") {
+        // md² has added its keys to an entry of ours, whose `prompt` is still only typed text.
+        fields.insert("typedPrompt".into(), packed.remove("prompt").unwrap_or_default());
+    }
+    if let Some(Value::Object(context)) = fields.get_mut("context") {
+        context.remove(PACKED);
+        if let Some(Value::Object(refused)) = packed.remove("context") {
+            context.extend(refused);
+        }
+    }
+    for (key, value) in packed {
+        fields.entry(key).or_insert(value);
+    }
+}
+
+/// The run that an unpacked entry stands for.
+pub(super) fn request(mut fields: Fields) -> Result<Request, String> {
+    if let Some(Value::Object(context)) = fields.get_mut("context") {
+        if context.contains_key(PACKED) {
+            return Err(format!("its inputs in `context.{PACKED}` are not a JSON object"));
+        }
+        context.retain(|key, value| value.is_string() || key == "paths");
+    }
+    if is_md2s(&fields) {
+        let whole = fields.remove("prompt").filter(|text| text != "");
+        fields.extend(whole.map(|text| ("wholePrompt".into(), text)));
+        let typed = fields.remove("typedPrompt");
+        fields.extend(typed.map(|text| ("prompt".into(), text)));
+    }
+    serde_json::from_value(fields.into()).map_err(|error| error.to_string())
+}

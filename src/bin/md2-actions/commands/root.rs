@@ -1,0 +1,62 @@
+//! Which project a command is about.
+
+use std::path::PathBuf;
+
+use md2_actions::{Code, Diagnostic, Project};
+
+use crate::arguments::{Command, ContextArgs, ScheduleCommand, SchemaCommand};
+
+/// The root of the project around the current folder. Paths that were typed stay what they meant.
+///
+/// Without a project, the current folder serves, and the warning says so.
+pub(super) fn find(command: &mut Command) -> (PathBuf, Option<Diagnostic>) {
+    let needs_none = matches!(
+        command,
+        Command::Init
+            | Command::Completions { .. }
+            | Command::Schema(SchemaCommand::Config | SchemaCommand::Protocol)
+    );
+    if needs_none {
+        return (".".into(), None);
+    }
+    let Some(root) = Project::find_root(".") else {
+        let warning =
+            Diagnostic::warning(Code::NotFound, "there is no project in or above this folder")
+                .with_help("name one with `-C DIR`, or make one with `md2-actions init`");
+        return (".".into(), Some(warning));
+    };
+    if let Ok(here) = dunce::canonicalize(".")
+        && let Ok(from_root) = here.strip_prefix(&root)
+    {
+        for path in paths_in(command) {
+            // A path from the root, as `history` prints it, works too.
+            if path.exists() || !root.join(&path).exists() {
+                *path = from_root.join(&path);
+            }
+        }
+        if let Command::Bindings(args) = command {
+            let outputs = args.out.iter_mut().chain(&mut args.out_dir);
+            outputs.for_each(|path| *path = from_root.join(&path));
+        }
+    }
+    (root, None)
+}
+
+/// The files and folders that a command reads.
+fn paths_in(command: &mut Command) -> Vec<&mut PathBuf> {
+    match command {
+        Command::List { context, .. } => context.paths().collect(),
+        Command::History(args) => args.context.paths().collect(),
+        Command::Run(args) => args.request.context.paths().chain(&mut args.each.for_each).collect(),
+        Command::Schedule(ScheduleCommand::Add { request, .. }) => {
+            request.context.paths().collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+impl ContextArgs {
+    fn paths(&mut self) -> impl Iterator<Item = &mut PathBuf> {
+        self.card.iter_mut().chain(&mut self.files).chain(&mut self.folder)
+    }
+}

@@ -1,0 +1,113 @@
+//! The cards on disk.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use md2_actions_core::internal::read_text;
+
+use crate::settings::Board;
+use crate::{Card, Context, Folders, Host, Refusal, in_file};
+
+/// Cards are prose, so this is far more than any needs.
+const MAX_CARD_BYTES: usize = 16 << 20;
+
+/// Finds cards, and makes their contexts.
+#[derive(Debug, Clone)]
+pub(crate) struct Cards {
+    folders: Folders,
+    board: Board,
+    states: Vec<String>,
+}
+
+impl Cards {
+    pub(crate) fn new(folders: &Folders, board: &Board, host: &Host) -> Self {
+        let states = host.states().map(String::from).collect();
+        Self { folders: folders.clone(), board: board.clone(), states }
+    }
+
+    /// The files of all cards in a checkout, from its root and sorted.
+    pub(crate) fn files(&self, checkout: &Path) -> Vec<String> {
+        let Folders { repository, active_cards, .. } = &self.folders;
+        let top = checkout.join(active_cards.strip_prefix(repository).unwrap_or(active_cards));
+        let (mut files, mut folders) = (Vec::new(), vec![top]);
+        while let Some(folder) = folders.pop() {
+            for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+                let path = entry.path();
+                if entry.file_name().as_encoded_bytes().starts_with(b".") {
+                    continue;
+                }
+                if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                    folders.push(path);
+                } else if is_markdown(&path) && path.is_file() {
+                    files.push(path);
+                }
+            }
+        }
+        files.sort();
+        files.iter().map(|path: &PathBuf| relative(checkout, path)).collect()
+    }
+
+    /// The context of the card in this file of a checkout. Git is not asked about its worktree.
+    pub(crate) fn read(&self, checkout: &Path, file: &str) -> Result<Context, Refusal> {
+        let text = read_text(&checkout.join(file), MAX_CARD_BYTES);
+        let card = Card::parse(&text.map_err(|refusal| in_file(refusal, file))?);
+        let worktree_error = match (&card.worktree, &card.branch) {
+            (Some(worktree), None) => Some(format!(
+                "the card is assigned to the worktree {worktree}, and names no `branch` to find it by"
+            )),
+            _ => None,
+        };
+        let references = Some(card.references.join("\n")).filter(|lines| !lines.is_empty());
+        let values = [
+            ("type", self.board.type_of(&card)),
+            ("state", card.status.as_deref().map(|status| self.state_called(status))),
+            ("title", card.title.as_deref()),
+            ("cardId", card.id.as_deref()),
+            ("cardInternalId", card.internal_id.as_deref()),
+            ("cardReferences", references.as_deref()),
+            ("worktree", card.worktree.as_deref()),
+            ("worktreeBranch", card.branch.as_deref().filter(|_| card.worktree.is_some())),
+            ("worktreeError", worktree_error.as_deref()),
+        ];
+        let present = values.into_iter().filter_map(|(key, value)| Some((key, value?)));
+        Ok(present.fold(Context::card(file), |context, (key, value)| context.with(key, value)))
+    }
+
+    /// The state that a status stands for, in whichever letter case it was typed.
+    fn state_called<'a>(&'a self, status: &'a str) -> &'a str {
+        if self.states.iter().any(|state| state == status) {
+            return status;
+        }
+        let lower = status.to_lowercase();
+        self.states.iter().find(|state| state.to_lowercase() == lower).map_or(status, |state| state)
+    }
+
+    /// A card as it is now in a checkout, whatever its file is called: a new title renames it.
+    pub(crate) fn find(&self, checkout: &Path, known: &Context) -> Option<Context> {
+        let is_same =
+            |key, card: &Context| known.get(key).is_some_and(|id| card.get(key) == Some(id));
+        let in_place = self.read(checkout, known.get("file")?).ok();
+        let key = match (known.get("cardInternalId"), in_place) {
+            (None, Some(card)) => return Some(card),
+            (_, Some(card)) if is_same("cardInternalId", &card) => return Some(card),
+            (Some(_), _) => "cardInternalId",
+            (None, None) => known.get("cardId").map(|_| "cardId")?,
+        };
+        let mut cards =
+            self.files(checkout).into_iter().filter_map(|file| self.read(checkout, &file).ok());
+        cards.find(|card| is_same(key, card))
+    }
+}
+
+fn is_markdown(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("md"))
+}
+
+/// A path from the root with forward slashes, or the absolute path of something outside it.
+pub(crate) fn relative(root: &Path, path: &Path) -> String {
+    match path.strip_prefix(root) {
+        Ok(inner) if inner.as_os_str().is_empty() => ".".into(),
+        Ok(inner) => inner.iter().map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/"),
+        Err(_) => path.to_string_lossy().into_owned(),
+    }
+}

@@ -1,0 +1,41 @@
+//! From a folder to the project that it lies in.
+
+use std::path::{Path, PathBuf};
+
+use super::Project;
+use crate::settings::Board;
+
+/// Any of these makes a folder a project's root.
+const MARKS: [&str; 6] = [
+    "md2-actions.json",
+    "md2.config.json",
+    "actions",
+    ".md2-actions",
+    "MDLANG.md",
+    "filer-plugin.json",
+];
+
+impl Project {
+    /// The root of the project that `folder` lies in: the nearest folder, from there up to the top
+    /// of its git repository, with settings, an actions folder or a plugin.
+    pub fn find_root(folder: impl AsRef<Path>) -> Option<PathBuf> {
+        let folder = dunce::canonicalize(folder).ok()?;
+        let depth = folder.ancestors().position(|folder| folder.join(".git").exists());
+        let mut candidates = folder.ancestors().take(depth.map_or(usize::MAX, |depth| depth + 1));
+        let nearest = candidates.find(|folder| is_root(folder))?;
+        if MARKS[..2].iter().any(|settings| nearest.join(settings).exists()) {
+            return Some(nearest.into());
+        }
+        // An md² project keeps its actions and cards in a folder below its root.
+        let claims_nearest = |root: &&Path| {
+            Board::read(root).is_ok_and(|board| board.folders(root).project == nearest)
+        };
+        Some(candidates.find(claims_nearest).unwrap_or(nearest).into())
+    }
+}
+
+fn is_root(folder: &Path) -> bool {
+    let mut plugins = folder.join("plugins").read_dir().into_iter().flatten().flatten();
+    MARKS.iter().any(|mark| folder.join(mark).exists())
+        || plugins.any(|plugin| plugin.path().join("filer-plugin.json").exists())
+}
