@@ -81,7 +81,10 @@ impl Workspace for Disk {
             if track_files { Some(unblock(move || Snapshot::take(folder)).await?) } else { None };
         Ok(Some(Box::pin(async move {
             let mut changes = Changes::default();
-            changes.commits = reflog.map(|reflog| reflog.new_commits()).unwrap_or_default();
+            if let Some(reflog) = reflog.filter(Reflog::has_grown) {
+                // Git cannot list a branch that has no commit, and that must not fail the step.
+                changes.commits = unblock(move || reflog.new_commits()).await.unwrap_or_default();
+            }
             if let Some(snapshot) = snapshot {
                 changes.files = Some(unblock(move || snapshot.changed_files()).await?);
             }

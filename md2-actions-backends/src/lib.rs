@@ -53,3 +53,9 @@ pub use mcp::McpSettings;
 pub use program::ProgramTool;
 #[cfg(feature = "shell")]
 pub use shell::Shell;
+
+/// Helpers shared with the other md2-actions crates. They are not part of the public API.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::process::forget_inherited_repository;
+}

@@ -1,23 +1,26 @@
 //! What is asked of git. Nothing here changes a repository.
 
+mod index;
 mod reflog;
 mod snapshot;
+mod worktrees;
 
-use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::{fs, io};
+
+use md2_actions_backends::internal::forget_inherited_repository;
 
 pub(crate) use reflog::Reflog;
 pub(crate) use snapshot::Snapshot;
+pub(crate) use worktrees::Worktrees;
 
 fn git(folder: &Path) -> Command {
     let mut git = Command::new("git");
-    // A hook that starts us has set these for its own repository.
-    git.current_dir(folder)
-        .stdin(Stdio::null())
-        .env_remove("GIT_DIR")
-        .env_remove("GIT_WORK_TREE")
-        .env_remove("GIT_INDEX_FILE");
+    git.current_dir(folder).stdin(Stdio::null());
+    // Without this, even a question may rewrite an index.
+    git.env("GIT_OPTIONAL_LOCKS", "0");
+    forget_inherited_repository(&mut git);
     git
 }
 
@@ -35,33 +38,12 @@ fn output(git: &mut Command) -> io::Result<String> {
         .into_owned())
 }
 
-/// Each branch that is checked out, with the project's folder in that checkout.
-pub(crate) struct Worktrees(io::Result<Vec<(String, PathBuf)>>);
-
-impl Worktrees {
-    pub(crate) fn list(root: &Path) -> Self {
-        let list = || {
-            let prefix = output(git(root).args(["rev-parse", "--show-prefix"]))?;
-            let listing = output(git(root).args(["worktree", "list", "--porcelain", "-z"]))?;
-            let worktree = |record: &str| {
-                let field = |name| record.split('\0').find_map(|line| line.strip_prefix(name));
-                let folder =
-                    dunce::canonicalize(Path::new(field("worktree ")?).join(&prefix)).ok()?;
-                Some((field("branch refs/heads/")?.to_owned(), folder))
-            };
-            Ok(listing.split("\0\0").filter_map(worktree).collect())
-        };
-        Self(list())
+/// Where git keeps the state of the checkout whose top folder this is.
+fn git_folder(checkout: &Path) -> Option<PathBuf> {
+    let dot_git = checkout.join(".git");
+    if dot_git.is_dir() {
+        return Some(dot_git);
     }
-
-    pub(crate) fn on_branch(&self, branch: &str) -> io::Result<PathBuf> {
-        let missing = format!("no worktree is on the branch `{branch}`");
-        let worktrees =
-            self.0.as_ref().map_err(|error| io::Error::other(format!("{missing}: {error}")))?;
-        worktrees
-            .iter()
-            .find(|it| it.0 == branch)
-            .map(|it| it.1.clone())
-            .ok_or_else(|| io::Error::other(missing))
-    }
+    let pointer = fs::read_to_string(dot_git).ok()?;
+    Some(checkout.join(pointer.strip_prefix("gitdir:")?.trim()))
 }

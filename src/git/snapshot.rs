@@ -1,70 +1,67 @@
-use std::fs::{self, File};
+use std::collections::hash_map::Entry;
+use std::collections::{BTreeSet, HashMap};
 use std::io;
 use std::path::PathBuf;
-use std::process::Command;
 
-use tempfile::TempDir;
+use super::index::Index;
 
-use super::{git, output};
-
-/// The content of a folder, less what git ignores. It is kept in an index and objects of its own.
+/// The content of a folder and of the repositories in it, less what git ignores.
 pub(crate) struct Snapshot {
+    reader: Reader,
+    files: Files,
+}
+
+/// The mode and hash of each file, by its path from the folder.
+type Files = HashMap<String, String>;
+
+struct Reader {
     folder: PathBuf,
-    scratch: TempDir,
-    is_repository: bool,
-    tree: String,
+    /// An index is kept so that the second reading hashes only what changed. It fits its folder
+    /// until that gains or loses a `.git`, so the key says whether there is one.
+    indexes: HashMap<(PathBuf, bool), Index>,
 }
 
 impl Snapshot {
     pub(crate) fn take(folder: PathBuf) -> io::Result<Self> {
-        let scratch = TempDir::new()?;
-        let locate = |name| {
-            output(git(&folder).args(["rev-parse", "--path-format=absolute", "--git-path", name]))
-        };
-        let objects = locate("objects").ok();
-        if let Some(objects) = &objects {
-            fs::create_dir_all(scratch.path().join("objects/info"))?;
-            fs::write(scratch.path().join("objects/info/alternates"), objects)?;
-            // The real index spares hashing every file. Its time tells git which entries to doubt.
-            if let Ok(mut index) = File::open(locate("index")?) {
-                let mut copy = File::create(scratch.path().join("index"))?;
-                io::copy(&mut index, &mut copy)?;
-                copy.set_modified(index.metadata()?.modified()?)?;
+        let mut reader = Reader { folder, indexes: HashMap::new() };
+        Ok(Self { files: reader.read()?, reader })
+    }
+
+    /// The files that were added, changed or removed since, in order.
+    pub(crate) fn changed_files(mut self) -> io::Result<Vec<String>> {
+        let (before, after) = (self.files, self.reader.read()?);
+        let paths = before.keys().chain(after.keys());
+        let changed: BTreeSet<_> =
+            paths.filter(|&path| before.get(path) != after.get(path)).collect();
+        Ok(changed.into_iter().cloned().collect())
+    }
+}
+
+impl Reader {
+    fn read(&mut self) -> io::Result<Files> {
+        let mut files = Files::new();
+        let mut prefixes = vec![String::new()];
+        while let Some(prefix) = prefixes.pop() {
+            let folder = self.folder.join(&prefix);
+            let listing = self.index_of(folder.clone())?.list()?;
+            for (path, content) in listing.files {
+                files.insert(format!("{prefix}{path}"), content);
             }
-        } else {
-            output(git(scratch.path()).args(["init", "--quiet", "--bare"]))?;
+            for path in listing.repositories {
+                // A sparse checkout lists submodules that are not on the disk.
+                if folder.join(&path).is_dir() {
+                    prefixes.push(format!("{prefix}{path}/"));
+                }
+            }
         }
-        let snapshot =
-            Self { folder, scratch, is_repository: objects.is_some(), tree: String::new() };
-        Ok(Self { tree: snapshot.write_tree()?, ..snapshot })
+        Ok(files)
     }
 
-    /// The files that were added, changed or removed since, from the folder.
-    pub(crate) fn changed_files(&self) -> io::Result<Vec<String>> {
-        let options = ["diff-tree", "-r", "-z", "--name-only", "--no-renames", "--relative"];
-        let names = output(self.git().args(options).args([&self.tree, &self.write_tree()?]))?;
-        Ok(names.split_terminator('\0').map(String::from).collect())
-    }
-
-    fn write_tree(&self) -> io::Result<String> {
-        let add = |what: [&str; 2]| {
-            let settings = ["-c", "core.splitIndex=false", "-c", "core.safecrlf=false"];
-            // A file that cannot be added, such as an unreadable one, must not hide the others.
-            self.git().args(settings).args(["add", "--ignore-errors"]).args(what).output()?;
-            output(self.git().arg("write-tree"))
-        };
-        // A merge conflict outside the folder keeps git from writing a tree, until it is added too.
-        add(["--all", "."]).or_else(|_| add(["--update", ":/"]))
-    }
-
-    fn git(&self) -> Command {
-        let (mut git, scratch) = (git(&self.folder), self.scratch.path());
-        if self.is_repository {
-            git.env("GIT_INDEX_FILE", scratch.join("index"))
-                .env("GIT_OBJECT_DIRECTORY", scratch.join("objects"));
-        } else {
-            git.env("GIT_DIR", scratch).env("GIT_WORK_TREE", &self.folder);
-        }
-        git
+    fn index_of(&mut self, folder: PathBuf) -> io::Result<&Index> {
+        let has_dot_git = folder.join(".git").exists();
+        Ok(match self.indexes.entry((folder.clone(), has_dot_git)) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => new.insert(Index::new(&folder)?),
+        })
     }
 }

@@ -1,5 +1,6 @@
 //! A child process with everything that it starts.
 
+mod environment;
 #[cfg(unix)]
 mod groups;
 mod pipes;
@@ -14,6 +15,7 @@ use process_wrap::tokio::{ChildWrapper, CommandWrap};
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::time::timeout;
 
+pub use environment::forget_inherited_repository;
 pub(crate) use pipes::{LastWords, Piece, Pipes, TextPipe};
 
 /// How long a process tree has to end by itself before it is killed.
@@ -45,13 +47,28 @@ pub(crate) fn command(line: &[String], folder: &Path) -> io::Result<Command> {
     Ok(command)
 }
 
+/// Gives `command` a process group of its own, and no terminal.
+///
+/// The system stops a background group that reads from its terminal, as `ssh` and `sudo` do to ask
+/// for a password. In a new session there is no terminal, so they fail at once. A session takes a
+/// `fork`, which is slower than `posix_spawn`, so it is made only if there is a terminal to lose.
+#[cfg(unix)]
+fn set_apart(command: &mut CommandWrap) {
+    if std::fs::File::open("/dev/tty").is_ok() {
+        command.wrap(process_wrap::tokio::ProcessSession);
+    } else {
+        command.wrap(process_wrap::tokio::ProcessGroup::leader());
+    }
+}
+
 impl Process {
     /// Starts `command` as the root of a tree of its own, with its output piped.
     pub(crate) fn spawn(mut command: Command) -> io::Result<Self> {
         command.stdout(Stdio::piped()).stderr(Stdio::piped());
+        forget_inherited_repository(command.as_std_mut());
         let mut command = CommandWrap::from(command);
         #[cfg(unix)]
-        command.wrap(process_wrap::tokio::ProcessGroup::leader());
+        set_apart(&mut command);
         #[cfg(windows)]
         command.wrap(process_wrap::tokio::JobObject);
         let child = command.spawn()?;

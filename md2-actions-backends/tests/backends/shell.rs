@@ -66,6 +66,31 @@ async fn no_character_is_split_and_invalid_bytes_are_replaced() {
     assert_eq!(ran.output(), "é\u{fffd}\u{fffd}");
 }
 
+/// Runs itself again under a new terminal, which it takes by opening it as a session's leader.
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_command_that_asks_the_terminal_fails_at_once() {
+    use rustix::pty::{OpenptFlags, openpt, ptsname, unlockpt};
+
+    const TERMINAL: &str = "MD2_TEST_TERMINAL";
+    if let Some(terminal) = std::env::var_os(TERMINAL) {
+        rustix::process::setsid().unwrap();
+        let _taken = std::fs::File::open(terminal).unwrap();
+        std::fs::File::open("/dev/tty").unwrap();
+        let ran = command(&Bench::new(), "read answer </dev/tty").run().await;
+        assert_has(ran.error(), "exited with code");
+        return assert_has(ran.said(Channel::Stderr), "/dev/tty");
+    }
+    let terminal = openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC).unwrap();
+    unlockpt(&terminal).unwrap();
+    let inner = std::process::Command::new(std::env::current_exe().unwrap())
+        .args(["--exact", "shell::a_command_that_asks_the_terminal_fails_at_once"])
+        .env(TERMINAL, ptsname(&terminal, []).unwrap().to_str().unwrap())
+        .output()
+        .unwrap();
+    assert_has(String::from_utf8_lossy(&inner.stdout), "1 passed");
+}
+
 #[tokio::test]
 async fn a_signal_is_told_from_an_exit() {
     let ran = command(&Bench::new(), "kill -9 $$").run().await;

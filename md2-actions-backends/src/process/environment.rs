@@ -1,0 +1,37 @@
+//! What a child process must not inherit.
+
+use std::env;
+use std::process::Command;
+
+/// The variables with which git ties a hook to one repository, and to the operation under way there.
+///
+/// `git rev-parse --local-env-vars` also lists some that only carry settings, such as
+/// `GIT_CONFIG_COUNT`. A user sets those on purpose, so they stay.
+const REPOSITORY_VARIABLES: [&str; 12] = [
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_COMMON_DIR",
+    "GIT_DIR",
+    "GIT_GRAFT_FILE",
+    "GIT_IMPLICIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_PREFIX",
+    "GIT_QUARANTINE_PATH",
+    "GIT_REFLOG_ACTION",
+    "GIT_SHALLOW_FILE",
+    "GIT_WORK_TREE",
+];
+
+/// Makes git under `command` find its repository by its folder, even if a git hook started us.
+///
+/// A variable that was set on `command` itself is kept.
+pub fn forget_inherited_repository(command: &mut Command) {
+    for name in REPOSITORY_VARIABLES {
+        // Any change makes `spawn` copy the whole environment, so none is made without need.
+        let is_inherited =
+            env::var_os(name).is_some() && !command.get_envs().any(|(own, _)| own == name);
+        if is_inherited {
+            command.env_remove(name);
+        }
+    }
+}
