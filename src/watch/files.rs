@@ -1,6 +1,7 @@
 //! Which folders are watched, and what a change in one means.
 
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use notify::{ErrorKind, RecommendedWatcher, RecursiveMode, Watcher};
 
@@ -12,8 +13,45 @@ pub(super) struct FileWatch {
     root: PathBuf,
     actions: PathBuf,
     cards: PathBuf,
-    /// Each folder of interest, and whether it is watched. One may not exist yet, or be replaced.
-    folders: Vec<(PathBuf, bool)>,
+    folders: Vec<Folder>,
+}
+
+/// A folder of interest. It may not exist yet, and another may take its place.
+struct Folder {
+    path: PathBuf,
+    mode: RecursiveMode,
+    /// The folder that was at the path when the watch was set.
+    watched: Option<Identity>,
+    /// Whether an event said that it may have been replaced.
+    is_in_doubt: bool,
+}
+
+/// Tells a folder from another at the same path.
+///
+/// A watch stays with a folder that moves, and no event says that a folder above it has moved.
+#[derive(Clone, Copy, PartialEq)]
+struct Identity {
+    /// A new folder often gets the inode of one that was just deleted.
+    created: Option<SystemTime>,
+    #[cfg(unix)]
+    inode: u64,
+}
+
+impl Identity {
+    fn at(path: &Path) -> Option<Self> {
+        let metadata = path.metadata().ok().filter(|metadata| metadata.is_dir())?;
+        Some(Self {
+            created: metadata.created().ok(),
+            #[cfg(unix)]
+            inode: std::os::unix::fs::MetadataExt::ino(&metadata),
+        })
+    }
+}
+
+impl Folder {
+    fn new(path: &Path, mode: RecursiveMode) -> Self {
+        Self { path: path.into(), mode, watched: None, is_in_doubt: false }
+    }
 }
 
 impl FileWatch {
@@ -32,31 +70,50 @@ impl FileWatch {
             });
         let (actions, cards) =
             (root.join(project.actions_folder()), project.folders().active_cards.clone());
-        let folders = [&actions, &cards, &root.join("plugins"), &project.folders().diagrams]
-            .map(|it| (it.clone(), false))
-            .into();
+        let folders = vec![
+            Folder::new(&root, RecursiveMode::NonRecursive),
+            Folder::new(&actions, RecursiveMode::Recursive),
+            Folder::new(&cards, RecursiveMode::Recursive),
+            Folder::new(&root.join("plugins"), RecursiveMode::Recursive),
+            Folder::new(&project.folders().diagrams, RecursiveMode::Recursive),
+        ];
         let mut watch =
             Self { watcher: watcher.map_err(unwatchable)?, root, actions, cards, folders };
-        watch.watcher.watch(&watch.root, RecursiveMode::NonRecursive).map_err(unwatchable)?;
         watch.add_new_folders()?;
         Ok(watch)
     }
 
-    /// Watches the folders that have appeared, and returns them.
+    /// Moves each watch to the folder that is at its path now. Returns the folders that have
+    /// appeared, gone or been replaced.
     pub(super) fn add_new_folders(&mut self) -> Result<Vec<PathBuf>, Refusal> {
-        let mut added = Vec::new();
-        for (folder, is_watched) in &mut self.folders {
-            if !std::mem::replace(is_watched, folder.is_dir()) && *is_watched {
-                self.watcher.watch(folder, RecursiveMode::Recursive).map_err(unwatchable)?;
-                added.push(folder.clone());
+        let mut changed = Vec::new();
+        for folder in &mut self.folders {
+            let present = Identity::at(&folder.path);
+            if present == folder.watched && !folder.is_in_doubt {
+                continue;
             }
+            if folder.watched.is_some() && present != folder.watched {
+                // It fails if the watch has ended with its folder.
+                let _ = self.watcher.unwatch(&folder.path);
+            }
+            folder.watched = present;
+            folder.is_in_doubt = false;
+            if present.is_some() {
+                match self.watcher.watch(&folder.path, folder.mode) {
+                    Err(error) if is_gone(&error) => folder.is_in_doubt = true,
+                    result => result.map_err(unwatchable)?,
+                }
+            }
+            changed.push(folder.path.clone());
         }
-        Ok(added)
+        Ok(changed)
     }
 
-    /// A watch ends with its folder, even if another takes its place at once.
+    /// A watch ends when its folder is moved or deleted, even if the same one is back at once.
     pub(super) fn note(&mut self, changed: &Path) {
-        self.folders.iter_mut().filter(|it| it.0.starts_with(changed)).for_each(|it| it.1 = false);
+        for folder in &mut self.folders {
+            folder.is_in_doubt |= folder.watched.is_some() && folder.path.starts_with(changed);
+        }
     }
 
     pub(super) fn concerns_definitions(&self, path: &Path) -> bool {

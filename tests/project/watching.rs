@@ -1,7 +1,7 @@
 //! Triggers and schedules on real files.
 
 use futures::StreamExt;
-use md2_actions::{Code, Event, WatchEvent, Watcher};
+use md2_actions::{Code, Event, Project, WatchEvent, Watcher};
 use serde_json::{Value, json};
 
 use crate::sandbox::{PATIENCE, Sandbox, column, until};
@@ -68,6 +68,37 @@ async fn folders_and_definitions_that_come_later_are_picked_up() {
         wait_for(&mut watcher, has_action).await;
         sandbox.card(card, "status: ready");
         assert_eq!(next_output(&mut watcher).await, round.to_string());
+    }
+}
+
+#[tokio::test]
+async fn a_folder_that_is_replaced_is_watched_anew() {
+    let replacements = [
+        r#"cp -R "$folder" "new" && mv "$folder" "old" && mv "new" "$folder""#,
+        r#"cp -R "$folder" "new" && rm -rf "$folder" && cp -R "new" "$folder""#,
+    ];
+    for folder in ["top/root/docs/design", "top/root/docs", "top/root", "top"] {
+        for replacement in replacements {
+            let sandbox = Sandbox::new();
+            sandbox.write("top/root/md2.config.json", r#"{ "projectFolder": "docs/design" }"#);
+            sandbox
+                .action("a", json!({ "command": "printf %s {{card-file}}", "onState": "ready" }));
+            sandbox.card("F_1", "status: ready");
+            sandbox.shell(
+                "mkdir -p top/root/docs/design && mv actions active top/root/docs/design",
+                0,
+            );
+            let project = Project::open(sandbox.root.join("top/root")).unwrap();
+            let mut watcher = project.watch().unwrap();
+
+            sandbox.shell(&format!("folder={folder}; {replacement}"), 0);
+            // The first card may be found by a reading of the new folder, the later ones only by a watch.
+            for card in ["F_2", "F_3", "F_4"] {
+                let file = sandbox.card(card, "status: ready");
+                sandbox.shell(&format!("mv {file} top/root/docs/design/active"), 0);
+                assert_eq!(next_output(&mut watcher).await, format!("docs/design/{file}"));
+            }
+        }
     }
 }
 
