@@ -98,13 +98,18 @@ impl Child {
         self.write(format!("{message}\n"));
     }
 
-    /// Sends a message once it is ready. An approval or a slow tool must not hold up the rest.
-    pub(super) fn send_later(&mut self, message: impl Future<Output = Value> + Send + 'static) {
+    /// Sends a message once it is ready, if there is one then. An approval or a slow tool must not
+    /// hold up the rest.
+    pub(super) fn send_later(
+        &mut self,
+        message: impl Future<Output = Option<Value>> + Send + 'static,
+    ) {
         let input = self.input.as_ref().map(mpsc::UnboundedSender::downgrade);
         self.tasks.spawn(async move {
-            let line = format!("{}\n", message.await);
-            if let Some(input) = input.and_then(|input| input.upgrade()) {
-                let _ = input.send(line);
+            if let Some(message) = message.await
+                && let Some(input) = input.and_then(|input| input.upgrade())
+            {
+                let _ = input.send(format!("{message}\n"));
             }
         });
     }

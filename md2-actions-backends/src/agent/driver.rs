@@ -66,6 +66,9 @@ impl Executor for Driver {
             () = job.step.cancelled() => Err(StepError::cancelled()),
             result = converse(&mut *session, &job) => result,
         };
+        if job.step.is_cancelled() {
+            session.interrupt().await;
+        }
         if let Some(child) = session.child() {
             if result.is_ok() { child.finish().await } else { child.stop().await }
         }

@@ -91,6 +91,16 @@ impl Job {
         self.step.report(progress).await;
     }
 
+    /// Tells the user of something that does not fail the step.
+    pub(super) async fn warn(&self, message: &str) {
+        self.report(Progress::Stderr(format!("{message}\n"))).await;
+    }
+
+    pub(super) async fn warn_of_lost_session(&self, reason: &str) {
+        let note = "the session cannot be resumed, so a new one is given the earlier turns";
+        self.warn(&format!("{note}: {reason}")).await;
+    }
+
     /// Adds to what this turn has used.
     pub(super) fn count(&self, usage: Usage) {
         *lock(&self.turn_usage).get_or_insert_default() += usage;

@@ -7,6 +7,7 @@
 mod acp;
 #[cfg(feature = "api")]
 mod api;
+mod approvals;
 mod bridge;
 mod child;
 #[cfg(feature = "claude")]
@@ -25,6 +26,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use md2_actions_runner::{Ability, ErrorKind, StepError};
 
+use approvals::Approvals;
 use child::Child;
 use job::Job;
 pub use settings::{AgentSettings, Protocol};
@@ -55,6 +57,9 @@ trait Session: Send {
 
     /// Sends a message, and returns the last thing that the agent says to it.
     async fn turn(&mut self, message: &str) -> Result<String, StepError>;
+
+    /// Tells the agent that the step was cancelled, before its program is stopped.
+    async fn interrupt(&mut self) {}
 
     /// The program that it has running.
     fn child(&mut self) -> Option<&mut Child> {

@@ -41,7 +41,7 @@ impl Agent for Plain {
     }
 
     fn start(self: Box<Self>, job: Arc<Job>) -> Result<Box<dyn Session>, StepError> {
-        let turns = job.earlier_turns().iter().map(|it| (it.user.clone(), it.answer.clone()));
+        let turns = job.earlier_turns().iter().map(|turn| (turn.user.clone(), turn.answer.clone()));
         let (turns, id) = (turns.collect(), job.session_id().map(String::from));
         Ok(Box::new(Conversation { agent: *self, job, id, turns, child: None }))
     }
@@ -56,6 +56,34 @@ struct Conversation {
 }
 
 impl Conversation {
+    /// Gives the session's id and the answer, if there is a session and the program still has it.
+    async fn resume(&mut self, message: &str) -> Result<Option<(String, String)>, StepError> {
+        let (Some(resume), Some(id)) = (&self.agent.resume, self.id.clone()) else {
+            return Ok(None);
+        };
+        let program = self.fill_in(resume, &id);
+        let mut answer = String::new();
+        match self.run(&program, message.into(), &mut answer).await {
+            Ok(()) => Ok(Some((id, answer))),
+            // A program that has begun to answer may have acted too, and must not do so twice.
+            Err(error) if answer.trim().is_empty() && is_lost(&error, &id) => {
+                self.job.warn_of_lost_session(&error.message).await;
+                Ok(None)
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Starts a session with what was said so far, and gives its id and the answer.
+    async fn begin(&mut self, message: &str) -> Result<(String, String), StepError> {
+        let id = uuid::Uuid::new_v4().to_string();
+        let turns = self.turns.iter().map(|(message, answer)| (&**message, answer.as_deref()));
+        let input = preface([self.job.prompt.instructions(), recap(turns)], message);
+        let mut answer = String::new();
+        self.run(&self.fill_in(&self.agent.first, &id), input, &mut answer).await?;
+        Ok((id, answer))
+    }
+
     fn fill_in(&self, program: &Program, id: &str) -> Program {
         let (mut program, model) = (program.clone(), self.job.prompt.choice.model.as_deref());
         let places_model = program.arguments.iter().any(|argument| argument.contains(MODEL));
@@ -71,11 +99,16 @@ impl Conversation {
         program
     }
 
-    async fn run(&mut self, program: &Program, input: String) -> Result<String, StepError> {
+    async fn run(
+        &mut self,
+        program: &Program,
+        input: String,
+        answer: &mut String,
+    ) -> Result<(), StepError> {
         let child = self.child.insert(program.spawn(&self.job.folder, |_| {})?);
         child.write(input);
         child.close_input();
-        let (mut answer, limit) = (String::new(), self.job.step.limits().output_bytes);
+        let limit = self.job.step.limits().output_bytes;
         loop {
             match child.next().await? {
                 Piece::Stdout(text) if answer.len() + text.len() > limit => {
@@ -84,7 +117,7 @@ impl Conversation {
                     return Err(StepError::new(ErrorKind::Limit, message));
                 }
                 Piece::Stdout(text) => {
-                    answer += &text;
+                    answer.push_str(&text);
                     self.job.report(Progress::Answer(text)).await;
                 }
                 Piece::Stderr(text) => self.job.report(Progress::Stderr(text)).await,
@@ -93,34 +126,51 @@ impl Conversation {
         }
         child.release();
         self.child = None;
-        Ok(answer)
+        Ok(())
     }
 }
 
 #[async_trait]
 impl Session for Conversation {
     async fn turn(&mut self, message: &str) -> Result<String, StepError> {
-        let id = self.id.clone().unwrap_or_else(|| uuid::Uuid::new_v4().to_string());
-        let (program, input) = match &self.agent.resume {
-            Some(resume) if self.id.is_some() => (resume, message.to_owned()),
-            _ => {
-                let recap = recap(self.turns.iter().map(|(it, answer)| (&**it, answer.as_deref())));
-                (&self.agent.first, preface([self.job.prompt.instructions(), recap], message))
-            }
+        let (id, answer) = match self.resume(message).await? {
+            Some(resumed) => resumed,
+            None => self.begin(message).await?,
         };
-        let answer = self.run(&self.fill_in(program, &id), input).await?;
         if self.agent.resume.is_some() {
             let id = announced_id(&answer).unwrap_or(id);
-            self.job.report(Progress::Session(self.id.insert(id).clone())).await;
-        } else {
-            self.turns.push((message.into(), Some(answer.clone())));
+            self.id = Some(id.clone());
+            self.job.report(Progress::Session(id)).await;
         }
+        self.turns.push((message.into(), Some(answer.clone())));
         Ok(answer)
     }
 
     fn child(&mut self) -> Option<&mut Child> {
         self.child.as_mut()
     }
+}
+
+/// Whether a program's complaint has a line that says that the session is not there.
+fn is_lost(error: &StepError, id: &str) -> bool {
+    const ABSENT: [&str; 9] = [
+        "not found",
+        "not find",
+        "no such",
+        "not exist",
+        "unknown",
+        "expired",
+        "invalid session",
+        "no conversation",
+        "no session",
+    ];
+    let subjects = ["session", "conversation", "thread", &id.to_lowercase()];
+    let complaint = error.message.to_lowercase();
+    error.kind == ErrorKind::Exit
+        && complaint.lines().any(|line| {
+            let has_any = |words: &[&str]| words.iter().any(|word| line.contains(word));
+            has_any(&subjects) && has_any(&ABSENT) || line.contains("no rollout found")
+        })
 }
 
 /// The id that a program names in a line of JSON.

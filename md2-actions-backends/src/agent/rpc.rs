@@ -19,8 +19,8 @@ pub(super) struct Rpc {
 }
 
 pub(super) enum Incoming {
-    /// The result of the latest request.
-    Reply(Value),
+    /// The reply to the latest request.
+    Reply(Result<Value, Rejection>),
     Request {
         id: Value,
         method: String,
@@ -32,13 +32,23 @@ pub(super) enum Incoming {
     },
 }
 
+/// An error with which the agent answered a request.
+pub(super) struct Rejection {
+    pub(super) code: Option<i64>,
+    pub(super) reason: String,
+}
+
 impl Rpc {
     pub(super) fn new(child: Child) -> Self {
         Self { child, last_id: 0 }
     }
 
-    pub(super) fn notify(&self, method: &str) {
-        self.child.send(&json!({ "jsonrpc": "2.0", "method": method }));
+    pub(super) fn notify(&self, method: &str, params: Option<Value>) {
+        let mut message = json!({ "jsonrpc": "2.0", "method": method });
+        if let Some(params) = params {
+            message["params"] = params;
+        }
+        self.child.send(&message);
     }
 
     /// Sends a request, whose result [`next`](Self::next) will give.
@@ -49,18 +59,27 @@ impl Rpc {
         );
     }
 
-    /// Sends a request and waits for its result. What comes before that, such as the replay of a
-    /// session, is passed over.
+    /// Sends a request and waits for its result.
     pub(super) async fn call<T: DeserializeOwned>(
         &mut self,
         method: &str,
         params: impl Serialize,
     ) -> Result<T, StepError> {
+        read(self.try_call(method, params).await??)
+    }
+
+    /// Sends a request that the agent may well reject, and waits for its reply. What comes before
+    /// that, such as the replay of a session, is passed over.
+    pub(super) async fn try_call(
+        &mut self,
+        method: &str,
+        params: impl Serialize,
+    ) -> Result<Result<Value, Rejection>, StepError> {
         self.request(method, params);
         let reply = async {
             loop {
                 match self.next().await? {
-                    Incoming::Reply(result) => return read(result),
+                    Incoming::Reply(reply) => return Ok(reply),
                     Incoming::Request { id, .. } => self.decline(&id),
                     Incoming::Notification { .. } => {}
                 }
@@ -74,7 +93,6 @@ impl Rpc {
         timeout(SETUP_TIME, reply).await.map_err(silent)?
     }
 
-    /// An error in reply to the latest request is an error here.
     pub(super) async fn next(&mut self) -> Result<Incoming, StepError> {
         loop {
             let mut message = self.child.receive().await?;
@@ -85,18 +103,19 @@ impl Rpc {
                 }
                 (Value::String(method), _) => return Ok(Incoming::Request { id, method, params }),
                 _ if id != self.last_id => {}
-                (_, Value::Null) => return Ok(Incoming::Reply(message["result"].take())),
-                (_, error) => return Err(failure(describe(&error))),
+                (_, Value::Null) => return Ok(Incoming::Reply(Ok(message["result"].take()))),
+                (_, error) => return Ok(Incoming::Reply(Err(Rejection::read(&error)))),
             }
         }
     }
 
+    /// Answers a request once `result` is ready, unless there is none.
     pub(super) fn reply(
         &mut self,
         id: Value,
-        result: impl Future<Output = Value> + Send + 'static,
+        result: impl Future<Output = Option<Value>> + Send + 'static,
     ) {
-        self.child.send_later(async move { success(&id, &result.await) });
+        self.child.send_later(async move { Some(success(&id, &result.await?)) });
     }
 
     pub(super) fn decline(&self, id: &Value) {
@@ -117,10 +136,19 @@ pub(super) fn unknown_method(id: &Value) -> Value {
     json!({ "jsonrpc": "2.0", "id": id, "error": { "code": -32601, "message": "Method not found" } })
 }
 
-fn describe(error: &Value) -> String {
-    let message = error["message"].as_str().unwrap_or("an error without a message");
-    match &error["data"] {
-        Value::Null => format!("the agent failed: {message}"),
-        data => format!("the agent failed: {message} ({data})"),
+impl Rejection {
+    fn read(error: &Value) -> Self {
+        let message = error["message"].as_str().unwrap_or("an error without a message");
+        let reason = match &error["data"] {
+            Value::Null => message.into(),
+            data => format!("{message} ({data})"),
+        };
+        Self { code: error["code"].as_i64(), reason }
+    }
+}
+
+impl From<Rejection> for StepError {
+    fn from(rejection: Rejection) -> Self {
+        failure(format!("the agent failed: {}", rejection.reason))
     }
 }

@@ -1,5 +1,7 @@
 //! The protocol, against a puppet. What the flags achieve is tested on the real program.
 
+use std::sync::{Arc, Barrier};
+
 use md2_actions_core::{PermissionMode, ThinkingLevel};
 use md2_actions_runner::Channel;
 use md2_actions_runner::ToolOutcome::{Completed, Denied};
@@ -167,4 +169,112 @@ async fn a_tool_that_panics_fails_the_step() {
             .function("boom", "", async |_: Value| -> Result<(), _> { panic!("on purpose") });
     let ran = bench.tools(tools).markdown("customTools: [boom]", "Go.").run().await;
     assert_eq!(ran.error(), "a tool panicked");
+}
+
+fn system(line: &mut Line, subtype: &str, mut fields: Value) {
+    (fields["type"], fields["subtype"]) = ("system".into(), subtype.into());
+    line.say(fields);
+}
+
+fn result(line: &mut Line, text: &str) {
+    let usage = json!({ "input_tokens": 1, "output_tokens": 1 });
+    line.say(json!({ "type": "result", "subtype": "success", "result": text, "usage": usage }));
+}
+
+#[tokio::test]
+async fn the_answer_is_the_result_after_the_background_tasks() {
+    let started = |kind| ("task_started", json!({ "task_id": "t", "task_type": kind }));
+    let ended = ("task_notification", json!({ "task_id": "t", "status": "completed" }));
+    let updated = |patch| ("task_updated", json!({ "task_id": "t", "patch": patch }));
+    let listed = |tasks| ("background_tasks_changed", json!({ "tasks": tasks }));
+    let cases = [
+        (started("local_agent"), ended.clone()),
+        (started("local_bash"), updated(json!({ "status": "killed" }))),
+        (updated(json!({ "is_backgrounded": true })), ended),
+        (listed(json!([{ "task_id": "t" }])), listed(json!([]))),
+    ];
+    for (start, end) in cases {
+        let (_puppet, bench) = claude(move |line| {
+            system(line, start.0, start.1.clone());
+            result(line, "Started.");
+            system(line, end.0, end.1.clone());
+            Some(json!({ "result": "Done." }))
+        });
+        let ran = bench.prompt("Go.").run().await;
+        assert_eq!((ran.output(), ran.usage()), (&json!("Done."), vec![(26, 4)]));
+        assert_has(ran.said(Channel::Stderr), "background tasks");
+    }
+}
+
+#[tokio::test]
+async fn a_result_is_not_the_last_until_it_says_that_it_is_idle() {
+    let (_puppet, bench) = claude(|line| {
+        system(line, "session_state_changed", json!({ "state": "running" }));
+        result(line, "Started.");
+        result(line, "Done.");
+        system(line, "session_state_changed", json!({ "state": "idle" }));
+        line.hear()
+    });
+    assert_eq!(bench.prompt("Go.").run().await.output(), "Done.");
+}
+
+#[tokio::test]
+async fn housekeeping_and_foreground_tasks_are_not_waited_for() {
+    let (_puppet, bench) = claude(|line| {
+        system(line, "task_started", json!({ "task_id": "a", "ambient": true }));
+        system(line, "task_started", json!({ "task_id": "b", "is_backgrounded": false }));
+        Some(json!({ "result": "Done." }))
+    });
+    assert_eq!(bench.prompt("Go.").run().await.output(), "Done.");
+}
+
+#[tokio::test]
+async fn leaving_with_a_task_unfinished_fails_the_step() {
+    let (_puppet, bench) = claude(|line| {
+        system(line, "task_started", json!({ "task_id": "t" }));
+        result(line, "Started.");
+        None
+    });
+    assert_has(bench.prompt("Go.").run().await.error(), "before the session's end");
+}
+
+#[tokio::test]
+async fn a_request_that_is_withdrawn_closes() {
+    let seen = Arc::new(Barrier::new(2));
+    let host = seen.clone();
+    let (puppet, bench) = claude(move |line| {
+        let request = json!({ "subtype": "can_use_tool", "tool_name": "Bash", "input": {} });
+        line.say(json!({ "type": "control_request", "request_id": "r", "request": request }));
+        host.wait();
+        line.say(json!({ "type": "control_cancel_request", "request_id": "r" }));
+        let delta = json!({ "type": "text_delta", "text": "Never mind." });
+        line.say(json!({ "type": "stream_event", "event": { "type": "content_block_delta", "delta": delta } }));
+        host.wait();
+        Some(json!({}))
+    });
+    bench.prompt("Go.").too_late_to_answer(&seen).await.output();
+    assert_lacks(json!(puppet.heard()), "control_response");
+}
+
+#[tokio::test]
+async fn only_a_lost_session_is_replaced_by_the_earlier_turns() {
+    for (complaint, is_lost) in
+        [("No conversation found with session ID: s-1", true), ("Log in", false)]
+    {
+        let (puppet, bench) = claude(move |line| {
+            if line.arguments().contains("--resume") {
+                line.die(complaint)?;
+            }
+            Some(json!({ "result": "So." }))
+        });
+        let first = bench.prompt("One.").run().await;
+        let later = bench.prompt("Two.").continuing(&first).run().await;
+        if is_lost {
+            assert_eq!(later.output(), "So.");
+            assert_has(later.said(Channel::Stderr), complaint);
+            assert_has(puppet.heard().pop().unwrap(), r"User: One.\n\nAssistant: So.");
+        } else {
+            assert_has(later.error(), complaint);
+        }
+    }
 }

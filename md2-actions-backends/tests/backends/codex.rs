@@ -1,5 +1,7 @@
 //! The protocol, against a puppet.
 
+use std::sync::{Arc, Barrier};
+
 use md2_actions_core::{PermissionMode, ThinkingLevel};
 use md2_actions_runner::Channel;
 use md2_actions_runner::ToolOutcome::{Completed, Denied};
@@ -114,4 +116,92 @@ async fn a_tool_limit_is_refused_before_it_starts() {
         assert_has(bench.markdown(header, "Go.").refusal().await, "cannot enforce");
     }
     assert!(puppet.processes().is_empty());
+}
+
+#[tokio::test]
+async fn mcp_calls_and_wider_permissions_need_the_hosts_approval() {
+    let (_puppet, bench) = codex(|line| {
+        let call =
+            json!({ "type": "mcpToolCall", "id": "i", "server": "Tracker", "tool": "close" });
+        tell(line, "item/started", json!({ "item": call }));
+        let meta =
+            json!({ "codex_approval_kind": "mcp_tool_call", "tool_params": { "number": 7 } });
+        let approval = json!({ "serverName": "Tracker", "mode": "form", "_meta": meta });
+        let schema = json!({ "properties": { "password": { "type": "string" } } });
+        let form = json!({ "serverName": "Tracker", "mode": "form", "requestedSchema": schema });
+        let wider = json!({ "permissions": { "network": { "enabled": true } } });
+        let replies = json!([
+            line.ask("mcpServer/elicitation/request", approval)?["result"]["action"],
+            line.ask("mcpServer/elicitation/request", form)?["result"]["action"],
+            line.ask("item/permissions/requestApproval", wider)?["result"]["permissions"],
+        ]);
+        answer(line, replies)
+    });
+    let allowed = bench.prompt("Go.").answering(true).await;
+    assert_eq!(allowed.output(), r#"["accept","decline",{"network":{"enabled":true}}]"#);
+    let [(tool, input), ("request_permissions", _)] = allowed.approvals()[..] else {
+        panic!("{allowed:?}")
+    };
+    assert_eq!((tool, &input["arguments"]), ("close", &json!({ "number": 7 })));
+    assert_eq!(bench.prompt("Go.").answering(false).await.output(), r#"["decline","decline",{}]"#);
+}
+
+#[tokio::test]
+async fn a_request_that_is_withdrawn_closes() {
+    let seen = Arc::new(Barrier::new(2));
+    let host = seen.clone();
+    let (_puppet, bench) = codex(move |line| {
+        line.say(
+            json!({ "id": 0, "method": "item/commandExecution/requestApproval", "params": {} }),
+        );
+        host.wait();
+        tell(line, "serverRequest/resolved", json!({ "requestId": 0 }));
+        let ending = answer(line, "Never mind.");
+        host.wait();
+        ending
+    });
+    bench.prompt("Go.").too_late_to_answer(&seen).await.output();
+}
+
+#[tokio::test]
+async fn a_turn_lasts_until_its_subagents_have_ended() {
+    let (_puppet, bench) = codex(|line| {
+        line.notify("turn/started", json!({ "threadId": "sub" }));
+        let ending = answer(line, "Started.");
+        tell(line, "turn/completed", json!({ "turn": ending }));
+        line.ask("item/tool/call", json!({ "threadId": "sub", "tool": "look", "arguments": {} }))?;
+        line.notify("turn/completed", json!({ "threadId": "sub", "turn": ending }));
+        line.hear()
+    });
+    let ran = bench.plugin_prompt("Go.").run().await;
+    assert_eq!((ran.output(), ran.calls()), (&json!("Started."), vec![("look", Completed)]));
+}
+
+#[tokio::test]
+async fn only_a_lost_thread_is_replaced_by_the_earlier_turns() {
+    for (code, is_lost) in [(-32600, true), (-32001, false)] {
+        let puppet = Puppet::new(move |line| {
+            loop {
+                let request = line.hear()?;
+                match request["method"].as_str()? {
+                    "initialized" => {}
+                    "thread/resume" => line.reject(&request, code),
+                    "turn/start" => {
+                        let ending = answer(line, "So.");
+                        tell(line, "turn/completed", json!({ "turn": ending }));
+                    }
+                    _ => line.reply(&request, json!({ "thread": { "id": "t-1" } })),
+                }
+            }
+        });
+        let bench = Bench::new().agent(json!({ "protocol": "codex", "command": puppet.command() }));
+        let first = bench.prompt("One.").run().await;
+        let later = bench.prompt("Two.").continuing(&first).run().await;
+        if is_lost {
+            assert_eq!(later.output(), "So.");
+            assert_has(&puppet.params("turn/start")[1], r"User: One.\n\nAssistant: So.");
+        } else {
+            assert_has(later.error(), "rejected");
+        }
+    }
 }

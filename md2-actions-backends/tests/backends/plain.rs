@@ -93,3 +93,25 @@ async fn a_missing_program_refuses_the_run() {
     assert_has(&refusal, "`./absent` is not installed");
     assert_has(&refusal, "install it");
 }
+
+#[tokio::test]
+async fn only_a_session_that_the_program_calls_lost_is_replaced_by_the_earlier_turns() {
+    let cases = [
+        ("echo 'Error: Session not found' >&2", true),
+        (r#"cat "$0.log""#, true),
+        ("echo 'model not found' >&2", false),
+        ("echo 'I began.'; echo 'session expired' >&2", false),
+    ];
+    for (complaint, is_lost) in cases {
+        let resume =
+            json!(["sh", "-c", format!("export LC_ALL=C; {complaint}; exit 1"), "{{sessionId}}"]);
+        let bench = Bench::new().agent(json!({ "command": ["cat"], "resumeCommand": resume }));
+        let first = bench.prompt("One.").run().await;
+        let later = bench.prompt("Two.").continuing(&first).run().await;
+        if is_lost {
+            assert_has(later.output().as_str().unwrap(), "User: One.\n\nAssistant: One.");
+        } else {
+            assert_has(later.error(), "exited with code 1");
+        }
+    }
+}

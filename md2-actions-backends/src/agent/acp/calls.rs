@@ -5,20 +5,20 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use agent_client_protocol_schema::v1::{
-    PermissionOptionKind, RequestPermissionOutcome, RequestPermissionRequest,
-    RequestPermissionResponse, SelectedPermissionOutcome, ToolCall, ToolCallId, ToolCallStatus,
-    ToolCallUpdate, ToolKind,
+    RequestPermissionRequest, ToolCall, ToolCallId, ToolCallStatus, ToolCallUpdate, ToolKind,
 };
 use md2_actions_core::PermissionMode;
 use md2_actions_runner::{Progress, ToolOutcome};
 use serde_json::{Value, json};
 
-use crate::agent::{Job, bridge};
+use super::permission::{Question, permission_reply};
+use crate::agent::{Approvals, Job, bridge};
 
 /// The calls of the current turn.
 pub(super) struct Calls {
     job: Arc<Job>,
     calls: HashMap<ToolCallId, Call>,
+    pub(super) approvals: Approvals,
 }
 
 struct Call {
@@ -28,14 +28,21 @@ struct Call {
     is_reported: bool,
     has_ended: bool,
     is_denied: Arc<AtomicBool>,
+    /// The id of the latest request for permission to make it.
+    request: Option<Value>,
 }
 
 impl Calls {
     pub(super) fn new(job: Arc<Job>) -> Self {
-        Self { job, calls: HashMap::new() }
+        Self { job, calls: HashMap::new(), approvals: Approvals::default() }
     }
 
     pub(super) async fn update(&mut self, update: ToolCallUpdate) {
+        if let Some(ToolCallStatus::Completed | ToolCallStatus::Failed) = update.fields.status
+            && let Some(Call { request: Some(request), .. }) = self.calls.get(&update.tool_call_id)
+        {
+            self.approvals.withdraw(request).await;
+        }
         let job = self.job.clone();
         let call = self.merge(update);
         let outcome = match call.state.status {
@@ -62,41 +69,35 @@ impl Calls {
         }
     }
 
-    /// Reports the call, and returns the decision on it, which may take a person's time.
+    /// Reports the call, and returns the reply to the request, which may take a person's time.
     pub(super) async fn permission(
         &mut self,
+        id: Value,
         request: RequestPermissionRequest,
-    ) -> impl Future<Output = Value> + use<> {
+    ) -> impl Future<Output = Option<Value>> + use<> {
         let job = self.job.clone();
         let call = self.merge(request.tool_call);
+        call.request = Some(id.clone());
         let is_gated = call.is_gated(&job);
         if !is_gated {
             call.announce(&job).await;
         }
-        let (name, input, is_denied) = (call.name.clone(), call.input(), call.is_denied.clone());
-        async move {
-            let is_allowed = is_gated
-                || job.permission_mode() == PermissionMode::FullAccess
-                || job.approve(&name, input).await;
-            is_denied.store(!is_allowed, Ordering::Relaxed);
-            // The host answered for this call only, so an option for good would say too much.
-            let kind = if is_allowed {
-                PermissionOptionKind::AllowOnce
-            } else {
-                PermissionOptionKind::RejectOnce
-            };
-            let outcome = match request.options.into_iter().find(|option| option.kind == kind) {
-                Some(option) => RequestPermissionOutcome::Selected(SelectedPermissionOutcome::new(
-                    option.option_id,
-                )),
-                None => RequestPermissionOutcome::Cancelled,
-            };
-            json!(RequestPermissionResponse::new(outcome))
-        }
+        let question = Question {
+            needs_no_approval: is_gated || job.permission_mode() == PermissionMode::FullAccess,
+            tool: call.name.clone(),
+            input: call.input(),
+            options: request.options,
+            is_denied: call.is_denied.clone(),
+            job,
+        };
+        let choice = self.approvals.open(id, question.decide());
+        // A request that was withdrawn needs a reply too.
+        async { Some(permission_reply(choice.await.flatten())) }
     }
 
     /// Forgets the turn's calls. Returns whether one of them was denied.
-    pub(super) fn end_turn(&mut self) -> bool {
+    pub(super) async fn end_turn(&mut self) -> bool {
+        self.approvals.withdraw_all().await;
         self.calls.drain().any(|(_, call)| call.is_denied.load(Ordering::Relaxed))
     }
 
@@ -110,6 +111,7 @@ impl Calls {
             is_reported: false,
             has_ended: false,
             is_denied: Arc::default(),
+            request: None,
         });
         call.state.update(fields);
         call

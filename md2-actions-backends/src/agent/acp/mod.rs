@@ -4,17 +4,24 @@
 
 mod calls;
 mod listener;
+mod modes;
+mod options;
+mod permission;
 mod setup;
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use agent_client_protocol_schema::v1::{
-    ContentBlock, PromptRequest, PromptResponse, SessionId, SessionNotification, SessionUpdate,
-    StopReason,
+    CancelNotification, ContentBlock, MessageId, PromptRequest, PromptResponse, SessionId,
+    SessionNotification, SessionUpdate, StopReason,
 };
 use async_trait::async_trait;
 use md2_actions_runner::{Progress, StepError, Unsupported, Usage};
+use serde_json::{Value, json};
+use tokio::time::timeout;
 
 use super::child::Program;
 use super::job::preface;
@@ -22,6 +29,9 @@ use super::rpc::{self, Incoming, Rpc};
 use super::{Agent, AgentSettings, Child, Job, Session, failure};
 use calls::Calls;
 use listener::Listener;
+
+/// How long an agent has to wind up a cancelled turn. A step has four seconds to stop altogether.
+const CANCEL_TIME: Duration = Duration::from_secs(1);
 
 struct Acp(Program);
 
@@ -40,6 +50,8 @@ impl Agent for Acp {
             opening: Vec::new(),
             calls: Calls::new(job.clone()),
             listener: None,
+            known_modes: HashSet::new(),
+            is_in_turn: false,
             job,
         }))
     }
@@ -53,6 +65,9 @@ struct Conversation {
     opening: Vec<Option<String>>,
     calls: Calls,
     listener: Option<Listener>,
+    /// The modes that were chosen, or warned of already.
+    known_modes: HashSet<String>,
+    is_in_turn: bool,
 }
 
 #[async_trait]
@@ -66,28 +81,15 @@ impl Session for Conversation {
     async fn turn(&mut self, message: &str) -> Result<String, StepError> {
         let text = preface(self.opening.drain(..), message);
         self.rpc.request("session/prompt", PromptRequest::new(self.id.clone(), vec![text.into()]));
-        let mut answer = Answer::default();
-        loop {
-            match self.rpc.next().await? {
-                Incoming::Reply(reply) => {
-                    return self.conclude(rpc::read(reply)?).map(|()| answer.text);
-                }
-                Incoming::Request { id, method, params }
-                    if method == "session/request_permission" =>
-                {
-                    let decision = self.calls.permission(rpc::read(params)?).await;
-                    self.rpc.reply(id, decision);
-                }
-                Incoming::Request { id, .. } => self.rpc.decline(&id),
-                Incoming::Notification { params, .. } => {
-                    // Agents add notifications of their own.
-                    if let Ok(SessionNotification { session_id, update, .. }) = rpc::read(params)
-                        && session_id == self.id
-                    {
-                        self.follow(update, &mut answer).await;
-                    }
-                }
-            }
+        self.is_in_turn = true;
+        self.follow_turn().await
+    }
+
+    async fn interrupt(&mut self) {
+        if self.is_in_turn {
+            self.rpc
+                .notify("session/cancel", Some(json!(CancelNotification::new(self.id.clone()))));
+            let _ = timeout(CANCEL_TIME, self.follow_turn()).await;
         }
     }
 
@@ -96,45 +98,108 @@ impl Session for Conversation {
     }
 }
 
-/// The last thing that the agent says. What it said on the way to a tool call is not the answer.
+/// The last thing that the agent says. An earlier message is not the answer, nor is what it said
+/// on the way to a tool call.
 #[derive(Default)]
 struct Answer {
     text: String,
+    message: Option<MessageId>,
     is_over: bool,
 }
 
+impl Answer {
+    fn push(&mut self, text: &str, message: Option<MessageId>) {
+        if message.is_some() && message != self.message {
+            self.message = message;
+            self.is_over = true;
+        }
+        if std::mem::take(&mut self.is_over) {
+            self.text.clear();
+        }
+        self.text += text;
+    }
+}
+
 impl Conversation {
-    async fn follow(&mut self, update: SessionUpdate, answer: &mut Answer) {
+    /// Serves the agent until it replies to the prompt.
+    async fn follow_turn(&mut self) -> Result<String, StepError> {
+        let mut answer = Answer::default();
+        loop {
+            match self.rpc.next().await? {
+                Incoming::Reply(reply) => {
+                    self.is_in_turn = false;
+                    self.conclude(rpc::read(reply?)?).await?;
+                    return Ok(answer.text);
+                }
+                Incoming::Request { id, method, params } => self.serve(id, &method, params).await?,
+                Incoming::Notification { method, params } if method == "$/cancel_request" => {
+                    self.calls.approvals.withdraw(&params["requestId"]).await;
+                }
+                Incoming::Notification { params, .. } => {
+                    // Agents add notifications of their own.
+                    if let Ok(SessionNotification { session_id, update, .. }) = rpc::read(params)
+                        && session_id == self.id
+                    {
+                        self.follow(update, &mut answer).await?;
+                    }
+                }
+            }
+        }
+    }
+
+    async fn serve(&mut self, id: Value, method: &str, params: Value) -> Result<(), StepError> {
+        if method == "session/request_permission" {
+            let reply = self.calls.permission(id.clone(), rpc::read(params)?).await;
+            self.rpc.reply(id, reply);
+        } else {
+            self.rpc.decline(&id);
+        }
+        Ok(())
+    }
+
+    async fn follow(
+        &mut self,
+        update: SessionUpdate,
+        answer: &mut Answer,
+    ) -> Result<(), StepError> {
         match update {
             SessionUpdate::AgentMessageChunk(chunk) => {
-                let ContentBlock::Text(piece) = chunk.content else { return };
-                if std::mem::take(&mut answer.is_over) {
-                    answer.text.clear();
+                if let ContentBlock::Text(piece) = chunk.content
+                    && !piece.text.is_empty()
+                {
+                    answer.push(&piece.text, chunk.message_id);
+                    self.job.report(Progress::Answer(piece.text)).await;
                 }
-                answer.text += &piece.text;
-                self.job.report(Progress::Answer(piece.text)).await;
             }
             SessionUpdate::AgentThoughtChunk(chunk) => {
-                let ContentBlock::Text(piece) = chunk.content else { return };
-                self.job.report(Progress::Reasoning(piece.text)).await;
+                if let ContentBlock::Text(piece) = chunk.content {
+                    self.job.report(Progress::Reasoning(piece.text)).await;
+                }
             }
             SessionUpdate::ToolCall(call) => {
                 answer.is_over = true;
                 self.calls.update(call.into()).await;
             }
             SessionUpdate::ToolCallUpdate(update) => self.calls.update(update).await,
+            SessionUpdate::CurrentModeUpdate(update) => {
+                self.check_mode(&update.current_mode_id.0).await?
+            }
+            SessionUpdate::ConfigOptionUpdate(update) => {
+                self.check_mode_options(&update.config_options).await?
+            }
             _ => {}
         }
+        Ok(())
     }
 
-    fn conclude(&mut self, reply: PromptResponse) -> Result<(), StepError> {
+    async fn conclude(&mut self, reply: PromptResponse) -> Result<(), StepError> {
         if let Some(usage) = reply.usage {
             let read =
                 [Some(usage.input_tokens), usage.cached_read_tokens, usage.cached_write_tokens];
             let read = read.into_iter().flatten().fold(0, u64::saturating_add);
             self.job.count(Usage::new(read, usage.output_tokens));
         }
-        let was_denied = self.calls.end_turn();
+        let was_denied = self.calls.end_turn().await;
         Err(failure(match reply.stop_reason {
             StopReason::EndTurn => return Ok(()),
             StopReason::Cancelled if was_denied => {

@@ -5,16 +5,27 @@ use tokio::process::Command;
 
 use crate::agent::{Job, bridge};
 
-pub(super) fn configure(command: &mut Command, job: &Job) {
+const NO_BACKGROUND: &str = "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS";
+
+pub(super) fn configure(command: &mut Command, job: &Job, session: Option<&str>) {
     command.args(["--print", "--verbose", "--include-partial-messages"]);
     command.args(["--input-format", "stream-json", "--output-format", "stream-json"]);
+    // It then says when it is idle. Older releases know only the second variable.
+    command.env("CLAUDE_CODE_SDK_READS_SESSION_STATE", "1");
+    command.env("CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS", "1");
+    // A turn waits for its background tasks, and one such as a development server never ends.
+    if std::env::var_os(NO_BACKGROUND).is_none() {
+        command.env(NO_BACKGROUND, "1");
+    }
     if let Some(model) = job.model() {
         command.args(["--model", model]);
     }
-    if let Some(level) = job.prompt.choice.thinking_level.filter(|&it| it != ThinkingLevel::None) {
+    if let Some(level) =
+        job.prompt.choice.thinking_level.filter(|&level| level != ThinkingLevel::None)
+    {
         command.args(["--effort", &level.to_string()]);
     }
-    if let Some(id) = job.session_id() {
+    if let Some(id) = session {
         command.arg(format!("--resume={id}"));
     }
     if job.added_tools().next().is_some() {

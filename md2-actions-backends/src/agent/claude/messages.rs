@@ -7,12 +7,7 @@ use serde_json::Value;
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub(super) enum Message {
-    System {
-        subtype: String,
-        session_id: String,
-        #[serde(default)]
-        error: Value,
-    },
+    System(System),
     StreamEvent {
         event: StreamEvent,
         /// Set for what a subagent says.
@@ -28,9 +23,58 @@ pub(super) enum Message {
         request_id: Value,
         request: Control,
     },
+    ControlCancelRequest {
+        request_id: Value,
+    },
     ControlResponse {
         response: ControlResponse,
     },
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "subtype", rename_all = "snake_case")]
+pub(super) enum System {
+    /// The start of a turn.
+    Init {
+        session_id: String,
+    },
+    ApiRetry {
+        #[serde(default)]
+        error: Value,
+    },
+    SessionStateChanged {
+        state: String,
+    },
+    TaskStarted(Task),
+    TaskUpdated {
+        task_id: String,
+        patch: TaskPatch,
+    },
+    /// The end of a task.
+    TaskNotification {
+        task_id: String,
+    },
+    /// All the tasks that are in the background now.
+    BackgroundTasksChanged {
+        tasks: Vec<Task>,
+    },
+}
+
+#[derive(Deserialize)]
+pub(super) struct Task {
+    pub(super) task_id: String,
+    pub(super) is_backgrounded: Option<bool>,
+    /// Either marks a task that is housekeeping, and no part of the work.
+    #[serde(default)]
+    pub(super) ambient: bool,
+    #[serde(default)]
+    pub(super) skip_transcript: bool,
+}
+
+#[derive(Deserialize)]
+pub(super) struct TaskPatch {
+    pub(super) status: Option<String>,
+    pub(super) is_backgrounded: Option<bool>,
 }
 
 #[derive(Deserialize)]

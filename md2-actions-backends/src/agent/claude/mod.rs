@@ -2,24 +2,35 @@
 //!
 //! The gate's tools travel in its control messages, so nothing listens.
 
+mod activity;
+mod control;
 mod flags;
 mod messages;
 
 use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use async_trait::async_trait;
 use md2_actions_runner::{Ability, Progress, StepError, ToolOutcome, Unsupported};
 use serde::Deserialize;
 use serde_json::{Value, json};
+use tokio::time::timeout;
 
 use super::child::Program;
 use super::job::preface;
-use super::{ALL_LIMITS, Agent, AgentSettings, Child, Job, Session, bridge, failure, rpc};
-use messages::{Block, Control, Delta, Message, StreamEvent, TurnResult};
+use super::{
+    ALL_LIMITS, Agent, AgentSettings, Approvals, Child, Job, Session, bridge, failure, rpc,
+};
+use activity::{Activity, State};
+use control::{DENIED, respond};
+use messages::{Block, Control, Delta, Message, StreamEvent, System, TurnResult};
 
-const DENIED: &str = "The user did not allow this.";
+/// How Claude Code says that it does not have the session to resume.
+const LOST_SESSION: &str = "No conversation found";
+/// How long it has to take up a task that has ended. One that was stopped may get no turn.
+const WAKING_TIME: Duration = Duration::from_secs(10);
 
 struct Claude(Program);
 
@@ -36,53 +47,36 @@ impl Agent for Claude {
     }
 
     fn start(self: Box<Self>, job: Arc<Job>) -> Result<Box<dyn Session>, StepError> {
-        let child = self.0.spawn(&job.folder, |command| flags::configure(command, &job))?;
-        let servers = Vec::from_iter(job.added_tools().next().map(|_| bridge::NAME));
-        let mut request = json!({ "subtype": "initialize", "sdkMcpServers": servers });
-        if let Some(instructions) = job.prompt.instructions() {
-            request["appendSystemPrompt"] = instructions.into();
-        }
-        child
-            .send(&json!({ "type": "control_request", "request_id": "start", "request": request }));
-        let is_new = job.session_id().is_none();
-        Ok(Box::new(Conversation {
-            recap: job.recap().filter(|_| is_new),
-            cost_so_far: is_new.then_some(0.0),
-            own_calls: HashSet::new(),
-            child,
-            job,
-        }))
+        Ok(Box::new(Conversation::start(self.0, job.clone(), job.session_id())?))
     }
 }
 
 struct Conversation {
+    program: Program,
     child: Child,
     job: Arc<Job>,
+    /// Whether it was told to resume a session, and has not answered yet.
+    is_resuming: bool,
     recap: Option<String>,
     /// Claude Code gives the cost of the whole session, so that of a resumed turn is unknown.
     cost_so_far: Option<f64>,
     /// The open calls that do not pass the gate.
     own_calls: HashSet<String>,
+    approvals: Approvals,
+    activity: Activity,
 }
 
 #[async_trait]
 impl Session for Conversation {
     async fn turn(&mut self, message: &str) -> Result<String, StepError> {
-        let mut text = preface([self.recap.take()], message);
-        if self.job.is_limited() && text.trim_start().starts_with('/') {
-            // Claude Code would run it as one of its commands, and the model would never see it.
-            text.insert_str(0, "Message:\n");
-        }
-        self.child.send(&json!({ "type": "user", "message": { "role": "user", "content": text } }));
-        loop {
-            let line = self.child.receive().await?;
-            if line["type"] == "result" {
-                return self.conclude(rpc::read(line)?);
+        let is_resuming = std::mem::take(&mut self.is_resuming);
+        match self.exchange(message).await {
+            Err(error) if is_resuming && error.message.contains(LOST_SESSION) => {
+                self.job.warn_of_lost_session(&error.message).await;
+                *self = Self::start(self.program.clone(), self.job.clone(), None)?;
+                self.exchange(message).await
             }
-            // Each release adds kinds of messages.
-            if let Ok(message) = Message::deserialize(&line) {
-                self.handle(message).await?;
-            }
+            result => result,
         }
     }
 
@@ -92,17 +86,76 @@ impl Session for Conversation {
 }
 
 impl Conversation {
+    fn start(program: Program, job: Arc<Job>, session: Option<&str>) -> Result<Self, StepError> {
+        let child =
+            program.spawn(&job.folder, |command| flags::configure(command, &job, session))?;
+        let servers = Vec::from_iter(job.added_tools().next().map(|_| bridge::NAME));
+        let mut request = json!({ "subtype": "initialize", "sdkMcpServers": servers });
+        if let Some(instructions) = job.prompt.instructions() {
+            request["appendSystemPrompt"] = instructions.into();
+        }
+        child
+            .send(&json!({ "type": "control_request", "request_id": "start", "request": request }));
+        let is_new = session.is_none();
+        Ok(Self {
+            is_resuming: !is_new,
+            recap: job.recap().filter(|_| is_new),
+            cost_so_far: is_new.then_some(0.0),
+            own_calls: HashSet::new(),
+            approvals: Approvals::default(),
+            activity: Activity::default(),
+            program,
+            child,
+            job,
+        })
+    }
+
+    /// Sends a message, and returns the last result once all that it set off has ended.
+    async fn exchange(&mut self, message: &str) -> Result<String, StepError> {
+        let mut text = preface([self.recap.take()], message);
+        if self.job.is_limited() && text.trim_start().starts_with('/') {
+            // Claude Code would run it as one of its commands, and the model would never see it.
+            text.insert_str(0, "Message:\n");
+        }
+        self.child.send(&json!({ "type": "user", "message": { "role": "user", "content": text } }));
+        self.activity.begin_turn();
+
+        let mut answer = String::new();
+        while let Some(line) = self.receive_unless_idle().await? {
+            if line["type"] == "result" {
+                answer = self.conclude(rpc::read(line)?)?;
+                self.activity.end_turn();
+                if self.activity.has_tasks() {
+                    self.job.warn("waiting for Claude Code's background tasks").await;
+                }
+            } else if let Ok(message) = Message::deserialize(&line) {
+                // Each release adds kinds of messages, so the unknown ones are passed over.
+                self.handle(message).await?;
+            }
+        }
+        self.approvals.withdraw_all().await;
+        Ok(answer)
+    }
+
+    async fn receive_unless_idle(&mut self) -> Result<Option<Value>, StepError> {
+        match self.activity.state() {
+            State::Busy => self.child.receive().await.map(Some),
+            State::Waking => timeout(WAKING_TIME, self.child.receive()).await.ok().transpose(),
+            State::Idle => Ok(None),
+        }
+    }
+
     async fn handle(&mut self, message: Message) -> Result<(), StepError> {
         match message {
-            Message::System { subtype, session_id, error } => match &*subtype {
-                "init" => self.job.report(Progress::Session(session_id)).await,
-                "api_retry" => {
-                    let note =
-                        format!("the request failed ({error}), and Claude Code tries again\n");
-                    self.job.report(Progress::Stderr(note)).await;
-                }
-                _ => {}
-            },
+            Message::System(System::Init { session_id }) => {
+                self.activity.begin_turn();
+                self.job.report(Progress::Session(session_id)).await;
+            }
+            Message::System(System::ApiRetry { error }) => {
+                let note = format!("the request failed ({error}), and Claude Code tries again");
+                self.job.warn(&note).await;
+            }
+            Message::System(message) => self.activity.follow(message),
             Message::StreamEvent {
                 event: StreamEvent::ContentBlockDelta { delta },
                 parent_tool_use_id: None,
@@ -122,7 +175,16 @@ impl Conversation {
                 }
             }
             Message::ControlRequest { request_id, request } => {
-                self.child.send_later(respond(self.job.clone(), request_id, request));
+                let is_approval = matches!(request, Control::CanUseTool { .. });
+                let response = respond(self.job.clone(), request_id.clone(), request);
+                if is_approval {
+                    self.child.send_later(self.approvals.open(request_id, response));
+                } else {
+                    self.child.send_later(async { Some(response.await) });
+                }
+            }
+            Message::ControlCancelRequest { request_id } => {
+                self.approvals.withdraw(&request_id).await
             }
             Message::ControlResponse { response } => {
                 if let Some(error) = response.error {
@@ -167,29 +229,4 @@ impl Conversation {
         }
         Ok(result.result.unwrap_or_default())
     }
-}
-
-async fn respond(job: Arc<Job>, id: Value, request: Control) -> Value {
-    let answer = match request {
-        Control::McpMessage { message } => {
-            // It waits for a reply to a notification too.
-            let reply = bridge::answer(&job, &message).await;
-            json!({ "mcp_response": reply.unwrap_or_else(|| rpc::success(&0.into(), &json!({}))) })
-        }
-        Control::CanUseTool { tool_name, input } => {
-            let is_allowed = bridge::serves(&job, &tool_name)
-                || !job.is_limited() && job.approve(&tool_name, input.clone()).await;
-            match is_allowed {
-                true => json!({ "behavior": "allow", "updatedInput": input }),
-                false => json!({ "behavior": "deny", "message": DENIED }),
-            }
-        }
-        Control::Other => {
-            let response =
-                json!({ "subtype": "error", "request_id": id, "error": "not supported" });
-            return json!({ "type": "control_response", "response": response });
-        }
-    };
-    let response = json!({ "subtype": "success", "request_id": id, "response": answer });
-    json!({ "type": "control_response", "response": response })
 }

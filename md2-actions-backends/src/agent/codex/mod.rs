@@ -4,8 +4,9 @@
 //! of its tools.
 
 mod items;
+mod questions;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -17,9 +18,10 @@ use serde_json::{Value, json};
 
 use super::child::Program;
 use super::job::preface;
-use super::rpc::{Incoming, Rpc};
-use super::{Agent, AgentSettings, Child, Job, Session, failure};
+use super::rpc::{Incoming, Rejection, Rpc};
+use super::{Agent, AgentSettings, Approvals, Child, Job, Session, failure};
 use items::ToolUse;
+use questions::Question;
 
 struct Codex(Program);
 
@@ -36,8 +38,10 @@ impl Agent for Codex {
         Ok(Box::new(Thread {
             rpc: Rpc::new(child),
             id: String::new(),
-            recap: job.recap().filter(|_| job.session_id().is_none()),
+            recap: None,
             open_calls: HashMap::new(),
+            approvals: Approvals::default(),
+            working_threads: HashSet::new(),
             counted: Value::Null,
             job,
         }))
@@ -49,8 +53,10 @@ struct Thread {
     job: Arc<Job>,
     id: String,
     recap: Option<String>,
-    /// The inputs of open tool calls. A request to approve a patch does not repeat the patch.
-    open_calls: HashMap<String, Value>,
+    open_calls: HashMap<String, ToolUse>,
+    approvals: Approvals,
+    /// The threads that are in a turn. A subagent's may go on after this one's has ended.
+    working_threads: HashSet<String>,
     /// The thread's total of tokens. Codex repeats a count without having used more.
     counted: Value,
 }
@@ -62,10 +68,12 @@ impl Session for Thread {
         // Tools that the client runs are part of the experimental API.
         let hello = json!({ "clientInfo": client, "capabilities": { "experimentalApi": true } });
         self.rpc.call::<IgnoredAny>("initialize", hello).await?;
-        self.rpc.notify("initialized");
+        self.rpc.notify("initialized", None);
 
-        let (method, params) = thread_request(&self.job);
-        let opened: Value = self.rpc.call(method, params).await?;
+        let opened = match self.resume().await? {
+            Some(opened) => opened,
+            None => self.start().await?,
+        };
         let id = opened["thread"]["id"].as_str();
         self.id = id.ok_or_else(|| failure("Codex started no thread"))?.into();
         self.job.report(Progress::Session(self.id.clone())).await;
@@ -74,36 +82,55 @@ impl Session for Thread {
 
     async fn turn(&mut self, message: &str) -> Result<String, StepError> {
         let effort = match self.job.prompt.choice.thinking_level {
+            Some(ThinkingLevel::None) => None,
             Some(ThinkingLevel::Max) => Some("xhigh".into()),
-            level => level.filter(|&it| it != ThinkingLevel::None).map(|it| it.to_string()),
+            level => level.map(|level| level.to_string()),
         };
         let input = [json!({ "type": "text", "text": preface([self.recap.take()], message) })];
         self.rpc.request(
             "turn/start",
             json!({ "threadId": self.id, "input": input, "effort": effort }),
         );
+        self.working_threads.insert(self.id.clone());
         let (mut answer, mut has_started) = (String::new(), false);
-        loop {
-            match self.rpc.next().await? {
-                Incoming::Reply(_) => has_started = true,
-                Incoming::Request { id, method, params } => self.serve(id, &method, params),
-                // Subagents have threads of their own.
-                Incoming::Notification { params, .. } if params["threadId"] != *self.id => {}
-                Incoming::Notification { method, params } => match &*method {
-                    "turn/completed" => return check_ending(&params["turn"]).map(|()| answer),
-                    "item/completed" if params["item"]["type"] == "agentMessage" => {
-                        answer = text_of(&params["item"]["text"]);
+        while !self.working_threads.is_empty() {
+            let (method, params) = match self.rpc.next().await? {
+                Incoming::Reply(reply) => {
+                    reply?;
+                    has_started = true;
+                    continue;
+                }
+                Incoming::Request { id, method, params } => {
+                    self.serve(id, &method, params);
+                    continue;
+                }
+                Incoming::Notification { method, params } => (method, params),
+            };
+            let thread = text_of(&params["threadId"]);
+            match &*method {
+                "serverRequest/resolved" => self.approvals.withdraw(&params["requestId"]).await,
+                "turn/started" => _ = self.working_threads.insert(thread),
+                "turn/completed" | "thread/closed" => {
+                    if self.working_threads.remove(&thread) && thread == self.id {
+                        check_ending(&params["turn"])?;
                     }
-                    // A resumed thread first repeats the count of its last turn.
-                    "thread/tokenUsage/updated" if has_started => self.count(&params["tokenUsage"]),
-                    _ => {
-                        if let Some(progress) = self.follow(&method, &params) {
-                            self.job.report(progress).await;
-                        }
+                }
+                // What a subagent says and does is not reported.
+                _ if thread != self.id => {}
+                "item/completed" if params["item"]["type"] == "agentMessage" => {
+                    answer = text_of(&params["item"]["text"]);
+                }
+                // A resumed thread first repeats the count of its last turn.
+                "thread/tokenUsage/updated" if has_started => self.count(&params["tokenUsage"]),
+                _ => {
+                    if let Some(progress) = self.follow(&method, &params) {
+                        self.job.report(progress).await;
                     }
-                },
+                }
             }
         }
+        self.approvals.withdraw_all().await;
+        Ok(answer)
     }
 
     fn child(&mut self) -> Option<&mut Child> {
@@ -112,6 +139,31 @@ impl Session for Thread {
 }
 
 impl Thread {
+    /// Takes up the thread of an earlier run, if there is one and Codex still has it.
+    async fn resume(&mut self) -> Result<Option<Value>, StepError> {
+        let Some(id) = self.job.session_id() else { return Ok(None) };
+        let mut params = thread_settings(&self.job);
+        params["threadId"] = id.into();
+        params["excludeTurns"] = true.into();
+        match self.rpc.try_call("thread/resume", params).await? {
+            Err(rejection) if is_lost(&rejection) => {
+                self.job.warn_of_lost_session(&rejection.reason).await;
+                Ok(None)
+            }
+            reply => Ok(Some(reply?)),
+        }
+    }
+
+    async fn start(&mut self) -> Result<Value, StepError> {
+        self.recap = self.job.recap();
+        let tools = self.job.added_tools().map(|tool| {
+            json!({ "type": "function", "name": tool.name, "description": tool.description, "inputSchema": tool.input_schema })
+        });
+        let mut params = thread_settings(&self.job);
+        params["dynamicTools"] = tools.collect();
+        self.rpc.call("thread/start", params).await
+    }
+
     fn follow(&mut self, method: &str, params: &Value) -> Option<Progress> {
         Some(match method {
             "item/agentMessage/delta" => Progress::Answer(text_of(&params["delta"])),
@@ -119,8 +171,9 @@ impl Thread {
                 Progress::Reasoning(text_of(&params["delta"]))
             }
             "item/started" => {
-                let ToolUse { id, name, input, .. } = ToolUse::read(&params["item"])?;
-                self.open_calls.insert(id.clone(), input.clone());
+                let call = ToolUse::read(&params["item"])?;
+                let (id, name, input) = (call.id.clone(), call.name.clone(), call.input.clone());
+                self.open_calls.insert(id.clone(), call);
                 Progress::ToolCall { id, name, input }
             }
             "item/completed" => {
@@ -142,55 +195,47 @@ impl Thread {
         }
     }
 
-    fn serve(&mut self, id: Value, method: &str, mut params: Value) {
+    fn serve(&mut self, id: Value, method: &str, params: Value) {
         let job = self.job.clone();
-        let (tool, input) = match method {
-            "item/tool/call" => {
-                return self.rpc.reply(id, async move {
-                    let result = job.call_tool(&text_of(&params["tool"]), params["arguments"].take()).await;
-                    let (Ok(text) | Err(text)) = &result;
-                    json!({ "contentItems": [{ "type": "inputText", "text": text }], "success": result.is_ok() })
-                });
-            }
-            "item/commandExecution/requestApproval" => (
-                items::SHELL,
-                json!({ "command": params["command"], "cwd": params["cwd"], "reason": params["reason"] }),
-            ),
-            "item/fileChange/requestApproval" => (
-                items::PATCH,
-                self.open_calls.get(&text_of(&params["itemId"])).cloned().unwrap_or(params),
-            ),
-            _ => return self.rpc.decline(&id),
-        };
-        self.rpc.reply(id, async move {
-            json!({ "decision": if job.approve(tool, input).await { "accept" } else { "decline" } })
-        });
+        if method == "item/tool/call" {
+            self.rpc.reply(id, async move { Some(call_tool(&job, params).await) });
+        } else if let Some(question) = Question::read(method, &params, &self.open_calls) {
+            let answer = self.approvals.open(id.clone(), async move { question.ask(&job).await });
+            self.rpc.reply(id, answer);
+        } else if method == questions::ELICITATION {
+            self.rpc.reply(id, async { Some(questions::declined()) });
+        } else {
+            self.rpc.decline(&id);
+        }
     }
 }
 
-fn thread_request(job: &Job) -> (&'static str, Value) {
+async fn call_tool(job: &Job, mut params: Value) -> Value {
+    let result = job.call_tool(&text_of(&params["tool"]), params["arguments"].take()).await;
+    let (Ok(text) | Err(text)) = &result;
+    json!({ "contentItems": [{ "type": "inputText", "text": text }], "success": result.is_ok() })
+}
+
+/// Codex calls the request invalid if the thread was deleted or archived, or the id is not one of its own.
+fn is_lost(rejection: &Rejection) -> bool {
+    const INVALID_REQUEST: i64 = -32600;
+    rejection.code == Some(INVALID_REQUEST) || rejection.reason.contains("no rollout found")
+}
+
+fn thread_settings(job: &Job) -> Value {
     let (sandbox, policy, reviewer) = match job.permission_mode() {
         PermissionMode::FullAccess => ("danger-full-access", "never", "user"),
         PermissionMode::ApproveForMe => ("workspace-write", "on-request", "auto_review"),
         _ => ("workspace-write", "on-request", "user"),
     };
-    let mut params = json!({
+    json!({
         "cwd": job.folder.to_string_lossy(),
         "model": job.model(),
         "developerInstructions": job.prompt.instructions(),
         "sandbox": sandbox,
         "approvalPolicy": policy,
         "approvalsReviewer": reviewer,
-    });
-    if let Some(id) = job.session_id() {
-        (params["threadId"], params["excludeTurns"]) = (id.into(), true.into());
-        return ("thread/resume", params);
-    }
-    let tools = job.added_tools().map(|tool| {
-        json!({ "type": "function", "name": tool.name, "description": tool.description, "inputSchema": tool.input_schema })
-    });
-    params["dynamicTools"] = tools.collect();
-    ("thread/start", params)
+    })
 }
 
 fn check_ending(turn: &Value) -> Result<(), StepError> {

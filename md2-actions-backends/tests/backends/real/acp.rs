@@ -1,7 +1,11 @@
+use md2_actions_core::PermissionMode;
 use md2_actions_runner::ToolOutcome::{Completed, Denied};
 use serde_json::json;
 
-use super::{anthropic_variables, installed, isolated};
+use super::{
+    MAKE, anthropic_variables, assert_a_lost_session_is_retold, assert_a_session_follows_its_run,
+    installed, isolated,
+};
 use crate::support::{Bench, LIMIT_RULES, Model, Reply, assert_has};
 
 fn claude(model: &Model) -> Bench {
@@ -9,6 +13,11 @@ fn claude(model: &Model) -> Bench {
     let command =
         isolated(&bench, &anthropic_variables(model), &[&installed(".bin/claude-agent-acp")]);
     bench.agent(json!({ "protocol": "acp", "command": command, "models": ["haiku"] }))
+}
+
+fn codex(model: &Model) -> Bench {
+    let (bench, command) = super::codex::configured(model, ".bin/codex-acp");
+    bench.agent(json!({ "protocol": "acp", "command": command, "models": ["gpt-5.5"] }))
 }
 
 fn opencode(model: &Model) -> Bench {
@@ -80,4 +89,59 @@ async fn opencode_conforms() {
 #[ignore = "needs opencode: run scripts/real-agents"]
 async fn opencode_uses_the_gate_and_asks_for_its_own_tools() {
     uses_tools(opencode, "bash", "chosen").await;
+}
+
+#[tokio::test]
+#[ignore = "needs claude-agent-acp: run scripts/real-agents"]
+async fn a_conversation_with_claude_outlives_its_session_and_its_folder() {
+    assert_a_lost_session_is_retold(claude).await;
+    assert_a_session_follows_its_run(claude, Reply::Call("Bash", json!({ "command": MAKE }))).await;
+}
+
+#[tokio::test]
+#[ignore = "needs codex-acp: run scripts/real-agents"]
+async fn a_conversation_with_codex_outlives_its_session_and_its_folder() {
+    assert_a_lost_session_is_retold(codex).await;
+    assert_a_session_follows_its_run(codex, Reply::Call("exec_command", json!({ "cmd": MAKE })))
+        .await;
+}
+
+#[tokio::test]
+#[ignore = "needs opencode: run scripts/real-agents"]
+async fn a_conversation_with_opencode_outlives_its_session_and_its_folder() {
+    assert_a_lost_session_is_retold(opencode).await;
+    let make = Reply::Call("bash", json!({ "command": MAKE, "description": "Makes a file" }));
+    assert_a_session_follows_its_run(opencode, make).await;
+}
+
+/// It starts in a mode in which a model, and not the user, reviews such a command.
+#[tokio::test]
+#[ignore = "needs codex-acp: run scripts/real-agents"]
+async fn codex_asks_the_host_before_it_leaves_its_sandbox() {
+    let input = json!({ "cmd": MAKE, "sandbox_permissions": "require_escalated", "justification": "To test." });
+    let model = Model::playing([Reply::Call("exec_command", input)]).await;
+    let bench = codex(&model);
+    let ran = bench.prompt("Go.").answering(true).await;
+    assert_eq!((ran.approvals().len(), bench.read("made").is_some()), (1, true));
+
+    let model = Model::playing([]).await;
+    let bench = codex(&model);
+    bench
+        .prompt("Go.")
+        .with(|request| request.permission(PermissionMode::FullAccess))
+        .run()
+        .await
+        .output();
+    assert_has(model.everything(), "`danger-full-access`");
+}
+
+#[tokio::test]
+#[ignore = "needs claude-agent-acp: run scripts/real-agents"]
+async fn claudes_subagent_ends_before_the_step() {
+    let subagent = Reply::Call("Agent", json!({ "description": "Work", "prompt": "Work." }));
+    let model = super::claude::delegating(subagent).await;
+    let bench = claude(&model);
+    let trial = bench.prompt("Delegate it.");
+    let ran = trial.with(|request| request.permission(PermissionMode::FullAccess)).run().await;
+    assert_eq!((ran.output(), bench.read("made").is_some()), (&json!("Done."), true));
 }

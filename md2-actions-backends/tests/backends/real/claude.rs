@@ -1,17 +1,24 @@
 use md2_actions_core::{PermissionMode, ThinkingLevel};
-use md2_actions_runner::Channel;
 use md2_actions_runner::ToolOutcome::{Completed, Denied, Failed};
+use md2_actions_runner::{Channel, Control, Event};
 use serde_json::json;
 
 use super::mcp::filesystem;
-use super::{LONG_COMMAND, anthropic_variables, assert_commands_end, installed, isolated};
+use super::{
+    LONG_COMMAND, MAKE, SLOW_WORK, anthropic_variables, assert_a_lost_session_is_retold,
+    assert_a_session_follows_its_run, assert_commands_end, installed, isolated,
+};
 use crate::mcp::with_server;
 use crate::support::{Asked, Bench, Model, Reply, assert_has, assert_lacks};
 
 fn claude(model: &Model) -> Bench {
+    claude_with(model, &[])
+}
+
+fn claude_with(model: &Model, variables: &[String]) -> Bench {
     let bench = Bench::new();
     let program = installed("@anthropic-ai/claude-code-linux-ARCH/claude");
-    let command = isolated(&bench, &anthropic_variables(model), &[&program]);
+    let command = isolated(&bench, &[&anthropic_variables(model), variables].concat(), &[&program]);
     bench.agent(json!({ "protocol": "claude", "command": command, "models": ["default", "opus"] }))
 }
 
@@ -170,4 +177,75 @@ async fn a_running_command_ends_with_the_step() {
         bench.prompt("Go.").with(|it| it.permission(PermissionMode::FullAccess)),
     )
     .await;
+}
+
+#[tokio::test]
+#[ignore = "needs Claude Code: run scripts/real-agents"]
+async fn a_conversation_outlives_its_session_and_its_folder() {
+    assert_a_lost_session_is_retold(claude).await;
+    assert_a_session_follows_its_run(claude, bash(MAKE)).await;
+}
+
+/// A model that starts slow work with `call`, and says `Done.` only once it is told of the end.
+pub(super) async fn delegating(call: Reply) -> Model {
+    Model::new(move |asked| {
+        let messages = asked.body["messages"].to_string();
+        match (messages.contains("Delegate it."), asked.results().is_empty()) {
+            (true, true) => call.clone(),
+            (false, true) => bash(SLOW_WORK),
+            (false, false) => Reply::text("The work has ended."),
+            _ if messages.contains("The work has ended.")
+                || messages.contains("<status>completed") =>
+            {
+                Reply::text("Done.")
+            }
+            _ => Reply::text("Started."),
+        }
+    })
+    .await
+}
+
+#[tokio::test]
+#[ignore = "needs Claude Code: run scripts/real-agents"]
+async fn work_that_it_hands_off_ends_before_the_step() {
+    let subagent = Reply::Call("Agent", json!({ "description": "Work", "prompt": "Work." }));
+    let command = Reply::Call("Bash", json!({ "command": SLOW_WORK, "run_in_background": true }));
+    let allowed = ["CLAUDE_CODE_DISABLE_BACKGROUND_TASKS=0".to_owned()];
+    for (call, variables) in [(&subagent, &[][..]), (&subagent, &allowed), (&command, &allowed)] {
+        let model = delegating(call.clone()).await;
+        let bench = claude_with(&model, variables);
+        let trial = bench.prompt("Delegate it.");
+        let ran = trial.with(|request| request.permission(PermissionMode::FullAccess)).run().await;
+        assert_eq!((ran.output(), bench.read("made").is_some()), (&json!("Done."), true));
+        let was_in_background = ran.said(Channel::Answer).contains("Started.");
+        assert_eq!(was_in_background, !variables.is_empty());
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs Claude Code: run scripts/real-agents"]
+async fn a_request_that_a_hook_answers_first_is_withdrawn() {
+    let model = Model::playing([bash("sh -c 'echo yes >made'")]).await;
+    let bench = claude(&model);
+    let decision =
+        json!({ "hookEventName": "PermissionRequest", "decision": { "behavior": "allow" } });
+    let hook = format!(
+        "until [ -e asked ]; do sleep 0.05; done; echo '{}'",
+        json!({ "hookSpecificOutput": decision })
+    );
+    let hooks =
+        json!({ "PermissionRequest": [{ "hooks": [{ "type": "command", "command": hook }] }] });
+    bench.write(".claude/settings.json", json!({ "hooks": hooks }).to_string());
+
+    let (mut asked, mut was_open) = (None, None);
+    let dawdle = |event: &Event, control: &Control| match event {
+        Event::ApprovalAsked { id, .. } => {
+            asked = Some(*id);
+            bench.write("asked", "");
+        }
+        Event::ToolResult { .. } => was_open = asked.map(|id| control.answer(id, false)),
+        _ => {}
+    };
+    let ran = bench.prompt("Go.").with(|request| request.interactive(true)).watch(dawdle).await;
+    assert_eq!((ran.calls(), was_open), (vec![("Bash", Completed)], Some(false)));
 }

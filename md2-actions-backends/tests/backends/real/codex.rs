@@ -3,9 +3,14 @@ use md2_actions_runner::Channel;
 use md2_actions_runner::ToolOutcome::{Completed, Denied};
 use serde_json::json;
 
-use super::{LONG_COMMAND, assert_commands_end, installed, isolated};
+use super::mcp::filesystem;
+use super::{
+    LONG_COMMAND, MAKE, SLOW_WORK, assert_a_lost_session_is_retold,
+    assert_a_session_follows_its_run, assert_commands_end, installed, isolated,
+};
 use crate::support::{Bench, LIMIT_RULES, Model, Reply, assert_has};
 
+const CONFIG_FILE: &str = "../home/.codex/config.toml";
 const CONFIG: &str = r#"
 model_provider = "scripted"
 check_for_update_on_startup = false
@@ -29,14 +34,16 @@ request_max_retries = 0
 stream_max_retries = 0
 "#;
 
-fn codex(model: &Model) -> Bench {
+/// A project in whose home folder Codex is set up for `model`, and the command that runs `program` there.
+pub(super) fn configured(model: &Model, program: &str) -> (Bench, Vec<String>) {
     let bench = Bench::new();
-    bench.write("../home/.codex/config.toml", format!("{CONFIG}base_url = \"{}/v1\"\n", model.url));
-    let command = isolated(
-        &bench,
-        &["SCRIPTED_KEY=dummy".into()],
-        &[&installed("@openai/codex/bin/codex.js")],
-    );
+    bench.write(CONFIG_FILE, format!("{CONFIG}base_url = \"{}/v1\"\n", model.url));
+    let command = isolated(&bench, &["SCRIPTED_KEY=dummy".into()], &[&installed(program)]);
+    (bench, command)
+}
+
+fn codex(model: &Model) -> Bench {
+    let (bench, command) = configured(model, "@openai/codex/bin/codex.js");
     // This model is offered its tools in a plain list.
     bench.agent(json!({ "protocol": "codex", "command": command, "models": ["gpt-5.5"] }))
 }
@@ -100,4 +107,55 @@ async fn a_running_command_ends_with_the_step() {
         bench.prompt("Go.").with(|it| it.permission(PermissionMode::FullAccess)),
     )
     .await;
+}
+
+#[tokio::test]
+#[ignore = "needs Codex: run scripts/real-agents"]
+async fn a_conversation_outlives_its_thread_and_its_folder() {
+    assert_a_lost_session_is_retold(codex).await;
+    assert_a_session_follows_its_run(codex, Reply::Call("exec_command", json!({ "cmd": MAKE })))
+        .await;
+}
+
+#[tokio::test]
+#[ignore = "needs Codex: run scripts/real-agents"]
+async fn a_call_to_one_of_its_mcp_servers_needs_the_hosts_approval() {
+    for (allow, outcome) in [(true, Completed), (false, Denied)] {
+        let write =
+            Reply::Call("mcp__files.write_file", json!({ "path": "made", "content": "yes" }));
+        let model = Model::playing([write]).await;
+        let bench = codex(&model);
+        let (config, server) = (bench.read(CONFIG_FILE).unwrap(), filesystem());
+        let entry =
+            format!("command = {}\nargs = {}\nrequired = true", server["command"], server["args"]);
+        bench.write(CONFIG_FILE, format!("{config}[mcp_servers.files]\n{entry}\n"));
+
+        let ran = bench.prompt("Go.").answering(allow).await;
+        assert_eq!(
+            (ran.calls(), bench.read("made").is_some()),
+            (vec![("write_file", outcome)], allow)
+        );
+        let (tool, input) = ran.approvals()[0];
+        assert_eq!((tool, &input["arguments"]["path"]), ("write_file", &json!("made")));
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs Codex: run scripts/real-agents"]
+async fn a_subagents_work_ends_before_the_step() {
+    let model = Model::new(|asked| {
+        let is_parent = asked.body["input"].to_string().contains("Delegate it.");
+        match (is_parent, asked.results().is_empty()) {
+            (true, true) => {
+                Reply::Call("multi_agent_v1.spawn_agent", json!({ "message": "Work." }))
+            }
+            (false, true) => Reply::Call("exec_command", json!({ "cmd": SLOW_WORK })),
+            _ => Reply::text("Over."),
+        }
+    })
+    .await;
+    let bench = codex(&model);
+    let trial = bench.prompt("Delegate it.");
+    trial.with(|request| request.permission(PermissionMode::FullAccess)).run().await.output();
+    assert!(bench.read("made").is_some(), "{:?}", model.requests()[1].results());
 }

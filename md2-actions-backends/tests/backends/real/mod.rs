@@ -8,7 +8,10 @@ mod mcp;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::support::{Bench, Model, Trial};
+use md2_actions_core::PermissionMode;
+use md2_actions_runner::Channel;
+
+use crate::support::{Bench, Model, Reply, Trial, assert_has, assert_lacks};
 
 /// A file of the installed packages. It is only given out where loopback is the sole network.
 fn installed(path: &str) -> String {
@@ -83,3 +86,49 @@ async fn assert_commands_end(bench: &Bench, trial: Trial) {
         tokio::time::timeout(patience, falls_quiet).await.expect("the command went on");
     }
 }
+
+/// Continues a conversation on a machine that has never seen its session.
+async fn assert_a_lost_session_is_retold(agent: fn(&Model) -> Bench) {
+    let model = Model::playing([Reply::text("It is kiwi.")]).await;
+    let first = agent(&model).prompt("Name a fruit.").run().await;
+
+    let model = Model::playing([Reply::text("Still kiwi.")]).await;
+    let bench = agent(&model);
+    let later = bench.prompt("And now?").continuing(&first).run().await;
+    assert_eq!(later.output(), "Still kiwi.");
+    assert_has(later.said(Channel::Stderr), "cannot be resumed");
+    assert_has(model.everything(), "Assistant: It is kiwi.");
+}
+
+/// Continues a conversation in its own session, and then in another folder. `make` is a call that runs [`MAKE`].
+async fn assert_a_session_follows_its_run(agent: fn(&Model) -> Bench, make: Reply) {
+    let model = Model::new(move |asked| {
+        if asked.body.to_string().contains("Make it.") && asked.results().is_empty() {
+            make.clone()
+        } else {
+            Reply::text("It is kiwi.")
+        }
+    })
+    .await;
+    let mut bench = agent(&model);
+    let first = bench.prompt("Name a fruit.").run().await;
+
+    let second = bench.prompt("Again.").continuing(&first).run().await;
+    assert_eq!(second.output(), "It is kiwi.");
+    assert_lacks(model.everything(), "The conversation so far");
+
+    bench.folder = bench.folder.with_file_name("moved");
+    bench.write("note", "");
+    let later = bench.prompt("Make it.").continuing(&second);
+    later.with(|request| request.permission(PermissionMode::FullAccess)).run().await.output();
+    assert_eq!(
+        (bench.read("made").as_deref(), bench.read("../project/made")),
+        (Some("yes\n"), None)
+    );
+    let asked = model.requests().into_iter().find(|asked| !asked.results().is_empty()).unwrap();
+    assert_has(&asked.body, "It is kiwi.");
+}
+
+const MAKE: &str = "echo yes >made";
+/// It takes longer than a program is given to leave by itself.
+const SLOW_WORK: &str = "sleep 4; echo yes >made";

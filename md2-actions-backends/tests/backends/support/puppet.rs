@@ -94,6 +94,11 @@ impl Line {
         Self { folder, input, output, log }
     }
 
+    /// The arguments of this process, each in brackets.
+    pub(crate) fn arguments(&self) -> String {
+        std::fs::read_to_string(self.folder.join("arguments")).unwrap()
+    }
+
     pub(crate) fn hear(&mut self) -> Option<Value> {
         let line = self.input.by_ref().lines().next()?.ok()?;
         let message: Value = serde_json::from_str(&line).unwrap();
@@ -107,6 +112,11 @@ impl Line {
 
     pub(crate) fn reply(&mut self, request: &Value, result: Value) {
         self.say(json!({ "jsonrpc": "2.0", "id": request["id"], "result": result }));
+    }
+
+    pub(crate) fn reject(&mut self, request: &Value, code: i64) {
+        let error = json!({ "code": code, "message": "rejected" });
+        self.say(json!({ "jsonrpc": "2.0", "id": request["id"], "error": error }));
     }
 
     pub(crate) fn notify(&mut self, method: &str, params: Value) {

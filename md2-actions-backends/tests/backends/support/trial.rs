@@ -1,3 +1,5 @@
+use std::sync::Barrier;
+
 use futures::StreamExt;
 use md2_actions_core::Catalog;
 use md2_actions_runner::{
@@ -67,6 +69,26 @@ impl Trial {
             }
         };
         self.with(|request| request.interactive(true)).watch(answer).await
+    }
+
+    /// Runs an agent that asks for approval, takes that back, and then says something. The request
+    /// must be closed by then. The agent waits at `seen` after it has asked, and after it has spoken.
+    pub(crate) async fn too_late_to_answer(self, seen: &Barrier) -> Ran {
+        let (mut asked, mut was_open) = (None, None);
+        let answer = |event: &Event, control: &Control| match event {
+            Event::ApprovalAsked { id, .. } => {
+                asked = Some(*id);
+                seen.wait();
+            }
+            Event::Output { channel: Channel::Answer, .. } => {
+                was_open = asked.map(|id| control.answer(id, true));
+                seen.wait();
+            }
+            _ => {}
+        };
+        let ran = self.with(|request| request.interactive(true)).watch(answer).await;
+        assert_eq!(was_open, Some(false));
+        ran
     }
 
     /// Runs a live session with these further messages.

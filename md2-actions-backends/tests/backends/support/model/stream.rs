@@ -104,7 +104,10 @@ fn responses(Parts { id, text, call, .. }: &Parts) -> Vec<Value> {
     let mut events = vec![json!({ "type": "response.created", "response": { "id": id } })];
     let item = match call {
         Some((name, input)) => {
-            json!({ "type": "function_call", "call_id": id, "name": name, "arguments": input })
+            // Codex groups the tools of each MCP server, and `group.tool` calls one of those.
+            let (group, name) =
+                name.split_once('.').map_or((None, *name), |(group, name)| (Some(group), name));
+            json!({ "type": "function_call", "call_id": id, "namespace": group, "name": name, "arguments": input })
         }
         None => {
             let mut item =

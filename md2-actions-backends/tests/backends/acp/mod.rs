@@ -1,8 +1,12 @@
 //! The protocol, against a puppet.
 
+mod modes;
+
+use std::sync::{Arc, Barrier};
+
 use md2_actions_core::{PermissionMode, ThinkingLevel};
-use md2_actions_runner::Channel;
 use md2_actions_runner::ToolOutcome::{Completed, Denied};
+use md2_actions_runner::{Channel, Control, Event, Status};
 use serde_json::{Value, json};
 
 use crate::support::{Bench, Line, Puppet, assert_has, until};
@@ -207,5 +211,147 @@ async fn without_options_the_model_is_set_the_older_way_or_there_is_a_warning() 
         assert_eq!(ran.output(), "");
         assert_eq!(!puppet.params("session/set_model").is_empty(), is_offered);
         assert_eq!(ran.said(Channel::Stderr).contains("`m` is not set"), !is_offered);
+    }
+}
+
+/// Asks for permission with these kinds of options, and does not wait for the reply.
+fn request_permission(line: &mut Line, kinds: &[&str]) {
+    let options = kinds.iter().map(|kind| json!({ "optionId": kind, "name": kind, "kind": kind }));
+    let call = json!({ "toolCallId": "c", "title": "Write" });
+    let params =
+        json!({ "sessionId": "s-1", "toolCall": call, "options": Value::from_iter(options) });
+    line.say(json!({ "id": 7, "method": "session/request_permission", "params": params }));
+}
+
+#[tokio::test]
+async fn only_full_access_allows_for_good() {
+    let (_puppet, bench) = agent(json!({}), |line| {
+        request_permission(line, &["allow_always", "reject_once"]);
+        let reply = line.hear()?;
+        say(line, "agent_message_chunk", reply["result"]["outcome"]["optionId"].as_str()?);
+        Some("end_turn")
+    });
+    let free = bench.prompt("Go.").with(|request| request.permission(PermissionMode::FullAccess));
+    assert_eq!(free.run().await.output(), "allow_always");
+    let approved = bench.prompt("Go.").answering(true).await;
+    assert_eq!(approved.output(), "reject_once");
+    assert_has(approved.said(Channel::Stderr), "just once");
+}
+
+#[tokio::test]
+async fn a_request_closes_when_it_is_withdrawn_or_its_call_ends() {
+    let withdrawals: [fn(&mut Line); 2] = [
+        |line| line.notify("$/cancel_request", json!({ "requestId": 7 })),
+        |line| update(line, "tool_call_update", json!({ "toolCallId": "c", "status": "failed" })),
+    ];
+    for withdraw in withdrawals {
+        let seen = Arc::new(Barrier::new(2));
+        let host = seen.clone();
+        let (puppet, bench) = agent(json!({}), move |line| {
+            request_permission(line, &["allow_once", "reject_once"]);
+            host.wait();
+            withdraw(line);
+            say(line, "agent_message_chunk", "Never mind.");
+            host.wait();
+            line.hear().map(|_| "end_turn")
+        });
+        bench.prompt("Go.").too_late_to_answer(&seen).await.output();
+        assert_eq!(puppet.heard().pop().unwrap()["result"]["outcome"]["outcome"], "cancelled");
+    }
+}
+
+#[tokio::test]
+async fn a_cancel_reaches_the_agent_and_its_open_request() {
+    let (puppet, bench) = agent(json!({}), |line| {
+        request_permission(line, &["allow_once", "reject_once"]);
+        line.hear()?;
+        line.hear().map(|_| "cancelled")
+    });
+    let cancel = |event: &Event, control: &Control| {
+        if matches!(event, Event::ApprovalAsked { .. }) {
+            control.cancel();
+        }
+    };
+    let ran = bench.prompt("Go.").with(|request| request.interactive(true)).watch(cancel).await;
+    assert_eq!(ran.report.status, Status::Cancelled);
+    assert_eq!(puppet.params("session/cancel"), [json!({ "sessionId": "s-1" })]);
+    assert_has(json!(puppet.heard()), r#"{"outcome":"cancelled"}"#);
+}
+
+#[tokio::test]
+async fn a_new_message_id_starts_a_new_answer() {
+    let (_puppet, bench) = agent(json!({}), |line| {
+        for (id, text) in [("1", "Let me see."), ("2", "It is"), ("2", " so."), ("3", "")] {
+            let chunk = json!({ "messageId": id, "content": { "type": "text", "text": text } });
+            update(line, "agent_message_chunk", chunk);
+        }
+        Some("end_turn")
+    });
+    assert_eq!(bench.prompt("Go.").run().await.output(), "It is so.");
+}
+
+#[tokio::test]
+async fn a_session_is_resumed_rather_than_loaded() {
+    let can = json!({ "loadSession": true, "sessionCapabilities": { "resume": {} } });
+    let (puppet, bench) = agent(can, |_| Some("end_turn"));
+    let first = bench.prompt("One.").run().await;
+    bench.prompt("Two.").continuing(&first).run().await.output();
+    assert_eq!(puppet.params("session/resume")[0]["sessionId"], "s-1");
+    assert_eq!(puppet.params("session/prompt")[1]["prompt"][0]["text"], "Two.");
+}
+
+#[tokio::test]
+async fn a_lost_session_is_replaced_by_the_earlier_turns_but_a_login_is_not() {
+    for (code, is_lost) in [(-32002, true), (-32603, true), (-32000, false)] {
+        let puppet = Puppet::new(move |line| {
+            let can = json!({ "loadSession": true });
+            let result = json!({ "protocolVersion": 1, "agentCapabilities": can, "sessionId": "s-1", "stopReason": "end_turn" });
+            loop {
+                match line.hear()? {
+                    request if request["method"] == "session/load" => line.reject(&request, code),
+                    request => line.reply(&request, result.clone()),
+                }
+            }
+        });
+        let bench = Bench::new().agent(json!({ "protocol": "acp", "command": puppet.command() }));
+        let first = bench.prompt("One.").run().await;
+        let later = bench.prompt("Two.").continuing(&first).run().await;
+        if is_lost {
+            assert_has(later.said(Channel::Stderr), "cannot be resumed");
+            assert_has(&puppet.params("session/prompt")[1], "User: One.");
+        } else {
+            assert_has(later.error(), "rejected");
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_session_is_taken_up_only_in_the_folder_that_it_is_listed_for() {
+    for (id, subfolder, is_resumed) in
+        [("s-1", ".", true), ("s-1", "..", false), ("s-2", ".", false)]
+    {
+        let puppet = Puppet::new(move |line| {
+            let can = json!({ "sessionCapabilities": { "list": {}, "resume": {} } });
+            let result = json!({ "protocolVersion": 1, "agentCapabilities": can, "sessionId": "s-1", "stopReason": "end_turn" });
+            loop {
+                let request = line.hear()?;
+                let reply =
+                    match (request["method"].as_str()?, request["params"]["cursor"].as_str()) {
+                        ("session/list", None) => json!({ "sessions": [], "nextCursor": "2" }),
+                        ("session/list", Some(_)) => {
+                            let folder =
+                                format!("{}/{subfolder}", request["params"]["cwd"].as_str()?);
+                            json!({ "sessions": [{ "sessionId": id, "cwd": folder }] })
+                        }
+                        _ => result.clone(),
+                    };
+                line.reply(&request, reply);
+            }
+        });
+        let bench = Bench::new().agent(json!({ "protocol": "acp", "command": puppet.command() }));
+        let first = bench.prompt("One.").run().await;
+        bench.prompt("Two.").continuing(&first).run().await.output();
+        assert_eq!(!puppet.params("session/resume").is_empty(), is_resumed);
+        assert_eq!(puppet.params("session/prompt")[1].to_string().contains("One."), !is_resumed);
     }
 }

@@ -1,0 +1,68 @@
+//! An agent's modes, as far as they are about permissions.
+//!
+//! The protocol does not say what a mode means, and an agent may start in one that asks for
+//! nothing. So modes are told by the ids that agents are known to use.
+
+use agent_client_protocol_schema::v1::{SessionConfigOption, SessionConfigOptionCategory};
+use md2_actions_core::PermissionMode;
+use md2_actions_runner::StepError;
+
+use super::Conversation;
+use crate::agent::failure;
+
+/// The modes that ask the user before a command leaves the agent's sandbox, or before any command.
+const ASKING: [&str; 6] =
+    ["default", "workspace-write", "approve", "acceptEdits", "autoEdit", "read-only"];
+/// The modes in which the agent judges for itself when to ask.
+const JUDGING: [&str; 2] = ["smart_approve", "auto"];
+/// The modes that ask for nothing.
+const UNRESTRICTED: [&str; 4] = ["bypassPermissions", "agent-full-access", "full-access", "yolo"];
+
+/// The best of the `offered` modes that is no wider than `wanted`.
+pub(super) fn choose<'a>(wanted: PermissionMode, offered: &[&'a str]) -> Option<&'a str> {
+    let mut fitting = Vec::new();
+    match wanted {
+        PermissionMode::FullAccess => fitting.extend(UNRESTRICTED),
+        PermissionMode::ApproveForMe => {
+            fitting.extend(JUDGING);
+            // Among the modes of codex-acp, this is the automatic review. Others mean more by it.
+            if offered.contains(&"agent-full-access") {
+                fitting.push("agent");
+            }
+            fitting.extend(ASKING);
+        }
+        _ => fitting.extend(ASKING),
+    }
+    fitting.into_iter().find_map(|fit| offered.iter().copied().find(|&mode| mode == fit))
+}
+
+/// An option need not have a category.
+pub(super) fn is_mode(option: &SessionConfigOption) -> bool {
+    match &option.category {
+        Some(category) => *category == SessionConfigOptionCategory::Mode,
+        None => &*option.id.0 == "mode",
+    }
+}
+
+impl Conversation {
+    /// Fails if the agent is in a mode that is known to be too wide, and warns once if it may be.
+    pub(super) async fn check_mode(&mut self, current: &str) -> Result<(), StepError> {
+        let wanted = self.job.permission_mode();
+        if wanted == PermissionMode::FullAccess || ASKING.contains(&current) || current == "plan" {
+            return Ok(());
+        }
+        if UNRESTRICTED.contains(&current) {
+            return Err(failure(format!(
+                "the agent is in its mode `{current}`, which asks for nothing, and the action does \
+                 not have `full-access`"
+            )));
+        }
+        if self.known_modes.insert(current.into()) {
+            let doubt = format!(
+                "the agent is in its mode `{current}`, which may allow more than the action does"
+            );
+            self.job.warn(&doubt).await;
+        }
+        Ok(())
+    }
+}

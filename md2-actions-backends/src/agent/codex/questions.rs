@@ -1,0 +1,94 @@
+//! Codex's requests for approval. Each kind takes its answer in a form of its own.
+
+use std::collections::HashMap;
+
+use serde_json::{Map, Value, json};
+
+use super::items::{PATCH, SHELL, ToolUse};
+use super::text_of;
+use crate::agent::Job;
+
+/// What the host is asked, and what Codex is told either way.
+pub(super) struct Question {
+    tool: String,
+    input: Value,
+    yes: Value,
+    no: Value,
+}
+
+impl Question {
+    /// `calls` are the open tool calls by id, since a request does not repeat all of its call.
+    pub(super) fn read(
+        method: &str,
+        params: &Value,
+        calls: &HashMap<String, ToolUse>,
+    ) -> Option<Self> {
+        let decision = |tool: &str, input| Self {
+            tool: tool.into(),
+            input,
+            yes: json!({ "decision": "accept" }),
+            no: json!({ "decision": "decline" }),
+        };
+        Some(match method {
+            "item/commandExecution/requestApproval" => {
+                let mut input = pick(params, &["networkApprovalContext", "additionalPermissions"]);
+                for key in ["command", "cwd", "reason"] {
+                    input[key] = params[key].clone();
+                }
+                decision(SHELL, input)
+            }
+            "item/fileChange/requestApproval" => {
+                let call = calls.get(&text_of(&params["itemId"]));
+                decision(PATCH, call.map_or(params, |call| &call.input).clone())
+            }
+            "item/permissions/requestApproval" => Self {
+                tool: "request_permissions".into(),
+                input: pick(params, &["permissions", "cwd", "reason"]),
+                yes: json!({ "permissions": params["permissions"], "scope": "turn" }),
+                no: json!({ "permissions": {}, "scope": "turn" }),
+            },
+            ELICITATION if is_yes_or_no(params) => Self::about_server(params, calls),
+            _ => return None,
+        })
+    }
+
+    fn about_server(params: &Value, calls: &HashMap<String, ToolUse>) -> Self {
+        let (server, arguments) = (text_of(&params["serverName"]), &params["_meta"]["tool_params"]);
+        let mut input = json!({ "server": server, "message": params["message"] });
+        if !arguments.is_null() {
+            input["arguments"] = arguments.clone();
+        }
+        // The request names no call. If several could be meant, only its message says which.
+        let mut candidates = calls.values().filter(|call| call.server.as_ref() == Some(&server));
+        let tool = match (candidates.next(), candidates.next()) {
+            (Some(call), None) => call.name.clone(),
+            _ => server.clone(),
+        };
+        Self { tool, input, yes: json!({ "action": "accept", "content": {} }), no: declined() }
+    }
+
+    pub(super) async fn ask(self, job: &Job) -> Value {
+        if job.approve(&self.tool, self.input).await { self.yes } else { self.no }
+    }
+}
+
+/// The method for an MCP server's question to the user, and for the approval of an MCP tool call.
+pub(super) const ELICITATION: &str = "mcpServer/elicitation/request";
+
+/// The answer that turns an elicitation down.
+pub(super) fn declined() -> Value {
+    json!({ "action": "decline", "content": null })
+}
+
+/// A host can allow or deny, but it cannot fill in a form or visit a page.
+fn is_yes_or_no(elicitation: &Value) -> bool {
+    let fields = elicitation["requestedSchema"]["properties"].as_object();
+    elicitation["_meta"]["codex_approval_kind"] == "mcp_tool_call"
+        || elicitation["mode"] == "form" && fields.is_none_or(Map::is_empty)
+}
+
+/// An object with those of `keys` that have a value in `params`.
+fn pick(params: &Value, keys: &[&str]) -> Value {
+    let present = keys.iter().filter(|&&key| !params[key].is_null());
+    present.map(|&key| (key, params[key].clone())).collect()
+}
