@@ -12,7 +12,7 @@ use md2_actions_core::{Catalog, Code, Phase, Refusal};
 use parking_lot::Mutex;
 use serde_json::Value;
 
-use crate::plan::Purpose;
+use crate::prepare::Checks;
 use crate::{Control, Conversation, Event, Request, Runner, Status};
 
 /// The records to run an action for, and how.
@@ -129,7 +129,10 @@ impl Runner {
                 }
                 let started = async {
                     runner
-                        .launch(runner.plan(catalog, request, Purpose::Run).await?, control.clone())
+                        .launch(
+                            runner.prepare(catalog, request, Checks::RUN).await?,
+                            control.clone(),
+                        )
                         .await
                 };
                 match started.await {

@@ -29,8 +29,11 @@ mod event;
 mod executor;
 mod for_each;
 mod journal;
+mod machine;
 mod menu;
 mod plan;
+mod prepare;
+mod program;
 mod queue;
 mod report;
 mod request;
@@ -45,6 +48,7 @@ mod typed;
 mod watched;
 mod workspace;
 
+pub mod flow;
 #[cfg(feature = "testing")]
 pub mod testing;
 

@@ -4,13 +4,13 @@ use std::{fmt, io};
 
 use md2_actions_core::{Catalog, Code, Context, Diagnostic, Phase, Refusal};
 
-use crate::plan::{Plan, Purpose};
+use crate::prepare::{Checks, Prepared};
 use crate::queue::{Queue, Ticket};
 use crate::run::Driver;
 use crate::watched::Watched;
 use crate::{
     Clock, Control, Conversation, Executor, Folders, Journal, JournalEntry, Locks, PlannedStep,
-    Report, Request, Run, RunStart, Status, SystemClock, Timestamp, Tools, Workspace, card,
+    Report, Request, Run, RunStart, Status, SystemClock, Timestamp, Tools, Workspace,
 };
 
 /// Starts runs. Clones share their queues and tools.
@@ -131,7 +131,7 @@ impl Runner {
         catalog: &Catalog,
         request: impl Into<Request>,
     ) -> Result<Run, Refusal> {
-        self.launch(self.plan(catalog, request.into(), Purpose::Run).await?, Control::default())
+        self.launch(self.prepare(catalog, request.into(), Checks::RUN).await?, Control::default())
             .await
     }
 
@@ -144,7 +144,7 @@ impl Runner {
         catalog: &Catalog,
         request: impl Into<Request>,
     ) -> Result<Vec<Diagnostic>, Refusal> {
-        Ok(self.plan(catalog, request.into(), Purpose::Run).await?.warnings)
+        Ok(self.prepare(catalog, request.into(), Checks::RUN).await?.warnings)
     }
 
     /// The steps that a run could take. It needs no executor or tool, and starts and writes nothing.
@@ -156,18 +156,22 @@ impl Runner {
         catalog: &Catalog,
         request: impl Into<Request>,
     ) -> Result<Vec<PlannedStep>, Refusal> {
-        Ok(self.plan(catalog, request.into(), Purpose::DryRun).await?.preview())
+        Ok(self.prepare(catalog, request.into(), Checks::DRY_RUN).await?.preview())
     }
 
-    pub(crate) async fn launch(&self, plan: Plan, control: Control) -> Result<Run, Refusal> {
-        let ticket = self.join_queue(&plan.request)?;
+    pub(crate) async fn launch(
+        &self,
+        prepared: Prepared,
+        control: Control,
+    ) -> Result<Run, Refusal> {
+        let ticket = self.join_queue(&prepared.plan.request)?;
         let start = RunStart {
             run_id: self.new_id(),
             started_at: self.0.clock.now().into(),
-            request: plan.request.clone(),
-            own_keys: plan.own_keys.clone(),
+            request: prepared.plan.request.clone(),
+            own_keys: prepared.own_keys.clone(),
         };
-        let mut driver = Driver::new(self.clone(), plan, start.run_id.clone(), control);
+        let mut driver = Driver::new(self.clone(), prepared, start.run_id.clone(), control);
         driver.ticket = ticket;
         if let Some(journal) = &self.0.journal {
             driver.journal = Some(journal.create(&start).await.map_err(unwritable)?);
@@ -194,9 +198,10 @@ impl Runner {
             return Err(Refusal::new(Code::CannotResume, format!("the run {run_id} is complete")));
         }
         let request = self.request_now(&record.start).await.interactive(interactive);
-        let plan = self.plan(catalog, request, Purpose::Resume).await?;
-        let ticket = self.join_queue(&plan.request)?;
-        let mut driver = Driver::new(self.clone(), plan, record.start.run_id, Control::default());
+        let prepared = self.prepare(catalog, request, Checks::RESUME).await?;
+        let ticket = self.join_queue(&prepared.plan.request)?;
+        let mut driver =
+            Driver::new(self.clone(), prepared, record.start.run_id, Control::default());
         driver.replay(record.steps)?;
         journal
             .append(&JournalEntry::Resumed(self.0.clock.now().into()))
@@ -233,14 +238,9 @@ impl Runner {
 
     /// The request of an earlier run, with its card as it is by now.
     async fn request_now(&self, start: &RunStart) -> Request {
-        let request = start.request.clone();
-        match self.card_now(&request.context).await {
-            Some(card) => {
-                let context = card::follow(&request.context, &card, &start.own_keys);
-                request.context(context)
-            }
-            None => request,
-        }
+        let (context, repository) =
+            (&start.request.context, &self.0.workspace.folders().repository);
+        start.request.clone().context(self.follow_card(context, repository, &start.own_keys).await)
     }
 
     /// Whether a run, in any process, holds the card or waits for it.

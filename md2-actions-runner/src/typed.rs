@@ -5,7 +5,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::plan::Purpose;
+use crate::plan::selection;
+use crate::prepare::Checks;
 use crate::{Control, Report, Request, Runner, Status};
 
 /// The args of an action, with its id and the type of its output. Generated bindings implement this.
@@ -103,9 +104,10 @@ impl Runner {
             let value = given.or_else(|| param.default.clone().map(Into::into));
             helper.params.extend(value.map(|value| (param.id.clone(), value)));
         }
-        let plan = self.plan(catalog, helper, Purpose::Helper).await?;
-        let (files, field) = (plan.paths().len(), &generate.populates);
-        let texts = match self.launch(plan, Control::default()).await?.await.into_output()? {
+        let prepared = self.prepare(catalog, helper, Checks::HELPER).await?;
+        let files = selection(&prepared.site.context, &prepared.plan.folders).len();
+        let field = &generate.populates;
+        let texts = match self.launch(prepared, Control::default()).await?.await.into_output()? {
             Value::Array(results) => results.iter().map(|result| result[field].clone()).collect(),
             result => result[field].clone(),
         };

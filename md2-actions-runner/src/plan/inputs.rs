@@ -1,7 +1,6 @@
 //! An action's share of a request: its args, params and agent.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use md2_actions_core::internal::did_you_mean;
 use md2_actions_core::{
@@ -10,14 +9,11 @@ use md2_actions_core::{
 use md2_actions_schema::{Checker, args_schema, conform};
 use serde_json::{Map, Value};
 
+use crate::program::Program;
 use crate::{ParamValue, Request};
 
 /// Reports each arg and param that no action in the chain declares.
-pub(super) fn check_declared(
-    request: &Request,
-    actions: &[Arc<Action>],
-    problems: &mut Vec<Diagnostic>,
-) {
+pub(super) fn check_declared(request: &Request, program: &Program, problems: &mut Vec<Diagnostic>) {
     let mut check = |code, group: &str, name: &str, declared: &[&str]| {
         if !declared.contains(&name) {
             let problem = Diagnostic::error(code, "no action in this chain declares it")
@@ -25,15 +21,17 @@ pub(super) fn check_declared(
             problems.push(problem.with_optional_help(did_you_mean(name, declared.iter().copied())));
         }
     };
-    let args: Vec<_> = actions.iter().flat_map(|it| &it.args).map(|arg| &*arg.name).collect();
-    let params: Vec<_> = actions.iter().flat_map(|it| &it.params).map(|param| &*param.id).collect();
+    let args = program.actions().flat_map(|action| &action.args);
+    let args: Vec<_> = args.map(|arg| &*arg.name).collect();
+    let params = program.actions().flat_map(|action| &action.params);
+    let params: Vec<_> = params.map(|param| &*param.id).collect();
     request.args.keys().for_each(|name| check(Code::InvalidArgument, "args", name, &args));
     request.params.keys().for_each(|id| check(Code::InvalidParam, "params", id, &params));
 }
 
 pub(super) fn bind_args(
     action: &Action,
-    request: &Request,
+    offered: &Map<String, Value>,
     problems: &mut Vec<Diagnostic>,
 ) -> Map<String, Value> {
     if action.args.is_empty() {
@@ -42,7 +40,7 @@ pub(super) fn bind_args(
     let offered = action
         .args
         .iter()
-        .filter_map(|arg| Some((arg.name.clone(), request.args.get(&arg.name)?.clone())));
+        .filter_map(|arg| Some((arg.name.clone(), offered.get(&arg.name)?.clone())));
     let args = conform(&Type::Object(action.args.clone()), offered.collect(), true);
     let problem =
         |field: String, message| Diagnostic::error(Code::InvalidArgument, message).at(field);
@@ -125,4 +123,15 @@ pub(crate) fn choose_agent(
         choice.model = choice.model.or_else(|| profile.default_model.clone());
     }
     Ok(choice)
+}
+
+/// Leaves behind the model of a conversation's agent, if another agent is to go on with it.
+pub(super) fn hand_over(request: &mut Request, host: &Host) {
+    let earlier =
+        request.conversation.as_ref().and_then(|conversation| conversation.agent.as_ref());
+    let (Some(earlier), Some(chosen)) = (earlier, &request.overrides.agent) else { return };
+    let has_model = |agent| host.profile(agent, request.overrides.model.as_deref()).is_ok();
+    if has_model(earlier) && !has_model(chosen) {
+        request.overrides.model = None;
+    }
 }

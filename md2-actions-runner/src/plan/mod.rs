@@ -1,9 +1,8 @@
-//! Everything that can be known before the first step.
+//! All that follows from a request and the definitions alone. Nothing here asks the world.
 
+mod checks;
 mod inputs;
-mod preflight;
 mod preview;
-mod reach;
 mod render;
 mod tool_input;
 
@@ -11,66 +10,144 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use foldhash::HashMap;
-use md2_actions_core::{Action, AgentChoice, Catalog, Context, Diagnostic};
+use md2_actions_core::{
+    Action, AgentChoice, Body, Catalog, Code, Context, Diagnostic, Kind, Refusal, Template,
+};
 use serde_json::{Map, Value};
 
+pub(crate) use checks::{Problems, check_applies};
 pub(crate) use inputs::choose_agent;
-pub(crate) use preflight::Purpose;
 pub use preview::PlannedStep;
-pub(crate) use reach::reachable;
-pub(crate) use render::Outputs;
+pub(crate) use render::Scene;
 #[cfg(feature = "testing")]
 pub(crate) use render::text_of;
+pub(crate) use tool_input::ToolInputs;
 
-use crate::{Folders, OfferedTool, ParamValue, Request};
+use crate::program::{Program, ROOT};
+use crate::{Folders, ParamValue, Request};
 
-/// A checked request.
-#[derive(Clone)]
+/// A request, with each action's share of it.
 pub(crate) struct Plan {
     pub(crate) catalog: Catalog,
     /// The request, with the action's exact id and the values that were chosen for it.
     pub(crate) request: Request,
-    purpose: Purpose,
-    /// The values of the context that are the host's own, and so do not follow the card.
-    pub(crate) own_keys: Vec<String>,
-    pub(crate) context: Arc<Context>,
-    pub(crate) root: Arc<Action>,
+    pub(crate) program: Program,
     pub(crate) folders: Folders,
-    /// Where the steps run.
-    pub(crate) folder: PathBuf,
-    /// Each action that could run, by id.
-    pub(crate) actions: HashMap<String, Arc<Bound>>,
-    pub(crate) warnings: Vec<Diagnostic>,
+    /// For each unit of the program.
+    pub(crate) shares: Vec<Share>,
 }
 
-/// An action with its share of the request.
-pub(crate) struct Bound {
-    pub(crate) action: Arc<Action>,
+/// What one action gets of a request.
+pub(crate) struct Share {
     pub(crate) args: Map<String, Value>,
     pub(crate) params: BTreeMap<String, ParamValue>,
     pub(crate) choice: AgentChoice,
-    /// What its agent may use, or the one tool that it calls.
-    pub(crate) tools: Vec<OfferedTool>,
-    /// For a tool action, the input of each call.
-    pub(crate) inputs: Vec<Value>,
-    /// Whether the output is a list with the result of each call.
-    pub(crate) lists_results: bool,
+}
+
+/// What a run is on, and where it takes place.
+#[derive(Clone)]
+pub(crate) struct Site {
+    pub(crate) context: Arc<Context>,
+    /// The repository's root, or the card's worktree.
+    pub(crate) folder: PathBuf,
+}
+
+/// Where a request comes from, which decides how strictly its inputs are read.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Origin {
+    /// A person or a program, who should hear of an input that nothing declares.
+    Caller,
+    /// A journal. The definitions may have dropped an input since.
+    Journal,
+    /// An action's `generate`, whose helper gets every param that is forwarded to it.
+    Helper,
 }
 
 impl Plan {
-    pub(crate) fn is_root(&self, action: &Action) -> bool {
-        action.id == self.root.id
+    pub(crate) fn new(
+        catalog: &Catalog,
+        mut request: Request,
+        program: Program,
+        folders: Folders,
+        origin: Origin,
+        problems: &mut Problems,
+    ) -> Self {
+        request.action.clone_from(&program.root().action.id);
+        inputs::hand_over(&mut request, catalog.host());
+        if origin == Origin::Caller && !request.follow_up {
+            inputs::check_declared(&request, &program, &mut problems.general);
+        }
+        let files = selection(&request.context, &folders).len();
+        let share = |(unit, action): (usize, &Arc<Action>)| {
+            let problems = problems.of(unit);
+            let mut share = Share {
+                args: inputs::bind_args(action, &request.args, problems),
+                params: inputs::bind_params(action, &request, files, problems),
+                choice: AgentChoice::default(),
+            };
+            if origin == Origin::Helper && unit == ROOT {
+                share.params = request.params.clone().into_iter().chain(share.params).collect();
+            }
+            if action.kind() == Kind::Agent {
+                let overrides =
+                    if unit == ROOT { &request.overrides } else { &AgentChoice::default() };
+                match choose_agent(&action.agent, overrides, catalog.host()) {
+                    Ok(choice) => share.choice = choice,
+                    Err(refusal) => problems.extend(refusal.diagnostics),
+                }
+            }
+            share
+        };
+        let shares = program.actions().enumerate().map(share).collect();
+        Self { catalog: catalog.clone(), request, program, folders, shares }
     }
+}
 
-    /// The selection, as absolute paths.
-    pub(crate) fn paths(&self) -> Vec<PathBuf> {
-        let context = &self.context;
-        let implied = ["file", "folder"]
-            .into_iter()
-            .find_map(|key| context.get(key))
-            .filter(|_| context.paths().is_empty());
-        let paths = context.paths().iter().map(String::as_str).chain(implied);
-        paths.map(|path| self.folders.repository.join(path).components().collect()).collect()
+/// The action that a request starts, with the prompt that it gives in place of the action's own.
+pub(crate) fn started_action(catalog: &Catalog, request: &Request) -> Result<Arc<Action>, Refusal> {
+    let mut root = catalog.find(&request.action)?.clone();
+    let Some(text) = request.whole_prompt.as_ref().filter(|_| root.kind() == Kind::Agent) else {
+        return Ok(root);
+    };
+    let footer = if root.makes_diagram { catalog.host().diagram_footer() } else { "" };
+    let template = Template::typed(format!("{text}\n\n{footer}").trim_end(), &root, catalog.host());
+    if let Body::Agent(agent) = &mut Arc::make_mut(&mut root).body {
+        agent.prompt = template;
     }
+    Ok(root)
+}
+
+/// The program that a request runs.
+pub(crate) fn program_of(
+    catalog: &Catalog,
+    root: &Arc<Action>,
+    request: &Request,
+) -> Result<Program, Refusal> {
+    if (request.follow_up || request.conversation.is_some()) && root.kind() != Kind::Agent {
+        let message = format!("`{}` is no agent action, so it has no conversation", root.id);
+        return Err(Refusal::new(Code::CannotResume, message));
+    }
+    if request.follow_up && request.prompt.trim().is_empty() {
+        let message = "a conversation is continued with typed text, and there is none";
+        return Err(Refusal::new(Code::MissingValue, message));
+    }
+    if request.follow_up {
+        return Ok(Program::alone(root));
+    }
+    let (program, limit) = (Program::compile(catalog, root), catalog.host().limits().steps);
+    if program.most_steps[program.root().node] > limit {
+        let message = format!("`{}` could take more than the limit of {limit} steps", root.id);
+        return Err(Diagnostic::error(Code::Limit, message).into());
+    }
+    Ok(program)
+}
+
+/// A context's selection, as absolute paths.
+pub(crate) fn selection(context: &Context, folders: &Folders) -> Vec<PathBuf> {
+    let implied = ["file", "folder"]
+        .into_iter()
+        .find_map(|key| context.get(key))
+        .filter(|_| context.paths().is_empty());
+    let paths = context.paths().iter().map(String::as_str).chain(implied);
+    paths.map(|path| folders.repository.join(path).components().collect()).collect()
 }

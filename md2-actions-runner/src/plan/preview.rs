@@ -1,11 +1,12 @@
 //! Dry runs.
 
-use md2_actions_core::{Body, Kind, Phase, Placeholder};
+use md2_actions_core::{Body, Kind, Phase};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Bound, Outputs, Plan};
+use super::{Plan, Scene, Site};
+use crate::program::{Node, UnitId};
 
 /// A step that a run might take. A tool action has one for each call.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -35,72 +36,63 @@ pub struct PlannedStep {
     pub input: Option<Value>,
 }
 
+/// The way to a node.
 #[derive(Clone, Copy)]
-struct Visit<'a> {
-    bound: &'a Bound,
+struct Way {
     phase: Phase,
     conditional: bool,
     depth: usize,
-    /// Whether its links are on the stack already, so that only its own step is left.
-    expanded: bool,
+    /// Whether the nearest retry has a second attempt, and so runs its `between`.
+    retries: bool,
 }
 
 impl Plan {
     /// Every step that could run, in order, with each retry shown once.
-    pub(crate) fn preview(&self) -> Vec<PlannedStep> {
-        let mut steps = Vec::new();
-        let bound = &self.actions[&self.root.id];
-        let mut stack = vec![Visit {
-            bound,
-            phase: Phase::Main,
-            conditional: false,
-            depth: 0,
-            expanded: self.request.follow_up,
-        }];
-        while let Some(visit) = stack.pop() {
-            if visit.expanded {
-                steps.extend(self.planned(visit));
-                continue;
+    ///
+    /// `inputs` gives those of a tool action's calls.
+    pub(crate) fn preview<'a>(
+        &self,
+        site: &Site,
+        inputs: impl Fn(UnitId) -> &'a [Value],
+    ) -> Vec<PlannedStep> {
+        let (program, mut steps) = (&self.program, Vec::new());
+        let start = Way { phase: Phase::Main, conditional: false, depth: 0, retries: false };
+        program.walk(program.root().node, start, |node, way| match program.nodes[node] {
+            Node::Work(unit) => {
+                let scene = Scene { plan: self, site, unit, outputs: None };
+                steps.extend(planned(&scene, way, inputs(unit)));
+                None
             }
-            let action = &visit.bound.action;
-            let links =
-                action.links().filter(|link| link.0 != Phase::Retry || action.retry.attempts > 1);
-            let linked = |(phase, id): (Phase, &str)| Visit {
-                bound: &self.actions[id],
-                phase,
-                conditional: visit.conditional || matches!(phase, Phase::On | Phase::Retry),
-                depth: visit.depth + 1,
-                expanded: false,
-            };
-            let mut order: Vec<_> = links.map(linked).collect();
-            order.insert(action.on_before.len(), Visit { expanded: true, ..visit });
-            stack.extend(order.into_iter().rev());
-        }
+            Node::Retry { attempts, .. } => Some(Way { retries: attempts > 1, ..way }),
+            Node::Link { phase: Phase::Retry, .. } if !way.retries => None,
+            Node::Link { phase, .. } => {
+                let conditional = way.conditional || matches!(phase, Phase::On | Phase::Retry);
+                Some(Way { phase, conditional, depth: way.depth + 1, ..way })
+            }
+            _ => Some(way),
+        });
         steps
     }
+}
 
-    fn planned(&self, Visit { bound, phase, conditional, depth, .. }: Visit) -> Vec<PlannedStep> {
-        let call = self.call_with(bound, |placeholder| match placeholder {
-            Placeholder::Step { .. } => Some(vec![placeholder.to_string()]),
-            _ => self.values(bound, placeholder, &Outputs::default()),
-        });
-        let step = PlannedStep {
-            action: bound.action.id.clone(),
-            phase,
-            kind: bound.action.kind(),
-            conditional,
-            depth,
-            command: call.as_ref().and_then(|call| call.command()).map(ToString::to_string),
-            prompt: call.as_ref().and_then(|call| call.prompt()).map(|prompt| prompt.text.clone()),
-            tool: None,
-            input: None,
-        };
-        let Body::Tool(body) = &bound.action.body else { return vec![step] };
-        let with_input = |input: &Value| PlannedStep {
-            tool: Some(body.tool.clone()),
-            input: Some(input.clone()),
-            ..step.clone()
-        };
-        bound.inputs.iter().map(with_input).collect()
-    }
+fn planned(scene: &Scene, way: Way, inputs: &[Value]) -> Vec<PlannedStep> {
+    let (action, call) = (scene.action(), scene.call());
+    let step = PlannedStep {
+        action: action.id.clone(),
+        phase: way.phase,
+        kind: action.kind(),
+        conditional: way.conditional,
+        depth: way.depth,
+        command: call.as_ref().and_then(|call| call.command()).map(ToString::to_string),
+        prompt: call.as_ref().and_then(|call| call.prompt()).map(|prompt| prompt.text.clone()),
+        tool: None,
+        input: None,
+    };
+    let Body::Tool(body) = &action.body else { return vec![step] };
+    let with_input = |input: &Value| PlannedStep {
+        tool: Some(body.tool.clone()),
+        input: Some(input.clone()),
+        ..step.clone()
+    };
+    inputs.iter().map(with_input).collect()
 }

@@ -1,29 +1,48 @@
 //! Builds the inputs of a tool action from the tool's schema.
 
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use md2_actions_core::{Code, Diagnostic};
 use serde_json::{Map, Value};
 
-use super::{Bound, Plan};
-use crate::{OfferedTool, ParamValue, Workspace};
+use super::Scene;
+use crate::{OfferedTool, ParamValue};
 
 const OUTPUT_PATH: &str = "outputPath";
 
-pub(super) struct InputBuilder<'a> {
-    pub(super) plan: &'a Plan,
-    pub(super) bound: &'a Bound,
-    pub(super) tool: &'a OfferedTool,
-    pub(super) workspace: &'a dyn Workspace,
-    /// The output paths that earlier calls of this run will write.
-    pub(super) claimed: &'a mut HashSet<PathBuf>,
+/// The calls of a tool action.
+#[derive(Clone, Default)]
+pub(crate) struct ToolInputs {
+    pub(crate) inputs: Vec<Value>,
+    /// Whether the output is a list with the result of each call.
+    pub(crate) lists_results: bool,
+}
+
+struct InputBuilder<'a> {
+    scene: Scene<'a>,
+    tool: &'a OfferedTool,
+    claim: &'a mut dyn FnMut(&Path) -> bool,
+}
+
+impl Scene<'_> {
+    /// `claim` says whether an output path is free, and takes it if so.
+    pub(crate) fn tool_inputs(
+        &self,
+        tool: &OfferedTool,
+        batch: bool,
+        mut claim: impl FnMut(&Path) -> bool,
+        problems: &mut Vec<Diagnostic>,
+    ) -> ToolInputs {
+        let inputs = InputBuilder { scene: *self, tool, claim: &mut claim }.build(batch, problems);
+        let is_per_file = !batch && !self.paths().is_empty() && self.action().output.is_none();
+        ToolInputs { lists_results: is_per_file || inputs.len() > 1, inputs }
+    }
 }
 
 impl<'a> InputBuilder<'a> {
     /// The input of each call.
-    pub(super) fn build(&mut self, batch: bool, problems: &mut Vec<Diagnostic>) -> Vec<Value> {
-        let paths = self.plan.paths();
+    fn build(&mut self, batch: bool, problems: &mut Vec<Diagnostic>) -> Vec<Value> {
+        let paths = self.scene.paths();
         let inputs: Vec<_> = if batch || paths.is_empty() {
             vec![self.input(&paths, None)]
         } else {
@@ -38,8 +57,12 @@ impl<'a> InputBuilder<'a> {
                 Ok(violations) => problems.extend(violations.into_iter().map(|violation| {
                     let name = violation.path.split(['.', '[']).next().unwrap_or_default();
                     let (code, group) = match name {
-                        _ if self.bound.params.contains_key(name) => (Code::InvalidParam, "params"),
-                        _ if self.bound.args.contains_key(name) => (Code::InvalidArgument, "args"),
+                        _ if self.scene.params().contains_key(name) => {
+                            (Code::InvalidParam, "params")
+                        }
+                        _ if self.scene.args().contains_key(name) => {
+                            (Code::InvalidArgument, "args")
+                        }
                         _ => (Code::MissingValue, "input"),
                     };
                     let message =
@@ -64,9 +87,9 @@ impl<'a> InputBuilder<'a> {
         let schema = &self.tool.info.input_schema;
         // A schema that lists no properties takes whatever there is.
         let is_open = schema.get("properties").is_none();
-        let mut input: Map<_, _> = self.bound.args.clone();
+        let mut input: Map<_, _> = self.scene.args().clone();
         input.retain(|name, _| is_open || schema["properties"].get(name).is_some());
-        for (id, value) in self.bound.params.iter().filter(|(_, value)| !value.is_blank()) {
+        for (id, value) in self.scene.params().iter().filter(|(_, value)| !value.is_blank()) {
             let Some(property) = schema["properties"].get(id).or(is_open.then_some(&Value::Null))
             else {
                 continue;
@@ -109,7 +132,7 @@ impl<'a> InputBuilder<'a> {
     /// Of the properties that fit and are no input of the action, the required one that comes first.
     fn first_property(&self, fits: impl Fn(&Value) -> bool) -> Option<&'a str> {
         let is_free = |name: &str| {
-            !self.bound.params.contains_key(name) && !self.bound.args.contains_key(name)
+            !self.scene.params().contains_key(name) && !self.scene.args().contains_key(name)
         };
         let names = self
             .properties()
@@ -136,12 +159,12 @@ impl<'a> InputBuilder<'a> {
     fn convert(&self, text: &str, property: &Value, paths: &[PathBuf]) -> Value {
         if is_file_path(property) {
             let selected = paths.first().map(PathBuf::as_path);
-            let folder = if self.plan.context.kind() == "folder" {
+            let folder = if self.scene.site.context.kind() == "folder" {
                 selected
             } else {
                 selected.and_then(Path::parent)
             };
-            return path_value(&folder.unwrap_or(&self.plan.folder).join(text));
+            return path_value(&folder.unwrap_or(&self.scene.site.folder).join(text));
         }
         let parsed = match property.get("type") {
             None => None,
@@ -155,7 +178,7 @@ impl<'a> InputBuilder<'a> {
     }
 
     fn fresh_output_path(&mut self, source: &Path) -> PathBuf {
-        let format = self.bound.params.get("targetFormat").and_then(|it| it.as_slice().first());
+        let format = self.scene.params().get("targetFormat").and_then(|it| it.as_slice().first());
         // A format is an extension, never a way to another folder.
         let format = format
             .map(|it| it.trim().trim_start_matches('.').replace(['/', '\\'], "_"))
@@ -165,7 +188,7 @@ impl<'a> InputBuilder<'a> {
         let stem = source.file_stem().unwrap_or_default().to_string_lossy();
         let mut path = source.with_file_name(format!("{stem}{suffix}"));
         let mut number = 1;
-        while path == source || self.workspace.exists(&path) || !self.claimed.insert(path.clone()) {
+        while path == source || !(self.claim)(&path) {
             number += 1;
             path = source.with_file_name(format!("{stem}-{number}{suffix}"));
         }

@@ -10,10 +10,10 @@ use futures::future::pending;
 use md2_actions_core::{Body, Kind};
 use serde_json::Value;
 
-use super::EventSender;
-use super::chain::Attempt;
 use super::outcome::{Outcome, judge};
-use crate::plan::{Bound, Outputs, Plan};
+use super::{Assignment, EventSender};
+use crate::machine::Outputs;
+use crate::prepare::Equipment;
 use crate::watched::race;
 use crate::{
     Call, Changes, Control, ErrorKind, Event, Output, Runner, Step, StepError, StepReport,
@@ -38,24 +38,25 @@ impl Drop for StopOnDrop<'_> {
 /// Runs an attempt. Returns its report, and the places of the `on` rules that it matched.
 pub(super) async fn run_attempt(
     runner: &Runner,
-    plan: &Arc<Plan>,
+    assignment: Arc<Assignment>,
     outputs: &Outputs,
-    attempt: &Attempt,
     control: &Control,
     events: EventSender,
 ) -> (StepReport, Vec<usize>) {
-    let (clock, bound, action) = (&runner.0.clock, &attempt.bound, &attempt.bound.action);
+    let (clock, job, action) = (&runner.0.clock, assignment.job, assignment.action());
     let started_at = clock.now();
-    let call = plan.call(bound, outputs);
-    let step = Step::open(runner, plan, bound, control, events.clone());
+    let call = assignment.scene(outputs).call();
+    let step = Step::open(runner, assignment.clone(), control, events.clone());
     let _stop = StopOnDrop(&step);
     let tracks_files = matches!(&action.body, Body::Agent(agent) if agent.track_file_changes);
     let untracked =
         |error| StepError::new(ErrorKind::Other, format!("changes cannot be tracked: {error}"));
 
     let (observation, (output, mut error)) =
-        match runner.0.workspace.observe(&plan.folder, tracks_files).await {
-            Ok(observation) => (observation, supervise(runner, bound, call, &step, control).await),
+        match runner.0.workspace.observe(&assignment.site.folder, tracks_files).await {
+            Ok(observation) => {
+                (observation, supervise(runner, &assignment, call, &step, control).await)
+            }
             Err(error) => (None, (Output::Streamed, Some(untracked(error)))),
         };
     let record = step.close();
@@ -86,11 +87,12 @@ pub(super) async fn run_attempt(
         }
         conversation
     });
-    let Outcome { output, truncated, error, matched } = judge(bound, output, error, record.capture);
+    let Outcome { output, truncated, error, matched } =
+        judge(&assignment, output, error, record.capture);
     let report = StepReport {
         action: action.id.clone(),
-        phase: attempt.phase,
-        attempt: attempt.number,
+        phase: job.phase,
+        attempt: job.attempt,
         status: match &error {
             None => StepStatus::Completed,
             Some(error) if error.kind == ErrorKind::Cancelled => StepStatus::Cancelled,
@@ -103,7 +105,7 @@ pub(super) async fn run_attempt(
         error: error.map(|error| error.message),
         changed_files: changes.files,
         commits: changes.commits,
-        choice: bound.choice.clone(),
+        choice: assignment.prepared.plan.shares[job.unit].choice.clone(),
         conversation,
         usage: record.usage,
         started_at: started_at.into(),
@@ -115,7 +117,7 @@ pub(super) async fn run_attempt(
 /// Does the work, and stops it on a cancel or a timeout: first by asking, then by dropping it.
 async fn supervise(
     runner: &Runner,
-    bound: &Bound,
+    assignment: &Assignment,
     call: Option<Call>,
     step: &Step,
     control: &Control,
@@ -124,10 +126,10 @@ async fn supervise(
     let panicked = |_| {
         (Output::Streamed, Some(StepError::new(ErrorKind::Other, "the executor or tool panicked")))
     };
-    let work = AssertUnwindSafe(work(runner, bound, call, step)).catch_unwind();
+    let work = AssertUnwindSafe(work(runner, assignment, call, step)).catch_unwind();
     let mut work = pin!(work.map(|result| result.unwrap_or_else(panicked)));
     let timeout = async {
-        let Some(limit) = bound.action.timeout else { return pending().await };
+        let Some(limit) = assignment.action().timeout else { return pending().await };
         clock.sleep(limit).await;
         StepError::new(
             ErrorKind::Timeout,
@@ -144,8 +146,8 @@ async fn supervise(
     (output, Some(if control.is_cancelled() { StepError::cancelled() } else { reason }))
 }
 
-async fn work(runner: &Runner, bound: &Bound, call: Option<Call>, step: &Step) -> Worked {
-    let Some(call) = call else { return call_tools(bound, step).await };
+async fn work(runner: &Runner, assignment: &Assignment, call: Option<Call>, step: &Step) -> Worked {
+    let Some(call) = call else { return call_tools(assignment, step).await };
     if call.command().is_some_and(|line| line.values().any(|value| value.contains('\0'))) {
         let error = StepError::new(
             ErrorKind::Start,
@@ -164,10 +166,11 @@ async fn work(runner: &Runner, bound: &Bound, call: Option<Call>, step: &Step) -
 }
 
 /// Makes each call of a tool action, and goes on past a failure.
-async fn call_tools(bound: &Bound, step: &Step) -> Worked {
+async fn call_tools(assignment: &Assignment, step: &Step) -> Worked {
+    let Equipment { tools, calls } = assignment.equipment();
     let (mut results, mut failures) = (Vec::new(), Vec::new());
     for (tool, input) in
-        bound.tools.iter().cycle().zip(&bound.inputs).take_while(|_| !step.is_cancelled())
+        tools.iter().cycle().zip(&calls.inputs).take_while(|_| !step.is_cancelled())
     {
         let result = step.call_tool(&tool.info.name, input.clone()).await;
         let result = result.unwrap_or_else(
@@ -184,6 +187,6 @@ async fn call_tools(bound: &Bound, step: &Step) -> Worked {
         calls => format!("{} of {calls} calls failed, the first with: {first}", failures.len()),
     });
     let output =
-        if bound.lists_results { results.into() } else { results.pop().unwrap_or(Value::Null) };
+        if calls.lists_results { results.into() } else { results.pop().unwrap_or(Value::Null) };
     (Output::Value(output), error.map(|message| StepError::new(ErrorKind::Tool, message)))
 }

@@ -4,85 +4,61 @@ use std::io;
 use std::sync::Arc;
 
 use futures::FutureExt;
-use md2_actions_core::{Code, Diagnostic, Refusal};
+use md2_actions_core::Refusal;
 
-use super::EventSender;
 use super::attempt::run_attempt;
-use super::chain::Chain;
-use super::outcome::matching_rules;
-use crate::plan::{Outputs, Plan};
+use super::{Assignment, EventSender};
+use crate::journal::replay;
+use crate::machine::{Effect, Fact, Machine};
+use crate::prepare::Prepared;
 use crate::queue::Ticket;
 use crate::report::root_output;
 use crate::watched::race;
 use crate::{
     Control, Event, JournalEntry, JournalWriter, Report, RunEnd, Runner, Status, StepReport,
-    StepStatus,
 };
 
 pub(crate) struct Driver {
-    pub(super) runner: Runner,
-    pub(super) plan: Arc<Plan>,
+    runner: Runner,
+    prepared: Arc<Prepared>,
     pub(crate) run_id: String,
     pub(crate) control: Control,
     pub(crate) journal: Option<Box<dyn JournalWriter>>,
     pub(crate) ticket: Option<Ticket>,
-    chain: Chain,
+    machine: Machine,
+    /// What the machine wants done next.
+    effects: Vec<Effect>,
     steps: Vec<Arc<StepReport>>,
-    outputs: Outputs,
 }
 
 impl Driver {
-    pub(crate) fn new(runner: Runner, plan: Plan, run_id: String, control: Control) -> Self {
-        let chain = Chain::new(&plan);
+    pub(crate) fn new(
+        runner: Runner,
+        prepared: Prepared,
+        run_id: String,
+        control: Control,
+    ) -> Self {
+        let mut machine = Machine::default();
+        let effects = machine.apply(&prepared.plan.program, Fact::Began);
+        let prepared = Arc::new(prepared);
         Self {
             runner,
-            plan: Arc::new(plan),
+            prepared,
             run_id,
             control,
             journal: None,
             ticket: None,
-            chain,
+            machine,
+            effects,
             steps: Vec::new(),
-            outputs: Outputs::default(),
         }
     }
 
-    /// Moves the chain past recorded steps.
-    ///
-    /// One that ended the run moves nothing, so it is tried again, or whatever has taken its place.
+    /// Moves the machine past recorded steps.
     pub(crate) fn replay(&mut self, steps: Vec<Arc<StepReport>>) -> Result<(), Refusal> {
-        for step in steps {
-            let diverged = || {
-                let message = format!(
-                    "the definitions no longer lead to the recorded step `{}`",
-                    step.action
-                );
-                Diagnostic::error(Code::CannotResume, message).with_help("start a new run")
-            };
-            let next = self.chain.next(&self.plan);
-            let is_same = next.as_ref().is_some_and(|it| {
-                (&it.bound.action.id, it.phase, it.number)
-                    == (&step.action, step.phase, step.attempt)
-            });
-            match (step.status, next.filter(|_| is_same)) {
-                (StepStatus::Completed, Some(attempt)) => {
-                    self.chain.succeed(
-                        matching_rules(&attempt.bound.action, &step.output)
-                            .map_err(|_| diverged())?,
-                    );
-                }
-                (StepStatus::Completed, None) => return Err(diverged().into()),
-                (StepStatus::Failed, Some(_)) if self.chain.can_retry() => self.chain.fail(),
-                _ => {}
-            }
-            self.remember(step);
-        }
+        (self.machine, self.effects) = replay(&self.prepared.plan.program, &steps)?;
+        self.steps = steps;
         Ok(())
-    }
-
-    fn remember(&mut self, step: Arc<StepReport>) {
-        self.outputs.insert(step.action.clone(), step.clone());
-        self.steps.push(step);
     }
 
     pub(super) async fn drive(mut self, events: EventSender) -> Report {
@@ -104,11 +80,11 @@ impl Driver {
         Report {
             output: root_output(&self.steps),
             run_id: self.run_id,
-            action: self.plan.request.action.clone(),
+            action: self.prepared.plan.request.action.clone(),
             status,
             steps: self.steps,
             error,
-            warnings: self.plan.warnings.clone(),
+            warnings: self.prepared.warnings.clone(),
         }
     }
 
@@ -116,52 +92,44 @@ impl Driver {
         self.wait_for_card(events)
             .await
             .map_err(|error| format!("the card cannot be locked: {error}"))?;
+        let (prepared, mut site) = (self.prepared.clone(), self.prepared.site.clone());
         if !self.control.is_cancelled() {
-            let (workspace, context) =
-                (&self.runner.0.workspace, self.plan.request.context.clone());
-            let context = self.runner.follow_card(&context, &self.plan).await;
-            let context = workspace.begin(context, &self.plan.folder).await;
-            Arc::make_mut(&mut self.plan).context = Arc::new(context);
-            events.send(Event::Started { warnings: self.plan.warnings.clone() }).await;
+            let context =
+                self.runner.follow_card(&site.context, &site.folder, &prepared.own_keys).await;
+            site.context = Arc::new(self.runner.0.workspace.begin(context, &site.folder).await);
+            events.send(Event::Started { warnings: prepared.warnings.clone() }).await;
         }
-        let mut started = 0;
-        while let Some(attempt) = self.chain.next(&self.plan) {
-            if self.control.is_cancelled() {
-                return Ok(Status::Cancelled);
-            }
-            let action = &attempt.bound.action;
+        for started in 1.. {
+            let job = match self.effects.pop() {
+                Some(Effect::Finish(status)) => return Ok(status),
+                Some(Effect::Start(job)) if !self.control.is_cancelled() => job,
+                _ => break,
+            };
+            let assignment =
+                Arc::new(Assignment { prepared: prepared.clone(), site: site.clone(), job });
+            let action = assignment.action();
             events
                 .send(Event::StepStarted {
                     action: action.id.clone(),
                     label: action.label.clone(),
                     kind: action.kind(),
-                    phase: attempt.phase,
-                    attempt: attempt.number,
-                    depth: attempt.depth,
+                    phase: job.phase,
+                    attempt: job.attempt,
+                    depth: job.depth,
                 })
                 .await;
-            started += 1;
-            let (step, matched) = run_attempt(
-                &self.runner,
-                &self.plan,
-                &self.outputs,
-                &attempt,
-                &self.control,
-                events.for_step(started),
-            )
-            .await;
-            let (status, step) = (step.status, Arc::new(step));
-            let recorded = self.record(JournalEntry::Step(step.clone())).await;
-            self.remember(step.clone());
-            events.send(Event::StepEnded { step }).await;
+            let (outputs, events_of_step) = (&self.machine.outputs, events.for_step(started));
+            let (step, matched) =
+                run_attempt(&self.runner, assignment, outputs, &self.control, events_of_step).await;
+            let report = Arc::new(step);
+            let recorded = self.record(JournalEntry::Step(report.clone())).await;
+            self.steps.push(report.clone());
+            events.send(Event::StepEnded { step: report.clone() }).await;
             recorded?;
-            match status {
-                StepStatus::Completed => self.chain.succeed(matched),
-                StepStatus::Failed => self.chain.fail(),
-                StepStatus::Cancelled => return Ok(Status::Cancelled),
-            }
+            let fact = Fact::Ended { key: job.key, report, matched };
+            self.effects = self.machine.apply(&prepared.plan.program, fact);
         }
-        Ok(self.chain.status())
+        Ok(Status::Cancelled)
     }
 
     async fn wait_for_card(&mut self, events: &EventSender) -> io::Result<()> {

@@ -1,7 +1,7 @@
 //! A run under way.
 
+mod assignment;
 mod attempt;
-mod chain;
 mod driver;
 mod mailbox;
 mod outcome;
@@ -15,10 +15,12 @@ use std::task::{Context, Poll};
 use futures::future::BoxFuture;
 use futures::{FutureExt, Stream, StreamExt};
 
+pub(crate) use assignment::Assignment;
 #[cfg(feature = "testing")]
 pub(crate) use attempt::GRACE;
 pub(crate) use driver::Driver;
 pub(crate) use mailbox::EventSender;
+pub(crate) use outcome::matching_rules;
 pub(crate) use typed_output::typed_answer;
 
 use crate::{Control, Event, Report};

@@ -3,8 +3,8 @@
 use md2_actions_core::{Action, ConditionError, Kind};
 use serde_json::Value;
 
+use super::Assignment;
 use super::typed_output::{typed_answer, typed_value};
-use crate::plan::Bound;
 use crate::step::Capture;
 use crate::{ErrorKind, Output, StepError};
 
@@ -17,12 +17,12 @@ pub(super) struct Outcome {
 }
 
 pub(super) fn judge(
-    bound: &Bound,
+    assignment: &Assignment,
     produced: Output,
     error: Option<StepError>,
     capture: Capture,
 ) -> Outcome {
-    let action = &bound.action;
+    let action = assignment.action();
     let typed = action.output.as_ref().and_then(|ty| match &produced {
         Output::Streamed if action.kind() == Kind::Agent && error.is_some() => None,
         Output::Streamed => {
@@ -30,7 +30,7 @@ pub(super) fn judge(
         }
         Output::Text(text) => Some(typed_answer(ty, text)),
         Output::Value(_) if error.is_some() => None,
-        Output::Value(Value::Array(results)) if bound.lists_results => {
+        Output::Value(Value::Array(results)) if assignment.equipment().calls.lists_results => {
             Some(results.iter().map(|result| typed_value(ty, result.clone())).collect())
         }
         Output::Value(value) => Some(typed_value(ty, value.clone())),
@@ -75,7 +75,7 @@ fn verdict(action: &Action, output: &Value) -> Result<Vec<usize>, StepError> {
     matching_rules(action, output).map_err(exhausted)
 }
 
-pub(super) fn matching_rules(
+pub(crate) fn matching_rules(
     action: &Action,
     output: &Value,
 ) -> Result<Vec<usize>, ConditionError> {

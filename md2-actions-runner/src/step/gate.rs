@@ -10,7 +10,7 @@ use crate::{Event, OfferedTool, ToolError, ToolOutcome};
 impl Step {
     /// The tools that the action's limit allows.
     pub fn tools(&self) -> &[OfferedTool] {
-        &self.0.bound.tools
+        &self.0.assignment.equipment().tools
     }
 
     /// Calls one of [`tools`](Self::tools) by its offered name, and reports the call and its result.
@@ -33,7 +33,7 @@ impl Step {
             Some(tool) => {
                 let stopped =
                     self.cancelled().map(|()| Err(ToolError::new("the step has stopped")));
-                race(stopped, tool.call(input, &self.0.folder, self.0.limits)).await
+                race(stopped, tool.call(input, &self.0.assignment.site.folder, self.0.limits)).await
             }
             None => {
                 Err(ToolError::new(format!("the tool `{name}` is not allowed for this action")))

@@ -5,19 +5,17 @@ mod gate;
 mod turns;
 
 use std::fmt;
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use futures::FutureExt;
-use md2_actions_core::{Context, Limits};
+use md2_actions_core::Limits;
 use parking_lot::Mutex;
 use serde_json::Value;
 
 pub(crate) use capture::Capture;
 pub use turns::Next;
 
-use crate::plan::{Bound, Plan};
-use crate::run::EventSender;
+use crate::run::{Assignment, EventSender};
 use crate::watched::{Watched, race};
 use crate::{Channel, Control, Conversation, Event, Progress, Runner, Usage};
 
@@ -30,12 +28,8 @@ pub struct Step(Arc<Inner>);
 
 struct Inner {
     runner: Runner,
-    plan: Arc<Plan>,
-    bound: Arc<Bound>,
-    context: Arc<Context>,
-    folder: PathBuf,
+    assignment: Arc<Assignment>,
     limits: Limits,
-    interactive: bool,
     control: Control,
     events: EventSender,
     stopped: Watched<bool>,
@@ -60,20 +54,15 @@ pub(crate) struct Record {
 impl Step {
     pub(crate) fn open(
         runner: &Runner,
-        plan: &Arc<Plan>,
-        bound: &Arc<Bound>,
+        assignment: Arc<Assignment>,
         control: &Control,
         events: EventSender,
     ) -> Self {
-        let limits = plan.catalog.host().limits();
+        let limits = assignment.prepared.plan.catalog.host().limits();
         Self(Arc::new(Inner {
             runner: runner.clone(),
-            plan: plan.clone(),
-            bound: bound.clone(),
-            context: plan.context.clone(),
-            folder: plan.folder.clone(),
+            assignment,
             limits,
-            interactive: plan.request.interactive,
             control: control.clone(),
             events,
             stopped: Watched::default(),
@@ -148,7 +137,7 @@ impl Step {
     ///
     /// Dropping the future withdraws the request.
     pub async fn approve(&self, tool: impl Into<String>, input: Value) -> bool {
-        if !self.0.interactive || self.is_cancelled() {
+        if !self.0.assignment.prepared.plan.request.interactive || self.is_cancelled() {
             return false;
         }
         let approval = self.0.control.open_approval();
@@ -179,6 +168,8 @@ impl Drop for Asked<'_> {
 
 impl fmt::Debug for Step {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Step").field("action", &self.0.bound.action.id).finish_non_exhaustive()
+        f.debug_struct("Step")
+            .field("action", &self.0.assignment.action().id)
+            .finish_non_exhaustive()
     }
 }

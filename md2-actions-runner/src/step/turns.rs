@@ -57,7 +57,7 @@ impl Step {
         let next = if takes_input { self.wait_for_input().await } else { Next::Finish };
         let message = match next {
             _ if self.is_cancelled() => None,
-            Next::Message(text) => Some(self.0.plan.spoken(&self.0.bound, &text)),
+            Next::Message(text) => Some(self.0.assignment.scene(&Default::default()).spoken(&text)),
             Next::Finish => self.repair_request(answer),
         };
         let Some(message) = message else {
@@ -69,7 +69,7 @@ impl Step {
     }
 
     fn repair_request(&self, answer: &str) -> Option<String> {
-        let why = typed_answer(self.0.bound.action.output.as_ref()?, answer).err()?;
+        let why = typed_answer(self.0.assignment.action().output.as_ref()?, answer).err()?;
         let was_repaired = replace(&mut self.0.record.lock().was_repaired, true);
         (!was_repaired).then(|| format!("That answer does not match the required JSON Schema: {why}. Reply with only the corrected JSON."))
     }
@@ -84,7 +84,7 @@ impl Step {
 
     /// Checks now, and whenever the host reports a change.
     async fn auto_finished(&self) {
-        let Body::Agent(agent) = &self.0.bound.action.body else { return pending().await };
+        let Body::Agent(agent) = &self.0.assignment.action().body else { return pending().await };
         let Some(goal) = &agent.auto_finish else { return pending().await };
         let changes = &self.0.runner.0.changes;
         let mut seen = changes.read(|changes| changes.last);
@@ -94,7 +94,8 @@ impl Step {
     }
 
     fn has_reached(&self, goal: &AutoFinish) -> bool {
-        let (runner, context, folder) = (&self.0.runner.0, &self.0.context, &self.0.folder);
+        let (runner, context, folder) =
+            (&self.0.runner.0, &self.0.assignment.site.context, &self.0.assignment.site.folder);
         let workspace = &runner.workspace;
         match goal {
             AutoFinish::CardState(state) => {

@@ -1,8 +1,9 @@
 //! `show`: an action's contract, and its chain.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
-use md2_actions::{Action, Body, Catalog, Form, Phase, Project, ToolLimit, schema};
+use md2_actions::flow::Outline;
+use md2_actions::{Action, Body, Form, Phase, Project, ToolLimit, schema};
 use serde_json::json;
 
 use super::Outcome;
@@ -15,7 +16,8 @@ const MAX_INDENT: usize = 20;
 pub(super) fn show(project: &Project, name: &str, mermaid: bool, json: bool) -> Outcome {
     let catalog = project.catalog();
     let (action, form) = (catalog.find(name)?, Form::new(&catalog, name)?);
-    let chain = chain(&catalog, action);
+    let outline = Outline::new(&catalog, name)?;
+    let chain = chain(&outline);
     if json {
         let link = |it: &Visit| json!({ "from": it.from, "action": it.action.id, "phase": it.phase, "condition": it.condition });
         view::json(&json!({
@@ -125,49 +127,29 @@ fn contract(action: &Action, form: &Form) -> Vec<(&'static str, String)> {
     rows
 }
 
+/// A part of the outline, with the action that links to it.
 struct Visit<'a> {
     action: &'a Action,
     from: Option<&'a str>,
     phase: Phase,
     condition: Option<&'a str>,
     depth: usize,
-    /// Its links were listed at an earlier visit.
     is_repeat: bool,
 }
 
-/// Each link once, depth first, so that a chain that doubles stays short.
-fn chain<'a>(catalog: &'a Catalog, root: &'a Action) -> Vec<Visit<'a>> {
-    let (mut visits, mut seen) = (Vec::new(), HashSet::new());
-    let mut stack = vec![Visit {
-        action: root,
-        from: None,
-        phase: Phase::Main,
-        condition: None,
-        depth: 0,
-        is_repeat: false,
-    }];
-    while let Some(visit) = stack.pop() {
-        let (action, is_repeat) = (visit.action, !seen.insert(&visit.action.id));
-        let mut rules = action.on.iter();
-        let linked = action.links().filter(|_| !is_repeat).filter_map(|(phase, id)| {
-            let condition = if phase == Phase::On {
-                rules.next().map(|rule| rule.when.condition.as_str())
-            } else {
-                None
-            };
-            Some(Visit {
-                action: catalog.get(id)?,
-                from: Some(&action.id),
-                phase,
-                condition,
-                depth: visit.depth + 1,
-                is_repeat: false,
-            })
-        });
-        stack.extend(linked.collect::<Vec<_>>().into_iter().rev());
-        visits.push(Visit { is_repeat, ..visit });
-    }
-    visits
+fn chain(outline: &Outline) -> Vec<Visit<'_>> {
+    let visits = outline.parts.iter().filter_map(|part| {
+        let from = part.parent.and_then(|parent| outline.parts[parent].action.as_ref());
+        Some(Visit {
+            action: part.action.as_ref()?,
+            from: from.map(|action| &*action.id),
+            phase: part.phase,
+            condition: part.condition.as_deref(),
+            depth: part.depth,
+            is_repeat: part.is_repeat,
+        })
+    });
+    visits.collect()
 }
 
 fn link_text(visit: &Visit) -> String {

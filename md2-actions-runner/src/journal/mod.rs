@@ -1,9 +1,13 @@
+mod linear;
+
 use std::io;
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+
+pub(crate) use linear::replay;
 
 use crate::{Request, Status, StepReport, Timestamp};
 

@@ -1,18 +1,21 @@
 //! What an editor draws before a run.
 
-use std::collections::HashSet;
+mod form;
+pub(crate) mod outline;
 
 use md2_actions_core::{
-    Absence, Action, AgentChoice, AgentProfile, Catalog, Code, Context, Entry, Generate, Kind,
-    Param, ParamKind, Phase, Phrase, Placeholder, Refusal, ThinkingLevel, Type,
+    Absence, Action, AgentChoice, AgentProfile, Catalog, Code, Context, Entry, Kind, Phase, Phrase,
+    Refusal, ThinkingLevel,
 };
-use md2_actions_schema::type_schema;
 use schemars::JsonSchema;
 use serde::Serialize;
-use serde_json::Value;
 
-use crate::plan::{Purpose, choose_agent, reachable};
-use crate::{ParamValue, Request, Runner};
+pub use form::{Form, FormArg};
+
+use crate::plan::choose_agent;
+use crate::prepare::Checks;
+use crate::{Request, Runner};
+use outline::Outline;
 
 /// An action as a menu shows it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
@@ -88,94 +91,6 @@ pub struct Link {
     pub condition: Option<String>,
 }
 
-/// The args and params of a whole chain, each once.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-#[non_exhaustive]
-pub struct Form {
-    /// The typed arguments.
-    pub args: Vec<FormArg>,
-    /// The dialog values.
-    pub params: Vec<Param>,
-    /// The helper that can fill in a param.
-    pub generate: Option<Generate>,
-    /// Whether typed text is used.
-    pub takes_prompt: bool,
-}
-
-/// A typed argument in a [`Form`].
-#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
-#[non_exhaustive]
-pub struct FormArg {
-    /// Its name.
-    pub name: String,
-    /// What it means.
-    pub description: Option<String>,
-    /// Whether any action of the chain requires it.
-    pub required: bool,
-    /// The value if none is given.
-    pub default: Option<Value>,
-    /// Its JSON Schema.
-    pub schema: Value,
-    /// Its type.
-    #[serde(skip)]
-    pub ty: Type,
-}
-
-impl Form {
-    /// The form for the action called `name`.
-    ///
-    /// # Errors
-    /// If there is no such action, or it is disabled.
-    pub fn new(catalog: &Catalog, name: &str) -> Result<Self, Refusal> {
-        let root = catalog.find(name)?;
-        let places_text = root
-            .template()
-            .is_some_and(|it| it.placeholders().any(|it| *it == Placeholder::CardPrompt));
-        let takes_prompt = places_text || root.kind() == Kind::Agent;
-        let mut form = Self { generate: root.generate.clone(), takes_prompt, ..Self::default() };
-        let actions = reachable(catalog, root).actions;
-        let (args, params) =
-            (actions.iter().flat_map(|it| &it.args), actions.iter().flat_map(|it| &it.params));
-        let required_args: HashSet<_> =
-            args.clone().filter(|it| it.required).map(|it| &it.name).collect();
-        let required_params: HashSet<_> =
-            params.clone().filter(|it| it.required).map(|it| &it.id).collect();
-        let (mut seen_args, mut seen_params) = (HashSet::new(), HashSet::new());
-        form.args.extend(args.filter(|arg| seen_args.insert(&arg.name)).map(|arg| FormArg {
-            name: arg.name.clone(),
-            description: arg.description.clone(),
-            required: required_args.contains(&arg.name),
-            default: arg.default.clone(),
-            schema: type_schema(&arg.ty),
-            ty: arg.ty.clone(),
-        }));
-        form.params.extend(params.filter(|param| seen_params.insert(&param.id)).cloned());
-        form.params
-            .iter_mut()
-            .for_each(|param| param.required = required_params.contains(&param.id));
-        Ok(form)
-    }
-
-    /// Adds what a person typed for an arg, converted to its declared type.
-    pub fn enter_arg(&self, request: &mut Request, name: &str, text: &str) {
-        let ty = self.args.iter().find(|arg| arg.name == name).map_or(&Type::String, |arg| &arg.ty);
-        request.args.insert(name.into(), ty.parse(text));
-    }
-
-    /// Adds what a person typed for a param. A `per-file-text` param takes one call for each file.
-    pub fn enter_param(&self, request: &mut Request, id: &str, text: &str) {
-        let is_list =
-            self.params.iter().any(|param| param.id == id && param.kind == ParamKind::PerFileText);
-        match request.params.get_mut(id) {
-            Some(ParamValue::PerFile(texts)) if is_list => texts.push(text.into()),
-            _ => drop(
-                request.params.insert(id.into(), if is_list { [text].into() } else { text.into() }),
-            ),
-        }
-    }
-}
-
 impl MenuEntry {
     fn new(action: &Action, obstacle: Option<(Blocker, String)>) -> Self {
         let (blocker, reason) = obstacle.unzip();
@@ -242,17 +157,12 @@ impl Runner {
                 .or_else(|| self.obstacle(action, self.is_busy(context))),
             absent => absent,
         };
-        let (mut links, mut rules) = (Vec::new(), action.on.iter());
-        let ids: Vec<_> = action.links().collect();
-        for (phase, id) in ids {
-            let linked = catalog.find(id)?;
+        let mut links = Vec::new();
+        let parts = Outline::new(catalog, &action.id)?.parts;
+        for part in parts.into_iter().filter(|part| part.parent == Some(0)) {
+            let Some(linked) = &part.action else { continue };
             let entry = MenuEntry::new(linked, self.cannot_run(catalog, linked, context).await);
-            let rule = if phase == Phase::On { rules.next() } else { None };
-            links.push(Link {
-                entry,
-                phase,
-                condition: rule.map(|rule| rule.when.condition.as_str().into()),
-            });
+            links.push(Link { entry, phase: part.phase, condition: part.condition });
         }
         let is_agent = action.kind() == Kind::Agent;
         let defaults =
@@ -276,7 +186,7 @@ impl Runner {
         context: &Context,
     ) -> Option<(Blocker, String)> {
         let request = Request::new(&action.id).context(context.clone()).prompt("…");
-        let problems = self.plan(catalog, request, Purpose::Popup).await.err()?.diagnostics;
+        let problems = self.prepare(catalog, request, Checks::POPUP).await.err()?.diagnostics;
         let problem = problems.iter().find(|it| {
             it.is_error() && !matches!(it.code, Code::InvalidArgument | Code::InvalidParam)
         })?;

@@ -1,0 +1,51 @@
+//! Names for the places in a run.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// One step on the way to a place: a link, a branch, an item or an attempt.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Name(u64);
+
+/// A place in a run. It is a hash of the way there, so its size is the same at any depth.
+///
+/// Journals hold these, so neither the hash nor what goes into it may ever change.
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
+pub(crate) struct Key(u64);
+
+impl Name {
+    /// The FNV-1a hash of a text.
+    pub(crate) fn of(text: &str) -> Self {
+        let mix = |hash: u64, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+        Self(text.bytes().fold(0xcbf2_9ce4_8422_2325, mix))
+    }
+
+    pub(crate) fn numbered(self, number: usize) -> Self {
+        Self(scramble(self.0.wrapping_add(scramble(number as u64))))
+    }
+}
+
+impl Key {
+    pub(crate) const ROOT: Self = Self(0);
+
+    pub(crate) fn child(self, name: Name) -> Self {
+        Self(scramble(self.0.rotate_left(1) ^ name.0))
+    }
+}
+
+/// SplitMix64's output function: each bit of the input changes about half of the output.
+fn scramble(bits: u64) -> u64 {
+    let bits = bits.wrapping_add(0x9e37_79b9_7f4a_7c15);
+    let bits = (bits ^ (bits >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let bits = (bits ^ (bits >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+    bits ^ (bits >> 31)
+}
+
+impl fmt::Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:016x}", self.0)
+    }
+}
