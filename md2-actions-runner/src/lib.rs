@@ -49,6 +49,7 @@ mod watched;
 mod workspace;
 
 pub mod flow;
+pub mod media;
 #[cfg(feature = "testing")]
 pub mod testing;
 

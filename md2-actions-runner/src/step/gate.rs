@@ -4,6 +4,7 @@ use futures::FutureExt;
 use serde_json::Value;
 
 use super::Step;
+use crate::media::ToolReply;
 use crate::watched::race;
 use crate::{Event, OfferedTool, ToolError, ToolOutcome};
 
@@ -19,6 +20,27 @@ impl Step {
     /// If the tool is not allowed, the input does not fit its schema, the tool fails, or the step
     /// stops meanwhile. An agent should be told, and go on.
     pub async fn call_tool(&self, name: &str, input: Value) -> Result<Value, ToolError> {
+        Ok(self.pass_gate(name, input, false).await?.value)
+    }
+
+    /// The same, for an executor that can show its model images. Only the value is reported.
+    ///
+    /// # Errors
+    /// As for [`call_tool`](Self::call_tool).
+    pub async fn call_tool_with_images(
+        &self,
+        name: &str,
+        input: Value,
+    ) -> Result<ToolReply, ToolError> {
+        self.pass_gate(name, input, true).await
+    }
+
+    async fn pass_gate(
+        &self,
+        name: &str,
+        input: Value,
+        with_images: bool,
+    ) -> Result<ToolReply, ToolError> {
         let id = {
             let mut record = self.0.record.lock();
             record.tool_calls += 1;
@@ -33,13 +55,14 @@ impl Step {
             Some(tool) => {
                 let stopped =
                     self.cancelled().map(|()| Err(ToolError::new("the step has stopped")));
-                race(stopped, tool.call(input, &self.0.assignment.site.folder, self.0.limits)).await
+                let folder = &self.0.assignment.site.folder;
+                race(stopped, tool.call(input, folder, self.0.limits, with_images)).await
             }
             None => {
                 Err(ToolError::new(format!("the tool `{name}` is not allowed for this action")))
             }
         };
-        let (outcome, output) = match &result {
+        let (outcome, output) = match result.as_ref().map(|reply| &reply.value) {
             Ok(value) if value["success"] == false => (ToolOutcome::Failed, value.clone()),
             Ok(value) => (ToolOutcome::Completed, value.clone()),
             Err(error) if tool.is_some() => (ToolOutcome::Failed, error.to_string().into()),

@@ -15,6 +15,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::media::ToolReply;
 pub use offer::OfferedTool;
 pub(crate) use offer::Resolver;
 
@@ -26,6 +27,11 @@ pub trait ToolBackend: Send + Sync {
 
     /// Calls one, with an input that fits its schema. The call is cancelled by dropping the future.
     async fn call(&self, call: ToolCall) -> Result<Value, ToolError>;
+
+    /// The same, for a model that can be shown images. The default has none to show.
+    async fn call_with_images(&self, call: ToolCall) -> Result<ToolReply, ToolError> {
+        Ok(ToolReply::new(self.call(call).await?, Vec::new()))
+    }
 
     /// Ends whatever the backend keeps running between calls.
     async fn shutdown(&self) {}

@@ -13,6 +13,7 @@ use md2_actions_schema::{Checker, InvalidSchema, Violation};
 use serde_json::Value;
 
 use super::{ToolBackend, ToolCall, ToolError, ToolInfo, Tools};
+use crate::media::ToolReply;
 
 /// Models allow 64 characters, and some agents put a prefix before ours.
 const MAX_NAME: usize = 48;
@@ -56,7 +57,8 @@ impl OfferedTool {
         input: Value,
         folder: &Path,
         limits: Limits,
-    ) -> Result<Value, ToolError> {
+        with_images: bool,
+    ) -> Result<ToolReply, ToolError> {
         // A schema that does not compile here leaves the checking to the tool itself.
         let violations = self.check(&input).unwrap_or_default();
         if !violations.is_empty() {
@@ -68,9 +70,11 @@ impl OfferedTool {
         }
         let backend =
             self.backend.as_ref().ok_or_else(|| ToolError::new("nothing supplies this tool"))?;
-        backend
-            .call(ToolCall { name: self.own_name.clone(), input, folder: folder.into(), limits })
-            .await
+        let call = ToolCall { name: self.own_name.clone(), input, folder: folder.into(), limits };
+        if with_images {
+            return backend.call_with_images(call).await;
+        }
+        Ok(ToolReply::new(backend.call(call).await?, Vec::new()))
     }
 }
 
