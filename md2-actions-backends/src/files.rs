@@ -4,10 +4,13 @@ use std::path::{Path, PathBuf};
 use async_trait::async_trait;
 use cap_std::fs::Dir;
 use md2_actions_core::internal::decode;
+use md2_actions_runner::media::ToolReply;
 use md2_actions_runner::{ToolBackend, ToolCall, ToolError, ToolInfo};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
+
+use crate::image;
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
 const MAX_ENTRIES: usize = 2000;
@@ -55,7 +58,11 @@ impl FileTools {
 impl ToolBackend for FileTools {
     async fn list(&self) -> Result<Vec<ToolInfo>, ToolError> {
         Ok(vec![
-            ToolInfo::new("read_file", "Reads a text file.").with_input::<ReadFile>(),
+            ToolInfo::new(
+                "read_file",
+                "Reads a text file, or shows a PNG, JPEG, GIF or WebP image.",
+            )
+            .with_input::<ReadFile>(),
             ToolInfo::new("list_folder", "Lists a folder. Names of folders end in a slash.")
                 .with_input::<ListFolder>(),
             ToolInfo::new(
@@ -68,10 +75,7 @@ impl ToolBackend for FileTools {
 
     async fn call(&self, call: ToolCall) -> Result<Value, ToolError> {
         tokio::task::spawn_blocking(move || {
-            let root = Root {
-                dir: Dir::open_ambient_dir(&call.folder, cap_std::ambient_authority())?,
-                path: &call.folder,
-            };
+            let root = Root::open(&call.folder)?;
             let text = match &*call.name {
                 "read_file" => root.read(&ReadFile::deserialize(&call.input)?.path),
                 "list_folder" => root
@@ -84,6 +88,14 @@ impl ToolBackend for FileTools {
         })
         .await?
     }
+
+    async fn call_with_images(&self, call: ToolCall) -> Result<ToolReply, ToolError> {
+        if call.name != "read_file" {
+            return Ok(ToolReply::new(self.call(call).await?, Vec::new()));
+        }
+        let ReadFile { path } = ReadFile::deserialize(&call.input)?;
+        tokio::task::spawn_blocking(move || Root::open(&call.folder)?.show(&path)).await?
+    }
 }
 
 struct Root<'a> {
@@ -91,25 +103,38 @@ struct Root<'a> {
     path: &'a Path,
 }
 
-impl Root<'_> {
+impl<'a> Root<'a> {
+    fn open(path: &'a Path) -> Result<Self, ToolError> {
+        Ok(Self { dir: Dir::open_ambient_dir(path, cap_std::ambient_authority())?, path })
+    }
+
     /// Prompts hold absolute paths, so those inside the folder are allowed too.
     fn inner(&self, path: &Path) -> PathBuf {
         Path::new(".").join(path.strip_prefix(self.path).unwrap_or(path))
     }
 
-    fn read(&self, path: &Path) -> Result<String, ToolError> {
-        let failed = |why: &dyn std::fmt::Display| {
-            ToolError::new(format!("`{}` cannot be read: {why}", path.display()))
-        };
+    /// Reads one byte past `limit`, so that the caller can tell a file that is too large.
+    fn bytes(&self, path: &Path, limit: u64) -> Result<Vec<u8>, ToolError> {
         let (inner, mut bytes) = (self.inner(path), Vec::new());
-        match self.dir.metadata(&inner).map_err(|it| failed(&it))? {
-            found if !found.is_file() => return Err(failed(&"it is not a file")),
-            found if found.len() > MAX_FILE_BYTES => {
-                return Err(failed(&"it is larger than the limit of 1 MiB"));
-            }
-            _ => self.dir.open(&inner)?.take(MAX_FILE_BYTES).read_to_end(&mut bytes)?,
-        };
-        decode(&bytes).map(String::from).map_err(|_| failed(&"it is not UTF-8 text"))
+        if !self.dir.metadata(&inner).map_err(|error| unreadable(path, error))?.is_file() {
+            return Err(unreadable(path, "it is not a file"));
+        }
+        self.dir.open(&inner)?.take(limit + 1).read_to_end(&mut bytes)?;
+        Ok(bytes)
+    }
+
+    fn read(&self, path: &Path) -> Result<String, ToolError> {
+        as_text(path, &self.bytes(path, MAX_FILE_BYTES)?)
+    }
+
+    /// Reads an image or a text.
+    fn show(&self, path: &Path) -> Result<ToolReply, ToolError> {
+        let bytes = self.bytes(path, image::MAX_BYTES)?;
+        if image::media_type(&bytes).is_none() {
+            return Ok(ToolReply::new(as_text(path, &bytes)?, Vec::new()));
+        }
+        let image = image::from_bytes(&bytes).map_err(|why| unreadable(path, why))?;
+        Ok(ToolReply::new(image::caption(&image), vec![image]))
     }
 
     fn list(&self, path: &Path) -> Result<Vec<String>, ToolError> {
@@ -154,6 +179,17 @@ impl Root<'_> {
             listing(matches, MAX_MATCHES)
         ))
     }
+}
+
+fn unreadable(path: &Path, why: impl std::fmt::Display) -> ToolError {
+    ToolError::new(format!("`{}` cannot be read: {why}", path.display()))
+}
+
+fn as_text(path: &Path, bytes: &[u8]) -> Result<String, ToolError> {
+    if bytes.len() as u64 > MAX_FILE_BYTES {
+        return Err(unreadable(path, "it is larger than the limit of 1 MiB"));
+    }
+    decode(bytes).map(String::from).map_err(|_| unreadable(path, "it is not UTF-8 text"))
 }
 
 fn listing(mut lines: Vec<String>, most: usize) -> String {

@@ -37,6 +37,8 @@ mod agent;
 mod files;
 #[cfg(any(feature = "api", feature = "mcp"))]
 mod http;
+#[cfg(any(feature = "files", feature = "mcp"))]
+mod image;
 mod mcp;
 mod process;
 #[cfg(feature = "program")]
@@ -44,6 +46,8 @@ mod program;
 mod secrets;
 #[cfg(feature = "shell")]
 mod shell;
+#[cfg(any(feature = "api", feature = "mcp"))]
+mod variables;
 
 pub use agent::{AgentSettings, Protocol};
 #[cfg(feature = "files")]

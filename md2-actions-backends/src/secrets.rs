@@ -3,7 +3,7 @@ use std::env;
 use serde_json::Value;
 
 /// Keys that must not reach an event, a journal or an error.
-#[derive(Default)]
+#[derive(Default, Clone)]
 pub(crate) struct Secrets(Vec<String>);
 
 impl Secrets {
@@ -21,11 +21,19 @@ impl Secrets {
         secrets
     }
 
-    /// Whether a variable or header with this name holds a key.
+    /// Whether a variable with this name holds a key.
     pub(crate) fn is_named(name: &str) -> bool {
         const ENDINGS: [&str; 5] = ["API_KEY", "ACCESS_KEY", "TOKEN", "SECRET", "AUTHORIZATION"];
         let name = name.to_ascii_uppercase().replace('-', "_");
         ENDINGS.iter().any(|ending| name.ends_with(ending))
+    }
+
+    /// The same for a header, or for a variable that the settings read. Either is more likely to be
+    /// a key than just any variable is.
+    pub(crate) fn is_named_in_settings(name: &str) -> bool {
+        const ENDINGS: [&str; 3] = ["-KEY", "APIKEY", "-AUTH"];
+        let name = name.to_ascii_uppercase().replace('_', "-");
+        Self::is_named(&name) || ENDINGS.iter().any(|ending| name.ends_with(ending))
     }
 
     pub(crate) fn add(&mut self, secret: &str) {
@@ -35,6 +43,11 @@ impl Secrets {
             let place = self.0.partition_point(|other| other.len() > secret.len());
             self.0.insert(place, secret.into());
         }
+    }
+
+    /// Adds a key that may follow a scheme, such as `Bearer`.
+    pub(crate) fn add_last_word(&mut self, value: &str) {
+        self.add(value.split_whitespace().last().unwrap_or_default());
     }
 
     pub(crate) fn hide(&self, text: &mut String) {

@@ -3,8 +3,8 @@
 use md2_actions_runner::ToolInfo;
 use serde_json::{Value, json};
 
-use super::Job;
 use super::rpc::{success, unknown_method};
+use super::{Job, tool_schema};
 
 /// The server's name. With it, the longest tool name still fits a model's 64 characters.
 pub(super) const NAME: &str = "md2";
@@ -17,7 +17,7 @@ pub(super) async fn answer(job: &Job, message: &Value) -> Option<Value> {
     let (id, params) = (message.get("id")?, &message["params"]);
     let result = match message["method"].as_str()? {
         "initialize" => {
-            let asked = REVISIONS.into_iter().find(|&it| params["protocolVersion"] == it);
+            let asked = REVISIONS.into_iter().find(|&known| params["protocolVersion"] == known);
             json!({
                 "protocolVersion": asked.unwrap_or(REVISIONS[0]),
                 "capabilities": { "tools": {} },
@@ -28,9 +28,14 @@ pub(super) async fn answer(job: &Job, message: &Value) -> Option<Value> {
         "tools/list" => json!({ "tools": job.added_tools().map(describe).collect::<Vec<_>>() }),
         "tools/call" => {
             let name = params["name"].as_str().unwrap_or_default();
-            let result = job.call_tool(name, params["arguments"].clone()).await;
-            let (Ok(text) | Err(text)) = &result;
-            json!({ "content": [{ "type": "text", "text": text }], "isError": result.is_err() })
+            let answer = job.call_tool_with_images(name, params["arguments"].clone()).await;
+            let mut content = vec![json!({ "type": "text", "text": answer.text })];
+            for image in answer.images {
+                content.push(
+                    json!({ "type": "image", "mimeType": image.media_type, "data": image.base64 }),
+                );
+            }
+            json!({ "content": content, "isError": answer.is_error })
         }
         _ => return Some(unknown_method(id)),
     };
@@ -38,7 +43,8 @@ pub(super) async fn answer(job: &Job, message: &Value) -> Option<Value> {
 }
 
 fn describe(tool: &ToolInfo) -> Value {
-    let mut tool = json!(tool);
+    let schema = tool_schema::for_models(&tool.input_schema);
+    let mut tool = json!(tool.clone().with_schema(schema));
     // Claude Code would show the model only the name, until it searches for the tool.
     tool["_meta"] = json!({ "anthropic/alwaysLoad": true });
     tool

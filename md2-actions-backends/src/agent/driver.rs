@@ -9,7 +9,7 @@ use md2_actions_runner::{
     Ability, Call, ErrorKind, Executor, Next, Output, Prompt, Step, StepError, Support, Unsupported,
 };
 
-use super::{Agent, AgentSettings, Job, Protocol, Session};
+use super::{Agent, AgentSettings, Job, Protocol, Session, failure, thinking};
 
 pub(super) struct Driver {
     pub(super) settings: AgentSettings,
@@ -33,7 +33,7 @@ impl Driver {
             #[cfg(feature = "acp")]
             Protocol::Acp => super::acp::prepare(&self.settings, &self.root),
             #[cfg(feature = "api")]
-            Protocol::Api => super::api::prepare(&self.settings),
+            Protocol::Api => super::api::prepare(&self.settings, &self.root),
             #[cfg(feature = "claude")]
             Protocol::Claude => super::claude::prepare(&self.settings, &self.root),
             #[cfg(feature = "codex")]
@@ -57,9 +57,10 @@ impl Executor for Driver {
     }
 
     async fn execute(&self, call: Call, step: Step) -> Result<Output, StepError> {
-        let (agent, prompt) =
-            self.prepare(&call).map_err(|it| StepError::new(ErrorKind::Start, it.reason))?;
-        let job = Arc::new(Job::new(prompt, &call.folder, step, agent.key()));
+        let (agent, prompt) = self
+            .prepare(&call)
+            .map_err(|refusal| StepError::new(ErrorKind::Start, refusal.reason))?;
+        let job = Arc::new(Job::new(prompt, &call.folder, step, agent.secrets()));
         let mut session = agent.start(job.clone())?;
         let result = tokio::select! {
             biased;
@@ -72,6 +73,7 @@ impl Executor for Driver {
         if let Some(child) = session.child() {
             if result.is_ok() { child.finish().await } else { child.stop().await }
         }
+        job.end_message().await;
         // A turn that was cut short has used tokens too.
         job.report_usage().await;
         result.map(Output::Text).map_err(|mut error| {
@@ -85,7 +87,11 @@ async fn converse(session: &mut dyn Session, job: &Job) -> Result<String, StepEr
     session.open().await?;
     let mut message = job.prompt.text.clone();
     loop {
-        let mut answer = session.turn(&message).await?;
+        let said = session.turn(&message).await?;
+        job.end_message().await;
+        let mut answer = thinking::answer_of(&said)
+            .ok_or_else(|| failure("the model gave no answer: its `<think>` was never closed"))?
+            .to_owned();
         job.secrets.hide(&mut answer);
         job.report_usage().await;
         let death = async {

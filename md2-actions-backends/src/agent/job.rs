@@ -2,9 +2,12 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use md2_actions_core::{PermissionMode, ToolLimit};
+use md2_actions_runner::media::Image;
 use md2_actions_runner::{Progress, Prompt, Step, ToolInfo, Turn, Usage};
 use serde_json::Value;
 
+use super::thinking::Splitter;
+use super::tool_schema;
 use crate::secrets::Secrets;
 
 /// What a session is to do, and its link to the run.
@@ -14,14 +17,35 @@ pub(super) struct Job {
     pub(super) step: Step,
     pub(super) secrets: Secrets,
     turn_usage: Mutex<Option<Usage>>,
+    splitter: Mutex<Splitter>,
+}
+
+/// What a model gets back from a tool.
+pub(super) struct ToolAnswer {
+    pub(super) text: String,
+    pub(super) images: Vec<Image>,
+    pub(super) is_error: bool,
+}
+
+impl From<Result<String, String>> for ToolAnswer {
+    fn from(result: Result<String, String>) -> Self {
+        let is_error = result.is_err();
+        let (Ok(text) | Err(text)) = result;
+        Self { text, images: Vec::new(), is_error }
+    }
 }
 
 impl Job {
-    pub(super) fn new(prompt: &Prompt, folder: &Path, step: Step, key: Option<&str>) -> Self {
-        let mut secrets = Secrets::from_environment();
-        secrets.add(key.unwrap_or_default());
+    pub(super) fn new(prompt: &Prompt, folder: &Path, step: Step, secrets: Secrets) -> Self {
         let folder = std::path::absolute(folder).unwrap_or_else(|_| folder.into());
-        Self { prompt: prompt.clone(), folder, step, secrets, turn_usage: Mutex::default() }
+        Self {
+            prompt: prompt.clone(),
+            folder,
+            step,
+            secrets,
+            turn_usage: Mutex::default(),
+            splitter: Mutex::default(),
+        }
     }
 
     pub(super) fn is_limited(&self) -> bool {
@@ -60,11 +84,30 @@ impl Job {
 
     /// Calls a tool through the gate. Either way, the text is for the model.
     pub(super) async fn call_tool(&self, name: &str, input: Value) -> Result<String, String> {
-        let input = if input.is_null() || input == "" { serde_json::json!({}) } else { input };
-        match self.step.call_tool(name, input).await {
-            Ok(Value::String(text)) => Ok(text),
-            Ok(value) => Ok(value.to_string()),
-            Err(error) => Err(error.to_string()),
+        self.end_message().await;
+        let result = self.step.call_tool(name, self.own_input(name, input)).await;
+        result.map(into_text).map_err(|error| error.to_string())
+    }
+
+    /// The same, for a model that can be shown images.
+    pub(super) async fn call_tool_with_images(&self, name: &str, input: Value) -> ToolAnswer {
+        self.end_message().await;
+        match self.step.call_tool_with_images(name, self.own_input(name, input)).await {
+            Ok(reply) => {
+                ToolAnswer { text: into_text(reply.value), images: reply.images, is_error: false }
+            }
+            Err(error) => Err(error.to_string()).into(),
+        }
+    }
+
+    /// A model's input, as the tool takes it.
+    fn own_input(&self, name: &str, input: Value) -> Value {
+        if input.is_null() || input == "" {
+            return serde_json::json!({});
+        }
+        match self.step.tools().iter().find(|tool| tool.info.name == name) {
+            Some(tool) => tool_schema::unwrap_input(&tool.info.input_schema, input),
+            None => input,
         }
     }
 
@@ -75,7 +118,30 @@ impl Job {
         self.step.approve(tool, input).await
     }
 
-    pub(super) async fn report(&self, mut progress: Progress) {
+    /// Reports progress. Reasoning that is written into the answer is reported as reasoning.
+    pub(super) async fn report(&self, progress: Progress) {
+        match progress {
+            Progress::Answer(piece) => {
+                let sorted = lock(&self.splitter).push(&piece);
+                for part in sorted {
+                    self.send(part).await;
+                }
+            }
+            Progress::ToolCall { .. } => {
+                self.end_message().await;
+                self.send(progress).await;
+            }
+            _ => self.send(progress).await,
+        }
+    }
+
+    /// Says that the next piece of an answer starts a new message.
+    pub(super) async fn end_message(&self) {
+        let held = lock(&self.splitter).finish();
+        self.send(held).await;
+    }
+
+    async fn send(&self, mut progress: Progress) {
         match &mut progress {
             Progress::Answer(text) | Progress::Reasoning(text) if text.is_empty() => return,
             Progress::Answer(text) | Progress::Reasoning(text) | Progress::Stderr(text) => {
@@ -111,6 +177,13 @@ impl Job {
         if let Some(usage) = usage {
             self.step.report(Progress::Usage(usage)).await;
         }
+    }
+}
+
+fn into_text(value: Value) -> String {
+    match value {
+        Value::String(text) => text,
+        value => value.to_string(),
     }
 }
 

@@ -20,12 +20,15 @@ mod job;
 mod plain;
 mod rpc;
 mod settings;
+mod thinking;
+mod tool_schema;
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use md2_actions_runner::{Ability, ErrorKind, StepError};
 
+use crate::secrets::Secrets;
 use approvals::Approvals;
 use child::Child;
 use job::Job;
@@ -38,9 +41,9 @@ trait Agent: Send {
         &[]
     }
 
-    /// Its key, if this process handles one.
-    fn key(&self) -> Option<&str> {
-        None
+    /// The keys that it could let slip.
+    fn secrets(&self) -> Secrets {
+        Secrets::from_environment()
     }
 
     /// Does not wait, so that there is a session to stop from the first moment on.

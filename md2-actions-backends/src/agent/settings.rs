@@ -1,10 +1,13 @@
+use std::collections::BTreeMap;
 use std::fmt;
+use std::num::NonZeroU32;
 use std::path::Path;
 
 use md2_actions_core::AgentProfile;
 use md2_actions_runner::Executor;
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::{Map, Value};
 
 use super::driver::Driver;
 
@@ -63,12 +66,23 @@ pub struct AgentSettings {
     /// For `plain`: a promise that the program has no tools, so that it can keep an empty limit.
     #[serde(default)]
     pub toolless: bool,
-    /// For `api`: `openai`, for Chat Completions on any compatible server, or `anthropic`.
+    /// For `api`: `openai`, for any compatible server, `openai-responses` or `anthropic`.
     pub provider: Option<String>,
     /// For `api`: the server's address, if it is not the provider's own.
     pub base_url: Option<String>,
     /// For `api`: the environment variable that holds the key.
     pub api_key_env: Option<String>,
+    /// For `api`: the most tokens that the model may write in one reply, reasoning included.
+    pub max_output_tokens: Option<NonZeroU32>,
+    /// For `api`: headers to send with each request. `${NAME}` reads the environment.
+    #[serde(default)]
+    pub headers: BTreeMap<String, String>,
+    /// For `api`: fields to merge into each request's body. `null` removes one.
+    #[serde(default)]
+    pub extra_body: Map<String, Value>,
+    /// For `api`: the models take no images, so tools give them none.
+    #[serde(default)]
+    pub text_only: bool,
 }
 
 impl AgentSettings {
@@ -80,7 +94,10 @@ impl AgentSettings {
     /// What definitions are checked against.
     pub fn profile(&self) -> AgentProfile {
         let profile = AgentProfile::new(&self.name, &self.models);
-        self.default_model.iter().fold(profile, AgentProfile::with_default_model)
+        match &self.default_model {
+            Some(model) => profile.with_default_model(model),
+            None => profile,
+        }
     }
 
     /// What is wrong with these settings: for each fault, the key and a message.
@@ -92,7 +109,9 @@ impl AgentSettings {
         if self.name.trim().is_empty() {
             faults.push(("name", "an agent needs a name".into()));
         }
-        if let Some(model) = self.default_model.as_ref().filter(|it| !self.models.contains(it)) {
+        if let Some(model) =
+            self.default_model.as_ref().filter(|model| !self.models.contains(model))
+        {
             faults.push(("defaultModel", format!("`{model}` is not in `models`")));
         }
         if matches!(protocol, Acp | Plain) && self.command.is_empty() && self.provider.is_none() {
@@ -110,6 +129,10 @@ impl AgentSettings {
             ("provider", Api, self.provider.is_some()),
             ("baseUrl", Api, self.base_url.is_some()),
             ("apiKeyEnv", Api, self.api_key_env.is_some()),
+            ("maxOutputTokens", Api, self.max_output_tokens.is_some()),
+            ("headers", Api, !self.headers.is_empty()),
+            ("extraBody", Api, !self.extra_body.is_empty()),
+            ("textOnly", Api, self.text_only),
         ];
         let mut misplaced =
             own_keys.iter().filter(|&&(_, owner, is_set)| is_set && owner != protocol);
@@ -128,11 +151,15 @@ impl AgentSettings {
         let is_name = |name: &String| {
             !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
         };
+        let own_fields = ["model", "messages", "input", "tools"];
         let rules = [
             (
                 "provider",
-                matches!(self.provider.as_deref(), Some("openai" | "anthropic")),
-                "`provider` must be `openai`, for any compatible server, or `anthropic`",
+                matches!(
+                    self.provider.as_deref(),
+                    Some("openai" | "openai-responses" | "anthropic")
+                ),
+                "`provider` must be `openai`, for any compatible server, `openai-responses` or `anthropic`",
             ),
             ("models", !self.models.is_empty(), "the protocol `api` needs at least one model"),
             ("command", self.command.is_empty(), "the protocol `api` starts no program"),
@@ -145,6 +172,11 @@ impl AgentSettings {
                 "apiKeyEnv",
                 self.api_key_env.iter().all(is_name),
                 "it must be the name of an environment variable, and not the key itself",
+            ),
+            (
+                "extraBody",
+                !own_fields.iter().any(|&field| self.extra_body.contains_key(field)),
+                "it cannot set `model`, `messages`, `input` or `tools`, which the action decides",
             ),
         ];
         rules.into_iter().filter(|(_, holds, _)| !holds).map(|(key, _, rule)| (key, rule.into()))

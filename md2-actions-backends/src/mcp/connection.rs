@@ -1,24 +1,31 @@
 //! A session with one server, over stdio or streamable HTTP.
 
-use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 use std::time::Duration;
 
-use reqwest::header::{HeaderName, HeaderValue};
-use rmcp::model::{ClientCapabilities, ClientConfig, Implementation, ProtocolVersion};
+use reqwest::Url;
+use reqwest::header::HeaderMap;
+use rmcp::model::{ClientCapabilities, ClientConfig, ErrorData, Implementation, ProtocolVersion};
 use rmcp::service::{ClientInitializeError, RunningService};
 use rmcp::transport::streamable_http_client::{
     StreamableHttpClientTransportConfig, StreamableHttpError,
 };
 use rmcp::transport::{DynamicTransportError, StreamableHttpClientTransport};
-use rmcp::{Peer, RoleClient, ServiceError, ServiceExt};
+use rmcp::{ClientLifecycleMode, ClientServiceExt, Peer, RoleClient, ServiceError};
+use serde_json::Value;
+use tokio::process::{ChildStdin, ChildStdout};
 use tokio::sync::{Mutex, watch};
 use tokio::time::timeout;
 
 use super::McpSettings;
+use super::target::Target;
 use crate::http;
 use crate::process::{self, LastWords, PATIENCE, Process, TextPipe};
 use crate::secrets::Secrets;
+use crate::variables::Variables;
+
+/// An older server may ignore `server/discover`, and its refusal must not be lost to a timeout.
+const DISCOVER_PATIENCE: Duration = Duration::from_secs(10);
 
 type Service = RunningService<RoleClient, ClientConfig>;
 
@@ -35,16 +42,24 @@ struct Program {
     stderr: watch::Receiver<LastWords>,
 }
 
+/// Why no session came about.
+enum Failure {
+    /// The server answered, and said no.
+    Refused(String),
+    Broken(String),
+}
+
 impl Connection {
     pub(super) async fn open(settings: &McpSettings, root: &Path) -> Result<Self, String> {
         let mut secrets = Secrets::from_environment();
-        let opened = match &settings.url {
-            Some(url) => {
-                reach(url, expand(&settings.headers, &mut secrets)?).await.map(|it| (it, None))
-            }
-            None => start(settings, expand(&settings.env, &mut secrets)?, root).await,
+        let opened = match Target::new(settings, Variables { root, secrets: &mut secrets }) {
+            Ok(target) => negotiate(&target).await,
+            Err(fault) => Err(fault),
         };
         let (service, program) = opened.map_err(|mut failure| {
+            if settings.transport.as_deref() == Some("sse") {
+                failure += "; of the type `sse`, only servers that also speak streamable HTTP work";
+            }
             secrets.hide(&mut failure);
             failure
         })?;
@@ -103,14 +118,50 @@ fn introduction() -> ClientConfig {
         .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE)
 }
 
-async fn start(
-    settings: &McpSettings,
-    env: Vec<(&str, String)>,
-    root: &Path,
-) -> Result<(Service, Option<Program>), String> {
-    let line: Vec<_> = settings.command.iter().chain(&settings.args).cloned().collect();
-    let mut command = process::command(&line, root).map_err(|error| error.to_string())?;
-    command.envs(env);
+/// Tries `initialize` first, because some servers that need it end on any other request.
+/// Revision 2026-07-28 has no such handshake, so a refusal may mean a server of that revision.
+async fn negotiate(target: &Target) -> Result<(Service, Option<Program>), String> {
+    let refusal = match attempt(target, ClientLifecycleMode::Initialize).await {
+        Ok(opened) => return Ok(opened),
+        Err(Failure::Broken(why)) => return Err(why),
+        Err(Failure::Refused(why)) => why,
+    };
+    let preferred_versions = vec![ProtocolVersion::V_2026_07_28];
+    let discover = attempt(target, ClientLifecycleMode::Discover { preferred_versions });
+    let refused = format!("it refused the handshake: {refusal}");
+    match timeout(DISCOVER_PATIENCE, discover).await {
+        Ok(Ok(opened)) => Ok(opened),
+        Ok(Err(Failure::Refused(why))) if why != refusal => {
+            Err(format!("{refused}; and for revision 2026-07-28: {why}"))
+        }
+        _ => Err(refused),
+    }
+}
+
+async fn attempt(
+    target: &Target,
+    lifecycle: ClientLifecycleMode,
+) -> Result<(Service, Option<Program>), Failure> {
+    match target {
+        Target::Address { url, headers } => Ok((reach(url, headers, lifecycle).await?, None)),
+        Target::Program { line, env, folder } => {
+            let (program, stdio) = start(line, env, folder).map_err(Failure::Broken)?;
+            match introduction().serve_with_lifecycle(stdio, lifecycle).await.map_err(classify) {
+                Ok(service) => Ok((service, Some(program))),
+                Err(Failure::Broken(why)) => Err(Failure::Broken(program.explain(why).await)),
+                Err(refused) => Err(refused),
+            }
+        }
+    }
+}
+
+fn start(
+    line: &[String],
+    env: &[(String, String)],
+    folder: &Path,
+) -> Result<(Program, (ChildStdout, ChildStdin)), String> {
+    let mut command = process::command(line, folder).map_err(|error| error.to_string())?;
+    command.envs(env.iter().cloned());
     let mut process =
         Process::spawn(command).map_err(|error| format!("it cannot start: {error}"))?;
     let (stdin, (stdout, stderr)) = (process.stdin(), process.output());
@@ -121,62 +172,65 @@ async fn start(
             words.send_modify(|words| words.push(&text));
         }
     });
-    let program = Program { process: Mutex::new(process), stderr: last_words };
-    match introduction().serve((stdout, stdin)).await {
-        Ok(service) => Ok((service, Some(program))),
-        Err(error) => Err(program.explain(error.to_string()).await),
+    Ok((Program { process: Mutex::new(process), stderr: last_words }, (stdout, stdin)))
+}
+
+async fn reach(
+    url: &Url,
+    headers: &HeaderMap,
+    lifecycle: ClientLifecycleMode,
+) -> Result<Service, Failure> {
+    let client = http::client(url).map_err(|error| Failure::Broken(http::root_cause(&error)))?;
+    let headers = headers.iter().map(|(name, value)| (name.clone(), value.clone())).collect();
+    let config =
+        StreamableHttpClientTransportConfig::with_uri(url.as_str()).custom_headers(headers);
+    let transport = StreamableHttpClientTransport::with_client(client, config);
+    introduction().serve_with_lifecycle(transport, lifecycle).await.map_err(classify)
+}
+
+fn classify(error: ClientInitializeError) -> Failure {
+    match error {
+        ClientInitializeError::JsonRpcError(error) => Failure::Refused(describe_error(&error)),
+        ClientInitializeError::NoCompatibleProtocolVersion { server_supported, .. } => {
+            let revisions: Vec<_> = server_supported.iter().map(ToString::to_string).collect();
+            Failure::Refused(format!("it speaks only the revisions [{}]", revisions.join(", ")))
+        }
+        ClientInitializeError::UncorrelatedErrorResponse { .. } => {
+            Failure::Refused(error.to_string())
+        }
+        ClientInitializeError::TransportError { error, .. } => match http_error(&error) {
+            None | Some(StreamableHttpError::Client(_)) => Failure::Broken(describe(&error)),
+            Some(_) => Failure::Refused(describe(&error)),
+        },
+        other => Failure::Broken(other.to_string()),
     }
 }
 
-async fn reach(url: &str, headers: Vec<(&str, String)>) -> Result<Service, String> {
-    let header = |(name, value): (&str, String)| {
-        let header = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value).ok());
-        header
-            .ok_or_else(|| format!("the header `{name}` has a character that HTTP does not allow"))
-    };
-    let headers = headers.into_iter().map(header).collect::<Result<HashMap<_, _>, _>>()?;
-    let address = url.parse().map_err(|error| format!("its `url` is not valid: {error}"))?;
-    let client = http::client(&address).map_err(|error| http::root_cause(&error))?;
-    let config = StreamableHttpClientTransportConfig::with_uri(url).custom_headers(headers);
-    let transport = StreamableHttpClientTransport::with_client(client, config);
-    introduction().serve(transport).await.map_err(|error| match error {
-        ClientInitializeError::TransportError { error, .. } => describe(&error),
-        other => other.to_string(),
-    })
+fn http_error(error: &DynamicTransportError) -> Option<&StreamableHttpError<reqwest::Error>> {
+    error.error.downcast_ref()
 }
 
 /// The transport's own message is mostly the name of a Rust type.
 fn describe(error: &DynamicTransportError) -> String {
-    match error.error.downcast_ref::<StreamableHttpError<reqwest::Error>>() {
+    match http_error(error) {
         Some(StreamableHttpError::Client(error)) => {
             format!("it cannot be reached: {}", http::root_cause(error))
+        }
+        Some(StreamableHttpError::AuthRequired(challenge)) => {
+            format!("401 Unauthorized ({}); check its `headers`", challenge.www_authenticate_header)
+        }
+        Some(StreamableHttpError::InsufficientScope(challenge)) => {
+            format!("403 Forbidden ({}); check its `headers`", challenge.www_authenticate_header)
         }
         _ => error.error.to_string(),
     }
 }
 
-/// Replaces each `${NAME}` in the values, and notes the keys among them.
-fn expand<'a>(
-    values: &'a BTreeMap<String, String>,
-    secrets: &mut Secrets,
-) -> Result<Vec<(&'a str, String)>, String> {
-    let expand_one = |(key, template): (&'a String, &String)| {
-        let (mut value, mut rest) = (String::new(), template.as_str());
-        while let Some((before, (name, after))) =
-            rest.split_once("${").and_then(|(before, tail)| Some((before, tail.split_once('}')?)))
-        {
-            let found = std::env::var(name).map_err(|_| {
-                format!("`{key}` needs the environment variable `{name}`, which is not set")
-            })?;
-            value.extend([before, &found]);
-            rest = after;
-        }
-        value += rest;
-        if Secrets::is_named(key) {
-            // The key is what follows a scheme such as `Bearer`.
-            secrets.add(value.split_whitespace().last().unwrap_or_default());
-        }
-        Ok((key.as_str(), value))
-    };
-    values.iter().map(expand_one).collect()
+/// The message is often a stock phrase, with the reason in the data.
+pub(super) fn describe_error(error: &ErrorData) -> String {
+    match &error.data {
+        None | Some(Value::Null) => error.message.to_string(),
+        Some(Value::String(detail)) => format!("{} ({detail})", error.message),
+        Some(detail) => format!("{} ({detail})", error.message),
+    }
 }

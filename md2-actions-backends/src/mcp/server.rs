@@ -1,22 +1,29 @@
 //! The life of a server: started when needed, reused, replaced when it breaks, and shut down.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use md2_actions_runner::media::ToolReply;
 use md2_actions_runner::{ToolBackend, ToolCall, ToolError, ToolInfo};
-use rmcp::model::{CallToolRequestParams, CallToolResult, ContentBlock, ResourceContents};
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, CallToolResult, ErrorData, PaginatedRequestParams,
+    Tool,
+};
 use rmcp::{Peer, RoleClient, ServiceError};
 use serde_json::Value;
 use tokio::sync::Mutex;
 use tokio::time::timeout;
 
 use super::McpSettings;
-use super::connection::Connection;
+use super::connection::{Connection, describe_error};
+use super::result::{self, Images};
 
 const START_SECONDS: u32 = 30;
 const CALL_SECONDS: u32 = 300;
+const RESUME_DELAY: Duration = Duration::from_millis(100);
 
 pub(super) struct Server {
     name: String,
@@ -38,10 +45,14 @@ impl Server {
 
     async fn connect(&self) -> Result<Arc<Connection>, String> {
         let mut current = self.connection.lock().await;
-        if let Some(connection) = current.as_ref().filter(|it| !it.peer().is_transport_closed()) {
+        if let Some(connection) = current.as_ref().filter(|open| !open.peer().is_transport_closed())
+        {
             return Ok(connection.clone());
         }
         *current = None;
+        if self.settings.disabled {
+            return Err("it is `disabled` in the settings".into());
+        }
         if let Some((_, fault)) = self.settings.faults().into_iter().next() {
             return Err(fault);
         }
@@ -63,7 +74,9 @@ impl Server {
         let patience = self.patience(default_seconds);
         let failure = match timeout(patience, request(connection.peer().clone())).await {
             Ok(Ok(answer)) => return Ok(answer),
-            Ok(Err(ServiceError::McpError(error))) => return Err(connection.hidden(error.message)),
+            Ok(Err(ServiceError::McpError(error))) => {
+                return Err(connection.hidden(describe_error(&error)));
+            }
             Ok(Err(error)) => connection.explain(error).await,
             Err(_) => silent_for(patience),
         };
@@ -71,17 +84,23 @@ impl Server {
         Err(failure)
     }
 
-    async fn call_tool(&self, call: ToolCall) -> Result<Result<Value, String>, String> {
-        let connection = self.connect().await?;
+    async fn call_tool(&self, call: ToolCall, images: Images) -> Result<ToolReply, ToolError> {
+        let failed = |why| ToolError::new(format!("the server `{}` failed: {why}", self.name));
+        let connection = self.connect().await.map_err(failed)?;
         let mut request = CallToolRequestParams::new(call.name);
         request.arguments = serde_json::from_value(call.input).ok();
-        let send = |peer: Peer<_>| async move { peer.call_tool(request).await };
-        let mut result = read_result(self.ask(&connection, CALL_SECONDS, send).await?);
-        match &mut result {
-            Ok(value) => connection.secrets.hide_in(value),
-            Err(text) => connection.secrets.hide(text),
+        let send = |peer| call_to_the_end(peer, request);
+        let answer = self.ask(&connection, CALL_SECONDS, send).await.map_err(failed)?;
+        let mut reply =
+            result::read(answer, images).map_err(|text| ToolError::new(connection.hidden(text)))?;
+        connection.secrets.hide_in(&mut reply.value);
+        let limit = call.limits.output_bytes;
+        if reply.value.as_str().map_or_else(|| reply.value.to_string().len(), str::len) > limit {
+            return Err(ToolError::new(format!(
+                "the answer is larger than the output limit of {limit} bytes"
+            )));
         }
-        Ok(result)
+        Ok(reply)
     }
 }
 
@@ -89,9 +108,9 @@ impl Server {
 impl ToolBackend for Server {
     async fn list(&self) -> Result<Vec<ToolInfo>, ToolError> {
         let connection = self.connect().await.map_err(ToolError::new)?;
-        let list = |peer: Peer<_>| async move { peer.list_all_tools().await };
-        let tools = self.ask(&connection, START_SECONDS, list).await.map_err(ToolError::new)?;
-        let describe = |tool: rmcp::model::Tool| {
+        let tools =
+            self.ask(&connection, START_SECONDS, list_tools).await.map_err(ToolError::new)?;
+        let describe = |tool: Tool| {
             let schema = Value::Object(Arc::unwrap_or_clone(tool.input_schema));
             ToolInfo::new(tool.name, tool.description.unwrap_or_default()).with_schema(schema)
         };
@@ -99,15 +118,11 @@ impl ToolBackend for Server {
     }
 
     async fn call(&self, call: ToolCall) -> Result<Value, ToolError> {
-        let limit = call.limits.output_bytes;
-        let failed = |why| ToolError::new(format!("the server `{}` failed: {why}", self.name));
-        let value = self.call_tool(call).await.map_err(failed)?.map_err(ToolError::new)?;
-        if value.as_str().map_or_else(|| value.to_string().len(), str::len) > limit {
-            return Err(ToolError::new(format!(
-                "the answer is larger than the output limit of {limit} bytes"
-            )));
-        }
-        Ok(value)
+        Ok(self.call_tool(call, Images::LeaveOut).await?.value)
+    }
+
+    async fn call_with_images(&self, call: ToolCall) -> Result<ToolReply, ToolError> {
+        self.call_tool(call, Images::Keep).await
     }
 
     async fn shutdown(&self) {
@@ -122,28 +137,40 @@ fn silent_for(patience: Duration) -> String {
     format!("it gave no answer in {patience:?}; if it needs longer, set its `timeoutSeconds`")
 }
 
-/// The structured content, else the text: parsed, if it is a JSON object or array.
-fn read_result(result: CallToolResult) -> Result<Value, String> {
-    let text = result.content.into_iter().map(into_text).collect::<Vec<_>>().join("\n");
-    match result.structured_content {
-        Some(value) if result.is_error != Some(true) => Ok(value),
-        Some(value) if text.is_empty() => Err(value.to_string()),
-        _ if result.is_error == Some(true) => Err(text),
-        _ => match serde_json::from_str(&text) {
-            Ok(value @ (Value::Object(_) | Value::Array(_))) => Ok(value),
-            _ => Ok(text.into()),
-        },
+/// Reads page after page, until there is no next one or the server starts to repeat itself.
+async fn list_tools(peer: Peer<RoleClient>) -> Result<Vec<Tool>, ServiceError> {
+    let (mut tools, mut names, mut cursors) = (Vec::new(), HashSet::new(), HashSet::new());
+    let mut cursor = None;
+    loop {
+        let request = PaginatedRequestParams::default().with_cursor(cursor);
+        let page = peer.list_tools(Some(request)).await?;
+        let is_repeat =
+            !page.tools.is_empty() && page.tools.iter().all(|tool| names.contains(&tool.name));
+        tools.extend(page.tools.into_iter().filter(|tool| names.insert(tool.name.clone())));
+        cursor = page.next_cursor.filter(|next| cursors.insert(next.clone()));
+        if cursor.is_none() || is_repeat {
+            return Ok(tools);
+        }
     }
 }
 
-fn into_text(block: ContentBlock) -> String {
-    match block {
-        ContentBlock::Text(block) => block.text,
-        ContentBlock::ResourceLink(link) => link.uri,
-        ContentBlock::Resource(embedded) => match embedded.resource {
-            ResourceContents::TextResourceContents { text, .. } => text,
-            _ => "[a binary resource, left out]".into(),
-        },
-        _ => "[an image or a sound, left out]".into(),
+/// Since revision 2026-07-28, a server may hand back its state and ask to be called again.
+async fn call_to_the_end(
+    peer: Peer<RoleClient>,
+    mut request: CallToolRequestParams,
+) -> Result<CallToolResult, ServiceError> {
+    loop {
+        let pause = match peer.call_tool_once(request.clone()).await? {
+            CallToolResponse::Complete(result) => return Ok(result),
+            CallToolResponse::InputRequired(pause) => pause,
+            _ => return Err(ServiceError::UnexpectedResponse),
+        };
+        let has_questions = pause.input_requests.is_some_and(|questions| !questions.is_empty());
+        if has_questions || pause.request_state.is_none() {
+            let why = "it asks for more input, which this client cannot give";
+            return Err(ServiceError::McpError(ErrorData::invalid_request(why, None)));
+        }
+        request.request_state = pause.request_state;
+        tokio::time::sleep(RESUME_DELAY).await;
     }
 }

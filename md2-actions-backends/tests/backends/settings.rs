@@ -9,7 +9,12 @@ fn keys(faults: Vec<(&'static str, String)>) -> Vec<&'static str> {
 
 #[test]
 fn an_agents_faults_name_their_keys() {
-    let cases: [(Value, &[&str]); 9] = [
+    let cases: [(Value, &[&str]); 11] = [
+        (json!({ "name": "claude", "maxOutputTokens": 9 }), &["maxOutputTokens"]),
+        (
+            json!({ "name": "a", "protocol": "api", "provider": "openai-responses", "models": ["m"], "extraBody": { "tools": [] } }),
+            &["extraBody"],
+        ),
         (json!({ "name": "claude" }), &[]),
         (json!({ "name": "codex", "modelArgument": "-m", "resumeCommand": ["x"] }), &[]),
         (json!({ "name": "a" }), &["command"]),
@@ -34,7 +39,11 @@ fn an_agents_faults_name_their_keys() {
 
 #[test]
 fn a_servers_faults_name_their_keys() {
-    let cases: [(Value, &[&str]); 5] = [
+    let cases: [(Value, &[&str]); 9] = [
+        (json!({ "type": "sse", "url": "${ADDRESS}/mcp" }), &[]),
+        (json!({ "disabled": true }), &[]),
+        (json!({ "type": "http", "command": "x" }), &["type"]),
+        (json!({ "type": "stdio", "url": "http://x", "cwd": "." }), &["cwd", "type"]),
         (json!({ "command": "x", "args": ["."], "env": {} }), &[]),
         (json!({}), &["command"]),
         (json!({ "command": "x", "url": "http://x" }), &["command"]),

@@ -1,19 +1,36 @@
 //! A model's own API. The tool loop is here, so the model has no tool but the gate's.
+//!
+//! [`chat`], [`responses`] and [`messages`] each know one [wire] format, and nothing of HTTP. What
+//! a model said is kept as JSON and goes back as it came, since servers sign it or add to it.
 
+mod chat;
+mod events;
+mod extras;
+mod messages;
 mod model;
+mod provider;
+mod responses;
 mod trouble;
+mod wire;
 
+use std::path::Path;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use genai::chat::{ChatMessage, ChatRequest, MessageContent, Tool, ToolResponse};
-use md2_actions_runner::{Ability, ErrorKind, OfferedTool, StepError, Unsupported};
+use md2_actions_runner::{Ability, ErrorKind, Progress, StepError, ToolOutcome, Unsupported};
 
+use super::job::ToolAnswer;
 use super::{ALL_LIMITS, Agent, AgentSettings, Job, Session};
-use model::{Model, Provider};
+use crate::secrets::Secrets;
+use model::Model;
+use provider::Provider;
+use wire::{Call, Entry, Outcome, is_blank};
 
-pub(super) fn prepare(settings: &AgentSettings) -> Result<Box<dyn Agent>, Unsupported> {
-    Ok(Box::new(Provider::new(settings)?))
+pub(super) fn prepare(
+    settings: &AgentSettings,
+    root: &Path,
+) -> Result<Box<dyn Agent>, Unsupported> {
+    Ok(Box::new(Provider::new(settings, root)?))
 }
 
 impl Agent for Provider {
@@ -21,70 +38,80 @@ impl Agent for Provider {
         ALL_LIMITS
     }
 
-    fn key(&self) -> Option<&str> {
-        self.key.as_ref().map(|key| &*key.value)
+    fn secrets(&self) -> Secrets {
+        self.secrets.clone()
     }
 
     fn start(self: Box<Self>, job: Arc<Job>) -> Result<Box<dyn Session>, StepError> {
-        let earlier = job.earlier_turns().iter().flat_map(|turn| {
-            let answer = turn.answer.as_deref().and_then(said);
-            [ChatMessage::user(&turn.user)].into_iter().chain(answer)
-        });
-        let mut request = ChatRequest::new(earlier.collect());
-        request.system = job.prompt.instructions();
-        // Some servers refuse an empty list.
-        let tools: Vec<_> = job.step.tools().iter().map(describe).collect();
-        request.tools = Some(tools).filter(|tools| !tools.is_empty());
-        let turns_left = job.step.limits().model_turns;
-        Ok(Box::new(ToolLoop { model: Model::new(*self, job.clone())?, job, request, turns_left }))
+        let mut history = Vec::new();
+        for turn in job.earlier_turns() {
+            history.push(Entry::User(turn.user.clone()));
+            // Servers refuse an empty message.
+            history.extend(turn.answer.clone().filter(|text| !is_blank(text)).map(Entry::Answer));
+        }
+        Ok(Box::new(ToolLoop {
+            takes_images: !self.settings.text_only,
+            model: Model::new(*self, job.clone())?,
+            turns_left: job.step.limits().model_turns,
+            history,
+            job,
+        }))
     }
-}
-
-fn describe(OfferedTool { info, .. }: &OfferedTool) -> Tool {
-    let mut schema = info.input_schema.clone();
-    if let Some(schema) = schema.as_object_mut() {
-        // OpenAI refuses an object schema without this.
-        schema.entry("properties").or_insert_with(|| serde_json::json!({}));
-    }
-    Tool::new(&*info.name).with_description(&info.description).with_schema(schema)
-}
-
-/// Anthropic refuses an empty message.
-fn said(answer: &str) -> Option<ChatMessage> {
-    (!answer.trim().is_empty()).then(|| ChatMessage::assistant(answer))
 }
 
 struct ToolLoop {
     model: Model,
     job: Arc<Job>,
-    request: ChatRequest,
+    history: Vec<Entry>,
     turns_left: usize,
+    takes_images: bool,
 }
 
 #[async_trait]
 impl Session for ToolLoop {
     async fn turn(&mut self, message: &str) -> Result<String, StepError> {
-        self.request.messages.push(ChatMessage::user(message));
+        self.history.push(Entry::User(message.into()));
         while let Some(turns_left) = self.turns_left.checked_sub(1) {
             self.turns_left = turns_left;
-            let reply = self.model.ask(&self.request).await?;
-            let answer = reply.captured_content.as_ref().and_then(MessageContent::joined_texts);
-            let Some(calls) = reply.into_assistant_message_for_tool_use() else {
-                let answer = answer.unwrap_or_default();
-                self.request.messages.extend(said(&answer));
-                return Ok(answer);
-            };
-            let mut results = Vec::new();
-            for call in calls.content.tool_calls() {
-                let result = self.job.call_tool(&call.fn_name, call.fn_arguments.clone()).await;
-                let text = result.unwrap_or_else(|error| format!("Error: {error}"));
-                results.push(ToolResponse::from_tool_call(call, text));
+            let reply = self.model.ask(&self.history).await?;
+            self.history.push(Entry::Reply(reply.items));
+            if reply.calls.is_empty() {
+                return Ok(reply.text);
             }
-            self.request.messages.extend([calls, results.into()]);
+            let mut outcomes = Vec::new();
+            for call in reply.calls {
+                outcomes.push(self.make(call).await);
+            }
+            self.history.push(Entry::Outcomes(outcomes));
         }
         let limit = self.job.step.limits().model_turns;
         let message =
             format!("the step has reached the limit of {limit} model turns (`modelTurns`)");
         Err(StepError::new(ErrorKind::Limit, message))
+    }
+}
+
+impl ToolLoop {
+    async fn make(&self, Call { id, name, input }: Call) -> Outcome {
+        let mut answer = match input {
+            Ok(input) if self.takes_images => self.job.call_tool_with_images(&name, input).await,
+            Ok(input) => self.job.call_tool(&name, input).await.into(),
+            Err(garbled) => self.reject(&id, name, garbled).await,
+        };
+        if answer.is_error {
+            answer.text.insert_str(0, "Error: ");
+        } else if is_blank(&answer.text) {
+            answer.text = "(no output)".into();
+        }
+        Outcome { id, answer }
+    }
+
+    /// A tool whose schema names no type would take garbled text for its input.
+    async fn reject(&self, id: &str, name: String, garbled: String) -> ToolAnswer {
+        let why = format!("input must be one JSON object, and this is not: {garbled}");
+        self.job.report(Progress::ToolCall { id: id.into(), name, input: garbled.into() }).await;
+        let (outcome, output) = (ToolOutcome::Failed, why.as_str().into());
+        self.job.report(Progress::ToolResult { id: id.into(), outcome, output }).await;
+        Err(why).into()
     }
 }

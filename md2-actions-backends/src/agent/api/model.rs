@@ -3,84 +3,42 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures::StreamExt;
-use genai::adapter::AdapterKind;
-use genai::chat::{
-    ChatOptions, ChatRequest, ChatStreamEvent, ReasoningEffort, StopReason, StreamEnd,
-};
-use genai::resolver::{AuthData, Endpoint};
-use genai::{Client, ModelIden, ServiceTarget};
 use md2_actions_core::ThinkingLevel;
-use md2_actions_runner::{ErrorKind, Progress, StepError, Unsupported, Usage};
-use reqwest::Url;
-use serde_json::json;
+use md2_actions_runner::{ErrorKind, Progress, StepError, ToolInfo};
+use reqwest::{Client, Response};
+use serde_json::Value;
 
-use super::trouble::Trouble;
-use crate::agent::{AgentSettings, Job, failure};
+use super::events::{Event, Events};
+use super::extras::Extras;
+use super::provider::Provider;
+use super::trouble::{Trouble, error_in, message_in};
+use super::wire::{Entry, Object, Piece, Reader, Reply, Request, Wire, is_blank};
+use crate::agent::{Job, tool_schema};
 use crate::http;
 
 const ATTEMPTS: u32 = 4;
 /// A model may think for long before it sends a byte.
-const SILENCE: Duration = Duration::from_secs(600);
-
-pub(super) struct Provider {
-    kind: AdapterKind,
-    url: Url,
-    pub(super) key: Option<Key>,
-}
-
-pub(super) struct Key {
-    variable: String,
-    pub(super) value: String,
-}
-
-impl Provider {
-    pub(super) fn new(settings: &AgentSettings) -> Result<Self, Unsupported> {
-        let (kind, own_url, own_variable) = match settings.provider.as_deref() {
-            Some("anthropic") => {
-                (AdapterKind::Anthropic, "https://api.anthropic.com", "ANTHROPIC_API_KEY")
-            }
-            _ => (AdapterKind::OpenAI, "https://api.openai.com/v1", "OPENAI_API_KEY"),
-        };
-        let mut url =
-            Url::parse(settings.base_url.as_deref().unwrap_or(own_url)).map_err(|error| {
-                Unsupported::new(format!(
-                    "the `baseUrl` of `{}` is not valid: {error}",
-                    settings.name
-                ))
-            })?;
-        let path = url.path().trim_end_matches('/').to_owned();
-        // Anthropic's own clients take an address without the version.
-        let version =
-            if kind == AdapterKind::Anthropic && !path.ends_with("/v1") { "/v1" } else { "" };
-        url.set_path(&format!("{path}{version}/"));
-
-        // The provider's key goes to another server only if the settings say so.
-        let implied = settings.base_url.is_none().then_some(own_variable);
-        let key = settings.api_key_env.as_deref().or(implied).map(Key::read).transpose()?;
-        Ok(Self { kind, url, key })
-    }
-}
-
-impl Key {
-    fn read(variable: &str) -> Result<Self, Unsupported> {
-        match std::env::var(variable).unwrap_or_default().trim() {
-            "" => Err(Unsupported::new(format!(
-                "there is no key in the environment variable `{variable}`"
-            ))
-            .with_help("set it, or name another in the agent's `apiKeyEnv`")),
-            value => Ok(Self { variable: variable.into(), value: value.into() }),
-        }
-    }
-}
+pub(super) const SILENCE: Duration = Duration::from_secs(600);
+/// What one event may hold besides the answer. Some repeat the request's instructions and tools.
+const EVENT_OVERHEAD: usize = 4 << 20;
 
 pub(super) struct Model {
     provider: Provider,
     name: String,
     job: Arc<Job>,
     client: Client,
+    tools: Vec<ToolInfo>,
+    extras: Extras,
     /// Whether the server is asked to hold the model to the output's schema.
     sends_schema: bool,
+}
+
+/// How far one attempt has come.
+#[derive(Default)]
+struct Received {
+    bytes: usize,
+    has_answer: bool,
+    has_reasoning: bool,
 }
 
 impl Model {
@@ -89,119 +47,170 @@ impl Model {
             StepError::new(ErrorKind::Start, format!("the model cannot be asked: {why}"))
         };
         let name = job.prompt.choice.model.clone().ok_or_else(|| unstarted("none is chosen"))?;
-        let client = http::client(&provider.url).map_err(|it| unstarted(&http::root_cause(&it)))?;
-        let client = Client::builder()
-            .with_reqwest(client)
-            .build()
-            .map_err(|it| unstarted(&it.to_string()))?;
+        let client =
+            http::client(&provider.url).map_err(|error| unstarted(&http::root_cause(&error)))?;
+        let mut tools = Vec::new();
+        for tool in job.step.tools() {
+            let schema = tool_schema::for_models(&tool.info.input_schema);
+            tools.push(tool.info.clone().with_schema(schema));
+        }
         // A schema binds every answer, so it would rule out tool calls and conversation.
-        let sends_schema = provider.kind == AdapterKind::OpenAI
-            && job.prompt.output_schema.as_ref().is_some_and(|schema| schema["type"] == "object")
-            && job.step.tools().is_empty()
-            && !job.prompt.live;
-        Ok(Self { provider, name, job, client, sends_schema })
+        let sends_schema = tools.is_empty()
+            && !job.prompt.live
+            && job.prompt.output_schema.as_ref().is_some_and(|schema| schema["type"] == "object");
+        Ok(Self { provider, name, job, client, tools, extras: Extras::default(), sends_schema })
     }
 
-    pub(super) async fn ask(&mut self, request: &ChatRequest) -> Result<StreamEnd, StepError> {
+    pub(super) async fn ask(&mut self, history: &[Entry]) -> Result<Reply, StepError> {
         let mut attempt = 1;
         loop {
-            let mut streamed_bytes = 0;
-            let trouble = match self.stream(request, &mut streamed_bytes).await {
-                Ok(reply) => return self.accept(reply),
+            let (body, mut received) = (self.body(history), Received::default());
+            let trouble = match self.exchange(&body, &mut received).await {
+                Ok(reply) => return Ok(reply),
                 Err(trouble) => trouble,
             };
-            // Not every compatible server knows `response_format`. The instructions hold it too.
-            if trouble.is_bad_request() && std::mem::take(&mut self.sends_schema) {
+            if trouble.complaint().is_some_and(|complaint| self.adapt(complaint, &body, history)) {
                 continue;
             }
-            let key = self.provider.key.as_ref().map(|key| &*key.variable);
-            let error = trouble.to_error(&self.provider.url, key);
+            let error = trouble.to_error(&self.provider, self.job.step.limits().output_bytes);
             // What the host has shown cannot be taken back.
-            let may_retry = attempt < ATTEMPTS && streamed_bytes == 0;
+            let may_retry = attempt < ATTEMPTS && !received.has_answer && !received.has_reasoning;
             let Some(delay) = trouble.delay(attempt).filter(|_| may_retry) else {
                 return Err(error);
             };
-            self.job
-                .report(Progress::Stderr(format!(
-                    "{error}; trying again in {:.1} s\n",
-                    delay.as_secs_f32()
-                )))
-                .await;
+            let note = format!("{error}; trying again in {:.1} s\n", delay.as_secs_f32());
+            self.job.report(Progress::Stderr(note)).await;
             tokio::time::sleep(delay).await;
             attempt += 1;
         }
     }
 
-    async fn stream(
-        &self,
-        request: &ChatRequest,
-        streamed_bytes: &mut usize,
-    ) -> Result<StreamEnd, Trouble> {
-        let Provider { kind, url, key } = &self.provider;
-        let target = ServiceTarget {
-            endpoint: Endpoint::from_owned(url.as_str()),
-            // The client insists on a key, and a server that wants none ignores it.
-            auth: AuthData::from_single(key.as_ref().map_or("none", |key| &key.value)),
-            model: ModelIden::new(*kind, &*self.name),
-        };
-        let options = self.options();
-        let response = self.client.exec_chat_stream(target, request.clone(), Some(&options));
-        let (mut events, limit) = (response.await?.stream, self.job.step.limits().output_bytes);
-        while let Some(event) = events.next().await {
-            let (kind, text): (fn(_) -> _, _) = match event? {
-                ChatStreamEvent::Chunk(chunk) => (Progress::Answer, chunk.content),
-                ChatStreamEvent::ReasoningChunk(chunk) => (Progress::Reasoning, chunk.content),
-                ChatStreamEvent::End(reply) => return Ok(reply),
-                _ => continue,
-            };
-            *streamed_bytes += text.len();
-            if *streamed_bytes > limit {
-                return Err(Trouble::TooLarge(limit));
-            }
-            self.job.report(kind(text)).await;
-        }
-        Err(Trouble::Connection("the answer was cut short".into()))
-    }
-
-    fn options(&self) -> ChatOptions {
-        let mut options = ChatOptions::default()
-            .with_capture_content(true)
-            .with_capture_reasoning_content(true)
-            .with_capture_tool_calls(true)
-            .with_capture_usage(true)
-            .with_stream_header_timeout(SILENCE)
-            .with_stream_read_timeout(SILENCE);
-        let is_openai = self.provider.kind == AdapterKind::OpenAI;
-        options.reasoning_effort = match self.job.prompt.choice.thinking_level {
-            Some(ThinkingLevel::Low) => Some(ReasoningEffort::Low),
-            Some(ThinkingLevel::Medium) => Some(ReasoningEffort::Medium),
-            Some(ThinkingLevel::High) => Some(ReasoningEffort::High),
-            Some(ThinkingLevel::Max) if is_openai => Some(ReasoningEffort::XHigh),
-            Some(ThinkingLevel::Max) => Some(ReasoningEffort::Max),
-            // A budget is never sent to OpenAI. With no effort at all, the client would take the
-            // end of a name such as `qwen-max` for one, and cut it off.
-            _ => is_openai.then_some(ReasoningEffort::Budget(0)),
-        };
-        options.extra_body = self.sends_schema.then(|| {
-            let format = json!({ "name": "output", "schema": self.job.prompt.output_schema });
-            json!({ "response_format": { "type": "json_schema", "json_schema": format } })
+    fn body(&self, history: &[Entry]) -> Value {
+        let (prompt, settings) = (&self.job.prompt, &self.provider.settings);
+        let mut body = self.provider.wire.body(&Request {
+            model: &self.name,
+            instructions: prompt.instructions().filter(|text| !is_blank(text)),
+            history,
+            tools: &self.tools,
+            output_schema: prompt.output_schema.as_ref().filter(|_| self.sends_schema),
+            thinking: prompt.choice.thinking_level.unwrap_or(ThinkingLevel::None),
+            max_tokens: settings.max_output_tokens.map(u32::from),
+            is_live: prompt.live,
+            extras: &self.extras,
         });
-        options
+        patch(&mut body, &settings.extra_body);
+        body
     }
 
-    fn accept(&self, reply: StreamEnd) -> Result<StreamEnd, StepError> {
-        if let Some(usage) = &reply.captured_usage {
-            let count = |tokens: Option<i32>| tokens.and_then(|it| it.try_into().ok()).unwrap_or(0);
-            self.job.count(Usage::new(count(usage.prompt_tokens), count(usage.completion_tokens)));
+    /// Changes the request to meet a server's complaint. Returns whether it now differs from the
+    /// `refused` one. No change is ever undone, so this cannot go on for good.
+    fn adapt(&mut self, complaint: &str, refused: &Value, history: &[Entry]) -> bool {
+        const RESPONSES_CUES: [&str; 3] = ["/responses", "Responses API", "not a chat model"];
+        // A reply in one format cannot go back in another.
+        let is_fresh = !history.iter().any(|entry| matches!(entry, Entry::Reply(_)));
+        let wants_responses = RESPONSES_CUES.iter().any(|cue| complaint.contains(cue));
+        if self.provider.wire == Wire::Chat && is_fresh && wants_responses {
+            self.provider.wire = Wire::Responses;
+            return true;
         }
-        match &reply.captured_stop_reason {
-            Some(StopReason::MaxTokens(_)) => Err(failure(
-                "the answer was cut short at the model's limit of tokens; ask for less at once",
-            )),
-            Some(StopReason::ContentFilter(why)) => {
-                Err(failure(format!("the provider withheld the answer ({why})")))
+        self.extras.heed(complaint);
+        if self.body(history) == *refused {
+            // Servers refuse a schema in too many words to tell. The instructions hold it too.
+            self.sends_schema = false;
+        }
+        self.body(history) != *refused
+    }
+
+    async fn exchange(&self, body: &Value, received: &mut Received) -> Result<Reply, Trouble> {
+        let request = self.client.post(self.provider.endpoint()).json(body);
+        let sending = request.headers(self.provider.headers.clone()).send();
+        let response = tokio::time::timeout(SILENCE, sending).await??;
+        if !response.status().is_success() {
+            return Err(Trouble::from_response(response).await);
+        }
+        let mut reader = self.provider.wire.reader();
+        let result = self.read(response, &mut *reader, received).await;
+        if let Some(usage) = reader.usage() {
+            self.job.count(usage);
+        }
+        match result {
+            // Only the token counts or a last line can be missing.
+            Err(Trouble::Connection(_)) if reader.has_ended() => {}
+            result => result?,
+        }
+        let reply = reader.finish()?;
+        if !received.has_answer {
+            self.show(Piece::Answer(reply.text.clone()), received).await?;
+        }
+        Ok(reply)
+    }
+
+    async fn read(
+        &self,
+        response: Response,
+        reader: &mut dyn Reader,
+        received: &mut Received,
+    ) -> Result<(), Trouble> {
+        let limit = self.job.step.limits().output_bytes.saturating_add(EVENT_OVERHEAD);
+        let (mut events, mut is_stream) = (Events::new(response, limit), false);
+        while !reader.is_closed() {
+            match events.next().await? {
+                None => break,
+                Some(Event::Done) => reader.done(),
+                Some(Event::Data(event)) => {
+                    if let Some(message) = error_in(&event) {
+                        return Err(Trouble::Reported(message));
+                    }
+                    for piece in reader.event(&event)? {
+                        self.show(piece, received).await?;
+                    }
+                }
             }
-            _ => Ok(reply),
+            is_stream = true;
+        }
+        let stray = events.stray();
+        let body = serde_json::from_str(stray).unwrap_or(Value::Null);
+        match error_in(&body) {
+            Some(message) if is_stream => Err(Trouble::Reported(message)),
+            None if reader.has_ended() || (!is_stream && reader.whole(&body)) => Ok(()),
+            _ if is_stream || stray.is_empty() => {
+                Err(Trouble::Connection("the answer was cut short".into()))
+            }
+            _ => Err(Trouble::NoReply(message_in(stray))),
+        }
+    }
+
+    async fn show(&self, piece: Piece, received: &mut Received) -> Result<(), Trouble> {
+        received.bytes += match &piece {
+            Piece::Answer(text) | Piece::Reasoning(text) => text.len(),
+            Piece::Input(bytes) => *bytes,
+        };
+        if received.bytes > self.job.step.limits().output_bytes {
+            return Err(Trouble::TooLarge);
+        }
+        match piece {
+            Piece::Answer(text) if !text.is_empty() => {
+                received.has_answer = true;
+                self.job.report(Progress::Answer(text)).await;
+            }
+            Piece::Reasoning(text) if !text.is_empty() => {
+                received.has_reasoning = true;
+                self.job.report(Progress::Reasoning(text)).await;
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+/// Objects are merged, `null` removes a field, and anything else replaces it.
+fn patch(body: &mut Value, changes: &Object) {
+    let Some(body) = body.as_object_mut() else { return };
+    for (key, change) in changes {
+        match (body.get_mut(key), change) {
+            (Some(inner @ Value::Object(_)), Value::Object(changes)) => patch(inner, changes),
+            (_, Value::Null) => drop(body.remove(key)),
+            _ => drop(body.insert(key.clone(), change.clone())),
         }
     }
 }

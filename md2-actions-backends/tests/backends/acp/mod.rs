@@ -73,6 +73,19 @@ fn call(line: &mut Line, title: &str, kind: &str) -> Option<&'static str> {
 }
 
 #[tokio::test]
+async fn thinking_in_a_message_is_reasoning() {
+    let (_puppet, bench) = agent(json!({}), |line| {
+        for piece in ["<thi", "nk>Yes?</", "think>\n", "No."] {
+            say(line, "agent_message_chunk", piece);
+        }
+        Some("end_turn")
+    });
+    let ran = bench.prompt("Go.").run().await;
+    assert_eq!((&*ran.reasoning(), &*ran.said(Channel::Answer)), ("Yes?", "No."));
+    assert_eq!(ran.output(), "No.");
+}
+
+#[tokio::test]
 async fn the_session_is_set_up_and_the_last_words_are_the_answer() {
     let (puppet, bench) = agent(json!({ "loadSession": true }), |line| {
         say(line, "agent_thought_chunk", "Hm.");

@@ -11,7 +11,7 @@ use super::{
 use crate::mcp::with_server;
 use crate::support::{Asked, Bench, Model, Reply, assert_has, assert_lacks};
 
-fn claude(model: &Model) -> Bench {
+pub(super) fn claude(model: &Model) -> Bench {
     claude_with(model, &[])
 }
 

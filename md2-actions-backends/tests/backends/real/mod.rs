@@ -3,6 +3,7 @@
 mod acp;
 mod claude;
 mod codex;
+mod images;
 mod mcp;
 
 use std::path::PathBuf;

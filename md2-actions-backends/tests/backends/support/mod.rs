@@ -14,7 +14,7 @@ use tempfile::TempDir;
 
 pub(crate) use model::{Asked, Model, Reply};
 pub(crate) use puppet::{Line, Puppet};
-pub(crate) use trial::Trial;
+pub(crate) use trial::{Ran, Trial};
 
 /// How long to wait for what must happen, so that a broken test ends.
 const PATIENCE: Duration = Duration::from_secs(90);

@@ -9,9 +9,9 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use axum::body::Body;
-use axum::extract::State;
+use axum::extract::{DefaultBodyLimit, State};
 use axum::http::{HeaderMap, StatusCode, Uri};
-use axum::response::{IntoResponse, Response};
+use axum::response::{AppendHeaders, IntoResponse, Response};
 use axum::routing::post;
 use axum::{Json, Router};
 use md2_actions_runner::testing::Cue;
@@ -34,12 +34,22 @@ pub(crate) enum Reply {
     Cut(&'static str),
     /// Text that has reached the limit of tokens.
     Truncated(&'static str),
+    /// A status, headers and a body, as they are.
+    Raw(u16, Vec<(&'static str, &'static str)>, String),
     Hang,
 }
 
 impl Reply {
     pub(crate) fn text(text: impl Into<String>) -> Self {
         Self::Text(text.into())
+    }
+
+    pub(crate) fn body(body: impl ToString) -> Self {
+        Self::Raw(200, Vec::new(), body.to_string())
+    }
+
+    pub(crate) fn events(events: impl IntoIterator<Item = Value>) -> Self {
+        Self::body(events.into_iter().map(|event| format!("data: {event}\n\n")).collect::<String>())
     }
 
     pub(crate) fn error(status: u16, retry_after: Option<&'static str>) -> Self {
@@ -68,6 +78,7 @@ impl Model {
         let paths = ["/v1/chat/completions", "/v1/responses", "/v1/messages"];
         let routes =
             paths.iter().fold(Router::new(), |routes, path| routes.route(path, post(serve)));
+        let routes = routes.layer(DefaultBodyLimit::disable());
         let socket = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let url = format!("http://{}", socket.local_addr().unwrap());
         tokio::spawn(axum::serve(socket, routes.with_state(shared.clone())).into_future());
@@ -146,6 +157,10 @@ async fn serve(
                 json!({ "type": "error", "error": { "type": "api_error", "message": message } });
             let headers = retry_after.map(|value| [("retry-after", value)]);
             return (StatusCode::from_u16(status).unwrap(), headers, Json(error)).into_response();
+        }
+        Reply::Raw(status, headers, body) => {
+            return (StatusCode::from_u16(status).unwrap(), AppendHeaders(headers), body)
+                .into_response();
         }
         Reply::Hang => Body::from_stream(futures::stream::unfold(shared, |shared| async {
             tokio::time::sleep(Duration::from_millis(20)).await;

@@ -25,7 +25,7 @@ pub(super) fn render(asked: &Asked, reply: &Reply, number: u64) -> String {
             let offered = asked.offered().into_iter().find(|offered| offered.ends_with(name));
             parts.call = Some((offered.unwrap_or(name), input.to_string()));
         }
-        Reply::Status(..) | Reply::Hang => unreachable!("these are no streams"),
+        Reply::Status(..) | Reply::Raw(..) | Reply::Hang => unreachable!("these are no streams"),
     }
     let mut events = match &*asked.path {
         "/v1/messages" => messages(&parts, &asked.body["model"]),
@@ -100,8 +100,14 @@ fn messages(Parts { id, thought, text, call, is_truncated }: &Parts, model: &Val
     events
 }
 
-fn responses(Parts { id, text, call, .. }: &Parts) -> Vec<Value> {
+fn responses(Parts { id, thought, text, call, is_truncated }: &Parts) -> Vec<Value> {
     let mut events = vec![json!({ "type": "response.created", "response": { "id": id } })];
+    if let Some(thought) = thought {
+        let item = json!({ "type": "reasoning", "id": format!("{id}_r"), "summary": [] });
+        events.push(json!({ "type": "response.output_item.added", "item": item }));
+        events.push(json!({ "type": "response.reasoning_summary_text.delta", "summary_index": 0, "delta": thought }));
+        events.push(json!({ "type": "response.output_item.done", "item": item }));
+    }
     let item = match call {
         Some((name, input)) => {
             // Codex groups the tools of each MCP server, and `group.tool` calls one of those.
@@ -120,6 +126,12 @@ fn responses(Parts { id, text, call, .. }: &Parts) -> Vec<Value> {
     };
     let usage = json!({ "input_tokens": 30, "output_tokens": 4, "total_tokens": 34 });
     events.push(json!({ "type": "response.output_item.done", "item": item }));
-    events.push(json!({ "type": "response.completed", "response": { "id": id, "usage": usage } }));
+    let mut last =
+        json!({ "type": "response.completed", "response": { "id": id, "usage": usage } });
+    if *is_truncated {
+        last["type"] = "response.incomplete".into();
+        last["response"]["incomplete_details"] = json!({ "reason": "max_output_tokens" });
+    }
+    events.push(last);
     events
 }

@@ -1,3 +1,6 @@
+mod entries;
+mod protocol;
+
 use std::sync::{Arc, Mutex};
 
 use axum::http::{HeaderMap, StatusCode};
@@ -56,15 +59,41 @@ fn serve(line: &mut Line) -> Option<()> {
     }
 }
 
+/// A server whose replies, each with a `result` or an `error`, come from a function.
+fn replying(reply_to: impl Fn(&Value) -> Value + Send + Sync + 'static) -> Puppet {
+    Puppet::new(move |line| {
+        loop {
+            let request = line.hear()?;
+            if !request["id"].is_null() {
+                let mut reply = reply_to(&request);
+                (reply["jsonrpc"], reply["id"]) = ("2.0".into(), request["id"].clone());
+                line.say(reply);
+            }
+        }
+    })
+}
+
+/// A server whose tools all have this result.
+pub(crate) fn answering(result: Value) -> Puppet {
+    replying(move |request| match request["method"].as_str() {
+        Some("tools/call") => json!({ "result": result }),
+        _ => json!({ "result": result_of(request) }),
+    })
+}
+
 pub(crate) fn with_server(bench: Bench, settings: Value) -> Bench {
     let tools = serde_json::from_value::<McpSettings>(settings).unwrap().tools("S", &bench.folder);
     bench.tools(tools)
 }
 
-fn over_stdio(puppet: &Puppet, mut settings: Value) -> Bench {
+fn over_stdio(puppet: &Puppet, settings: Value) -> Bench {
+    over_stdio_in(Bench::new(), puppet, settings)
+}
+
+pub(crate) fn over_stdio_in(bench: Bench, puppet: &Puppet, mut settings: Value) -> Bench {
     let [program, arguments @ ..] = puppet.command();
     (settings["command"], settings["args"]) = (program.into(), json!(arguments));
-    with_server(Bench::new(), settings)
+    with_server(bench, settings)
 }
 
 async fn listen(routes: Router) -> String {

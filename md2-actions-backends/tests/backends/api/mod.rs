@@ -1,18 +1,48 @@
+mod chat;
+mod messages;
+mod requests;
+mod responses;
+
 use md2_actions_core::ThinkingLevel;
 use md2_actions_runner::ToolOutcome::{Completed, Denied, Failed};
-use md2_actions_runner::{Channel, ErrorKind};
-use serde_json::json;
+use md2_actions_runner::{Channel, ErrorKind, Event};
+use serde_json::{Value, json};
 
-use crate::support::{Bench, KEY, KEY_VARIABLE, Model, Reply, assert_has, assert_lacks};
+use crate::support::{
+    Bench, KEY, KEY_VARIABLE, Model, Ran, Reply, Trial, assert_has, assert_lacks,
+};
 
-const PROVIDERS: [&str; 2] = ["openai", "anthropic"];
+pub(crate) const PROVIDERS: [&str; 3] = ["openai", "openai-responses", "anthropic"];
 const TYPED: &str = "output:\n  type: object\n  items:\n    - { name: id, type: string }";
 
-fn bench(provider: &str, model: &Model) -> Bench {
-    Bench::new().agent(json!({
+pub(crate) fn bench(provider: &str, model: &Model) -> Bench {
+    bench_with(provider, model, json!({}))
+}
+
+/// The same, with these settings changed.
+pub(crate) fn bench_with(provider: &str, model: &Model, changes: Value) -> Bench {
+    let mut settings = json!({
         "protocol": "api", "provider": provider, "models": ["small-max", "claude-opus-4-6"],
         "baseUrl": format!("{}/v1", model.url), "apiKeyEnv": KEY_VARIABLE,
-    }))
+    });
+    for (key, value) in changes.as_object().unwrap() {
+        settings[key] = value.clone();
+    }
+    Bench::new().agent(settings)
+}
+
+/// An action that may call `look`.
+pub(crate) fn look(bench: &Bench) -> Trial {
+    bench.markdown("customTools: [look]", "Go.")
+}
+
+/// The input of each tool call.
+fn inputs(ran: &Ran) -> Vec<&Value> {
+    let calls = ran.events.iter().filter_map(|event| match event {
+        Event::ToolCall { input, .. } => Some(input),
+        _ => None,
+    });
+    calls.collect()
 }
 
 async fn conforms(provider: &str) {
@@ -24,6 +54,11 @@ async fn conforms(provider: &str) {
 #[tokio::test]
 async fn openai_conforms() {
     conforms("openai").await;
+}
+
+#[tokio::test]
+async fn openai_responses_conforms() {
+    conforms("openai-responses").await;
 }
 
 #[tokio::test]
@@ -155,6 +190,49 @@ async fn a_busy_server_is_asked_again_when_it_says() {
         let notes = ran.said(Channel::Stderr);
         let delays: Vec<_> = notes.lines().filter_map(|line| line.rsplit(" in ").next()).collect();
         assert_eq!(delays, ["0.1 s", "0.0 s", "2.0 s"]);
+    }
+}
+
+#[tokio::test]
+async fn the_server_decides_whether_and_when_it_is_asked_again() {
+    let headers = vec![("x-should-retry", "true"), ("retry-after-ms", "200"), ("retry-after", "9")];
+    let model = Model::queued([
+        Reply::Raw(400, headers, "not yet".into()),
+        Reply::Raw(503, vec![("x-should-retry", "false")], "never".into()),
+    ])
+    .await;
+    let ran = bench("openai", &model).prompt("Go.").run().await;
+    assert_has(ran.said(Channel::Stderr), "not yet; trying again in 0.2 s");
+    assert_has(ran.error(), "never");
+}
+
+#[tokio::test]
+async fn a_reply_that_is_no_stream_is_read() {
+    let part = |kind| json!([{ "type": kind, "text": "Whole." }]);
+    let bodies = [
+        json!({ "choices": [{ "message": { "content": "Whole." }, "finish_reason": "stop" }] }),
+        json!({ "status": "completed", "error": null, "output": [{ "type": "message", "content": part("output_text") }] }),
+        json!({ "content": part("text"), "stop_reason": "end_turn" }),
+    ];
+    for (provider, body) in PROVIDERS.into_iter().zip(bodies) {
+        let model = Model::queued([Reply::body(format!("{body:#}"))]).await;
+        let ran = bench(provider, &model).prompt("Go.").run().await;
+        assert_eq!((ran.output(), &*ran.said(Channel::Answer)), (&json!("Whole."), "Whole."));
+    }
+}
+
+#[tokio::test]
+async fn a_success_that_is_no_reply_is_shown() {
+    let bodies = [
+        ("<h1>\nPlease log in: here</h1>", "<h1> Please log in: here</h1>"),
+        (r#"{ "error": { "message": "no balance" } }"#, "no balance"),
+        (r#"{ "code": 17 }"#, r#"{"code":17}"#),
+    ];
+    for provider in PROVIDERS {
+        for (body, shown) in bodies {
+            let model = Model::queued([Reply::body(body)]).await;
+            assert_has(bench(provider, &model).prompt("Go.").run().await.error(), shown);
+        }
     }
 }
 

@@ -1,0 +1,89 @@
+//! A response's body, as server-sent events.
+//!
+//! Unlike a general parser, this keeps the text that is no event. A server that ignores `stream`
+//! puts its reply there, and a gateway its error page.
+
+use reqwest::Response;
+use serde_json::Value;
+
+use super::model::SILENCE;
+use super::trouble::{Trouble, message_in};
+
+pub(super) enum Event {
+    Data(Value),
+    /// The line with which a Chat Completions stream may end.
+    Done,
+}
+
+pub(super) struct Events {
+    response: Response,
+    /// The most bytes that one event, or the text that is no event, may have.
+    limit: usize,
+    chunk: std::vec::IntoIter<u8>,
+    follows_return: bool,
+    is_over: bool,
+    stray: String,
+}
+
+impl Events {
+    pub(super) fn new(response: Response, limit: usize) -> Self {
+        let (chunk, stray) = Default::default();
+        Self { response, limit, chunk, follows_return: false, is_over: false, stray }
+    }
+
+    /// The lines so far that belong to no event.
+    pub(super) fn stray(&self) -> &str {
+        self.stray.trim()
+    }
+
+    pub(super) async fn next(&mut self) -> Result<Option<Event>, Trouble> {
+        let (mut data, mut is_error) = (String::new(), false);
+        while let Some(line) = self.line().await? {
+            let line = line.trim_start_matches('\u{feff}');
+            match line.split_once(':').unwrap_or((line, "")) {
+                _ if line.is_empty() && !data.trim().is_empty() => break,
+                ("data", value) => data.extend([value, "\n"]),
+                ("event", name) => is_error = name.trim() == "error",
+                // This is how older versions of llama.cpp report one.
+                ("error", value) => return Err(Trouble::Reported(message_in(value))),
+                ("" | "id" | "retry", _) => {}
+                _ => self.stray.extend([line, "\n"]),
+            }
+            if data.len() + self.stray.len() > self.limit {
+                return Err(Trouble::TooLarge);
+            }
+        }
+        match data.trim() {
+            "" => Ok(None),
+            "[DONE]" => Ok(Some(Event::Done)),
+            data if is_error => Err(Trouble::Reported(message_in(data))),
+            data => match serde_json::from_str(data) {
+                Ok(event) => Ok(Some(Event::Data(event))),
+                Err(_) => Err(Trouble::Connection("the answer was cut short or garbled".into())),
+            },
+        }
+    }
+
+    /// A line may end in a line feed, a carriage return or both, and the last in nothing.
+    async fn line(&mut self) -> Result<Option<String>, Trouble> {
+        let mut line = Vec::new();
+        while !self.is_over {
+            for byte in self.chunk.by_ref() {
+                let follows_return = std::mem::replace(&mut self.follows_return, byte == b'\r');
+                match byte {
+                    b'\n' if follows_return => {}
+                    b'\n' | b'\r' => return Ok(Some(String::from_utf8_lossy(&line).into())),
+                    _ => line.push(byte),
+                }
+            }
+            if line.len() > self.limit {
+                return Err(Trouble::TooLarge);
+            }
+            match tokio::time::timeout(SILENCE, self.response.chunk()).await?? {
+                Some(chunk) => self.chunk = Vec::from(chunk).into_iter(),
+                None => self.is_over = true,
+            }
+        }
+        Ok((!line.is_empty()).then(|| String::from_utf8_lossy(&line).into()))
+    }
+}
