@@ -57,6 +57,8 @@ mod manual {
         bindings: "../docs/bindings.md",
         embedding: "../docs/embedding.md",
         executors: "../docs/executors.md",
+        mcp: "../docs/mcp.md",
+        models: "../docs/models.md",
         testing: "../docs/testing.md",
     }
 }

@@ -42,12 +42,18 @@ fn the_demo_prints_what_the_readme_shows() {
 
 #[test]
 fn the_sample_settings_are_valid() {
-    let sandbox = Sandbox::new();
-    let settings = blocks(include_str!("../../docs/projects.md"), "json").next().unwrap();
-    sandbox.write("md2-actions.json", settings);
-    sandbox.run(&["check"], 0);
+    let pages = [
+        include_str!("../../docs/mcp.md"),
+        include_str!("../../docs/models.md"),
+        include_str!("../../docs/projects.md"),
+    ];
     let checker = md2_actions::schema::Checker::new(&md2_actions::settings_schema()).unwrap();
-    assert_eq!(checker.check(&serde_json::from_str(settings).unwrap()), []);
+    for page in pages {
+        let (sandbox, settings) = (Sandbox::new(), blocks(page, "json").next().unwrap());
+        sandbox.write("md2-actions.json", settings);
+        sandbox.run(&["check"], 0);
+        assert_eq!(checker.check(&serde_json::from_str(settings).unwrap()), []);
+    }
 }
 
 #[test]
