@@ -28,6 +28,7 @@
 mod cards;
 mod git;
 mod project;
+mod rewrite;
 #[cfg(feature = "serve")]
 pub mod serve;
 mod settings;
@@ -37,6 +38,7 @@ mod workspace;
 
 pub use md2_actions_backends as backends;
 pub use md2_actions_core::*;
+pub use md2_actions_runner::flow;
 pub use md2_actions_runner::*;
 pub use md2_actions_schema as schema;
 pub use project::{Project, ProjectBuilder};

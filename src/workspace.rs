@@ -6,7 +6,9 @@ use std::{fs, io};
 use md2_actions_core::internal::read_text;
 
 use crate::cards::Cards;
-use crate::git::{Reflog, Snapshot, Worktrees};
+use crate::flow::Worktree;
+use crate::git::{NewWorktree, Reflog, Snapshot, Worktrees};
+use crate::state::StateFolder;
 use crate::{Changes, Context, Folders, Limits, Observation, Workspace, async_trait};
 
 pub(crate) struct Disk {
@@ -17,6 +19,21 @@ pub(crate) struct Disk {
 impl Disk {
     pub(crate) fn new(folders: Folders, cards: Cards) -> Self {
         Self { folders, cards }
+    }
+
+    /// A card in the opened repository, where its file may have another name than in its worktree.
+    fn original(&self, card: &Context) -> io::Result<Context> {
+        let found = self.cards.find(&self.folders.repository, card);
+        found.ok_or_else(|| io::Error::other("the card is not in the repository"))
+    }
+
+    /// Returns the repository's root and the card's id.
+    fn worktree_terms(&self, card: &Context) -> io::Result<(PathBuf, String)> {
+        self.original(card)?;
+        let id = card
+            .get("cardId")
+            .ok_or_else(|| io::Error::other("the card has no `id` to name it by"))?;
+        Ok((self.folders.repository.clone(), id.into()))
     }
 
     /// One of the project's folders, in another checkout.
@@ -41,6 +58,29 @@ impl Workspace for Disk {
     async fn worktree(&self, branch: &str) -> io::Result<PathBuf> {
         let (root, branch) = (self.folders.repository.clone(), branch.to_owned());
         unblock(move || Worktrees::list(&root).on_branch(&branch)).await
+    }
+
+    async fn planned_worktree(&self, card: &Context) -> io::Result<Worktree> {
+        let (root, id) = self.worktree_terms(card)?;
+        let planned = unblock(move || NewWorktree::plan(&root, &id)).await?;
+        Ok(Worktree::new(planned.branch, planned.project))
+    }
+
+    async fn create_worktree(&self, card: &Context) -> io::Result<Worktree> {
+        let (root, id) = self.worktree_terms(card)?;
+        let (made, number) = unblock(move || {
+            // Git fails if it comes upon a worktree that another git is still making.
+            let _turn = StateFolder::new(&root).lock("worktrees")?;
+            let planned = NewWorktree::plan(&root, &id)?;
+            planned.make(&root).map(|number| (planned, number))
+        })
+        .await?;
+        self.cards.assign(&self.original(card)?, &made.branch, number).map_err(io::Error::other)?;
+        Ok(Worktree::new(made.branch, made.project))
+    }
+
+    async fn move_card(&self, card: &Context, state: &str) -> io::Result<()> {
+        self.cards.set_state(&self.original(card)?, state).map(drop).map_err(io::Error::other)
     }
 
     fn exists(&self, path: &Path) -> bool {

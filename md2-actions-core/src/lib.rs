@@ -34,6 +34,7 @@ mod read;
 mod template;
 mod text;
 
+pub mod flow;
 #[doc(hidden)]
 pub mod shape;
 

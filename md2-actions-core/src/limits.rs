@@ -18,6 +18,8 @@ pub struct Limits {
     pub output_bytes: usize,
     /// Model turns in one step of a tool loop.
     pub model_turns: usize,
+    /// Commands, prompts and tool calls of one run that work at once.
+    pub jobs: usize,
 }
 
 impl Default for Limits {
@@ -29,6 +31,7 @@ impl Default for Limits {
             steps: 100_000,
             output_bytes: 16 << 20,
             model_turns: 50,
+            jobs: 16,
         }
     }
 }

@@ -1,3 +1,4 @@
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -16,10 +17,14 @@ pub struct Call {
     pub action: Arc<Action>,
     /// What the run was started on.
     pub context: Arc<Context>,
-    /// Where to run: the repository's root, or the card's worktree.
+    /// Where to run: the repository's root or the card's worktree, or the `cwd` in there.
     pub folder: PathBuf,
     /// What to do.
     pub work: Work,
+    /// The environment variables to add.
+    pub env: BTreeMap<String, String>,
+    /// The id of its attempt. A call that is only checked has none.
+    pub(crate) step_id: Option<String>,
 }
 
 /// What an executor is asked to do. Tool actions never reach one: the runner calls the tool.
@@ -104,7 +109,8 @@ impl Call {
 
     /// What an executor must opt in to before it is given this call.
     pub fn needs(&self) -> Vec<Ability> {
-        let Some(prompt) = self.prompt() else { return Vec::new() };
+        let env = (!self.env.is_empty()).then_some(Ability::Environment);
+        let Some(prompt) = self.prompt() else { return Vec::from_iter(env) };
         let limit = match prompt.tools {
             ToolLimit::Default => None,
             ToolLimit::ReadOnly => Some(Ability::ReadOnlyTools),
@@ -112,7 +118,10 @@ impl Call {
             _ => Some(Ability::ToolAllowlist),
         };
         let continues = prompt.conversation.as_ref().map(|_| Ability::Continue);
-        [limit, prompt.live.then_some(Ability::Turns), continues].into_iter().flatten().collect()
+        [limit, prompt.live.then_some(Ability::Turns), continues, env]
+            .into_iter()
+            .flatten()
+            .collect()
     }
 }
 

@@ -5,8 +5,8 @@ use md2_actions_core::Context;
 /// The values that say where a card runs. They only make sense together.
 const WORKTREE_KEYS: [&str; 3] = ["worktree", "worktreeBranch", "worktreeError"];
 /// The other values that come from a card's text.
-const HEADER_KEYS: [&str; 6] =
-    ["type", "state", "title", "cardId", "cardInternalId", "cardReferences"];
+const HEADER_KEYS: [&str; 7] =
+    ["type", "state", "title", "cardId", "cardInternalId", "cardReferences", "cardBranch"];
 
 /// The keys to which the host has given another value than the card has, such as an unsaved state.
 pub(crate) fn own_keys(given: &Context, card: &Context) -> Vec<String> {

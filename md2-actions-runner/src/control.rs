@@ -1,7 +1,8 @@
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::Arc;
 
 use crate::Next;
+use crate::flow::Answer;
 use crate::watched::Watched;
 
 /// Steers a run from anywhere. No method waits, and after the run's end none does anything.
@@ -10,17 +11,43 @@ pub struct Control(Arc<Watched<State>>);
 
 #[derive(Debug, Default)]
 struct State {
-    cancelled: bool,
+    cancels: u32,
     inputs: VecDeque<Next>,
     /// The approvals that were asked for, with their answers.
     approvals: HashMap<u64, Option<bool>>,
     last_approval: u64,
+    /// The ids of the questions that can be answered.
+    questions: HashSet<String>,
+    replies: VecDeque<(String, Answer)>,
+    are_questions_postponed: bool,
+    /// The test kit's answers, by step.
+    script: Option<Script>,
+}
+
+struct Script(Box<Answers>);
+
+type Answers = dyn FnMut(&str) -> Option<Answer> + Send;
+
+impl std::fmt::Debug for Script {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Script")
+    }
+}
+
+/// What a driver hears from its control.
+pub(crate) enum Signal {
+    Cancel,
+    Reply(String, Answer),
+    /// Nobody answers questions any more.
+    Postponed,
 }
 
 impl Control {
-    /// Stops the current step, and runs no further ones. A queued run leaves the queue.
+    /// Stops the current steps, and runs no further ones. A queued run leaves the queue.
+    ///
+    /// A flow still runs its `finally`. A second cancel stops that too.
     pub fn cancel(&self) {
-        self.0.update(|state| state.cancelled = true);
+        self.0.update(|state| state.cancels = state.cancels.saturating_add(1));
     }
 
     /// Sends a message to the live session, as soon as it waits for one.
@@ -41,13 +68,82 @@ impl Control {
         })
     }
 
-    /// Whether [`cancel`](Self::cancel) was called.
-    pub fn is_cancelled(&self) -> bool {
-        self.0.read(|state| state.cancelled)
+    /// Answers an [`Event::QuestionAsked`](crate::Event::QuestionAsked). Returns whether it was open.
+    pub fn reply(&self, id: &str, answer: Answer) -> bool {
+        self.0.update(|state| {
+            let open = state.questions.take(id);
+            open.map(|id| state.replies.push_back((id, answer))).is_some()
+        })
     }
 
-    pub(crate) async fn cancelled(&self) {
-        self.0.wait(|state| state.cancelled.then_some(())).await;
+    /// Says that nobody will answer questions now, though the request was interactive.
+    ///
+    /// The run then stops as [`Status::Waiting`](crate::Status::Waiting) once only questions are left.
+    pub fn postpone_questions(&self) {
+        self.0.update(|state| state.are_questions_postponed = true);
+    }
+
+    /// Whether [`cancel`](Self::cancel) was called.
+    pub fn is_cancelled(&self) -> bool {
+        self.cancels() > 0
+    }
+
+    pub(crate) fn are_questions_postponed(&self) -> bool {
+        self.0.read(|state| state.are_questions_postponed)
+    }
+
+    #[cfg(feature = "testing")]
+    pub(crate) fn answer_with(&self, script: impl FnMut(&str) -> Option<Answer> + Send + 'static) {
+        self.0.update(|state| state.script = Some(Script(Box::new(script))));
+    }
+
+    pub(crate) fn cancels(&self) -> u32 {
+        self.0.read(|state| state.cancels)
+    }
+
+    pub(crate) async fn cancelled(&self, times: u32) {
+        self.0.wait(|state| (state.cancels >= times).then_some(())).await;
+    }
+
+    /// The next news for a run that knows of `cancels`. The runs of a batch share one control.
+    pub(crate) async fn signal(
+        &self,
+        cancels: u32,
+        is_attended: bool,
+        asks: impl Fn(&str) -> bool,
+    ) -> Signal {
+        let news = |state: &mut State| {
+            if let Some(place) = state.replies.iter().position(|(id, _)| asks(id)) {
+                return state.replies.remove(place).map(|(id, answer)| Signal::Reply(id, answer));
+            }
+            if state.cancels > cancels {
+                return Some(Signal::Cancel);
+            }
+            (is_attended && state.are_questions_postponed).then_some(Signal::Postponed)
+        };
+        self.0.wait(news).await
+    }
+
+    pub(crate) fn open_question(&self, id: &str, step: &str) {
+        self.0.update(|state| match state.script.as_mut().and_then(|script| script.0(step)) {
+            Some(answer) => state.replies.push_back((id.into(), answer)),
+            None => drop(state.questions.insert(id.into())),
+        });
+    }
+
+    pub(crate) fn close_question(&self, id: &str) {
+        self.0.update(|state| state.questions.remove(id));
+    }
+
+    /// Closes all of these questions, unless one has just been answered.
+    pub(crate) fn close_unanswered<'a>(
+        &self,
+        mut ids: impl Iterator<Item = &'a String> + Clone,
+    ) -> bool {
+        self.0.update(|state| {
+            let are_open = ids.clone().all(|id| state.questions.contains(id));
+            are_open && ids.all(|id| state.questions.remove(id))
+        })
     }
 
     pub(crate) async fn next_input(&self) -> Next {

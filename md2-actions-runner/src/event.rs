@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::{Commit, Report, StepReport, Usage};
 
-/// Something that happened in a run. Those between a step's start and end belong to that step.
+/// Something that happened in a run.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
 #[non_exhaustive]
@@ -23,7 +23,13 @@ pub enum Event {
     /// An attempt has started.
     #[non_exhaustive]
     StepStarted {
-        /// The id of the action.
+        /// Names it among the run's attempts.
+        #[serde(default)]
+        id: String,
+        /// Under an `each`, the index of its item.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        item: Option<usize>,
+        /// The id of the action. A step of a flow is `FLOW#ID`, or else `FLOW#N`.
         action: String,
         /// Its label.
         label: String,
@@ -124,6 +130,18 @@ pub enum Event {
     ApprovalWithdrawn {
         /// The id that it was asked with.
         id: u64,
+    },
+    /// A flow waits for [`Control::reply`](crate::Control::reply).
+    ///
+    /// Once the question is answered or given up, a step with its id starts and ends.
+    #[non_exhaustive]
+    QuestionAsked {
+        /// What to answer with.
+        id: String,
+        /// The step: `FLOW#ID`, or else `FLOW#N`.
+        action: String,
+        /// The question.
+        text: String,
     },
     /// What an event from a later release is read as. It is never sent.
     #[serde(other)]

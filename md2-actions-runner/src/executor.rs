@@ -15,6 +15,7 @@ use crate::{Call, Step};
 ///   error. The future is dropped if that takes more than four seconds, or if the host drops the
 ///   run, so dropping it must stop the work too.
 /// - **Values.** Each value in a command must arrive as text, and never run as code.
+/// - **Environment.** Opt in to [`Ability::Environment`] only if [`Call::env`] reaches the program.
 /// - **Tool limits.** Opt in to one only if the agent can use nothing but [`Step::tools`].
 /// - **Turns.** After each answer of an agent, call [`Step::end_turn`] and do as it says. Live
 ///   sessions and the repair of typed output both work through it.
@@ -89,6 +90,8 @@ pub enum Ability {
     Turns,
     /// Continuing the conversation of an earlier run.
     Continue,
+    /// Adding [`Call::env`] to the environment of the program that it starts.
+    Environment,
 }
 
 impl fmt::Display for Ability {
@@ -99,6 +102,7 @@ impl fmt::Display for Ability {
             Self::NoTools => "enforce a limit of no tools",
             Self::Turns => "keep a live session",
             Self::Continue => "continue a conversation",
+            Self::Environment => "set environment variables",
         })
     }
 }
@@ -224,9 +228,12 @@ pub enum ErrorKind {
     FailWhen,
     /// A limit was reached.
     Limit,
+    /// A person said no to a question.
+    // The numbers keep `Other` as it was released.
+    Declined = 11,
     /// Anything else.
     #[serde(other)]
-    Other,
+    Other = 10,
 }
 
 impl StepError {

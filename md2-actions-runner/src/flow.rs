@@ -1,3 +1,45 @@
-//! The shape of an action's whole run.
+//! What flows add: questions, steps that run at once, budgets and worktrees.
 
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+pub use md2_actions_core::flow::*;
+
+pub use crate::journal::Fact;
 pub use crate::menu::outline::{Outline, Part};
+pub use crate::run::{LiveEvent, LiveEvents};
+pub use crate::workspace::Worktree;
+
+/// What an `ask` puts to a person.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Question {
+    /// What to answer with. It stays the same while the run waits, and each attempt has a new one.
+    pub id: String,
+    /// The text.
+    pub text: String,
+}
+
+/// What a person says to a [`Question`]. It is also the output of that step.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Answer {
+    /// Yes or no. A no fails the step.
+    pub approved: bool,
+    /// A remark, which later steps can read.
+    #[serde(default)]
+    pub text: String,
+}
+
+impl Answer {
+    /// A yes or a no, with no remark.
+    pub fn new(approved: bool) -> Self {
+        Self { approved, text: String::new() }
+    }
+
+    /// Adds a remark.
+    #[must_use]
+    pub fn with_text(self, text: impl Into<String>) -> Self {
+        Self { text: text.into(), ..self }
+    }
+}

@@ -161,7 +161,9 @@ impl Carried {
             Ok(Event::StepEnded { step }) if one_conversation && step.phase == Phase::Main => {
                 self.conversation.clone_from(&step.conversation);
             }
-            Ok(Event::RunEnded { report }) => self.has_failed |= report.status != Status::Completed,
+            Ok(Event::RunEnded { report }) => {
+                self.has_failed |= !matches!(report.status, Status::Completed | Status::Waiting);
+            }
             Ok(_) => {}
             Err(_) => self.has_failed = true,
         }

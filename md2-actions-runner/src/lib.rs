@@ -21,6 +21,7 @@
 //! # Ok::<(), md2_actions_core::Refusal>(())
 //! ```
 
+mod budget;
 mod call;
 mod card;
 mod clock;
@@ -31,16 +32,19 @@ mod for_each;
 mod journal;
 mod machine;
 mod menu;
+mod output;
 mod plan;
 mod prepare;
 mod program;
 mod queue;
 mod report;
 mod request;
+mod resume;
 mod router;
 mod run;
 mod runner;
 mod schedule;
+mod secrets;
 mod step;
 mod tools;
 mod trigger;

@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::flow::Question;
 use crate::{Conversation, ErrorKind, RunRecord, Timestamp};
 
 /// How a run ended.
@@ -22,7 +23,7 @@ pub struct Report {
     pub status: Status,
     /// The started action's output: text, or a typed value. `null` if it did not run.
     pub output: Value,
-    /// Each attempt that started, in order. A resumed run includes its earlier ones.
+    /// Each attempt, in the order in which they ended. A resumed run includes its earlier ones.
     pub steps: Vec<Arc<StepReport>>,
     /// Why the run failed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -30,13 +31,17 @@ pub struct Report {
     /// What was odd about the run, and did not stop it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<Diagnostic>,
+    /// The questions that a waiting run waits for.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub questions: Vec<Question>,
 }
 
 /// A journal keeps no warnings, so this report has none.
 impl From<RunRecord> for Report {
-    fn from(RunRecord { start, status, error, steps, .. }: RunRecord) -> Self {
-        let (run_id, action, output) = (start.run_id, start.request.action, root_output(&steps));
-        Self { run_id, action, status, output, steps, error, warnings: Vec::new() }
+    fn from(RunRecord { start, status, error, steps, output, questions, .. }: RunRecord) -> Self {
+        let (run_id, action) = (start.run_id, start.request.action);
+        let output = output.unwrap_or_else(|| root_output(&steps));
+        Self { run_id, action, status, output, steps, error, warnings: Vec::new(), questions }
     }
 }
 
@@ -62,6 +67,8 @@ pub enum Status {
     Running,
     /// Only in history: its process died, or it was dropped.
     Interrupted,
+    /// It goes on once a question is answered. Until then it holds no process and no lock.
+    Waiting,
 }
 
 /// How one attempt ended.
@@ -69,18 +76,33 @@ pub enum Status {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct StepReport {
-    /// The id of the action.
+    /// Names it among the run's attempts. Those that the first release recorded have none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
+    /// The id of the action. A step of a flow is `FLOW#ID`, or else `FLOW#N`.
     pub action: String,
     /// The link that led to it.
     pub phase: Phase,
     /// Which attempt this was, from 1.
     pub attempt: u32,
+    /// Under an `each`, the index of its item.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub item: Option<usize>,
     /// The outcome.
     pub status: StepStatus,
     /// Text, or the typed value.
     pub output: Value,
     /// Whether the middle of the output was cut to fit the limit.
     pub truncated: bool,
+    /// In a flow, a command's stdout, if that is not the same as its output.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stdout: Option<String>,
+    /// In a flow, what it wrote to stderr.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stderr: Option<String>,
+    /// The actions of the `on` rules that its output matched.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub matched: Vec<String>,
     /// A command's exit code.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub exit_code: Option<i32>,
@@ -90,6 +112,12 @@ pub struct StepReport {
     /// The way in which it failed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error_kind: Option<ErrorKind>,
+    /// Whether its failure ends the run, whatever `retry` and `continueOnError` say.
+    #[serde(default, rename = "final", skip_serializing_if = "std::ops::Not::not")]
+    pub is_final: bool,
+    /// Whether it was stopped by the timeout of a flow or a step around it.
+    #[serde(default, rename = "halted", skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) was_halted: bool,
     /// The files that it added, changed or removed, if the action tracks them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub changed_files: Option<Vec<String>>,
@@ -122,6 +150,8 @@ pub enum StepStatus {
     Failed,
     /// The run was cancelled during it.
     Cancelled,
+    /// It was left out, by its `if` or `unless` or for a passed budget.
+    Skipped,
 }
 
 impl fmt::Display for Status {

@@ -54,6 +54,7 @@ pub struct Request {
     pub follow_up: bool,
     /// A template that takes the place of the started action's prompt, as in a schedule of md²'s.
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(skip)]
     pub(crate) whole_prompt: Option<String>,
 }
 
@@ -190,7 +191,8 @@ impl Request {
 
     /// Says whether someone will answer through the run's [`Control`](crate::Control).
     ///
-    /// If not, approvals are denied, and a live session finishes after its first turn.
+    /// If not, approvals are denied, a live session finishes after its first turn, and a question
+    /// leaves the run waiting.
     #[must_use]
     pub fn interactive(self, interactive: bool) -> Self {
         Self { interactive, ..self }

@@ -2,15 +2,16 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::{fmt, io};
 
-use md2_actions_core::{Catalog, Code, Context, Diagnostic, Phase, Refusal};
+use md2_actions_core::{Catalog, Code, Context, Diagnostic, Refusal};
 
+use crate::journal::Past;
 use crate::prepare::{Checks, Prepared};
 use crate::queue::{Queue, Ticket};
 use crate::run::Driver;
 use crate::watched::Watched;
 use crate::{
-    Clock, Control, Conversation, Executor, Folders, Journal, JournalEntry, Locks, PlannedStep,
-    Report, Request, Run, RunStart, Status, SystemClock, Timestamp, Tools, Workspace,
+    Clock, Control, Executor, Folders, Journal, Locks, PlannedStep, Report, Request, Run, RunStart,
+    SystemClock, Timestamp, Tools, Workspace,
 };
 
 /// Starts runs. Clones share their queues and tools.
@@ -27,7 +28,7 @@ pub(crate) struct Parts {
     pub(crate) clock: Box<dyn Clock>,
     pub(crate) queue: Arc<Queue>,
     pub(crate) changes: Watched<ReportedChanges>,
-    journal: Option<Box<dyn Journal>>,
+    pub(crate) journal: Option<Box<dyn Journal>>,
 }
 
 /// What the host has said about changes, for live sessions that finish by themselves.
@@ -156,7 +157,7 @@ impl Runner {
         catalog: &Catalog,
         request: impl Into<Request>,
     ) -> Result<Vec<PlannedStep>, Refusal> {
-        Ok(self.prepare(catalog, request.into(), Checks::DRY_RUN).await?.preview())
+        Ok(self.preview(&self.prepare(catalog, request.into(), Checks::DRY_RUN).await?))
     }
 
     pub(crate) async fn launch(
@@ -170,77 +171,15 @@ impl Runner {
             started_at: self.0.clock.now().into(),
             request: prepared.plan.request.clone(),
             own_keys: prepared.own_keys.clone(),
+            is_extended: prepared.plan.program.is_extended,
         };
-        let mut driver = Driver::new(self.clone(), prepared, start.run_id.clone(), control);
+        let mut driver =
+            Driver::new(self.clone(), prepared, start.run_id.clone(), control, Past::default());
         driver.ticket = ticket;
         if let Some(journal) = &self.0.journal {
             driver.journal = Some(journal.create(&start).await.map_err(unwritable)?);
         }
         Ok(Run::new(driver))
-    }
-
-    /// Takes up an interrupted, failed or cancelled run at the step where it stopped.
-    ///
-    /// Finished steps do not run again, and their outputs are there for the rest.
-    /// `interactive` is as in [`Request::interactive`].
-    ///
-    /// # Errors
-    /// If the run is unknown, complete or still live, or `catalog` no longer leads to its steps.
-    pub async fn resume(
-        &self,
-        catalog: &Catalog,
-        run_id: &str,
-        interactive: bool,
-    ) -> Result<Run, Refusal> {
-        let (record, mut journal) =
-            self.journal()?.reopen(run_id).await.map_err(|it| unreadable(run_id, &it))?;
-        if record.status == Status::Completed {
-            return Err(Refusal::new(Code::CannotResume, format!("the run {run_id} is complete")));
-        }
-        let request = self.request_now(&record.start).await.interactive(interactive);
-        let prepared = self.prepare(catalog, request, Checks::RESUME).await?;
-        let ticket = self.join_queue(&prepared.plan.request)?;
-        let mut driver =
-            Driver::new(self.clone(), prepared, record.start.run_id, Control::default());
-        driver.replay(record.steps)?;
-        journal
-            .append(&JournalEntry::Resumed(self.0.clock.now().into()))
-            .await
-            .map_err(unwritable)?;
-        (driver.journal, driver.ticket) = (Some(journal), ticket);
-        Ok(Run::new(driver))
-    }
-
-    /// A request that sends `text` to the conversation of an earlier run, and runs no links.
-    ///
-    /// It runs where its card is now. If it is given another agent, that one gets the transcript.
-    ///
-    /// # Errors
-    /// If the run is unknown, or its action had no conversation.
-    pub async fn follow_up(
-        &self,
-        run_id: &str,
-        text: impl Into<String>,
-    ) -> Result<Request, Refusal> {
-        let record = self.journal()?.read(run_id).await.map_err(|it| unreadable(run_id, &it))?;
-        let step = record
-            .steps
-            .iter()
-            .rfind(|step| step.phase == Phase::Main && step.conversation.is_some());
-        let step = step.ok_or_else(|| {
-            Refusal::new(Code::CannotResume, format!("the run {run_id} has no conversation"))
-        })?;
-        let mut request = self.request_now(&record.start).await.prompt(text).interactive(false);
-        request.conversation = (step.conversation.clone())
-            .map(|conversation| Conversation { agent: step.choice.agent.clone(), ..conversation });
-        Ok(Request { overrides: step.choice.clone(), follow_up: true, ..request })
-    }
-
-    /// The request of an earlier run, with its card as it is by now.
-    async fn request_now(&self, start: &RunStart) -> Request {
-        let (context, repository) =
-            (&start.request.context, &self.0.workspace.folders().repository);
-        start.request.clone().context(self.follow_card(context, repository, &start.own_keys).await)
     }
 
     /// Whether a run, in any process, holds the card or waits for it.
@@ -263,14 +202,7 @@ impl Runner {
         self.0.tools.shutdown().await;
     }
 
-    fn journal(&self) -> Result<&dyn Journal, Refusal> {
-        self.0
-            .journal
-            .as_deref()
-            .ok_or_else(|| Refusal::new(Code::CannotResume, "this host keeps no journal"))
-    }
-
-    fn join_queue(&self, request: &Request) -> Result<Option<Ticket>, Refusal> {
+    pub(crate) fn join_queue(&self, request: &Request) -> Result<Option<Ticket>, Refusal> {
         let Some(name) = lock_name(&request.context) else { return Ok(None) };
         let mut ticket = self.0.queue.join(name);
         match ticket.try_acquire() {
@@ -302,20 +234,8 @@ fn lock_name(context: &Context) -> Option<String> {
     context.card_id().map(|card| format!("card:{card}"))
 }
 
-fn unwritable(error: io::Error) -> Refusal {
+pub(crate) fn unwritable(error: io::Error) -> Refusal {
     Refusal::new(Code::Io, format!("the journal cannot be written: {error}"))
-}
-
-fn unreadable(run_id: &str, error: &io::Error) -> Refusal {
-    match error.kind() {
-        io::ErrorKind::NotFound => {
-            Refusal::new(Code::NotFound, format!("there is no run {run_id}"))
-        }
-        _ => Refusal::new(
-            Code::CannotResume,
-            format!("the run {run_id} cannot be taken up: {error}"),
-        ),
-    }
 }
 
 impl fmt::Debug for Runner {

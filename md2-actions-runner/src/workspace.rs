@@ -20,6 +20,29 @@ pub trait Workspace: Send + Sync {
         Err(io::Error::other(format!("no worktree is on the branch `{branch}`")))
     }
 
+    /// The worktree that [`create_worktree`](Self::create_worktree) would give a card. It changes nothing.
+    async fn planned_worktree(&self, card: &Context) -> io::Result<Worktree> {
+        let _ = card;
+        Err(io::Error::other("this host makes no worktrees"))
+    }
+
+    /// Makes or finds a worktree for a card that has none, and assigns the card to it.
+    async fn create_worktree(&self, card: &Context) -> io::Result<Worktree> {
+        let _ = card;
+        Err(io::Error::other("this host makes no worktrees"))
+    }
+
+    /// Sets a card's state, in the opened repository.
+    async fn move_card(&self, card: &Context, state: &str) -> io::Result<()> {
+        let _ = (card, state);
+        Err(io::Error::other("this host moves no cards"))
+    }
+
+    /// The value of an environment variable that an action names in `secrets`.
+    fn secret(&self, name: &str) -> Option<String> {
+        std::env::var_os(name).map(|value| value.to_string_lossy().into_owned())
+    }
+
     /// Whether something is at this absolute path.
     fn exists(&self, path: &Path) -> bool {
         let _ = path;
@@ -59,6 +82,23 @@ pub trait Workspace: Send + Sync {
     async fn observe(&self, folder: &Path, track_files: bool) -> io::Result<Option<Observation>> {
         let _ = (folder, track_files);
         Ok(None)
+    }
+}
+
+/// A card's own checkout.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Worktree {
+    /// The branch that it is on.
+    pub branch: String,
+    /// Where runs take place in it.
+    pub folder: PathBuf,
+}
+
+impl Worktree {
+    /// The worktree on this branch, at this absolute path.
+    pub fn new(branch: impl Into<String>, folder: impl Into<PathBuf>) -> Self {
+        Self { branch: branch.into(), folder: folder.into() }
     }
 }
 

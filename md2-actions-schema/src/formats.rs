@@ -4,7 +4,9 @@
 
 use std::collections::BTreeSet;
 
-use md2_actions_core::shape::{ALL_KINDS, DEFINITION, Key, MANIFEST, Names, Others, Shape};
+use md2_actions_core::shape::{
+    ALL_KINDS, DEFINITION, KIND_KEYS, Key, MANIFEST, Names, Others, Shape, TASKS, tasks_with,
+};
 use md2_actions_core::{AgentProfile, Format, Host, Kind};
 use serde_json::{Map, Value, json};
 
@@ -15,6 +17,11 @@ use serde_json::{Map, Value, json};
 /// [`Catalog`](md2_actions_core::Catalog).
 pub fn action_schema(host: &Host) -> Value {
     document(host, Format::Json, &DEFINITION, "md2-actions JSON action")
+}
+
+/// The JSON Schema of a `.action.yaml` action. See [`action_schema`].
+pub fn yaml_schema(host: &Host) -> Value {
+    document(host, Format::Yaml, &DEFINITION, "md2-actions YAML action")
 }
 
 /// The JSON Schema of a Markdown action's front matter. See [`action_schema`].
@@ -60,6 +67,7 @@ impl Writer<'_> {
             Shape::Count(least, most) => {
                 json!({ "type": "integer", "minimum": least, "maximum": most })
             }
+            Shape::Amount => json!({ "type": "number", "exclusiveMinimum": 0 }),
             Shape::List(item) => json!({ "type": "array", "items": self.shape(item) }),
             Shape::Map(value) => self.map(value),
             Shape::Object(keys, others) => self.object(keys, others),
@@ -75,7 +83,11 @@ impl Writer<'_> {
             (Names::Agents, _) => return one_of(host.agents().iter().map(|it| &*it.name)),
             (Names::Models, _) => return one_of(host.agents().iter().flat_map(models)),
             (Names::CustomTools, _) => return one_of(host.custom_tools()),
-            (Names::States, ["autoFinish", ..]) => return one_of(host.states()),
+            (Names::States, [.., "autoFinish", _]) => return one_of(host.states()),
+            (Names::States, [.., "moveTo"]) => {
+                let template = json!({ "type": "string", "pattern": r"\{\{" });
+                return json!({ "anyOf": [one_of(host.states()), template] });
+            }
             (Names::States, ["onState"]) => (one_of(host.states()), Shape::Text),
             (Names::States, _) => (one_of(host.states()), Shape::NonEmpty),
             (Names::ContextKinds, _) => (one_of(host.context_kinds()), Shape::NonEmpty),
@@ -86,7 +98,7 @@ impl Writer<'_> {
 
     fn map(&mut self, value: &Shape) -> Value {
         let value = self.shape(value);
-        if self.path != ["mcpTools"] {
+        if self.path.last() != Some(&"mcpTools") {
             return json!({ "type": "object", "additionalProperties": value });
         }
         let value = described(value, "The tools of this server that it may use.");
@@ -116,7 +128,7 @@ impl Writer<'_> {
         if !required.is_empty() {
             schema["required"] = required.into();
         }
-        let rules = [self.kind_rules(&keys), self.model_rules(&keys)].concat();
+        let rules = [self.kind_rules(&keys), step_rules(&keys), self.model_rules(&keys)].concat();
         if !rules.is_empty() {
             schema["allOf"] = rules.into();
         }
@@ -132,6 +144,13 @@ impl Writer<'_> {
                 (Kind::Agent, json!({ "properties": { "kind": { "const": "prompt" } } })),
                 (Kind::Tool, has("kind", "tool")),
             ],
+            Format::Yaml => {
+                let test = |&(key, kind): &(&str, Kind)| {
+                    let implied = json!({ "required": [key], "not": { "required": ["type"] } });
+                    (kind, json!({ "anyOf": [has("type", &kind.to_string()), implied] }))
+                };
+                KIND_KEYS.iter().map(test).collect()
+            }
             _ => ALL_KINDS.iter().map(|&kind| (kind, has("type", &kind.to_string()))).collect(),
         };
         let rule = |(kind, test): (Kind, Value)| {
@@ -141,7 +160,9 @@ impl Writer<'_> {
                 foreign.into_iter().map(|it| (it.into(), false.into())).collect();
             json!({ "if": test, "then": { "required": required, "properties": foreign } })
         };
-        tests.into_iter().map(rule).collect()
+        let some_kind = KIND_KEYS.map(|(key, _)| json!({ "required": [key] }));
+        let some_kind = (self.format == Format::Yaml).then(|| json!({ "anyOf": some_kind }));
+        tests.into_iter().map(rule).chain(some_kind).collect()
     }
 
     /// For each agent, the models that go with it.
@@ -162,6 +183,21 @@ impl Writer<'_> {
         }
         json!({ "$ref": format!("#/definitions/{name}") })
     }
+}
+
+/// For a flow's step: it does one thing, and has only the keys that go with that.
+fn step_rules(keys: &[&Key]) -> Vec<Value> {
+    if !TASKS.iter().all(|task| keys.iter().any(|key| key.name == *task)) {
+        return Vec::new();
+    }
+    let one_task = json!({ "oneOf": TASKS.map(|task| json!({ "required": [task] })) });
+    let rule = |task| {
+        let foreign = names(keys, |key| !tasks_with(key.name).contains(&task));
+        let foreign: Map<_, _> =
+            foreign.into_iter().map(|key| (key.into(), false.into())).collect();
+        json!({ "if": { "required": [task] }, "then": { "properties": foreign } })
+    };
+    TASKS.map(rule).into_iter().chain([one_task]).collect()
 }
 
 fn has_key(format: Format, key: &Key) -> bool {

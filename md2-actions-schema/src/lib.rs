@@ -21,5 +21,5 @@ mod formats;
 mod values;
 
 pub use check::{Checker, InvalidSchema, Violation};
-pub use formats::{action_schema, manifest_schema, markdown_schema};
+pub use formats::{action_schema, manifest_schema, markdown_schema, yaml_schema};
 pub use values::{args_schema, conform, output_schema, type_schema};

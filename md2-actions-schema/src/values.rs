@@ -8,13 +8,14 @@ pub fn args_schema(action: &Action) -> Value {
     object_schema(&action.args)
 }
 
-/// The JSON Schema of an action's output. Without a declared type, that is text or a tool's result.
+/// The JSON Schema of an action's output. Without a declared type, that is text, or any value for a tool or a flow.
 pub fn output_schema(action: &Action) -> Value {
     type_schema(output_type(action))
 }
 
 pub(crate) fn output_type(action: &Action) -> &Type {
-    let undeclared = if action.kind() == Kind::Tool { &Type::Any } else { &Type::String };
+    let undeclared =
+        if matches!(action.kind(), Kind::Tool | Kind::Flow) { &Type::Any } else { &Type::String };
     action.output.as_ref().unwrap_or(undeclared)
 }
 
@@ -24,6 +25,7 @@ pub fn type_schema(ty: &Type) -> Value {
         Type::String => json!({ "type": "string" }),
         Type::Enum(choices) => json!({ "enum": choices, "type": "string" }),
         Type::Number => json!({ "type": "number" }),
+        Type::Integer => json!({ "type": "integer" }),
         Type::Boolean => json!({ "type": "boolean" }),
         Type::Array(item) => json!({ "items": type_schema(item), "type": "array" }),
         Type::Object(fields) => object_schema(fields),
@@ -76,7 +78,9 @@ pub fn conform(ty: &Type, value: Value, keep_undeclared: bool) -> Value {
             object.extend(given.into_iter().filter(|_| keep_undeclared));
             object.into()
         }
-        (Type::Number, Value::Number(number)) => as_integer(&number).unwrap_or(number).into(),
+        (Type::Number | Type::Integer, Value::Number(number)) => {
+            as_integer(&number).unwrap_or(number).into()
+        }
         (_, value) => value,
     }
 }

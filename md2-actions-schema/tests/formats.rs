@@ -5,7 +5,7 @@
 use std::collections::BTreeSet;
 
 use md2_actions_core::{AgentProfile, Catalog, Code, ContextKind, Diagnostic, Host};
-use md2_actions_schema::{Checker, action_schema, manifest_schema, markdown_schema};
+use md2_actions_schema::{Checker, action_schema, manifest_schema, markdown_schema, yaml_schema};
 use serde_json::{Value, json};
 
 const MANIFEST: &str = "plugins/p/filer-plugin.json";
@@ -59,6 +59,8 @@ fn agent() -> Value {
         "mcpTools": [{ "Wiki": ["search"] }], "customTools": ["hash"],
         "timeout": "5m", "retry": { "attempts": 2, "between": ["other"] },
         "failWhen": { "condition": "x", "path": "verdict" },
+        "env": { "NAME": "x" }, "cwd": "web", "secrets": ["KEY"], "createWorkTree": true,
+        "budget": { "tokens": 100, "usd": 1.5 },
     });
     merged(selection("other"), keys)
 }
@@ -92,13 +94,17 @@ fn is_beyond_shape(error: &Diagnostic, document: &Value) -> bool {
         (Code::UnknownAction | Code::NotFound, _) | (Code::UnknownTool, "toolId") => true,
         (Code::Conflict, _) => !error.message.contains("actions cannot have"),
         // Each of these is needed only beside, or without, another key.
-        (Code::MissingField, "kind" | "options" | "state") => true,
+        (Code::MissingField, "budget" | "kind" | "options" | "state") => true,
+        (Code::UnknownField, _) => field.contains(".with."),
         (Code::MissingField, "id") => field.starts_with("contributes.tools"),
         (Code::InvalidValue, "default") => {
             value.is_some_and(Value::is_string) || field.starts_with("args")
         }
-        (Code::InvalidValue, "enum") => value == Some(&json!([])),
-        (Code::InvalidValue, "forwardParamIds" | "path" | "populateParamId" | "timeout") => is_text,
+        (Code::InvalidValue, "enum" | "parallel" | "steps") => value == Some(&json!([])),
+        (
+            Code::InvalidValue,
+            "forwardParamIds" | "path" | "populateParamId" | "secrets" | "timeout",
+        ) => is_text,
         _ => false,
     }
 }
@@ -191,16 +197,40 @@ fn assert_agree(schema: &Value, path: &str, samples: &[Value]) {
     assert!(disputes.is_empty(), "{}", disputes.join("\n"));
 }
 
-#[test]
-fn the_action_schema_agrees_with_the_validator() {
+fn flow() -> Value {
+    json!({
+        "type": "flow", "returns": ["x"], "onFailure": [{ "moveTo": "todo" }], "finally": ["other"],
+        "steps": [
+            { "use": "other", "with": {}, "text": "T", "id": "first", "if": "x", "continueOnError": true },
+            { "parallel": [{ "ask": "Go?" }], "unless": { "value": "x", "equals": 1 } },
+            { "steps": [{ "command": "true" }], "each": ["a"], "jobs": 2, "retry": { "attempts": 2, "between": ["other"] } },
+        ],
+    })
+}
+
+/// One or two of each type.
+fn actions() -> [Value; 5] {
     let prompt = || json!({ "type": "agent", "prompt": "Go." });
     let samples = [
         merged(agent(), prompt()),
         merged(diagram(), prompt()),
         json!({ "type": "command", "command": "true", "showCommandWindow": true }),
-        json!({ "type": "tool", "toolId": "hash", "multiFileMode": "batch" }),
+        json!({ "type": "tool", "toolId": "hash", "multiFileMode": "batch", "input": { "n": 1 } }),
+        flow(),
     ];
-    assert_agree(&action_schema(&host()), "a.json", &samples.map(json_action));
+    samples.map(json_action)
+}
+
+#[test]
+fn the_action_schema_agrees_with_the_validator() {
+    assert_agree(&action_schema(&host()), "a.json", &actions());
+}
+
+#[test]
+fn the_yaml_schema_agrees_with_the_validator() {
+    let mut samples = actions().to_vec();
+    samples.extend([json!({ "command": "true" }), json!({ "steps": ["other"] })]);
+    assert_agree(&yaml_schema(&host()), "a.action.yaml", &samples);
 }
 
 #[test]
@@ -247,7 +277,9 @@ fn a_schema_offers_the_names_that_the_host_knows() {
 #[test]
 fn every_key_is_described_even_by_a_host_that_knows_nothing() {
     let host = Host::new().with_states([""; 0]);
-    for schema in [action_schema(&host), markdown_schema(&host), manifest_schema(&host)] {
+    for schema in
+        [action_schema(&host), yaml_schema(&host), markdown_schema(&host), manifest_schema(&host)]
+    {
         Checker::new(&schema).unwrap();
         for (key, property) in schema["properties"].as_object().unwrap() {
             assert!(property["description"].is_string(), "{key}");

@@ -1,5 +1,7 @@
 //! The cards on disk.
 
+mod header;
+
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -65,6 +67,7 @@ impl Cards {
             ("cardId", card.id.as_deref()),
             ("cardInternalId", card.internal_id.as_deref()),
             ("cardReferences", references.as_deref()),
+            ("cardBranch", card.branch.as_deref().filter(|_| card.worktree.is_none())),
             ("worktree", card.worktree.as_deref()),
             ("worktreeBranch", card.branch.as_deref().filter(|_| card.worktree.is_some())),
             ("worktreeError", worktree_error.as_deref()),

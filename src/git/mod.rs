@@ -1,6 +1,7 @@
-//! What is asked of git. Nothing here changes a repository.
+//! What is asked of git. Only [`NewWorktree`] changes a repository.
 
 mod index;
+mod new_worktree;
 mod reflog;
 mod snapshot;
 mod worktrees;
@@ -11,6 +12,7 @@ use std::{fs, io};
 
 use md2_actions_backends::internal::forget_inherited_repository;
 
+pub(crate) use new_worktree::NewWorktree;
 pub(crate) use reflog::Reflog;
 pub(crate) use snapshot::Snapshot;
 pub(crate) use worktrees::Worktrees;

@@ -48,6 +48,33 @@ impl Worktrees {
             None => Err(io::Error::other(missing)),
         }
     }
+
+    fn all(&self) -> &[Worktree] {
+        self.0.as_deref().unwrap_or_default()
+    }
+
+    /// Whether a checkout that is still there is on `branch`, or will return to it.
+    pub(super) fn holds(&self, branch: &str) -> bool {
+        self.all().iter().any(|worktree| worktree.holds(branch))
+    }
+
+    /// The place of that checkout among the linked ones, from 1. Git lists the main one first.
+    pub(super) fn number_of(&self, branch: &str) -> io::Result<usize> {
+        let place = self.all().iter().position(|worktree| worktree.holds(branch));
+        place.filter(|&place| place > 0).ok_or_else(|| {
+            io::Error::other(format!("the branch `{branch}` is checked out in the repository itself; switch that to another"))
+        })
+    }
+
+    /// The top folder of the main checkout, given that of any. Git lists a submodule's wrongly.
+    pub(super) fn main_top<'a>(&'a self, own_top: &'a Path) -> &'a Path {
+        match self.all() {
+            [main, linked @ ..] if linked.iter().any(|worktree| worktree.top == own_top) => {
+                &main.top
+            }
+            _ => own_top,
+        }
+    }
 }
 
 fn list(root: &Path) -> io::Result<Vec<Worktree>> {
@@ -62,6 +89,11 @@ impl Worktree {
         let top = PathBuf::from(field("worktree ")?);
         let project = dunce::canonicalize(top.join(prefix)).ok();
         Some(Self { top, project, branch: field("branch refs/heads/").map(String::from) })
+    }
+
+    fn holds(&self, branch: &str) -> bool {
+        (self.branch.as_deref() == Some(branch) && self.top.join(".git").exists())
+            || self.why_it_left(branch).is_some()
     }
 
     /// Explains that this checkout is off `branch` only for a while, if that is so.

@@ -87,7 +87,9 @@ impl Project {
         let gone = || Refusal::new(Code::NotFound, format!("the card {file} is no longer there"));
         let card = self.card(file_now.ok_or_else(gone)?)?;
         let added = stored.values().filter(|(key, _)| {
-            !key.starts_with("worktree") && *key != "cardReferences" && card.get(key).is_none()
+            !key.starts_with("worktree")
+                && !matches!(*key, "cardReferences" | "cardBranch")
+                && card.get(key).is_none()
         });
         Ok(added.fold(card.clone(), |card, (key, value)| card.with(key, value)))
     }

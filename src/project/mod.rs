@@ -150,7 +150,8 @@ impl Project {
         })
     }
 
-    /// Deletes the journals of runs that started before `before` and are not live. Returns how many.
+    /// Deletes the journals of runs that started before `before` and are neither live nor waiting.
+    /// Returns how many.
     ///
     /// # Errors
     /// If one cannot be deleted.

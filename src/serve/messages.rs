@@ -31,6 +31,9 @@ messages! { Deserialize:
         /// The client's own kinds of context.
         #[serde(default)]
         context_kinds: Vec<ContextKind>,
+        /// Whether `run/event` reports all branches as they go, and not one step at a time.
+        #[serde(default)]
+        live_events: bool,
     }
     ListActions {
         #[serde(default)]
@@ -65,6 +68,18 @@ messages! { Deserialize:
         /// The id in the `approvalAsked` event.
         id: u64,
         allow: bool,
+    }
+    ReplyTo {
+        run_id: String,
+        /// The question's id. A waiting run that has had only one needs none.
+        question: Option<String>,
+        approved: bool,
+        /// A remark, which later steps can read.
+        #[serde(default)]
+        text: String,
+        /// For the rest of a run that was waiting.
+        #[serde(default)]
+        interactive: bool,
     }
     Resume {
         run_id: String,
@@ -127,7 +142,13 @@ messages! { Serialize:
     History { runs: Vec<RunSummary> }
     ScheduleList { schedules: Vec<Schedule> }
     Cards { cards: Vec<Context> }
-    RunEvent<'a> { run_id: &'a str, event: &'a Event }
+    RunEvent<'a> {
+        run_id: &'a str,
+        /// With `liveEvents`, the `id` of the attempt that it belongs to.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        step: Option<&'a str>,
+        event: &'a Event,
+    }
     OutputSkipped<'a> { run_id: &'a str, bytes: usize }
     RunStarted { run_id: String, action: String, context: Context, cause: Cause }
     BusyChanged { card: Context, busy: bool }

@@ -10,7 +10,8 @@ use super::wire::{Fault, parse_params};
 use super::{PROTOCOL_VERSION, Session};
 use crate::cards::relative;
 use crate::{
-    Code, Context, Control, HistoryQuery, Popup, Refusal, Report, Request, Run, RunRecord, Schedule,
+    Code, Context, Control, HistoryQuery, Popup, Refusal, Report, Request, Run, RunRecord,
+    Schedule, Status, flow,
 };
 
 /// What a method gives: a result, or a run to follow once its id has been sent.
@@ -22,7 +23,7 @@ enum Outcome {
 macro_rules! methods {
     ($session:ident, $project:ident, $catalog:ident; $($name:literal ($params:pat_param, $input:ty) -> $output:ty $body:block)*) => {
         impl Session {
-            async fn dispatch(&self, method: &str, params: Value) -> Result<Outcome, Fault> {
+            async fn dispatch(self: &Arc<Self>, method: &str, params: Value) -> Result<Outcome, Fault> {
                 let ($session, $project, $catalog) = (self, &self.project, self.project.catalog());
                 match method {
                     $($name => {
@@ -90,11 +91,12 @@ methods! { session, project, catalog;
     "run/wait" (NamedRun { run_id }, NamedRun) -> Report { session.wait(&run_id).await? }
     "run/send" (Message { run_id, text }, Message) -> Done { session.steer(&run_id, |run| run.send(text))? }
     "run/finish" (NamedRun { run_id }, NamedRun) -> Done { session.steer(&run_id, Control::finish)? }
-    "run/cancel" (NamedRun { run_id }, NamedRun) -> Done { session.steer(&run_id, Control::cancel)? }
+    "run/cancel" (NamedRun { run_id }, NamedRun) -> Done { session.cancel(&run_id).await? }
     "run/answer" (Answer { run_id, id, allow }, Answer) -> Done {
         let was_open = session.runs.control(&run_id)?.answer(id, allow);
         was_open.then_some(Done {}).ok_or_else(|| Refusal::new(Code::NotFound, format!("no approval {id} is open")))?
     }
+    "run/reply" (reply, ReplyTo) -> Started { session.reply(reply).await? }
     "history/list" (query, HistoryQuery) -> History { History { runs: project.history(&query)? } }
     "history/get" (NamedRun { run_id }, NamedRun) -> RunRecord { project.record(&run_id)? }
     "schedules/list" (_, NoParams) -> ScheduleList { ScheduleList { schedules: project.schedules().list()? } }
@@ -132,6 +134,12 @@ impl Reply<Started> for (Run, Context) {
     }
 }
 
+impl Reply<Started> for Outcome {
+    fn into_outcome(self) -> Outcome {
+        self
+    }
+}
+
 impl Session {
     pub(super) async fn answer(self: Arc<Self>, id: Option<Value>, method: String, params: Value) {
         match self.dispatch(&method, params).await {
@@ -153,6 +161,35 @@ impl Session {
         let request = self.complete(request)?;
         let context = request.context.clone();
         Ok((self.project.start(request).await?, context))
+    }
+
+    /// Cancels a run of this session, or ends one that waits.
+    async fn cancel(self: &Arc<Self>, run_id: &str) -> Result<Done, Refusal> {
+        let Err(not_here) = self.steer(run_id, Control::cancel) else { return Ok(Done {}) };
+        let record = self.project.record(run_id).ok().filter(|it| it.status == Status::Waiting);
+        let context = record.ok_or(not_here)?.start.request.context;
+        let run = self.project.runner().cancel(&self.project.catalog(), run_id).await?;
+        self.clone().follow(run, context);
+        Ok(Done {})
+    }
+
+    /// Answers a question of a run of this session, or takes up one that waits.
+    async fn reply(&self, reply: ReplyTo) -> Result<Outcome, Refusal> {
+        let ReplyTo { run_id, question, approved, text, interactive } = reply;
+        let answer = flow::Answer::new(approved).with_text(text);
+        let Ok(control) = self.runs.control(&run_id) else {
+            let (runner, catalog) = (self.project.runner(), self.project.catalog());
+            let context = self.project.record(&run_id)?.start.request.context;
+            let run = runner.answer(&catalog, &run_id, question.as_deref(), answer, interactive);
+            return Ok(Outcome::Run(run.await?.into(), context));
+        };
+        let question = question.ok_or_else(|| {
+            Refusal::new(Code::MissingValue, "the run is under way, so `question` is needed")
+        })?;
+        if !control.reply(&question, answer) {
+            return Err(Refusal::new(Code::NotFound, format!("no question {question} is open")));
+        }
+        Ok(Outcome::Result(json!(Started { run_id })))
     }
 
     fn steer(&self, run_id: &str, act: impl FnOnce(&Control)) -> Result<Done, Refusal> {

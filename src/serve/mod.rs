@@ -79,8 +79,8 @@ pub async fn serve(
     };
     client.hang_up();
     if let Some(session) = session {
-        session.runs.cancel_all();
         session.watch.stop();
+        session.runs.cancel_all();
         let watched = futures::future::OptionFuture::from(watching).map(drop);
         let answered = tokio::time::timeout(LAST_ANSWERS, answers.by_ref().count()).map(drop);
         futures::join!(watched, answered);
@@ -100,6 +100,7 @@ struct Session {
     client: Client,
     runs: Runs,
     watch: WatchControl,
+    live_events: bool,
 }
 
 impl Session {
@@ -108,7 +109,7 @@ impl Session {
         params: Value,
         client: &Client,
     ) -> Result<(Arc<Self>, crate::Watcher), Fault> {
-        let Initialize { tools, context_kinds } = wire::parse_params(params)?;
+        let Initialize { tools, context_kinds, live_events } = wire::parse_params(params)?;
         let project = context_kinds.into_iter().fold(project, ProjectBuilder::context_kind);
         let project =
             project.host(|host| tools.iter().fold(host, |host, tool| host.custom_tool(&tool.name)));
@@ -119,8 +120,15 @@ impl Session {
         let watch = watcher.control();
         watch.triggers(false);
         watch.schedules(false);
+        watch.live_events(live_events);
         Ok((
-            Arc::new(Self { project, client: client.clone(), runs: Runs::default(), watch }),
+            Arc::new(Self {
+                project,
+                client: client.clone(),
+                runs: Runs::default(),
+                watch,
+                live_events,
+            }),
             watcher,
         ))
     }
@@ -139,12 +147,14 @@ impl Session {
                     self.client.notify("problem", &Problem { diagnostics: refusal.diagnostics })
                 }
                 WatchEvent::Started { run_id, action, context, cause, control } => {
-                    self.runs.add(&run_id, control);
+                    self.runs.add(&run_id, control, true);
                     self.watch.check_busy(context.clone());
                     self.client
                         .notify("run/started", &RunStarted { run_id, action, context, cause });
                 }
-                WatchEvent::Run { run_id, event } => self.relay(&run_id, event),
+                WatchEvent::Run { run_id, step, event } => {
+                    self.relay(&run_id, step.as_deref(), event)
+                }
             }
         }
     }

@@ -8,7 +8,8 @@ use tokio::sync::watch;
 
 use super::Session;
 use super::messages::{OutputSkipped, RunEvent};
-use crate::{Code, Context, Control, Event, Refusal, Report, Run};
+use crate::watch::runs::events_of;
+use crate::{Code, Context, Control, Event, Refusal, Report, Run, Status};
 
 /// Reports of older runs are put together from their journals.
 const KEPT_REPORTS: usize = 32;
@@ -25,17 +26,19 @@ struct State {
 
 struct Live {
     control: Control,
+    /// Whether the watcher started it, and so cancels it when the session ends.
+    is_watched: bool,
     skipped_bytes: usize,
 }
 
 impl Runs {
-    pub(super) fn add(&self, run_id: &str, control: Control) {
+    pub(super) fn add(&self, run_id: &str, control: Control, is_watched: bool) {
         self.0.send_modify(|state| {
-            if state.is_closing {
+            if state.is_closing && !is_watched {
                 control.cancel();
             }
             state.ended.retain(|report| report.run_id != run_id);
-            state.live.insert(run_id.into(), Live { control, skipped_bytes: 0 });
+            state.live.insert(run_id.into(), Live { control, is_watched, skipped_bytes: 0 });
         });
     }
 
@@ -46,10 +49,12 @@ impl Runs {
         })
     }
 
+    /// A run that is cancelled twice would not do its `finally`.
     pub(super) fn cancel_all(&self) {
         self.0.send_modify(|state| {
             state.is_closing = true;
-            state.live.values().for_each(|live| live.control.cancel());
+            let uncancelled = |live: &&Live| !live.is_watched && !live.control.is_cancelled();
+            state.live.values().filter(uncancelled).for_each(|live| live.control.cancel());
         });
     }
 
@@ -75,15 +80,18 @@ impl Session {
     /// Drives a run on a task of its own, and passes its events on.
     pub(super) fn follow(self: Arc<Self>, run: Run, context: Context) {
         let run_id = run.id().to_owned();
-        self.runs.add(&run_id, run.control());
+        self.runs.add(&run_id, run.control(), false);
         self.watch.check_busy(context.clone());
         tokio::spawn(async move {
-            run.events().for_each(async |event| self.relay(&run_id, event)).await;
+            let events = events_of(run, self.live_events);
+            events
+                .for_each(async |(step, event)| self.relay(&run_id, step.as_deref(), event))
+                .await;
             self.watch.check_busy(context);
         });
     }
 
-    pub(super) fn relay(&self, run_id: &str, event: Event) {
+    pub(super) fn relay(&self, run_id: &str, step: Option<&str>, event: Event) {
         if let Event::Output { text, .. } | Event::Reasoning { text, .. } = &event
             && self.client.is_behind()
         {
@@ -93,7 +101,7 @@ impl Session {
         if let bytes @ 1.. = self.runs.skipped(run_id, |_| 0) {
             self.client.notify("run/outputSkipped", &OutputSkipped { run_id, bytes });
         }
-        self.client.notify("run/event", &RunEvent { run_id, event: &event });
+        self.client.notify("run/event", &RunEvent { run_id, step, event: &event });
         if let Event::RunEnded { report, .. } = event {
             self.runs.0.send_modify(|state| {
                 state.live.remove(run_id);
@@ -107,6 +115,8 @@ impl Session {
         let mut runs = self.runs.0.subscribe();
         if let Ok(state) = runs.wait_for(|state| !state.live.contains_key(run_id)).await
             && let Some(report) = state.ended.iter().find(|report| report.run_id == run_id)
+            // Another process may have answered it since.
+            && (report.status != Status::Waiting || self.project.record(run_id)?.questions == report.questions)
         {
             return Ok(Report::clone(report));
         }

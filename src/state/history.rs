@@ -103,7 +103,7 @@ impl FileJournal {
         Ok(runs.filter(|run| query.matches(run)).take(query.limit.unwrap_or(usize::MAX)).collect())
     }
 
-    fn summary(&self, run_id: &str) -> io::Result<RunSummary> {
+    pub(super) fn summary(&self, run_id: &str) -> io::Result<RunSummary> {
         let is_live = self.is_live(run_id);
         let mut reader = BufReader::new(File::open(self.path(run_id)?)?);
         let (start, header_length) = read_header(&mut reader, run_id)?;
@@ -140,6 +140,10 @@ impl FileJournal {
         for run in self.list(&HistoryQuery::new())?.iter().filter(|run| run.started_at < before) {
             let name = lock_name(&run.run_id);
             let Some(_lock) = self.state.try_lock(&name)? else { continue };
+            // It may have begun to wait since it was listed.
+            if self.summary(&run.run_id).is_ok_and(|run| run.status == Status::Waiting) {
+                continue;
+            }
             fs::remove_file(self.path(&run.run_id)?)?;
             fs::remove_file(self.state.lock_path(&name))?;
             pruned += 1;

@@ -13,7 +13,8 @@ use crate::{
     async_trait,
 };
 
-const VERSION: u64 = 1;
+/// A run has the lowest version that can hold it.
+const LATEST_VERSION: u64 = 2;
 
 #[derive(Debug, Clone)]
 pub(crate) struct FileJournal {
@@ -106,7 +107,9 @@ pub(super) fn read_header(
         return Ok((serde_json::from_value(start)?, 0));
     };
     match serde_json::from_slice::<Header<serde_json::Value>>(&line)? {
-        Header { version: VERSION, run } => Ok((serde_json::from_value(run)?, line.len() as u64)),
+        Header { version: 1..=LATEST_VERSION, run } => {
+            Ok((serde_json::from_value(run)?, line.len() as u64))
+        }
         Header { version, .. } => Err(io::Error::other(format!(
             "its journal has version {version}, from a later release"
         ))),
@@ -120,7 +123,7 @@ impl Journal for FileJournal {
         let file = self.state.open(&path, File::options().create_new(true))?;
         let mut writer = self.writer(&start.run_id, file, 0, lock);
         writer
-            .write_line(&Header { version: VERSION, run: start })
+            .write_line(&Header { version: start.version(), run: start })
             .inspect_err(|_| drop(fs::remove_file(&path)))?;
         Ok(Box::new(writer))
     }

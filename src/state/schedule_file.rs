@@ -4,8 +4,8 @@ use std::time::SystemTime;
 use jiff::tz::TimeZone;
 use md2_actions_core::internal::read_text;
 
-use super::{StateFolder, write_atomically};
-use crate::{Code, Limits, Refusal, ScheduleStore, in_file, io_refusal};
+use super::{FileJournal, StateFolder, write_atomically};
+use crate::{Code, Limits, Refusal, ScheduleStore, Status, in_file, io_refusal};
 
 /// md²'s `.md2-schedules.json`, in the actions folder.
 pub(crate) struct ScheduleFile {
@@ -39,6 +39,15 @@ impl ScheduleStore for ScheduleFile {
         let _lock = self.state.lock("schedules").map_err(unwritable)?;
         let text = change(&self.read()?).map_err(|refusal| in_file(refusal, &self.name))?;
         write_atomically(&self.path, text.as_bytes()).map_err(unwritable)
+    }
+
+    fn run_status(&self, run_id: &str) -> Option<Status> {
+        match FileJournal::new(self.state.clone()).summary(run_id) {
+            Ok(run) => Some(run.status),
+            Err(error) => {
+                (error.kind() == std::io::ErrorKind::NotFound).then_some(Status::Interrupted)
+            }
+        }
     }
 
     fn parse_time(&self, text: &str) -> Option<SystemTime> {

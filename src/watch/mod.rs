@@ -1,10 +1,12 @@
 //! Runs that start themselves.
 
 mod files;
+pub(crate) mod runs;
 mod session;
 
 use std::fmt;
 use std::pin::Pin;
+use std::sync::Arc;
 use std::task::Poll;
 
 use futures::channel::mpsc;
@@ -59,6 +61,8 @@ pub enum WatchEvent {
     Run {
         /// The run's id.
         run_id: String,
+        /// With [live events](WatchControl::live_events), the attempt that it belongs to.
+        step: Option<Arc<str>>,
         /// What happened.
         event: Event,
     },
@@ -85,6 +89,7 @@ pub struct WatchControl(mpsc::UnboundedSender<Notice>);
 enum Notice {
     Triggers(bool),
     Schedules(bool),
+    LiveEvents(bool),
     Card(Context),
     #[cfg(feature = "serve")]
     CheckBusy(Context),
@@ -109,6 +114,11 @@ impl WatchControl {
         self.send(Notice::Schedules(on));
     }
 
+    /// Has later runs report all their branches as they go, and not one step at a time.
+    pub fn live_events(&self, on: bool) {
+        self.send(Notice::LiveEvents(on));
+    }
+
     /// Reports a card as the host has it, without waiting for its file to change.
     pub fn card_changed(&self, card: Context) {
         self.send(Notice::Card(card));
@@ -121,6 +131,8 @@ impl WatchControl {
     }
 
     /// Cancels the runs that the watcher started. Its stream ends when they have.
+    ///
+    /// A second call stops their `finally` too.
     pub fn stop(&self) {
         self.send(Notice::Stop);
     }

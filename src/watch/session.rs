@@ -6,22 +6,20 @@ use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
 use async_channel::Sender;
+use futures::StreamExt;
 use futures::channel::mpsc::{self, UnboundedReceiver, UnboundedSender};
-use futures::{FutureExt, StreamExt};
 use tokio::sync::watch;
 use tokio::time::{Instant, MissedTickBehavior, interval, sleep_until};
 
 use super::files::FileWatch;
-use super::{Cause, Notice, WatchControl, WatchEvent};
-use crate::{Context, DueSchedule, Event, Project, Refusal, Request, Status, Triggers};
+use super::runs::{Due, run_to_end};
+use super::{Notice, WatchControl, WatchEvent};
+use crate::{Context, DueSchedule, Project, Refusal, Request, Triggers};
 
 /// How often the wall clock, the schedule file and the locks are looked at.
 const TICK: Duration = Duration::from_millis(500);
 /// How long changes are gathered, so that one save is one change.
 const SETTLE: Duration = Duration::from_millis(80);
-
-/// A run that is yet to be started.
-type Due = (Request, Option<DueSchedule>);
 
 pub(super) struct Session {
     project: Project,
@@ -30,6 +28,7 @@ pub(super) struct Session {
     triggers: Triggers,
     fires_triggers: bool,
     fires_schedules: bool,
+    has_live_events: bool,
     cards: Vec<Context>,
     busy: HashMap<String, Context>,
     changed_paths: HashSet<PathBuf>,
@@ -55,6 +54,7 @@ impl Session {
             triggers,
             fires_triggers: true,
             fires_schedules: true,
+            has_live_events: false,
             cards,
             busy: HashMap::new(),
             changed_paths: HashSet::new(),
@@ -64,17 +64,34 @@ impl Session {
         })
     }
 
-    pub(super) async fn run(self, inbox: UnboundedReceiver<Notice>) {
+    pub(super) async fn run(self, mut inbox: UnboundedReceiver<Notice>) {
         let (project, events) = (self.project.clone(), self.events.clone());
-        let ((stop, stopped), (starter, due)) = (watch::channel(()), mpsc::unbounded());
+        let ((stop, stops), (starter, due)) = (watch::channel(0), mpsc::unbounded());
         // Beside the loop, not in it: runs that wait to report would take the loop's turn to report.
-        let runs = due.for_each_concurrent(None, |(request, schedule)| {
-            run_to_end(project.clone(), request, schedule, events.clone(), stopped.clone())
+        let runs = due.for_each_concurrent(None, |due| {
+            run_to_end(project.clone(), due, events.clone(), stops.clone())
         });
-        futures::join!(self.listen(inbox, starter).map(|()| drop(stop)), runs);
+        let listen = async {
+            self.listen(&mut inbox, starter).await;
+            stop.send_replace(1);
+            inbox
+                .any(async |notice| matches!(notice, Notice::Stop))
+                .await
+                .then(|| stop.send_replace(2));
+            std::future::pending().await
+        };
+        tokio::select! {
+            biased;
+            () = listen => {}
+            () = runs => {}
+        }
     }
 
-    async fn listen(mut self, mut inbox: UnboundedReceiver<Notice>, starter: UnboundedSender<Due>) {
+    async fn listen(
+        mut self,
+        inbox: &mut UnboundedReceiver<Notice>,
+        starter: UnboundedSender<Due>,
+    ) {
         let mut ticks = interval(TICK);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
@@ -92,6 +109,10 @@ impl Session {
         }
     }
 
+    fn start(&mut self, request: Request, schedule: Option<DueSchedule>) {
+        self.due.push(Due { request, schedule, has_live_events: self.has_live_events });
+    }
+
     async fn emit(&mut self, event: WatchEvent) {
         // The receiver is part of the stream that drives this.
         let _ = self.events.send(event).await;
@@ -101,6 +122,7 @@ impl Session {
         match notice {
             Notice::Triggers(on) => self.fires_triggers = on,
             Notice::Schedules(on) => self.fires_schedules = on,
+            Notice::LiveEvents(on) => self.has_live_events = on,
             Notice::Card(card) => self.card_changed(&card).await,
             #[cfg(feature = "serve")]
             Notice::CheckBusy(card) => self.check_busy(card).await,
@@ -165,7 +187,7 @@ impl Session {
             return self.triggers.seed(card);
         }
         match self.triggers.report(&self.project.catalog(), card, SystemTime::now()) {
-            Ok(requests) => self.due.extend(requests.into_iter().map(|request| (request, None))),
+            Ok(requests) => requests.into_iter().for_each(|request| self.start(request, None)),
             Err(refusal) => self.emit(WatchEvent::Problem(refusal)).await,
         }
     }
@@ -204,61 +226,9 @@ impl Session {
         self.schedule_problem = problem;
         for due in claimed.unwrap_or_default() {
             match due.request() {
-                Ok(request) => self.due.push((request, Some(due))),
+                Ok(request) => self.start(request, Some(due)),
                 Err(refusal) => self.emit(WatchEvent::Problem(refusal)).await,
             }
         }
-    }
-}
-
-async fn run_to_end(
-    project: Project,
-    request: Request,
-    schedule: Option<DueSchedule>,
-    events: Sender<WatchEvent>,
-    mut stopped: watch::Receiver<()>,
-) {
-    let emit = async |event| drop(events.send(event).await);
-    let cause = if schedule.is_some() { Cause::Schedule } else { Cause::Trigger };
-    let (action, mut context) = (request.action.clone(), request.context.clone());
-    let started = async {
-        if cause == Cause::Schedule {
-            context = project.current(context.clone())?;
-        }
-        project.start(request.context(context.clone())).await
-    };
-    let mut status = Status::Failed;
-    match started.await {
-        Err(refusal) => emit(WatchEvent::Problem(refusal)).await,
-        Ok(run) => {
-            let (run_id, control) = (run.id().to_owned(), run.control());
-            emit(WatchEvent::Started {
-                run_id: run_id.clone(),
-                action,
-                context,
-                cause,
-                control: control.clone(),
-            })
-            .await;
-            let mut run = run.events();
-            loop {
-                let event = tokio::select! {
-                    biased;
-                    _ = stopped.changed(), if !control.is_cancelled() => {
-                        control.cancel();
-                        continue;
-                    }
-                    event = run.next() => event,
-                };
-                let Some(event) = event else { break };
-                if let Event::RunEnded { report, .. } = &event {
-                    status = report.status;
-                }
-                emit(WatchEvent::Run { run_id: run_id.clone(), event }).await;
-            }
-        }
-    }
-    if let Some(Err(refusal)) = schedule.map(|schedule| schedule.finish(status)) {
-        emit(WatchEvent::Problem(refusal)).await;
     }
 }

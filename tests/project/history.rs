@@ -50,8 +50,8 @@ fn a_journal_cut_at_any_byte_opens() {
 #[test]
 fn a_later_format_is_refused_by_name() {
     let refusal =
-        with_journal("{\"version\":2,\"run\":{}}\n").open().record(SAMPLE_ID).unwrap_err();
-    assert!(refusal.to_string().contains("version 2"), "{refusal}");
+        with_journal("{\"version\":3,\"run\":{}}\n").open().record(SAMPLE_ID).unwrap_err();
+    assert!(refusal.to_string().contains("version 3"), "{refusal}");
 }
 
 #[test]

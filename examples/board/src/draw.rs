@@ -44,7 +44,7 @@ impl Board {
             }
             Screen::Running { .. } => "enter send · enter on an empty line finish · esc cancel",
             Screen::Cards | Screen::Closed => {
-                "arrows choose · enter actions · < > move · c column's actions · h past runs · q quit"
+                "arrows choose · enter actions · < > move · c column's actions · a answer · h past runs · q quit"
             }
         };
         frame.render_widget(keys.dim(), help);
@@ -104,6 +104,10 @@ fn popup_lines(popup: &Popup, values: &[String], selected: usize) -> Vec<Line<'s
             link.entry.reason.as_ref().map(|reason| format!(" ({reason})")).unwrap_or_default();
         Line::from_iter([format!("{}: {}", link.phase, link.entry.label).dim(), reason.red()])
     }));
+    let steps = popup.steps.iter().filter(|part| part.is_step);
+    lines.extend(
+        steps.map(|part| format!("{}{}", "  ".repeat(part.depth), part.label).dim().into()),
+    );
     lines.push(Line::default());
     let args = popup.form.args.iter().map(|arg| {
         (&*arg.name, arg.default.as_ref().map_or(arg.ty.to_string(), ToString::to_string))

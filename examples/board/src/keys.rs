@@ -1,9 +1,10 @@
 //! What each key does.
 
-use md2_actions::{Context, HistoryQuery, Popup, Refusal, Request};
+use md2_actions::flow::Answer;
+use md2_actions::{Code, Context, HistoryQuery, Phrase, Popup, Refusal, Request, Run, Status};
 use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
-use crate::{Board, Screen};
+use crate::{Asked, Board, Screen};
 
 impl Board {
     /// Handles a key. A refusal goes to the log.
@@ -18,11 +19,15 @@ impl Board {
             (_, KeyCode::Char('c')) if key.modifiers == KeyModifiers::CONTROL => {
                 self.screen = Screen::Closed
             }
-            (Screen::Cards, key) => self.on_cards(key)?,
+            (Screen::Cards, key) => self.on_cards(key).await?,
 
             (Screen::Running { control, .. }, KeyCode::Esc) => control.cancel(),
-            (Screen::Running { control, approval: approval @ Some(_), .. }, key) => {
-                approval.take().map(|id| control.answer(id, key == KeyCode::Char('y')));
+            (Screen::Running { control, asked, .. }, key) if !asked.is_empty() => {
+                let KeyCode::Char(letter @ ('y' | 'n')) = key else { return Ok(()) };
+                asked.pop_front().map(|first| match first {
+                    Asked::Approval(id) => control.answer(id, letter == 'y'),
+                    Asked::Question(id) => control.reply(&id, Answer::new(letter == 'y')),
+                });
             }
             (Screen::Running { control, typed, .. }, KeyCode::Enter) if typed.is_empty() => {
                 control.finish()
@@ -55,15 +60,8 @@ impl Board {
             (Screen::Popup { context, popup, values, .. }, KeyCode::Enter) => {
                 let run =
                     self.project.start(request(popup, values).context(context.clone())).await?;
-                let (run_id, phrases) = (run.id().into(), popup.phrases.clone());
-                self.screen = Screen::Running {
-                    run_id,
-                    control: run.control(),
-                    phrases,
-                    typed: String::new(),
-                    approval: None,
-                };
-                self.runs.push(run.events());
+                let phrases = popup.phrases.clone();
+                self.attend(run, phrases);
             }
             (Screen::Popup { popup, values, selected, .. }, key) if !values.is_empty() => {
                 edit(&mut values[*selected], key, &popup.phrases)
@@ -73,7 +71,31 @@ impl Board {
         Ok(())
     }
 
-    fn on_cards(&mut self, key: KeyCode) -> Result<(), Refusal> {
+    fn attend(&mut self, run: Run, phrases: Vec<Phrase>) {
+        let (run_id, control) = (run.id().into(), run.control());
+        self.screen = Screen::Running {
+            run_id,
+            control,
+            phrases,
+            typed: String::new(),
+            asked: Default::default(),
+        };
+        self.runs.push(run.events());
+    }
+
+    /// A waiting run that is resumed with someone present puts its questions again.
+    async fn attend_waiting_run(&mut self, card: Context) -> Result<(), Refusal> {
+        let runs = self.project.history(&HistoryQuery::new().context(card))?;
+        let waiting = runs.iter().find(|run| run.status == Status::Waiting);
+        let waiting =
+            waiting.ok_or_else(|| Refusal::new(Code::NotFound, "no run on this card waits"))?;
+        let run =
+            self.project.runner().resume(&self.project.catalog(), &waiting.run_id, true).await?;
+        self.attend(run, Vec::new());
+        Ok(())
+    }
+
+    async fn on_cards(&mut self, key: KeyCode) -> Result<(), Refusal> {
         let (count, card) =
             (self.cards_in(self.column).count(), self.cards_in(self.column).nth(self.row).cloned());
         match (key, card) {
@@ -94,6 +116,7 @@ impl Board {
             (KeyCode::Char('c'), _) => {
                 self.open_menu(Context::new("column").with("card-count", count.to_string()))
             }
+            (KeyCode::Char('a'), Some(card)) => self.attend_waiting_run(card).await?,
             (KeyCode::Char('h'), Some(card)) => {
                 self.screen = Screen::History(
                     self.project.history(&HistoryQuery::new().context(card).limit(12))?,
@@ -129,7 +152,7 @@ fn step(index: &mut usize, key: KeyCode, count: usize) {
         if goes_back { index.saturating_sub(1) } else { *index + 1 }.min(count.saturating_sub(1));
 }
 
-fn edit(text: &mut String, key: KeyCode, phrases: &[md2_actions::Phrase]) {
+fn edit(text: &mut String, key: KeyCode, phrases: &[Phrase]) {
     match key {
         KeyCode::Char(c) => text.push(c),
         KeyCode::Backspace => drop(text.pop()),

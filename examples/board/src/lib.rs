@@ -3,6 +3,7 @@
 mod draw;
 mod keys;
 
+use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 
 use futures::StreamExt;
@@ -46,10 +47,17 @@ enum Screen {
         control: Control,
         phrases: Vec<Phrase>,
         typed: String,
-        approval: Option<u64>,
+        /// What the run waits for. A key answers the first.
+        asked: VecDeque<Asked>,
     },
     History(Vec<RunSummary>),
     Closed,
+}
+
+#[derive(Debug, PartialEq)]
+enum Asked {
+    Approval(u64),
+    Question(String),
 }
 
 #[derive(serde::Deserialize, schemars::JsonSchema)]
@@ -92,6 +100,9 @@ impl Board {
             Some(event) = self.watcher.next() => match event {
                 WatchEvent::Cards(cards) => self.cards = cards,
                 WatchEvent::Started { action, .. } => self.say(format!("{action} started by itself")),
+                WatchEvent::Run { event: Event::QuestionAsked { text, .. }, .. } => {
+                    self.say(format!("{text} (press a on its card)"));
+                }
                 WatchEvent::Run { event, .. } => self.note(event),
                 WatchEvent::Problem(refusal) => self.say(refusal),
                 _ => {}
@@ -109,9 +120,18 @@ impl Board {
             Event::WaitingForInput => self.say("(your turn)"),
             Event::ApprovalAsked { id, tool, input, .. } => {
                 self.say(format!("Allow {tool} {input}? (y/n)"));
-                if let Screen::Running { approval, .. } = &mut self.screen {
-                    *approval = Some(id);
-                }
+                self.change_asked(|asked| asked.push_back(Asked::Approval(id)));
+            }
+            Event::QuestionAsked { id, text, .. } => {
+                self.say(format!("{text} (y/n)"));
+                self.change_asked(|asked| asked.push_back(Asked::Question(id)));
+            }
+            Event::ApprovalWithdrawn { id, .. } => {
+                self.change_asked(|asked| asked.retain(|it| *it != Asked::Approval(id)));
+            }
+            Event::StepEnded { step, .. } => {
+                let ended = step.id.clone().map(Asked::Question);
+                self.change_asked(|asked| asked.retain(|it| Some(it) != ended.as_ref()));
             }
             Event::RunEnded { report, .. } => {
                 self.say(format!(
@@ -129,6 +149,12 @@ impl Board {
         }
         const KEPT_BYTES: usize = 64 << 10;
         self.log.drain(..self.log.floor_char_boundary(self.log.len().saturating_sub(KEPT_BYTES)));
+    }
+
+    fn change_asked(&mut self, change: impl FnOnce(&mut VecDeque<Asked>)) {
+        if let Screen::Running { asked, .. } = &mut self.screen {
+            change(asked);
+        }
     }
 
     fn say(&mut self, line: impl std::fmt::Display) {

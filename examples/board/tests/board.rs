@@ -89,3 +89,14 @@ async fn a_column_has_actions_of_its_own() {
     driver.press([Char('c'), Enter, Enter]).await;
     driver.sees("Cards in this column: 2").await;
 }
+
+#[tokio::test]
+async fn a_triggered_flow_waits_until_its_question_is_answered() {
+    let mut driver = Driver::new();
+    driver.press([Char('>')]).await;
+    driver.sees("release waiting").await;
+    driver.press([Char('a')]).await;
+    driver.sees("Release Dark mode? (y/n)").await;
+    driver.press([Char('y')]).await;
+    driver.sees("Dark mode is out.").await;
+}

@@ -1,3 +1,22 @@
-# Stands in for an agent, so that the demo needs no key: it repeats the prompt's topic.
-topic=$(sed -n 's/^Topic: //p' | tr -d '"\\\n')
-printf '{"headline": "%s"}\n' "$topic"
+# Stands in for an agent, so that the demo needs no key. It knows only the demo's prompts.
+prompt=$(cat)
+field() { printf '%s\n' "$prompt" | sed -n "s/^$1: //p" | head -n 1; }
+
+case $prompt in
+"Implement this card."*)
+    field Title >>site/features.txt
+    printf 'New: %s\nTODO: say more\n' "$(field Title)" >>site/news.txt
+    echo "I added it to two pages."
+    ;;
+"Fix these."*)
+    kept=$(grep -v TODO site/news.txt)
+    printf '%s\n' "$kept" >site/news.txt
+    echo "I took the note out."
+    ;;
+"Review the changes"*)
+    printf '%s looks right.' "$(field File)"
+    ;;
+*)
+    printf '{"headline": "%s"}\n' "$(field Topic | tr -d '"\\')"
+    ;;
+esac

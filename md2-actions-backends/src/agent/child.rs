@@ -11,7 +11,7 @@ use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 
-use super::failure;
+use super::{Job, failure};
 use crate::process::{self, LastWords, PATIENCE, Piece, Pipes, Process, check_exit};
 
 const MAX_MESSAGE_BYTES: usize = 64 << 20;
@@ -38,14 +38,15 @@ impl Program {
         if line.is_empty() { Self::find(&[usual.into()], root) } else { Self::find(line, root) }
     }
 
-    /// Starts it in `folder`, after `configure` has had its say.
+    /// Starts it for a job, after `configure` has had its say.
     pub(super) fn spawn(
         &self,
-        folder: &Path,
+        job: &Job,
         configure: impl FnOnce(&mut Command),
     ) -> Result<Child, StepError> {
         let mut command = Command::new(&self.file);
-        command.args(&self.arguments).current_dir(folder).stdin(std::process::Stdio::piped());
+        command.args(&self.arguments).stdin(std::process::Stdio::piped());
+        command.envs(&job.env).current_dir(&job.folder);
         configure(&mut command);
         let mut process = Process::spawn(command).map_err(|error| {
             StepError::new(ErrorKind::Start, format!("`{}` cannot start: {error}", self.name))

@@ -53,14 +53,16 @@ impl Driver {
 impl Executor for Driver {
     async fn check(&self, call: &Call) -> Result<Support, Unsupported> {
         let limits = self.prepare(call)?.0.limits();
-        Ok(limits.iter().copied().chain([Ability::Turns, Ability::Continue]).collect())
+        // A model behind an API runs no program, so an environment has nothing to miss.
+        let always = [Ability::Turns, Ability::Continue, Ability::Environment];
+        Ok(limits.iter().copied().chain(always).collect())
     }
 
     async fn execute(&self, call: Call, step: Step) -> Result<Output, StepError> {
         let (agent, prompt) = self
             .prepare(&call)
             .map_err(|refusal| StepError::new(ErrorKind::Start, refusal.reason))?;
-        let job = Arc::new(Job::new(prompt, &call.folder, step, agent.secrets()));
+        let job = Arc::new(Job::new(prompt, &call, step, agent.secrets()));
         let mut session = agent.start(job.clone())?;
         let result = tokio::select! {
             biased;

@@ -1,9 +1,10 @@
-use std::path::{Path, PathBuf};
+use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use md2_actions_core::{PermissionMode, ToolLimit};
 use md2_actions_runner::media::Image;
-use md2_actions_runner::{Progress, Prompt, Step, ToolInfo, Turn, Usage};
+use md2_actions_runner::{Call, Progress, Prompt, Step, ToolInfo, Turn, Usage};
 use serde_json::Value;
 
 use super::thinking::Splitter;
@@ -14,6 +15,8 @@ use crate::secrets::Secrets;
 pub(super) struct Job {
     pub(super) prompt: Prompt,
     pub(super) folder: PathBuf,
+    /// The variables to add for the agent's program.
+    pub(super) env: BTreeMap<String, String>,
     pub(super) step: Step,
     pub(super) secrets: Secrets,
     turn_usage: Mutex<Option<Usage>>,
@@ -36,11 +39,12 @@ impl From<Result<String, String>> for ToolAnswer {
 }
 
 impl Job {
-    pub(super) fn new(prompt: &Prompt, folder: &Path, step: Step, secrets: Secrets) -> Self {
-        let folder = std::path::absolute(folder).unwrap_or_else(|_| folder.into());
+    pub(super) fn new(prompt: &Prompt, call: &Call, step: Step, secrets: Secrets) -> Self {
+        let folder = std::path::absolute(&call.folder).unwrap_or_else(|_| call.folder.clone());
         Self {
             prompt: prompt.clone(),
             folder,
+            env: call.env.clone(),
             step,
             secrets,
             turn_usage: Mutex::default(),

@@ -105,7 +105,7 @@ impl Conversation {
         input: String,
         answer: &mut String,
     ) -> Result<(), StepError> {
-        let child = self.child.insert(program.spawn(&self.job.folder, |_| {})?);
+        let child = self.child.insert(program.spawn(&self.job, |_| {})?);
         child.write(input);
         child.close_input();
         let limit = self.job.step.limits().output_bytes;

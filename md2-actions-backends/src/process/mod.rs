@@ -64,6 +64,11 @@ fn set_apart(command: &mut CommandWrap) {
 impl Process {
     /// Starts `command` as the root of a tree of its own, with its output piped.
     pub(crate) fn spawn(mut command: Command) -> io::Result<Self> {
+        // The system would say only that something is not there, and the program would get the blame.
+        if let Some(folder) = command.as_std().get_current_dir().filter(|folder| !folder.is_dir()) {
+            let message = format!("there is no folder {}", folder.display());
+            return Err(io::Error::new(io::ErrorKind::NotFound, message));
+        }
         command.stdout(Stdio::piped()).stderr(Stdio::piped());
         forget_inherited_repository(command.as_std_mut());
         let mut command = CommandWrap::from(command);

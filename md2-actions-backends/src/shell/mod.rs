@@ -11,7 +11,7 @@ use std::process::{ExitStatus, Stdio};
 use async_trait::async_trait;
 use md2_actions_core::CommandLine;
 use md2_actions_runner::{
-    Call, ErrorKind, Executor, Output, Progress, Step, StepError, Support, Unsupported,
+    Ability, Call, ErrorKind, Executor, Output, Progress, Step, StepError, Support, Unsupported,
 };
 use tokio::time::timeout;
 
@@ -46,7 +46,7 @@ fn command_of(call: &Call) -> Result<&CommandLine, Unsupported> {
 #[async_trait]
 impl Executor for Shell {
     async fn check(&self, call: &Call) -> Result<Support, Unsupported> {
-        command_of(call).map(|_| Support::new())
+        command_of(call).map(|_| Support::from_iter([Ability::Environment]))
     }
 
     async fn execute(&self, call: Call, step: Step) -> Result<Output, StepError> {
@@ -55,7 +55,7 @@ impl Executor for Shell {
         };
         let line = command_of(&call).map_err(|it| unstarted(&it))?;
         let (mut command, _script_file) = system::command(line).map_err(|it| unstarted(&it))?;
-        command.current_dir(&call.folder).stdin(Stdio::null());
+        command.envs(&call.env).current_dir(&call.folder).stdin(Stdio::null());
         let mut process = Process::spawn(command).map_err(|it| unstarted(&it))?;
         let mut pipes = Pipes::of(&mut process);
 

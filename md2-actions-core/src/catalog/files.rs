@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fs, io};
 
-use crate::read::unread_file;
+use crate::read::{unread_file, yaml_name};
 use crate::text::{check_size, read_text, unreadable};
 use crate::{Code, Format, Limits, Refusal};
 
@@ -133,6 +133,9 @@ fn leaves_plugin() -> Refusal {
 }
 
 fn definition_format(name: &str) -> Option<Format> {
+    if yaml_name(name).is_some() {
+        return Some(Format::Yaml);
+    }
     let (_, extension) = name.rsplit_once('.')?;
     let formats = [("json", Format::Json), ("md", Format::Markdown)];
     formats.into_iter().find(|it| extension.eq_ignore_ascii_case(it.0)).map(|it| it.1)

@@ -8,9 +8,10 @@ use foldhash::{HashMap, HashMapExt};
 
 use super::Entry;
 use super::cycles::{Graph, find_cycles};
+use super::flows::FlowChecker;
 use crate::read::{Definition, File, Reference, Role, locate};
 use crate::text::did_you_mean;
-use crate::{Code, Diagnostic, Format, Host, Kind};
+use crate::{Code, Diagnostic, Format, Host, Kind, Severity};
 
 /// A suggestion compares with every id, so only this many unknown ids get one.
 const MAX_SUGGESTIONS: usize = 20;
@@ -59,6 +60,7 @@ pub(super) fn link(files: &[Arc<File>], host: &Host, has_system_prompt: bool) ->
     for cycle in find_cycles(&linker.graph) {
         linker.report_cycle(&cycle);
     }
+    linker.check_flows();
     linker.disable_broken_files(has_system_prompt);
     linker.disable_linkers();
     linker.finish()
@@ -90,7 +92,8 @@ impl Linked {
 
 /// All that the [`Linker`] reads of a definition.
 fn outline(Definition { action, references, .. }: &Definition) -> impl PartialEq + '_ {
-    (&action.id, &action.label, action.kind(), &action.output, references)
+    let flow = action.flow().map(|_| action);
+    (&action.id, &action.label, action.kind(), &action.args, &action.output, references, flow)
 }
 
 impl Linker<'_> {
@@ -148,6 +151,9 @@ impl Linker<'_> {
                 }
                 let problem = match target {
                     Some(target) => self.check_target(node, reference, target),
+                    None if reference.role == Role::Detail => {
+                        Some(Diagnostic { severity: Severity::Warning, ..self.unknown(reference) })
+                    }
                     None => Some(self.unknown(reference)),
                 };
                 if let Some(problem) = problem {
@@ -178,37 +184,53 @@ impl Linker<'_> {
         target: usize,
     ) -> Option<Diagnostic> {
         let (action, id) = (&self.nodes[target].1.action, &reference.target);
-        let problem = match &reference.role {
-            Role::Link
-                if self.host.portable
-                    && !action.is_builtin()
-                    && action.origin.format != self.file(node).format =>
-            {
-                Diagnostic::error(
-                    Code::NotPortable,
-                    format!("md² would not find `{id}`, which is in another format"),
-                )
-            }
-            Role::Helper if action.kind() != Kind::Tool => {
-                Diagnostic::error(Code::InvalidValue, format!("`{id}` is not a tool action"))
-            }
-            Role::Output(path)
-                if !path.is_empty()
-                    && !action
-                        .output
-                        .as_ref()
-                        .map_or(action.kind() == Kind::Tool, |it| it.has_path(path)) =>
-            {
-                Diagnostic::error(
-                    Code::UnknownPlaceholder,
-                    format!("the output of `{id}` has no field `{path}`"),
-                )
-                .with_help("declare it in that action's `output`")
-            }
-            _ => return None,
-        };
+        let problem =
+            match &reference.role {
+                Role::Link
+                    if self.host.portable
+                        && !action.is_builtin()
+                        && self.nodes[node].1.action.flow().is_none()
+                        && action.origin.format != self.file(node).format =>
+                {
+                    Diagnostic::error(
+                        Code::NotPortable,
+                        format!("md² would not find `{id}`, which is in another format"),
+                    )
+                }
+                Role::Helper if action.kind() != Kind::Tool => {
+                    Diagnostic::error(Code::InvalidValue, format!("`{id}` is not a tool action"))
+                }
+                Role::Output(path)
+                    if !path.is_empty()
+                        && !action.output.as_ref().map_or(
+                            matches!(action.kind(), Kind::Tool | Kind::Flow),
+                            |output| output.has_path(path),
+                        ) =>
+                {
+                    Diagnostic::error(
+                        Code::UnknownPlaceholder,
+                        format!("the output of `{id}` has no field `{path}`"),
+                    )
+                    .with_help("declare it in that action's `output`")
+                }
+                _ => return None,
+            };
         // What a broken file declares is not known.
         (!self.file(target).is_broken()).then_some(problem)
+    }
+
+    fn check_flows(&mut self) {
+        // What a broken file declares is not known.
+        let sound =
+            |node: usize| (!self.file(node).is_broken()).then(|| &*self.nodes[node].1.action);
+        let find = |id: &str| sound(*self.by_id.get(id)?);
+        let (mut checker, mut problems) = (FlowChecker::new(&find), Vec::new());
+        let flows =
+            (0..self.nodes.len()).filter(|&node| self.nodes[node].1.action.flow().is_some());
+        for (node, action) in flows.filter_map(|node| Some((node, sound(node)?))) {
+            problems.extend(checker.check(action).into_iter().map(|problem| (node, problem)));
+        }
+        problems.into_iter().for_each(|(node, problem)| self.report(node, problem));
     }
 
     fn report_cycle(&mut self, cycle: &[usize]) {

@@ -45,7 +45,7 @@ impl Catalog {
 
     /// Reads files that are given as paths and texts, and touches no disk.
     ///
-    /// Each `.json` and `.md` file is a definition, but for those of plugins and `MDLANG.md`.
+    /// Each `.json`, `.md` and `.action.yaml` file is a definition, but for those of plugins and `MDLANG.md`.
     pub fn from_texts(
         host: Host,
         files: impl IntoIterator<Item = (impl Into<String>, impl AsRef<str>)>,

@@ -2,6 +2,7 @@
 
 mod cycles;
 mod files;
+mod flows;
 mod link;
 mod load;
 

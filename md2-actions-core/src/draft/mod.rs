@@ -1,7 +1,7 @@
 //! Changes to definitions.
 
 mod json;
-mod markdown;
+mod yaml;
 
 use std::collections::HashSet;
 
@@ -9,10 +9,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::read::collision_key;
+use crate::read::{collision_key, yaml_name};
 use crate::{Catalog, Code, Diagnostic, Format, Refusal};
 
-/// A change to one JSON or Markdown definition that has not been saved.
+/// A change to one JSON, YAML or Markdown definition that has not been saved.
 ///
 /// A draft is the file's text, so comments, layout and the order of keys all survive an edit.
 ///
@@ -90,8 +90,11 @@ impl Draft {
 
     fn change(&mut self, field: &str, value: Option<&Value>) -> Result<(), Refusal> {
         let text = self.text().unwrap_or_default().trim_start_matches('\u{feff}');
-        let change =
-            if self.path.to_lowercase().ends_with(".md") { markdown::change } else { json::change };
+        let change = match yaml_name(&self.path) {
+            Some(_) => yaml::change,
+            None if self.path.to_lowercase().ends_with(".md") => yaml::change_markdown,
+            None => json::change,
+        };
         let changed = change(text, field, value).map_err(|refusal| {
             refusal.diagnostics.into_iter().map(|it| it.in_file(&self.path)).collect::<Vec<_>>()
         })?;
@@ -108,7 +111,7 @@ impl Catalog {
     pub fn edit(&self, name: &str) -> Result<Draft, Refusal> {
         let action = &self.entry(name)?.action;
         match (&action.origin.file, action.origin.format) {
-            (Some(path), Format::Json | Format::Markdown) => self.edit_file(path),
+            (Some(path), Format::Json | Format::Markdown | Format::Yaml) => self.edit_file(path),
             (None, _) => Err(Refusal::new(Code::ReadOnly, format!("`{}` is built in", action.id))),
             _ => Err(Refusal::new(Code::ReadOnly, format!("`{}` belongs to a plugin", action.id))),
         }
@@ -159,12 +162,12 @@ impl Catalog {
         let path = draft.path();
         let refuse = |code, message| Err(Diagnostic::error(code, message).in_file(path).into());
         let is_plain = |part: &str| !part.is_empty() && !part.contains(['\\', ':']);
-        if !matches!(self.format_of(path), Some(Format::Json | Format::Markdown))
+        if !matches!(self.format_of(path), Some(Format::Json | Format::Markdown | Format::Yaml))
             || !path.split('/').all(is_plain)
         {
             return refuse(
                 Code::ReadOnly,
-                "only `.json` and `.md` files in the actions folder can be edited",
+                "only `.json`, `.md` and `.action.yaml` files in the actions folder can be edited",
             );
         }
         match (self.source(path), draft.base()) {

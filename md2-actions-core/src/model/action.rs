@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{AgentBody, AgentChoice, AppliesTo, Field, Generate, Param, Phrase, ToolBody, Type};
+use crate::flow::{Budget, Flow, Setting};
 use crate::text::{strip_escapes, value_at};
 use crate::{Condition, ConditionError, Template};
 
@@ -59,18 +60,27 @@ pub struct Action {
     pub agent: AgentChoice,
     /// Ready-made things to say in its conversation.
     pub phrases: Vec<Phrase>,
+    /// Whether a card that has no worktree gets one before the run's first step.
+    pub creates_worktree: bool,
+    /// The environment variables that must be set, and whose values are hidden.
+    pub secrets: Vec<String>,
+    /// What it may use, with all that runs under it.
+    pub budget: Option<Budget>,
+    #[doc(hidden)]
+    pub setting: Setting,
 }
 
 impl Action {
     /// The id of the built-in action that sends the typed text to an agent.
     pub const CUSTOM_PROMPT: &str = "md2.custom-prompt";
 
-    /// Whether it is a prompt, a command or a tool call.
+    /// Whether it is a prompt, a command, a tool call or a flow.
     pub fn kind(&self) -> Kind {
         match self.body {
             Body::Agent(_) => Kind::Agent,
             Body::Command(_) => Kind::Command,
             Body::Tool(_) => Kind::Tool,
+            Body::Flow(_) => Kind::Flow,
         }
     }
 
@@ -79,7 +89,7 @@ impl Action {
         match &self.body {
             Body::Agent(agent) => Some(&agent.prompt),
             Body::Command(command) => Some(&command.line),
-            Body::Tool(_) => None,
+            Body::Tool(_) | Body::Flow(_) => None,
         }
     }
 
@@ -125,6 +135,8 @@ pub enum Format {
     Manifest,
     /// Part of the library.
     Builtin,
+    /// A `.action.yaml` file.
+    Yaml,
 }
 
 /// What an action runs.
@@ -137,9 +149,11 @@ pub enum Body {
     Command(CommandBody),
     /// A call to a tool.
     Tool(ToolBody),
+    /// Steps.
+    Flow(Flow),
 }
 
-/// The name of a [`Body`] variant.
+/// What an action or a step does.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
@@ -150,6 +164,12 @@ pub enum Kind {
     Command,
     /// A call to a tool.
     Tool,
+    /// Steps.
+    Flow,
+    /// Only in a flow: a question for a person.
+    Ask,
+    /// Only in a flow: a change of the card's state.
+    Move,
 }
 
 impl fmt::Display for Kind {
@@ -183,6 +203,12 @@ pub enum Phase {
     After,
     /// A `retry.between` link.
     Retry,
+    /// A step of a flow.
+    Step,
+    /// A step of a flow's `onFailure`.
+    Failure,
+    /// A step of a flow's `finally`.
+    Finally,
 }
 
 impl fmt::Display for Phase {

@@ -1,4 +1,4 @@
-//! The one model that all three formats are read into.
+//! The one model that all formats are read into.
 
 mod action;
 mod agent;

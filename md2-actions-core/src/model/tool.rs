@@ -12,6 +12,8 @@ pub struct ToolBody {
     pub tool: String,
     /// Whether one call gets all the selected files, in place of one call for each.
     pub batch: bool,
+    #[doc(hidden)]
+    pub input: Vec<(String, crate::flow::Input)>,
 }
 
 /// The tools that an agent may use.

@@ -22,6 +22,8 @@ pub enum Type {
     Map,
     /// Any JSON value: the element of an array that declares no `items`.
     Any,
+    /// A whole number.
+    Integer,
 }
 
 /// An argument, or a field of an object.
@@ -55,13 +57,19 @@ impl Type {
 
     /// Whether a value of this type can have something at the dotted path.
     pub(crate) fn has_path(&self, path: &str) -> bool {
-        let step = |ty, key: &str| match ty {
-            &Self::Map | &Self::Any => Some(&Self::Any),
+        path.split('.').try_fold(self, Self::at).is_some()
+    }
+
+    /// The type of the field or item at `key`.
+    pub(crate) fn at(&self, key: &str) -> Option<&Self> {
+        match self {
+            Self::Map | Self::Any => Some(&Self::Any),
             Self::Array(item) => key.parse::<usize>().ok().map(|_| &**item),
-            Self::Object(fields) => fields.iter().find(|it| it.name == key).map(|it| &it.ty),
+            Self::Object(fields) => {
+                fields.iter().find(|field| field.name == key).map(|field| &field.ty)
+            }
             _ => None,
-        };
-        path.split('.').try_fold(self, step).is_some()
+        }
     }
 
     pub(crate) fn accepts(&self, value: &Value) -> bool {
@@ -73,6 +81,9 @@ impl Type {
                     |it: &Field| values.get(&it.name).map_or(!it.required, |v| it.ty.accepts(v));
                 fields.iter().all(fits)
                     && values.keys().all(|key| fields.iter().any(|it| it.name == *key))
+            }
+            (Self::Integer, Value::Number(number)) => {
+                number.as_f64().is_some_and(|number| number.fract() == 0.0)
             }
             (Self::String, Value::String(_))
             | (Self::Number, Value::Number(_))
@@ -91,6 +102,7 @@ impl fmt::Display for Type {
             Self::String => f.write_str("string"),
             Self::Enum(choices) => write!(f, "\"{}\"", choices.join("\" | \"")),
             Self::Number => f.write_str("number"),
+            Self::Integer => f.write_str("integer"),
             Self::Boolean => f.write_str("boolean"),
             Self::Array(item) => write!(f, "{item}[]"),
             Self::Object(fields) => {

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::Reader;
 use super::foreign::help_for_key;
 use super::node::{Node, Path};
-use crate::shape::{ALL_KINDS, Key, Names, Others, Shape};
+use crate::shape::{ALL_KINDS, KIND_KEYS, Key, Names, Others, Shape};
 use crate::text::{is_blank, nearest, suggest};
 use crate::{Code, Diagnostic, Format, Kind};
 
@@ -32,14 +32,27 @@ impl Reader<'_> {
                 None | Some(Some("prompt")) => Some(Kind::Agent),
                 Some(kind) => (kind == Some("tool")).then_some(Kind::Tool),
             },
-            _ => node.get("type").parse(),
+            Format::Yaml if !node.get("type").exists() => {
+                KIND_KEYS.iter().find(|(key, _)| node.get(key).exists()).map(|&(_, kind)| kind)
+            }
+            _ => node.get("type").parse().filter(|kind| ALL_KINDS.contains(kind)),
         }
+    }
+
+    /// Whether the file's syntax turns text without quotes into other values.
+    fn is_yaml(&self) -> bool {
+        matches!(self.format(), Format::Markdown | Format::Yaml)
     }
 
     pub(super) fn check(&mut self, node: &Node, shape: &Shape) {
         let Some(value) = node.value else { return };
         match (*shape, value) {
             (Shape::Any, _) | (Shape::Flag, Value::Bool(_)) | (Shape::Text, Value::String(_)) => {}
+            (Shape::Amount, Value::Number(number)) if number.as_f64() > Some(0.0) => {}
+            // `if: true` and `each: 3` are more likely meant as text than as the other shape.
+            (Shape::TextOr(shape, _), Value::Bool(_) | Value::Number(_)) if node.is_in_flow() => {
+                self.check(node, shape);
+            }
             (Shape::Recursive(_, shape), _)
             | (Shape::TextOr(shape, _), Value::String(_))
             | (Shape::TextOr(_, shape), _) => self.check(node, shape),
@@ -71,15 +84,14 @@ impl Reader<'_> {
         let expected = match shape {
             Shape::Flag => "true or false".to_owned(),
             Shape::Count(least, most) => format!("a whole number from {least} to {most}"),
+            Shape::Amount => "a number above zero".to_owned(),
             Shape::List(_) => "a list".to_owned(),
             Shape::Map(_) | Shape::Object(..) => "an object".to_owned(),
             _ => "text".to_owned(),
         };
         let help = match (expected.as_str(), value) {
             ("text", Value::Number(_) | Value::Bool(_)) => Some("quote it"),
-            ("text", Value::Object(_) | Value::Array(_)) if self.format() == Format::Markdown => {
-                Some("quote it")
-            }
+            ("text", Value::Object(_) | Value::Array(_)) if self.is_yaml() => Some("quote it"),
             ("a list", Value::String(_)) => Some("put it in brackets"),
             (_, Value::Null) => Some("give it a value, or leave it out"),
             _ => None,
@@ -104,13 +116,14 @@ impl Reader<'_> {
     }
 
     fn check_name(&mut self, node: &Node, text: &str, names: Names) {
-        let host = self.host;
+        let (host, is_move) = (self.host, matches!(node.path, Path::Key(_, "moveTo")));
         let (code, noun, known): (_, _, Vec<_>) = match names {
             _ if text.is_empty() && !matches!(node.path, Path::Key(Path::Root, "onState")) => {
                 return self.report.error(Code::InvalidValue, node, "must not be blank");
             }
             // These two are checked together, as a pair.
             Names::Agents | Names::Models => return,
+            Names::States if is_move && text.contains("{{") => return,
             Names::States => (Code::UnknownState, "state", host.states().collect()),
             Names::ContextKinds => {
                 (Code::UnknownContextKind, "context kind", host.context_kinds().collect())
@@ -124,6 +137,7 @@ impl Reader<'_> {
         let message = format!("there is no {noun} `{text}`");
         // md² accepts a filter or trigger that can never match, but not a session that cannot end.
         let fatal = names == Names::CustomTools
+            || is_move
             || matches!(node.path, Path::Key(Path::Key(_, "autoFinish"), _));
         let problem = if fatal {
             Diagnostic::error(code, message)
@@ -144,7 +158,11 @@ impl Reader<'_> {
                         let message = format!("{kind} actions cannot have `{name}`");
                         self.report.error(Code::Conflict, &child, message);
                     }
-                    None if !key.native.contains(&format) && self.host.portable => {
+                    None if self.host.portable
+                        && format != Format::Yaml
+                        && !key.native.contains(&format)
+                        && !node.is_in_flow() =>
+                    {
                         self.not_portable(&child)
                     }
                     None => self.check(&child, &key.shape),
@@ -214,7 +232,8 @@ impl Reader<'_> {
             Format::Markdown => "mdlang",
             _ => return,
         };
-        if self.host.portable {
+        // A flow is reported once, as a whole.
+        if self.host.portable && !node.is_in_flow() {
             self.report.error(Code::NotPortable, node, format!("{product} would refuse this"));
         }
     }

@@ -28,11 +28,15 @@ const OTHER_KEYS: [(&str, &str, &str); 9] = [
 
 /// A warning for a file that looks meant to be an action, in a format that nothing reads.
 pub(crate) fn unread_file(name: &str) -> Option<Diagnostic> {
-    let (_, extension) = name.rsplit_once('.')?;
+    let (stem, extension) = name.rsplit_once('.')?;
     let (_, format) =
         OTHER_FILES.iter().find(|(known, _)| extension.eq_ignore_ascii_case(known))?;
     let message = format!("this is {format}, which is not read as an action");
-    let help = "write it as a `.md` or `.json` action, or move it out of this folder";
+    let help = match *format {
+        "YAML" if stem.to_lowercase().ends_with(".test") => return None,
+        "YAML" => "if it is one, end its name in `.action.yaml`",
+        _ => "write it as a `.action.yaml`, `.md` or `.json` action, or move it out of this folder",
+    };
     Some(Diagnostic::warning(Code::UnreadFile, message).with_help(help))
 }
 

@@ -1,8 +1,10 @@
 //! From the text of one file to its actions, with everything that can be checked without the others.
 
+mod body;
 mod check;
 mod definition;
 mod dialog;
+mod flow;
 mod foreign;
 mod front_matter;
 mod manifest;
@@ -11,13 +13,14 @@ mod parse;
 mod positions;
 mod report;
 mod salvage;
+mod setting;
 mod types;
 
 use std::sync::Arc;
 
 pub(crate) use foreign::unread_file;
 pub(crate) use front_matter::split_front_matter;
-pub(crate) use parse::{parse_header, parse_json};
+pub(crate) use parse::{parse_header, parse_json, parse_yaml};
 pub(crate) use positions::{locate, yaml_entries};
 
 use crate::catalog::Files;
@@ -66,6 +69,8 @@ pub(crate) enum Role {
     Helper,
     /// A template reads its output, at this path.
     Output(String),
+    /// A template reads something else of it. That was plain text once, so it cannot be an error.
+    Detail,
 }
 
 /// The state of reading one file.
@@ -76,6 +81,8 @@ struct Reader<'a> {
     references: Vec<Reference>,
     /// The size of the prompts and schemas that were read for a manifest.
     attached_bytes: usize,
+    /// Whether the args and params of the action at hand are declared without an error.
+    trusts_names: bool,
 }
 
 impl File {
@@ -103,6 +110,7 @@ impl File {
             report: Report::default(),
             references: Vec::new(),
             attached_bytes: 0,
+            trusts_names: true,
         };
         match text {
             Ok(text) => {
@@ -133,6 +141,7 @@ impl Reader<'_> {
             (Format::Markdown, Some(parts)) => {
                 (parse_header(text, &parts, limits), Some(&text[parts.body]))
             }
+            (Format::Yaml, _) => (parse_yaml(text, 0..text.len(), limits), None),
             _ => (parse_json(text, limits), None),
         };
         let document = match document {
@@ -146,7 +155,7 @@ impl Reader<'_> {
         for field in document.repeated_keys {
             self.report.add(
                 match file.format {
-                    Format::Markdown => {
+                    Format::Markdown | Format::Yaml => {
                         Diagnostic::error(Code::DuplicateKey, "this key is repeated")
                     }
                     _ => Diagnostic::warning(
@@ -174,6 +183,14 @@ impl Reader<'_> {
             self.report.add(Diagnostic::warning(Code::NoFrontMatter, message).with_help(help));
         }
     }
+}
+
+/// NAME, if the path ends in `NAME.action.yaml` or `NAME.action.yml`.
+pub(crate) fn yaml_name(path: &str) -> Option<&str> {
+    let (rest, extension) = path.rsplit('/').next()?.rsplit_once('.')?;
+    let (name, mark) = rest.rsplit_once('.')?;
+    let is_yaml = ["yaml", "yml"].iter().any(|known| extension.eq_ignore_ascii_case(known));
+    (is_yaml && mark.eq_ignore_ascii_case("action")).then_some(name)
 }
 
 /// Lower-cases an id, and turns each run of other characters than letters and digits into `_`.

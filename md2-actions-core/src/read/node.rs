@@ -40,6 +40,20 @@ impl<'a> Node<'a> {
         })
     }
 
+    /// Whether it lies in one of a flow's lists of steps.
+    pub(super) fn is_in_flow(&self) -> bool {
+        let mut path = &self.path;
+        loop {
+            match path {
+                Path::Index(Path::Key(Path::Root, "steps" | "onFailure" | "finally"), _) => {
+                    return true;
+                }
+                Path::Key(parent, _) | Path::Index(parent, _) => path = parent,
+                Path::Root => return false,
+            }
+        }
+    }
+
     pub(super) fn exists(&self) -> bool {
         self.value.is_some()
     }

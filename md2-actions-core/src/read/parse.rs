@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::fmt;
+use std::ops::Range;
 
 use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
@@ -34,11 +35,20 @@ pub(crate) fn parse_header(
     parts: &FrontMatter,
     limits: Limits,
 ) -> Result<Document, Refusal> {
-    let (start, header) = (parts.header.start, &text[parts.header.clone()]);
     if !parts.closed {
         let problem = Diagnostic::error(Code::Syntax, "the front matter is never closed");
         return Err(problem.with_help("end it with an unindented `---` line").into());
     }
+    parse_yaml(text, parts.header.clone(), limits)
+}
+
+/// Parses this part of a file.
+pub(crate) fn parse_yaml(
+    text: &str,
+    part: Range<usize>,
+    limits: Limits,
+) -> Result<Document, Refusal> {
+    let (start, header) = (part.start, &text[part]);
     let budget = Budget::new(limits);
     if let Some(error) = bracket_error(header) {
         let is_deep = matches!(error.kind(), granit_parser::ErrorKind::RecursionLimitExceeded);
@@ -128,6 +138,15 @@ impl Budget {
             );
         }
         let at = text.floor_char_boundary(at);
+        let line = text[at..].lines().next().unwrap_or_default();
+        if language == "YAML"
+            && !self.exceeded.get()
+            && text[..at].ends_with('{')
+            && line.starts_with('{')
+        {
+            problem.message = "YAML reads a value that starts with `{{` as an object".into();
+            problem = problem.with_help("quote it");
+        }
         problem.span = Some(at..text.ceil_char_boundary(at + 1));
         problem.into()
     }

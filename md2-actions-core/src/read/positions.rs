@@ -32,7 +32,14 @@ pub(crate) fn locate(file: &File, diagnostics: &mut [Diagnostic]) {
         diagnostic.file = Some(file.path.clone());
         let span = (diagnostic.span.take())
             .or_else(|| (index < MAX_SEARCHED).then(|| span_in_body(diagnostic, file))?)
-            .or_else(|| span_of(diagnostic, &places));
+            .or_else(|| {
+                let span = span_of(diagnostic, &places)?;
+                let is_searched = index < MAX_SEARCHED;
+                is_searched
+                    .then(|| span_of_placeholder(diagnostic, file, span.start))
+                    .flatten()
+                    .or(Some(span))
+            });
         diagnostic.span = Some(span.map_or(0..0, |span| {
             text.floor_char_boundary(span.start)..text.ceil_char_boundary(span.end.max(span.start))
         }));
@@ -74,6 +81,15 @@ fn span_in_body(diagnostic: &Diagnostic, file: &File) -> Option<Range<usize>> {
     Some(found.map_or(start..start, |(range, _)| start + range.start..start + range.end))
 }
 
+/// In a YAML action or a flow, a problem with a placeholder is shown there, and not at its field.
+fn span_of_placeholder(diagnostic: &Diagnostic, file: &File, from: usize) -> Option<Range<usize>> {
+    let is_flow = file.definitions.iter().any(|definition| definition.action.flow().is_some());
+    let (_, name) =
+        braces(&diagnostic.message).next().filter(|_| is_flow || file.format == Format::Yaml)?;
+    let (range, _) = braces(file.text.get(from..)?).find(|(_, written)| *written == name)?;
+    Some(from + range.start..from + range.end)
+}
+
 fn span_of(diagnostic: &Diagnostic, places: &HashMap<String, Place>) -> Option<Range<usize>> {
     let field = diagnostic.field.as_deref()?;
     let about_key = matches!(
@@ -97,7 +113,10 @@ fn span_of(diagnostic: &Diagnostic, places: &HashMap<String, Place>) -> Option<R
 fn places(file: &File) -> HashMap<String, Place> {
     let mut places = HashMap::new();
     if file.format == Format::Markdown {
-        places.extend(yaml_entries(&file.text));
+        let header = split_front_matter(&file.text).map_or(0..0, |parts| parts.header);
+        places.extend(yaml_entries(&file.text, header));
+    } else if file.format == Format::Yaml {
+        places.extend(yaml_entries(&file.text, 0..file.text.len()));
     } else if let Ok(json) =
         jsonc_parser::parse_to_ast(&file.text, &Default::default(), &Default::default())
         && let Some(root) = &json.value
@@ -143,10 +162,9 @@ struct Collection {
     key: Option<(String, Range<usize>)>,
 }
 
-/// The path and place of every field in a Markdown file's header, in order. A mapping or a
+/// The path and place of every field in this part of a file, in order. A mapping or a
 /// sequence has the place of its opening.
-pub(crate) fn yaml_entries(text: &str) -> Vec<(String, Place)> {
-    let header = split_front_matter(text).map_or(0..0, |parts| parts.header);
+pub(crate) fn yaml_entries(text: &str, header: Range<usize>) -> Vec<(String, Place)> {
     let mut entries = Vec::new();
     let mut open: Vec<Collection> = Vec::new();
     for (event, span) in Parser::new_from_str(&text[header.clone()]).map_while(Result::ok) {

@@ -5,22 +5,25 @@ use serde_json::Value;
 
 use super::definition::Identity;
 use super::node::Node;
-use super::{Definition, Reader, split_front_matter};
+use super::{Definition, Reader, split_front_matter, yaml_name};
 use crate::Format;
 
 impl Reader<'_> {
     /// Makes out the id in a file that does not parse, so that links to it are not errors too.
     pub(super) fn salvage(&mut self, text: &str) -> Option<Definition> {
-        static ID: LazyLock<[Regex; 2]> = LazyLock::new(|| {
-            [r#""id"[ \t]*:[ \t]*"([^"\\\n]+)""#, r#"(?m)^name:[ \t]*["']?([^"'# \t\r\n]+)"#]
-                .map(|pattern| Regex::new(pattern).expect("a valid pattern"))
+        static ID: LazyLock<[Regex; 3]> = LazyLock::new(|| {
+            let json = r#""id"[ \t]*:[ \t]*"([^"\\\n]+)""#.to_owned();
+            let yaml = |key| format!(r#"(?m)^{key}:[ \t]*["']?([^"'# \t\r\n]+)"#);
+            [json, yaml("name"), yaml("id")]
+                .map(|pattern| Regex::new(&pattern).expect("a valid pattern"))
         });
-        let found = match self.origin.format {
-            Format::Json => ID[0].captures(text),
-            Format::Markdown => ID[1].captures(&text[split_front_matter(text)?.header]),
+        let written = |pattern: &Regex, text| Some(pattern.captures(text)?.get(1)?.as_str());
+        let id = match self.origin.format {
+            Format::Json => written(&ID[0], text),
+            Format::Markdown => written(&ID[1], &text[split_front_matter(text)?.header]),
+            Format::Yaml => written(&ID[2], text).or(yaml_name(self.origin.file.as_ref()?)),
             _ => None,
-        };
-        let (_, [id]) = found?.extract();
+        }?;
         let identity = Identity { id: id.into(), id_field: String::new(), label: None, prompt: "" };
         Some(self.action(&Node::root(&Value::Null), identity))
     }

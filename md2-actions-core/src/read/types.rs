@@ -76,6 +76,9 @@ impl Reader<'_> {
 
     fn type_of(&mut self, node: &Node) -> Type {
         let (name, items, choices) = (node.get("type"), node.get("items"), node.get("enum"));
+        if name.text() == Some("integer") {
+            self.not_portable(&name);
+        }
         let has_fields = items.value.is_some_and(Value::is_array);
         let ty = match named(name.text()) {
             Type::Any => return Type::Any,
@@ -116,6 +119,7 @@ fn named(name: Option<&str>) -> Type {
     match name {
         Some("string") => Type::String,
         Some("number") => Type::Number,
+        Some("integer") => Type::Integer,
         Some("boolean") => Type::Boolean,
         Some("object") => Type::Map,
         Some("array") => Type::Array(Type::Any.into()),

@@ -1,15 +1,20 @@
-//! A JSON action, and the header of a Markdown one.
+//! A JSON or YAML action, and the header of a Markdown one.
 
 use super::Others::{Filters, Refused};
 use super::Shape::{
     Any, Choice, Count, Flag, List, Map, Name, NonBlank, NonEmpty, Object, Recursive, Text, TextOr,
 };
-use super::{Key, Names, Shape, key, shared};
+use super::{Key, Names, Shape, flow, key, shared};
 use crate::{Format, Kind};
 
 const JSON: &[Format] = &[Format::Json];
+const YAML: &[Format] = &[Format::Yaml];
+const JSON_AND_YAML: &[Format] = &[Format::Json, Format::Yaml];
+const FLOWS: &[Kind] = &[Kind::Flow];
+const KIND: Shape = Choice(&["agent", "command", "tool", "flow"]);
 const MARKDOWN: &[Format] = &[Format::Markdown];
 const COMMANDS: &[Kind] = &[Kind::Command];
+pub(super) const TOOL_SCOPES: Shape = Choice(&["default", "read-only", "none"]);
 const LINKS: Shape = List(&NonBlank);
 
 const FILTERS: &[Key] = &[
@@ -22,13 +27,15 @@ const FILTERS: &[Key] = &[
     key("worktreeError", NonEmpty, "What is wrong with the card's worktree."),
 ];
 
-const CONDITION: Key =
+pub(super) const CONDITION: Key =
     key("condition", NonBlank, "A JavaScript regular expression, with the `u` flag.").required();
 const PATH: Key = key("path", NonBlank, "The one field of the typed output to match.").ours();
 const RULE: &[Key] = &[CONDITION, key("actionId", NonBlank, "The action to run.").required(), PATH];
 
+pub(super) const ATTEMPTS: Key =
+    key("attempts", Count(1, 100), "The number of attempts in all.").required();
 const RETRY: &[Key] = &[
-    key("attempts", Count(1, 100), "The number of attempts in all.").required(),
+    ATTEMPTS,
     key("between", LINKS, "The actions to run after each failed attempt but the last."),
 ];
 
@@ -47,7 +54,7 @@ const USER_INPUT: &[Key] = &[
     key("prompt", NonBlank, "The question."),
 ];
 
-const TYPE_NAME: Shape = Choice(&["string", "number", "boolean", "object", "array"]);
+const TYPE_NAME: Shape = Choice(&["string", "number", "integer", "boolean", "object", "array"]);
 const ENUM: Key = key("enum", List(&Text), "The values that a string may have.").ours();
 const DESCRIPTION: Key = key("description", Text, "What it means.");
 const ITEMS_DOC: &str =
@@ -75,7 +82,51 @@ static OUTPUT: [Key; 5] = [
     ENUM,
 ];
 
-/// A JSON action, or the header of a Markdown one.
+// The keys that a flow's step in place has too.
+pub(super) const NEEDS_WORKTREE: Key =
+    key("needsWorkTree", Flag, "Refuses to run outside the card's worktree.").md2();
+pub(super) const TRACK_FILE_CHANGES: Key =
+    key("trackFileChanges", Flag, "Records the files that the step changes.").md2().for_agents();
+pub(super) const STREAMING: Key =
+    key("streaming", Flag, "Keeps the session live between turns.").md2().for_agents();
+pub(super) const FINISHES: Key =
+    key("autoFinish", Object(AUTO_FINISH, Refused), "Finishes a live session without a person.")
+        .md2()
+        .for_agents();
+pub(super) const AGENT: Key = key("agent", Name(Names::Agents), "The agent profile.").md2();
+pub(super) const MODEL: Key = key("model", Name(Names::Models), "One of the agent's models.").md2();
+pub(super) const THINKING_LEVEL: Key =
+    key("thinkingLevel", Choice(&["none", "low", "medium", "high", "max"]), "How much to reason.")
+        .md2();
+pub(super) const PERMISSION_MODE: Key = key(
+    "permissionMode",
+    Choice(&["ask-for-approval", "approve-for-me", "full-access"]),
+    "What the agent may do without asking.",
+)
+.md2();
+pub(super) const PHRASES: Key =
+    key("phrases", List(&Object(PHRASE, Refused)), "Ready-made things to say.").md2();
+pub(super) const SHOW_WINDOW: Key =
+    key("showCommandWindow", Flag, "Asks the executor to show the command in a window.")
+        .only_in(JSON_AND_YAML)
+        .for_kinds(COMMANDS);
+pub(super) const OUTPUT_TYPE: Key =
+    key("output", Object(&OUTPUT, Refused), "The type of its output, or that it is a diagram.");
+pub(super) const MCP_TOOLS: Key =
+    key("mcpTools", List(&Map(&List(&NonBlank))), "The MCP tools that it may use, by server.")
+        .mdlang()
+        .for_agents();
+pub(super) const CUSTOM_TOOLS: Key =
+    key("customTools", List(&Name(Names::CustomTools)), "The custom tools that it may use.")
+        .mdlang()
+        .for_agents();
+pub(super) const TIMEOUT: Key =
+    key("timeout", NonBlank, "The time that one attempt may take, such as `30s` or `5m`.").ours();
+pub(super) const FAIL_WHEN: Key =
+    key("failWhen", Object(&[CONDITION, PATH], Refused), "Fails the step if its output matches.")
+        .ours();
+
+/// A JSON or YAML action, or the header of a Markdown one.
 pub static DEFINITION: Shape = Object(
     &[
         key("id", NonBlank, "What links and requests call it.").required().only_in(JSON),
@@ -86,16 +137,20 @@ pub static DEFINITION: Shape = Object(
         key("label", NonBlank, "What menus call it, if not its name.").only_in(MARKDOWN).ours(),
         key("description", NonBlank, "What it does.").required().only_in(JSON),
         key("description", Text, "What it does.").only_in(MARKDOWN),
-        key("type", Choice(&["agent", "command", "tool"]), "What it runs.")
-            .required()
-            .only_in(JSON),
+        key("type", KIND, "What it runs.").required().only_in(JSON),
+        key("id", NonBlank, "What links and requests call it, if not its file's name.")
+            .only_in(YAML),
+        key("label", NonBlank, "What menus call it, if not its id.").only_in(YAML),
+        key("description", Text, "What it does.").only_in(YAML),
+        key("type", KIND, "What it runs. By default, that follows from its other keys.")
+            .only_in(YAML),
         key("prompt", NonBlank, "The prompt, with placeholders.")
             .required()
-            .only_in(JSON)
+            .only_in(JSON_AND_YAML)
             .for_agents(),
         key("command", Text, "The command line, with placeholders.")
             .required()
-            .only_in(JSON)
+            .only_in(JSON_AND_YAML)
             .for_kinds(COMMANDS),
         key("icon", Text, "An icon, as the editor understands it.").md2(),
         key("appliesTo", Object(FILTERS, Filters), "The values that the context must have.").md2(),
@@ -103,64 +158,60 @@ pub static DEFINITION: Shape = Object(
         key("on", List(&Object(RULE, Refused)), "Actions to run if the output matches.").md2(),
         key("onAfter", LINKS, "The actions to run last.").md2(),
         key("onState", Name(Names::States), "Starts it when a card enters this state.").md2(),
-        key("needsWorkTree", Flag, "Refuses to run outside the card's worktree.").md2(),
-        key("trackFileChanges", Flag, "Records the files that the step changes.")
-            .md2()
-            .for_agents(),
-        key("streaming", Flag, "Keeps the session live between turns.").md2().for_agents(),
-        key(
-            "autoFinish",
-            Object(AUTO_FINISH, Refused),
-            "Finishes a live session without a person.",
-        )
-        .md2()
-        .for_agents(),
-        key("agent", Name(Names::Agents), "The agent profile.").md2(),
-        key("model", Name(Names::Models), "One of the agent's models.").md2(),
-        key(
-            "thinkingLevel",
-            Choice(&["none", "low", "medium", "high", "max"]),
-            "How much to reason.",
-        )
-        .md2(),
-        key(
-            "permissionMode",
-            Choice(&["ask-for-approval", "approve-for-me", "full-access"]),
-            "What the agent may do without asking.",
-        )
-        .md2(),
+        NEEDS_WORKTREE,
+        TRACK_FILE_CHANGES,
+        STREAMING,
+        FINISHES,
+        AGENT,
+        MODEL,
+        THINKING_LEVEL,
+        PERMISSION_MODE,
         key("accountId", NonBlank, "The md² account to run as. No account is chosen here.").md2(),
-        key("phrases", List(&Object(PHRASE, Refused)), "Ready-made things to say.").md2(),
-        key("showCommandWindow", Flag, "Asks the executor to show the command in a window.")
-            .only_in(JSON)
-            .for_kinds(COMMANDS),
+        PHRASES,
+        SHOW_WINDOW,
         key("userInput", Object(USER_INPUT, Refused), "Asks for a `{{version}}`.").md2(),
-        key("output", Object(&OUTPUT, Refused), "The type of its output, or that it is a diagram."),
+        OUTPUT_TYPE,
         key("args", List(&Recursive("field", &FIELD)), "Its typed arguments.").mdlang(),
-        key("mcpTools", List(&Map(&List(&NonBlank))), "The MCP tools that it may use, by server.")
-            .mdlang()
+        MCP_TOOLS,
+        CUSTOM_TOOLS,
+        shared::TOOL_ID.only_in(JSON_AND_YAML),
+        shared::MULTI_FILE_MODE.only_in(JSON_AND_YAML).for_kinds(&[Kind::Tool]),
+        key("toolScope", TOOL_SCOPES, "The agent's own tools, only reading, or no tools.")
+            .filer()
             .for_agents(),
-        key("customTools", List(&Name(Names::CustomTools)), "The custom tools that it may use.")
-            .mdlang()
-            .for_agents(),
-        shared::TOOL_ID.only_in(JSON),
-        shared::MULTI_FILE_MODE.only_in(JSON).for_kinds(&[Kind::Tool]),
-        shared::TOOL_SCOPE,
         shared::SCOPE,
         shared::FILE_TYPES,
         shared::FILE_EXTENSIONS,
         shared::HIDDEN,
         shared::PARAMS,
         shared::GENERATE,
-        key("timeout", NonBlank, "The time that one attempt may take, such as `30s` or `5m`.")
-            .ours(),
+        TIMEOUT,
         key("retry", Object(RETRY, Refused), "Tries again after a failure.").ours(),
+        FAIL_WHEN,
+        flow::ENV,
+        flow::CWD,
+        flow::SECRETS,
+        flow::BUDGET,
+        flow::INPUT.only_in(JSON_AND_YAML).for_kinds(&[Kind::Tool]),
         key(
-            "failWhen",
-            Object(&[CONDITION, PATH], Refused),
-            "Fails the step if its output matches.",
+            "createWorkTree",
+            Flag,
+            "Gives a card that has no worktree one, before the first step.",
         )
         .ours(),
+        key("steps", flow::STEPS, "What it does, in order.")
+            .required()
+            .only_in(JSON_AND_YAML)
+            .for_kinds(FLOWS),
+        key("onFailure", flow::STEPS, "The steps to run after a failure.")
+            .only_in(JSON_AND_YAML)
+            .for_kinds(FLOWS),
+        key("finally", flow::STEPS, "The steps to run last, after success, failure or a cancel.")
+            .only_in(JSON_AND_YAML)
+            .for_kinds(FLOWS),
+        key("returns", Any, "Its output, if not that of its last step. Each string is a template.")
+            .only_in(JSON_AND_YAML)
+            .for_kinds(FLOWS),
         key("$schema", Text, "The JSON Schema that an editor checks this file with.").ours(),
     ],
     Refused,

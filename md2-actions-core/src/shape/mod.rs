@@ -4,10 +4,12 @@
 //! This module is shared with `md2-actions-schema`, and is not part of the public API.
 
 mod definition;
+mod flow;
 mod manifest;
 mod shared;
 
 pub use definition::DEFINITION;
+pub use flow::{TASKS, tasks_with};
 pub use manifest::MANIFEST;
 
 use crate::{Format, Kind};
@@ -31,6 +33,8 @@ pub enum Shape {
     Name(Names),
     /// A whole number from the first to the second.
     Count(u32, u32),
+    /// A number above zero.
+    Amount,
     /// A list.
     List(&'static Shape),
     /// An object with keys of the author's choosing.
@@ -92,9 +96,16 @@ pub struct Key {
     pub kinds: &'static [Kind],
 }
 
-const ALL_FORMATS: &[Format] = &[Format::Json, Format::Markdown, Format::Manifest];
+const ALL_FORMATS: &[Format] = &[Format::Json, Format::Markdown, Format::Manifest, Format::Yaml];
 /// Every kind of action.
-pub const ALL_KINDS: &[Kind] = &[Kind::Agent, Kind::Command, Kind::Tool];
+pub const ALL_KINDS: &[Kind] = &[Kind::Agent, Kind::Command, Kind::Tool, Kind::Flow];
+/// For each kind, the key that makes a YAML action one of that kind.
+pub const KIND_KEYS: [(&str, Kind); 4] = [
+    ("prompt", Kind::Agent),
+    ("command", Kind::Command),
+    ("toolId", Kind::Tool),
+    ("steps", Kind::Flow),
+];
 
 const fn key(name: &'static str, shape: Shape, doc: &'static str) -> Key {
     Key {
@@ -111,6 +122,11 @@ const fn key(name: &'static str, shape: Shape, doc: &'static str) -> Key {
 impl Key {
     const fn required(self) -> Self {
         Self { required: true, ..self }
+    }
+
+    /// The same key as a flow's step has it, where the reader checks what goes with what.
+    const fn in_step(self) -> Self {
+        Self { required: false, formats: ALL_FORMATS, kinds: ALL_KINDS, ..self }
     }
 
     const fn only_in(self, formats: &'static [Format]) -> Self {

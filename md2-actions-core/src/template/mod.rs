@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 pub use command::{CommandLine, PosixScript};
 pub use placeholder::Placeholder;
-pub(crate) use placeholder::Vocabulary;
+pub(crate) use placeholder::{Dialect, Vocabulary};
 
 use crate::{Action, Diagnostic, Host, Severity};
 
@@ -35,8 +35,13 @@ struct Inner {
 
 impl Template {
     pub(crate) fn prompt(source: &str, names: &Vocabulary, found: &mut Vec<Diagnostic>) -> Self {
-        let slots = find_slots(source, names, found);
+        let prompt = Self::text(source, names, found);
         found.extend(foreign::warnings(source, names));
+        prompt
+    }
+
+    pub(crate) fn text(source: &str, names: &Vocabulary, found: &mut Vec<Diagnostic>) -> Self {
+        let slots = find_slots(source, names, found);
         Self(Arc::new(Inner { source: source.into(), slots, edits: Vec::new() }))
     }
 
@@ -50,7 +55,7 @@ impl Template {
             };
             let (range, placeholder) = &slots[hazard.slot];
             let mut problem = hazard.diagnostic(&source[range.clone()]);
-            if !placeholder.is_optional() {
+            if !placeholder.is_optional() || names.dialect != Dialect::Released {
                 found.push(problem);
                 break Vec::new();
             }
@@ -73,6 +78,7 @@ impl Template {
             params: &action.params,
             has_version: action.params.iter().any(|param| param.id == "version"),
             plugin: action.origin.plugin.as_deref(),
+            dialect: Dialect::Released,
         };
         Self::prompt(source, &names, &mut Vec::new())
     }

@@ -1,5 +1,6 @@
 use std::fmt;
 
+use crate::flow::Detail;
 use crate::text::{did_you_mean, nearest};
 use crate::{Code, Diagnostic, Field, Host, Param};
 
@@ -50,6 +51,26 @@ pub enum Placeholder {
     ConflictFile,
     /// `conflict-files`: all the files of a merge conflict.
     ConflictFiles,
+    /// `card-id`.
+    CardId,
+    /// `card-body`: what follows the card's header.
+    CardBody,
+    /// `card-branch`.
+    CardBranch,
+    /// `run-id`.
+    RunId,
+    /// `steps.ID.stdout`, and the like.
+    #[non_exhaustive]
+    StepDetail {
+        /// The id of the action or step.
+        step: String,
+        /// What is read of it.
+        detail: Detail,
+    },
+    /// `item` or `item.PATH`: the current item of an `each`.
+    Item(String),
+    /// `index`: that item's place, from 0.
+    Index,
 }
 
 impl Placeholder {
@@ -58,7 +79,17 @@ impl Placeholder {
     /// These names were plain text in the first release, so no definition may fail over them.
     #[doc(hidden)]
     pub fn is_optional(&self) -> bool {
-        OPTIONAL.iter().any(|(_, optional)| optional == self)
+        matches!(self, Self::StepDetail { .. })
+            || OPTIONAL.iter().any(|(_, optional)| optional == self)
+    }
+
+    /// The id of the action or step that it reads.
+    #[doc(hidden)]
+    pub fn step(&self) -> Option<&str> {
+        match self {
+            Self::Step { action: step, .. } | Self::StepDetail { step, .. } => Some(step),
+            _ => None,
+        }
     }
 }
 
@@ -76,7 +107,11 @@ static PLAIN: [(&str, Placeholder); 11] = [
     ("pathCount", Placeholder::PathCount),
 ];
 /// A host's own placeholder of one of these names wins.
-static OPTIONAL: [(&str, Placeholder); 3] = [
+static OPTIONAL: [(&str, Placeholder); 7] = [
+    ("card-id", Placeholder::CardId),
+    ("card-body", Placeholder::CardBody),
+    ("card-branch", Placeholder::CardBranch),
+    ("run-id", Placeholder::RunId),
     ("actions-folder", Placeholder::ActionsFolder),
     ("conflict-file", Placeholder::ConflictFile),
     ("conflict-files", Placeholder::ConflictFiles),
@@ -93,6 +128,13 @@ impl fmt::Display for Placeholder {
             Self::Step { action, path } if path.is_empty() => format!("steps.{action}.output"),
             Self::Step { action, path } => format!("steps.{action}.output.{path}"),
             Self::Data(path) => format!("data {path}").trim_end().to_owned(),
+            Self::StepDetail { step, detail } => {
+                let name = Detail::NAMES.iter().find(|(_, known)| known == detail);
+                format!("steps.{step}.{}", name.map_or("", |(name, _)| name))
+            }
+            Self::Item(path) if path.is_empty() => "item".into(),
+            Self::Item(path) => format!("item.{path}"),
+            Self::Index => "index".into(),
             fixed => {
                 let mut names = PLAIN.iter().chain(&OPTIONAL);
                 names.find(|(_, known)| known == fixed).map_or("", |(name, _)| name).to_owned()
@@ -103,6 +145,7 @@ impl fmt::Display for Placeholder {
 }
 
 /// The names that one action's template may use.
+#[derive(Clone, Copy)]
 pub(crate) struct Vocabulary<'a> {
     pub(crate) host: &'a Host,
     pub(crate) args: &'a [Field],
@@ -110,6 +153,33 @@ pub(crate) struct Vocabulary<'a> {
     pub(crate) has_version: bool,
     /// The plugin that the ids of steps are local to.
     pub(crate) plugin: Option<&'a str>,
+    pub(crate) dialect: Dialect,
+}
+
+/// Where a template stands, which decides what is an error in it.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Dialect {
+    /// In a format of the first release, where no newer name may be an error.
+    Released,
+    Yaml,
+    Flow,
+    /// In a flow, under an `each`.
+    Item,
+}
+
+impl Dialect {
+    pub(crate) fn is_flow(self) -> bool {
+        matches!(self, Self::Flow | Self::Item)
+    }
+}
+
+/// The placeholder of this name that only an `each` has.
+fn of_item(name: &str) -> Option<Placeholder> {
+    match name {
+        "index" => Some(Placeholder::Index),
+        "item" => Some(Placeholder::Item(String::new())),
+        _ => name.strip_prefix("item.").map(|path| Placeholder::Item(path.into())),
+    }
 }
 
 impl Vocabulary<'_> {
@@ -118,6 +188,9 @@ impl Vocabulary<'_> {
     }
 
     pub(super) fn known(&self, name: &str) -> Option<Placeholder> {
+        if let Some(placeholder) = of_item(name).filter(|_| self.dialect == Dialect::Item) {
+            return Some(placeholder);
+        }
         if let Some((_, placeholder)) = PLAIN.iter().find(|it| it.0 == name) {
             return Some(placeholder.clone());
         }
@@ -138,12 +211,7 @@ impl Vocabulary<'_> {
             ("args", Some(arg)) if self.args.iter().any(|it| it.name == arg) => {
                 Some(Placeholder::Arg(arg.into()))
             }
-            ("steps", Some(step)) => {
-                let whole = || step.strip_suffix(".output").map(|action| (action, ""));
-                let (action, path) = step.split_once(".output.").or_else(whole)?;
-                let action = self.plugin.map_or(action.into(), |it| format!("{it}/{action}"));
-                Some(Placeholder::Step { action, path: path.into() })
-            }
+            ("steps", Some(rest)) => self.of_step(rest),
             ("paths", None) => rest
                 .strip_prefix('[')?
                 .strip_suffix(']')?
@@ -156,9 +224,28 @@ impl Vocabulary<'_> {
         }
     }
 
-    /// A warning for an unknown name, if it looks meant to be a placeholder.
+    /// The placeholder for what follows `steps.`.
+    fn of_step(&self, name: &str) -> Option<Placeholder> {
+        let qualify = |id: &str| self.plugin.map_or(id.into(), |plugin| format!("{plugin}/{id}"));
+        let whole = || name.strip_suffix(".output").map(|action| (action, ""));
+        if let Some((action, path)) = name.split_once(".output.").or_else(whole) {
+            return Some(Placeholder::Step { action: qualify(action), path: path.into() });
+        }
+        let (step, written) = name.rsplit_once('.')?;
+        let &(_, detail) = Detail::NAMES.iter().find(|(known, _)| *known == written)?;
+        Some(Placeholder::StepDetail { step: qualify(step), detail })
+    }
+
+    /// A diagnostic for an unknown name, if it looks meant to be a placeholder.
     pub(super) fn warning(&self, name: &str) -> Option<Diagnostic> {
+        let is_ours = of_item(name).is_some()
+            || ["steps.", "args.", "params."].iter().any(|start| name.starts_with(start));
         let stays = |code, why: &str, help: String| {
+            if is_ours && self.dialect.is_flow() {
+                return Some(
+                    Diagnostic::error(code, format!("`{{{{{name}}}}}` {why}")).with_help(help),
+                );
+            }
             let message = format!("`{{{{{name}}}}}` {why}, and will stay as written");
             Some(Diagnostic::warning(code, message).with_help(help))
         };
@@ -177,7 +264,9 @@ impl Vocabulary<'_> {
                 undeclared(did_you_mean(arg, self.args.iter().map(|it| &*it.name)), "args")
             }
             Some(("steps", _)) => {
-                let help = "write `steps.ID.output` or `steps.ID.output.PATH`".into();
+                let help = "after `steps.ID.`, write `output`, `output.PATH`, `stdout`, `stderr`, \
+                            `exitCode`, `error`, `status` or `changedFiles`"
+                    .into();
                 stays(Code::UnknownPlaceholder, "is no placeholder", help)
             }
             Some((head @ ("arg" | "param" | "step"), rest)) => near(&format!("{head}s.{rest}")),
@@ -186,6 +275,14 @@ impl Vocabulary<'_> {
             }
             Some(("data", path)) => near(&format!("data {path}")),
             _ if let Some(meant) = self.declared(name) => near(&meant),
+            _ if of_item(name).is_some() => {
+                let help = if self.dialect.is_flow() {
+                    "give the step an `each`"
+                } else {
+                    "a flow can pass it as an arg, in `with`"
+                };
+                stays(Code::UnknownPlaceholder, "is only known under a flow's `each`", help.into())
+            }
             _ if matches!(name, "args" | "input" | "prompt") => near("card-prompt"),
             _ if name == "version" => undeclared(None, "userInput"),
             _ if name == "rootProjectFolder" => {

@@ -16,5 +16,8 @@ fn the_examples_load() {
     });
     let catalog = Catalog::from_texts(Host::new().tool_server("Tracker"), files);
     assert_eq!(catalog.diagnostics(), []);
-    assert_eq!(usable(&catalog), ["fix", "test", "triage", "photos/describe", "photos/resize"]);
+    assert_eq!(
+        usable(&catalog),
+        ["deploy", "fix", "test", "triage", "photos/describe", "photos/resize"]
+    );
 }

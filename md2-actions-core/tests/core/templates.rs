@@ -65,7 +65,10 @@ fn a_name_that_looks_meant_is_a_warning_and_stays() {
         ("{{params.tome}}", "did you mean `tone`?"),
         ("{{arg.tag}}", "did you mean `args.tag`?"),
         ("{{data.user}}", "did you mean `data user`?"),
-        ("{{steps.a}}", "write `steps.ID.output` or `steps.ID.output.PATH`"),
+        (
+            "{{steps.a}}",
+            "after `steps.ID.`, write `output`, `output.PATH`, `stdout`, `stderr`, `exitCode`, `error`, `status` or `changedFiles`",
+        ),
     ];
     for (prompt, help) in rows {
         let catalog = load([markdown("a", DECLARED, prompt)]);

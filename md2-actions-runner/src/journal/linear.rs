@@ -2,49 +2,61 @@
 
 use std::sync::Arc;
 
-use md2_actions_core::{Code, Diagnostic, Refusal};
+use md2_actions_core::Refusal;
 
-use crate::machine::{Effect, Fact, Machine};
-use crate::program::Program;
-use crate::run::matching_rules;
+use super::recall::diverged;
+use crate::machine::{Effect, Fact, Machine, Memory, Record, StepId};
+use crate::output::matching_rules;
+use crate::plan::Plan;
 use crate::{StepReport, StepStatus};
 
-/// A machine that is past the recorded steps, and what it wants done next.
+/// Finds the place of each attempt, by taking a machine through them.
 ///
-/// A step that ended the run is passed over, so that it runs again.
-pub(crate) fn replay(
-    program: &Program,
+/// An attempt that ended the run is forgotten, so that it is made again.
+pub(super) fn memory_of(
+    plan: &Plan,
+    run_id: &str,
     steps: &[Arc<StepReport>],
-) -> Result<(Machine, Vec<Effect>), Refusal> {
-    let mut machine = Machine::default();
+) -> Result<Memory, Refusal> {
+    let (program, mut memory) = (&plan.program, Memory::default());
+    let mut machine =
+        Machine::new(program, run_id, plan.catalog.host().limits(), Memory::default());
     let mut effects = machine.apply(program, Fact::Began);
-    for step in steps {
-        let diverged = || {
-            let message =
-                format!("the definitions no longer lead to the recorded step `{}`", step.action);
-            Diagnostic::error(Code::CannotResume, message).with_help("start a new run")
-        };
+    for (index, step) in steps.iter().enumerate() {
         let expected = effects.iter().find_map(|effect| match effect {
             Effect::Start(job) => {
-                let action = &program.units[job.unit].action;
-                let is_same = (&action.id, job.phase, job.attempt)
-                    == (&step.action, step.phase, step.attempt);
-                is_same.then_some((*job, action))
+                let action = program.action_of(job.node);
+                ((&action.id, job.phase, job.attempt) == (&step.action, step.phase, step.attempt))
+                    .then_some((job, action))
             }
-            Effect::Finish(_) => None,
+            _ => None,
         });
-        let (key, matched) = match (step.status, expected) {
-            (StepStatus::Completed, Some((job, action))) => {
-                (job.key, matching_rules(action, &step.output).map_err(|_| diverged())?)
+        let Some((job, action)) = expected else {
+            if step.status == StepStatus::Completed {
+                return Err(diverged(step));
             }
-            (StepStatus::Completed, None) => return Err(diverged().into()),
-            (StepStatus::Failed, Some((job, _))) if job.can_retry => (job.key, Vec::new()),
-            _ => {
-                machine.outputs.insert(step.action.clone(), step.clone());
-                continue;
-            }
+            step.id.as_deref().and_then(StepId::parse).into_iter().for_each(|id| memory.forget(id));
+            continue;
         };
-        effects = machine.apply(program, Fact::Ended { key, report: step.clone(), matched });
+        // A `retry` that was added since must not hide that a resume made this attempt again.
+        let was_repeated = steps.get(index + 1).is_some_and(|next| {
+            (&next.action, next.phase, next.attempt) == (&step.action, step.phase, step.attempt)
+        });
+        let (id, mut report) = (memory.id_of(job.id.key), step.clone());
+        if step.status == StepStatus::Completed {
+            let matched = matching_rules(action, &step.output).map_err(|_| diverged(step))?;
+            if matched != step.matched {
+                Arc::make_mut(&mut report).matched = matched;
+            }
+        }
+        memory.remember(id, Record::Ended(report.clone()));
+        match step.status {
+            StepStatus::Completed => effects = machine.apply(program, Fact::Ended(id, report)),
+            StepStatus::Failed if job.can_retry && !was_repeated => {
+                effects = machine.apply(program, Fact::Ended(id, report));
+            }
+            _ => memory.forget(id),
+        }
     }
-    Ok((machine, effects))
+    Ok(memory)
 }

@@ -1,4 +1,6 @@
+mod fact;
 mod linear;
+mod recall;
 
 use std::io;
 use std::sync::Arc;
@@ -6,9 +8,13 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
-pub(crate) use linear::replay;
+pub use fact::Fact;
+pub(crate) use fact::Note;
+pub(crate) use recall::Past;
 
+use crate::flow::Question;
 use crate::{Request, Status, StepReport, Timestamp};
 
 /// Where runs are recorded, so that they can be listed, resumed and continued.
@@ -48,6 +54,17 @@ pub struct RunStart {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(skip)]
     pub(crate) own_keys: Vec<String>,
+    /// Whether the record holds facts beside its attempts.
+    #[serde(default, rename = "extended", skip_serializing_if = "std::ops::Not::not")]
+    #[schemars(skip)]
+    pub(crate) is_extended: bool,
+}
+
+impl RunStart {
+    /// The version of the record's format: 2 if it may hold a [`JournalEntry::Fact`], and else 1.
+    pub fn version(&self) -> u64 {
+        if self.is_extended { 2 } else { 1 }
+    }
 }
 
 /// How a run ended.
@@ -62,6 +79,12 @@ pub struct RunEnd {
     /// Why it failed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
+    /// The output of a flow. That of another action is in its step.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub output: Option<Value>,
+    /// The questions that a waiting run waits for.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub questions: Vec<Question>,
 }
 
 /// What is recorded after a run's start.
@@ -75,6 +98,8 @@ pub enum JournalEntry {
     Ended(RunEnd),
     /// The run was taken up again.
     Resumed(Timestamp),
+    /// The run decided or learned something else. Only flows and budgets lead to these.
+    Fact(Fact),
 }
 
 /// All that is recorded of a run.
@@ -95,6 +120,16 @@ pub struct RunRecord {
     pub error: Option<String>,
     /// Each attempt that ended.
     pub steps: Vec<Arc<StepReport>>,
+    /// The output of a flow. That of another action is in its step.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub output: Option<Value>,
+    /// The questions that a waiting run waits for.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub questions: Vec<Question>,
+    /// What else a resume needs.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(skip)]
+    pub(crate) facts: Vec<Fact>,
 }
 
 impl RunRecord {
@@ -104,23 +139,21 @@ impl RunRecord {
         entries: impl IntoIterator<Item = JournalEntry>,
         is_live: bool,
     ) -> Self {
-        let (mut steps, mut end) = (Vec::new(), None);
+        let (mut steps, mut facts, mut end) = (Vec::new(), Vec::new(), None);
         for entry in entries {
             end = None;
             match entry {
                 JournalEntry::Step(step) => steps.push(step),
                 JournalEntry::Ended(ended) => end = Some(ended),
                 JournalEntry::Resumed(_) => {}
+                JournalEntry::Fact(fact) => facts.push(fact),
             }
         }
         let unended = if is_live { Status::Running } else { Status::Interrupted };
-        let status = end.as_ref().map_or(unended, |end| end.status);
-        Self {
-            start,
-            status,
-            ended_at: end.as_ref().map(|end| end.ended_at),
-            error: end.and_then(|end| end.error),
-            steps,
-        }
+        let (status, ended_at) =
+            end.as_ref().map_or((unended, None), |end| (end.status, Some(end.ended_at)));
+        let (error, output, questions) =
+            end.map(|end| (end.error, end.output, end.questions)).unwrap_or_default();
+        Self { start, status, ended_at, error, steps, output, questions, facts }
     }
 }

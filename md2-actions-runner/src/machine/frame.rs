@@ -1,9 +1,13 @@
 //! A node under way.
 
+use std::sync::Arc;
+
 use md2_actions_core::Phase;
 use serde::{Deserialize, Serialize};
 
-use crate::Status;
+use super::items::{Item, Spread};
+use super::sight::StrandId;
+use super::{Given, Outcome, Produced, Surroundings};
 use crate::program::{Child, Key, NodeId};
 
 pub(super) type FrameId = usize;
@@ -12,11 +16,13 @@ pub(super) type FrameId = usize;
 pub(super) struct Frame {
     pub(super) node: NodeId,
     pub(super) parent: Option<FrameId>,
+    /// Its place among the branches or items of its parent.
+    pub(super) index: usize,
     pub(super) place: Place,
     pub(super) state: State,
 }
 
-/// What a frame inherits from those around it.
+/// What a frame inherits. It names the frames around it that matter, so none has to be searched for.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub(super) struct Place {
     pub(super) key: Key,
@@ -24,33 +30,99 @@ pub(super) struct Place {
     pub(super) attempt: u32,
     pub(super) depth: usize,
     pub(super) can_retry: bool,
+    pub(super) strand: StrandId,
+    /// Whether the typed text is for this action, and not for one that links to it.
+    pub(super) has_text: bool,
+    pub(super) is_in_ending: bool,
+    /// How many cancels it takes to stop what is here.
+    pub(super) cancels_needed: u8,
+    /// The nearest frame of each of these kinds.
+    pub(super) given: Option<FrameId>,
+    pub(super) setting: Option<FrameId>,
+    pub(super) item: Option<FrameId>,
+    pub(super) timeout: Option<FrameId>,
+    pub(super) budget: Option<FrameId>,
+    pub(super) endings: Option<FrameId>,
 }
 
-/// What a frame waits for.
-#[derive(Debug, Serialize, Deserialize)]
+/// What a frame waits for, and keeps meanwhile.
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub(super) enum State {
-    /// Its only child, or its job.
+    /// Its only child, or a fact.
+    #[default]
     Single,
     Before,
     Main,
-    /// A rule, with those that matched and are still to run, the next one last.
-    Rule(Vec<usize>),
-    After,
-    /// The child at this place of its list.
-    Child(usize),
+    /// A rule's action. `rest` are the other rules that matched, the next one last.
+    Rule {
+        main: Produced,
+        rest: Vec<usize>,
+    },
+    After(Produced),
+    /// The child at `index` of a sequence.
+    Next {
+        index: usize,
+        last: Produced,
+    },
+    Branches {
+        outcomes: Vec<Option<Outcome>>,
+        strands: Vec<StrandId>,
+        unfinished: usize,
+    },
     Attempt(u32),
-    /// What runs after this attempt.
-    Between(u32),
+    Between(u32, Produced),
+    Flow(StrandId),
+    /// The steps before a flow's endings. A flow in which nothing has begun has nothing to clean up.
+    Body {
+        has_begun: bool,
+    },
+    /// `since` counts the records that had been recalled when the endings began.
+    OnFailure {
+        body: Box<Outcome>,
+        since: usize,
+    },
+    Finally {
+        body: Box<Outcome>,
+        since: usize,
+    },
+    /// The decision on a flow's output.
+    Output(Box<Outcome>),
+    Spread(Box<Spread>),
+    Item(Box<Item>),
+    Given(Arc<Given>),
+    Setting(Arc<Surroundings>),
+    Timing {
+        is_expired: bool,
+    },
 }
 
-/// How a frame ended: with the places of the rules that matched, or with the run's status.
-pub(super) type Outcome = Result<Vec<usize>, Status>;
-
 impl Place {
-    pub(super) const ROOT: Self =
-        Self { key: Key::ROOT, phase: Phase::Main, attempt: 1, depth: 0, can_retry: false };
+    pub(super) fn root(key: Key, strand: StrandId) -> Self {
+        Self {
+            key,
+            phase: Phase::Main,
+            attempt: 1,
+            depth: 0,
+            can_retry: false,
+            strand,
+            has_text: true,
+            is_in_ending: false,
+            cancels_needed: 1,
+            given: None,
+            setting: None,
+            item: None,
+            timeout: None,
+            budget: None,
+            endings: None,
+        }
+    }
 
     pub(super) fn of(self, child: Child) -> Self {
         Self { key: self.key.child(child.name), ..self }
+    }
+
+    /// The place of a flow's `onFailure` or `finally`, which no timeout around the flow reaches.
+    pub(super) fn of_ending(self, name: &str) -> Self {
+        Self { key: self.key.part(name), is_in_ending: true, timeout: None, ..self }
     }
 }

@@ -2,68 +2,153 @@
 //!
 //! The machine is plain data, with no I/O, clock, random number or regular expression. A driver
 //! tells it [`Fact`]s, and carries out the [`Effect`]s that it returns.
+//!
+//! A resumed run starts from the top again, with a [`Memory`] of the recorded facts. Whatever is in
+//! there ends at once, so the machine comes to where it was, in whichever order things had ended.
 
 mod frame;
+mod items;
+mod job;
+mod memory;
+mod needs;
 mod nodes;
+mod outcome;
+mod sight;
+mod turn;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
+use std::time::Duration;
 
-use md2_actions_core::Phase;
+use md2_actions_core::Limits;
 use serde::{Deserialize, Serialize};
 use slab::Slab;
 
-use crate::program::{Key, Program, UnitId};
-use crate::{Status, StepReport};
-use frame::{Frame, FrameId, Place};
-use nodes::Turn;
+pub(crate) use job::{Account, Decision, Given, Job, StepId, Surroundings};
+pub(crate) use memory::{Memory, Record};
+pub(crate) use outcome::{Outcome, Produced, Seen};
+pub(crate) use sight::Sight;
 
-/// The latest attempt of each action so far, by id.
-pub(crate) type Outputs = foldhash::HashMap<String, Arc<StepReport>>;
+use crate::StepReport;
+use crate::program::{Key, NodeId, Program};
+use frame::{Frame, FrameId};
+use needs::Open;
+use sight::Strand;
+use turn::Turn;
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Machine {
+    root: Key,
+    memory: Memory,
     /// The nodes that have been entered and have not ended.
     frames: Slab<Frame>,
+    strands: Slab<Strand>,
     /// The frames that wait for a fact.
-    open: BTreeMap<Key, FrameId>,
-    pub(crate) outputs: Outputs,
+    open: BTreeMap<Key, Open>,
+    /// The timeouts that are running.
+    timers: BTreeMap<Key, FrameId>,
+    /// Work that waits for one of the run's places, and how many of those are free.
+    work_queue: VecDeque<Key>,
+    free_places: usize,
+    /// Decisions go out one at a time, so that each knows how many steps are left.
+    decision_queue: VecDeque<Key>,
+    is_deciding: bool,
+    /// The steps that the limit allows beyond those that are counted already.
+    spare_steps: u64,
+    cancels: u8,
 }
 
 /// Something that has happened.
+#[derive(Debug, Clone)]
 pub(crate) enum Fact {
     /// The run may take its first step.
     Began,
-    /// A job has ended, and its output matched the rules at these places.
-    Ended { key: Key, report: Arc<StepReport>, matched: Vec<usize> },
+    /// A job has ended. A decision ends so too, if it fails or skips its step.
+    Ended(StepId, Arc<StepReport>),
+    Decided(StepId, Decision),
+    Expired(StepId),
+    /// Someone has asked the run to stop, or asked once more.
+    Cancelled,
 }
 
 /// Something that is to be done.
+#[derive(Debug)]
 pub(crate) enum Effect {
+    /// Run a command, a prompt or a tool call, or move the card.
     Start(Job),
-    Finish(Status),
+    /// Fill in a node's templates, and say what comes of them.
+    Decide(Job),
+    /// Put a question to a person.
+    Ask(Job),
+    /// End a job early. It must still be reported as ended.
+    Stop(StepId, Halt),
+    SetTimer(StepId, Duration),
+    ClearTimer(StepId),
+    Finish(Outcome),
 }
 
-/// One attempt.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Job {
-    pub(crate) key: Key,
-    pub(crate) unit: UnitId,
-    pub(crate) phase: Phase,
-    pub(crate) attempt: u32,
-    pub(crate) depth: usize,
-    /// Whether a failure would be followed by another attempt.
-    pub(crate) can_retry: bool,
+/// Why work must stop.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Halt {
+    Cancel,
+    /// The timeout of a flow or a step around it, which was this long.
+    Timeout(Duration),
+}
+
+/// How far a memory takes a run.
+#[derive(Default)]
+pub(crate) struct Survey {
+    /// What must be forgotten for a run that has failed or was cancelled to go on.
+    pub(crate) redo: Vec<Key>,
+    /// What is recorded, and is no longer on the way.
+    pub(crate) unreached: Memory,
+    /// The questions that are reached, and have no answer.
+    pub(crate) questions: Vec<StepId>,
+    /// The budgets around what is not finished.
+    pub(crate) accounts: Vec<(NodeId, Account)>,
+    /// The key of each record that was reached, in order.
+    recalled: Vec<Key>,
 }
 
 impl Machine {
+    pub(crate) fn new(program: &Program, run_id: &str, limits: Limits, memory: Memory) -> Self {
+        Self {
+            root: Key::of_run(run_id),
+            memory,
+            frames: Slab::new(),
+            strands: Slab::new(),
+            open: BTreeMap::new(),
+            timers: BTreeMap::new(),
+            work_queue: VecDeque::new(),
+            free_places: limits.jobs.max(1),
+            decision_queue: VecDeque::new(),
+            is_deciding: false,
+            spare_steps: limits.steps.saturating_sub(program.about[program.root().node].most_steps),
+            cancels: 0,
+        }
+    }
+
     pub(crate) fn apply(&mut self, program: &Program, fact: Fact) -> Vec<Effect> {
-        let mut turn = Turn::new(self, program);
+        let mut turn = Turn::new(self, program, None);
         match fact {
-            Fact::Began => turn.enter(program.root().node, None, Place::ROOT),
-            Fact::Ended { key, report, matched } => turn.work_ended(key, report, matched),
+            Fact::Began => turn.begin_run(),
+            Fact::Ended(id, report) => turn.learn(id.key, Record::Ended(report)),
+            Fact::Decided(id, decision) => turn.learn(id.key, Record::Decided(decision)),
+            Fact::Expired(id) => turn.expire(id.key),
+            Fact::Cancelled => turn.cancel(),
         }
         turn.settle()
+    }
+
+    /// Goes through the whole memory, and stops wherever that has no answer.
+    pub(crate) fn survey(mut self, program: &Program) -> Survey {
+        let mut survey = Survey::default();
+        let mut turn = Turn::new(&mut self, program, Some(&mut survey));
+        turn.begin_run();
+        if let Some(Effect::Finish(Outcome { failure: Some(failure), .. })) = turn.settle().pop() {
+            survey.redo = failure.redo;
+        }
+        Survey { unreached: self.memory, ..survey }
     }
 }
 

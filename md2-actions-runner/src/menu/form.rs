@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::program::Program;
+use crate::program::{Program, ROOT};
 use crate::{ParamValue, Request};
 
 /// The args and params of a whole chain, each once.
@@ -52,13 +52,16 @@ impl Form {
     /// If there is no such action, or it is disabled.
     pub fn new(catalog: &Catalog, name: &str) -> Result<Self, Refusal> {
         let root = catalog.find(name)?;
-        let places_text = root
-            .template()
-            .is_some_and(|it| it.placeholders().any(|it| *it == Placeholder::CardPrompt));
+        let program = Program::compile(catalog, root);
+        let own_nodes = (0..program.nodes.len())
+            .filter(|&node| program.units[program.about[node].unit].owner == ROOT);
+        let mut templates = own_nodes.flat_map(|node| program.templates(node));
+        let places_text = templates.any(|(_, template)| {
+            template.placeholders().any(|read| *read == Placeholder::CardPrompt)
+        });
         let takes_prompt = places_text || root.kind() == Kind::Agent;
         let mut form = Self { generate: root.generate.clone(), takes_prompt, ..Self::default() };
-        let program = Program::compile(catalog, root);
-        let args = program.actions().flat_map(|action| &action.args);
+        let args = program.linked_actions().flat_map(|action| &action.args);
         let params = program.actions().flat_map(|action| &action.params);
         let required_args: HashSet<_> =
             args.clone().filter(|it| it.required).map(|it| &it.name).collect();

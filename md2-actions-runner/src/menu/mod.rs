@@ -15,7 +15,7 @@ pub use form::{Form, FormArg};
 use crate::plan::choose_agent;
 use crate::prepare::Checks;
 use crate::{Request, Runner};
-use outline::Outline;
+use outline::{Outline, Part};
 
 /// An action as a menu shows it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
@@ -76,6 +76,9 @@ pub struct Popup {
     pub defaults: AgentChoice,
     /// The inputs of the whole chain.
     pub form: Form,
+    /// If it is a flow, its outline.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub steps: Vec<Part>,
 }
 
 /// A linked action, and whether it could run here.
@@ -159,10 +162,10 @@ impl Runner {
         };
         let mut links = Vec::new();
         let parts = Outline::new(catalog, &action.id)?.parts;
-        for part in parts.into_iter().filter(|part| part.parent == Some(0)) {
+        for part in parts.iter().filter(|part| part.parent == Some(0) && !part.is_step) {
             let Some(linked) = &part.action else { continue };
             let entry = MenuEntry::new(linked, self.cannot_run(catalog, linked, context).await);
-            links.push(Link { entry, phase: part.phase, condition: part.condition });
+            links.push(Link { entry, phase: part.phase, condition: part.condition.clone() });
         }
         let is_agent = action.kind() == Kind::Agent;
         let defaults =
@@ -175,6 +178,7 @@ impl Runner {
             thinking_levels: if is_agent { ThinkingLevel::ALL.to_vec() } else { Vec::new() },
             defaults: defaults.unwrap_or_default(),
             form: Form::new(catalog, &action.id)?,
+            steps: if action.kind() == Kind::Flow { parts } else { Vec::new() },
         })
     }
 

@@ -3,11 +3,14 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use md2_actions_core::{Action, Catalog, Phase, Refusal};
+use md2_actions_core::flow::{Step, Task};
+use md2_actions_core::{Action, Catalog, Kind, Phase, Refusal};
+use schemars::JsonSchema;
+use serde::Serialize;
 
-use crate::program::{Node, Program};
+use crate::program::{Node, Program, Subject};
 
-/// An action with all that it links to.
+/// An action with its steps, and with all that it links to and uses.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct Outline {
@@ -15,22 +18,42 @@ pub struct Outline {
     pub parts: Vec<Part>,
 }
 
-/// One line of an [`Outline`].
-#[derive(Debug, Clone, PartialEq)]
+/// One line of an [`Outline`]: an action or a step.
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Part {
+    /// The id of its action. A step that uses none is `FLOW#ID`, or else `FLOW#N`.
+    pub id: String,
+    /// What people see it as.
+    pub label: String,
+    /// What it does. A group of steps is a flow.
+    pub kind: Kind,
     /// The place of the part that holds it.
     pub parent: Option<usize>,
     /// How many parts lie around it.
     pub depth: usize,
-    /// The link that leads to it.
+    /// The link, or the list of its parent's steps, that leads to it.
     pub phase: Phase,
+    /// Whether it is a step of a flow, and not a link.
+    pub is_step: bool,
+    /// Whether the steps under it start together.
+    pub is_parallel: bool,
     /// The pattern of an `on` rule.
     pub condition: Option<String>,
-    /// The action that it runs.
-    pub action: Option<Arc<Action>>,
-    /// Whether an earlier part has that action too. Only the first one lists what is under it.
+    /// Its `if` and `unless`, in words.
+    pub guards: Vec<String>,
+    /// Its `each`, as it is written.
+    pub each: Option<String>,
+    /// How often it is tried, at most.
+    pub attempts: u32,
+    /// Whether the flow goes on if it fails.
+    pub continue_on_error: bool,
+    /// Whether an earlier part has its action too. Only the first one lists what is under that.
     pub is_repeat: bool,
+    /// The action that it starts, links to or uses.
+    #[serde(skip)]
+    pub action: Option<Arc<Action>>,
 }
 
 impl Outline {
@@ -41,29 +64,83 @@ impl Outline {
     pub fn new(catalog: &Catalog, name: &str) -> Result<Self, Refusal> {
         let root = catalog.find(name)?;
         let (program, mut seen) = (Program::compile(catalog, root), HashSet::new());
-        let mut parts = vec![Part {
-            parent: None,
-            depth: 0,
-            phase: Phase::Main,
-            condition: None,
-            action: Some(root.clone()),
-            is_repeat: false,
-        }];
-        program.walk(program.root().node, 0, |node, parent| {
-            let Node::Link { unit, phase, condition } = &program.nodes[node] else {
-                return Some(parent);
+        let mut parts = vec![Part::of_action(root, Phase::Main)];
+        // With the parent goes the number of the last step in its group, if it is one.
+        program.walk(program.root().node, (0, 0), |node, (parent, last_inner)| {
+            let mut part = match (&program.nodes[node], program.step_of(node)) {
+                (Node::Link { unit, phase, condition }, _) => Part {
+                    condition: condition.clone(),
+                    is_repeat: !seen.insert(*unit),
+                    ..Part::of_action(&program.units[*unit].action, *phase)
+                },
+                (&Node::Step { phase, .. }, Some(step)) => {
+                    let phase = if step.number <= last_inner { Phase::Step } else { phase };
+                    Part::of_step(program.subject(node), phase, step)
+                }
+                (&Node::Use(unit), _) => {
+                    parts[parent].uses(&program.units[unit].action, !seen.insert(unit));
+                    return (!parts[parent].is_repeat).then_some((parent, 0));
+                }
+                _ => return Some((parent, last_inner)),
             };
-            let is_repeat = !seen.insert(*unit);
-            parts.push(Part {
-                parent: Some(parent),
-                depth: parts[parent].depth + 1,
-                phase: *phase,
-                condition: condition.clone(),
-                action: Some(program.units[*unit].action.clone()),
-                is_repeat,
-            });
-            (!is_repeat).then_some(parts.len() - 1)
+            (part.parent, part.depth) = (Some(parent), parts[parent].depth + 1);
+            let is_repeat = part.is_repeat;
+            parts.push(part);
+            let inner = program.step_of(node).and_then(|step| step.inner().last());
+            (!is_repeat).then_some((parts.len() - 1, inner.map_or(0, |step| step.last_number)))
         });
         Ok(Self { parts })
+    }
+}
+
+impl Part {
+    fn new(Subject { name, label, kind }: Subject, phase: Phase) -> Self {
+        Self {
+            id: name.into(),
+            label: label.into(),
+            kind,
+            parent: None,
+            depth: 0,
+            phase,
+            is_step: false,
+            is_parallel: false,
+            condition: None,
+            guards: Vec::new(),
+            each: None,
+            attempts: 1,
+            continue_on_error: false,
+            is_repeat: false,
+            action: None,
+        }
+    }
+
+    fn of_action(action: &Arc<Action>, phase: Phase) -> Self {
+        let subject = Subject { name: &action.id, label: &action.label, kind: action.kind() };
+        Self {
+            attempts: action.retry.attempts,
+            action: Some(action.clone()),
+            ..Self::new(subject, phase)
+        }
+    }
+
+    fn of_step(subject: Subject, phase: Phase, step: &Step) -> Self {
+        Self {
+            is_step: true,
+            is_parallel: matches!(step.task, Task::Parallel(_)),
+            guards: step.guards.iter().map(ToString::to_string).collect(),
+            each: step.each.as_ref().map(|each| each.items.to_string()),
+            attempts: step.attempts,
+            continue_on_error: step.continue_on_error,
+            ..Self::new(subject, phase)
+        }
+    }
+
+    fn uses(&mut self, action: &Arc<Action>, is_repeat: bool) {
+        if self.label == action.id {
+            self.label.clone_from(&action.label);
+        }
+        self.attempts *= action.retry.attempts;
+        (self.id, self.action, self.is_repeat) =
+            (action.id.clone(), Some(action.clone()), is_repeat);
     }
 }

@@ -7,7 +7,7 @@ use md2_actions_core::{
 };
 
 use super::Scene;
-use crate::program::{Program, ROOT, UnitId};
+use crate::program::{Node, Program, ROOT, UnitId};
 
 /// The problems of a request, by the action that has them.
 #[derive(Default)]
@@ -54,29 +54,49 @@ pub(crate) fn check_applies(catalog: &Catalog, id: &str, context: &Context) -> R
 }
 
 impl Scene<'_> {
-    /// Checks that there is something to send, and a value for each placeholder.
+    /// Checks that a node has something to work on, and a value for each placeholder.
     pub(crate) fn check(&self, problems: &mut Vec<Diagnostic>) {
-        let (request, action) = (&self.plan.request, self.action());
-        if let Some(template) = action.template().filter(|_| !request.follow_up) {
-            let field = if action.kind() == Kind::Command { "command" } else { "prompt" };
-            let text = template.as_str().trim();
-            if text.is_empty() {
-                problems
-                    .push(Diagnostic::error(Code::EmptyCommand, "the command is empty").at(field));
+        let (program, request) = (&self.plan.program, &self.plan.request);
+        for (field, template) in program.templates(self.node) {
+            // A follow-up sends the typed text in place of the prompt.
+            if !request.follow_up || field != "prompt" {
+                self.check_values(template, true, field, problems);
             }
-            let lacks_text = request.prompt.trim().is_empty() || self.unit != ROOT;
-            if field == "prompt"
-                && text == "{{card-prompt}}"
-                && self.args().is_empty()
-                && lacks_text
-            {
-                let message = "it sends only the typed prompt, and none was typed";
-                problems.push(Diagnostic::error(Code::MissingValue, message).at(field));
-            }
-            self.check_values(template, true, field, problems);
         }
-        if let Some(typed) = self.spoken_template(&request.prompt).filter(|_| self.unit == ROOT) {
+        match program.nodes[self.node] {
+            Node::Work => self.check_work(problems),
+            Node::Move if self.site.context.kind() != "card" => {
+                let message = format!(
+                    "`moveTo` needs a card, and this is a {} context",
+                    self.site.context.kind()
+                );
+                problems.push(Diagnostic::error(Code::MissingValue, message).at("moveTo"));
+            }
+            _ => {}
+        }
+    }
+
+    fn check_work(&self, problems: &mut Vec<Diagnostic>) {
+        let (request, unit) = (&self.plan.request, self.unit());
+        if let Some(typed) = self.spoken_template(&request.prompt).filter(|_| self.is_root()) {
             self.check_values(&typed, false, "prompt", problems);
+        }
+        let Some(template) = unit.action.template().filter(|_| !request.follow_up) else { return };
+        let lacks_text =
+            unit.can_lack_text || (unit.owner == ROOT && request.prompt.trim().is_empty());
+        let adds_args = !self.is_in_place()
+            && if unit.is_linked { !self.args.is_empty() } else { !unit.action.args.is_empty() };
+        match (unit.action.kind(), template.as_str().trim()) {
+            (Kind::Command, "") => {
+                problems.push(
+                    Diagnostic::error(Code::EmptyCommand, "the command is empty").at("command"),
+                );
+            }
+            (Kind::Agent, "{{card-prompt}}") if lacks_text && !adds_args => {
+                let message = "it sends only the typed prompt, and none was typed";
+                problems.push(Diagnostic::error(Code::MissingValue, message).at("prompt"));
+            }
+            _ => {}
         }
     }
 
@@ -89,7 +109,7 @@ impl Scene<'_> {
         problems: &mut Vec<Diagnostic>,
     ) {
         for (placeholder, written) in template.written() {
-            if self.values(placeholder).is_some() {
+            if self.value(placeholder).is_some() {
                 continue;
             }
             let message =

@@ -21,7 +21,7 @@ pub(super) fn check_declared(request: &Request, program: &Program, problems: &mu
             problems.push(problem.with_optional_help(did_you_mean(name, declared.iter().copied())));
         }
     };
-    let args = program.actions().flat_map(|action| &action.args);
+    let args = program.linked_actions().flat_map(|action| &action.args);
     let args: Vec<_> = args.map(|arg| &*arg.name).collect();
     let params = program.actions().flat_map(|action| &action.params);
     let params: Vec<_> = params.map(|param| &*param.id).collect();
@@ -42,15 +42,58 @@ pub(super) fn bind_args(
         .iter()
         .filter_map(|arg| Some((arg.name.clone(), offered.get(&arg.name)?.clone())));
     let args = conform(&Type::Object(action.args.clone()), offered.collect(), true);
+    problems.extend(check_args(action, &args));
+    if let Value::Object(args) = args { args } else { Map::new() }
+}
+
+pub(super) fn check_args(action: &Action, args: &Value) -> Vec<Diagnostic> {
     let problem =
         |field: String, message| Diagnostic::error(Code::InvalidArgument, message).at(field);
     match Checker::new(&args_schema(action)) {
-        Ok(checker) => problems.extend(
-            checker.check(&args).into_iter().map(|it| problem(it.path_in("args"), it.message)),
-        ),
-        Err(error) => problems.push(problem("args".into(), error.to_string())),
+        Ok(checker) => {
+            let violations = checker.check(args).into_iter();
+            violations
+                .map(|violation| problem(violation.path_in("args"), violation.message))
+                .collect()
+        }
+        Err(error) => vec![problem("args".into(), error.to_string())],
     }
-    if let Value::Object(args) = args { args } else { Map::new() }
+}
+
+/// An action's args from what a `with` offers, with its defaults. They are not checked yet.
+pub(super) fn given_args(action: &Action, offered: &Map<String, Value>) -> Map<String, Value> {
+    let converted = action.args.iter().filter_map(|arg| {
+        Some((arg.name.clone(), convert(&arg.ty, offered.get(&arg.name)?.clone())))
+    });
+    match conform(&Type::Object(action.args.clone()), converted.collect(), false) {
+        Value::Object(args) => args,
+        _ => Map::new(),
+    }
+}
+
+/// Converts what a template gave to a declared type. What does not convert is left for the check.
+pub(super) fn convert(ty: &Type, value: Value) -> Value {
+    match (ty, value) {
+        (Type::String | Type::Enum(_), value @ (Value::Number(_) | Value::Bool(_))) => {
+            value.to_string().into()
+        }
+        (Type::String | Type::Any, value) => value,
+        // A step that did not run is empty, and leaves an optional value out.
+        (_, Value::String(text)) if text.is_empty() => Value::Null,
+        (_, Value::String(text)) => ty.parse(text.trim_end_matches(['\n', '\r'])),
+        (Type::Array(item), Value::Array(items)) => {
+            items.into_iter().map(|value| convert(item, value)).collect()
+        }
+        (Type::Object(fields), Value::Object(mut given)) => {
+            for field in fields {
+                if let Some(value) = given.get_mut(&field.name) {
+                    *value = convert(&field.ty, value.take());
+                }
+            }
+            given.into()
+        }
+        (_, value) => value,
+    }
 }
 
 pub(super) fn bind_params(

@@ -1,9 +1,11 @@
 //! All that follows from a request and the definitions alone. Nothing here asks the world.
 
 mod checks;
+mod decide;
 mod inputs;
 mod preview;
 mod render;
+mod scene;
 mod tool_input;
 
 use std::collections::BTreeMap;
@@ -11,20 +13,24 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use md2_actions_core::{
-    Action, AgentChoice, Body, Catalog, Code, Context, Diagnostic, Kind, Refusal, Template,
+    Action, AgentChoice, Body, Catalog, Code, Context, Kind, Refusal, Template,
 };
 use serde_json::{Map, Value};
 
 pub(crate) use checks::{Problems, check_applies};
+pub(crate) use decide::Undecided;
 pub(crate) use inputs::choose_agent;
 pub use preview::PlannedStep;
-pub(crate) use render::Scene;
 #[cfg(feature = "testing")]
-pub(crate) use render::text_of;
+pub(crate) use scene::text_of;
+pub(crate) use scene::{Moment, Scene};
 pub(crate) use tool_input::ToolInputs;
 
-use crate::program::{Program, ROOT};
+use crate::program::{Program, ROOT, Unit};
 use crate::{Folders, ParamValue, Request};
+
+/// How deeply a value that a flow builds may nest. A journal's reader stops at 128 levels.
+const MAX_DEPTH: usize = 50;
 
 /// A request, with each action's share of it.
 pub(crate) struct Plan {
@@ -37,7 +43,7 @@ pub(crate) struct Plan {
     pub(crate) shares: Vec<Share>,
 }
 
-/// What one action gets of a request.
+/// What one action gets of a request. A step in place reads the args and params of its flow.
 pub(crate) struct Share {
     pub(crate) args: Map<String, Value>,
     pub(crate) params: BTreeMap<String, ParamValue>,
@@ -50,6 +56,8 @@ pub(crate) struct Site {
     pub(crate) context: Arc<Context>,
     /// The repository's root, or the card's worktree.
     pub(crate) folder: PathBuf,
+    /// What follows the card's header, if the program reads that.
+    pub(crate) card_body: Option<Arc<str>>,
 }
 
 /// Where a request comes from, which decides how strictly its inputs are read.
@@ -78,27 +86,36 @@ impl Plan {
             inputs::check_declared(&request, &program, &mut problems.general);
         }
         let files = selection(&request.context, &folders).len();
-        let share = |(unit, action): (usize, &Arc<Action>)| {
-            let problems = problems.of(unit);
+        let share = |(id, unit): (usize, &Unit)| {
+            let (action, problems) = (&unit.action, problems.of(id));
             let mut share = Share {
-                args: inputs::bind_args(action, &request.args, problems),
+                args: if unit.is_linked {
+                    inputs::bind_args(action, &request.args, problems)
+                } else {
+                    inputs::given_args(action, &Map::new())
+                },
                 params: inputs::bind_params(action, &request, files, problems),
                 choice: AgentChoice::default(),
             };
-            if origin == Origin::Helper && unit == ROOT {
+            if origin == Origin::Helper && id == ROOT {
                 share.params = request.params.clone().into_iter().chain(share.params).collect();
             }
             if action.kind() == Kind::Agent {
+                let declared = if action.agent.agent.is_some() {
+                    action
+                } else {
+                    &program.units[unit.owner].action
+                };
                 let overrides =
-                    if unit == ROOT { &request.overrides } else { &AgentChoice::default() };
-                match choose_agent(&action.agent, overrides, catalog.host()) {
+                    if unit.owner == ROOT { &request.overrides } else { &AgentChoice::default() };
+                match choose_agent(&declared.agent, overrides, catalog.host()) {
                     Ok(choice) => share.choice = choice,
                     Err(refusal) => problems.extend(refusal.diagnostics),
                 }
             }
             share
         };
-        let shares = program.actions().enumerate().map(share).collect();
+        let shares = program.units.iter().enumerate().map(share).collect();
         Self { catalog: catalog.clone(), request, program, folders, shares }
     }
 }
@@ -135,9 +152,17 @@ pub(crate) fn program_of(
         return Ok(Program::alone(root));
     }
     let (program, limit) = (Program::compile(catalog, root), catalog.host().limits().steps);
-    if program.most_steps[program.root().node] > limit {
+    let whole = &program.about[program.root().node];
+    if whole.most_steps > limit {
         let message = format!("`{}` could take more than the limit of {limit} steps", root.id);
-        return Err(Diagnostic::error(Code::Limit, message).into());
+        return Err(Refusal::new(Code::Limit, message));
+    }
+    if whole.list_depth > MAX_DEPTH {
+        let message = format!(
+            "`{}` nests `parallel` and `each` past the limit of {MAX_DEPTH} levels",
+            root.id
+        );
+        return Err(Refusal::new(Code::Limit, message));
     }
     Ok(program)
 }

@@ -1,12 +1,16 @@
 //! Dry runs.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
 use md2_actions_core::{Body, Kind, Phase};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Plan, Scene, Site};
-use crate::program::{Node, UnitId};
+use super::{Moment, Plan, Scene, Site};
+use crate::machine::Sight;
+use crate::program::{Node, NodeId};
 
 /// A step that a run might take. A tool action has one for each call.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -18,7 +22,7 @@ pub struct PlannedStep {
     pub phase: Phase,
     /// What it runs.
     pub kind: Kind,
-    /// Whether it runs only if a rule matches or an attempt fails.
+    /// Whether it runs only if a rule or a guard lets it, or something fails.
     pub conditional: bool,
     /// How many links lie between it and the started action.
     pub depth: usize,
@@ -34,65 +38,110 @@ pub struct PlannedStep {
     /// The tool's input.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub input: Option<Value>,
+    /// The question of an `ask`, or the state of a `moveTo`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub text: Option<String>,
+    /// If it runs once for each item of a list, that list as it is written.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub each: Option<String>,
+    /// The environment variables that it gets.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub env: BTreeMap<String, String>,
+    /// Its folder, if that is not the run's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cwd: Option<String>,
 }
 
 /// The way to a node.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 struct Way {
     phase: Phase,
     conditional: bool,
     depth: usize,
     /// Whether the nearest retry has a second attempt, and so runs its `between`.
     retries: bool,
+    each: Option<Arc<str>>,
+    sight: Sight,
 }
 
 impl Plan {
-    /// Every step that could run, in order, with each retry shown once.
+    /// Every step that could run, in order, with each retry and each list shown once.
     ///
     /// `inputs` gives those of a tool action's calls.
-    pub(crate) fn preview<'a>(
+    pub(crate) fn preview(
         &self,
         site: &Site,
-        inputs: impl Fn(UnitId) -> &'a [Value],
+        mut inputs: impl FnMut(&Scene, NodeId) -> Vec<Value>,
     ) -> Vec<PlannedStep> {
         let (program, mut steps) = (&self.program, Vec::new());
-        let start = Way { phase: Phase::Main, conditional: false, depth: 0, retries: false };
-        program.walk(program.root().node, start, |node, way| match program.nodes[node] {
-            Node::Work(unit) => {
-                let scene = Scene { plan: self, site, unit, outputs: None };
-                steps.extend(planned(&scene, way, inputs(unit)));
-                None
+        let sight = Sight { has_text: true, ..Sight::default() };
+        let start = Way {
+            phase: Phase::Main,
+            conditional: false,
+            depth: 0,
+            retries: false,
+            each: None,
+            sight,
+        };
+        program.walk(program.root().node, start, |node, mut way| {
+            let scene = || Scene::new(self, site, node, Moment::Preview(&way.sight));
+            match program.nodes[node] {
+                Node::Work | Node::Ask | Node::Move => {
+                    let scene = scene();
+                    steps.extend(planned(&scene, &way, inputs(&scene, node)));
+                }
+                Node::Retry { attempts, .. } => way.retries = attempts > 1,
+                Node::Link { phase: Phase::Retry, .. } | Node::Step { phase: Phase::Retry, .. }
+                    if !way.retries =>
+                {
+                    return None;
+                }
+                Node::Link { phase, .. } | Node::Step { phase, .. } => {
+                    way.conditional |= matches!(phase, Phase::On | Phase::Retry | Phase::Failure);
+                    way.sight.has_text &= program.step_of(node).is_some();
+                    (way.phase, way.depth) = (phase, way.depth + 1);
+                }
+                Node::Use(_) => {
+                    (way.sight.given, way.sight.has_text) = (Some(scene().given().into()), true)
+                }
+                Node::Setting(_) => {
+                    let own = scene().fill_in(program.setting_of(node));
+                    way.sight.surroundings =
+                        Arc::unwrap_or_clone(way.sight.surroundings).with(own).into();
+                }
+                Node::Guard(_) => way.conditional = true,
+                Node::Each { .. } => {
+                    way.each = Some(program.step_of(node)?.each.as_ref()?.items.to_string().into())
+                }
+                _ => {}
             }
-            Node::Retry { attempts, .. } => Some(Way { retries: attempts > 1, ..way }),
-            Node::Link { phase: Phase::Retry, .. } if !way.retries => None,
-            Node::Link { phase, .. } => {
-                let conditional = way.conditional || matches!(phase, Phase::On | Phase::Retry);
-                Some(Way { phase, conditional, depth: way.depth + 1, ..way })
-            }
-            _ => Some(way),
+            Some(way)
         });
         steps
     }
 }
 
-fn planned(scene: &Scene, way: Way, inputs: &[Value]) -> Vec<PlannedStep> {
-    let (action, call) = (scene.action(), scene.call());
+fn planned(scene: &Scene, way: &Way, inputs: Vec<Value>) -> Vec<PlannedStep> {
+    let (subject, call) = (scene.plan.program.subject(scene.node), scene.call());
+    let is_work = !matches!(subject.kind, Kind::Ask | Kind::Move);
+    let surroundings = if is_work { scene.surroundings() } else { Default::default() };
     let step = PlannedStep {
-        action: action.id.clone(),
+        action: subject.name.into(),
         phase: way.phase,
-        kind: action.kind(),
+        kind: subject.kind,
         conditional: way.conditional,
         depth: way.depth,
         command: call.as_ref().and_then(|call| call.command()).map(ToString::to_string),
         prompt: call.as_ref().and_then(|call| call.prompt()).map(|prompt| prompt.text.clone()),
         tool: None,
         input: None,
+        text: scene.step_text(),
+        each: way.each.as_deref().map(String::from),
+        env: surroundings.env,
+        cwd: surroundings.cwd,
     };
-    let Body::Tool(body) = &action.body else { return vec![step] };
-    let with_input = |input: &Value| PlannedStep {
-        tool: Some(body.tool.clone()),
-        input: Some(input.clone()),
-        ..step.clone()
-    };
-    inputs.iter().map(with_input).collect()
+    let Body::Tool(body) = &scene.action().body else { return vec![step] };
+    let with_input =
+        |input| PlannedStep { tool: Some(body.tool.clone()), input: Some(input), ..step.clone() };
+    inputs.into_iter().map(with_input).collect()
 }

@@ -2,10 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use md2_actions_core::{Code, Diagnostic};
+use md2_actions_core::flow::Input;
+use md2_actions_core::{Code, Diagnostic, Placeholder, ToolBody};
 use serde_json::{Map, Value};
 
-use super::Scene;
+use super::{Moment, Scene};
 use crate::{OfferedTool, ParamValue};
 
 const OUTPUT_PATH: &str = "outputPath";
@@ -19,8 +20,9 @@ pub(crate) struct ToolInputs {
 }
 
 struct InputBuilder<'a> {
-    scene: Scene<'a>,
+    scene: &'a Scene<'a>,
     tool: &'a OfferedTool,
+    body: &'a ToolBody,
     claim: &'a mut dyn FnMut(&Path) -> bool,
 }
 
@@ -29,53 +31,94 @@ impl Scene<'_> {
     pub(crate) fn tool_inputs(
         &self,
         tool: &OfferedTool,
-        batch: bool,
+        body: &ToolBody,
         mut claim: impl FnMut(&Path) -> bool,
         problems: &mut Vec<Diagnostic>,
     ) -> ToolInputs {
-        let inputs = InputBuilder { scene: *self, tool, claim: &mut claim }.build(batch, problems);
-        let is_per_file = !batch && !self.paths().is_empty() && self.action().output.is_none();
-        ToolInputs { lists_results: is_per_file || inputs.len() > 1, inputs }
+        let mut builder = InputBuilder { scene: self, tool, body, claim: &mut claim };
+        let paths = self.paths();
+        // With a written `input`, or in a flow, the selection may be nothing to the tool.
+        let is_written = !body.input.is_empty() || self.is_in_place();
+        let is_per_file =
+            !body.batch && !paths.is_empty() && (!is_written || builder.takes_selection());
+        let inputs: Vec<_> = if is_per_file {
+            let each = paths.iter().enumerate();
+            each.map(|(index, path)| builder.input(std::slice::from_ref(path), Some(index)))
+                .collect()
+        } else {
+            vec![builder.input(&paths, None)]
+        };
+        inputs.iter().for_each(|input| builder.check(input, problems));
+        let lists_one = is_per_file && !is_written && self.action().output.is_none();
+        ToolInputs { lists_results: lists_one || inputs.len() > 1, inputs }
     }
 }
 
 impl<'a> InputBuilder<'a> {
-    /// The input of each call.
-    fn build(&mut self, batch: bool, problems: &mut Vec<Diagnostic>) -> Vec<Value> {
-        let paths = self.scene.paths();
-        let inputs: Vec<_> = if batch || paths.is_empty() {
-            vec![self.input(&paths, None)]
-        } else {
-            paths
-                .iter()
-                .enumerate()
-                .map(|(index, path)| self.input(std::slice::from_ref(path), Some(index)))
-                .collect()
+    fn check(&self, input: &Value, problems: &mut Vec<Diagnostic>) {
+        let violations = match self.tool.check(input) {
+            Ok(violations) => violations,
+            Err(error) => {
+                let message = format!("the tool's schema is {error}");
+                return problems.push(Diagnostic::error(Code::InvalidValue, message).at("toolId"));
+            }
         };
-        for input in &inputs {
-            match self.tool.check(input) {
-                Ok(violations) => problems.extend(violations.into_iter().map(|violation| {
-                    let name = violation.path.split(['.', '[']).next().unwrap_or_default();
-                    let (code, group) = match name {
-                        _ if self.scene.params().contains_key(name) => {
-                            (Code::InvalidParam, "params")
-                        }
-                        _ if self.scene.args().contains_key(name) => {
-                            (Code::InvalidArgument, "args")
-                        }
-                        _ => (Code::MissingValue, "input"),
-                    };
-                    let message =
-                        format!("{}, for the tool `{}`", violation.message, self.tool.info.name);
-                    Diagnostic::error(code, message).at(violation.path_in(group))
-                })),
-                Err(error) => problems.push(
-                    Diagnostic::error(Code::InvalidValue, format!("the tool's schema is {error}"))
-                        .at("toolId"),
-                ),
+        for violation in violations {
+            let name = violation.path.split(['.', '[']).next().unwrap_or_default();
+            let (code, group) = match name {
+                _ if self.is_unknown_yet(name) => continue,
+                _ if self.written(name).is_some() => (Code::InvalidValue, "input"),
+                _ if self.scene.params().contains_key(name) => (Code::InvalidParam, "params"),
+                _ if self.scene.args.contains_key(name) => (Code::InvalidArgument, "args"),
+                _ => (Code::MissingValue, "input"),
+            };
+            let message = format!("{}, for the tool `{}`", violation.message, self.tool.info.name);
+            problems.push(Diagnostic::error(code, message).at(violation.path_in(group)));
+        }
+    }
+
+    fn written(&self, name: &str) -> Option<&'a Input> {
+        self.body.input.iter().find(|(key, _)| key == name).map(|(_, input)| input)
+    }
+
+    /// Whether only the run will tell a property's value. It is checked when its step starts.
+    fn is_unknown_yet(&self, name: &str) -> bool {
+        let owner = &self.scene.plan.program.units[self.scene.unit().owner];
+        let is_later = |placeholder: &Placeholder| match placeholder {
+            Placeholder::Arg(_) | Placeholder::CardPrompt => !owner.is_linked,
+            Placeholder::Item(_) | Placeholder::Index | Placeholder::RunId => true,
+            _ => placeholder.step().is_some(),
+        };
+        match (self.scene.moment, self.written(name)) {
+            (Moment::Run { .. }, _) => false,
+            (_, Some(input)) => {
+                input.templates("").iter().any(|(_, text)| text.placeholders().any(is_later))
+            }
+            (_, None) => !owner.is_linked && owner.action.args.iter().any(|arg| arg.name == name),
+        }
+    }
+
+    /// Whether the tool has a place for a selected path that `input` leaves free.
+    fn takes_selection(&self) -> bool {
+        let is_open = self.tool.info.input_schema.get("properties").is_none();
+        let place = self.path_property().or(self.list_property()).or(is_open.then_some("path"));
+        place.is_some_and(|name| self.written(name).is_none())
+    }
+
+    /// What `input` says, with text converted to the type of its property.
+    fn written_values(&self) -> Map<String, Value> {
+        let mut values = self.scene.inputs(&self.body.input);
+        for (name, value) in &mut values {
+            let property = &self.tool.info.input_schema["properties"][name];
+            match &*value {
+                Value::String(text) => *value = parse(text, property),
+                Value::Number(_) | Value::Bool(_) if property["type"] == "string" => {
+                    *value = value.to_string().into()
+                }
+                _ => {}
             }
         }
-        inputs
+        values
     }
 
     fn properties(&self) -> impl Iterator<Item = (&'a String, &'a Value)> + use<'a> {
@@ -87,7 +130,7 @@ impl<'a> InputBuilder<'a> {
         let schema = &self.tool.info.input_schema;
         // A schema that lists no properties takes whatever there is.
         let is_open = schema.get("properties").is_none();
-        let mut input: Map<_, _> = self.scene.args().clone();
+        let mut input: Map<_, _> = Map::clone(&self.scene.args);
         input.retain(|name, _| is_open || schema["properties"].get(name).is_some());
         for (id, value) in self.scene.params().iter().filter(|(_, value)| !value.is_blank()) {
             let Some(property) = schema["properties"].get(id).or(is_open.then_some(&Value::Null))
@@ -107,7 +150,11 @@ impl<'a> InputBuilder<'a> {
             };
             input.insert(id.clone(), converted);
         }
-        let Some(source) = paths.first() else { return input.into() };
+        let written = self.written_values();
+        let Some(source) = paths.first() else {
+            input.extend(written);
+            return input.into();
+        };
         let list = || paths.iter().map(|path| path_value(path)).collect();
         let (one, many) = (self.path_property(), self.list_property());
         let selection = match (file, one, many) {
@@ -117,6 +164,7 @@ impl<'a> InputBuilder<'a> {
             _ => is_open.then(|| ("path", path_value(source))),
         };
         input.extend(selection.map(|(name, value)| (name.to_owned(), value)));
+        input.extend(written);
         if self.requires(OUTPUT_PATH) && !input.contains_key(OUTPUT_PATH) {
             input.insert(OUTPUT_PATH.into(), path_value(&self.fresh_output_path(source)));
         }
@@ -132,7 +180,7 @@ impl<'a> InputBuilder<'a> {
     /// Of the properties that fit and are no input of the action, the required one that comes first.
     fn first_property(&self, fits: impl Fn(&Value) -> bool) -> Option<&'a str> {
         let is_free = |name: &str| {
-            !self.scene.params().contains_key(name) && !self.scene.args().contains_key(name)
+            !self.scene.params().contains_key(name) && !self.scene.args.contains_key(name)
         };
         let names = self
             .properties()
@@ -155,7 +203,7 @@ impl<'a> InputBuilder<'a> {
         self.first_property(|property| is_file_path(&property["items"]))
     }
 
-    /// What does not convert stays text, and the schema check then names the param.
+    /// A param as its property wants it.
     fn convert(&self, text: &str, property: &Value, paths: &[PathBuf]) -> Value {
         if is_file_path(property) {
             let selected = paths.first().map(PathBuf::as_path);
@@ -166,15 +214,7 @@ impl<'a> InputBuilder<'a> {
             };
             return path_value(&folder.unwrap_or(&self.scene.site.folder).join(text));
         }
-        let parsed = match property.get("type") {
-            None => None,
-            _ if has_type(property, "string") => None,
-            _ if has_type(property, "boolean") => {
-                text.trim().to_lowercase().parse().ok().map(Value::Bool)
-            }
-            _ => serde_json::from_str(text).ok(),
-        };
-        parsed.unwrap_or_else(|| text.into())
+        parse(text, property)
     }
 
     fn fresh_output_path(&mut self, source: &Path) -> PathBuf {
@@ -194,6 +234,19 @@ impl<'a> InputBuilder<'a> {
         }
         path
     }
+}
+
+/// What does not convert stays text, and the schema check then names it.
+fn parse(text: &str, property: &Value) -> Value {
+    let parsed = match property.get("type") {
+        None => None,
+        _ if has_type(property, "string") => None,
+        _ if has_type(property, "boolean") => {
+            text.trim().to_lowercase().parse().ok().map(Value::Bool)
+        }
+        _ => serde_json::from_str(text).ok(),
+    };
+    parsed.unwrap_or_else(|| text.into())
 }
 
 fn has_type(property: &Value, name: &str) -> bool {

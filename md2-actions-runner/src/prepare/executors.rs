@@ -21,6 +21,7 @@ impl Runner {
         let who =
             agent.map_or_else(|| "the executor".into(), |agent| format!("the agent `{agent}`"));
         let help = match &agents_that_can(&**executor, call, missing, catalog).await[..] {
+            _ if call.command().is_some() => "the stock shell can".into(),
             [] => "no agent here can; the `claude` and `api` protocols do".into(),
             agents => format!("these agents can: `{}`", agents.join("`, `")),
         };

@@ -1,36 +1,35 @@
 //! Asks the world what a plan cannot know: the card, its worktree, the tools and the executors.
 
 mod executors;
+mod secrets;
 mod site;
 
 use std::collections::HashSet;
+use std::path::Path;
 
 use md2_actions_core::{Body, Catalog, Code, Diagnostic, Refusal};
 
-use crate::machine::Outputs;
+pub(crate) use site::lacks_worktree;
+
 use crate::plan::{
-    Origin, Plan, Problems, Scene, Site, ToolInputs, check_applies, program_of, started_action,
+    Moment, Origin, Plan, Problems, Scene, Site, check_applies, program_of, started_action,
 };
+use crate::program::Node;
+use crate::secrets::Secrets;
 use crate::tools::Resolver;
 use crate::{OfferedTool, PlannedStep, Request, Runner};
 
 /// A plan that has passed every check.
 pub(crate) struct Prepared {
     pub(crate) plan: Plan,
-    /// Where the run would take place now.
+    /// Where the run would take place now, counting a worktree that it is yet to make.
     pub(crate) site: Site,
     /// The values of the context that are the host's own, and so do not follow the card.
     pub(crate) own_keys: Vec<String>,
-    /// For each unit of the program.
-    pub(crate) equipment: Vec<Equipment>,
+    /// For each unit of the program, what its agent may use, or the one tool that it calls.
+    pub(crate) tools: Vec<Vec<OfferedTool>>,
+    pub(crate) secrets: Secrets,
     pub(crate) warnings: Vec<Diagnostic>,
-}
-
-#[derive(Default)]
-pub(crate) struct Equipment {
-    /// What an agent may use, or the one tool that a tool action calls.
-    pub(crate) tools: Vec<OfferedTool>,
-    pub(crate) calls: ToolInputs,
 }
 
 /// What a request is checked for, and who may be asked.
@@ -39,7 +38,7 @@ pub(crate) struct Checks {
     origin: Origin,
     /// Whether the started action must apply to the context.
     filters: bool,
-    /// Whether each step needs an executor, and each tool a backend.
+    /// Whether each step needs an executor, each tool a backend, and each secret a value.
     backends: bool,
     /// Whether servers may be started to list their tools.
     servers: bool,
@@ -70,38 +69,38 @@ impl Runner {
         }
         let (program, mut problems) = (program_of(catalog, &root, &request)?, Problems::default());
         let site = self.first_site(&mut request.context, &program, &mut problems.general).await;
+        let secrets = self.read_secrets(&program, &mut request, checks.backends, &mut problems);
         let folders = self.0.workspace.folders().clone();
         let plan = Plan::new(catalog, request, program, folders, checks.origin, &mut problems);
-        let equipment = self.equip(&plan, &site, checks, &mut problems).await;
+        let tools = self.check_nodes(&plan, &site, checks, &mut problems).await;
         let warnings = problems.conclude(&plan.program)?;
-        Ok(Prepared { plan, site, own_keys, equipment, warnings })
+        Ok(Prepared { plan, site, own_keys, tools, secrets, warnings })
     }
 
-    /// Finds each action's tools, and asks its executor.
-    async fn equip(
+    /// Checks each node's templates. For work, it also finds the tools and asks the executor.
+    async fn check_nodes(
         &self,
         plan: &Plan,
         site: &Site,
         checks: Checks,
         problems: &mut Problems,
-    ) -> Vec<Equipment> {
-        let mut resolver = Resolver::new(&self.0.tools, &plan.catalog);
+    ) -> Vec<Vec<OfferedTool>> {
+        let (program, mut resolver) = (&plan.program, Resolver::new(&self.0.tools, &plan.catalog));
         (resolver.needs_backends, resolver.asks_servers) = (checks.backends, checks.servers);
-        let (mut all, mut claimed, outputs) = (Vec::new(), HashSet::new(), Outputs::default());
-        for (unit, action) in plan.program.actions().enumerate() {
-            let scene = Scene { plan, site, unit, outputs: Some(&outputs) };
-            let (problems, mut equipment) = (problems.of(unit), Equipment::default());
-            match &action.body {
-                Body::Agent(agent) => {
-                    equipment.tools = resolver.for_agent(action, &agent.tools, problems).await;
+        let mut tools = vec![Vec::new(); program.units.len()];
+        for (node, about) in program.about.iter().enumerate() {
+            let (scene, problems) =
+                (Scene::new(plan, site, node, Moment::Check), problems.of(about.unit));
+            let is_work = matches!(program.nodes[node], Node::Work);
+            match &scene.action().body {
+                Body::Agent(agent) if is_work => {
+                    tools[about.unit] =
+                        resolver.for_agent(scene.action(), &agent.tools, problems).await;
                 }
-                Body::Tool(body) => match resolver.for_tool_action(&body.tool).await {
+                Body::Tool(body) if is_work => match resolver.for_tool_action(&body.tool).await {
                     Ok(tool) if problems.is_empty() => {
-                        let claim = |path: &std::path::Path| {
-                            !self.0.workspace.exists(path) && claimed.insert(path.to_owned())
-                        };
-                        equipment.calls = scene.tool_inputs(&tool, body.batch, claim, problems);
-                        equipment.tools = vec![tool];
+                        scene.tool_inputs(&tool, body, |_| true, problems);
+                        tools[about.unit] = vec![tool];
                     }
                     Ok(_) => {}
                     Err(why) => {
@@ -114,20 +113,31 @@ impl Runner {
             let lacks_agent = |problem: &Diagnostic| {
                 matches!(problem.code, Code::UnknownAgent | Code::UnknownModel)
             };
-            if checks.backends
+            if is_work
+                && checks.backends
                 && !problems.iter().any(lacks_agent)
                 && let Some(call) = scene.call()
             {
                 problems.extend(self.ask_executor(&call, &plan.catalog).await);
             }
-            all.push(equipment);
         }
-        all
+        tools
     }
-}
 
-impl Prepared {
-    pub(crate) fn preview(&self) -> Vec<PlannedStep> {
-        self.plan.preview(&self.site, |unit| &self.equipment[unit].calls.inputs)
+    pub(crate) fn preview(
+        &self,
+        Prepared { plan, site, tools, .. }: &Prepared,
+    ) -> Vec<PlannedStep> {
+        let mut claimed = HashSet::new();
+        plan.preview(site, |scene, node| {
+            let claim =
+                |path: &Path| !self.0.workspace.exists(path) && claimed.insert(path.to_owned());
+            match (&scene.action().body, tools[plan.program.about[node].unit].first()) {
+                (Body::Tool(body), Some(tool)) => {
+                    scene.tool_inputs(tool, body, claim, &mut Vec::new()).inputs
+                }
+                _ => Vec::new(),
+            }
+        })
     }
 }

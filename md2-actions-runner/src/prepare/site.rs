@@ -1,11 +1,13 @@
 //! What a run is on, and where it takes place.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use md2_actions_core::{Code, Context, Diagnostic};
+use md2_actions_core::{Card, Code, Context, Diagnostic};
 
-use crate::plan::Site;
+use super::Prepared;
+use crate::flow::Worktree;
+use crate::plan::{Site, selection};
 use crate::program::Program;
 use crate::{Runner, card};
 
@@ -47,29 +49,86 @@ impl Runner {
         program: &Program,
         problems: &mut Vec<Diagnostic>,
     ) -> Site {
-        let workspace = &self.0.workspace;
-        let given = |key| context.get(key).filter(|value| !value.is_empty());
-        let needy = program.actions().find(|action| action.needs_worktree);
-        let folder = match (given("worktreeError"), given("worktreeBranch"), needy) {
-            (Some(error), ..) => Err(error.to_owned()),
-            (_, Some(branch), _) => {
-                workspace.worktree(branch).await.map_err(|error| error.to_string())
-            }
-            (.., Some(needy)) => {
-                Err(format!("`{}` needs a worktree, and none is assigned", needy.id))
-            }
-            (.., None) => Ok(workspace.folders().repository.clone()),
+        let mut planned = None;
+        let needy =
+            program.actions().find(|action| action.needs_worktree || action.creates_worktree);
+        let folder = match needy.filter(|_| lacks_worktree(context)) {
+            None => self.folder_of(context).await,
+            Some(_) if program.actions().any(|action| action.creates_worktree) => self
+                .planned_worktree(context)
+                .await
+                .map(|worktree| planned.insert(worktree).folder.clone()),
+            Some(needy) => Err(format!("`{}` needs a worktree, and none is assigned", needy.id)),
         };
         let folder = folder.unwrap_or_else(|fault| {
             problems.push(Diagnostic::error(Code::Worktree, fault));
-            workspace.folders().repository.clone()
+            self.0.workspace.folders().repository.clone()
         });
         if context.get("diagram-file").is_none()
             && program.actions().any(|action| action.makes_diagram)
         {
             *context = context.clone().with("diagram-file", self.fresh_diagram_file(&folder));
         }
-        Site { context: Arc::new(context.clone()), folder }
+        let context = match planned {
+            Some(worktree) => context.clone().with("worktreeBranch", worktree.branch),
+            None => context.clone(),
+        };
+        Site { card_body: self.card_body(&context, program), context: Arc::new(context), folder }
+    }
+
+    async fn planned_worktree(&self, context: &Context) -> Result<Worktree, String> {
+        if context.kind() != "card" {
+            return Err(format!(
+                "`createWorkTree` needs a card, and this is a {} context",
+                context.kind()
+            ));
+        }
+        let planned = self.0.workspace.planned_worktree(context).await;
+        planned.map_err(|error| format!("no worktree can be made: {error}"))
+    }
+
+    /// Where the steps of a context run.
+    pub(crate) async fn folder_of(&self, context: &Context) -> Result<PathBuf, String> {
+        match (given(context, "worktreeError"), given(context, "worktreeBranch")) {
+            (Some(error), _) => Err(error.into()),
+            (_, Some(branch)) => {
+                self.0.workspace.worktree(branch).await.map_err(|error| error.to_string())
+            }
+            _ => Ok(self.0.workspace.folders().repository.clone()),
+        }
+    }
+
+    /// A site with its card looked up again: a step may have renamed it, or assigned its worktree.
+    pub(crate) async fn look_again(
+        &self,
+        site: &Site,
+        prepared: &Prepared,
+    ) -> Result<Site, String> {
+        if site.context.kind() != "card" {
+            return Ok(site.clone());
+        }
+        let (mut folder, own_keys) = (site.folder.clone(), &prepared.own_keys);
+        let mut context = self.follow_card(&site.context, &folder, own_keys).await;
+        if ["worktreeError", "worktreeBranch"]
+            .iter()
+            .any(|key| context.get(key) != site.context.get(key))
+        {
+            folder = self.folder_of(&context).await?;
+            context = self.follow_card(&context, &folder, own_keys).await;
+        }
+        Ok(Site {
+            card_body: self.card_body(&context, &prepared.plan.program),
+            context: context.into(),
+            folder,
+        })
+    }
+
+    fn card_body(&self, context: &Context, program: &Program) -> Option<Arc<str>> {
+        if !program.reads_card_body || context.kind() != "card" {
+            return None;
+        }
+        let file = selection(context, self.0.workspace.folders()).into_iter().next()?;
+        Some(Card::body(&self.0.workspace.read(&file)?).into())
     }
 
     /// A path in the diagrams folder of the checkout at `folder`.
@@ -79,4 +138,13 @@ impl Runner {
             .join(folders.diagrams.strip_prefix(&folders.repository).unwrap_or(&folders.diagrams));
         diagrams.join(format!("diagram-{}.json", self.new_id())).to_string_lossy().into_owned()
     }
+}
+
+fn given<'a>(context: &'a Context, key: &str) -> Option<&'a str> {
+    context.get(key).filter(|value| !value.is_empty())
+}
+
+/// Whether a context has no assignment at all, not even a faulty one.
+pub(crate) fn lacks_worktree(context: &Context) -> bool {
+    given(context, "worktreeError").or(given(context, "worktreeBranch")).is_none()
 }

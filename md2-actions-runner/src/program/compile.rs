@@ -2,81 +2,203 @@
 
 use std::sync::Arc;
 
-use foldhash::HashMap;
-use md2_actions_core::{Action, Catalog, Phase};
+use foldhash::{HashMap, HashSet};
+use md2_actions_core::flow::{Input, Step, Task};
+use md2_actions_core::{Action, Catalog, Phase, Placeholder};
 
-use super::{Child, Name, Node, NodeId, Program, Unit, UnitId};
+use super::key::Siblings;
+use super::{About, Child, Node, NodeId, Program, ROOT, Read, Unit, UnitId};
 
-struct Compiler {
-    program: Program,
-    by_id: HashMap<String, UnitId>,
+/// Adds the nodes of one action, once those of the actions that it runs are there.
+pub(super) struct Compiler<'a> {
+    pub(super) program: &'a mut Program,
+    /// What the next nodes are part of.
+    pub(super) unit: UnitId,
+    pub(super) step: Option<Arc<Step>>,
+    /// If the action is a flow, the numbers of its steps by id.
+    step_numbers: HashMap<String, Arc<[usize]>>,
 }
 
 impl Program {
-    /// The program of an action with all that it links to.
+    /// The program of an action with all that it links to and uses.
     pub(crate) fn compile(catalog: &Catalog, root: &Arc<Action>) -> Self {
-        let mut compiler = Compiler::new();
-        // An action is compiled after those that it links to, and without recursion.
-        let mut path = vec![(compiler.declare(root), root.links())];
-        while let Some((unit, links)) = path.last_mut() {
-            match links.next() {
-                Some((_, id)) if compiler.by_id.contains_key(id) => {}
-                Some((_, id)) => {
-                    path.extend(catalog.get(id).map(|next| (compiler.declare(next), next.links())));
+        let mut program = Self::default();
+        // This does not recurse, so a chain may be of any depth.
+        let mut path = vec![(program.declare(root, None), called_by(root))];
+        while let Some((unit, called)) = path.last_mut() {
+            match called.next() {
+                Some(id) if program.by_id.contains_key(id) => {}
+                Some(id) => {
+                    path.extend(
+                        catalog.get(id).map(|next| (program.declare(next, None), called_by(next))),
+                    );
                 }
                 None => {
-                    compiler.program.units[*unit].node = compiler.chain(*unit);
+                    program.units[*unit].node = Compiler::new(&mut program, *unit).chain();
                     path.pop();
                 }
             }
         }
-        compiler.program
+        program.note_ways();
+        program
     }
 
     /// The program of one attempt at an action, with none of its links.
     pub(crate) fn alone(action: &Arc<Action>) -> Self {
-        let mut compiler = Compiler::new();
-        let unit = compiler.declare(action);
-        compiler.program.units[unit].node = compiler.add(Node::Work(unit));
-        compiler.program
-    }
-}
-
-impl Compiler {
-    fn new() -> Self {
-        let program = Program { nodes: Vec::new(), units: Vec::new(), most_steps: Vec::new() };
-        Self { program, by_id: HashMap::default() }
+        let mut program = Self::default();
+        program.declare(action, None);
+        let mut compiler = Compiler::new(&mut program, ROOT);
+        let work = compiler.add(Node::Work);
+        program.units[ROOT].node = compiler.within_budget(action.budget, work);
+        program.note_ways();
+        program
     }
 
-    fn declare(&mut self, action: &Arc<Action>) -> UnitId {
-        let unit = self.program.units.len();
-        self.by_id.insert(action.id.clone(), unit);
-        self.program.units.push(Unit { action: action.clone(), node: 0 });
+    /// Adds a unit. A step in place names its `flow`.
+    pub(super) fn declare(&mut self, action: &Arc<Action>, flow: Option<UnitId>) -> UnitId {
+        let unit = self.units.len();
+        if flow.is_none() {
+            self.by_id.insert(action.id.clone(), unit);
+        }
+        // What a person says to these can have placeholders too.
+        self.reads_card_body |= !action.phrases.is_empty() || action.id == Action::CUSTOM_PROMPT;
+        self.units.push(Unit {
+            action: action.clone(),
+            node: 0,
+            owner: flow.unwrap_or(unit),
+            is_linked: false,
+            can_lack_text: false,
+            inherited_variable: None,
+        });
         unit
     }
 
-    /// Adds a node whose children are there already.
-    fn add(&mut self, node: Node) -> NodeId {
-        let program = &mut self.program;
-        let id = program.nodes.len();
-        program.nodes.push(node);
-        let steps_of = |node: NodeId| program.most_steps[node];
-        let steps = match program.nodes[id] {
-            Node::Work(_) => 1,
-            Node::Retry { attempts, body, between } => {
-                let attempts = u64::from(attempts);
-                let mending = steps_of(between).saturating_mul(attempts - 1);
-                steps_of(body).saturating_mul(attempts).saturating_add(mending)
+    /// Notes on each unit what the ways to it give it.
+    fn note_ways(&mut self) {
+        #[derive(Clone, Copy)]
+        struct Way<'a> {
+            is_linked: bool,
+            has_text: bool,
+            variable: Option<&'a String>,
+        }
+        let (mut seen, mut found) = (HashSet::default(), Vec::new());
+        let start = Way { is_linked: true, has_text: true, variable: None };
+        self.walk(self.root().node, start, |node, way| match self.nodes[node] {
+            Node::Link { .. } => Some(Way { has_text: false, ..way }),
+            Node::Use(_) => {
+                let has_text = matches!(self.step_of(node)?.task, Task::Use { text: Some(_), .. });
+                Some(Way { is_linked: false, has_text, ..way })
             }
-            _ => program.children(id).into_iter().map(steps_of).fold(0, u64::saturating_add),
+            Node::Setting(_) => {
+                let own = self.setting_of(node).env.first().map(|(name, _)| name);
+                Some(Way { variable: own.or(way.variable), ..way })
+            }
+            Node::Chain { .. } | Node::Work => {
+                let is_new =
+                    seen.insert((node, way.is_linked, way.has_text, way.variable.is_some()));
+                found.push((
+                    self.about[node].unit,
+                    way.is_linked,
+                    way.has_text,
+                    way.variable.cloned(),
+                ));
+                is_new.then_some(way)
+            }
+            _ => Some(way),
+        });
+        for (unit, is_linked, has_text, variable) in found {
+            let unit = &mut self.units[unit];
+            unit.is_linked |= is_linked;
+            unit.can_lack_text |= !has_text;
+            unit.inherited_variable = unit.inherited_variable.take().or(variable);
+        }
+    }
+}
+
+/// The ids of the actions that one links to or uses.
+fn called_by(action: &Action) -> std::vec::IntoIter<&str> {
+    let steps = action.flow().map(|flow| flow.all_steps()).unwrap_or_default();
+    let used = steps.into_iter().filter_map(|step| match &step.task {
+        Task::Use { action, .. } => Some(action.as_str()),
+        _ => None,
+    });
+    action.links().map(|(_, id)| id).chain(used).collect::<Vec<_>>().into_iter()
+}
+
+impl<'a> Compiler<'a> {
+    fn new(program: &'a mut Program, unit: UnitId) -> Self {
+        let mut numbers = HashMap::<_, Vec<_>>::default();
+        for step in program.units[unit].action.flow().iter().flat_map(|flow| flow.all_steps()) {
+            if let Some(id) = &step.id {
+                numbers.entry(id.clone()).or_default().push(step.number);
+            }
+        }
+        let step_numbers = numbers.into_iter().map(|(id, numbers)| (id, numbers.into())).collect();
+        Self { program, unit, step: None, step_numbers }
+    }
+
+    /// Adds a node whose children are there already.
+    pub(super) fn add(&mut self, node: Node) -> NodeId {
+        let id = self.program.nodes.len();
+        self.program.is_extended |= matches!(node, Node::Flow(_) | Node::Budget { .. });
+        self.program.nodes.push(node);
+        let (most_steps, list_depth) = self.measure(id);
+        let about = About {
+            unit: self.unit,
+            step: self.step.clone(),
+            reads: Vec::new(),
+            most_steps,
+            list_depth,
         };
-        program.most_steps.push(steps);
+        self.program.about.push(about);
+        self.note_reads(id);
         id
     }
 
-    fn chain(&mut self, unit: UnitId) -> NodeId {
-        let action = self.program.units[unit].action.clone();
-        let mut main = self.add(Node::Work(unit));
+    /// A new node's [`About::most_steps`] and [`About::list_depth`].
+    fn measure(&self, node: NodeId) -> (u64, usize) {
+        let (about, children) = (&self.program.about, self.program.children(node));
+        let sum =
+            children.iter().map(|&child| about[child].most_steps).fold(0, u64::saturating_add);
+        let depth = children.iter().map(|&child| about[child].list_depth).max().unwrap_or(0);
+        match self.program.nodes[node] {
+            Node::Work | Node::Ask | Node::Move => (1, 0),
+            Node::Retry { attempts, body, .. } => {
+                let failures = sum.saturating_mul(u64::from(attempts) - 1);
+                (failures.saturating_add(about[body].most_steps), depth)
+            }
+            Node::Each { .. } => {
+                (sum.saturating_mul(self.step.as_deref().map_or(1, counted_items)), depth + 1)
+            }
+            Node::Parallel(_) => (sum, depth + 1),
+            _ => (sum, depth),
+        }
+    }
+
+    fn note_reads(&mut self, node: NodeId) {
+        let templates = self.program.templates(node);
+        let placeholders = templates.iter().flat_map(|(_, template)| template.placeholders());
+        let (mut reads, mut seen) = (Vec::new(), HashSet::default());
+        let (mut reads_card_body, mut reads_detail) = (false, false);
+        for placeholder in placeholders {
+            reads_card_body |= *placeholder == Placeholder::CardBody;
+            reads_detail |= matches!(placeholder, Placeholder::StepDetail { .. });
+            if let Some(id) = placeholder.step().filter(|id| seen.insert(*id)) {
+                let numbers = self.step_numbers.get(id).cloned().unwrap_or_default();
+                reads.push(Read { id: id.into(), numbers });
+            }
+        }
+        self.program.about[node].reads = reads;
+        self.program.reads_card_body |= reads_card_body;
+        self.program.is_extended |= reads_detail;
+    }
+
+    fn chain(&mut self) -> NodeId {
+        let action = self.program.units[self.unit].action.clone();
+        let mut main = match action.flow() {
+            Some(flow) => self.flow(&action, flow),
+            None => self.add(Node::Work),
+        };
         if action.retry.attempts > 1 || !action.retry.between.is_empty() {
             let between = self.sequence_of_links(Phase::Retry, &action.retry.between);
             main = self.add(Node::Retry { attempts: action.retry.attempts, body: main, between });
@@ -88,7 +210,8 @@ impl Compiler {
             rules: self.links(Phase::On, rules),
             after: self.sequence_of_links(Phase::After, &action.on_after),
         };
-        self.add(chain)
+        let chain = self.add(chain);
+        self.within_budget(action.budget, chain)
     }
 
     fn sequence_of_links(&mut self, phase: Phase, ids: &[String]) -> NodeId {
@@ -96,14 +219,14 @@ impl Compiler {
         self.add(Node::Sequence(links))
     }
 
-    fn links<'a>(
+    fn links<'t>(
         &mut self,
         phase: Phase,
-        targets: impl Iterator<Item = (&'a String, Option<&'a str>)>,
+        targets: impl Iterator<Item = (&'t String, Option<&'t str>)>,
     ) -> Vec<Child> {
         let mut siblings = Siblings::default();
         let link = |(id, condition): (&String, Option<&str>)| {
-            let (unit, condition) = (self.by_id[id], condition.map(String::from));
+            let (unit, condition) = (self.program.by_id[id], condition.map(String::from));
             let node = self.add(Node::Link { unit, phase, condition });
             Child { name: siblings.name(&format!("{phase} {id}")), node }
         };
@@ -111,15 +234,10 @@ impl Compiler {
     }
 }
 
-/// Names the children of one list by what they are, so that adding one renames no other.
-#[derive(Default)]
-struct Siblings(HashMap<Name, usize>);
-
-impl Siblings {
-    fn name(&mut self, identity: &str) -> Name {
-        let name = Name::of(identity);
-        let count = self.0.entry(name).or_default();
-        *count += 1;
-        name.numbered(*count)
+/// How many items of a step's `each` count toward [`About::most_steps`].
+pub(crate) fn counted_items(step: &Step) -> u64 {
+    match step.each.as_ref().map(|each| &each.items) {
+        Some(Input::List(items)) => items.len() as u64,
+        _ => 1,
     }
 }

@@ -29,7 +29,19 @@ impl Name {
 }
 
 impl Key {
-    pub(crate) const ROOT: Self = Self(0);
+    /// The place of a whole run. No two runs share a key.
+    pub(crate) fn of_run(run_id: &str) -> Self {
+        Self(Name::of(run_id).0)
+    }
+
+    pub(crate) fn parse(text: &str) -> Option<Self> {
+        u64::from_str_radix(text, 16).ok().map(Self)
+    }
+
+    /// The place of something that occurs only once under this one.
+    pub(crate) fn part(self, name: &str) -> Self {
+        self.child(Name::of(name))
+    }
 
     pub(crate) fn child(self, name: Name) -> Self {
         Self(scramble(self.0.rotate_left(1) ^ name.0))
@@ -47,5 +59,18 @@ fn scramble(bits: u64) -> u64 {
 impl fmt::Display for Key {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{:016x}", self.0)
+    }
+}
+
+/// Names the children of one list by what they are, so that adding one renames no other.
+#[derive(Default)]
+pub(super) struct Siblings(foldhash::HashMap<Name, usize>);
+
+impl Siblings {
+    pub(super) fn name(&mut self, identity: &str) -> Name {
+        let name = Name::of(identity);
+        let count = self.0.entry(name).or_default();
+        *count += 1;
+        name.numbered(*count)
     }
 }

@@ -1,15 +1,21 @@
 //! What a run could do, as a graph of a few kinds of node.
 //!
-//! Each action is compiled once, however often it is linked, so nothing grows with the number of
-//! paths. The machine, the preview, the form and the outline all read this.
+//! Links and flows both compile to it. Each action is compiled once, however often it is used, so
+//! nothing grows with the number of paths. The machine, the preview, the form and the outline all
+//! read this.
 
 mod compile;
 mod key;
+mod steps;
 
 use std::sync::Arc;
+use std::time::Duration;
 
-use md2_actions_core::{Action, Phase};
+use foldhash::HashMap;
+use md2_actions_core::flow::{Budget, Guard, Setting, Step, Task};
+use md2_actions_core::{Action, Kind, Phase, Template};
 
+pub(crate) use compile::counted_items;
 pub(crate) use key::{Key, Name};
 
 /// A place in [`Program::nodes`].
@@ -20,31 +26,118 @@ pub(crate) type UnitId = usize;
 /// The started action's unit.
 pub(crate) const ROOT: UnitId = 0;
 
+#[derive(Default)]
 pub(crate) struct Program {
     pub(crate) nodes: Vec<Node>,
-    /// Each action that could run, once, the started one first.
+    /// For each node.
+    pub(crate) about: Vec<About>,
+    /// Each action that could run, once, the started one first. A step in place is one too.
     pub(crate) units: Vec<Unit>,
-    /// For each node, the steps that it takes if every rule matches and every retry is needed.
-    pub(crate) most_steps: Vec<u64>,
+    pub(crate) by_id: HashMap<String, UnitId>,
+    /// Whether its runs need more than version 1 of the journal.
+    pub(crate) is_extended: bool,
+    pub(crate) reads_card_body: bool,
 }
 
 pub(crate) struct Unit {
     pub(crate) action: Arc<Action>,
     /// The node that runs it, with its links.
     pub(crate) node: NodeId,
+    /// The unit whose args, params and typed text it reads: its flow if it is a step in place.
+    pub(crate) owner: UnitId,
+    /// Whether links alone lead to it, so that it is offered the request's args.
+    pub(crate) is_linked: bool,
+    /// Whether some way to it gives it no typed text.
+    pub(crate) can_lack_text: bool,
+    /// A variable that a flow around it adds to its environment, if any does.
+    pub(crate) inherited_variable: Option<String>,
 }
 
 pub(crate) enum Node {
-    /// One attempt at an action's command, prompt or tool call.
-    Work(UnitId),
+    /// One attempt at a command, a prompt or a tool call.
+    Work,
     /// An action's own work between its links. Of the `rules`, those that matched run.
-    Chain { before: NodeId, main: NodeId, rules: Vec<Child>, after: NodeId },
+    Chain {
+        before: NodeId,
+        main: NodeId,
+        rules: Vec<Child>,
+        after: NodeId,
+    },
     /// Another action, with its own links.
-    Link { unit: UnitId, phase: Phase, condition: Option<String> },
+    Link {
+        unit: UnitId,
+        phase: Phase,
+        condition: Option<String>,
+    },
+    /// The same, with inputs of its own.
+    Use(UnitId),
     /// Each in turn, up to the first failure.
     Sequence(Vec<Child>),
+    /// All at once.
+    Parallel(Vec<Child>),
     /// `body` until it succeeds, with `between` after each failure but the last.
-    Retry { attempts: u32, body: NodeId, between: NodeId },
+    Retry {
+        attempts: u32,
+        body: NodeId,
+        between: NodeId,
+    },
+    /// One attempt at a flow, whose steps nothing outside can see.
+    Flow(NodeId),
+    /// `body`, then `on_failure` if it failed, and then `finally`.
+    Endings {
+        body: NodeId,
+        on_failure: NodeId,
+        finally: NodeId,
+    },
+    /// Its child, and then the choice and the test of the flow's output.
+    Output(NodeId),
+    /// A whole step, which later ones can read.
+    Step {
+        phase: Phase,
+        body: NodeId,
+    },
+    /// One attempt at a step, which its `between` can read.
+    Attempt(NodeId),
+    /// `item` once for each item.
+    Each {
+        jobs: usize,
+        item: NodeId,
+    },
+    Item(NodeId),
+    /// Its child, unless the step's `if` or `unless` says otherwise.
+    Guard(NodeId),
+    /// Its child, with an environment and a folder.
+    Setting(NodeId),
+    Timeout {
+        limit: Duration,
+        body: NodeId,
+    },
+    Budget {
+        budget: Budget,
+        body: NodeId,
+    },
+    Ask,
+    Move,
+}
+
+/// Where a node comes from, and what follows from those under it.
+pub(crate) struct About {
+    pub(crate) unit: UnitId,
+    /// The step of that unit's flow, if it is part of one.
+    pub(crate) step: Option<Arc<Step>>,
+    /// The steps and actions that its templates read.
+    pub(crate) reads: Vec<Read>,
+    /// The steps that it takes if every rule matches and every retry is needed. A list that is not
+    /// written out counts as one item.
+    pub(crate) most_steps: u64,
+    /// How deeply the lists in its output can nest.
+    pub(crate) list_depth: usize,
+}
+
+pub(crate) struct Read {
+    pub(crate) id: String,
+    /// The numbers of the flow's steps with that id. With none, it is an action's id.
+    pub(crate) numbers: Arc<[usize]>,
 }
 
 /// A node in a list, and what tells it from its siblings.
@@ -52,6 +145,13 @@ pub(crate) enum Node {
 pub(crate) struct Child {
     pub(crate) name: Name,
     pub(crate) node: NodeId,
+}
+
+/// What reports and events call a node.
+pub(crate) struct Subject<'a> {
+    pub(crate) name: &'a str,
+    pub(crate) label: &'a str,
+    pub(crate) kind: Kind,
 }
 
 impl Program {
@@ -63,18 +163,82 @@ impl Program {
         self.units.iter().map(|unit| &unit.action)
     }
 
+    /// The actions that are offered the request's args.
+    pub(crate) fn linked_actions(&self) -> impl Iterator<Item = &Arc<Action>> + Clone {
+        self.units.iter().filter(|unit| unit.is_linked).map(|unit| &unit.action)
+    }
+
+    /// The action that a node is part of.
+    pub(crate) fn action_of(&self, node: NodeId) -> &Arc<Action> {
+        &self.units[self.about[node].unit].action
+    }
+
+    pub(crate) fn step_of(&self, node: NodeId) -> Option<&Step> {
+        self.about[node].step.as_deref()
+    }
+
+    pub(crate) fn subject(&self, node: NodeId) -> Subject<'_> {
+        let Some(step) = self.step_of(node) else {
+            let action = self.action_of(node);
+            return Subject { name: &action.id, label: &action.label, kind: action.kind() };
+        };
+        let kind = match &step.task {
+            Task::Use { action, .. } => self.units[self.by_id[action]].action.kind(),
+            Task::InPlace(action) => action.kind(),
+            Task::Steps(_) | Task::Parallel(_) => Kind::Flow,
+            Task::Ask(_) => Kind::Ask,
+            Task::MoveTo(_) => Kind::Move,
+        };
+        Subject { name: &step.name, label: &step.label, kind }
+    }
+
+    /// What a [`Node::Setting`] asks for.
+    pub(crate) fn setting_of(&self, node: NodeId) -> &Setting {
+        self.step_of(node).map_or(&self.action_of(node).setting, |step| &step.setting)
+    }
+
+    /// The templates that a node fills in, each with its field.
+    pub(crate) fn templates(&self, node: NodeId) -> Vec<(&'static str, &Template)> {
+        let action = self.action_of(node);
+        match (&self.nodes[node], self.step_of(node)) {
+            (Node::Work, _) => action.templates(),
+            (Node::Setting(_), _) => self.setting_of(node).templates().collect(),
+            (Node::Output(_), _) => {
+                let returns = action.flow().and_then(|flow| flow.returns.as_ref());
+                returns.map(|input| input.templates("returns")).unwrap_or_default()
+            }
+            (Node::Each { .. }, Some(Step { each: Some(each), .. })) => {
+                each.items.templates("each")
+            }
+            (Node::Guard(_), Some(step)) => step.guards.iter().flat_map(Guard::templates).collect(),
+            (Node::Use(_) | Node::Ask | Node::Move, Some(step)) => step.task.templates(),
+            _ => Vec::new(),
+        }
+    }
+
     /// The nodes right under one, in running order.
     fn children(&self, node: NodeId) -> Vec<NodeId> {
         let nodes =
             |children: &[Child]| children.iter().map(|child| child.node).collect::<Vec<_>>();
-        match &self.nodes[node] {
-            Node::Work(_) => Vec::new(),
-            Node::Chain { before, main, rules, after } => {
-                [vec![*before, *main], nodes(rules), vec![*after]].concat()
+        match self.nodes[node] {
+            Node::Work | Node::Ask | Node::Move => Vec::new(),
+            Node::Chain { before, main, ref rules, after } => {
+                [vec![before, main], nodes(rules), vec![after]].concat()
             }
-            Node::Link { unit, .. } => vec![self.units[*unit].node],
-            Node::Sequence(children) => nodes(children),
-            Node::Retry { body, between, .. } => vec![*body, *between],
+            Node::Link { unit, .. } | Node::Use(unit) => vec![self.units[unit].node],
+            Node::Sequence(ref children) | Node::Parallel(ref children) => nodes(children),
+            Node::Retry { body, between, .. } => vec![body, between],
+            Node::Endings { body, on_failure, finally } => vec![body, on_failure, finally],
+            Node::Flow(body)
+            | Node::Output(body)
+            | Node::Step { body, .. }
+            | Node::Attempt(body)
+            | Node::Each { item: body, .. }
+            | Node::Item(body)
+            | Node::Guard(body)
+            | Node::Setting(body)
+            | Node::Timeout { body, .. }
+            | Node::Budget { body, .. } => vec![body],
         }
     }
 
@@ -95,5 +259,16 @@ impl Program {
                 stack.extend(children.map(|child| (child, passed_on.clone())));
             }
         }
+    }
+
+    /// A unit and those that it links to, which are all offered the same args.
+    pub(crate) fn linked_from(&self, unit: UnitId) -> Vec<UnitId> {
+        let (mut units, mut seen) = (vec![unit], foldhash::HashSet::default());
+        self.walk(self.units[unit].node, (), |node, ()| match self.nodes[node] {
+            Node::Link { unit, .. } => seen.insert(unit).then(|| units.push(unit)),
+            Node::Flow(_) => None,
+            _ => Some(()),
+        });
+        units
     }
 }

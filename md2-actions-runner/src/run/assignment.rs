@@ -1,34 +1,153 @@
 //! A job, with all that is needed to do it.
 
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::SystemTime;
 
-use md2_actions_core::Action;
+use foldhash::HashMap;
+use md2_actions_core::{Action, AgentChoice};
+use parking_lot::Mutex;
 
-use crate::machine::{Job, Outputs};
-use crate::plan::{Scene, Site};
-use crate::prepare::{Equipment, Prepared};
+use crate::budget::Ledger;
+use crate::machine::{Halt, Job};
+use crate::plan::{Moment, Scene, Site};
+use crate::prepare::Prepared;
+use crate::program::{NodeId, Program, Subject, UnitId};
+use crate::watched::Watched;
+use crate::{Control, ErrorKind, Event, OfferedTool, Runner, StepError, StepReport, StepStatus};
+
+/// What all the jobs of a run have in common.
+pub(crate) struct Shared {
+    pub(crate) runner: Runner,
+    pub(crate) prepared: Prepared,
+    pub(crate) run_id: String,
+    pub(crate) control: Control,
+    pub(crate) ledger: Ledger,
+    /// Held by the live session that a person talks to. Others wait their turn.
+    pub(crate) session: futures::lock::Mutex<()>,
+    /// The output paths that tool actions have chosen, each with the node and item that chose it.
+    pub(super) output_paths: Mutex<HashMap<PathBuf, (NodeId, Option<usize>)>>,
+}
 
 pub(crate) struct Assignment {
-    pub(crate) prepared: Arc<Prepared>,
+    pub(crate) run: Arc<Shared>,
     pub(crate) site: Site,
     pub(crate) job: Job,
+    /// Set once the machine wants it to stop.
+    pub(super) halt: Arc<Watched<Option<Halt>>>,
+    pub(super) started_at: SystemTime,
 }
 
 impl Assignment {
+    pub(crate) fn program(&self) -> &Program {
+        &self.run.prepared.plan.program
+    }
+
+    pub(super) fn unit(&self) -> UnitId {
+        self.program().about[self.job.node].unit
+    }
+
     pub(crate) fn action(&self) -> &Arc<Action> {
-        &self.prepared.plan.program.units[self.job.unit].action
+        self.program().action_of(self.job.node)
     }
 
-    pub(crate) fn equipment(&self) -> &Equipment {
-        &self.prepared.equipment[self.job.unit]
+    pub(super) fn subject(&self) -> Subject<'_> {
+        self.program().subject(self.job.node)
     }
 
-    pub(crate) fn scene<'a>(&'a self, outputs: &'a Outputs) -> Scene<'a> {
-        Scene {
-            plan: &self.prepared.plan,
-            site: &self.site,
-            unit: self.job.unit,
-            outputs: Some(outputs),
+    pub(crate) fn tools(&self) -> &[OfferedTool] {
+        &self.run.prepared.tools[self.unit()]
+    }
+
+    pub(crate) fn scene(&self) -> Scene<'_> {
+        let moment = Moment::Run { sight: &self.job.sight, run_id: &self.run.run_id };
+        Scene::new(&self.run.prepared.plan, &self.site, self.job.node, moment)
+    }
+
+    fn item(&self) -> Option<usize> {
+        self.job.sight.item.as_ref().map(|(index, _)| *index)
+    }
+
+    /// Takes an output path if it is free. A retry gets that of the attempt before it.
+    pub(super) fn claim_output_path(&self, path: &Path) -> bool {
+        let (mut claimed, owner) = (self.run.output_paths.lock(), (self.job.node, self.item()));
+        match claimed.get(path) {
+            Some(earlier) => *earlier == owner && self.job.attempt > 1,
+            None => {
+                !self.run.runner.0.workspace.exists(path)
+                    && claimed.insert(path.into(), owner).is_none()
+            }
+        }
+    }
+
+    pub(super) fn start_event(&self) -> Event {
+        let (Subject { name, label, kind }, job) = (self.subject(), &self.job);
+        Event::StepStarted {
+            id: job.id.to_string(),
+            item: self.item(),
+            action: name.into(),
+            label: label.into(),
+            kind,
+            phase: job.phase,
+            attempt: job.attempt,
+            depth: job.depth,
+        }
+    }
+
+    /// The report of this job, if it ends now with no output.
+    pub(super) fn report(&self, error: Option<StepError>) -> StepReport {
+        let elapsed = self.run.runner.0.clock.now().duration_since(self.started_at);
+        StepReport {
+            id: Some(self.job.id.to_string()),
+            action: self.subject().name.into(),
+            phase: self.job.phase,
+            attempt: self.job.attempt,
+            item: self.item(),
+            status: match &error {
+                None => StepStatus::Completed,
+                Some(error) if error.kind == ErrorKind::Cancelled => StepStatus::Cancelled,
+                Some(_) => StepStatus::Failed,
+            },
+            output: "".into(),
+            truncated: false,
+            stdout: None,
+            stderr: None,
+            matched: Vec::new(),
+            exit_code: error.as_ref().and_then(|error| error.exit_code),
+            error_kind: error.as_ref().map(|error| error.kind),
+            error: error.map(|mut error| {
+                self.run.prepared.secrets.hide(&mut error.message);
+                error.message
+            }),
+            is_final: false,
+            was_halted: false,
+            changed_files: None,
+            commits: Vec::new(),
+            choice: AgentChoice::default(),
+            conversation: None,
+            usage: None,
+            started_at: self.started_at.into(),
+            duration_ms: elapsed.unwrap_or_default().as_millis() as u64,
+        }
+    }
+
+    pub(super) fn skipped(&self) -> StepReport {
+        StepReport { status: StepStatus::Skipped, ..self.report(None) }
+    }
+
+    pub(super) fn halted(&self, halt: Halt) -> StepReport {
+        StepReport { was_halted: halt != Halt::Cancel, ..self.report(Some(halt.into())) }
+    }
+}
+
+impl From<Halt> for StepError {
+    fn from(halt: Halt) -> Self {
+        match halt {
+            Halt::Cancel => Self::cancelled(),
+            Halt::Timeout(limit) => Self::new(
+                ErrorKind::Timeout,
+                format!("timed out after {}", humantime::format_duration(limit)),
+            ),
         }
     }
 }

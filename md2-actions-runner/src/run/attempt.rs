@@ -1,4 +1,4 @@
-//! One attempt at one action.
+//! One attempt at a command, a prompt or a tool call.
 
 use std::panic::AssertUnwindSafe;
 use std::pin::pin;
@@ -7,24 +7,27 @@ use std::time::Duration;
 
 use futures::FutureExt;
 use futures::future::pending;
-use md2_actions_core::{Body, Kind};
+use md2_actions_core::{Body, Kind, ToolBody};
 use serde_json::Value;
 
-use super::outcome::{Outcome, judge};
+use super::outcome::{Outcome, Worked, judge};
 use super::{Assignment, EventSender};
-use crate::machine::Outputs;
-use crate::prepare::Equipment;
+use crate::machine::Halt;
+use crate::plan::ToolInputs;
 use crate::watched::race;
-use crate::{
-    Call, Changes, Control, ErrorKind, Event, Output, Runner, Step, StepError, StepReport,
-    StepStatus,
-};
+use crate::{Changes, ErrorKind, Event, Output, Step, StepError, StepReport};
 
 /// How long a stopped step may take to end its work before it is dropped.
 pub(crate) const GRACE: Duration = Duration::from_secs(4);
 
-/// What the work produced, and whether it failed all the same.
-type Worked = (Output, Option<StepError>);
+/// Why an attempt was stopped.
+enum Stop {
+    /// The machine said so.
+    Halt(Halt),
+    /// The action's own timeout.
+    Timeout(Duration),
+    Overdraft(StepError),
+}
 
 /// When the run is dropped, tells the tasks that hold its step, and closes their gate.
 struct StopOnDrop<'a>(&'a Step);
@@ -35,144 +38,169 @@ impl Drop for StopOnDrop<'_> {
     }
 }
 
-/// Runs an attempt. Returns its report, and the places of the `on` rules that it matched.
-pub(super) async fn run_attempt(
-    runner: &Runner,
-    assignment: Arc<Assignment>,
-    outputs: &Outputs,
-    control: &Control,
-    events: EventSender,
-) -> (StepReport, Vec<usize>) {
-    let (clock, job, action) = (&runner.0.clock, assignment.job, assignment.action());
-    let started_at = clock.now();
-    let call = assignment.scene(outputs).call();
-    let step = Step::open(runner, assignment.clone(), control, events.clone());
+pub(super) async fn run_attempt(assignment: Arc<Assignment>, events: EventSender) -> StepReport {
+    let (run, action) = (&assignment.run, assignment.action());
+    let step = Step::open(assignment.clone(), events);
     let _stop = StopOnDrop(&step);
     let tracks_files = matches!(&action.body, Body::Agent(agent) if agent.track_file_changes);
     let untracked =
         |error| StepError::new(ErrorKind::Other, format!("changes cannot be tracked: {error}"));
 
-    let (observation, (output, mut error)) =
-        match runner.0.workspace.observe(&assignment.site.folder, tracks_files).await {
-            Ok(observation) => {
-                (observation, supervise(runner, &assignment, call, &step, control).await)
-            }
-            Err(error) => (None, (Output::Streamed, Some(untracked(error)))),
+    let (observation, (mut worked, stop)) =
+        match run.runner.0.workspace.observe(&assignment.site.folder, tracks_files).await {
+            Ok(observation) => (observation, supervise(&assignment, &step).await),
+            Err(error) => (None, (Worked::failure(untracked(error)), None)),
         };
+    step.release_held_text().await;
     let record = step.close();
+    // Work that passes a budget with its last report has ended before it could be stopped.
+    let stop = stop.or(record.overdraft.map(Stop::Overdraft));
+    let (is_final, was_halted) = (
+        matches!(stop, Some(Stop::Overdraft(_))),
+        matches!(stop, Some(Stop::Halt(Halt::Timeout(_)))),
+    );
+    worked.error = stop.map(StepError::from).or(worked.error);
     if record.is_live && !record.was_finished {
         let message = "the agent ended its session before it was finished";
-        error = error.or_else(|| Some(StepError::new(ErrorKind::Agent, message)));
+        worked.error.get_or_insert_with(|| StepError::new(ErrorKind::Agent, message));
     }
     let mut changes = Changes::default();
     if let Some(observation) = observation {
         match observation.await {
             Ok(observed) => changes = observed,
-            Err(unobserved) => error = error.or(Some(untracked(unobserved))),
+            Err(unobserved) => drop(worked.error.get_or_insert(untracked(unobserved))),
         }
     }
-    if let Some(files) = changes.files.as_ref().filter(|files| !files.is_empty()) {
-        events.send(Event::FilesChanged { files: files.clone() }).await;
-    }
-    for commit in &changes.commits {
-        events.send(Event::CommitMade { commit: commit.clone() }).await;
-    }
+    announce(&mut changes, &assignment, &step).await;
 
-    let exit_code =
-        error.as_ref().map_or((action.kind() == Kind::Command).then_some(0), |it| it.exit_code);
+    let exit_code = worked
+        .error
+        .as_ref()
+        .map_or((action.kind() == Kind::Command).then_some(0), |error| error.exit_code);
     let conversation = record.conversation.map(|mut conversation| {
         // An executor that takes no turns has answered by returning.
-        if let (Some(turn), Output::Text(answer)) = (conversation.turns.last_mut(), &output) {
-            turn.answer.get_or_insert_with(|| record.capture.cap(answer.clone()).0);
+        if let (Some(turn), Output::Text(answer)) = (conversation.turns.last_mut(), &worked.output)
+        {
+            turn.answer.get_or_insert_with(|| record.capture.cap(step.hidden(answer)).0);
         }
         conversation
     });
-    let Outcome { output, truncated, error, matched } =
-        judge(&assignment, output, error, record.capture);
-    let report = StepReport {
-        action: action.id.clone(),
-        phase: job.phase,
-        attempt: job.attempt,
-        status: match &error {
-            None => StepStatus::Completed,
-            Some(error) if error.kind == ErrorKind::Cancelled => StepStatus::Cancelled,
-            Some(_) => StepStatus::Failed,
-        },
+    let Outcome { output, truncated, stdout, stderr, error, matched } =
+        judge(&assignment, worked, record.capture);
+    StepReport {
         output,
         truncated,
+        stdout,
+        stderr,
+        matched,
         exit_code,
-        error_kind: error.as_ref().map(|error| error.kind),
-        error: error.map(|error| error.message),
+        is_final,
+        was_halted,
         changed_files: changes.files,
         commits: changes.commits,
-        choice: assignment.prepared.plan.shares[job.unit].choice.clone(),
+        choice: run.prepared.plan.shares[assignment.unit()].choice.clone(),
         conversation,
         usage: record.usage,
-        started_at: started_at.into(),
-        duration_ms: clock.now().duration_since(started_at).unwrap_or_default().as_millis() as u64,
-    };
-    (report, matched)
+        ..assignment.report(error)
+    }
 }
 
-/// Does the work, and stops it on a cancel or a timeout: first by asking, then by dropping it.
-async fn supervise(
-    runner: &Runner,
-    assignment: &Assignment,
-    call: Option<Call>,
-    step: &Step,
-    control: &Control,
-) -> Worked {
-    let clock = &runner.0.clock;
-    let panicked = |_| {
-        (Output::Streamed, Some(StepError::new(ErrorKind::Other, "the executor or tool panicked")))
-    };
-    let work = AssertUnwindSafe(work(runner, assignment, call, step)).catch_unwind();
+async fn announce(changes: &mut Changes, assignment: &Assignment, step: &Step) {
+    let subjects = changes.commits.iter_mut().map(|commit| &mut commit.subject);
+    for text in changes.files.iter_mut().flatten().chain(subjects) {
+        assignment.run.prepared.secrets.hide(text);
+    }
+    if let Some(files) = changes.files.as_ref().filter(|files| !files.is_empty()) {
+        step.emit(Event::FilesChanged { files: files.clone() }).await;
+    }
+    for commit in &changes.commits {
+        step.emit(Event::CommitMade { commit: commit.clone() }).await;
+    }
+}
+
+/// Does the work, and stops it if need be: first by asking, then by dropping it.
+async fn supervise(assignment: &Assignment, step: &Step) -> (Worked, Option<Stop>) {
+    let (run, action, accounts) = (&assignment.run, assignment.action(), &assignment.job.accounts);
+    let halted = || assignment.halt.read(|halt| halt.map(Stop::Halt));
+    if let Some(stop) = halted() {
+        return (Worked::default(), Some(stop));
+    }
+    let panicked =
+        |_| Worked::failure(StepError::new(ErrorKind::Other, "the executor or tool panicked"));
+    let work = AssertUnwindSafe(work(assignment, step)).catch_unwind();
     let mut work = pin!(work.map(|result| result.unwrap_or_else(panicked)));
     let timeout = async {
-        let Some(limit) = assignment.action().timeout else { return pending().await };
-        clock.sleep(limit).await;
-        StepError::new(
-            ErrorKind::Timeout,
-            format!("timed out after {}", humantime::format_duration(limit)),
-        )
+        let Some(limit) = action.timeout else { return pending().await };
+        run.runner.0.clock.sleep(limit).await;
+        Stop::Timeout(limit)
     };
-    let stop = race(control.cancelled().map(|()| StepError::cancelled()), timeout);
-    let reason = match race(work.as_mut().map(Ok), stop.map(Err)).await {
-        Ok(worked) => return worked,
-        Err(reason) => reason,
+    let overdraft = async {
+        if accounts.is_empty() || action.kind() != Kind::Agent {
+            return pending().await;
+        }
+        Stop::Overdraft(run.ledger.until_overdrawn(accounts).await)
+    };
+    let stop = race(assignment.halt.wait(|halt| halt.map(Stop::Halt)), race(overdraft, timeout));
+    let stop = match race(work.as_mut().map(Ok), stop.map(Err)).await {
+        Ok(worked) => return (worked, None),
+        Err(stop) => stop,
     };
     step.stop();
-    let (output, _) = race(work, clock.sleep(GRACE).map(|()| (Output::Streamed, None))).await;
-    (output, Some(if control.is_cancelled() { StepError::cancelled() } else { reason }))
+    let worked = race(work, run.runner.0.clock.sleep(GRACE).map(|()| Worked::default())).await;
+    (worked, halted().or(Some(stop)))
 }
 
-async fn work(runner: &Runner, assignment: &Assignment, call: Option<Call>, step: &Step) -> Worked {
-    let Some(call) = call else { return call_tools(assignment, step).await };
-    if call.command().is_some_and(|line| line.values().any(|value| value.contains('\0'))) {
-        let error = StepError::new(
-            ErrorKind::Start,
-            "a value holds a NUL character, which no command can receive",
-        );
-        return (Output::Streamed, Some(error));
+impl From<Stop> for StepError {
+    fn from(stop: Stop) -> Self {
+        match stop {
+            Stop::Halt(halt) => halt.into(),
+            Stop::Timeout(limit) => Halt::Timeout(limit).into(),
+            Stop::Overdraft(error) => error,
+        }
     }
+}
+
+async fn work(assignment: &Assignment, step: &Step) -> Worked {
+    let unstarted = |why: &str| Worked::failure(StepError::new(ErrorKind::Start, why));
+    if let Body::Tool(body) = &assignment.action().body {
+        return call_tools(assignment, body, step).await;
+    }
+    let (Some(mut call), Some(executor)) =
+        (assignment.scene().call(), &assignment.run.runner.0.executor)
+    else {
+        return unstarted("this host has no executor");
+    };
+    call.step_id = Some(assignment.job.id.to_string());
+    let in_command = call.command().into_iter().flat_map(|line| line.values());
+    if in_command.chain(call.env.values().map(String::as_str)).any(|value| value.contains('\0')) {
+        return unstarted("a value holds a NUL character, which no command can receive");
+    }
+    let mut _session = None;
     if let Some(prompt) = call.prompt() {
+        if prompt.live {
+            _session = Some(assignment.run.session.lock().await);
+        }
         step.begin_conversation(prompt).await;
     }
-    let result = match &runner.0.executor {
-        Some(executor) => executor.execute(call, step.clone()).await,
-        None => Err(StepError::new(ErrorKind::Start, "this host has no executor")),
-    };
-    result.map_or_else(|error| (Output::Streamed, Some(error)), |output| (output, None))
+    match executor.execute(call, step.clone()).await {
+        Ok(output) => Worked { output, ..Worked::default() },
+        Err(error) => Worked::failure(error),
+    }
 }
 
 /// Makes each call of a tool action, and goes on past a failure.
-async fn call_tools(assignment: &Assignment, step: &Step) -> Worked {
-    let Equipment { tools, calls } = assignment.equipment();
+async fn call_tools(assignment: &Assignment, body: &ToolBody, step: &Step) -> Worked {
+    let (tool, mut problems) = (&assignment.tools()[0], Vec::new());
+    let claim = |path: &std::path::Path| assignment.claim_output_path(path);
+    let ToolInputs { inputs, lists_results } =
+        assignment.scene().tool_inputs(tool, body, claim, &mut problems);
+    if let Some(problem) = problems.pop() {
+        let message = format!("{} {}", problem.field.unwrap_or_default(), problem.message);
+        return Worked::failure(StepError::new(ErrorKind::Start, message));
+    }
     let (mut results, mut failures) = (Vec::new(), Vec::new());
-    for (tool, input) in
-        tools.iter().cycle().zip(&calls.inputs).take_while(|_| !step.is_cancelled())
-    {
-        let result = step.call_tool(&tool.info.name, input.clone()).await;
+    for input in inputs.into_iter().take_while(|_| !step.is_cancelled()) {
+        let result = step.call_tool(&tool.info.name, input).await;
         let result = result.unwrap_or_else(
             |error| serde_json::json!({ "error": error.to_string(), "success": false }),
         );
@@ -186,7 +214,7 @@ async fn call_tools(assignment: &Assignment, step: &Step) -> Worked {
         1 => first.clone(),
         calls => format!("{} of {calls} calls failed, the first with: {first}", failures.len()),
     });
-    let output =
-        if calls.lists_results { results.into() } else { results.pop().unwrap_or(Value::Null) };
-    (Output::Value(output), error.map(|message| StepError::new(ErrorKind::Tool, message)))
+    let output = if lists_results { results.into() } else { results.pop().unwrap_or(Value::Null) };
+    let error = error.map(|message| StepError::new(ErrorKind::Tool, message));
+    Worked { output: Output::Value(output), error, lists_results }
 }

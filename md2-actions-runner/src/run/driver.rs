@@ -1,34 +1,70 @@
-//! Takes a run from the queue to its end.
+//! Takes a run from the queue to its end: it carries out the machine's effects, and records each
+//! fact before the machine hears of it.
 
+use std::collections::VecDeque;
 use std::io;
 use std::sync::Arc;
 
-use futures::FutureExt;
-use md2_actions_core::Refusal;
+use foldhash::HashMap;
+use futures::future::{BoxFuture, pending};
+use futures::stream::FuturesUnordered;
+use futures::{FutureExt, StreamExt};
+use md2_actions_core::{Diagnostic, Kind};
+use serde_json::Value;
 
-use super::attempt::run_attempt;
-use super::{Assignment, EventSender};
-use crate::journal::replay;
-use crate::machine::{Effect, Fact, Machine};
-use crate::prepare::Prepared;
+use super::questions::Questions;
+use super::timers::Timers;
+use super::{Assignment, EventSender, Shared};
+use crate::budget::Ledger;
+use crate::control::Signal;
+use crate::flow::{Answer, Question};
+use crate::journal::{self, Note, Past};
+use crate::machine::{Effect, Fact, Halt, Machine, StepId};
+use crate::plan::Site;
+use crate::prepare::{Prepared, lacks_worktree};
 use crate::queue::Ticket;
 use crate::report::root_output;
-use crate::watched::race;
+use crate::watched::{Watched, race};
 use crate::{
     Control, Event, JournalEntry, JournalWriter, Report, RunEnd, Runner, Status, StepReport,
 };
 
 pub(crate) struct Driver {
-    runner: Runner,
-    prepared: Arc<Prepared>,
-    pub(crate) run_id: String,
-    pub(crate) control: Control,
+    /// These come first, so that a dropped run stops its work before it lets go of its locks.
+    pub(super) attempts: FuturesUnordered<BoxFuture<'static, (Arc<Assignment>, StepReport)>>,
+    pub(crate) run: Arc<Shared>,
     pub(crate) journal: Option<Box<dyn JournalWriter>>,
     pub(crate) ticket: Option<Ticket>,
+    /// Whether earlier parts may have left a `finally` to run, so that even a cancel needs the card.
+    pub(crate) has_unfinished_past: bool,
+    is_extended: bool,
     machine: Machine,
-    /// What the machine wants done next.
-    effects: Vec<Effect>,
-    steps: Vec<Arc<StepReport>>,
+    effects: VecDeque<Effect>,
+    pub(super) site: Site,
+    pub(super) halts: HashMap<StepId, Arc<Watched<Option<Halt>>>>,
+    pub(super) timers: Timers,
+    pub(super) questions: Questions,
+    /// How many cancels the machine has heard of.
+    cancels: u32,
+    /// Why the journal cannot be written. The run then ends as a cancelled one does, and fails.
+    fault: Option<String>,
+    pub(super) steps: Vec<Arc<StepReport>>,
+    pub(super) warnings: Vec<Diagnostic>,
+}
+
+#[derive(Default)]
+struct Ending {
+    error: Option<String>,
+    /// That of a flow.
+    output: Option<Value>,
+    questions: Vec<Question>,
+}
+
+enum News {
+    Signal(Signal),
+    Ended(Box<(Arc<Assignment>, StepReport)>),
+    Expired(StepId),
+    Usage,
 }
 
 impl Driver {
@@ -37,115 +73,231 @@ impl Driver {
         prepared: Prepared,
         run_id: String,
         control: Control,
+        past: Past,
     ) -> Self {
-        let mut machine = Machine::default();
-        let effects = machine.apply(&prepared.plan.program, Fact::Began);
-        let prepared = Arc::new(prepared);
+        let (plan, site, warnings) =
+            (&prepared.plan, prepared.site.clone(), prepared.warnings.clone());
         Self {
-            runner,
-            prepared,
-            run_id,
-            control,
+            attempts: FuturesUnordered::new(),
             journal: None,
             ticket: None,
-            machine,
-            effects,
-            steps: Vec::new(),
+            has_unfinished_past: false,
+            is_extended: past.is_extended || plan.program.is_extended,
+            machine: Machine::new(
+                &plan.program,
+                &run_id,
+                plan.catalog.host().limits(),
+                past.memory,
+            ),
+            effects: VecDeque::new(),
+            site,
+            halts: HashMap::default(),
+            timers: Timers::new(past.time_used),
+            questions: Questions::new(control.clone(), past.asked),
+            cancels: 0,
+            fault: None,
+            steps: past.steps,
+            warnings,
+            run: Arc::new(Shared {
+                runner,
+                prepared,
+                run_id,
+                control,
+                ledger: Ledger::new(past.spent),
+                session: Default::default(),
+                output_paths: Default::default(),
+            }),
         }
     }
 
-    /// Moves the machine past recorded steps.
-    pub(crate) fn replay(&mut self, steps: Vec<Arc<StepReport>>) -> Result<(), Refusal> {
-        (self.machine, self.effects) = replay(&self.prepared.plan.program, &steps)?;
-        self.steps = steps;
-        Ok(())
+    /// Has the run answer this question as soon as it comes to it.
+    pub(crate) fn answer(&mut self, question: StepId, answer: Answer) {
+        self.questions.given = Some((question, answer));
     }
 
     pub(super) async fn drive(mut self, events: EventSender) -> Report {
-        let (mut status, mut error) = match self.run(&events).await {
-            Ok(status @ (Status::Completed | Status::Cancelled)) => (status, None),
-            Ok(status) => {
-                let failure = |step: &Arc<StepReport>| {
-                    Some(format!("`{}` failed: {}", step.action, step.error.as_ref()?))
-                };
-                (status, self.steps.last().and_then(failure))
-            }
-            Err(error) => (Status::Failed, Some(error)),
+        let (mut status, mut ending) = match self.begin(&events).await {
+            Ok(true) => self.go(&events).await,
+            Ok(false) => (Status::Cancelled, Ending::default()),
+            Err(error) => (Status::Failed, Ending { error: Some(error), ..Ending::default() }),
         };
-        let end =
-            RunEnd { status, ended_at: self.runner.0.clock.now().into(), error: error.clone() };
-        if let Err(unwritten) = self.record(JournalEntry::Ended(end)).await {
-            (status, error) = (Status::Failed, error.or(Some(unwritten)));
+        if let Some(fault) = self.fault.take() {
+            (status, ending.error, ending.questions) = (Status::Failed, Some(fault), Vec::new());
+        }
+        let Ending { mut error, output, questions } = ending;
+        let ended_at = self.run.runner.0.clock.now().into();
+        let end = RunEnd {
+            status,
+            ended_at,
+            error: error.clone(),
+            output: output.clone(),
+            questions: questions.clone(),
+        };
+        self.record(JournalEntry::Ended(end)).await;
+        if let Some(fault) = self.fault.take() {
+            (status, error) = (Status::Failed, error.or(Some(fault)));
         }
         Report {
-            output: root_output(&self.steps),
-            run_id: self.run_id,
-            action: self.prepared.plan.request.action.clone(),
+            run_id: self.run.run_id.clone(),
+            action: self.run.prepared.plan.request.action.clone(),
             status,
+            output: output.unwrap_or_else(|| root_output(&self.steps)),
             steps: self.steps,
             error,
-            warnings: self.prepared.warnings.clone(),
+            warnings: self.warnings,
+            questions,
         }
     }
 
-    async fn run(&mut self, events: &EventSender) -> Result<Status, String> {
-        self.wait_for_card(events)
-            .await
-            .map_err(|error| format!("the card cannot be locked: {error}"))?;
-        let (prepared, mut site) = (self.prepared.clone(), self.prepared.site.clone());
-        if !self.control.is_cancelled() {
-            let context =
-                self.runner.follow_card(&site.context, &site.folder, &prepared.own_keys).await;
-            site.context = Arc::new(self.runner.0.workspace.begin(context, &site.folder).await);
-            events.send(Event::Started { warnings: prepared.warnings.clone() }).await;
+    /// Waits for the card, and finds the run's site. Returns whether there is anything to do.
+    async fn begin(&mut self, events: &EventSender) -> Result<bool, String> {
+        let (run, cancels_needed) = (self.run.clone(), 1 + u32::from(self.has_unfinished_past));
+        let waited = self.wait_for_card(cancels_needed, events).await;
+        waited.map_err(|error| format!("the card cannot be locked: {error}"))?;
+        if run.control.cancels() >= cancels_needed {
+            return Ok(false);
         }
-        for started in 1.. {
-            let job = match self.effects.pop() {
-                Some(Effect::Finish(status)) => return Ok(status),
-                Some(Effect::Start(job)) if !self.control.is_cancelled() => job,
-                _ => break,
-            };
-            let assignment =
-                Arc::new(Assignment { prepared: prepared.clone(), site: site.clone(), job });
-            let action = assignment.action();
-            events
-                .send(Event::StepStarted {
-                    action: action.id.clone(),
-                    label: action.label.clone(),
-                    kind: action.kind(),
-                    phase: job.phase,
-                    attempt: job.attempt,
-                    depth: job.depth,
-                })
+        let (runner, prepared, workspace) = (&run.runner, &run.prepared, &run.runner.0.workspace);
+        let mut context = prepared.plan.request.context.clone();
+        // The plan counted on a worktree, which a run ahead in the queue may have made by now.
+        if lacks_worktree(&context) && !lacks_worktree(&self.site.context) {
+            context = runner
+                .follow_card(&context, &prepared.plan.folders.repository, &prepared.own_keys)
                 .await;
-            let (outputs, events_of_step) = (&self.machine.outputs, events.for_step(started));
-            let (step, matched) =
-                run_attempt(&self.runner, assignment, outputs, &self.control, events_of_step).await;
-            let report = Arc::new(step);
-            let recorded = self.record(JournalEntry::Step(report.clone())).await;
-            self.steps.push(report.clone());
-            events.send(Event::StepEnded { step: report.clone() }).await;
-            recorded?;
-            let fact = Fact::Ended { key: job.key, report, matched };
-            self.effects = self.machine.apply(&prepared.plan.program, fact);
+            if lacks_worktree(&context) && !run.control.is_cancelled() {
+                let made = workspace.create_worktree(&context).await;
+                let worktree = made.map_err(|error| format!("no worktree can be made: {error}"))?;
+                context = context.with("worktreeBranch", worktree.branch);
+                self.site.folder = worktree.folder;
+            } else {
+                self.site.folder = runner.folder_of(&context).await?;
+            }
         }
-        Ok(Status::Cancelled)
+        self.site.context = context.into();
+        self.site = runner.look_again(&self.site, prepared).await?;
+        let context = workspace.begin((*self.site.context).clone(), &self.site.folder).await;
+        self.site.context = context.into();
+        events.send(Event::Started { warnings: self.warnings.clone() }).await;
+        Ok(true)
     }
 
-    async fn wait_for_card(&mut self, events: &EventSender) -> io::Result<()> {
+    async fn wait_for_card(&mut self, cancels_needed: u32, events: &EventSender) -> io::Result<()> {
         let Some(ticket) = &mut self.ticket else { return Ok(()) };
         if ticket.try_acquire()? {
             return Ok(());
         }
         events.send(Event::Queued).await;
-        race(self.control.cancelled().map(Ok), ticket.acquire(&*self.runner.0.clock)).await
+        let cancelled = self.run.control.cancelled(cancels_needed).map(Ok);
+        race(cancelled, ticket.acquire(&*self.run.runner.0.clock)).await
     }
 
-    async fn record(&mut self, entry: JournalEntry) -> Result<(), String> {
-        let Some(journal) = &mut self.journal else { return Ok(()) };
-        journal
-            .append(&entry)
-            .await
-            .map_err(|error| format!("the journal cannot be written: {error}"))
+    async fn go(&mut self, events: &EventSender) -> (Status, Ending) {
+        let run = self.run.clone();
+        let is_flow = run.prepared.plan.program.root().action.kind() == Kind::Flow;
+        if !self.has_unfinished_past {
+            self.heed_cancels().await;
+        }
+        self.apply(Fact::Began);
+        loop {
+            self.heed_cancels().await;
+            if let Some(effect) = self.effects.pop_front() {
+                if let Some(outcome) = self.carry_out(effect, events).await {
+                    let output = is_flow.then(|| outcome.produced.to_value());
+                    return (
+                        outcome.status(),
+                        Ending { error: outcome.error(), output, questions: Vec::new() },
+                    );
+                }
+                continue;
+            }
+            let is_attended =
+                run.prepared.plan.request.interactive && !run.control.are_questions_postponed();
+            if self.attempts.is_empty()
+                && !is_attended
+                && let Some(questions) = self.questions.leave()
+            {
+                for (id, used) in self.timers.used(run.runner.0.clock.now()) {
+                    self.note(Note::Paused { id, millis: used.as_millis() as u64 }).await;
+                }
+                return (Status::Waiting, Ending { questions, ..Ending::default() });
+            }
+            match self.news(is_attended).await {
+                News::Ended(ended) => self.attempt_ended(&ended.0, ended.1, events).await,
+                News::Signal(Signal::Reply(id, answer)) => {
+                    if let Some(assignment) = self.questions.close(&id) {
+                        self.end_at_once(&assignment, assignment.answered(answer), events).await;
+                    }
+                }
+                News::Expired(id) => {
+                    self.note(Note::Expired { id }).await;
+                    self.tell(Fact::Expired(id)).await;
+                }
+                News::Usage => self.record_usage().await,
+                News::Signal(Signal::Cancel | Signal::Postponed) => {}
+            }
+        }
+    }
+
+    async fn news(&mut self, is_attended: bool) -> News {
+        let Self { attempts, run, timers, questions, cancels, .. } = self;
+        let signal = run.control.signal(*cancels, is_attended, |id| questions.is_open(id));
+        let ended = async {
+            let Some(ended) = attempts.next().await else { return pending().await };
+            News::Ended(ended.into())
+        };
+        let usage = run.ledger.until_unrecorded().map(|()| News::Usage);
+        race(
+            race(signal.map(News::Signal), ended),
+            race(timers.expired().map(News::Expired), usage),
+        )
+        .await
+    }
+
+    /// Tells the machine a recorded fact. A cancel goes first, so that nothing starts after one.
+    pub(super) async fn tell(&mut self, fact: Fact) {
+        self.heed_cancels().await;
+        self.apply(fact);
+    }
+
+    fn apply(&mut self, fact: Fact) {
+        for effect in self.machine.apply(&self.run.prepared.plan.program, fact) {
+            // The job may still be among the effects, and then must not begin.
+            if let Effect::Stop(id, halt) = effect {
+                self.halts.entry(id).or_default().update(|wanted| *wanted = Some(halt));
+            }
+            self.effects.push_back(effect);
+        }
+    }
+
+    async fn heed_cancels(&mut self) {
+        while self.cancels < self.run.control.cancels().max(self.fault.is_some().into()) {
+            self.cancels += 1;
+            // Past the second one, they change nothing.
+            if self.cancels <= 2 {
+                self.note(Note::Cancelled).await;
+                self.apply(Fact::Cancelled);
+            }
+        }
+    }
+
+    pub(super) async fn record_usage(&mut self) {
+        while let Some((key, usage)) = self.run.ledger.take_unrecorded() {
+            self.note(Note::Spent { id: StepId { key, generation: 0 }, usage }).await;
+        }
+    }
+
+    /// Records a fact that only version 2 of the journal has.
+    pub(super) async fn note(&mut self, note: Note) {
+        if self.is_extended {
+            self.record(JournalEntry::Fact(journal::Fact(note))).await;
+        }
+    }
+
+    pub(super) async fn record(&mut self, entry: JournalEntry) {
+        if let (Some(journal), None) = (&mut self.journal, &self.fault)
+            && let Err(error) = journal.append(&entry).await
+        {
+            self.fault = Some(format!("the journal cannot be written: {error}"));
+        }
     }
 }

@@ -6,14 +6,13 @@ use std::task::Context;
 
 use futures::task::AtomicWaker;
 
+use super::LiveEvent;
 use crate::Event;
+use crate::machine::StepId;
 use crate::watched::Watched;
 
 /// A step that reports faster than the host reads waits once this many events are unread.
 const BACKLOG: usize = 32;
-
-/// An event, with the number of the step that reported it, if one did.
-pub(super) type Envelope = (Option<usize>, Event);
 
 /// The reading end. Once it is closed or dropped, nothing that is sent waits or is kept.
 #[derive(Default)]
@@ -27,14 +26,14 @@ struct Shared {
 
 #[derive(Default)]
 struct State {
-    unread: VecDeque<Envelope>,
+    unread: VecDeque<LiveEvent>,
     is_closed: bool,
 }
 
 #[derive(Clone)]
 pub(crate) struct EventSender {
     shared: Arc<Shared>,
-    step: Option<usize>,
+    step: Option<Arc<str>>,
 }
 
 impl Mailbox {
@@ -43,7 +42,7 @@ impl Mailbox {
     }
 
     /// All that is unread. The task is woken when more comes.
-    pub(super) fn take(&self, cx: &Context) -> VecDeque<Envelope> {
+    pub(super) fn take(&self, cx: &Context) -> VecDeque<LiveEvent> {
         self.0.reader.register(cx.waker());
         if self.0.state.read(|state| state.unread.is_empty()) {
             return VecDeque::new();
@@ -74,13 +73,13 @@ impl EventSender {
     pub(crate) fn send_now(&self, event: Event) {
         self.shared.state.update(|state| {
             if !state.is_closed {
-                state.unread.push_back((self.step, event));
+                state.unread.push_back(LiveEvent { step: self.step.clone(), event });
             }
         });
         self.shared.reader.wake();
     }
 
-    pub(super) fn for_step(&self, step: usize) -> Self {
-        Self { shared: self.shared.clone(), step: Some(step) }
+    pub(super) fn for_step(&self, step: StepId) -> Self {
+        Self { shared: self.shared.clone(), step: Some(step.to_string().into()) }
     }
 }

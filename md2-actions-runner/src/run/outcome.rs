@@ -1,28 +1,58 @@
 //! From what the work produced to the step's output and verdict.
 
-use md2_actions_core::{Action, ConditionError, Kind};
+use md2_actions_core::Kind;
 use serde_json::Value;
 
 use super::Assignment;
-use super::typed_output::{typed_answer, typed_value};
+use crate::output::{of_wrong_type, typed_answer, typed_value, verdict};
 use crate::step::Capture;
 use crate::{ErrorKind, Output, StepError};
+
+/// What the work produced, and whether it failed all the same.
+pub(super) struct Worked {
+    pub(super) output: Output,
+    pub(super) error: Option<StepError>,
+    /// Whether the output is a list with the result of each call of a tool.
+    pub(super) lists_results: bool,
+}
 
 pub(super) struct Outcome {
     pub(super) output: Value,
     pub(super) truncated: bool,
+    pub(super) stdout: Option<String>,
+    pub(super) stderr: Option<String>,
     pub(super) error: Option<StepError>,
-    /// The places of the `on` rules that match.
-    pub(super) matched: Vec<usize>,
+    /// The actions of the `on` rules that match.
+    pub(super) matched: Vec<String>,
 }
 
-pub(super) fn judge(
-    assignment: &Assignment,
-    produced: Output,
-    error: Option<StepError>,
-    capture: Capture,
-) -> Outcome {
-    let action = assignment.action();
+impl Default for Worked {
+    fn default() -> Self {
+        Self { output: Output::Streamed, error: None, lists_results: false }
+    }
+}
+
+impl Worked {
+    pub(super) fn failure(error: StepError) -> Self {
+        Self { error: Some(error), ..Self::default() }
+    }
+}
+
+pub(super) fn judge(assignment: &Assignment, worked: Worked, capture: Capture) -> Outcome {
+    let (action, secrets) = (assignment.action(), &assignment.run.prepared.secrets);
+    let Worked { output: mut produced, error, lists_results } = worked;
+    // Before the cut, which could split a secret.
+    match &mut produced {
+        Output::Text(text) => secrets.hide(text),
+        Output::Value(value) => secrets.hide_in(value),
+        Output::Streamed => false,
+    };
+    let (mut stdout, mut stderr) = (None, None);
+    if assignment.program().is_extended {
+        stderr = Some(capture.stderr_text()).filter(|text| !text.is_empty());
+        let differs = produced == Output::Streamed && (stderr.is_some() || action.output.is_some());
+        stdout = differs.then(|| capture.stdout_text());
+    }
     let typed = action.output.as_ref().and_then(|ty| match &produced {
         Output::Streamed if action.kind() == Kind::Agent && error.is_some() => None,
         Output::Streamed => {
@@ -30,24 +60,18 @@ pub(super) fn judge(
         }
         Output::Text(text) => Some(typed_answer(ty, text)),
         Output::Value(_) if error.is_some() => None,
-        Output::Value(Value::Array(results)) if assignment.equipment().calls.lists_results => {
+        Output::Value(Value::Array(results)) if lists_results => {
             Some(results.iter().map(|result| typed_value(ty, result.clone())).collect())
         }
         Output::Value(value) => Some(typed_value(ty, value.clone())),
     });
     let (produced, error) = match typed {
         Some(Ok(value)) => (Output::Value(value), error),
-        Some(Err(why)) => {
-            let invalid = StepError::new(
-                ErrorKind::InvalidOutput,
-                format!("the output is not of the declared type: {why}"),
-            );
-            (produced, error.or(Some(invalid)))
-        }
+        Some(Err(why)) => (produced, error.or(Some(of_wrong_type(why)))),
         None => (produced, error),
     };
     let text = |(text, truncated): (String, bool)| (Value::String(text), truncated);
-    let (output, truncated) = match produced {
+    let (mut output, truncated) = match produced {
         Output::Streamed => text(capture.into_text()),
         Output::Text(answer) | Output::Value(Value::String(answer)) => text(capture.cap(answer)),
         Output::Value(value) => match capture.cap(value.to_string()) {
@@ -58,31 +82,11 @@ pub(super) fn judge(
     let too_large = (truncated && action.output.is_some()).then(|| {
         StepError::new(ErrorKind::Limit, "the typed output is larger than the output limit")
     });
-    match error.or(too_large).map_or_else(|| verdict(action, &output), Err) {
-        Ok(matched) => Outcome { output, truncated, error: None, matched },
-        Err(error) => Outcome { output, truncated, error: Some(error), matched: Vec::new() },
-    }
-}
-
-fn verdict(action: &Action, output: &Value) -> Result<Vec<usize>, StepError> {
-    let exhausted = |error: ConditionError| StepError::new(ErrorKind::Limit, error.to_string());
-    if let Some(rule) = &action.fail_when
-        && rule.test(output).map_err(exhausted)?
-    {
-        let message = format!("the output matches failWhen /{}/", rule.condition.as_str());
-        return Err(StepError::new(ErrorKind::FailWhen, message));
-    }
-    matching_rules(action, output).map_err(exhausted)
-}
-
-pub(crate) fn matching_rules(
-    action: &Action,
-    output: &Value,
-) -> Result<Vec<usize>, ConditionError> {
-    let tested = action
-        .on
-        .iter()
-        .enumerate()
-        .map(|(place, rule)| Ok(rule.when.test(output)?.then_some(place)));
-    tested.filter_map(Result::transpose).collect()
+    // Parsing may have put together a secret that was written with escapes.
+    secrets.hide_in(&mut output);
+    let (matched, error) = match error.or(too_large).map_or_else(|| verdict(action, &output), Err) {
+        Ok(matched) => (matched, None),
+        Err(error) => (Vec::new(), Some(error)),
+    };
+    Outcome { output, truncated, stdout, stderr, error, matched }
 }

@@ -14,6 +14,8 @@ type Fields = Map<String, Value>;
 const PACKED: &str = "md2ActionsRequest";
 /// Marks a running entry of md²'s as claimed by this library.
 const CLAIM: &str = "md2ActionsClaim";
+/// The id of a running entry's run, once that has begun to wait for a person.
+pub(super) const WAITING_RUN: &str = "waitingRun";
 const MD2_KINDS: [&str; 6] = ["project", "card", "file", "folder", "diagram", "merge-conflict"];
 /// The keys that only md² writes.
 const MD2_KEYS: [&str; 3] = ["failure", "conversationId", "accountId"];
@@ -48,14 +50,20 @@ pub(super) fn note_claim(entry: &mut Value) {
 /// Packs an entry, and takes off a claim that has ended. One that md² would keep whole is unchanged.
 pub(super) fn tidy(entry: &mut Value) {
     let Some(fields) = entry.as_object_mut() else { return };
-    if fields.get("status").is_some_and(|status| status != "running") {
+    let has_ended = fields.get("status").is_some_and(|status| status != "running");
+    if has_ended {
         fields.remove(CLAIM);
     }
     let Some(mut packed) = packed_in(fields) else { return };
+    packed.extend(fields.remove_entry(WAITING_RUN));
+    if has_ended {
+        packed.remove(WAITING_RUN);
+    }
     let Value::Object(context) = fields.entry("context").or_insert(json!({ "kind": "project" }))
     else {
         return;
     };
+    context.remove(PACKED);
     let mut refused: Fields = context.clone();
     refused.retain(|key, value| match value.as_str() {
         Some(text) => key == "kind" && !MD2_KINDS.contains(&text),

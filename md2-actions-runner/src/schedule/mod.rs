@@ -32,6 +32,14 @@ pub trait ScheduleStore: Send + Sync {
         change: &mut dyn FnMut(&str) -> Result<String, Refusal>,
     ) -> Result<(), Refusal>;
 
+    /// The state of a run that a schedule was [left waiting](DueSchedule::leave_waiting) for.
+    ///
+    /// With `None`, the schedule stays running.
+    fn run_status(&self, run_id: &str) -> Option<Status> {
+        let _ = run_id;
+        None
+    }
+
     /// The moment that a time in the file stands for. The default reads only UTC.
     fn parse_time(&self, text: &str) -> Option<SystemTime> {
         let parse = |text: &str| humantime::parse_rfc3339_weak(text).ok();
@@ -77,7 +85,7 @@ pub enum ScheduleTrigger {
 pub enum ScheduleStatus {
     /// It has not fired.
     Pending,
-    /// Its run is under way.
+    /// Its run is under way, or waits for a person.
     Running,
     /// Its run completed.
     Completed,
@@ -85,6 +93,16 @@ pub enum ScheduleStatus {
     Failed,
     /// It, or its run, was cancelled.
     Cancelled,
+}
+
+impl ScheduleStatus {
+    fn after(run: Status) -> Self {
+        match run {
+            Status::Completed => Self::Completed,
+            Status::Cancelled => Self::Cancelled,
+            _ => Self::Failed,
+        }
+    }
 }
 
 impl fmt::Display for ScheduleStatus {
@@ -100,6 +118,13 @@ impl Schedule {
         let mut schedule = is_action.then(|| Self::deserialize(entry).ok())??;
         entry::unpack(&mut schedule.rest);
         Some(schedule)
+    }
+
+    fn waiting_run(&self) -> Option<&str> {
+        self.rest
+            .get(entry::WAITING_RUN)?
+            .as_str()
+            .filter(|_| self.status == ScheduleStatus::Running)
     }
 
     /// When it is due, as the file has it.
@@ -152,7 +177,21 @@ impl Schedules {
     /// # Errors
     /// If the file cannot be read, or does not parse.
     pub fn list(&self) -> Result<Vec<Schedule>, Refusal> {
+        let now = |schedule: Schedule| Schedule {
+            status: self.end_of_wait(&schedule).unwrap_or(schedule.status),
+            ..schedule
+        };
+        Ok(self.stored()?.into_iter().map(now).collect())
+    }
+
+    fn stored(&self) -> Result<Vec<Schedule>, Refusal> {
         Ok(entries_of(&mut parse(&self.store.read()?)?)?.iter().filter_map(Schedule::of).collect())
+    }
+
+    /// The status of a schedule whose run has waited and ended. Any process may have ended it.
+    fn end_of_wait(&self, schedule: &Schedule) -> Option<ScheduleStatus> {
+        let run = self.store.run_status(schedule.waiting_run()?)?;
+        (!matches!(run, Status::Waiting | Status::Running)).then(|| ScheduleStatus::after(run))
     }
 
     /// Checks a request as a run would, and adds it for an ISO 8601 time.
@@ -222,12 +261,15 @@ impl Schedules {
             ScheduleStatus::Pending => {
                 self.store.parse_time(schedule.timestamp()).is_none_or(|due| due <= now)
             }
+            ScheduleStatus::Running if schedule.waiting_run().is_some() => {
+                self.end_of_wait(schedule).is_some()
+            }
             ScheduleStatus::Running => {
                 !entry::is_run_by_md2(&schedule.rest) && !queue.is_held(&lock_name(schedule))
             }
             _ => false,
         };
-        if !self.list()?.iter().any(needs_care) {
+        if !self.stored()?.iter().any(needs_care) {
             return Ok(Vec::new());
         }
         self.edit(|entries| {
@@ -236,7 +278,8 @@ impl Schedules {
                 let Some(schedule) = Schedule::of(entry).filter(needs_care) else { continue };
                 let mut ticket = queue.join(lock_name(&schedule));
                 if schedule.status == ScheduleStatus::Running {
-                    mark(entry, schedule, ScheduleStatus::Failed);
+                    let status = self.end_of_wait(&schedule).unwrap_or(ScheduleStatus::Failed);
+                    mark(entry, schedule, status);
                 } else if ticket
                     .try_acquire()
                     .map_err(|error| Refusal::new(Code::Io, error.to_string()))?
@@ -295,16 +338,23 @@ impl DueSchedule {
     /// # Errors
     /// If the file cannot be updated.
     pub fn finish(self, status: Status) -> Result<(), Refusal> {
-        let status = match status {
-            Status::Completed => ScheduleStatus::Completed,
-            Status::Cancelled => ScheduleStatus::Cancelled,
-            _ => ScheduleStatus::Failed,
-        };
+        self.note("status", json!(ScheduleStatus::after(status)))
+    }
+
+    /// Records that its run waits for a person. The schedule stays running until that run ends.
+    ///
+    /// # Errors
+    /// If the file cannot be updated.
+    pub fn leave_waiting(self, run_id: &str) -> Result<(), Refusal> {
+        self.note(entry::WAITING_RUN, run_id.into())
+    }
+
+    fn note(&self, key: &str, value: Value) -> Result<(), Refusal> {
         self.schedules.edit(|entries| {
             // Someone may have deleted or reset the entry meanwhile, and a pasted copy has its id.
             let same_id = entries.iter_mut().filter(|entry| entry["id"] == self.schedule.id);
             if let Some(entry) = same_id.min_by_key(|entry| entry["status"] != "running") {
-                entry["status"] = json!(status);
+                entry[key] = value.clone();
             }
             Ok(())
         })

@@ -9,7 +9,7 @@ pub(crate) struct Capture {
 }
 
 /// A text without its middle.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Ends {
     half: usize,
     head: String,
@@ -28,6 +28,14 @@ impl Capture {
             return Err(format!("it is larger than the output limit of {} bytes", self.limit));
         }
         Ok([head.as_str(), tail].concat())
+    }
+
+    pub(crate) fn stdout_text(&self) -> String {
+        self.stdout.clone().into_text().0
+    }
+
+    pub(crate) fn stderr_text(&self) -> String {
+        self.stderr.clone().into_text().0
     }
 
     /// Stdout followed by stderr, and whether the middle was cut.

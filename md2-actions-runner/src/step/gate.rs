@@ -11,7 +11,7 @@ use crate::{Event, OfferedTool, ToolError, ToolOutcome};
 impl Step {
     /// The tools that the action's limit allows.
     pub fn tools(&self) -> &[OfferedTool] {
-        &self.0.assignment.equipment().tools
+        self.0.assignment.tools()
     }
 
     /// Calls one of [`tools`](Self::tools) by its offered name, and reports the call and its result.
@@ -46,16 +46,14 @@ impl Step {
             record.tool_calls += 1;
             format!("gate-{}", record.tool_calls)
         };
-        self.0
-            .events
-            .send(Event::ToolCall { id: id.clone(), name: name.into(), input: input.clone() })
+        self.emit(Event::ToolCall { id: id.clone(), name: name.into(), input: input.clone() })
             .await;
         let tool = self.tools().iter().find(|tool| tool.info.name == name);
         let result = match tool {
             Some(tool) => {
                 let stopped =
                     self.cancelled().map(|()| Err(ToolError::new("the step has stopped")));
-                let folder = &self.0.assignment.site.folder;
+                let folder = &self.0.assignment.scene().folder();
                 race(stopped, tool.call(input, folder, self.0.limits, with_images)).await
             }
             None => {
@@ -68,7 +66,7 @@ impl Step {
             Err(error) if tool.is_some() => (ToolOutcome::Failed, error.to_string().into()),
             Err(error) => (ToolOutcome::Denied, error.to_string().into()),
         };
-        self.0.events.send(Event::ToolResult { id, outcome, output }).await;
+        self.emit(Event::ToolResult { id, outcome, output }).await;
         result
     }
 }

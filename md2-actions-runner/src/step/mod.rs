@@ -2,6 +2,7 @@
 
 mod capture;
 mod gate;
+mod reporting;
 mod turns;
 
 use std::fmt;
@@ -15,9 +16,9 @@ use serde_json::Value;
 pub(crate) use capture::Capture;
 pub use turns::Next;
 
-use crate::run::{Assignment, EventSender};
+use crate::run::{Assignment, EventSender, Shared};
 use crate::watched::{Watched, race};
-use crate::{Channel, Control, Conversation, Event, Progress, Runner, Usage};
+use crate::{Conversation, Event, StepError, Usage};
 
 /// An executor's link to the run, for one attempt: progress, cancellation, tools, approvals, turns.
 ///
@@ -27,10 +28,8 @@ use crate::{Channel, Control, Conversation, Event, Progress, Runner, Usage};
 pub struct Step(Arc<Inner>);
 
 struct Inner {
-    runner: Runner,
     assignment: Arc<Assignment>,
     limits: Limits,
-    control: Control,
     events: EventSender,
     stopped: Watched<bool>,
     record: Mutex<Record>,
@@ -45,6 +44,9 @@ pub(crate) struct Record {
     pub(crate) is_live: bool,
     /// Whether the executor has been told to finish.
     pub(crate) was_finished: bool,
+    /// Set if what it used has passed a budget.
+    pub(crate) overdraft: Option<StepError>,
+    held: reporting::Held,
     was_repaired: bool,
     /// The number of the last change that the host had reported when the conversation began.
     first_change: u64,
@@ -52,18 +54,11 @@ pub(crate) struct Record {
 }
 
 impl Step {
-    pub(crate) fn open(
-        runner: &Runner,
-        assignment: Arc<Assignment>,
-        control: &Control,
-        events: EventSender,
-    ) -> Self {
-        let limits = assignment.prepared.plan.catalog.host().limits();
+    pub(crate) fn open(assignment: Arc<Assignment>, events: EventSender) -> Self {
+        let limits = assignment.run.prepared.plan.catalog.host().limits();
         Self(Arc::new(Inner {
-            runner: runner.clone(),
             assignment,
             limits,
-            control: control.clone(),
             events,
             stopped: Watched::default(),
             record: Mutex::new(Record {
@@ -71,6 +66,10 @@ impl Step {
                 ..Record::default()
             }),
         }))
+    }
+
+    fn run(&self) -> &Shared {
+        &self.0.assignment.run
     }
 
     pub(crate) fn stop(&self) {
@@ -81,7 +80,7 @@ impl Step {
         self.stop();
         let record = std::mem::take(&mut *self.0.record.lock());
         if record.is_live {
-            self.0.control.discard_inputs();
+            self.run().control.discard_inputs();
         }
         record
     }
@@ -101,50 +100,15 @@ impl Step {
         self.0.stopped.wait(|stopped| stopped.then_some(())).await;
     }
 
-    /// Reports progress. It waits while the host is behind with reading events.
-    pub async fn report(&self, progress: Progress) {
-        let event = {
-            let mut record = self.0.record.lock();
-            match progress {
-                Progress::Stdout(text) => {
-                    record.capture.stdout.push(&text);
-                    Event::Output { channel: Channel::Stdout, text }
-                }
-                Progress::Stderr(text) => {
-                    record.capture.stderr.push(&text);
-                    Event::Output { channel: Channel::Stderr, text }
-                }
-                Progress::Answer(text) => Event::Output { channel: Channel::Answer, text },
-                Progress::Reasoning(text) => Event::Reasoning { text },
-                Progress::ToolCall { id, name, input } => Event::ToolCall { id, name, input },
-                Progress::ToolResult { id, outcome, output } => {
-                    Event::ToolResult { id, outcome, output }
-                }
-                Progress::Usage(usage) => {
-                    *record.usage.get_or_insert_default() += usage;
-                    Event::Usage { usage }
-                }
-                Progress::Session(id) => {
-                    record.conversation.get_or_insert_default().session = Some(id);
-                    return;
-                }
-            }
-        };
-        self.0.events.send(event).await;
-    }
-
     /// Asks the host whether the agent may use one of its own tools. With nobody to ask, it may not.
     ///
     /// Dropping the future withdraws the request.
     pub async fn approve(&self, tool: impl Into<String>, input: Value) -> bool {
-        if !self.0.assignment.prepared.plan.request.interactive || self.is_cancelled() {
+        if !self.run().prepared.plan.request.interactive || self.is_cancelled() {
             return false;
         }
-        let approval = self.0.control.open_approval();
-        self.0
-            .events
-            .send(Event::ApprovalAsked { id: approval.id, tool: tool.into(), input })
-            .await;
+        let approval = self.run().control.open_approval();
+        self.emit(Event::ApprovalAsked { id: approval.id, tool: tool.into(), input }).await;
         let mut asked = Asked { step: self, open: Some(approval.id) };
         let allowed = race(self.cancelled().map(|()| false), approval.answer()).await;
         asked.open = None;

@@ -8,7 +8,7 @@ use md2_actions_core::{AutoFinish, Body};
 use serde::de::IgnoredAny;
 
 use super::Step;
-use crate::run::typed_answer;
+use crate::output::typed_answer;
 use crate::watched::race;
 use crate::{Conversation, Event, Prompt, Turn};
 
@@ -29,16 +29,16 @@ impl Step {
             record.conversation =
                 Some(Conversation { agent: prompt.choice.agent.clone(), ..earlier });
             record.is_live = prompt.live;
-            record.first_change = self.0.runner.0.changes.read(|changes| changes.last);
+            record.first_change = self.run().runner.0.changes.read(|changes| changes.last);
         }
         self.begin_turn(&prompt.text).await;
     }
 
     async fn begin_turn(&self, text: &str) {
         if let Some(conversation) = &mut self.0.record.lock().conversation {
-            conversation.turns.push(Turn { user: text.into(), answer: None });
+            conversation.turns.push(Turn { user: self.hidden(text), answer: None });
         }
-        self.0.events.send(Event::UserTurn { text: text.into() }).await;
+        self.emit(Event::UserTurn { text: text.into() }).await;
     }
 
     /// Hands over the agent's answer, and learns what comes next.
@@ -46,9 +46,10 @@ impl Step {
     /// In a live session this waits for the host. If the answer is not of the declared type, it
     /// asks once for a repair. If the step stops meanwhile, it says to finish.
     pub async fn end_turn(&self, answer: &str) -> Next {
+        self.release_held_text().await;
         let takes_input = {
             let mut record = self.0.record.lock();
-            let (kept, _) = record.capture.cap(answer.into());
+            let (kept, _) = record.capture.cap(self.hidden(answer));
             if let Some(turn) = record.conversation.as_mut().and_then(|it| it.turns.last_mut()) {
                 turn.answer = Some(kept);
             }
@@ -57,7 +58,7 @@ impl Step {
         let next = if takes_input { self.wait_for_input().await } else { Next::Finish };
         let message = match next {
             _ if self.is_cancelled() => None,
-            Next::Message(text) => Some(self.0.assignment.scene(&Default::default()).spoken(&text)),
+            Next::Message(text) => Some(self.0.assignment.scene().spoken(&text)),
             Next::Finish => self.repair_request(answer),
         };
         let Some(message) = message else {
@@ -76,8 +77,8 @@ impl Step {
 
     async fn wait_for_input(&self) -> Next {
         let input = async {
-            self.0.events.send(Event::WaitingForInput).await;
-            self.0.control.next_input().await
+            self.emit(Event::WaitingForInput).await;
+            self.run().control.next_input().await
         };
         race(race(self.cancelled(), self.auto_finished()).map(|()| Next::Finish), input).await
     }
@@ -86,7 +87,7 @@ impl Step {
     async fn auto_finished(&self) {
         let Body::Agent(agent) = &self.0.assignment.action().body else { return pending().await };
         let Some(goal) = &agent.auto_finish else { return pending().await };
-        let changes = &self.0.runner.0.changes;
+        let changes = &self.run().runner.0.changes;
         let mut seen = changes.read(|changes| changes.last);
         while !self.has_reached(goal) {
             seen = changes.wait(|changes| Some(changes.last).filter(|&last| last != seen)).await;
@@ -95,7 +96,7 @@ impl Step {
 
     fn has_reached(&self, goal: &AutoFinish) -> bool {
         let (runner, context, folder) =
-            (&self.0.runner.0, &self.0.assignment.site.context, &self.0.assignment.site.folder);
+            (&self.run().runner.0, &self.0.assignment.site.context, &self.0.assignment.site.folder);
         let workspace = &runner.workspace;
         match goal {
             AutoFinish::CardState(state) => {

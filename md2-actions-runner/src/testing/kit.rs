@@ -4,17 +4,21 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use futures::StreamExt;
-use md2_actions_core::{Body, Catalog, Host, Refusal};
+use md2_actions_core::{Action, Body, Catalog, Context, Host, Refusal};
 
-use super::script::{Part, Role, Script, tool_ids};
+use super::script::{Part, Role, Script, in_place, tool_ids};
 use super::transcript::Chain;
 use super::{FakeClock, MemoryJournal, Reply, Transcript};
+use crate::flow::{Answer, Task, Worktree};
 use crate::{Call, Control, Event, Folders, Request, Run, Runner, RunnerBuilder, Workspace};
 
 /// Runs actions through the real runner, with scripted [`Reply`]s in place of the world.
 ///
 /// Time is fake, and jumps ahead whenever a run is idle. The repository is at `/project`, and the
-/// worktree of any branch at `/worktrees/<branch>`.
+/// worktree of any branch at `/worktrees/<branch>`. Secrets count as set, and cards can be moved.
+///
+/// A flow's step in place goes by `FLOW#ID`, or else `FLOW#N`. A question that has no
+/// [answer](Self::answer) leaves the run waiting.
 ///
 /// # Panics
 /// Each method fails the test by panicking: on a name that the catalog does not have, on a call
@@ -102,11 +106,33 @@ impl Kit {
         self.cast(Role::Tool(tool.into()), |part| part.fallback = Some(reply))
     }
 
+    /// Adds an answer for each of the next questions of an `ask`.
     #[track_caller]
-    fn role_of(&self, action: &str) -> Role {
-        match self.catalog.find(action) {
-            Ok(action) if let Body::Tool(body) = &action.body => Role::Tool(body.tool.clone()),
-            Ok(action) => Role::Action(action.id.clone()),
+    pub fn answer(&self, step: &str, answers: impl IntoIterator<Item = Answer>) -> &Self {
+        let mut steps = self
+            .catalog
+            .actions()
+            .filter_map(|action| action.flow())
+            .flat_map(|flow| flow.all_steps());
+        assert!(
+            steps.any(|known| known.name == step && matches!(known.task, Task::Ask(_))),
+            "no `ask` is called `{step}`"
+        );
+        self.script.answers.lock().entry(step.into()).or_default().extend(answers);
+        self
+    }
+
+    #[track_caller]
+    fn role_of(&self, name: &str) -> Role {
+        let role = |action: &Action| match &action.body {
+            Body::Tool(body) => Role::Tool(body.tool.clone()),
+            _ => Role::Action(action.id.clone()),
+        };
+        match self.catalog.find(name) {
+            Ok(action) => role(action),
+            Err(_) if let Some(step) = in_place(&self.catalog).find(|step| step.id == name) => {
+                role(step)
+            }
             Err(refusal) => panic!("{refusal}"),
         }
     }
@@ -152,7 +178,8 @@ impl Kit {
     #[track_caller]
     pub fn drive(&self, run: Run, mut person: impl FnMut(&Event, &Control)) -> Transcript {
         let (control, mut stream, mut events) = (run.control(), run.events(), Vec::new());
-        let earlier_calls = self.script.calls.lock().len();
+        let (earlier_calls, script) = (self.script.calls.lock().len(), self.script.clone());
+        control.answer_with(move |step| script.answers.lock().get_mut(step)?.pop_front());
         let ended = self.clock().try_block_on(async {
             while let Some(event) = stream.next().await {
                 person(&event, &control);
@@ -207,20 +234,38 @@ fn builder(catalog: &Catalog, script: &Arc<Script>, journal: &MemoryJournal) -> 
     Runner::builder()
         .executor(script.clone())
         .tools(script.tools(catalog))
-        .workspace(AnyWorktree(Folders::new("/project")))
+        .workspace(Obliging(Folders::new("/project")))
         .clock(script.clock.clone())
         .journal(journal.clone())
 }
 
-struct AnyWorktree(Folders);
+/// A workspace in which all that a run asks for is there.
+struct Obliging(Folders);
 
 #[async_trait]
-impl Workspace for AnyWorktree {
+impl Workspace for Obliging {
     fn folders(&self) -> &Folders {
         &self.0
     }
 
     async fn worktree(&self, branch: &str) -> io::Result<PathBuf> {
         Ok(PathBuf::from("/worktrees").join(branch))
+    }
+
+    async fn planned_worktree(&self, card: &Context) -> io::Result<Worktree> {
+        let branch = format!("card/{}", card.get("cardId").unwrap_or("unnamed"));
+        Ok(Worktree::new(&branch, self.worktree(&branch).await?))
+    }
+
+    async fn create_worktree(&self, card: &Context) -> io::Result<Worktree> {
+        self.planned_worktree(card).await
+    }
+
+    async fn move_card(&self, _: &Context, _: &str) -> io::Result<()> {
+        Ok(())
+    }
+
+    fn secret(&self, name: &str) -> Option<String> {
+        Some(format!("the value of {name}"))
     }
 }

@@ -6,12 +6,13 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use futures::FutureExt;
 use futures::future::pending;
-use md2_actions_core::{Body, Catalog, ToolLimit};
+use md2_actions_core::{Action, Body, Catalog, ToolLimit};
 use parking_lot::Mutex;
 use serde_json::Value;
 
 use super::FakeClock;
 use super::reply::{Act, Ending, Reply, Turn};
+use crate::flow::{Answer, Task};
 use crate::plan::text_of;
 use crate::watched::race;
 use crate::{
@@ -36,6 +37,7 @@ pub(super) struct Part {
 pub(super) struct Script {
     pub(super) clock: FakeClock,
     pub(super) parts: Mutex<HashMap<Role, Part>>,
+    pub(super) answers: Mutex<HashMap<String, VecDeque<Answer>>>,
     pub(super) calls: Mutex<Vec<Call>>,
     /// The first thing that happened off script. A panic would only fail the step.
     pub(super) mistake: Mutex<Option<String>>,
@@ -115,10 +117,20 @@ impl Script {
     }
 }
 
+/// The commands, prompts and tool calls that flows have in place.
+pub(super) fn in_place(catalog: &Catalog) -> impl Iterator<Item = &Arc<Action>> {
+    let steps =
+        catalog.actions().filter_map(|action| action.flow()).flat_map(|flow| flow.all_steps());
+    steps.filter_map(|step| match &step.task {
+        Task::InPlace(action) => Some(action),
+        _ => None,
+    })
+}
+
 /// Each tool that the catalog names, as `name`, `server/name` or `plugin/name`.
 pub(super) fn tool_ids(catalog: &Catalog) -> BTreeSet<String> {
     let mut ids: BTreeSet<_> = catalog.plugin_tools().map(|tool| tool.id()).collect();
-    for action in catalog.actions() {
+    for action in catalog.actions().chain(in_place(catalog)) {
         match &action.body {
             Body::Tool(body) => ids.extend([body.tool.clone()]),
             Body::Agent(agent) if let ToolLimit::Only(names) = &agent.tools => {

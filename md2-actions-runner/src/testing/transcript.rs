@@ -1,10 +1,10 @@
+use std::collections::HashMap;
 use std::fmt;
 
-use md2_actions_core::Kind;
 use serde_json::Value;
 
 use crate::plan::text_of;
-use crate::{Call, Event, Report, Status, ToolOutcome};
+use crate::{Call, Event, Report, Status, StepStatus, ToolOutcome};
 
 /// All that happened in one run of a [`Kit`](super::Kit). It prints as the chain that ran.
 ///
@@ -58,10 +58,11 @@ impl Transcript {
         self.assert_same("output", &self.report().output, &output.into())
     }
 
-    /// Asserts the action of each attempt, in order.
+    /// Asserts the action of each attempt, in the order in which they ended. Skipped steps are none.
     #[track_caller]
     pub fn assert_steps<'a>(&self, actions: impl IntoIterator<Item = &'a str>) -> &Self {
-        let steps: Vec<_> = self.report().steps.iter().map(|step| &*step.action).collect();
+        let ran = self.report().steps.iter().filter(|step| step.status != StepStatus::Skipped);
+        let steps: Vec<_> = ran.map(|step| &*step.action).collect();
         self.assert_same("steps", steps, actions.into_iter().collect())
     }
 
@@ -106,15 +107,18 @@ pub(super) struct Chain<'a> {
 impl fmt::Display for Chain<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("the chain as it ran:")?;
-        let mut commands = self.calls.iter().filter_map(Call::command);
+        let commands: HashMap<_, _> = self
+            .calls
+            .iter()
+            .filter_map(|call| call.step_id.as_ref().zip(call.command()))
+            .collect();
         let mut indent = String::new();
         for event in self.events {
             let line = match event {
-                Event::StepStarted { action, kind, phase, attempt, depth, .. } => {
+                Event::StepStarted { id, action, phase, attempt, depth, .. } => {
                     indent = "  ".repeat(depth + 1);
                     write!(f, "\n{indent}{action} ({phase}, attempt {attempt})")?;
-                    let command = (*kind == Kind::Command).then(|| commands.next()).flatten();
-                    let Some(command) = command else { continue };
+                    let Some(command) = commands.get(id) else { continue };
                     format!("$ {command}")
                 }
                 Event::UserTurn { text } => format!("> {text}"),
@@ -124,6 +128,7 @@ impl fmt::Display for Chain<'_> {
                     format!("call {}: {}", text_of(&serde_json::json!(outcome)), text_of(output))
                 }
                 Event::ApprovalAsked { tool, .. } => format!("asks to use {tool}"),
+                Event::QuestionAsked { action, text, .. } => format!("{action} asks: {text}"),
                 Event::WaitingForInput => "waits for input".into(),
                 Event::Queued => "waits for the card".into(),
                 Event::StepEnded { step } => match &step.error {

@@ -50,6 +50,7 @@ fn events_come_in_order_and_survive_serialization() {
     assert_eq!(kinds(&run).join(" "), order);
     assert_eq!(serde_json::from_value::<Vec<Event>>(json!(run.events())).unwrap(), run.events());
     let step = json!({
+        "id": json!(run.events()[1])["id"].as_str().unwrap(),
         "action": "a", "phase": "main", "attempt": 1, "status": "completed",
         "output": "done", "truncated": false, "agent": "codex", "model": "gpt-5.5",
         "changedFiles": ["a.rs"], "commits": [{ "id": "abc", "subject": "Add a" }],

@@ -9,6 +9,7 @@ use super::names::{Namespace, pascal_case};
 pub(super) struct Syntax {
     pub(super) string: &'static str,
     pub(super) number: &'static str,
+    pub(super) integer: &'static str,
     pub(super) boolean: &'static str,
     pub(super) map: &'static str,
     pub(super) any: &'static str,
@@ -114,6 +115,7 @@ impl Flattener<'_, '_> {
             }
             Type::String => self.syntax.string.into(),
             Type::Number => self.syntax.number.into(),
+            Type::Integer => self.syntax.integer.into(),
             Type::Boolean => self.syntax.boolean.into(),
             Type::Map => self.syntax.map.into(),
             _ => self.syntax.any.into(),

@@ -20,6 +20,7 @@ const RUNTIME: &str = include_str!("runtime/runtime.py");
 const SYNTAX: Syntax = Syntax {
     string: "str",
     number: "float",
+    integer: "int",
     boolean: "bool",
     map: "dict[str, t.Any]",
     any: "t.Any",
@@ -135,6 +136,7 @@ fn is_attribute(key: &str) -> bool {
     key.starts_with(|c: char| c.is_ascii_lowercase())
         && key.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
         && !is_among(key, RESERVED)
+        && key != SYNTAX.integer
 }
 
 fn annotation(Member { ty, optional, .. }: &Member) -> String {

@@ -25,6 +25,7 @@ const SERDE: &str = "::serde::Serialize, ::serde::Deserialize";
 const SYNTAX: Syntax = Syntax {
     string: "String",
     number: "f64",
+    integer: "i64",
     boolean: "bool",
     map: "::serde_json::Map<String, ::serde_json::Value>",
     any: "::serde_json::Value",

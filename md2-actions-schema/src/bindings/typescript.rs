@@ -11,6 +11,7 @@ const RUNTIME: &str = include_str!("runtime/runtime.ts");
 const SYNTAX: Syntax = Syntax {
     string: "string",
     number: "number",
+    integer: "number",
     boolean: "boolean",
     map: "Record<string, unknown>",
     any: "unknown",

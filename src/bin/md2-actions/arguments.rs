@@ -11,7 +11,7 @@ use md2_actions::{PermissionMode, ThinkingLevel};
 #[derive(Parser)]
 #[command(
     version,
-    after_help = "Exit codes: 0 completed, 1 failed, 2 refused, 3 failed only in onAfter, 130 cancelled."
+    after_help = "Exit codes: 0 completed, 1 failed, 2 refused, 3 failed only in onAfter, 4 waiting for an answer, 130 cancelled."
 )]
 pub(crate) struct Cli {
     /// The project's root, where relative paths then start [default: the project around this folder]
@@ -52,6 +52,13 @@ pub(crate) enum Command {
     Run(Box<RunArgs>),
     /// Take up an interrupted, failed or cancelled run where it stopped
     Resume {
+        /// The run's id, from `history`
+        run: String,
+    },
+    /// Answer a waiting run's question, and go on with the run
+    Answer(AnswerArgs),
+    /// End a waiting run, with its `finally`
+    Cancel {
         /// The run's id, from `history`
         run: String,
     },
@@ -171,13 +178,32 @@ pub(crate) struct ForEachArgs {
 }
 
 #[derive(Args)]
+#[command(group = clap::ArgGroup::new("verdict").args(["yes", "no"]).required(true))]
+pub(crate) struct AnswerArgs {
+    /// The run's id, from `history`
+    pub(crate) run: String,
+    /// Agree
+    #[arg(long)]
+    pub(crate) yes: bool,
+    /// Decline, which fails the step
+    #[arg(long)]
+    pub(crate) no: bool,
+    /// A remark, which later steps can read
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub(crate) text: Option<String>,
+    /// The question's id. It is needed once the run has had more than one
+    #[arg(long, value_name = "ID")]
+    pub(crate) question: Option<String>,
+}
+
+#[derive(Args)]
 pub(crate) struct HistoryArgs {
     /// The id of one run to show in full
     pub(crate) run: Option<String>,
     /// Only runs of this action
     #[arg(long, conflicts_with = "run")]
     pub(crate) action: Option<String>,
-    /// Delete all runs that are older than this, such as 30d
+    /// Delete the runs that are older than this, such as 30d, but for those that wait
     #[arg(long, value_name = "AGE", value_parser = humantime::parse_duration, conflicts_with_all = ["run", "action", "ContextArgs"])]
     pub(crate) prune: Option<Duration>,
     #[command(flatten)]
@@ -207,6 +233,8 @@ pub(crate) enum ScheduleCommand {
 pub(crate) enum SchemaCommand {
     /// Of a JSON action
     Action,
+    /// Of a YAML action
+    Yaml,
     /// Of a Markdown action's header
     Markdown,
     /// Of filer-plugin.json

@@ -16,6 +16,7 @@ enum Exit {
     Failure = 1,
     Refused = 2,
     OkButNotAfter = 3,
+    Waiting = 4,
     Cancelled = 130,
 }
 
@@ -24,6 +25,7 @@ impl From<Status> for Exit {
         match status {
             Status::Completed => Self::Success,
             Status::OkButNotAfter => Self::OkButNotAfter,
+            Status::Waiting => Self::Waiting,
             Status::Cancelled => Self::Cancelled,
             _ => Self::Failure,
         }

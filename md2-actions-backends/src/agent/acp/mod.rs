@@ -45,7 +45,7 @@ pub(super) fn prepare(
 impl Agent for Acp {
     fn start(self: Box<Self>, job: Arc<Job>) -> Result<Box<dyn Session>, StepError> {
         Ok(Box::new(Conversation {
-            rpc: Rpc::new(self.0.spawn(&job.folder, |_| {})?),
+            rpc: Rpc::new(self.0.spawn(&job, |_| {})?),
             id: SessionId::new(""),
             opening: Vec::new(),
             calls: Calls::new(job.clone()),

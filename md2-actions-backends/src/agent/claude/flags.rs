@@ -14,7 +14,7 @@ pub(super) fn configure(command: &mut Command, job: &Job, session: Option<&str>)
     command.env("CLAUDE_CODE_SDK_READS_SESSION_STATE", "1");
     command.env("CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS", "1");
     // A turn waits for its background tasks, and one such as a development server never ends.
-    if std::env::var_os(NO_BACKGROUND).is_none() {
+    if std::env::var_os(NO_BACKGROUND).is_none() && !job.env.contains_key(NO_BACKGROUND) {
         command.env(NO_BACKGROUND, "1");
     }
     if let Some(model) = job.model() {

@@ -87,8 +87,7 @@ impl Session for Conversation {
 
 impl Conversation {
     fn start(program: Program, job: Arc<Job>, session: Option<&str>) -> Result<Self, StepError> {
-        let child =
-            program.spawn(&job.folder, |command| flags::configure(command, &job, session))?;
+        let child = program.spawn(&job, |command| flags::configure(command, &job, session))?;
         let servers = Vec::from_iter(job.added_tools().next().map(|_| bridge::NAME));
         let mut request = json!({ "subtype": "initialize", "sdkMcpServers": servers });
         if let Some(instructions) = job.prompt.instructions() {

@@ -34,7 +34,7 @@ pub(super) fn prepare(
 
 impl Agent for Codex {
     fn start(self: Box<Self>, job: Arc<Job>) -> Result<Box<dyn Session>, StepError> {
-        let child = self.0.spawn(&job.folder, |command| _ = command.arg("app-server"))?;
+        let child = self.0.spawn(&job, |command| _ = command.arg("app-server"))?;
         Ok(Box::new(Thread {
             rpc: Rpc::new(child),
             id: String::new(),
@@ -157,7 +157,7 @@ impl Thread {
     async fn start(&mut self) -> Result<Value, StepError> {
         self.recap = self.job.recap();
         let tools = self.job.added_tools().map(|tool| {
-            json!({ "type": "function", "name": tool.name, "description": tool.description, "inputSchema": tool.input_schema })
+            json!({ "type": "function", "name": tool.name, "description": tool.description, "inputSchema": super::tool_schema::for_models(&tool.input_schema) })
         });
         let mut params = thread_settings(&self.job);
         params["dynamicTools"] = tools.collect();

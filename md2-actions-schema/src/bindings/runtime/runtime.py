@@ -42,7 +42,7 @@ class RunReport(t.TypedDict):
 
     runId: str
     status: str
-    """`completed`, `failed`, `okButNotAfter` or `cancelled`."""
+    """`completed`, `failed`, `okButNotAfter`, `cancelled` or `waiting`."""
     output: t.Any
     steps: list[StepReport]
     error: t.NotRequired[str]

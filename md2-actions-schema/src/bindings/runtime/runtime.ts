@@ -33,7 +33,7 @@ export interface StepReport {
 /** How a run ended. */
 export interface RunReport {
   runId: string;
-  /** `completed`, `failed`, `okButNotAfter` or `cancelled`. */
+  /** `completed`, `failed`, `okButNotAfter`, `cancelled` or `waiting`. */
   status: string;
   output: unknown;
   steps: StepReport[];

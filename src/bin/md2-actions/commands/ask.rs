@@ -1,10 +1,9 @@
-//! Questions for the person at the terminal.
+//! Asks the person at the terminal for the values that a request lacks.
 
 use std::io::{IsTerminal, stderr, stdin};
 
 use inquire::{Confirm, InquireError, Select, Text};
 use md2_actions::{Form, Param, ParamKind, Request, Type};
-use serde_json::Value;
 
 use crate::view::clean;
 
@@ -70,23 +69,4 @@ fn choose<'a>(
     Select::new(question, labels.map(|label| clean(label)).collect())
         .raw_prompt()
         .map(|choice| choice.index)
-}
-
-/// Whether the agent may go ahead, or `None` for Ctrl-C. Without a terminal, it may not.
-pub(super) fn approval(tool: &str, input: &Value) -> Option<bool> {
-    if !is_terminal() {
-        return Some(false);
-    }
-    match Confirm::new(&clean(&format!("Allow {tool} {input}?"))).with_default(false).prompt() {
-        Err(InquireError::OperationInterrupted) => None,
-        answer => Some(answer.unwrap_or(false)),
-    }
-}
-
-/// The next line that is not blank, or `None` at the end of input.
-pub(super) fn turn() -> Option<String> {
-    let lines = std::io::BufRead::split(stdin().lock(), b'\n').map_while(Result::ok);
-    lines
-        .map(|line| String::from_utf8_lossy(&line).trim_end().to_owned())
-        .find(|line| !line.is_empty())
 }

@@ -2,7 +2,7 @@
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use md2_actions::{HistoryQuery, Project, RunRecord, Schedule};
+use md2_actions::{HistoryQuery, Project, RunRecord, Schedule, Status};
 use serde_json::json;
 
 use super::Outcome;
@@ -72,6 +72,13 @@ fn show_record(record: &RunRecord) {
         step.commits
             .iter()
             .for_each(|it| view::line(&paint(DIM, &format!("commit {} {}", it.id, it.subject))));
+    }
+    if record.status == Status::Waiting {
+        view::line(&view::open_questions(&start.run_id, &record.questions));
+    }
+    // A flow can fail with no failed step, by its timeout or its output.
+    if let Some(error) = record.error.as_ref().filter(|_| record.start.version() > 1) {
+        view::line(&view::clean(error));
     }
 }
 

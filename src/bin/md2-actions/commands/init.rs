@@ -60,6 +60,7 @@ pub(super) fn init(root: &Path, json: bool) -> Outcome {
     files.retain(|(name, _)| !project.root().join(name).exists());
     let schemas = [
         ("action", schema::action_schema(catalog.host())),
+        ("yaml", schema::yaml_schema(catalog.host())),
         ("markdown", schema::markdown_schema(catalog.host())),
         ("settings", md2_actions::settings_schema()),
     ];

@@ -71,6 +71,7 @@ pub(super) fn schema(open: impl Fn() -> Result<Project, Refusal>, which: SchemaC
     let catalog = || open().map(|project| project.catalog());
     let schema = match which {
         SchemaCommand::Action => schema::action_schema(catalog()?.host()),
+        SchemaCommand::Yaml => schema::yaml_schema(catalog()?.host()),
         SchemaCommand::Markdown => schema::markdown_schema(catalog()?.host()),
         SchemaCommand::Manifest => schema::manifest_schema(catalog()?.host()),
         SchemaCommand::Config => md2_actions::settings_schema(),

@@ -1,7 +1,10 @@
 //! What each command does.
 
 mod ask;
+mod batch;
 mod bindings;
+mod desk;
+mod follow;
 mod history;
 mod init;
 mod inspect;
@@ -39,6 +42,12 @@ pub(crate) fn execute(Cli { root, json, mut command }: Cli) -> Outcome {
         }
         Command::Resume { run } => {
             with_runtime(open()?, async |project| run::resume(project, &run, json).await)
+        }
+        Command::Answer(args) => {
+            with_runtime(open()?, async |project| run::answer(project, args, json).await)
+        }
+        Command::Cancel { run } => {
+            with_runtime(open()?, async |project| run::cancel(project, &run, json).await)
         }
         Command::History(args) => history::history(&open()?, args, json),
         Command::Schedule(command) => {

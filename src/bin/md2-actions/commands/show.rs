@@ -1,26 +1,25 @@
 //! `show`: an action's contract, and its chain.
 
-use std::collections::HashMap;
-
-use md2_actions::flow::Outline;
-use md2_actions::{Action, Body, Form, Phase, Project, ToolLimit, schema};
+use md2_actions::flow::{Outline, Part};
+use md2_actions::{Action, Body, Form, Project, ToolLimit, schema};
 use serde_json::json;
 
 use super::Outcome;
 use crate::Exit;
 use crate::view::{self, BOLD, DIM, clean, paint};
 
-/// A deeper chain is drawn no further to the right.
-const MAX_INDENT: usize = 20;
-
 pub(super) fn show(project: &Project, name: &str, mermaid: bool, json: bool) -> Outcome {
     let catalog = project.catalog();
     let (action, form) = (catalog.find(name)?, Form::new(&catalog, name)?);
-    let outline = Outline::new(&catalog, name)?;
-    let chain = chain(&outline);
+    let parts = Outline::new(&catalog, name)?.parts;
     if json {
-        let link = |it: &Visit| json!({ "from": it.from, "action": it.action.id, "phase": it.phase, "condition": it.condition });
-        view::json(&json!({
+        let link = |it: &Part| {
+            let from = &parts[it.parent.filter(|_| !it.is_step)?].id;
+            Some(
+                json!({ "from": from, "action": it.id, "phase": it.phase, "condition": it.condition }),
+            )
+        };
+        let mut shown = json!({
             "id": action.id,
             "label": action.label,
             "description": action.description,
@@ -29,10 +28,14 @@ pub(super) fn show(project: &Project, name: &str, mermaid: bool, json: bool) -> 
             "form": form,
             "args": schema::args_schema(action),
             "output": schema::output_schema(action),
-            "links": chain.iter().filter(|it| it.from.is_some()).map(link).collect::<Vec<_>>(),
-        }));
+            "links": parts.iter().filter_map(link).collect::<Vec<_>>(),
+        });
+        if parts.iter().any(|part| part.is_step) {
+            shown["steps"] = json!(parts);
+        }
+        view::json(&shown);
     } else if mermaid {
-        view::raw(&flowchart(&chain));
+        view::raw(&view::flowchart(&parts));
     } else {
         view::line(&format!(
             "{} {}",
@@ -47,7 +50,7 @@ pub(super) fn show(project: &Project, name: &str, mermaid: bool, json: bool) -> 
                 .map(|(name, value)| [name.into(), value]),
         );
         view::line("");
-        chain.iter().for_each(|visit| view::line(&tree_line(visit)));
+        parts.iter().for_each(|part| view::line(&view::tree_line(part)));
     }
     Ok(Exit::Success)
 }
@@ -66,6 +69,7 @@ fn contract(action: &Action, form: &Form) -> Vec<(&'static str, String)> {
     ];
     match &action.body {
         Body::Command(command) => rows.push(("command", command.line.as_str().into())),
+        Body::Flow(flow) => rows.push(("returns", flow.returns().unwrap_or_default())),
         Body::Tool(tool) => rows.push(("tool", tool.tool.clone())),
         Body::Agent(agent) => {
             let tools = match &agent.tools {
@@ -108,8 +112,14 @@ fn contract(action: &Action, form: &Form) -> Vec<(&'static str, String)> {
     rows.extend(form.params.iter().map(|it| {
         ("param", format!("{}: {}{}", it.id, it.label, need(it.required, it.default.clone())))
     }));
+    let tokens = action.budget.and_then(|it| it.tokens).map(|tokens| format!("{tokens} tokens"));
+    let limits =
+        tokens.into_iter().chain(action.budget.and_then(|it| it.usd).map(|usd| format!("${usd}")));
     rows.extend([
         ("output", action.output.as_ref().map(ToString::to_string).unwrap_or_default()),
+        ("budget", limits.collect::<Vec<_>>().join(", ")),
+        ("secrets", action.secrets.join(", ")),
+        ("worktree", if action.creates_worktree { "made if the card has none" } else { "" }.into()),
         ("on state", action.on_state.clone().unwrap_or_default()),
         (
             "timeout",
@@ -125,83 +135,4 @@ fn contract(action: &Action, form: &Form) -> Vec<(&'static str, String)> {
         ),
     ]);
     rows
-}
-
-/// A part of the outline, with the action that links to it.
-struct Visit<'a> {
-    action: &'a Action,
-    from: Option<&'a str>,
-    phase: Phase,
-    condition: Option<&'a str>,
-    depth: usize,
-    is_repeat: bool,
-}
-
-fn chain(outline: &Outline) -> Vec<Visit<'_>> {
-    let visits = outline.parts.iter().filter_map(|part| {
-        let from = part.parent.and_then(|parent| outline.parts[parent].action.as_ref());
-        Some(Visit {
-            action: part.action.as_ref()?,
-            from: from.map(|action| &*action.id),
-            phase: part.phase,
-            condition: part.condition.as_deref(),
-            depth: part.depth,
-            is_repeat: part.is_repeat,
-        })
-    });
-    visits.collect()
-}
-
-fn link_text(visit: &Visit) -> String {
-    visit.condition.map_or_else(|| visit.phase.to_string(), |condition| format!("on /{condition}/"))
-}
-
-fn tree_line(visit: &Visit) -> String {
-    let action = visit.action;
-    let lead = match visit.depth {
-        0 => String::new(),
-        depth => format!("{}└ {} ", "  ".repeat(depth.min(MAX_INDENT) - 1), link_text(visit)),
-    };
-    let remark = match action.retry.attempts {
-        _ if visit.is_repeat && action.links().next().is_some() => ", as above".into(),
-        1 => String::new(),
-        attempts => format!(", up to {attempts} attempts"),
-    };
-    format!(
-        "{}{} {}",
-        paint(DIM, &lead),
-        paint(BOLD, &action.label),
-        paint(DIM, &format!("({}{remark})", action.id))
-    )
-}
-
-fn flowchart(chain: &[Visit]) -> String {
-    // Mermaid reads a numeric entity as the character, and never as syntax.
-    let escape = |text: &str| -> String {
-        text.chars()
-            .map(|c| {
-                if c.is_alphanumeric() || c == ' ' {
-                    c.into()
-                } else {
-                    format!("#{};", u32::from(c))
-                }
-            })
-            .collect()
-    };
-    let (mut text, mut numbers) = (String::from("flowchart TD\n"), HashMap::new());
-    for visit in chain {
-        let next = numbers.len();
-        let number = *numbers.entry(&*visit.action.id).or_insert(next);
-        if !visit.is_repeat {
-            text += &format!("    n{number}[\"{}\"]\n", escape(&visit.action.label));
-        }
-        if let Some(from) = visit.from {
-            text += &format!(
-                "    n{} -->|\"{}\"| n{number}\n",
-                numbers[from],
-                escape(&link_text(visit))
-            );
-        }
-    }
-    text
 }

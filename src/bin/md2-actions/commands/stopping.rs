@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use futures::future::select;
+use futures::stream::{self, BoxStream};
 use futures::{FutureExt, Stream, StreamExt};
 use md2_actions::Refusal;
 
@@ -13,24 +14,26 @@ const BACKLOG: usize = 32;
 /// After a signal, output that nobody has read for this long is given up.
 const PATIENCE: Duration = Duration::from_secs(1);
 
-/// Listens from now on for a request to stop. Steps run in groups of their own, and so miss Ctrl-C.
+/// One item for each request to stop. It never ends.
+pub(super) type Signals = BoxStream<'static, ()>;
+
+/// Listens from now on for requests to stop. Steps run in groups of their own, and so miss Ctrl-C.
 #[cfg(unix)]
-pub(super) fn interrupted() -> Result<impl Future<Output = ()>, Refusal> {
+pub(super) fn signals() -> Result<Signals, Refusal> {
     use tokio::signal::unix::{SignalKind, signal};
 
     let hangup = (!ignores_hangup()).then(SignalKind::hangup);
     let kinds = [SignalKind::interrupt(), SignalKind::terminate()].into_iter().chain(hangup);
-    let mut signals =
+    let signals =
         kinds.map(signal).collect::<Result<Vec<_>, _>>().map_err(io_refusal("signals"))?;
-    Ok(async move {
-        futures::future::select_all(signals.iter_mut().map(|signal| Box::pin(signal.recv()))).await;
-    })
+    let streams = signals.into_iter().map(|mut it| stream::poll_fn(move |cx| it.poll_recv(cx)));
+    Ok(stream::select_all(streams).boxed())
 }
 
 #[cfg(windows)]
-pub(super) fn interrupted() -> Result<impl Future<Output = ()>, Refusal> {
+pub(super) fn signals() -> Result<Signals, Refusal> {
     let mut signal = tokio::signal::windows::ctrl_c().map_err(io_refusal("signals"))?;
-    Ok(async move { signal.recv().await.unwrap_or_default() })
+    Ok(stream::poll_fn(move |cx| signal.poll_recv(cx)).boxed())
 }
 
 /// Whether this was started by `nohup`, which a handler would undo.
@@ -47,13 +50,13 @@ fn ignores_hangup() -> bool {
     }
 }
 
-/// Reads `events` to their end, and calls `cancel` when `stop` is ready.
+/// Reads `events` to their end, and calls `cancel` for each signal.
 ///
 /// `show` gets them on a thread of its own, so that a full pipe does not keep a signal waiting.
 pub(super) async fn drive<T: Send + 'static>(
     events: impl Stream<Item = T>,
-    stop: impl Future<Output = ()>,
-    cancel: impl FnOnce(),
+    mut signals: Signals,
+    cancel: impl Fn(),
     show: impl FnOnce(&mut dyn Iterator<Item = T>) + Send + 'static,
 ) {
     let (sender, receiver) = async_channel::bounded(BACKLOG);
@@ -65,12 +68,13 @@ pub(super) async fn drive<T: Send + 'static>(
         sender.close();
     };
     let given_up = async {
-        stop.await;
+        signals.next().await;
         cancel();
         let (is_stuck, mut was_stuck) = (|| sender.is_full() || sender.is_closed(), false);
         while !(was_stuck && is_stuck()) {
             was_stuck = is_stuck();
-            tokio::time::sleep(PATIENCE).await;
+            let again = signals.by_ref().for_each(async |()| cancel());
+            let _ = tokio::time::timeout(PATIENCE, again).await;
         }
         sender.close();
     };

@@ -2,24 +2,31 @@
 
 use std::collections::HashMap;
 use std::path::Path;
+use std::time::Duration;
 
+use futures::{FutureExt, StreamExt};
 use md2_actions::{Catalog, Cause, Event, Project, WatchEvent};
 
-use super::stopping::{drive, interrupted};
+use super::stopping::{drive, signals};
 use super::{Outcome, io_refusal};
 use crate::Exit;
-use crate::view::{self, BOLD, RunView, paint};
+use crate::view::{self, BOLD, RunStyle, RunView, paint};
+
+/// How long the server goes on after a second signal.
+const LAST_CHANCE: Duration = Duration::from_secs(5);
 
 pub(super) async fn watch(project: &Project) -> Outcome {
-    let (stop, watcher) = (interrupted()?, project.watch()?);
+    let (signals, watcher) = (signals()?, project.watch()?);
     let control = watcher.control();
+    control.live_events(true);
     show_errors(&project.catalog());
     view::note(&format!("watching {}", view::clean(&project.root().to_string_lossy())));
-    drive(watcher, stop, || control.stop(), show).await;
+    let project = project.clone();
+    drive(watcher, signals, || control.stop(), move |events| show(&project, events)).await;
     Ok(Exit::Cancelled)
 }
 
-fn show(events: &mut dyn Iterator<Item = WatchEvent>) {
+fn show(project: &Project, events: &mut dyn Iterator<Item = WatchEvent>) {
     let mut views = HashMap::new();
     for event in events {
         match event {
@@ -32,13 +39,16 @@ fn show(events: &mut dyn Iterator<Item = WatchEvent>) {
                 let why = if cause == Cause::Schedule { "scheduled" } else { "triggered" };
                 let line = format!("{why}: {action} {}", context.paths().join(", "));
                 view::note(&paint(BOLD, line.trim_end()));
-                views.insert(run_id, RunView::new(false, false));
+                views
+                    .insert(run_id, RunView::new(RunStyle::of(&project.catalog(), &action), false));
             }
-            WatchEvent::Run { run_id, event: Event::RunEnded { report, .. }, .. } => {
-                views.remove(&run_id).into_iter().for_each(|mut view| view.conclude(&report));
-            }
-            WatchEvent::Run { run_id, event, .. } => {
-                views.get_mut(&run_id).into_iter().for_each(|view| view.show(&event))
+            WatchEvent::Run { run_id, step, event, .. } => {
+                if let Some(view) = views.get_mut(&run_id) {
+                    view.show(step.as_deref(), &event);
+                }
+                if matches!(event, Event::RunEnded { .. }) {
+                    views.remove(&run_id);
+                }
             }
             _ => {}
         }
@@ -55,8 +65,17 @@ fn show_errors(catalog: &Catalog) {
 
 pub(super) async fn serve(root: &Path) -> Outcome {
     let (input, output) = (std::io::stdin(), std::io::stdout());
-    md2_actions::serve::serve(|| Project::builder(root), input, output, interrupted()?)
-        .await
-        .map_err(io_refusal("stdin"))?;
-    Ok(Exit::Success)
+    let (mut first, later) = (signals()?, signals()?);
+    let stop = first.next().map(drop);
+    // A `finally` may never end, and there must be a way out of that.
+    let insisted = async {
+        later.take(2).count().await;
+        tokio::time::sleep(LAST_CHANCE).await;
+    };
+    tokio::select! {
+        served = md2_actions::serve::serve(|| Project::builder(root), input, output, stop) => {
+            served.map(|()| Exit::Success).map_err(io_refusal("stdin"))
+        }
+        () = insisted => Ok(Exit::Cancelled),
+    }
 }

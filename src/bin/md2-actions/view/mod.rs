@@ -1,6 +1,10 @@
 //! What people and programs see. A closed stdout or stderr is no error: the work goes on.
 
+mod batch;
 mod diagnostics;
+mod outline;
+mod progress;
+mod reports;
 mod runs;
 
 use std::io::{BufWriter, Write};
@@ -12,8 +16,11 @@ use anstream::adapter::strip_str;
 use serde::Serialize;
 use serde_json::Value;
 
+pub(crate) use batch::BatchView;
 pub(crate) use diagnostics::{diagnostic, refusal, refusal_json};
-pub(crate) use runs::{BatchView, RunView, dry_run, step_line};
+pub(crate) use outline::{flowchart, tree_line};
+pub(crate) use reports::{conclusion, dry_run, open_questions, step_line};
+pub(crate) use runs::{RunStyle, RunView};
 
 pub(crate) const BOLD: Style = Style::new().bold();
 pub(crate) const DIM: Style = Style::new().dimmed();

@@ -1,278 +1,244 @@
-//! Runs as they go. Steps' output goes to stdout and stderr, and all else to stderr.
+//! A run as it goes. Steps' output goes to stdout and stderr, and all else to stderr.
 
+use std::collections::HashMap;
 use std::io::{IsTerminal, Write, stderr, stdout};
-use std::time::Duration;
 
-use indicatif::{ProgressBar, ProgressStyle};
+use md2_actions::flow::Outline;
 use md2_actions::{
-    Channel, Event, Kind, Phase, PlannedStep, Refusal, Report, Status, StepReport, StepStatus,
-    ToolOutcome,
+    Body, Catalog, Channel, Diagnostic, Event, Kind, Report, Status, StepReport, ToolOutcome,
 };
 
-use super::{
-    BOLD, DIM, GREEN, RED, YELLOW, clean, clean_lines, count, diagnostic, line, note, output_text,
-    paint, raw,
-};
+use super::progress::{Spinners, is_live_terminal};
+use super::reports::{conclusion, place, step_line, with_item};
+use super::{BOLD, DIM, YELLOW, clean, clean_lines, diagnostic, note, output_text, paint, raw};
 
 const MAX_DETAIL_BYTES: usize = 120;
+/// A longer line of a branch is shown in parts.
+const MAX_LINE_BYTES: usize = 64 << 10;
 
-fn is_live_terminal() -> bool {
-    stderr().is_terminal() && *super::HAS_COLOUR
+/// What an action's definition means for how its runs are shown.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct RunStyle {
+    /// Whether steps can mix their output, so that each line names its step.
+    has_branches: bool,
+    /// Whether the run's output is no step's.
+    has_returns: bool,
 }
 
-fn progress_bar(bar: ProgressBar, template: &str) -> ProgressBar {
-    let bar = bar.with_style(ProgressStyle::with_template(template).expect("a valid template"));
-    bar.enable_steady_tick(Duration::from_millis(100));
-    bar
-}
-
-fn place(phase: Phase, attempt: u32) -> String {
-    if attempt == 1 { phase.to_string() } else { format!("{phase}, attempt {attempt}") }
-}
-
-pub(crate) fn step_line(label: &str, step: &StepReport) -> String {
-    let mark = match step.status {
-        StepStatus::Completed => paint(GREEN, "✓"),
-        StepStatus::Cancelled => paint(YELLOW, "■"),
-        _ => paint(RED, "✗"),
-    };
-    let facts =
-        format!("({}, {:.2}s)", place(step.phase, step.attempt), step.duration_ms as f64 / 1000.0);
-    let error =
-        step.error.as_ref().map(|error| format!(" {}", paint(RED, error))).unwrap_or_default();
-    format!("{mark} {} {}{error}", paint(BOLD, label), paint(DIM, &facts))
+impl RunStyle {
+    pub(crate) fn of(catalog: &Catalog, action: &str) -> Self {
+        let parts = Outline::new(catalog, action).map(|outline| outline.parts).unwrap_or_default();
+        let body = parts.first().and_then(|root| Some(&root.action.as_ref()?.body));
+        Self {
+            has_branches: parts.iter().any(|part| part.is_parallel || part.each.is_some()),
+            has_returns: matches!(body, Some(Body::Flow(flow)) if flow.returns().is_some()),
+        }
+    }
 }
 
 /// Shows one run.
 pub(crate) struct RunView {
-    is_silent: bool,
-    is_animated: bool,
+    style: RunStyle,
     /// Whether stdout and stderr are terminals, which get no control characters.
     terminals: (bool, bool),
-    label: String,
-    kind: Kind,
-    has_streamed: bool,
+    running: HashMap<String, Running>,
     /// The channel whose last line is not finished.
     open_line: Option<Channel>,
-    spinner: Option<ProgressBar>,
+    spinners: Option<Spinners>,
+    shown_warnings: usize,
+}
+
+struct Running {
+    label: String,
+    /// What its lines begin with, in a run with branches.
+    prefix: String,
+    kind: Kind,
+    has_streamed: bool,
+    /// For stdout and stderr, the start of a line whose end has not come.
+    unfinished: [String; 2],
 }
 
 impl RunView {
-    pub(crate) fn new(is_silent: bool, may_animate: bool) -> Self {
+    pub(crate) fn new(style: RunStyle, may_animate: bool) -> Self {
         Self {
-            is_silent,
-            is_animated: may_animate && is_live_terminal(),
+            style,
             terminals: (stdout().is_terminal(), stderr().is_terminal()),
-            label: String::new(),
-            kind: Kind::Command,
-            has_streamed: false,
+            running: HashMap::new(),
             open_line: None,
-            spinner: None,
+            spinners: (may_animate && is_live_terminal()).then(Spinners::new),
+            shown_warnings: 0,
         }
     }
 
-    pub(crate) fn show(&mut self, event: &Event) {
-        if self.is_silent {
-            return;
+    /// Draws the spinners if `is_wanted`, unless that would wipe an unfinished line.
+    pub(crate) fn animate(&self, is_wanted: bool) {
+        match &self.spinners {
+            Some(spinners) if is_wanted && self.open_line.is_none() => spinners.show(),
+            Some(spinners) => spinners.hide(),
+            None => {}
         }
-        let detail = |text: String| {
-            paint(DIM, &format!("  {}", &text[..text.floor_char_boundary(MAX_DETAIL_BYTES)]))
-        };
+    }
+
+    pub(crate) fn show(&mut self, step: Option<&str>, event: &Event) {
+        let step = step.unwrap_or_default();
         match event {
             Event::Queued => self.say(&paint(YELLOW, "waiting for another run on this card")),
-            Event::Started { warnings, .. } => {
-                warnings.iter().for_each(|it| self.say(diagnostic(it, None).trim_end()))
-            }
-            Event::StepStarted { label, kind, phase, attempt, .. } => {
-                (self.label, self.kind, self.has_streamed) = (label.clone(), *kind, false);
-                if !self.is_animated {
-                    self.say(&format!(
-                        "▸ {} {}",
-                        paint(BOLD, label),
-                        paint(DIM, &format!("({})", place(*phase, *attempt)))
-                    ));
+            Event::Started { warnings, .. } => self.warn(warnings),
+            Event::StepStarted { action, label, item, kind, phase, attempt, .. } => {
+                let title = with_item(label, *item);
+                match &mut self.spinners {
+                    _ if matches!(kind, Kind::Flow | Kind::Ask | Kind::Move) => {}
+                    Some(spinners) => spinners.add(step, clean(&title)),
+                    None => {
+                        let place = format!("({})", place(*phase, *attempt));
+                        self.say(&format!("▸ {} {}", paint(BOLD, &title), paint(DIM, &place)));
+                    }
                 }
+                let running = Running {
+                    label: label.clone(),
+                    prefix: format!("{} | ", clean(&with_item(action, *item))),
+                    kind: *kind,
+                    has_streamed: false,
+                    unfinished: Default::default(),
+                };
+                self.running.insert(step.into(), running);
             }
-            Event::Output { channel, text, .. } => self.echo(*channel, text),
-            Event::ToolCall { name, input, .. } if self.kind == Kind::Agent => {
-                self.say(&detail(format!("{name} {input}")))
+            Event::Output { channel, text, .. } => self.echo(step, *channel, text),
+            Event::ToolCall { name, input, .. }
+                if self.running.get(step).is_some_and(|it| it.kind == Kind::Agent) =>
+            {
+                self.detail(step, &format!("{name} {input}"));
             }
             Event::ToolResult { outcome: ToolOutcome::Denied, output, .. } => {
-                self.say(&detail(format!("denied: {output}")))
+                self.detail(step, &format!("denied: {output}"))
             }
             Event::FilesChanged { files, .. } => {
-                self.say(&detail(format!("changed {}", files.join(", "))))
+                self.detail(step, &format!("changed {}", files.join(", ")))
             }
             Event::CommitMade { commit, .. } => {
-                self.say(&detail(format!("commit {:.8} {}", commit.id, commit.subject)))
+                self.detail(step, &format!("commit {:.8} {}", commit.id, commit.subject))
             }
             Event::ApprovalAsked { tool, .. } => {
-                return self.say(&detail(format!("{tool} needs approval")));
+                self.detail(step, &format!("{tool} needs approval"));
+                self.animate(false);
             }
-            Event::ApprovalWithdrawn { .. } => {
-                self.say(&detail("the request was withdrawn, so an answer does nothing".into()))
+            Event::ApprovalWithdrawn { .. } => self.detail(step, "the request was withdrawn"),
+            Event::WaitingForInput | Event::QuestionAsked { .. } => {
+                self.end_lines(step);
+                self.animate(false);
             }
-            Event::WaitingForInput => {
-                self.end_answer();
-                return self.say(&paint(DIM, "Your turn. The end of input (Ctrl-D) finishes."));
-            }
-            Event::StepEnded { step, .. } => {
-                if !self.has_streamed && step.output != "" {
-                    self.echo(Channel::Answer, &output_text(&step.output));
-                }
-                self.end_answer();
-                return self.say(&step_line(&self.label.clone(), step));
-            }
-            Event::UserTurn { .. } | Event::ToolResult { .. } => {}
-            _ => return,
-        }
-        if self.is_animated
-            && self.open_line.is_none()
-            && self.spinner.is_none()
-            && !self.label.is_empty()
-        {
-            let spinner = ProgressBar::new_spinner().with_message(clean(&self.label));
-            self.spinner =
-                Some(progress_bar(spinner, "{spinner:.cyan} {msg:.bold} {elapsed:.dim}"));
+            Event::StepEnded { step: report, .. } => self.step_ended(step, report),
+            Event::RunEnded { report, .. } => self.run_ended(report),
+            _ => {}
         }
     }
 
-    pub(crate) fn conclude(&mut self, report: &Report) {
-        let steps = count(report.steps.len(), "step");
-        self.say(&match (report.status, &report.error) {
-            (Status::Completed, _) => format!(
-                "{} {}",
-                paint(GREEN, "completed"),
-                paint(DIM, &format!("({steps}, run {})", report.run_id))
-            ),
-            (status, error) => {
-                let why =
-                    error.as_ref().map(|error| format!(": {}", clean(error))).unwrap_or_default();
-                let resume = paint(
-                    DIM,
-                    &format!("To go on from there: md2-actions resume {}", report.run_id),
-                );
-                format!("{}{why}\n{resume}", paint(RED, &status.to_string()))
+    fn step_ended(&mut self, step: &str, report: &StepReport) {
+        let is_unseen =
+            |it: &Running| !it.has_streamed && !matches!(it.kind, Kind::Ask | Kind::Move);
+        if report.output != "" && self.running.get(step).is_some_and(is_unseen) {
+            self.echo(step, Channel::Answer, &output_text(&report.output));
+        }
+        self.end_lines(step);
+        if let Some(spinners) = &mut self.spinners {
+            spinners.remove(step);
+        }
+        if let Some(running) = self.running.remove(step) {
+            self.say(&step_line(&running.label, report));
+        }
+    }
+
+    fn run_ended(&mut self, report: &Report) {
+        if self.style.has_returns && report.status == Status::Completed {
+            let break_first = if self.open_line == Some(Channel::Stdout) { "\n" } else { "" };
+            let text = output_text(&report.output);
+            self.write(Channel::Answer, &format!("{break_first}{}\n", text.trim_end_matches('\n')));
+        }
+        self.warn(&report.warnings);
+        self.say(&conclusion(report));
+    }
+
+    fn warn(&mut self, warnings: &[Diagnostic]) {
+        // A run only adds to the warnings that it started with.
+        for warning in warnings.iter().skip(self.shown_warnings) {
+            self.say(diagnostic(warning, None).trim_end());
+        }
+        self.shown_warnings = warnings.len();
+    }
+
+    fn detail(&mut self, step: &str, text: &str) {
+        let named = self.running.get(step).filter(|_| self.style.has_branches);
+        let lead = named.map_or("  ", |running| &running.prefix);
+        self.say(&paint(
+            DIM,
+            &format!("{lead}{}", &text[..text.floor_char_boundary(MAX_DETAIL_BYTES)]),
+        ));
+    }
+
+    fn echo(&mut self, step: &str, channel: Channel, text: &str) {
+        let Some(running) = self.running.get_mut(step) else { return };
+        running.has_streamed |= channel != Channel::Stderr || running.kind == Kind::Command;
+        if !self.style.has_branches {
+            return self.write(channel, text);
+        }
+        let (unfinished, mut lines) =
+            (&mut running.unfinished[usize::from(channel == Channel::Stderr)], String::new());
+        for piece in text.split_inclusive('\n') {
+            *unfinished += piece;
+            if piece.ends_with('\n') || unfinished.len() > MAX_LINE_BYTES {
+                lines.extend([
+                    &running.prefix,
+                    unfinished.strip_suffix('\n').unwrap_or(unfinished),
+                    "\n",
+                ]);
+                unfinished.clear();
             }
-        });
+        }
+        self.write(channel, &lines);
     }
 
-    fn hide_spinner(&mut self) {
-        self.spinner.take().inspect(ProgressBar::finish_and_clear);
+    /// Without branches, a command's output is passed on byte for byte. All else ends its last line.
+    fn end_lines(&mut self, step: &str) {
+        for (index, channel) in [Channel::Stdout, Channel::Stderr].into_iter().enumerate() {
+            if self.running.get(step).is_some_and(|it| !it.unfinished[index].is_empty()) {
+                self.echo(step, channel, "\n");
+            }
+        }
+        if self.open_line == Some(Channel::Answer) {
+            self.write(Channel::Answer, "\n");
+        }
     }
 
-    fn echo(&mut self, channel: Channel, text: &str) {
+    fn write(&mut self, channel: Channel, text: &str) {
         let is_terminal =
             if channel == Channel::Stderr { self.terminals.1 } else { self.terminals.0 };
         let cleaned = is_terminal.then(|| clean_lines(text));
         let text = cleaned.as_deref().unwrap_or(text);
-        let write = || {
-            if channel == Channel::Stderr {
-                drop(stderr().write_all(text.as_bytes()))
-            } else {
-                raw(text)
-            }
-        };
+        if text.is_empty() {
+            return;
+        }
         self.open_line = (!text.ends_with('\n')).then_some(channel);
-        self.has_streamed |= channel != Channel::Stderr || self.kind == Kind::Command;
         if self.open_line.is_some() {
-            // Drawing it again would wipe the unfinished line.
-            self.hide_spinner();
+            self.animate(false);
         }
-        match &self.spinner {
-            Some(spinner) => spinner.suspend(write),
-            None => write(),
-        }
-    }
-
-    /// A command's output is passed on byte for byte, but an answer ends with a line break.
-    fn end_answer(&mut self) {
-        if self.open_line == Some(Channel::Answer) {
-            self.echo(Channel::Answer, "\n");
-        }
+        self.above_spinners(|| match channel {
+            Channel::Stderr => drop(stderr().write_all(text.as_bytes())),
+            _ => raw(text),
+        });
     }
 
     fn say(&mut self, text: &str) {
-        self.hide_spinner();
         let shares_line = self
             .open_line
             .take()
             .is_some_and(|it| it == Channel::Stderr || self.terminals == (true, true));
-        note(&format!("{}{text}", if shares_line { "\n" } else { "" }));
-    }
-}
-
-/// Shows the runs of a for-each: each one's output when it ends, above a progress bar.
-pub(crate) struct BatchView {
-    bar: ProgressBar,
-    failures: usize,
-}
-
-impl BatchView {
-    pub(crate) fn new(records: usize, is_silent: bool) -> Self {
-        let bar = match !is_silent && is_live_terminal() {
-            true => progress_bar(
-                ProgressBar::new(records as u64),
-                "{bar:30.cyan} {pos}/{len} {elapsed:.dim}",
-            ),
-            false => ProgressBar::hidden(),
-        };
-        Self { bar, failures: 0 }
+        self.above_spinners(|| note(&format!("{}{text}", if shares_line { "\n" } else { "" })));
     }
 
-    pub(crate) fn record_ended(&mut self, index: usize, ended: Result<&Report, &Refusal>) {
-        let failure = match ended {
-            Ok(report) if report.status == Status::Completed => None,
-            Ok(report) => Some(report.error.clone().unwrap_or_else(|| report.status.to_string())),
-            Err(refusal) => Some(refusal.to_string()),
-        };
-        self.failures += usize::from(failure.is_some());
-        self.bar.inc(1);
-        self.bar.suspend(|| {
-            if let Some(output) =
-                ended.ok().map(|report| &report.output).filter(|it| !it.is_null() && **it != "")
-            {
-                let text = format!("{}\n", output_text(output).trim_end_matches('\n'));
-                raw(&if stdout().is_terminal() { clean_lines(&text) } else { text });
-            }
-            note(&match failure {
-                None => format!("{} record {index}", paint(GREEN, "✓")),
-                Some(why) => format!("{} record {index} {}", paint(RED, "✗"), paint(RED, &why)),
-            });
-        });
-    }
-
-    pub(crate) fn conclude(&self, was_cancelled: bool) {
-        let status = match self.failures {
-            _ if was_cancelled => Status::Cancelled,
-            0 => Status::Completed,
-            _ => Status::Failed,
-        };
-        self.bar.finish_and_clear();
-        note(&format!(
-            "{status}: {}, {} failed",
-            count(self.bar.position() as usize, "record"),
-            self.failures
-        ));
-    }
-}
-
-pub(crate) fn dry_run(steps: &[PlannedStep]) {
-    for step in steps {
-        let maybe = if step.conditional { ", conditional" } else { "" };
-        line(&format!(
-            "{} {}",
-            paint(BOLD, &step.action),
-            paint(DIM, &format!("({} {}{maybe})", step.phase, step.kind))
-        ));
-        let call = step
-            .tool
-            .as_ref()
-            .zip(step.input.as_ref())
-            .map(|(tool, input)| format!("{tool} {input}"));
-        let text = step.command.as_ref().or(step.prompt.as_ref()).or(call.as_ref());
-        text.into_iter()
-            .flat_map(|text| text.lines())
-            .for_each(|text| line(&format!("    {}", clean(text))));
+    fn above_spinners(&self, write: impl FnOnce()) {
+        match &self.spinners {
+            Some(spinners) => spinners.above(write),
+            None => write(),
+        }
     }
 }

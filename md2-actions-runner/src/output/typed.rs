@@ -92,7 +92,7 @@ fn resembles(ty: &Type, value: &Value) -> bool {
             items.first().is_none_or(|first| resembles(item, first))
         }
         (Type::String | Type::Enum(_), Value::String(_))
-        | (Type::Number, Value::Number(_))
+        | (Type::Number | Type::Integer, Value::Number(_))
         | (Type::Boolean, Value::Bool(_))
         | (Type::Map, Value::Object(_))
         | (Type::Any, _) => true,

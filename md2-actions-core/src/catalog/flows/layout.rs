@@ -1,0 +1,132 @@
+//! Which steps of a flow can see which.
+//!
+//! A step sees only those that are sure to have ended before it, so no value depends on which
+//! branch was faster.
+
+use std::collections::HashMap;
+use std::iter::successors;
+
+use crate::flow::{Each, Flow, Step, Task};
+
+/// The place of a template in a flow. Steps go by their numbers.
+#[derive(Clone, Copy)]
+pub(super) enum Viewpoint {
+    /// Before the first step.
+    Start,
+    /// In a step's `each`, which has no item of its own yet.
+    Items(usize),
+    Step(usize),
+    /// In `returns`.
+    End,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Sight {
+    Whole,
+    /// One failed attempt, from the step's own `between`.
+    Attempt,
+}
+
+/// The kind of list that a step stands in.
+#[derive(Clone, Copy, PartialEq)]
+enum List {
+    Steps,
+    Parallel,
+    Between,
+    OnFailure,
+    Finally,
+}
+
+#[derive(Clone, Copy)]
+struct Placed<'a> {
+    step: &'a Step,
+    parent: Option<usize>,
+    list: List,
+}
+
+#[derive(Default)]
+pub(super) struct Layout<'a> {
+    by_number: HashMap<usize, Placed<'a>>,
+    by_id: HashMap<&'a str, Vec<&'a Step>>,
+}
+
+impl<'a> Layout<'a> {
+    pub(super) fn of(flow: &'a Flow) -> Self {
+        let mut layout = Self::default();
+        layout.add(&flow.steps, None, List::Steps);
+        layout.add(&flow.on_failure, None, List::OnFailure);
+        layout.add(&flow.finally, None, List::Finally);
+        layout
+    }
+
+    fn add(&mut self, steps: &'a [Step], parent: Option<usize>, list: List) {
+        for step in steps {
+            self.by_number.insert(step.number, Placed { step, parent, list });
+            if let Some(id) = &step.id {
+                self.by_id.entry(id).or_default().push(step);
+            }
+            let inner =
+                if matches!(step.task, Task::Parallel(_)) { List::Parallel } else { List::Steps };
+            self.add(step.inner(), Some(step.number), inner);
+            self.add(&step.between, Some(step.number), List::Between);
+        }
+    }
+
+    pub(super) fn ids(&self) -> impl Iterator<Item = &str> {
+        self.by_id.keys().copied()
+    }
+
+    /// The steps with this id, in written order.
+    pub(super) fn called(&self, id: &str) -> impl Iterator<Item = &'a Step> {
+        self.by_id.get(id).into_iter().flatten().copied()
+    }
+
+    /// A step, and then each step around it.
+    fn outwards(&self, number: usize) -> impl Iterator<Item = Placed<'a>> {
+        let placed = |number| self.by_number.get(&number).copied();
+        successors(placed(number), move |inner| placed(inner.parent?))
+    }
+
+    /// The `each` whose item is known here, and the number of its step.
+    pub(super) fn nearest_each(&self, at: Viewpoint) -> Option<(usize, &'a Each)> {
+        let (number, own) = match at {
+            Viewpoint::Step(number) => (number, 0),
+            Viewpoint::Items(number) => (number, 1),
+            Viewpoint::Start | Viewpoint::End => return None,
+        };
+        self.outwards(number)
+            .skip(own)
+            .find_map(|Placed { step, .. }| Some((step.number, step.each.as_ref()?)))
+    }
+
+    /// How much of `target` can be seen from here, or why nothing can.
+    pub(super) fn sees(&self, at: Viewpoint, target: &Step) -> Result<Sight, &'static str> {
+        const LATER: &str = "it has not ended by then";
+        let around: Vec<_> = match at {
+            Viewpoint::Start => return Err(LATER),
+            Viewpoint::Items(number) | Viewpoint::Step(number) => self.outwards(number).collect(),
+            Viewpoint::End => Vec::new(),
+        };
+        if around.iter().any(|outer| outer.step.number == target.number) {
+            let is_between =
+                |inner: &Placed| inner.parent == Some(target.number) && inner.list == List::Between;
+            return if around.iter().any(is_between) { Ok(Sight::Attempt) } else { Err(LATER) };
+        }
+        // Go outwards from the target, to where the two ways part.
+        for theirs in self.outwards(target.number) {
+            if theirs.step.number != target.number && theirs.step.each.is_some() {
+                return Err("it is inside an `each`; read the list that that step gives");
+            }
+            let Some(ours) = around.iter().find(|ours| ours.parent == theirs.parent) else {
+                continue;
+            };
+            return match (ours.list, theirs.list) {
+                (List::Parallel, List::Parallel) => Err("it is in another branch of `parallel`"),
+                (List::OnFailure, List::Finally) => Ok(Sight::Whole),
+                _ if theirs.step.number < ours.step.number => Ok(Sight::Whole),
+                _ => Err(LATER),
+            };
+        }
+        Ok(Sight::Whole)
+    }
+}

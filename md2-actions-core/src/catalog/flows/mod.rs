@@ -1,0 +1,233 @@
+//! Checks what passes from step to step in a flow.
+
+mod known;
+mod layout;
+
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
+
+use crate::flow::{Detail, Input, Step, Task};
+use crate::text::did_you_mean;
+use crate::{Action, Code, Diagnostic, Field, Placeholder, Template, Type};
+use known::Known;
+use layout::{Layout, Viewpoint};
+
+/// A suggestion compares with every id, so a flow gets only this many problems.
+const MAX_PROBLEMS: usize = 100;
+
+/// The action with an id, unless it is unknown or broken.
+type Find<'a> = &'a dyn Fn(&str) -> Option<&'a Action>;
+
+pub(super) struct FlowChecker<'a> {
+    find: Find<'a>,
+    /// For each action that is used, the args that its `with` is offered to.
+    offered: HashMap<&'a str, Option<Rc<[&'a Field]>>>,
+}
+
+/// The check of one flow.
+struct Check<'a> {
+    find: Find<'a>,
+    action: &'a Action,
+    layout: Layout<'a>,
+    problems: Vec<Diagnostic>,
+}
+
+impl<'a> FlowChecker<'a> {
+    pub(super) fn new(find: Find<'a>) -> Self {
+        Self { find, offered: HashMap::new() }
+    }
+
+    pub(super) fn check(&mut self, action: &'a Action) -> Vec<Diagnostic> {
+        let Some(flow) = action.flow() else { return Vec::new() };
+        let mut check =
+            Check { find: self.find, action, layout: Layout::of(flow), problems: Vec::new() };
+        for step in flow.all_steps() {
+            let (outside, inside) = (Viewpoint::Items(step.number), Viewpoint::Step(step.number));
+            if let Some(each) = &step.each {
+                check.templates(each.items.templates("each"), &step.field, outside);
+                check.items(step, &each.items);
+            }
+            check.templates(step.templates(), &step.field, inside);
+            if let Task::Use { action: used, with, .. } = &step.task
+                && let Some(args) = self.offered_args(used)
+            {
+                check.with(step, used, with, &args);
+            }
+        }
+        check.templates(action.setting.templates().collect(), "", Viewpoint::Start);
+        if let Some(returns) = &flow.returns {
+            check.templates(returns.templates("returns"), "", Viewpoint::End);
+            if let Some(output) = &action.output {
+                check.fits(returns, Viewpoint::End, output, "returns".into());
+            }
+        }
+        check.problems
+    }
+
+    /// The args of an action and of all that it links to, unless one of those is unknown.
+    fn offered_args(&mut self, id: &'a str) -> Option<Rc<[&'a Field]>> {
+        let find = self.find;
+        let collect = || {
+            let (mut args, mut seen, mut stack) = (Vec::new(), HashSet::from([id]), vec![id]);
+            while let Some(id) = stack.pop() {
+                let action = find(id)?;
+                args.extend(&action.args);
+                stack.extend(action.links().map(|(_, id)| id).filter(|id| seen.insert(id)));
+            }
+            Some(args.into())
+        };
+        self.offered.entry(id).or_insert_with(collect).clone()
+    }
+}
+
+impl<'a> Check<'a> {
+    fn report(&mut self, problem: Diagnostic) {
+        if self.problems.len() < MAX_PROBLEMS && !self.problems.contains(&problem) {
+            self.problems.push(problem);
+        }
+    }
+
+    fn templates(&mut self, templates: Vec<(&str, &Template)>, owner: &str, at: Viewpoint) {
+        for (key, template) in templates {
+            for (placeholder, written) in template.written() {
+                if self.problems.len() < MAX_PROBLEMS
+                    && let Err(mut problem) = self.placeholder(placeholder, at)
+                {
+                    problem.message = format!("`{written}` {}", problem.message);
+                    self.report(problem.at(format!("{owner}.{key}").trim_start_matches('.')));
+                }
+            }
+        }
+    }
+
+    /// What is known of a placeholder's value. An error's message is to follow its name.
+    fn placeholder(
+        &self,
+        placeholder: &Placeholder,
+        at: Viewpoint,
+    ) -> Result<Known, Box<Diagnostic>> {
+        let no_field = |path: &str, owner: &str, help: &str| {
+            let message = format!("reads the field `{path}`, which {owner} does not have");
+            Diagnostic::error(Code::UnknownPlaceholder, message).with_help(help)
+        };
+        let texts = || Known::Declared(Type::Array(Type::String.into()));
+        Ok(match placeholder {
+            Placeholder::Step { action: id, path } => {
+                self.output(id, at)?.at_path(path).ok_or_else(|| {
+                    no_field(
+                        path,
+                        &format!("the output of `{id}`"),
+                        "declare it in that step's `output`",
+                    )
+                })?
+            }
+            Placeholder::StepDetail { step, detail } => {
+                self.output(step, at)?;
+                if *detail == Detail::ChangedFiles { texts() } else { Known::Text }
+            }
+            Placeholder::Item(path) => {
+                let each = self.layout.nearest_each(at);
+                let items =
+                    each.map(|(number, each)| self.input(&each.items, Viewpoint::Items(number)));
+                let item = items.and_then(Known::item).unwrap_or(Known::Anything);
+                item.at_path(path)
+                    .ok_or_else(|| no_field(path, "an item", "lines of text have no fields"))?
+            }
+            Placeholder::Arg(name) => {
+                let arg = self.action.args.iter().find(|arg| arg.name == *name);
+                arg.map_or(Known::Anything, |arg| Known::Declared(arg.ty.clone()))
+            }
+            Placeholder::Paths => texts(),
+            Placeholder::Data(_) | Placeholder::Param(_) => Known::Anything,
+            _ => Known::Text,
+        })
+    }
+
+    /// The output of the step, or of the flow's own link, that `id` means at this point.
+    fn output(&self, id: &str, at: Viewpoint) -> Result<Known, Box<Diagnostic>> {
+        let sights: Vec<_> =
+            self.layout.called(id).map(|step| (step, self.layout.sees(at, step))).collect();
+        if let Some((step, Ok(sight))) = sights.iter().rfind(|(_, sight)| sight.is_ok()) {
+            return Ok(Known::of_step(step, *sight == layout::Sight::Attempt, self.find));
+        }
+        let mut earlier_links = self.action.on_before.iter().chain(&self.action.retry.between);
+        if earlier_links.any(|link| link == id) {
+            return Ok(Known::of_action((self.find)(id)));
+        }
+        let error = |message: String| Diagnostic::error(Code::UnknownPlaceholder, message);
+        Err(Box::new(match sights.first() {
+            Some((_, Err(why))) => error(format!("cannot see the step `{id}`: {why}")),
+            _ => error("reads a step that this flow does not have".into()).with_help(
+                did_you_mean(id, self.layout.ids())
+                    .unwrap_or_else(|| "give that step an `id`".into()),
+            ),
+        }))
+    }
+
+    fn input(&self, input: &Input, at: Viewpoint) -> Known {
+        match input {
+            _ if let Some(placeholder) = input.sole_placeholder() => {
+                self.placeholder(placeholder, at).unwrap_or(Known::Anything)
+            }
+            Input::Literal(value) => Known::Literal(value.clone()),
+            Input::Text(text) if text.placeholders().next().is_none() => {
+                Known::Literal(text.as_str().into())
+            }
+            Input::Text(_) => Known::Text,
+            Input::List(items) => {
+                Known::List(items.iter().map(|item| self.input(item, at)).collect())
+            }
+            Input::Object(entries) => Known::Object(
+                entries.iter().map(|(key, entry)| (key.clone(), self.input(entry, at))).collect(),
+            ),
+        }
+    }
+
+    fn items(&mut self, step: &Step, items: &Input) {
+        let known = self.input(items, Viewpoint::Items(step.number));
+        let message = format!("must be a list or text, not {known}");
+        if known.item().is_none() {
+            self.report(
+                Diagnostic::error(Code::InvalidValue, message).at(format!("{}.each", step.field)),
+            );
+        }
+    }
+
+    fn fits(&mut self, input: &Input, at: Viewpoint, wanted: &Type, field: String) {
+        let known = self.input(input, at);
+        if !known.fits(wanted) {
+            let message = format!("must be of type {wanted}, not {known}");
+            let needs_quotes = *wanted == Type::String && matches!(input, Input::Literal(_));
+            let problem = Diagnostic::error(Code::InvalidValue, message).at(field);
+            self.report(problem.with_optional_help(needs_quotes.then(|| "quote it".into())));
+        }
+    }
+
+    fn with(&mut self, step: &Step, used: &str, with: &[(String, Input)], args: &[&Field]) {
+        let mut meant = Vec::new();
+        for (name, input) in with {
+            let field = format!("{}.with.{name}", step.field);
+            let declared: Vec<_> = args.iter().filter(|arg| arg.name == *name).collect();
+            for arg in &declared {
+                self.fits(input, Viewpoint::Step(step.number), &arg.ty, field.clone());
+            }
+            if declared.is_empty() {
+                let names = || args.iter().map(|arg| &*arg.name);
+                meant.extend(crate::text::nearest(name, names()));
+                let problem =
+                    Diagnostic::error(Code::UnknownField, format!("`{used}` has no arg `{name}`"));
+                self.report(problem.at(field).with_optional_help(did_you_mean(name, names())));
+            }
+        }
+        let is_given = |arg: &Field| {
+            with.iter().any(|(name, _)| *name == arg.name) || meant.contains(&&*arg.name)
+        };
+        for arg in args.iter().filter(|arg| arg.required && !is_given(arg)) {
+            let name = &arg.name;
+            let problem =
+                Diagnostic::error(Code::MissingField, format!("`{used}` needs the arg `{name}`"));
+            let help = format!("give it as `with: {{ {name}: … }}`");
+            self.report(problem.at(format!("{}.with", step.field)).with_help(help));
+        }
+    }
+}

@@ -1,0 +1,137 @@
+//! Flows, and what they share with other actions.
+//!
+//! The hidden items are how the other md2-actions crates read a flow. They are not public API.
+
+#[allow(missing_docs, reason = "it is not public API")]
+mod input;
+#[allow(missing_docs, reason = "it is not public API")]
+mod step;
+
+use serde::{Deserialize, Serialize};
+
+#[doc(hidden)]
+pub use input::Input;
+#[doc(hidden)]
+pub use step::{Each, Guard, Step, Task, Test};
+
+use crate::Template;
+
+/// The body of an action that has steps, and no work of its own.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Flow {
+    #[doc(hidden)]
+    pub steps: Vec<Step>,
+    #[doc(hidden)]
+    pub on_failure: Vec<Step>,
+    #[doc(hidden)]
+    pub finally: Vec<Step>,
+    #[doc(hidden)]
+    pub returns: Option<Input>,
+}
+
+/// What an action or a step may use, with all that runs under it.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Budget {
+    /// Tokens, read and written.
+    pub tokens: Option<u64>,
+    /// US dollars, as the agents report them.
+    pub usd: Option<f64>,
+}
+
+/// Something other than the output that a placeholder can read of a step.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Detail {
+    /// `stdout`.
+    Stdout,
+    /// `stderr`.
+    Stderr,
+    /// `exitCode`.
+    ExitCode,
+    /// `error`.
+    Error,
+    /// `status`.
+    Status,
+    /// `changedFiles`.
+    ChangedFiles,
+}
+
+/// The environment and the folder that an action or a step asks for.
+#[doc(hidden)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Setting {
+    pub env: Vec<(String, Template)>,
+    pub cwd: Option<Template>,
+}
+
+impl Flow {
+    /// Its `returns`, on one line and about as it is written.
+    pub fn returns(&self) -> Option<String> {
+        self.returns.as_ref().map(ToString::to_string)
+    }
+
+    /// Every step at any depth, in the order of their numbers.
+    #[doc(hidden)]
+    pub fn all_steps(&self) -> Vec<&Step> {
+        let top = self.steps.iter().chain(&self.on_failure).chain(&self.finally);
+        let (mut all, mut stack) = (Vec::new(), top.rev().collect::<Vec<_>>());
+        while let Some(step) = stack.pop() {
+            all.push(step);
+            stack.extend(step.inner().iter().chain(step.between.iter()).rev());
+        }
+        all
+    }
+}
+
+impl Detail {
+    pub(crate) const NAMES: [(&str, Self); 6] = [
+        ("stdout", Self::Stdout),
+        ("stderr", Self::Stderr),
+        ("exitCode", Self::ExitCode),
+        ("error", Self::Error),
+        ("status", Self::Status),
+        ("changedFiles", Self::ChangedFiles),
+    ];
+}
+
+impl Setting {
+    pub fn is_empty(&self) -> bool {
+        self.env.is_empty() && self.cwd.is_none()
+    }
+
+    /// Each template, with its field.
+    pub fn templates(&self) -> impl Iterator<Item = (&'static str, &Template)> {
+        let env = self.env.iter().map(|(_, template)| ("env", template));
+        env.chain(self.cwd.iter().map(|template| ("cwd", template)))
+    }
+}
+
+impl crate::Action {
+    /// Each template that is its own and no step's, with its field.
+    #[doc(hidden)]
+    pub fn templates(&self) -> Vec<(&'static str, &Template)> {
+        let mut all = match &self.body {
+            crate::Body::Agent(agent) => vec![("prompt", &agent.prompt)],
+            crate::Body::Command(command) => vec![("command", &command.line)],
+            crate::Body::Tool(tool) => {
+                tool.input.iter().flat_map(|(_, input)| input.templates("input")).collect()
+            }
+            crate::Body::Flow(flow) => {
+                flow.returns.iter().flat_map(|input| input.templates("returns")).collect()
+            }
+        };
+        all.extend(self.setting.templates());
+        all
+    }
+
+    /// Its steps, if it is a flow.
+    #[doc(hidden)]
+    pub fn flow(&self) -> Option<&Flow> {
+        match &self.body {
+            crate::Body::Flow(flow) => Some(flow),
+            _ => None,
+        }
+    }
+}

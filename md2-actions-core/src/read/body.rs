@@ -1,0 +1,249 @@
+//! The fields that say how an action runs. A flow's step in place has them too.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use super::Reader;
+use super::node::Node;
+use crate::template::Vocabulary;
+use crate::text::{is_blank, suggest};
+use crate::{
+    Action, AgentBody, AgentChoice, AppliesTo, AutoFinish, Body, Code, CommandBody, Condition,
+    Diagnostic, Format, Kind, Match, Phrase, Retry, Template, ToolBody, ToolLimit, ToolName,
+};
+
+/// A century. Adding much more to an instant would overflow.
+const LONGEST_TIMEOUT: Duration = Duration::from_secs(100 * 365 * 24 * 60 * 60);
+
+impl Reader<'_> {
+    /// An action that does the work at `node`, and has no links, inputs or place in a menu.
+    pub(super) fn work(
+        &mut self,
+        node: &Node,
+        kind: Option<Kind>,
+        id: String,
+        label: String,
+        prompt: &str,
+        names: &Vocabulary,
+    ) -> Action {
+        let (output, makes_diagram) = self.output(node);
+        let agent = self.agent_choice(node);
+        let body = match kind {
+            Some(Kind::Command) => Body::Command(self.command(node, names)),
+            Some(Kind::Tool) => Body::Tool(ToolBody {
+                tool: self.qualify(node.get("toolId").text().unwrap_or_default()),
+                batch: node.get("multiFileMode").text() == Some("batch"),
+                input: self.inputs(&node.get("input"), names),
+            }),
+            Some(Kind::Flow) => Body::Flow(self.flow(node, &id, names)),
+            _ => Body::Agent(self.agent_body(node, prompt, names, makes_diagram)),
+        };
+        let mut action = Action {
+            id,
+            label,
+            description: String::new(),
+            icon: None,
+            origin: self.origin.clone(),
+            body,
+            applies_to: AppliesTo::default(),
+            hidden: true,
+            on_before: Vec::new(),
+            on: Vec::new(),
+            on_after: Vec::new(),
+            on_state: None,
+            retry: Retry { attempts: 1, between: Vec::new() },
+            fail_when: None,
+            timeout: self.timeout(&node.get("timeout")),
+            needs_worktree: node.get("needsWorkTree").is_true(),
+            args: Vec::new(),
+            params: Vec::new(),
+            generate: None,
+            output,
+            makes_diagram,
+            agent,
+            phrases: node.get("phrases").items().filter_map(|item| phrase(&item)).collect(),
+            creates_worktree: false,
+            secrets: Vec::new(),
+            budget: None,
+            setting: self.setting(node, names),
+        };
+        action.fail_when = self.matcher(&node.get("failWhen"), node, &action);
+        action
+    }
+
+    pub(super) fn matcher(&mut self, node: &Node, owner: &Node, action: &Action) -> Option<Match> {
+        let (pattern, path) = (node.get("condition"), node.get("path"));
+        if let Some(text) = path.text()
+            && !action
+                .output
+                .as_ref()
+                .map_or(matches!(action.kind(), Kind::Tool | Kind::Flow), |output| {
+                    output.has_path(text)
+                })
+            && !self.report.has_error_under(&owner.get("output"))
+        {
+            let problem =
+                Diagnostic::error(Code::InvalidValue, format!("the output has no field `{text}`"));
+            self.report.add(problem.at(path).with_help("declare it in `output`"));
+        }
+        Some(Match { condition: self.condition(&pattern)?, path: path.string() })
+    }
+
+    pub(super) fn condition(&mut self, pattern: &Node) -> Option<Condition> {
+        let report = |error: &crate::ConditionError| {
+            self.report.error(Code::InvalidCondition, pattern, error.to_string())
+        };
+        Condition::new(pattern.text()?).inspect_err(report).ok()
+    }
+
+    pub(super) fn timeout(&mut self, node: &Node) -> Option<Duration> {
+        let text = node.text()?;
+        let duration =
+            humantime::parse_duration(&text.to_lowercase()).ok().filter(|it| !it.is_zero());
+        let duration = duration.map(|it| it.min(LONGEST_TIMEOUT));
+        if duration.is_none() {
+            let problem =
+                Diagnostic::error(Code::InvalidValue, format!("`{text}` is not a length of time"));
+            self.report.add(problem.at(node).with_help("write it like `30s`, `5m` or `1h`"));
+        }
+        duration
+    }
+
+    fn command(&mut self, node: &Node, names: &Vocabulary) -> CommandBody {
+        let field = node.get("command");
+        if field.text().is_some_and(is_blank) {
+            let problem =
+                Diagnostic::warning(Code::EmptyCommand, "the command is empty, so it cannot run");
+            self.report.add(problem.at(field));
+        }
+        let line =
+            self.template(&field, field.text().unwrap_or_default(), names, Template::command);
+        CommandBody { line, show_window: node.get("showCommandWindow").is_true() }
+    }
+
+    fn agent_body(
+        &mut self,
+        node: &Node,
+        prompt: &str,
+        names: &Vocabulary,
+        makes_diagram: bool,
+    ) -> AgentBody {
+        let footer = &self.host.diagram_footer;
+        let with_footer =
+            (makes_diagram && !is_blank(footer)).then(|| format!("{prompt}\n\n{footer}"));
+        let source = with_footer.as_deref().unwrap_or(prompt);
+        let prompt = self.template(&node.get("prompt"), source, names, Template::prompt);
+        AgentBody {
+            prompt,
+            uses_system_prompt: self.origin.format == Format::Markdown,
+            tools: self.tool_limit(node),
+            streaming: node.get("streaming").is_true(),
+            auto_finish: self.auto_finish(node),
+            track_file_changes: node.get("trackFileChanges").is_true(),
+        }
+    }
+
+    fn tool_limit(&mut self, node: &Node) -> ToolLimit {
+        let (servers, custom, scope) =
+            (node.get("mcpTools"), node.get("customTools"), node.get("toolScope"));
+        let mut allowed = Vec::new();
+        for group in servers.items() {
+            for (server, tools) in group.entries() {
+                if !self.host.tool_servers().any(|known| known == server) {
+                    let problem = Diagnostic::error(
+                        Code::UnknownTool,
+                        format!("there is no MCP server `{server}`"),
+                    );
+                    self.report.add(
+                        problem.at(tools).with_help(suggest(server, self.host.tool_servers())),
+                    );
+                }
+                let name = |name| ToolName { server: Some(server.to_owned()), name };
+                allowed.extend(tools.strings().into_iter().map(name));
+            }
+        }
+        allowed.extend(custom.strings().into_iter().map(|name| ToolName { server: None, name }));
+        let mut seen = HashSet::new();
+        allowed.retain(|name| seen.insert(name.clone()));
+        let has_allowlist = servers.exists() || custom.exists();
+        if has_allowlist && scope.exists() {
+            self.report.error(
+                Code::Conflict,
+                &scope,
+                "cannot stand beside `mcpTools` or `customTools`",
+            );
+        }
+        match scope.text() {
+            Some("default") => ToolLimit::Default,
+            Some("read-only") => ToolLimit::ReadOnly,
+            None if !allowed.is_empty() => ToolLimit::Only(allowed),
+            None if !has_allowlist && self.origin.format != Format::Markdown => ToolLimit::Default,
+            _ => ToolLimit::None,
+        }
+    }
+
+    fn auto_finish(&mut self, owner: &Node) -> Option<AutoFinish> {
+        let node = Some(owner.get("autoFinish")).filter(Node::is_object)?;
+        let (when, state, streaming) =
+            (node.get("when"), node.get("state"), owner.get("streaming"));
+        if !streaming.is_true() && !self.report.has_error_under(&streaming) {
+            self.report.error(Code::Conflict, &node, "needs `streaming` to be true");
+        }
+        if when.text() != Some("diagram-created") {
+            if !state.exists() && !self.report.has_error_under(&when) {
+                self.report.error(Code::MissingField, &state, "`state` is missing");
+            }
+            return state.string().map(AutoFinish::CardState);
+        }
+        if state.exists() {
+            self.report.error(Code::Conflict, &state, "cannot stand beside `diagram-created`");
+        }
+        let output = owner.get("output");
+        if !output.get("kind").exists() && !self.report.has_error_under(&output) {
+            self.report.error(
+                Code::Conflict,
+                &node,
+                "`diagram-created` needs an `output` of kind `diagram`",
+            );
+        }
+        Some(AutoFinish::DiagramCreated)
+    }
+
+    fn agent_choice(&mut self, node: &Node) -> AgentChoice {
+        let (agent, model) = (node.get("agent"), node.get("model"));
+        let (thinking, permission) = (node.get("thinkingLevel"), node.get("permissionMode"));
+        if let Some(Err(refusal)) = agent.text().map(|agent| self.host.profile(agent, model.text()))
+        {
+            self.report.extend(refusal.diagnostics.into_iter().map(|problem| {
+                let field = if problem.code == Code::UnknownModel { model } else { agent };
+                problem.at(field)
+            }));
+        }
+        if !self.report.is_meant(&agent) {
+            if let Some(field) = [model, thinking, permission].iter().find(|field| field.exists()) {
+                self.report.error(Code::Conflict, field, "needs `agent`");
+            }
+        } else if thinking.exists() && !self.report.is_meant(&model) {
+            self.report.error(Code::Conflict, &thinking, "needs `model`");
+        }
+        let account = node.get("accountId");
+        if account.exists() {
+            let message = "no account is chosen here: the agent runs as whoever is logged in";
+            let help = "to use another login, give it an agent profile of its own";
+            self.report
+                .add(Diagnostic::warning(Code::Unsupported, message).at(account).with_help(help));
+        }
+        AgentChoice {
+            agent: agent.string(),
+            model: model.string(),
+            thinking_level: thinking.parse(),
+            permission_mode: permission.parse(),
+        }
+    }
+}
+
+fn phrase(node: &Node) -> Option<Phrase> {
+    let text = node.get("text").string()?;
+    let title = node.get("title").string().filter(|title| !is_blank(title));
+    Some(Phrase { title: title.unwrap_or_else(|| text.clone()), text })
+}

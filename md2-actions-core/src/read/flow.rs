@@ -1,0 +1,239 @@
+//! Builds a flow's steps, and checks each by itself.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use super::definition::attempts;
+use super::node::Node;
+use super::{Reader, Role};
+use crate::flow::{Each, Flow, Guard, Step, Task, Test};
+use crate::shape::{TASKS, tasks_with};
+use crate::template::{Dialect, Vocabulary};
+use crate::{Code, Diagnostic, Kind};
+
+/// A step without a label or an id goes by this many characters of what it does.
+const LABEL_LENGTH: usize = 60;
+
+struct FlowReader<'r, 'h> {
+    reader: &'r mut Reader<'h>,
+    flow_id: &'r str,
+    count: usize,
+    written_ids: HashSet<String>,
+    /// The ids that steps have from the actions that they use.
+    default_ids: HashSet<String>,
+    /// `onFailure` or `finally`, while that is being read.
+    ending: Option<&'static str>,
+}
+
+impl Reader<'_> {
+    pub(super) fn flow(&mut self, node: &Node, id: &str, names: &Vocabulary) -> Flow {
+        let returns = self.input(&node.get("returns"), names);
+        let (written_ids, default_ids) = Default::default();
+        let mut flow = FlowReader {
+            reader: self,
+            flow_id: id,
+            count: 0,
+            written_ids,
+            default_ids,
+            ending: None,
+        };
+        let steps = flow.group(&node.get("steps"), names);
+        let [on_failure, finally] = ["onFailure", "finally"].map(|key| {
+            flow.ending = Some(key);
+            flow.steps(&node.get(key), names)
+        });
+        Flow { steps, on_failure, finally, returns }
+    }
+}
+
+impl FlowReader<'_, '_> {
+    fn steps(&mut self, list: &Node, names: &Vocabulary) -> Vec<Step> {
+        list.items().filter_map(|item| self.step(&item, names)).collect()
+    }
+
+    fn group(&mut self, list: &Node, names: &Vocabulary) -> Vec<Step> {
+        if list.exists() && list.items().next().is_none() {
+            self.reader.report.error(Code::InvalidValue, list, "needs at least one step");
+        }
+        self.steps(list, names)
+    }
+
+    fn step(&mut self, node: &Node, outer_names: &Vocabulary) -> Option<Step> {
+        self.count += 1;
+        let (number, task_key) = (self.count, self.task_key(node)?);
+        let each = self.each(node, outer_names);
+        let dialect = if node.get("each").exists() { Dialect::Item } else { outer_names.dialect };
+        let names = &Vocabulary { dialect, ..*outer_names };
+        // A bare string is the `use` of a step that has no other key.
+        let field = if node.is_object() { node.get(task_key) } else { *node };
+        let id = self.id(node, field.text().filter(|_| task_key == "use"));
+        let name = format!("{}#{}", self.flow_id, id.clone().unwrap_or_else(|| number.to_string()));
+        let label =
+            node.get("label").string().or(id.clone()).unwrap_or_else(|| label_of(task_key, &field));
+        let task = match task_key {
+            "use" => Task::Use {
+                action: self.reader.refer(&field, Role::Link)?,
+                with: self.reader.inputs(&node.get("with"), names),
+                text: self.reader.text_template(&node.get("text"), names),
+            },
+            "steps" => Task::Steps(self.group(&field, names).into()),
+            "parallel" => Task::Parallel(self.group(&field, names).into()),
+            "ask" => self.ask(&field, names)?,
+            "moveTo" => Task::MoveTo(self.reader.text_template(&field, names)?),
+            key => {
+                let kind = match key {
+                    "command" => Kind::Command,
+                    "prompt" => Kind::Agent,
+                    _ => Kind::Tool,
+                };
+                let text = field.text()?;
+                let action =
+                    self.reader.work(node, Some(kind), name.clone(), label.clone(), text, names);
+                Task::InPlace(Arc::new(action))
+            }
+        };
+        let (timeout, setting) = match task {
+            Task::InPlace(_) => Default::default(),
+            _ => (self.reader.timeout(&node.get("timeout")), self.reader.setting(node, names)),
+        };
+        let retry = node.get("retry");
+        let between = self.steps(&retry.get("between"), names).into();
+        Some(Step {
+            number,
+            last_number: self.count,
+            id,
+            name,
+            label,
+            field: node.to_string(),
+            task,
+            guards: ["if", "unless"]
+                .into_iter()
+                .filter_map(|key| self.guard(node, key, names))
+                .collect(),
+            each,
+            attempts: attempts(&retry),
+            between,
+            continue_on_error: node.get("continueOnError").is_true(),
+            timeout,
+            setting,
+            secrets: self.reader.secrets(node),
+            budget: self.reader.budget(node),
+        })
+    }
+
+    /// The one key that says what a step does. Keys that do not go with it are reported.
+    fn task_key(&mut self, node: &Node) -> Option<&'static str> {
+        if !node.is_object() {
+            return node.text().map(|_| "use");
+        }
+        let report = &mut self.reader.report;
+        let mut present = TASKS.into_iter().filter(|key| node.get(key).exists());
+        let Some(task) = present.next() else {
+            if !report.has_error_under(node) {
+                let problem = Diagnostic::error(Code::MissingField, "this step does nothing");
+                report.add(
+                    problem.at(node).with_help(format!("give it one of `{}`", TASKS.join("`, `"))),
+                );
+            }
+            return None;
+        };
+        for other in present {
+            let problem =
+                Diagnostic::error(Code::Conflict, format!("cannot stand beside `{task}`"));
+            report.add(problem.at(node.get(other)).with_help("make it a step of its own"));
+        }
+        for (key, value) in node.entries().filter(|(key, _)| !tasks_with(key).contains(&task)) {
+            let tasks = tasks_with(key).join("` or `");
+            report.error(Code::Conflict, &value, format!("is only for a step with `{tasks}`"));
+        }
+        Some(task)
+    }
+
+    fn id(&mut self, node: &Node, used: Option<&str>) -> Option<String> {
+        let (field, report) = (node.get("id"), &mut self.reader.report);
+        let taken =
+            |id| Diagnostic::error(Code::DuplicateId, format!("another step has the id `{id}`"));
+        let Some(id) = field.text() else {
+            let id = used?;
+            if self.written_ids.contains(id) && !self.default_ids.contains(id) {
+                report.add(taken(id).at(node).with_help("give this step an `id`"));
+            }
+            self.default_ids.insert(id.into());
+            return Some(id.into());
+        };
+        let is_word = id.starts_with(char::is_alphabetic)
+            && !id.contains(|c: char| c.is_whitespace() || ".#{}".contains(c));
+        if !is_word && used != Some(id) {
+            report.error(
+                Code::InvalidValue,
+                &field,
+                "must start with a letter, and hold no space, `.`, `#` or brace",
+            );
+        } else if !self.written_ids.insert(id.into())
+            || (used != Some(id) && self.default_ids.contains(id))
+        {
+            report.add(taken(id).at(field));
+        }
+        if used == Some(id) {
+            self.default_ids.insert(id.into());
+        }
+        Some(id.into())
+    }
+
+    fn ask(&mut self, field: &Node, names: &Vocabulary) -> Option<Task> {
+        if let Some(ending) = self.ending {
+            let message = format!("`{ending}` cannot wait for a person");
+            self.reader.report.error(Code::Conflict, field, message);
+        }
+        self.reader.text_template(field, names).map(Task::Ask)
+    }
+
+    fn each(&mut self, node: &Node, names: &Vocabulary) -> Option<Each> {
+        let (items, jobs) = (node.get("each"), node.get("jobs"));
+        if jobs.exists() && !self.reader.report.is_meant(&items) {
+            self.reader.report.error(Code::Conflict, &jobs, "needs `each`");
+        }
+        let jobs = jobs.parse::<f64>().map_or(1, |jobs| jobs as usize);
+        Some(Each { items: self.reader.input(&items, names)?, jobs })
+    }
+
+    fn guard(&mut self, step: &Node, key: &str, names: &Vocabulary) -> Option<Guard> {
+        let (node, wanted, reader) = (step.get(key), key == "if", &mut *self.reader);
+        if !node.is_object() {
+            let value = reader.text_template(&node, names)?;
+            let placeholders: usize = value.written().map(|(_, written)| written.len()).sum();
+            let text = value.as_str().trim();
+            if text.len() > placeholders
+                && ["==", "!=", " < ", " > "].iter().any(|sign| text.contains(sign))
+            {
+                let problem = Diagnostic::warning(
+                    Code::InvalidValue,
+                    "this is text, not a comparison, so it always holds",
+                );
+                reader.report.add(problem.at(node).with_help("write `{ value: …, equals: … }`"));
+            }
+            return Some(Guard { wanted, value, test: Test::IsTrue });
+        }
+        let (equals, condition) = (node.get("equals"), node.get("condition"));
+        let test = match (equals.exists(), condition.exists()) {
+            (true, false) => Test::Equals(reader.input(&equals, names)?),
+            (false, true) => Test::Matches(reader.condition(&condition)?),
+            _ if reader.report.has_error_under(&node) => return None,
+            _ => {
+                reader.report.error(Code::Conflict, &node, "needs either `equals` or `condition`");
+                return None;
+            }
+        };
+        Some(Guard { wanted, value: reader.text_template(&node.get("value"), names)?, test })
+    }
+}
+
+fn label_of(task_key: &str, field: &Node) -> String {
+    let Some(text) = field.text() else { return task_key.into() };
+    if task_key == "moveTo" {
+        return format!("Move to {text}");
+    }
+    let line = text.trim().lines().next().unwrap_or_default();
+    let label: String = line.chars().take(LABEL_LENGTH).collect();
+    if label.len() < text.trim().len() { label + "…" } else { label }
+}

@@ -1,0 +1,107 @@
+//! Templates, and the fields that actions and steps share: `env`, `cwd`, `secrets` and `budget`.
+
+use std::collections::HashSet;
+
+use serde_json::Value;
+
+use super::node::Node;
+use super::{Reader, Role};
+use crate::flow::{Budget, Input, Setting};
+use crate::template::{Dialect, Vocabulary};
+use crate::{Code, Diagnostic, Placeholder, Template};
+
+type Parse = fn(&str, &Vocabulary, &mut Vec<Diagnostic>) -> Template;
+
+impl Reader<'_> {
+    /// Parses the template of a field, and notes the actions that it reads.
+    pub(super) fn template(
+        &mut self,
+        field: &Node,
+        source: &str,
+        names: &Vocabulary,
+        parse: Parse,
+    ) -> Template {
+        let mut found = Vec::new();
+        let template = parse(source, names, &mut found);
+        found.retain(|problem| self.trusts_names || problem.code == Code::UnsafePlaceholder);
+        self.report.extend(found.into_iter().map(|problem| problem.at(field)));
+        // A flow reads its own steps, which are checked once all of them are known.
+        if names.dialect.is_flow() {
+            return template;
+        }
+        let mut seen = HashSet::new();
+        for placeholder in template.placeholders().filter(|placeholder| seen.insert(*placeholder)) {
+            let role = match placeholder {
+                Placeholder::Step { path, .. } => Role::Output(path.clone()),
+                _ if names.dialect == Dialect::Released => Role::Detail,
+                _ => Role::Output(String::new()),
+            };
+            if let Some(action) = placeholder.step() {
+                self.note_reference(field.to_string(), action.into(), role);
+            }
+        }
+        template
+    }
+
+    pub(super) fn text_template(&mut self, field: &Node, names: &Vocabulary) -> Option<Template> {
+        Some(self.template(field, field.text()?, names, Template::text))
+    }
+
+    pub(super) fn input(&mut self, node: &Node, names: &Vocabulary) -> Option<Input> {
+        Some(match node.value? {
+            Value::String(_) => Input::Text(self.text_template(node, names)?),
+            Value::Array(_) => {
+                Input::List(node.items().filter_map(|item| self.input(&item, names)).collect())
+            }
+            Value::Object(_) => Input::Object(self.inputs(node, names)),
+            literal => Input::Literal(literal.clone()),
+        })
+    }
+
+    pub(super) fn inputs(&mut self, node: &Node, names: &Vocabulary) -> Vec<(String, Input)> {
+        node.entries()
+            .filter_map(|(key, entry)| Some((key.into(), self.input(&entry, names)?)))
+            .collect()
+    }
+
+    pub(super) fn setting(&mut self, owner: &Node, names: &Vocabulary) -> Setting {
+        let mut setting =
+            Setting { env: Vec::new(), cwd: self.text_template(&owner.get("cwd"), names) };
+        for (name, value) in owner.get("env").entries() {
+            self.check_variable(name, &value);
+            setting.env.extend(self.text_template(&value, names).map(|value| (name.into(), value)));
+        }
+        setting
+    }
+
+    pub(super) fn secrets(&mut self, owner: &Node) -> Vec<String> {
+        let list = owner.get("secrets");
+        for item in list.items() {
+            if let Some(name) = item.text() {
+                self.check_variable(name, &item);
+            }
+        }
+        list.strings()
+    }
+
+    fn check_variable(&mut self, name: &str, node: &Node) {
+        let is_part = |c: char| c.is_ascii_alphanumeric() || c == '_';
+        if !name.starts_with(|c: char| is_part(c) && !c.is_ascii_digit())
+            || !name.chars().all(is_part)
+        {
+            let problem =
+                Diagnostic::error(Code::InvalidValue, "is not the name of an environment variable");
+            self.report
+                .add(problem.at(node).with_help("write only the name: letters, digits and `_`"));
+        }
+    }
+
+    pub(super) fn budget(&mut self, owner: &Node) -> Option<Budget> {
+        let node = Some(owner.get("budget")).filter(Node::is_object)?;
+        if node.entries().next().is_none() {
+            self.report.error(Code::MissingField, &node, "needs `tokens` or `usd`");
+        }
+        let tokens = node.get("tokens").parse::<f64>().map(|tokens| tokens as u64);
+        Some(Budget { tokens, usd: node.get("usd").parse() })
+    }
+}

@@ -1,0 +1,99 @@
+//! A flow's steps, and the keys that came with them.
+
+use super::Others::Refused;
+use super::Shape::{
+    Amount, Any, Count, Flag, List, Map, Name, NonBlank, Object, Recursive, Text, TextOr,
+};
+use super::{Key, Names, Shape, definition, key, shared};
+
+/// The keys of which a step has exactly one.
+pub const TASKS: [&str; 8] =
+    ["use", "command", "prompt", "toolId", "steps", "parallel", "ask", "moveTo"];
+
+/// The tasks that a step's key can stand beside.
+pub fn tasks_with(key: &str) -> &'static [&'static str] {
+    match key {
+        "with" | "text" => &["use"],
+        "output" | "failWhen" | "needsWorkTree" => &["command", "prompt", "toolId"],
+        "showCommandWindow" => &["command"],
+        "input" | "multiFileMode" => &["toolId"],
+        "agent" | "model" | "thinkingLevel" | "permissionMode" | "streaming" | "autoFinish"
+        | "trackFileChanges" | "phrases" | "toolScope" | "mcpTools" | "customTools" => &["prompt"],
+        _ => &TASKS,
+    }
+}
+
+const AMOUNTS: &[Key] = &[
+    key("tokens", Count(1, u32::MAX), "Tokens, read and written."),
+    key("usd", Amount, "US dollars, as the agents report them."),
+];
+
+pub(super) const ENV: Key =
+    key("env", Map(&Text), "Environment variables to add. Each value is a template.").ours();
+pub(super) const CWD: Key =
+    key("cwd", NonBlank, "The folder to work in, from the run's folder. It is a template.").ours();
+pub(super) const SECRETS: Key =
+    key("secrets", List(&NonBlank), "Environment variables that must be set, and are hidden.")
+        .ours();
+pub(super) const BUDGET: Key =
+    key("budget", Object(AMOUNTS, Refused), "What it may use, with all that runs under it.").ours();
+pub(super) const INPUT: Key =
+    key("input", Map(&Any), "Properties of the tool's input. Each string is a template.").ours();
+
+const TEST: &[Key] = &[
+    key("value", Text, "The template to test.").required(),
+    key("equals", Any, "What it must be."),
+    definition::CONDITION.in_step(),
+];
+const GUARD: Shape = TextOr(&Text, &Object(TEST, Refused));
+
+pub(super) static STEPS: Shape = List(&ONE_STEP);
+static ONE_STEP: Shape = Recursive("step", &STEP);
+static STEP: Shape = TextOr(&NonBlank, &Object(&STEP_KEYS, Refused));
+static RETRY: [Key; 2] = [
+    definition::ATTEMPTS,
+    key("between", STEPS, "The steps to run after each failed attempt but the last."),
+];
+
+static STEP_KEYS: [Key; 40] = [
+    key("use", NonBlank, "Runs this action, with its links."),
+    key("with", Map(&Any), "The args of the used action. Each string is a template."),
+    key("text", Text, "The typed text of the used action. It is a template."),
+    key("command", NonBlank, "Runs this command line."),
+    key("prompt", NonBlank, "Sends this prompt to an agent."),
+    shared::TOOL_ID.in_step(),
+    key("steps", STEPS, "Runs these in order, up to the first failure."),
+    key("parallel", STEPS, "Starts these together, and waits for all."),
+    key("ask", NonBlank, "Puts this question to a person, and waits. A no is a failure."),
+    key("moveTo", Name(Names::States), "Sets the card's state."),
+    key("id", NonBlank, "Its name in `{{steps.ID.output}}`."),
+    key("label", NonBlank, "What people see it as."),
+    key("if", GUARD, "Runs it only if this holds."),
+    key("unless", GUARD, "Skips it if this holds."),
+    key("each", TextOr(&NonBlank, &List(&Any)), "Runs it once for each item of a list, or line."),
+    key("jobs", Count(1, 10_000), "How many items run at once. The default is 1."),
+    key("retry", Object(&RETRY, Refused), "Tries again after a failure."),
+    key("continueOnError", Flag, "Lets the flow go on if it fails."),
+    definition::TIMEOUT,
+    ENV,
+    CWD,
+    SECRETS,
+    BUDGET,
+    INPUT,
+    definition::OUTPUT_TYPE,
+    definition::FAIL_WHEN,
+    definition::NEEDS_WORKTREE,
+    definition::SHOW_WINDOW.in_step(),
+    shared::MULTI_FILE_MODE,
+    definition::AGENT,
+    definition::MODEL,
+    definition::THINKING_LEVEL,
+    definition::PERMISSION_MODE,
+    definition::STREAMING.in_step(),
+    definition::FINISHES.in_step(),
+    definition::TRACK_FILE_CHANGES.in_step(),
+    definition::PHRASES,
+    definition::MCP_TOOLS.in_step(),
+    definition::CUSTOM_TOOLS.in_step(),
+    key("toolScope", definition::TOOL_SCOPES, "The agent's own tools, only reading, or no tools."),
+];

@@ -1,0 +1,83 @@
+//! What has been used of each budget.
+
+use std::collections::BTreeSet;
+
+use foldhash::HashMap;
+use md2_actions_core::flow::Budget;
+
+use crate::machine::Account;
+use crate::program::Key;
+use crate::watched::Watched;
+use crate::{ErrorKind, StepError, Usage};
+
+/// All of a run's steps count into one of these, as they report their usage.
+pub(crate) struct Ledger(Watched<State>);
+
+struct State {
+    spent: HashMap<Key, Usage>,
+    /// The budgets whose figures the journal does not have yet.
+    unrecorded: BTreeSet<Key>,
+}
+
+/// Says how a budget is passed, if it is.
+pub(crate) fn passed_budget(budget: &Budget, spent: &Usage) -> Option<String> {
+    let tokens = spent.input_tokens.saturating_add(spent.output_tokens);
+    if let Some(limit) = budget.tokens.filter(|&limit| tokens > limit) {
+        return Some(format!("{tokens} tokens were used, and the budget is {limit}"));
+    }
+    // Sums of prices are a little off, and that alone must not pass a budget.
+    let (cost, limit) =
+        spent.cost_usd.zip(budget.usd).filter(|(cost, limit)| cost - limit > 1e-9)?;
+    Some(format!("${cost:.4} was spent, and the budget is ${limit}"))
+}
+
+/// The figure that one of these budgets limits, and that an agent has not reported.
+pub(crate) fn missing_figure(accounts: &[Account], usage: Option<Usage>) -> Option<&'static str> {
+    accounts.iter().find_map(|Account { budget, .. }| match usage {
+        None if budget.tokens.is_some() => Some("tokens"),
+        _ => (budget.usd.is_some() && usage.and_then(|usage| usage.cost_usd).is_none())
+            .then_some("cost"),
+    })
+}
+
+impl Ledger {
+    pub(crate) fn new(spent: HashMap<Key, Usage>) -> Self {
+        Self(Watched::new(State { spent, unrecorded: BTreeSet::new() }))
+    }
+
+    pub(crate) fn count(&self, accounts: &[Account], usage: Usage) {
+        self.0.update(|state| {
+            for account in accounts {
+                *state.spent.entry(account.key).or_default() += usage;
+                state.unrecorded.insert(account.key);
+            }
+        });
+    }
+
+    /// The error for a step under these budgets, if one of them is passed.
+    pub(crate) fn overdraft(&self, accounts: &[Account]) -> Option<StepError> {
+        self.0.read(|state| state.overdraft(accounts))
+    }
+
+    pub(crate) async fn until_overdrawn(&self, accounts: &[Account]) -> StepError {
+        self.0.wait(|state| state.overdraft(accounts)).await
+    }
+
+    pub(crate) async fn until_unrecorded(&self) {
+        self.0.wait(|state| state.unrecorded.first().map(drop)).await;
+    }
+
+    /// The next figure for the journal.
+    pub(crate) fn take_unrecorded(&self) -> Option<(Key, Usage)> {
+        self.0.update(|state| state.unrecorded.pop_first().map(|key| (key, state.spent[&key])))
+    }
+}
+
+impl State {
+    fn overdraft(&self, accounts: &[Account]) -> Option<StepError> {
+        let why = accounts
+            .iter()
+            .find_map(|account| passed_budget(&account.budget, self.spent.get(&account.key)?))?;
+        Some(StepError::new(ErrorKind::Limit, why))
+    }
+}

@@ -1,0 +1,119 @@
+//! What the machine asks for, and what it is told.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use md2_actions_core::Phase;
+use md2_actions_core::flow::Budget;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::Sight;
+use crate::program::{Key, NodeId};
+
+/// Names one attempt, decision or timeout, among all of all runs.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub(crate) struct StepId {
+    pub(crate) key: Key,
+    /// How often a resume has started this place anew.
+    pub(crate) generation: u32,
+}
+
+/// A node that needs the world, with all that it may read.
+#[derive(Debug)]
+pub(crate) struct Job {
+    pub(crate) id: StepId,
+    pub(crate) node: NodeId,
+    pub(crate) phase: Phase,
+    pub(crate) attempt: u32,
+    pub(crate) depth: usize,
+    /// Whether a failure would be followed by another attempt.
+    pub(crate) can_retry: bool,
+    /// Whether it lies under an `onFailure` or a `finally`.
+    pub(crate) is_in_ending: bool,
+    /// The budgets that it counts toward.
+    pub(crate) accounts: Vec<Account>,
+    /// For an `each`, how many items the limit of steps leaves room for.
+    pub(crate) most_items: u64,
+    pub(crate) sight: Sight,
+}
+
+/// One budget at one place.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Account {
+    pub(crate) key: Key,
+    pub(crate) budget: Budget,
+}
+
+/// What came of a node's templates. Journals hold these.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) enum Decision {
+    /// The step's `if` and `unless` let it run.
+    Passed,
+    Items(Vec<Value>),
+    Setting(Surroundings),
+    Use(Given),
+    /// A flow's output, and the actions of the rules that it matched.
+    Output {
+        value: Value,
+        matched: Vec<String>,
+    },
+    /// The same for a flow whose output is that of its last step, as it is.
+    Matched(Vec<String>),
+}
+
+/// An `env` and a `cwd`, filled in.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Surroundings {
+    pub(crate) env: BTreeMap<String, String>,
+    pub(crate) cwd: Option<String>,
+}
+
+/// What a `use` gives its action.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Given {
+    pub(crate) args: Map<String, Value>,
+    pub(crate) text: String,
+}
+
+impl Surroundings {
+    /// These, but for what `inner` says otherwise.
+    pub(crate) fn with(mut self, inner: Self) -> Self {
+        self.env.extend(inner.env);
+        Self { env: self.env, cwd: inner.cwd.or(self.cwd) }
+    }
+}
+
+impl StepId {
+    pub(crate) fn parse(text: &str) -> Option<Self> {
+        let (key, generation) = text.split_once('-').unwrap_or((text, "0"));
+        Some(Self { key: Key::parse(key)?, generation: generation.parse().ok()? })
+    }
+}
+
+impl fmt::Display for StepId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.generation {
+            0 => self.key.fmt(f),
+            generation => write!(f, "{}-{generation}", self.key),
+        }
+    }
+}
+
+impl From<StepId> for String {
+    fn from(id: StepId) -> Self {
+        id.to_string()
+    }
+}
+
+impl TryFrom<String> for StepId {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        Self::parse(&text).ok_or("this is no step id")
+    }
+}

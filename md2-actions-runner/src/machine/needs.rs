@@ -1,0 +1,232 @@
+//! Frames that need a fact: from the memory, or else from the world.
+
+use serde::{Deserialize, Serialize};
+
+use super::frame::{Frame, FrameId, Place, State};
+use super::turn::Turn;
+use super::{Account, Effect, Halt, Job, Outcome, Record};
+use crate::program::{Key, Node, counted_items};
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(super) enum Need {
+    /// A command, a prompt or a tool call, which takes one of the run's places.
+    Work,
+    /// Something that the driver does at once.
+    Decision,
+    /// A person's, which takes no place at all.
+    Answer,
+}
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub(super) struct Open {
+    pub(super) frame: FrameId,
+    pub(super) need: Need,
+    /// Whether its effect has gone out. Until then it waits in a queue.
+    is_sent: bool,
+}
+
+impl Turn<'_> {
+    /// The key of a frame's own fact. Nodes that wrap a step share its place, so each adds a part.
+    pub(super) fn key_of(&self, frame: FrameId) -> Key {
+        let key = self.place(frame).key;
+        match self.node(frame) {
+            Node::Use(_) => key.part("with"),
+            Node::Each { .. } => key.part("each"),
+            Node::Guard(_) => key.part("guard"),
+            Node::Setting(_) => key.part("setting"),
+            Node::Output(_) => key.part("output"),
+            Node::Timeout { .. } => key.part("timeout"),
+            Node::Budget { .. } => key.part("budget"),
+            Node::Ask => key.part("ask"),
+            _ => key,
+        }
+    }
+
+    pub(super) fn recall(&mut self, key: Key) -> Option<Record> {
+        let record = self.machine.memory.take(key)?;
+        if let Some(survey) = &mut self.survey {
+            survey.recalled.push(key);
+        }
+        Some(record)
+    }
+
+    pub(super) fn need(&mut self, frame: FrameId, need: Need) {
+        let (key, place) = (self.key_of(frame), self.place(frame));
+        if let Some(record) = self.recall(key) {
+            return self.deliver(frame, record);
+        }
+        if let Some(survey) = self.survey.as_mut().filter(|_| need == Need::Answer) {
+            survey.questions.push(self.machine.memory.id_of(key));
+        }
+        if let Some(halt) = self.halt_at(place) {
+            return self.job_ended(frame, Outcome::stopped(halt));
+        }
+        if let Some(report) = self.machine.memory.take_forgotten(key).filter(|_| need == Need::Work)
+        {
+            let seen = Outcome::of_report(key, report.clone()).seen();
+            self.note_action(place.strand, &report.action, seen);
+        }
+        self.machine.open.insert(key, Open { frame, need, is_sent: false });
+        if need == Need::Answer {
+            self.send(key);
+        } else {
+            self.count_as_working(place, true);
+            self.admit(key);
+        }
+    }
+
+    /// Asks the world for a fact that the memory had in a form of no use.
+    pub(super) fn begin_anew(&mut self, frame: FrameId) {
+        match self.node(frame) {
+            Node::Work | Node::Ask => self.begin(frame),
+            _ => self.need(frame, Need::Decision),
+        }
+    }
+
+    /// Queues what has its place in each `each` around it.
+    pub(super) fn enqueue(&mut self, key: Key, need: Need) {
+        match need {
+            Need::Work => self.machine.work_queue.push_back(key),
+            Need::Decision | Need::Answer => self.machine.decision_queue.push_back(key),
+        }
+    }
+
+    /// Sends out what is queued, as far as there is room.
+    pub(super) fn dispatch(&mut self) {
+        while self.machine.free_places > 0
+            && let Some(key) = self.machine.work_queue.pop_front()
+        {
+            self.machine.free_places -= usize::from(self.send(key));
+        }
+        while !self.machine.is_deciding
+            && let Some(key) = self.machine.decision_queue.pop_front()
+        {
+            self.machine.is_deciding = self.send(key);
+        }
+    }
+
+    /// Returns whether it was still wanted: what is stopped stays in its queue.
+    fn send(&mut self, key: Key) -> bool {
+        let Some(open) = self.machine.open.get_mut(&key) else { return false };
+        open.is_sent = true;
+        let frame = open.frame;
+        self.note_begun(self.place(frame));
+        let job = self.job(key, frame);
+        self.effects.push(match self.node(frame) {
+            Node::Work | Node::Move => Effect::Start(job),
+            Node::Ask => Effect::Ask(job),
+            _ => Effect::Decide(job),
+        });
+        true
+    }
+
+    fn job(&self, key: Key, frame: FrameId) -> Job {
+        let Frame { node, place, .. } = self.machine.frames[frame];
+        let budgets = std::iter::successors(place.budget, |&inner| self.place(inner).budget);
+        let account = |frame| match *self.node(frame) {
+            Node::Budget { budget, .. } => Some(Account { key: self.key_of(frame), budget }),
+            _ => None,
+        };
+        let most_items = match (self.node(frame), self.program.step_of(node)) {
+            (&Node::Each { item, .. }, Some(step)) => {
+                let more = self.machine.spare_steps / self.program.about[item].most_steps.max(1);
+                more.saturating_add(counted_items(step))
+            }
+            _ => 0,
+        };
+        Job {
+            id: self.machine.memory.id_of(key),
+            node,
+            phase: place.phase,
+            attempt: place.attempt,
+            depth: place.depth,
+            can_retry: place.can_retry,
+            is_in_ending: place.is_in_ending,
+            accounts: budgets.filter_map(account).collect(),
+            most_items,
+            sight: self.sight(frame),
+        }
+    }
+
+    /// Takes in a fact from the world. One that nothing waits for changes nothing.
+    pub(super) fn learn(&mut self, key: Key, record: Record) {
+        if let Some(frame) = self.close(key) {
+            self.deliver(frame, record);
+        }
+    }
+
+    fn close(&mut self, key: Key) -> Option<FrameId> {
+        let Open { frame, need, is_sent } = self.machine.open.remove(&key)?;
+        match need {
+            Need::Work => self.machine.free_places += usize::from(is_sent),
+            Need::Decision => self.machine.is_deciding &= !is_sent,
+            Need::Answer => return Some(frame),
+        }
+        self.count_as_working(self.place(frame), false);
+        Some(frame)
+    }
+
+    fn deliver(&mut self, frame: FrameId, record: Record) {
+        self.note_begun(self.place(frame));
+        match record {
+            Record::Ended(report) => {
+                self.job_ended(frame, Outcome::of_report(self.key_of(frame), report))
+            }
+            Record::Decided(decision) => self.decided(frame, decision),
+            Record::Expired => self.begin_anew(frame),
+        }
+    }
+
+    /// Tells the flows around a place that something has begun in them.
+    fn note_begun(&mut self, mut place: Place) {
+        while let Some(frame) = place.endings
+            && let State::Body { has_begun: has_begun @ false } = self.state(frame)
+        {
+            *has_begun = true;
+            place = self.place(frame);
+        }
+    }
+
+    /// Why nothing may start at a place any more.
+    fn halt_at(&self, place: Place) -> Option<Halt> {
+        if self.machine.cancels >= place.cancels_needed {
+            return Some(Halt::Cancel);
+        }
+        let mut timeouts = std::iter::successors(place.timeout, |&inner| self.place(inner).timeout);
+        let expired = timeouts.find_map(|frame| {
+            match (self.node(frame), &self.machine.frames[frame].state) {
+                (&Node::Timeout { limit, .. }, State::Timing { is_expired: true }) => {
+                    Some(Halt::Timeout(limit))
+                }
+                _ => None,
+            }
+        });
+        expired.or(self.survey.as_ref().map(|_| Halt::Cancel))
+    }
+
+    pub(super) fn expire(&mut self, key: Key) {
+        if let Some(frame) = self.machine.timers.remove(&key) {
+            *self.state(frame) = State::Timing { is_expired: true };
+            self.stop_what_must_stop();
+        }
+    }
+
+    pub(super) fn cancel(&mut self) {
+        self.machine.cancels = self.machine.cancels.saturating_add(1);
+        self.stop_what_must_stop();
+    }
+
+    fn stop_what_must_stop(&mut self) {
+        let halted = |(&key, open): (&Key, &Open)| {
+            Some((key, open.is_sent, self.halt_at(self.place(open.frame))?))
+        };
+        let halted: Vec<_> = self.machine.open.iter().filter_map(halted).collect();
+        for (key, is_sent, halt) in halted {
+            if is_sent {
+                self.effects.push(Effect::Stop(self.machine.memory.id_of(key), halt));
+            } else if let Some(frame) = self.close(key) {
+                self.job_ended(frame, Outcome::stopped(halt));
+            }
+        }
+    }
+}

@@ -1,0 +1,191 @@
+//! How a node ended.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::Halt;
+use crate::program::Key;
+use crate::{Status, StepReport, StepStatus};
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Outcome {
+    pub(crate) produced: Produced,
+    pub(super) is_skipped: bool,
+    /// The actions of the rules that its output matched.
+    pub(super) matched: Vec<String>,
+    pub(super) failure: Option<Failure>,
+}
+
+/// A node's output. It shares the reports that it comes from, however often it is passed on.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(crate) enum Produced {
+    #[default]
+    Nothing,
+    Step(Arc<StepReport>),
+    Value(Arc<Value>),
+    List(Arc<[Produced]>),
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(super) struct Failure {
+    pub(super) cause: Cause,
+    /// Whether it ends the run, whatever `retry` and `continueOnError` say.
+    pub(super) is_final: bool,
+    /// Whether it lies under the started action's `onAfter`.
+    pub(super) is_after: bool,
+    /// The first step that failed, and why.
+    pub(super) error: Option<(String, String)>,
+    /// What a resume must do again, if this ends the run.
+    pub(super) redo: Vec<Key>,
+}
+
+/// Of several in one group, the later one here counts.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(super) enum Cause {
+    #[default]
+    Failed,
+    /// A timeout around it has run out, and will make this a failure of its own.
+    Halted,
+    Cancelled,
+}
+
+/// A step as later ones read it.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Seen {
+    pub(crate) status: StepStatus,
+    pub(crate) error: Option<String>,
+    pub(crate) produced: Produced,
+}
+
+impl Outcome {
+    pub(super) fn of(produced: Produced) -> Self {
+        Self { produced, ..Self::default() }
+    }
+
+    pub(super) fn of_report(key: Key, report: Arc<StepReport>) -> Self {
+        let cause = match report.status {
+            StepStatus::Completed => None,
+            StepStatus::Skipped => return Self { is_skipped: true, ..Self::default() },
+            StepStatus::Failed if report.was_halted => Some(Cause::Halted),
+            StepStatus::Failed => Some(Cause::Failed),
+            StepStatus::Cancelled => Some(Cause::Cancelled),
+        };
+        let failure = cause.map(|cause| Failure {
+            cause,
+            is_final: report.is_final,
+            is_after: false,
+            error: (cause != Cause::Cancelled)
+                .then(|| (report.action.clone(), report.error.clone().unwrap_or_default())),
+            redo: vec![key],
+        });
+        Self {
+            matched: report.matched.clone(),
+            produced: Produced::Step(report),
+            is_skipped: false,
+            failure,
+        }
+    }
+
+    /// That of something that was not even started.
+    pub(super) fn stopped(halt: Halt) -> Self {
+        let cause = if halt == Halt::Cancel { Cause::Cancelled } else { Cause::Halted };
+        Self { failure: Some(Failure { cause, ..Failure::default() }), ..Self::default() }
+    }
+
+    /// Lists the outputs of branches or items, and fails if any did. The first failure is the error.
+    pub(super) fn join(parts: Vec<Option<Self>>) -> Self {
+        let (mut whole, mut outputs) = (Self::default(), Vec::with_capacity(parts.len()));
+        for part in parts.into_iter().map(Option::unwrap_or_default) {
+            outputs.push(part.produced);
+            whole.add_failure(part.failure);
+        }
+        Self { produced: Produced::List(outputs.into()), ..whole }
+    }
+
+    pub(super) fn add_failure(&mut self, later: Option<Failure>) {
+        let Some(later) = later else { return };
+        let failure = self.failure.get_or_insert_default();
+        failure.cause = failure.cause.max(later.cause);
+        failure.is_final |= later.is_final;
+        failure.error = failure.error.take().or(later.error);
+        failure.redo.extend(later.redo);
+    }
+
+    /// Keeps an earlier output if this has none.
+    pub(super) fn or_produced(mut self, earlier: Produced) -> Self {
+        if matches!(self.produced, Produced::Nothing) {
+            self.produced = earlier;
+        }
+        self
+    }
+
+    /// If it is a failure, has a resume do these again too.
+    pub(super) fn redoing(mut self, keys: impl IntoIterator<Item = Key>) -> Self {
+        if let Some(failure) = &mut self.failure {
+            failure.redo.extend(keys);
+        }
+        self
+    }
+
+    pub(super) fn cause(&self) -> Option<Cause> {
+        self.failure.as_ref().map(|failure| failure.cause)
+    }
+
+    pub(super) fn is_final(&self) -> bool {
+        self.failure.as_ref().is_some_and(|failure| failure.is_final)
+    }
+
+    /// Whether it is a failure that `retry` and `continueOnError` apply to.
+    pub(super) fn can_be_mended(&self) -> bool {
+        self.cause() == Some(Cause::Failed) && !self.is_final()
+    }
+
+    pub(super) fn seen(&self) -> Seen {
+        let status = match self.cause() {
+            None if self.is_skipped => StepStatus::Skipped,
+            None => StepStatus::Completed,
+            Some(Cause::Cancelled) => StepStatus::Cancelled,
+            Some(Cause::Failed | Cause::Halted) => StepStatus::Failed,
+        };
+        let error = self.failure.as_ref().and_then(|failure| Some(failure.error.clone()?.1));
+        Seen { status, error, produced: self.produced.clone() }
+    }
+
+    /// The status of a run that ends so.
+    pub(crate) fn status(&self) -> Status {
+        match &self.failure {
+            None => Status::Completed,
+            Some(failure) if failure.cause == Cause::Cancelled => Status::Cancelled,
+            Some(failure) if failure.is_after => Status::OkButNotAfter,
+            Some(_) => Status::Failed,
+        }
+    }
+
+    pub(crate) fn error(&self) -> Option<String> {
+        let (step, why) = self.failure.as_ref()?.error.as_ref()?;
+        Some(format!("`{step}` failed: {why}"))
+    }
+}
+
+impl Produced {
+    /// The output. What did not run has `null`.
+    pub(crate) fn to_value(&self) -> Value {
+        match self {
+            Self::Nothing => Value::Null,
+            Self::Step(report) => report.output.clone(),
+            Self::Value(value) => Value::clone(value),
+            Self::List(items) => items.iter().map(Self::to_value).collect(),
+        }
+    }
+
+    /// The attempts that it consists of.
+    pub(crate) fn reports(&self) -> Vec<&StepReport> {
+        match self {
+            Self::Nothing | Self::Value(_) => Vec::new(),
+            Self::Step(report) => vec![report],
+            Self::List(items) => items.iter().flat_map(Self::reports).collect(),
+        }
+    }
+}

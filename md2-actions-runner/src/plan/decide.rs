@@ -1,0 +1,194 @@
+//! What comes of the templates of a node that does no work itself.
+
+use md2_actions_core::flow::{Guard, Input, Step, Task, Test};
+use md2_actions_core::internal::strip_escapes;
+use md2_actions_core::{Template, Type};
+use serde_json::Value;
+
+use super::inputs::{check_args, convert, given_args};
+use super::scene::{stdout_of, text_of};
+use super::{MAX_DEPTH, Scene};
+use crate::machine::{Decision, Given, Job, Produced, Seen};
+use crate::output::{exhausted, of_wrong_type, typed_answer, typed_value, verdict};
+use crate::program::{Node, UnitId};
+use crate::{ErrorKind, StepError, StepStatus};
+
+/// Why a decision ends its step.
+pub(crate) enum Undecided {
+    Skip,
+    Fail(StepError),
+    /// A failure that ends the run.
+    Final(StepError),
+}
+
+impl From<StepError> for Undecided {
+    fn from(error: StepError) -> Self {
+        Self::Fail(error)
+    }
+}
+
+impl Scene<'_> {
+    pub(crate) fn decide(&self, job: &Job) -> Result<Decision, Undecided> {
+        let program = &self.plan.program;
+        match (&program.nodes[self.node], program.step_of(self.node), &job.sight.body) {
+            (Node::Guard(_), Some(step), _) => {
+                for guard in &step.guards {
+                    if self.holds(guard)? != guard.wanted {
+                        return Err(Undecided::Skip);
+                    }
+                }
+                Ok(Decision::Passed)
+            }
+            (Node::Each { .. }, Some(Step { each: Some(each), .. }), _) => {
+                self.items(&each.items, job.most_items)
+            }
+            (&Node::Use(unit), ..) => Ok(Decision::Use(self.checked(self.given(), unit)?)),
+            (Node::Output(_), _, Some(body)) => Ok(self.output(body)?),
+            _ => Ok(Decision::Setting(self.fill_in(program.setting_of(self.node)))),
+        }
+    }
+
+    /// The text of an `ask`, or the state of a `moveTo`.
+    pub(crate) fn step_text(&self) -> Option<String> {
+        match &self.plan.program.step_of(self.node)?.task {
+            Task::Ask(text) => Some(self.text(text).trim_end().into()),
+            Task::MoveTo(state) => Some(self.text(state).trim().into()),
+            _ => None,
+        }
+    }
+
+    /// A template's text as tests see it: without the colours that a command may have printed.
+    fn plain_text(&self, template: &Template) -> String {
+        strip_escapes(&self.text(template)).into_owned()
+    }
+
+    fn holds(&self, guard: &Guard) -> Result<bool, StepError> {
+        let value = self.plain_text(&guard.value);
+        match &guard.test {
+            Test::IsTrue => Ok(!matches!(value.trim(), "" | "false" | "0" | "null" | "[]")),
+            Test::Equals(expected) => Ok(match self.input(expected) {
+                Value::String(expected) => value == expected,
+                Value::Number(expected) => value.trim().parse().ok() == expected.as_f64(),
+                expected => {
+                    serde_json::from_str::<Value>(&value).is_ok_and(|value| value == expected)
+                }
+            }),
+            Test::Matches(condition) => condition.is_match(&value).map_err(exhausted),
+        }
+    }
+
+    fn items(&self, input: &Input, most: u64) -> Result<Decision, Undecided> {
+        let items = match self.within_limits(self.input(input))? {
+            Value::Array(items) => items,
+            Value::Null => Vec::new(),
+            Value::String(text) => {
+                let lines = text.lines().filter(|line| !line.trim().is_empty());
+                lines
+                    .take(usize::try_from(most).unwrap_or(usize::MAX).saturating_add(1))
+                    .map(Value::from)
+                    .collect()
+            }
+            other => {
+                let found = if other.is_object() { "an object".into() } else { text_of(&other) };
+                let message = format!("`each` needs a list or text, and `{input}` is {found}");
+                return Err(StepError::new(ErrorKind::Start, message).into());
+            }
+        };
+        if items.len() as u64 > most {
+            let limit = self.plan.catalog.host().limits().steps;
+            let message = format!(
+                "more than {most} items could take the run past the limit of {limit} steps"
+            );
+            return Err(Undecided::Final(StepError::new(ErrorKind::Limit, message)));
+        }
+        Ok(Decision::Items(items))
+    }
+
+    /// What a `use` gives its action.
+    pub(super) fn given(&self) -> Given {
+        match self.plan.program.step_of(self.node).map(|step| &step.task) {
+            Some(Task::Use { with, text, .. }) => Given {
+                args: self.inputs(with),
+                text: text.as_ref().map(|text| self.text(text)).unwrap_or_default(),
+            },
+            _ => Given::default(),
+        }
+    }
+
+    /// Checks args for the used action and for its links, before any of them runs.
+    fn checked(&self, given: Given, used: UnitId) -> Result<Given, StepError> {
+        let program = &self.plan.program;
+        let actions = program.linked_from(used).into_iter().map(|unit| &program.units[unit].action);
+        for action in actions.filter(|action| !action.args.is_empty()) {
+            let args = self.within_limits(given_args(action, &given.args).into())?;
+            let faults: Vec<_> = (check_args(action, &args).into_iter())
+                .map(|problem| format!("{} {}", problem.field.unwrap_or_default(), problem.message))
+                .collect();
+            if !faults.is_empty() {
+                let message =
+                    format!("`with` does not suit `{}`: {}", action.id, faults.join("; "));
+                return Err(StepError::new(ErrorKind::Start, message));
+            }
+        }
+        Ok(given)
+    }
+
+    fn output(&self, body: &Seen) -> Result<Decision, StepError> {
+        let action = self.action();
+        let returns = action.flow().and_then(|flow| flow.returns.as_ref());
+        let returned = returns.map(|input| self.within_limits(self.input(input))).transpose()?;
+        if body.status != StepStatus::Completed {
+            return Ok(Decision::Output {
+                value: returned.unwrap_or_default(),
+                matched: Vec::new(),
+            });
+        }
+        let value = match (returned, &action.output) {
+            (None, None) => {
+                return verdict(action, &body.produced.to_value()).map(Decision::Matched);
+            }
+            (Some(value), None) => value,
+            (Some(value), Some(ty)) => {
+                typed_value(ty, convert(ty, value)).map_err(of_wrong_type)?
+            }
+            (None, Some(ty)) => typed_output(ty, &body.produced).map_err(of_wrong_type)?,
+        };
+        Ok(Decision::Output { matched: verdict(action, &value)?, value })
+    }
+
+    /// Flows can pass a value on and on, and must not grow it without end.
+    fn within_limits(&self, value: Value) -> Result<Value, StepError> {
+        let (limit, (bytes, depth)) =
+            (self.plan.catalog.host().limits().output_bytes, measure(&value));
+        let why = if bytes > limit {
+            format!("a value is larger than the output limit of {limit} bytes")
+        } else if depth > MAX_DEPTH {
+            format!("a value is nested past the limit of {MAX_DEPTH} levels")
+        } else {
+            return Ok(value);
+        };
+        Err(StepError::new(ErrorKind::Limit, why))
+    }
+}
+
+/// The output of a flow's last step, as a value of the flow's declared type.
+fn typed_output(ty: &Type, produced: &Produced) -> Result<Value, String> {
+    match produced {
+        Produced::Step(report) if report.output.is_string() => typed_answer(ty, &stdout_of(report)),
+        _ => typed_value(ty, convert(ty, produced.to_value())),
+    }
+}
+
+/// About how many bytes a value holds, and how deeply it nests.
+fn measure(value: &Value) -> (usize, usize) {
+    let add = |(bytes, depth): (usize, usize), inner: &Value| {
+        let (inner_bytes, inner_depth) = measure(inner);
+        (bytes + inner_bytes, depth.max(inner_depth + 1))
+    };
+    match value {
+        Value::String(text) => (text.len().max(1), 0),
+        Value::Array(items) => items.iter().fold((1, 1), add),
+        Value::Object(fields) => fields.values().fold((1, 1), add),
+        _ => (1, 0),
+    }
+}

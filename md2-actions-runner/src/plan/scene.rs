@@ -1,0 +1,270 @@
+//! What placeholders stand for.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use md2_actions_core::flow::{Detail, Input};
+use md2_actions_core::internal::value_at;
+use md2_actions_core::{Action, Placeholder, Template};
+use serde_json::{Map, Value};
+
+use super::inputs::given_args;
+use super::{Plan, Site, selection};
+use crate::machine::{Given, Produced, Seen, Sight};
+use crate::program::{NodeId, ROOT, Unit};
+use crate::{ParamValue, StepReport};
+
+/// All that one node's placeholders can stand for.
+pub(crate) struct Scene<'a> {
+    pub(super) plan: &'a Plan,
+    pub(super) site: &'a Site,
+    pub(super) node: NodeId,
+    pub(super) moment: Moment<'a>,
+    pub(super) args: Cow<'a, Map<String, Value>>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Moment<'a> {
+    /// Before the run. What only the run will tell is empty.
+    Check,
+    /// The same, but it stays as written.
+    Preview(&'a Sight),
+    Run {
+        sight: &'a Sight,
+        run_id: &'a str,
+    },
+}
+
+/// A string as it is, and any other value as JSON.
+pub(crate) fn text_of(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), String::from)
+}
+
+impl<'a> Moment<'a> {
+    pub(super) fn sight(self) -> Option<&'a Sight> {
+        match self {
+            Self::Check => None,
+            Self::Preview(sight) | Self::Run { sight, .. } => Some(sight),
+        }
+    }
+
+    fn given(self) -> Option<&'a Given> {
+        self.sight()?.given.as_deref()
+    }
+}
+
+impl<'a> Scene<'a> {
+    pub(crate) fn new(plan: &'a Plan, site: &'a Site, node: NodeId, moment: Moment<'a>) -> Self {
+        let owner = plan.program.units[plan.program.about[node].unit].owner;
+        let args = match moment.given() {
+            Some(given) => Cow::Owned(given_args(&plan.program.units[owner].action, &given.args)),
+            None => Cow::Borrowed(&plan.shares[owner].args),
+        };
+        Self { plan, site, node, moment, args }
+    }
+
+    pub(super) fn unit(&self) -> &'a Unit {
+        &self.plan.program.units[self.plan.program.about[self.node].unit]
+    }
+
+    pub(crate) fn action(&self) -> &'a Arc<Action> {
+        &self.unit().action
+    }
+
+    /// Whether the node is the started action's own, and not that of a step or a link.
+    pub(super) fn is_root(&self) -> bool {
+        self.plan.program.about[self.node].unit == ROOT
+    }
+
+    pub(super) fn is_in_place(&self) -> bool {
+        self.unit().owner != self.plan.program.about[self.node].unit
+    }
+
+    pub(super) fn params(&self) -> &'a BTreeMap<String, ParamValue> {
+        &self.plan.shares[self.unit().owner].params
+    }
+
+    pub(super) fn paths(&self) -> Vec<PathBuf> {
+        selection(&self.site.context, &self.plan.folders)
+    }
+
+    pub(super) fn typed_text(&self) -> Option<String> {
+        let has_text =
+            self.moment.sight().map_or(self.unit().owner == ROOT, |sight| sight.has_text);
+        let text = self.moment.given().map_or(&self.plan.request.prompt, |given| &given.text);
+        // What a flow gives has been filled in already.
+        let filled = || if self.is_root() { self.spoken(text) } else { text.clone() };
+        (has_text && !text.is_empty()).then(filled)
+    }
+
+    /// Fills in a template as plain text.
+    pub(crate) fn text(&self, template: &Template) -> String {
+        template.render(or_as_written(template, |placeholder| self.words(placeholder)))
+    }
+
+    /// Fills in each template of a value. One that is only a placeholder keeps its type.
+    pub(super) fn input(&self, input: &Input) -> Value {
+        match input {
+            _ if let Some(value) =
+                input.sole_placeholder().and_then(|placeholder| self.value(placeholder)) =>
+            {
+                value
+            }
+            Input::Literal(value) => value.clone(),
+            Input::Text(template) => self.text(template).into(),
+            Input::List(items) => items.iter().map(|item| self.input(item)).collect(),
+            Input::Object(entries) => self.inputs(entries).into(),
+        }
+    }
+
+    pub(super) fn inputs(&self, entries: &[(String, Input)]) -> Map<String, Value> {
+        entries.iter().map(|(key, input)| (key.clone(), self.input(input))).collect()
+    }
+
+    /// A placeholder as text. In a command, each text is an argument.
+    pub(super) fn words(&self, placeholder: &Placeholder) -> Option<Vec<String>> {
+        let is_list = matches!(
+            placeholder,
+            Placeholder::Paths
+                | Placeholder::Param(_)
+                | Placeholder::StepDetail { detail: Detail::ChangedFiles, .. }
+        );
+        Some(match (placeholder, self.value(placeholder)?) {
+            (Placeholder::CardPrompt, text) if text == "" => Vec::new(),
+            (Placeholder::Data(path), record) if path.is_empty() => vec![record.to_string()],
+            (_, Value::Array(items)) if is_list => items.iter().map(text_of).collect(),
+            (_, Value::String(text)) => vec![text],
+            (_, value) => vec![value.to_string()],
+        })
+    }
+
+    /// A placeholder's value, or `None` if it has none here.
+    pub(super) fn value(&self, placeholder: &Placeholder) -> Option<Value> {
+        let (folders, path) =
+            (&self.plan.folders, |path: &Path| Value::from(path.to_string_lossy()));
+        let context = |key: &str| self.site.context.get(key).map(Value::from);
+        let selection = || Some(self.paths()).filter(|paths| !paths.is_empty());
+        Some(match placeholder {
+            Placeholder::CardFile => context("file")?,
+            Placeholder::CardTitle => context("title")?,
+            Placeholder::CardId => context("cardId")?,
+            Placeholder::CardBranch => context("worktreeBranch").or(context("cardBranch"))?,
+            Placeholder::CardBody => {
+                context("cardBody").or(self.site.card_body.as_deref().map(Value::from))?
+            }
+            Placeholder::CardPrompt => self.typed_text().unwrap_or_default().into(),
+            Placeholder::RepositoryFolder => path(&folders.repository),
+            Placeholder::ProjectFolder => path(&folders.project),
+            Placeholder::ActiveCardsFolder => path(&folders.active_cards),
+            Placeholder::ReleasesFolder => path(&folders.releases),
+            Placeholder::ActionsFolder => path(&folders.actions),
+            Placeholder::WorktreeFolder => path(&self.site.folder),
+            Placeholder::ConflictFile => context("conflictFile").or(context("conflict-file"))?,
+            Placeholder::ConflictFiles => context("conflictFiles").or(context("conflict-files"))?,
+            // md² names these two differently in a context than in a prompt.
+            Placeholder::Context(key) => context(key).or_else(|| match key.as_str() {
+                "parent-node" => context("parentNode"),
+                "diagram-changes" => context("diagramChanges"),
+                _ => None,
+            })?,
+            Placeholder::Paths => selection()?.iter().map(|selected| path(selected)).collect(),
+            Placeholder::Path(index) => path(selection()?.get(*index)?),
+            Placeholder::PathCount => selection()?.len().into(),
+            Placeholder::Param(id) => serde_json::json!(self.params().get(id)?),
+            Placeholder::Arg(name) => self.args.get(name).cloned().unwrap_or("".into()),
+            Placeholder::Data(path) => value_at(self.plan.request.data.as_ref()?, path)?.clone(),
+            Placeholder::StepDetail { step, .. } if !self.could_run(step) => return None,
+            _ => match self.moment {
+                Moment::Check => "".into(),
+                Moment::Preview(_) => placeholder.to_string().into(),
+                Moment::Run { sight, run_id } => {
+                    of_run(placeholder, sight, run_id).unwrap_or("".into())
+                }
+            },
+        })
+    }
+
+    /// Whether a step or an action with this id is part of the run.
+    fn could_run(&self, id: &str) -> bool {
+        let program = &self.plan.program;
+        let steps = || program.about.iter().filter_map(|about| about.step.as_ref()?.id.as_deref());
+        program.step_of(self.node).is_some()
+            || program.by_id.contains_key(id)
+            || steps().any(|step| step == id)
+    }
+}
+
+/// The value of a placeholder that only a run has. What is absent is empty.
+fn of_run(placeholder: &Placeholder, sight: &Sight, run_id: &str) -> Option<Value> {
+    match placeholder {
+        Placeholder::RunId => Some(run_id.into()),
+        Placeholder::Index => Some(sight.item.as_ref()?.0.into()),
+        Placeholder::Item(path) => value_at(&sight.item.as_ref()?.1, path).cloned(),
+        Placeholder::Step { action, path } => {
+            let output = match &sight.steps.get(action)?.produced {
+                Produced::Nothing => return None,
+                Produced::Step(report) => Cow::Borrowed(&report.output),
+                produced => Cow::Owned(produced.to_value()),
+            };
+            match value_at(&output, path)? {
+                Value::String(text) if path.is_empty() => Some(trimmed(text).into()),
+                value => Some(value.clone()),
+            }
+        }
+        Placeholder::StepDetail { step, detail, .. } => detail_of(sight.steps.get(step)?, *detail),
+        _ => None,
+    }
+}
+
+/// That of a group is put together from its attempts.
+fn detail_of(seen: &Seen, detail: Detail) -> Option<Value> {
+    let reports = seen.produced.reports();
+    let joined = |text: fn(&StepReport) -> Cow<str>| {
+        let texts: Vec<_> = reports.iter().map(|report| text(report)).collect();
+        let lines: Vec<_> =
+            texts.iter().map(|text| trimmed(text)).filter(|text| !text.is_empty()).collect();
+        Value::from(lines.join("\n"))
+    };
+    Some(match detail {
+        Detail::Status => seen.status.to_string().into(),
+        Detail::Error => seen.error.clone()?.into(),
+        Detail::Stdout if let Produced::Value(value) = &seen.produced => {
+            trimmed(&text_of(value)).into()
+        }
+        Detail::Stdout => joined(stdout_of),
+        Detail::Stderr => joined(|report| report.stderr.as_deref().unwrap_or_default().into()),
+        Detail::ExitCode => {
+            let codes = reports.iter().filter_map(|report| report.exit_code);
+            codes.reduce(|first, next| if first == 0 { next } else { first })?.into()
+        }
+        Detail::ChangedFiles => {
+            let files = reports.iter().flat_map(|report| report.changed_files.iter().flatten());
+            let mut seen = foldhash::HashSet::default();
+            files.filter(|file| seen.insert(*file)).map(String::as_str).collect()
+        }
+        _ => return None,
+    })
+}
+
+pub(super) fn stdout_of(report: &StepReport) -> Cow<'_, str> {
+    let text = report.stdout.as_deref().or(report.output.as_str());
+    text.map_or_else(|| report.output.to_string().into(), Cow::Borrowed)
+}
+
+fn trimmed(text: &str) -> &str {
+    text.trim_end_matches(['\n', '\r'])
+}
+
+/// The texts for each placeholder of `template` in turn. One that has none stays as written.
+pub(super) fn or_as_written(
+    template: &Template,
+    mut words: impl FnMut(&Placeholder) -> Option<Vec<String>>,
+) -> impl FnMut(&Placeholder) -> Vec<String> {
+    let mut written = template.written().map(|(_, written)| written);
+    move |placeholder| {
+        let written = written.next().unwrap_or_default();
+        words(placeholder).unwrap_or_else(|| vec![written.into()])
+    }
+}

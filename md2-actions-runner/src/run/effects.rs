@@ -1,0 +1,245 @@
+//! How the driver carries out each of the machine's effects.
+
+use std::sync::Arc;
+
+use futures::FutureExt;
+use md2_actions_core::{Code, Diagnostic, Kind};
+use serde_json::Value;
+
+use super::attempt::run_attempt;
+use super::{Assignment, Driver, EventSender};
+use crate::budget::missing_figure;
+use crate::journal::Note;
+use crate::machine::{Decision, Effect, Fact, Job, Outcome};
+use crate::plan::Undecided;
+use crate::prepare::lacks_worktree;
+use crate::secrets::Secrets;
+use crate::{ErrorKind, Event, JournalEntry, StepError, StepReport, StepStatus};
+
+impl Driver {
+    /// Returns the run's outcome, if this was its end.
+    pub(super) async fn carry_out(
+        &mut self,
+        effect: Effect,
+        events: &EventSender,
+    ) -> Option<Outcome> {
+        match effect {
+            Effect::Start(job) => self.start(job, events).await,
+            Effect::Decide(job) => self.decide(job, events).await,
+            Effect::Ask(job) => self.ask(job, events).await,
+            // An attempt has been told already, and ends by itself.
+            Effect::Stop(id, halt) => {
+                if let Some(assignment) = self.questions.close(&id.to_string()) {
+                    self.end_at_once(&assignment, assignment.halted(halt), events).await;
+                }
+            }
+            Effect::SetTimer(id, limit) => self.timers.set(id, limit, &*self.run.runner.0.clock),
+            Effect::ClearTimer(id) => self.timers.clear(id),
+            Effect::Finish(outcome) => return Some(outcome),
+        }
+        None
+    }
+
+    /// Looks the card up again. If its worktree is at fault, the site stays, and the reason is returned.
+    async fn assign(&mut self, job: Job) -> (Assignment, Option<String>) {
+        let run = self.run.clone();
+        let fault = match run.runner.look_again(&self.site, &run.prepared).await {
+            Ok(site) => {
+                self.site = site;
+                None
+            }
+            Err(fault) => Some(fault),
+        };
+        let (halt, started_at) =
+            (self.halts.entry(job.id).or_default().clone(), run.runner.0.clock.now());
+        (Assignment { run, site: self.site.clone(), job, halt, started_at }, fault)
+    }
+
+    async fn start(&mut self, job: Job, events: &EventSender) {
+        let (assignment, fault) = self.assign(job).await;
+        let is_move = assignment.subject().kind == Kind::Move;
+        let report = match hindrance(&assignment, fault.filter(|_| !is_move)) {
+            Some(report) => report,
+            None if is_move => move_card(&assignment).await,
+            None => {
+                let (events, assignment) =
+                    (events.for_step(assignment.job.id), Arc::new(assignment));
+                events.send(assignment.start_event()).await;
+                let attempt = run_attempt(assignment.clone(), events);
+                return self.attempts.push(attempt.map(|report| (assignment, report)).boxed());
+            }
+        };
+        self.end_at_once(&assignment, report, events).await;
+    }
+
+    async fn decide(&mut self, job: Job, events: &EventSender) {
+        let (assignment, _) = self.assign(job).await;
+        let (id, decided) = (assignment.job.id, assignment.scene().decide(&assignment.job));
+        let report = match decided {
+            Ok(mut decision) => {
+                hide_in_decision(&self.run.prepared.secrets, &mut decision);
+                self.halts.remove(&id);
+                self.note(Note::Decided { id, decision: decision.clone() }).await;
+                return self.tell(Fact::Decided(id, decision)).await;
+            }
+            Err(Undecided::Skip) => assignment.skipped(),
+            Err(Undecided::Fail(error)) => assignment.report(Some(error)),
+            Err(Undecided::Final(error)) => {
+                StepReport { is_final: true, ..assignment.report(Some(error)) }
+            }
+        };
+        self.end_at_once(&assignment, report, events).await;
+    }
+
+    async fn ask(&mut self, job: Job, events: &EventSender) {
+        let (assignment, _) = self.assign(job).await;
+        let id = assignment.job.id;
+        let given = self.questions.given.take_if(|(question, _)| *question == id);
+        let report = match (assignment.halt.read(|halt| *halt), given) {
+            (Some(halt), _) => assignment.halted(halt),
+            (None, Some((_, answer))) => assignment.answered(answer),
+            (None, None) => {
+                let text = self.question_text(&assignment).await;
+                let event = Event::QuestionAsked {
+                    id: id.to_string(),
+                    action: assignment.subject().name.into(),
+                    text,
+                };
+                self.questions.open(assignment);
+                return events.send(event).await;
+            }
+        };
+        self.end_at_once(&assignment, report, events).await;
+    }
+
+    /// A question is recorded when it is first put, so that an answer is to the text that was seen.
+    async fn question_text(&mut self, assignment: &Assignment) -> String {
+        let id = assignment.job.id;
+        if let Some(text) = self.questions.asked.get(&id) {
+            return text.clone();
+        }
+        let mut text = assignment.scene().step_text().unwrap_or_default();
+        self.run.prepared.secrets.hide(&mut text);
+        self.note(Note::Asked { id, text: text.clone() }).await;
+        self.questions.asked.insert(id, text.clone());
+        text
+    }
+
+    /// Reports a step that has no events between its start and its end.
+    pub(super) async fn end_at_once(
+        &mut self,
+        assignment: &Assignment,
+        report: StepReport,
+        events: &EventSender,
+    ) {
+        events.for_step(assignment.job.id).send(assignment.start_event()).await;
+        self.end_step(assignment, report, events).await;
+    }
+
+    pub(super) async fn attempt_ended(
+        &mut self,
+        assignment: &Assignment,
+        report: StepReport,
+        events: &EventSender,
+    ) {
+        let accounts = &assignment.job.accounts;
+        if !accounts.is_empty() {
+            self.record_usage().await;
+        }
+        if assignment.action().kind() == Kind::Agent
+            && report.status == StepStatus::Completed
+            && let Some(figure) = missing_figure(accounts, report.usage)
+        {
+            let agent = report
+                .choice
+                .agent
+                .as_ref()
+                .map_or("the agent".into(), |name| format!("the agent `{name}`"));
+            let message = format!("{agent} reports no {figure}, so the budget does not limit it");
+            let warning = Diagnostic::warning(Code::Unsupported, message).at("budget");
+            if !self.warnings.contains(&warning) {
+                self.warnings.push(warning);
+            }
+        }
+        self.end_step(assignment, report, events).await;
+    }
+
+    async fn end_step(
+        &mut self,
+        assignment: &Assignment,
+        report: StepReport,
+        events: &EventSender,
+    ) {
+        let (id, report) = (assignment.job.id, Arc::new(report));
+        self.record(JournalEntry::Step(report.clone())).await;
+        self.steps.push(report.clone());
+        events.for_step(id).send(Event::StepEnded { step: report.clone() }).await;
+        self.tell(Fact::Ended(id, report)).await;
+        self.halts.remove(&id);
+    }
+}
+
+/// The report of a job that may not begin.
+fn hindrance(assignment: &Assignment, worktree_fault: Option<String>) -> Option<StepReport> {
+    if let Some(halt) = assignment.halt.read(|halt| *halt) {
+        return Some(assignment.halted(halt));
+    }
+    let (action, job) = (assignment.action(), &assignment.job);
+    let has_left = action.needs_worktree
+        && action.kind() != Kind::Flow
+        && lacks_worktree(&assignment.site.context);
+    let has_left = has_left.then(|| "it needs a worktree, and its card no longer has one".into());
+    if let Some(fault) = worktree_fault.or(has_left) {
+        return Some(assignment.report(Some(StepError::new(ErrorKind::Start, fault))));
+    }
+    let overdraft =
+        assignment.run.ledger.overdraft(&job.accounts).filter(|_| action.kind() == Kind::Agent)?;
+    // The rest of a clean-up must still run.
+    Some(if job.is_in_ending {
+        StepReport { error: Some(overdraft.message), ..assignment.skipped() }
+    } else {
+        StepReport { is_final: true, ..assignment.report(Some(overdraft)) }
+    })
+}
+
+async fn move_card(assignment: &Assignment) -> StepReport {
+    let (run, card) = (&assignment.run, &assignment.site.context);
+    let wanted = assignment.scene().step_text().unwrap_or_default();
+    let states = || run.prepared.plan.catalog.host().states();
+    let known = states()
+        .find(|state| *state == wanted)
+        .or_else(|| states().find(|state| state.eq_ignore_ascii_case(&wanted)));
+    let Some(state) = known else {
+        return assignment.report(Some(StepError::new(
+            ErrorKind::Start,
+            format!("there is no state `{wanted}`"),
+        )));
+    };
+    if let Err(error) = run.runner.0.workspace.move_card(card, state).await {
+        return assignment.report(Some(StepError::new(
+            ErrorKind::Other,
+            format!("the card cannot be moved: {error}"),
+        )));
+    }
+    run.runner.changed(&(**card).clone().with("state", state));
+    StepReport { output: state.into(), ..assignment.report(None) }
+}
+
+/// A template may have read a secret from the card, or have it written in.
+fn hide_in_decision(secrets: &Secrets, decision: &mut Decision) {
+    let (values, texts): (Vec<&mut Value>, Vec<&mut String>) = match decision {
+        Decision::Items(items) => (items.iter_mut().collect(), Vec::new()),
+        Decision::Setting(setting) => {
+            (Vec::new(), setting.env.values_mut().chain(&mut setting.cwd).collect())
+        }
+        Decision::Use(given) => (given.args.values_mut().collect(), vec![&mut given.text]),
+        Decision::Output { value, .. } => (vec![value], Vec::new()),
+        Decision::Passed | Decision::Matched(_) => return,
+    };
+    for value in values {
+        secrets.hide_in(value);
+    }
+    for text in texts {
+        secrets.hide(text);
+    }
+}

@@ -1,0 +1,113 @@
+//! A run's events as they happen.
+
+use std::collections::VecDeque;
+use std::fmt;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll};
+
+use foldhash::HashSet;
+use futures::future::BoxFuture;
+use futures::{FutureExt, Stream};
+
+use super::mailbox::{EventSender, Mailbox};
+use crate::{Control, Event, Report};
+
+/// A run that is always ready lets other futures have a turn after this many batches of events.
+const BATCHES_PER_TURN: u32 = 16;
+
+/// An event, and the step that it belongs to.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct LiveEvent {
+    /// The `id` of the attempt, as its [`Event::StepStarted`] has it. The run's own events have none.
+    pub step: Option<Arc<str>>,
+    /// What happened.
+    pub event: Event,
+}
+
+/// The events of all of a run's branches. Reading them drives the run, and the last is
+/// [`Event::RunEnded`].
+#[must_use = "a run does nothing until its events are read"]
+pub struct LiveEvents {
+    pub(super) id: String,
+    pub(super) control: Control,
+    driver: Option<BoxFuture<'static, Report>>,
+    mailbox: Mailbox,
+    ready: VecDeque<LiveEvent>,
+    /// The steps that have started and not ended.
+    running: HashSet<Arc<str>>,
+    batches: u32,
+}
+
+impl LiveEvents {
+    pub(super) fn new(
+        id: String,
+        control: Control,
+        drive: impl FnOnce(EventSender) -> BoxFuture<'static, Report>,
+    ) -> Self {
+        let mailbox = Mailbox::default();
+        let driver = Some(drive(mailbox.sender()));
+        Self {
+            id,
+            control,
+            driver,
+            mailbox,
+            ready: VecDeque::new(),
+            running: HashSet::default(),
+            batches: 0,
+        }
+    }
+
+    /// Keeps an event, unless a task that outlived its step sent it.
+    fn accept(&mut self, live: LiveEvent) {
+        let is_timely = match (&live.step, &live.event) {
+            (None, _) => true,
+            (Some(step), Event::StepStarted { .. }) => self.running.insert(step.clone()),
+            (Some(step), Event::StepEnded { .. }) => self.running.remove(step),
+            (Some(step), _) => self.running.contains(step),
+        };
+        if is_timely {
+            self.ready.push_back(live);
+        }
+    }
+}
+
+impl Stream for LiveEvents {
+    type Item = LiveEvent;
+
+    fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<LiveEvent>> {
+        loop {
+            if let Some(event) = self.ready.pop_front() {
+                return Poll::Ready(Some(event));
+            }
+            self.batches = (self.batches + 1) % BATCHES_PER_TURN;
+            if self.batches == 0 && self.driver.is_some() {
+                cx.waker().wake_by_ref();
+                return Poll::Pending;
+            }
+            let Some(driver) = &mut self.driver else { return Poll::Ready(None) };
+            // The driver gets a turn before each batch, so a flood of output cannot delay a cancel.
+            let ended = driver.poll_unpin(cx);
+            let batch = self.mailbox.take(cx);
+            let is_quiet = batch.is_empty();
+            batch.into_iter().for_each(|live| self.accept(live));
+            match ended {
+                Poll::Ready(report) => {
+                    self.driver = None;
+                    self.mailbox.close();
+                    let event = Event::RunEnded { report: Box::new(report) };
+                    self.ready.push_back(LiveEvent { step: None, event });
+                }
+                Poll::Pending if is_quiet => return Poll::Pending,
+                Poll::Pending => {}
+            }
+        }
+    }
+}
+
+impl fmt::Debug for LiveEvents {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("LiveEvents").field("id", &self.id).finish_non_exhaustive()
+    }
+}

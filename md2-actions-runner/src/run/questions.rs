@@ -1,0 +1,74 @@
+//! The questions of a run.
+
+use foldhash::HashMap;
+
+use super::Assignment;
+use crate::flow::{Answer, Question};
+use crate::machine::StepId;
+use crate::{Control, ErrorKind, StepError, StepReport};
+
+pub(super) struct Questions {
+    control: Control,
+    /// The text of each one that the journal has. It is never filled in anew.
+    pub(super) asked: HashMap<StepId, String>,
+    /// The answer that the run was taken up with.
+    pub(super) given: Option<(StepId, Answer)>,
+    /// Those that wait, by id, each with a number that tells their order.
+    open: HashMap<String, (usize, Assignment)>,
+    opened: usize,
+}
+
+impl Questions {
+    pub(super) fn new(control: Control, asked: HashMap<StepId, String>) -> Self {
+        Self { control, asked, given: None, open: HashMap::default(), opened: 0 }
+    }
+
+    pub(super) fn open(&mut self, assignment: Assignment) {
+        let id = assignment.job.id.to_string();
+        self.control.open_question(&id, assignment.subject().name);
+        self.opened += 1;
+        self.open.insert(id, (self.opened, assignment));
+    }
+
+    pub(super) fn is_open(&self, id: &str) -> bool {
+        self.open.contains_key(id)
+    }
+
+    pub(super) fn close(&mut self, id: &str) -> Option<Assignment> {
+        let (_, assignment) = self.open.remove(id)?;
+        self.control.close_question(id);
+        Some(assignment)
+    }
+
+    /// Leaves them all for later, and lists them, unless one has just been answered.
+    pub(super) fn leave(&mut self) -> Option<Vec<Question>> {
+        if !self.control.close_unanswered(self.open.keys()) {
+            return None;
+        }
+        let mut open: Vec<_> = self.open.drain().collect();
+        open.sort_unstable_by_key(|(_, (number, _))| *number);
+        let question = |(id, (_, assignment)): (String, (_, Assignment))| Question {
+            id,
+            text: self.asked.remove(&assignment.job.id).unwrap_or_default(),
+        };
+        Some(open.into_iter().map(question).collect())
+    }
+}
+
+impl Drop for Questions {
+    fn drop(&mut self) {
+        self.open.keys().for_each(|id| self.control.close_question(id));
+    }
+}
+
+impl Assignment {
+    /// The report of an `ask`.
+    pub(super) fn answered(&self, mut answer: Answer) -> StepReport {
+        self.run.prepared.secrets.hide(&mut answer.text);
+        let declined = (!answer.approved).then(|| match answer.text.trim() {
+            "" => StepError::new(ErrorKind::Declined, "the answer was no"),
+            why => StepError::new(ErrorKind::Declined, format!("the answer was no: {why}")),
+        });
+        StepReport { output: serde_json::json!(answer), ..self.report(declined) }
+    }
+}

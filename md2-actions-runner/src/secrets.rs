@@ -1,0 +1,93 @@
+//! Takes the values of a run's `secrets` out of what it reports.
+
+use std::cmp::Reverse;
+
+use serde_json::Value;
+
+const HIDDEN: &str = "[hidden]";
+
+/// The texts to hide, the longest first.
+#[derive(Default)]
+pub(crate) struct Secrets(Vec<String>);
+
+impl Secrets {
+    pub(crate) fn add(&mut self, value: &str) {
+        let value = value.trim();
+        // A command that prints JSON would show it in this form.
+        let quoted = Value::from(value).to_string();
+        for form in [value, &quoted[1..quoted.len() - 1]] {
+            if !form.is_empty() && !self.0.iter().any(|known| known == form) {
+                self.0.push(form.into());
+            }
+        }
+        self.0.sort_by_key(|secret| Reverse(secret.len()));
+    }
+
+    /// Returns whether there was something to hide.
+    pub(crate) fn hide(&self, text: &mut String) -> bool {
+        let has_secret = self.0.iter().any(|secret| text.contains(secret));
+        if has_secret {
+            *text = self.scan(text, true).0;
+        }
+        has_secret
+    }
+
+    /// The same for each key and value in JSON.
+    pub(crate) fn hide_in(&self, value: &mut Value) -> bool {
+        match value {
+            _ if self.0.is_empty() => false,
+            Value::String(text) => self.hide(text),
+            Value::Number(number) => {
+                let mut digits = number.to_string();
+                let has_secret = self.hide(&mut digits);
+                if has_secret {
+                    *value = digits.into();
+                }
+                has_secret
+            }
+            Value::Array(items) => {
+                items.iter_mut().fold(false, |found, item| self.hide_in(item) | found)
+            }
+            Value::Object(fields) => {
+                let mut found = false;
+                for (mut key, mut field) in std::mem::take(fields) {
+                    found |= self.hide(&mut key) | self.hide_in(&mut field);
+                    fields.insert(key, field);
+                }
+                found
+            }
+            Value::Null | Value::Bool(_) => false,
+        }
+    }
+
+    /// The next piece of a stream. An end that may be the start of a secret is `held` back.
+    pub(crate) fn hide_in_stream(&self, held: &mut String, piece: String) -> String {
+        if self.0.is_empty() {
+            return piece;
+        }
+        let text = std::mem::take(held) + &piece;
+        let (shown, rest) = self.scan(&text, false);
+        *held = rest.into();
+        shown
+    }
+
+    /// The text with its secrets hidden and, unless it `is_whole`, the end that is undecided.
+    fn scan<'a>(&self, mut text: &'a str, is_whole: bool) -> (String, &'a str) {
+        let firsts: Vec<_> = self.0.iter().filter_map(|secret| secret.chars().next()).collect();
+        let mut shown = String::with_capacity(text.len());
+        while let Some(at) = text.find(&firsts[..]) {
+            shown += &text[..at];
+            text = &text[at..];
+            if !is_whole
+                && self.0.iter().any(|secret| secret.len() > text.len() && secret.starts_with(text))
+            {
+                return (shown, text);
+            }
+            let secret = self.0.iter().find(|secret| text.starts_with(*secret));
+            let length = secret.map_or(text.ceil_char_boundary(1), String::len);
+            shown += if secret.is_some() { HIDDEN } else { &text[..length] };
+            text = &text[length..];
+        }
+        (shown + text, "")
+    }
+}

@@ -1,0 +1,152 @@
+//! What a run wants from the person at stdin: turns, approvals and answers, one at a time.
+
+use std::collections::VecDeque;
+use std::io::{BufRead, stdin};
+use std::sync::Arc;
+
+use md2_actions::flow::{Answer, LiveEvent};
+use md2_actions::{Control, Event};
+use parking_lot::Mutex;
+
+use super::ask::is_terminal;
+use crate::view::{self, BOLD, DIM, clean, clean_lines, paint};
+
+/// Stdin has one reader at most, or an abandoned one would take a line that is meant for another.
+#[derive(Clone)]
+pub(super) struct Desk {
+    control: Control,
+    is_silent: bool,
+    state: Arc<Mutex<State>>,
+}
+
+#[derive(Default)]
+struct State {
+    /// The first is the one that the person sees. Each has the id of its step.
+    wishes: VecDeque<(Arc<str>, Wish)>,
+    is_reading: bool,
+}
+
+enum Wish {
+    Turn,
+    Approval { id: u64, text: String },
+    Question { text: String },
+}
+
+impl Desk {
+    pub(super) fn new(control: Control, is_silent: bool) -> Self {
+        Self { control, is_silent, state: Arc::default() }
+    }
+
+    pub(super) fn is_occupied(&self) -> bool {
+        !self.state.lock().wishes.is_empty()
+    }
+
+    /// Whether an event can make a wish, or end one.
+    pub(super) fn minds(event: &Event) -> bool {
+        !matches!(event, Event::Output { .. } | Event::Reasoning { .. })
+    }
+
+    pub(super) fn heed(&self, LiveEvent { step, event, .. }: &LiveEvent) {
+        let step = step.clone().unwrap_or_default();
+        match event {
+            Event::WaitingForInput => self.add(step, Wish::Turn),
+            Event::ApprovalAsked { id, .. } if !is_terminal() => {
+                _ = self.control.answer(*id, false)
+            }
+            Event::ApprovalAsked { id, tool, input, .. } => {
+                self.add(step, Wish::Approval { id: *id, text: format!("Allow {tool} {input}?") });
+            }
+            Event::QuestionAsked { id, text, .. } if super::follow::can_ask() => {
+                self.add(id.as_str().into(), Wish::Question { text: text.clone() });
+            }
+            Event::ApprovalWithdrawn { id: gone, .. } => {
+                self.withdraw(|_, wish| matches!(wish, Wish::Approval { id, .. } if id == gone));
+            }
+            Event::StepEnded { .. } => self.withdraw(|own, _| *own == *step),
+            _ => {}
+        }
+    }
+
+    fn add(&self, step: Arc<str>, wish: Wish) {
+        let mut state = self.state.lock();
+        state.wishes.push_back((step, wish));
+        if state.wishes.len() == 1 {
+            self.show_first(&state);
+        }
+        if !std::mem::replace(&mut state.is_reading, true) {
+            let desk = self.clone();
+            std::thread::spawn(move || while desk.take(read_line().as_deref()) {});
+        }
+    }
+
+    fn withdraw(&self, is_gone: impl Fn(&str, &Wish) -> bool) {
+        let mut state = self.state.lock();
+        let was_shown = state.wishes.front().is_some_and(|(step, wish)| is_gone(step, wish));
+        state.wishes.retain(|(step, wish)| !is_gone(step, wish));
+        if was_shown {
+            self.show_first(&state);
+        }
+    }
+
+    fn show_first(&self, state: &State) {
+        let hint = |text| paint(DIM, text);
+        view::note(&match state.wishes.front().map(|(_, wish)| wish) {
+            Some(Wish::Turn) if !self.is_silent => {
+                hint("Your turn. The end of input (Ctrl-D) finishes.")
+            }
+            Some(Wish::Approval { text, .. }) => {
+                format!("{} {} {}", paint(BOLD, "?"), clean(text), hint("(y/N)"))
+            }
+            Some(Wish::Question { text }) => {
+                let how = hint("y or n, and then any remark. Ctrl-D leaves the run waiting.");
+                format!("{} {}\n{how}", paint(BOLD, "?"), clean_lines(text))
+            }
+            _ => return,
+        });
+    }
+
+    /// Gives a line, or the end of input, to the first wish. Returns whether another is wanted.
+    fn take(&self, line: Option<&str>) -> bool {
+        let (mut state, control) = (self.state.lock(), &self.control);
+        match (state.wishes.front(), line) {
+            (None, _) => {}
+            (Some((_, Wish::Turn)), Some("")) => return true,
+            (Some((_, Wish::Turn)), Some(line)) => control.send(line),
+            (Some((_, Wish::Turn)), None) => control.finish(),
+            (Some((_, Wish::Approval { id, .. })), line) => {
+                control.answer(*id, line.and_then(answer_in).is_some_and(|it| it.approved));
+            }
+            (Some((_, Wish::Question { .. })), None) => control.postpone_questions(),
+            (Some((id, Wish::Question { .. })), Some(line)) => {
+                let Some(answer) = answer_in(line) else {
+                    view::note("Begin with y or n.");
+                    return true;
+                };
+                control.reply(id, answer);
+            }
+        }
+        state.wishes.pop_front();
+        if line.is_none() {
+            state.wishes.retain(|(_, wish)| !matches!(wish, Wish::Question { .. }));
+        }
+        self.show_first(&state);
+        state.is_reading = !state.wishes.is_empty();
+        state.is_reading
+    }
+}
+
+fn read_line() -> Option<String> {
+    let line = stdin().lock().split(b'\n').next()?.ok()?;
+    Some(String::from_utf8_lossy(&line).trim_end().into())
+}
+
+/// Reads `y`, `yes`, `n` or `no`, and the remark after it.
+fn answer_in(line: &str) -> Option<Answer> {
+    let (word, remark) = line.trim().split_once([' ', ',', ':']).unwrap_or((line.trim(), ""));
+    let approved = match &*word.to_lowercase() {
+        "y" | "yes" => true,
+        "n" | "no" => false,
+        _ => return None,
+    };
+    Some(Answer::new(approved).with_text(remark.trim()))
+}

@@ -1,0 +1,74 @@
+//! The runs of a for-each.
+
+use std::io::{IsTerminal, stdout};
+
+use indicatif::ProgressBar;
+use md2_actions::{Refusal, Report, Status};
+
+use super::progress::{is_live_terminal, ticking};
+use super::{
+    GREEN, RED, YELLOW, clean_lines, count, note, open_questions, output_text, paint, raw,
+};
+
+/// Shows the runs of a for-each: each one's output when it ends, above a progress bar.
+pub(crate) struct BatchView {
+    bar: ProgressBar,
+    failures: usize,
+    has_waiting: bool,
+}
+
+impl BatchView {
+    pub(crate) fn new(records: usize, is_silent: bool) -> Self {
+        let bar = match !is_silent && is_live_terminal() {
+            true => ticking(
+                ProgressBar::new(records as u64),
+                "{bar:30.cyan} {pos}/{len} {elapsed:.dim}",
+            ),
+            false => ProgressBar::hidden(),
+        };
+        Self { bar, failures: 0, has_waiting: false }
+    }
+
+    pub(crate) fn record_ended(&mut self, index: usize, ended: Result<&Report, &Refusal>) {
+        let waiting = ended.ok().filter(|report| report.status == Status::Waiting);
+        self.has_waiting |= waiting.is_some();
+        let failure = match ended {
+            Ok(report) if matches!(report.status, Status::Completed | Status::Waiting) => None,
+            Ok(report) => Some(report.error.clone().unwrap_or_else(|| report.status.to_string())),
+            Err(refusal) => Some(refusal.to_string()),
+        };
+        self.failures += usize::from(failure.is_some());
+        self.bar.inc(1);
+        self.bar.suspend(|| {
+            if let Some(output) =
+                ended.ok().map(|report| &report.output).filter(|it| !it.is_null() && **it != "")
+            {
+                let text = format!("{}\n", output_text(output).trim_end_matches('\n'));
+                raw(&if stdout().is_terminal() { clean_lines(&text) } else { text });
+            }
+            note(&match failure {
+                None if let Some(report) = waiting => {
+                    let questions = open_questions(&report.run_id, &report.questions);
+                    format!("{} record {index} waits\n{questions}", paint(YELLOW, "■"))
+                }
+                None => format!("{} record {index}", paint(GREEN, "✓")),
+                Some(why) => format!("{} record {index} {}", paint(RED, "✗"), paint(RED, &why)),
+            });
+        });
+    }
+
+    pub(crate) fn conclude(&self, was_cancelled: bool) {
+        let status = match self.failures {
+            _ if was_cancelled => Status::Cancelled,
+            0 if self.has_waiting => Status::Waiting,
+            0 => Status::Completed,
+            _ => Status::Failed,
+        };
+        self.bar.finish_and_clear();
+        note(&format!(
+            "{status}: {}, {} failed",
+            count(self.bar.position() as usize, "record"),
+            self.failures
+        ));
+    }
+}

@@ -1,0 +1,125 @@
+//! An action's outline, as a tree and as a Mermaid flowchart.
+
+use std::collections::HashMap;
+
+use md2_actions::flow::Part;
+use md2_actions::{Kind, Phase};
+
+use super::{BOLD, DIM, paint};
+
+/// A deeper chain is drawn no further to the right.
+const MAX_INDENT: usize = 20;
+
+/// What leads to a part from its parent.
+fn way_to(part: &Part) -> String {
+    match (&part.condition, part.phase) {
+        (Some(condition), _) => format!("on /{condition}/"),
+        (_, Phase::Failure) => "on failure".into(),
+        (_, phase) => phase.to_string(),
+    }
+}
+
+/// What a part does beyond running once.
+fn remarks(part: &Part) -> Vec<String> {
+    let mut remarks = part.guards.clone();
+    remarks.extend(part.each.iter().map(|items| format!("for each of {items}")));
+    remarks.extend((part.attempts > 1).then(|| format!("up to {} attempts", part.attempts)));
+    remarks.extend(part.continue_on_error.then(|| "may fail".into()));
+    remarks
+}
+
+pub(crate) fn tree_line(part: &Part) -> String {
+    let indent = "  ".repeat(part.depth.min(MAX_INDENT).saturating_sub(1));
+    let lead = match part.phase {
+        _ if part.depth == 0 => String::new(),
+        Phase::Step => format!("{indent}└ "),
+        _ => format!("{indent}└ {} ", way_to(part)),
+    };
+    let has_parts = part.kind == Kind::Flow
+        || part.action.as_ref().is_some_and(|it| it.links().next().is_some());
+    let mut facts = vec![part.id.clone()];
+    facts.extend((part.is_parallel && part.label != "parallel").then(|| "parallel".into()));
+    facts.extend(remarks(part));
+    facts.extend((part.is_repeat && has_parts).then(|| "as above".into()));
+    format!(
+        "{}{} {}",
+        paint(DIM, &lead),
+        paint(BOLD, &part.label),
+        paint(DIM, &format!("({})", facts.join(", ")))
+    )
+}
+
+/// Mermaid reads a numeric entity as the character, and never as syntax.
+fn escape(text: &str) -> String {
+    let escape = |c: char| {
+        if c.is_alphanumeric() || c == ' ' { c.into() } else { format!("#{};", u32::from(c)) }
+    };
+    text.chars().map(escape).collect()
+}
+
+/// A flow and a group are boxes around their steps. An action that is linked to twice is drawn once.
+pub(crate) fn flowchart(parts: &[Part]) -> String {
+    let (mut text, nodes) = (String::from("flowchart TD\n"), node_numbers(parts));
+    // Each part's box, which is that of its parent unless it is one of the parent's own steps.
+    let (mut boxes, mut contents) = (Vec::<Option<usize>>::new(), HashMap::<_, Vec<_>>::new());
+    for (index, part) in parts.iter().enumerate() {
+        let around = part.parent.and_then(|parent| {
+            if part.phase == Phase::Step { Some(parent) } else { boxes[parent] }
+        });
+        boxes.push(around);
+        contents.entry(around).or_default().push(index);
+    }
+    let mut open = vec![contents.remove(&None).unwrap_or_default().into_iter()];
+    let mut last_in_list = HashMap::new();
+    let mut late_edges = String::new();
+    while let Some(members) = open.last_mut() {
+        let Some(index) = members.next() else {
+            open.pop();
+            text.extend((!open.is_empty()).then_some("    end\n"));
+            continue;
+        };
+        let (part, node, inner) = (&parts[index], nodes[index], contents.remove(&Some(index)));
+        let remarks = remarks(part).into_iter().filter(|_| part.is_step);
+        let label =
+            escape(&[part.label.clone()].into_iter().chain(remarks).collect::<Vec<_>>().join(", "));
+        match (inner, part.kind) {
+            (Some(inner), _) => {
+                text += &format!("    subgraph n{node} [\"{label}\"]\n");
+                open.push(inner.into_iter());
+            }
+            (None, Kind::Ask) => text += &format!("    n{node}{{{{\"{label}\"}}}}\n"),
+            (None, _) if part.is_step || !part.is_repeat => {
+                text += &format!("    n{node}[\"{label}\"]\n")
+            }
+            (None, _) => {}
+        }
+        let Some(parent) = part.parent else { continue };
+        let earlier =
+            if part.is_step { last_in_list.insert((parent, part.phase), node) } else { None };
+        let edge = match (earlier, part.phase) {
+            (_, Phase::Step) if parts[parent].is_parallel => continue,
+            (Some(earlier), _) => format!("    n{earlier} --> n{node}\n"),
+            (None, Phase::Step) => continue,
+            (None, _) => {
+                format!("    n{} -->|\"{}\"| n{node}\n", nodes[parent], escape(&way_to(part)))
+            }
+        };
+        // An edge inside a box would draw both of its ends into that box.
+        if open.len() == 1 { text += &edge } else { late_edges += &edge }
+    }
+    text + &late_edges
+}
+
+/// Each step has a node of its own. Links to one action share the first node that it has.
+fn node_numbers(parts: &[Part]) -> Vec<usize> {
+    let (mut by_action, mut count) = (HashMap::new(), 0);
+    let number = |part: &Part| {
+        let first =
+            part.action.as_ref().map(|action| *by_action.entry(action.id.clone()).or_insert(count));
+        first.filter(|&first| first < count && !part.is_step).unwrap_or_else(|| {
+            count += 1;
+            count - 1
+        })
+    };
+    parts.iter().map(number).collect()
+}

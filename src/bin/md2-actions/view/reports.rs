@@ -1,0 +1,84 @@
+//! Steps and runs that have ended, or are only planned.
+
+use md2_actions::flow::Question;
+use md2_actions::{Phase, PlannedStep, Report, Status, StepReport, StepStatus};
+
+use super::{BOLD, DIM, GREEN, RED, YELLOW, clean, clean_lines, count, line, paint};
+
+/// A step's name, with its item.
+pub(super) fn with_item(name: &str, item: Option<usize>) -> String {
+    item.map_or_else(|| name.into(), |item| format!("{name}[{item}]"))
+}
+
+pub(super) fn place(phase: Phase, attempt: u32) -> String {
+    if attempt == 1 { phase.to_string() } else { format!("{phase}, attempt {attempt}") }
+}
+
+pub(crate) fn step_line(label: &str, step: &StepReport) -> String {
+    let seconds = step.duration_ms as f64 / 1000.0;
+    let facts = format!("({}, {seconds:.2}s)", place(step.phase, step.attempt));
+    let (mark, facts) = match step.status {
+        StepStatus::Completed => (paint(GREEN, "✓"), facts),
+        StepStatus::Cancelled => (paint(YELLOW, "■"), facts),
+        StepStatus::Skipped => (paint(DIM, "○"), "(skipped)".into()),
+        _ => (paint(RED, "✗"), facts),
+    };
+    let error =
+        step.error.as_ref().map(|error| format!(" {}", paint(RED, error))).unwrap_or_default();
+    format!("{mark} {} {}{error}", paint(BOLD, &with_item(label, step.item)), paint(DIM, &facts))
+}
+
+/// How a run ended, and how to go on with it.
+pub(crate) fn conclusion(report: &Report) -> String {
+    let (run_id, steps) = (&report.run_id, count(report.steps.len(), "step"));
+    match report.status {
+        Status::Completed => {
+            format!(
+                "{} {}",
+                paint(GREEN, "completed"),
+                paint(DIM, &format!("({steps}, run {run_id})"))
+            )
+        }
+        Status::Waiting => {
+            format!("{}\n{}", paint(YELLOW, "waiting"), open_questions(run_id, &report.questions))
+        }
+        status => {
+            let why = report
+                .error
+                .as_ref()
+                .map(|error| format!(": {}", clean(error)))
+                .unwrap_or_default();
+            let resume = paint(DIM, &format!("To go on from there: md2-actions resume {run_id}"));
+            format!("{}{why}\n{resume}", paint(RED, &status.to_string()))
+        }
+    }
+}
+
+/// Each question, with the command that answers it.
+pub(crate) fn open_questions(run_id: &str, questions: &[Question]) -> String {
+    let show = |Question { id, text, .. }: &Question| {
+        let how = format!("To answer: md2-actions answer {run_id} --question {id} --yes (or --no)");
+        format!("{} {}\n{}", paint(BOLD, "?"), clean_lines(text), paint(DIM, &how))
+    };
+    questions.iter().map(show).collect::<Vec<_>>().join("\n")
+}
+
+pub(crate) fn dry_run(steps: &[PlannedStep]) {
+    for step in steps {
+        let mut facts = format!("{} {}", step.phase, step.kind);
+        facts.extend(step.conditional.then_some(", conditional"));
+        facts.extend(step.each.iter().map(|items| format!(", for each of {items}")));
+        facts.extend(step.cwd.iter().map(|folder| format!(", in {folder}")));
+        line(&format!("{} {}", paint(BOLD, &step.action), paint(DIM, &format!("({facts})"))));
+        for (name, value) in &step.env {
+            line(&paint(DIM, &format!("    {name}={value}")));
+        }
+        let call = step
+            .tool
+            .as_ref()
+            .zip(step.input.as_ref())
+            .map(|(tool, input)| format!("{tool} {input}"));
+        let texts = [&step.command, &step.prompt, &step.text, &call].into_iter().flatten();
+        texts.flat_map(|text| text.lines()).for_each(|text| line(&format!("    {}", clean(text))));
+    }
+}
