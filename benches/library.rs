@@ -6,7 +6,7 @@ use std::process::Command;
 use std::time::Duration;
 
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
-use md2_actions::{Catalog, Context, Host, Output, Runner, executor_fn};
+use md2_actions::{Catalog, Context, Host, Limits, Output, Runner, executor_fn};
 use serde_json::{Value, json};
 
 const ACTIONS: usize = 10_000;
@@ -94,9 +94,28 @@ fn steps(criterion: &mut Criterion) {
     });
 }
 
+fn items(criterion: &mut Criterion) {
+    let runner =
+        Runner::builder().executor(executor_fn(|_, _| async { Ok(Output::Streamed) })).build();
+    let mut group = criterion.benchmark_group("a flow");
+    for count in [1000, 10_000] {
+        let step = json!({ "each": Vec::from_iter(0..count), "jobs": 8, "command": ": {{item}}" });
+        let mut limits = Limits::default();
+        limits.steps = count;
+        let file = ("flow.action.yaml", json!({ "steps": [step] }).to_string());
+        let catalog = Catalog::from_texts(Host::new().with_limits(limits), [file]);
+        group.bench_function(format!("{count} items"), |bencher| {
+            bencher.iter(|| {
+                let report = futures::executor::block_on(runner.run(&catalog, "flow")).unwrap();
+                assert_eq!(report.steps.len() as u64, count);
+            });
+        });
+    }
+}
+
 criterion_group! {
     name = benches;
     config = Criterion::default().sample_size(20).warm_up_time(Duration::from_secs(1)).measurement_time(Duration::from_secs(3));
-    targets = catalog, steps
+    targets = catalog, steps, items
 }
 criterion_main!(benches);

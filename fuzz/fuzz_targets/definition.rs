@@ -5,6 +5,8 @@ use md2_actions_core::{Catalog, Host};
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let fields = r#""id": "a", "label": "A", "description": "d", "type": "agent", "prompt": "p""#;
     check("a.md", text);
+    check("a.action.yaml", text);
+    check("a.action.yaml", &format!("steps:\n  - {{ id: b, command: x }}\n  - {text}"));
     check("a.md", &format!("---\nname: a\n{text}\n---\nDo it."));
     check("a.json", &format!("{{{fields}{text}}}"));
     check(

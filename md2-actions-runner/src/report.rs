@@ -118,6 +118,9 @@ pub struct StepReport {
     /// Whether it was stopped by the timeout of a flow or a step around it.
     #[serde(default, rename = "halted", skip_serializing_if = "std::ops::Not::not")]
     pub(crate) was_halted: bool,
+    /// Whether it lay under an `onFailure` or a `finally`.
+    #[serde(default, rename = "inEnding", skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) is_in_ending: bool,
     /// The files that it added, changed or removed, if the action tracks them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub changed_files: Option<Vec<String>>,

@@ -80,10 +80,11 @@ impl Runner {
 
     /// Ends a waiting or interrupted run as cancelled. The run that is returned does its `finally`.
     ///
+    /// If its steps would now be refused, it ends without `finally`, and its report has a warning.
     /// A run that is under way is cancelled through its [`Control`].
     ///
     /// # Errors
-    /// If the run is unknown, has ended or is still live, or its steps would now be refused.
+    /// If the run is unknown, has ended or is still live, or a secret that it needs is unset.
     pub async fn cancel(&self, catalog: &Catalog, run_id: &str) -> Result<Run, Refusal> {
         let (record, mut journal) = self.reopen(run_id).await?;
         check_unfinished(&record)?;
@@ -93,12 +94,10 @@ impl Runner {
                 driver.run.control.cancel();
                 return Ok(Run::new(driver));
             }
-            Err(refusal) if refusal.has(Code::UnknownAction) || refusal.has(Code::CannotResume) => {
-                refusal
-            }
-            Err(refusal) => return Err(refusal),
+            Err(refusal) if refusal.diagnostics.iter().all(is_unset_secret) => return Err(refusal),
+            Err(refusal) => refusal,
         };
-        // Otherwise a run whose action is gone would wait for ever.
+        // Otherwise a run whose action or worktree is gone would wait for ever.
         let (status, ended_at) = (Status::Cancelled, self.0.clock.now().into());
         let end = RunEnd { status, ended_at, error: None, output: None, questions: Vec::new() };
         journal.append(&JournalEntry::Ended(end)).await.map_err(unwritable)?;
@@ -185,6 +184,10 @@ impl Runner {
             .as_deref()
             .ok_or_else(|| Refusal::new(Code::CannotResume, "this host keeps no journal"))
     }
+}
+
+fn is_unset_secret(problem: &Diagnostic) -> bool {
+    problem.field.as_deref() == Some("secrets")
 }
 
 /// A host's journal may call a run that it has just handed over running.

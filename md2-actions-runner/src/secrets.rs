@@ -5,6 +5,8 @@ use std::cmp::Reverse;
 use serde_json::Value;
 
 const HIDDEN: &str = "[hidden]";
+/// A shorter line of a secret, such as a bracket, is too common to be hidden by itself.
+const SHORTEST_LINE: usize = 8;
 
 /// The texts to hide, the longest first.
 #[derive(Default)]
@@ -15,7 +17,9 @@ impl Secrets {
         let value = value.trim();
         // A command that prints JSON would show it in this form.
         let quoted = Value::from(value).to_string();
-        for form in [value, &quoted[1..quoted.len() - 1]] {
+        // A key of several lines is often printed with other line ends, or line by line.
+        let lines = value.lines().map(str::trim).filter(|line| line.len() >= SHORTEST_LINE);
+        for form in [value, &quoted[1..quoted.len() - 1]].into_iter().chain(lines) {
             if !form.is_empty() && !self.0.iter().any(|known| known == form) {
                 self.0.push(form.into());
             }

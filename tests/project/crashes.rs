@@ -66,6 +66,56 @@ fn a_run_killed_a_hundred_times_repeats_and_skips_no_recorded_step() {
 }
 
 #[test]
+fn a_fan_out_killed_a_hundred_times_loses_and_repeats_no_finished_item() {
+    const ITEMS: usize = 60;
+    let sandbox = Sandbox::new();
+    let step = json!({ "each": Vec::from_iter(0..ITEMS), "jobs": 4, "command": "echo {{item}} | tee -a log-$PPID" });
+    sandbox.yaml("f", &json!({ "steps": [step] }).to_string());
+    let (project, mut random, mut kills) = (sandbox.open(), fastrand::Rng::with_seed(7), 0);
+    let newest = || project.history(&HistoryQuery::new()).unwrap().remove(0);
+
+    while kills < 100 {
+        let (mut run_id, mut finished) = (None::<String>, Vec::new());
+        while finished.len() < ITEMS {
+            let process = match &run_id {
+                None => sandbox.start(&["run", "f", "--json"]),
+                Some(run_id) => sandbox.start(&["resume", run_id, "--json"]),
+            };
+            let log = format!("log-{}", process.0.id());
+            until(|| !sandbox.read(&log).is_empty());
+            std::thread::sleep(Duration::from_micros(random.u64(0..8_000)));
+            drop(process);
+            until(|| newest().status != Status::Running);
+
+            let record = project.record(run_id.get_or_insert_with(|| newest().run_id)).unwrap();
+            let recorded: Vec<_> = record
+                .steps
+                .iter()
+                .map(|step| step.output.as_str().unwrap().trim().to_owned())
+                .collect();
+            let ran = sandbox.read(&log);
+            assert!(
+                ran.lines().all(|item| !finished.iter().any(|it| it == item)),
+                "an item was repeated"
+            );
+            assert_eq!(recorded[..finished.len()], finished, "an item was lost");
+            assert!(
+                recorded[finished.len()..].iter().all(|it| ran.lines().any(|item| it == item)),
+                "an item never ran"
+            );
+            finished = recorded;
+            kills += usize::from(finished.len() < ITEMS);
+        }
+        // It may have been killed between its last item and its end.
+        if newest().status != Status::Completed {
+            sandbox.run(&["resume", run_id.as_ref().unwrap()], 0);
+        }
+        let outputs = (0..ITEMS).map(|item| format!("{item}\n")).collect();
+        assert_eq!(project.record(&run_id.unwrap()).unwrap().output, Some(outputs));
+    }
+}
+
+#[test]
 fn a_full_disk_fails_the_run_and_damages_no_file() {
     // Past this size, a write fails as it does on a full disk.
     const FULL: &str = "trap '' XFSZ; ulimit -f 4; \"$0\"";

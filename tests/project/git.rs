@@ -2,7 +2,7 @@ use serde_json::{Value, json};
 
 use crate::sandbox::{BINARY, Sandbox, column};
 
-const INIT: &str = "git config --global user.name Test && git config --global user.email test@example.com \
+pub(crate) const INIT: &str = "git config --global user.name Test && git config --global user.email test@example.com \
     && git init -q -b main && git add -A && git commit -qm start";
 
 #[test]

@@ -27,6 +27,28 @@ fn the_first_format_opens_whole() {
 }
 
 #[test]
+fn the_second_format_opens_whole_and_goes_on() {
+    // It failed, was resumed, and waits at its second question.
+    let journal = include_str!("samples/journal-v2.jsonl");
+    let sandbox = with_journal(journal);
+    sandbox.yaml("sample", include_str!("samples/journal-v2.action.yaml"));
+    sandbox.yaml(
+        "say",
+        "{ command: 'printf %s {{args.word}}', args: [{ name: word, type: string }] }",
+    );
+    let record = json!(sandbox.open().record(SAMPLE_ID).unwrap());
+    for (list, key) in [("steps", "step"), ("facts", "fact")] {
+        let entry = |line| serde_json::from_str::<Value>(line).unwrap().get(key).cloned();
+        assert_eq!(record[list], journal.lines().filter_map(entry).collect::<Value>());
+    }
+    let question = record["questions"][0]["id"].as_str().unwrap();
+    let report = sandbox.json(&["answer", SAMPLE_ID, "--yes", "--question", question], 0);
+    assert_eq!(report["output"], json!(["a", null, "c"]));
+    let added = &report["steps"].as_array().unwrap()[record["steps"].as_array().unwrap().len()..];
+    assert_eq!(column(&json!(added), "action"), json!(["sample#agree", "sample#tidy"]));
+}
+
+#[test]
 fn a_journal_cut_at_any_byte_opens() {
     let sandbox = with_journal("");
     let project = sandbox.open();

@@ -40,6 +40,30 @@ fn the_demo_prints_what_the_readme_shows() {
     );
 }
 
+const FLOWS: &str = include_str!("../../docs/flows.md");
+
+#[test]
+fn the_guide_to_flows_runs_as_it_says() {
+    let ship = include_str!("../../examples/demo/actions/ship.action.yaml");
+    assert_eq!(blocks(FLOWS, "yaml").next(), Some(ship));
+    let sandbox = Sandbox::new();
+    sandbox.copy_from(&Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/demo"));
+    let (_copying, script) = blocks(FLOWS, "sh").next().unwrap().split_once('\n').unwrap();
+    let printed = sandbox.shell(&script.replace("md2-actions ", "\"$0\" "), 4).stdout;
+    for line in blocks(FLOWS, "text").next().unwrap().lines() {
+        assert!(printed.lines().any(|it| it == line), "{line}\n{printed}");
+    }
+    let run = sandbox.json(&["history"], 0)["runs"][0]["runId"].take();
+    sandbox.run(&["answer", run.as_str().unwrap(), "--yes"], 0);
+    assert!(sandbox.read("active/F_1.md").contains("status: ready\n"));
+    assert_eq!(sandbox.shell("git rev-list --count card/F_1", 0).stdout, "2\n");
+
+    sandbox.yaml("values", blocks(FLOWS, "yaml").nth(1).unwrap());
+    assert!(FLOWS.contains(&format!("gives `{}`", sandbox.json(&["run", "values"], 0)["output"])));
+    sandbox.yaml("readme", blocks(include_str!("../../README.md"), "yaml").next().unwrap());
+    assert_eq!(sandbox.json(&["check"], 0)["diagnostics"], serde_json::json!([]));
+}
+
 #[test]
 fn the_sample_settings_are_valid() {
     let pages = [

@@ -70,6 +70,10 @@ impl Sandbox {
         self.action(id, json!({ "command": line }));
     }
 
+    pub(crate) fn yaml(&self, id: &str, text: &str) {
+        self.write(&format!("actions/{id}.action.yaml"), text);
+    }
+
     pub(crate) fn card(&self, id: &str, header: &str) -> String {
         let file = format!("active/{id}.md");
         self.write(

@@ -149,3 +149,16 @@ async fn a_stubborn_process_in_another_group_ends_on_cancel_and_on_drop() {
         ends(&stray).await;
     }
 }
+
+#[tokio::test]
+async fn env_and_cwd_reach_a_command_and_an_agent() {
+    let line = r#"printf '%s in %s' "$WORD" "${PWD##*/}""#;
+    let bench = Bench::new().agent(json!({ "command": ["sh", "-c", line] }));
+    bench.write("inner/file", "");
+    for (key, text) in [("command", line), ("prompt", "Go.")] {
+        let action =
+            |cwd| bench.action(json!({ key: text, "env": { "WORD": "$(a) 'b'" }, "cwd": cwd }));
+        assert_eq!(action("inner").run().await.output(), "$(a) 'b' in inner");
+        assert_has(action("missing").run().await.error(), "missing");
+    }
+}

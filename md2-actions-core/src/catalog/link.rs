@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 use std::iter::zip;
 use std::sync::Arc;
 
-use foldhash::{HashMap, HashMapExt};
+use foldhash::{HashMap, HashMapExt, HashSet};
 
 use super::Entry;
 use super::cycles::{Graph, find_cycles};
 use super::flows::FlowChecker;
+use crate::flow::{Flow, Task};
 use crate::read::{Definition, File, Reference, Role, locate};
 use crate::text::did_you_mean;
 use crate::{Code, Diagnostic, Format, Host, Kind, Severity};
@@ -224,13 +225,30 @@ impl Linker<'_> {
         let sound =
             |node: usize| (!self.file(node).is_broken()).then(|| &*self.nodes[node].1.action);
         let find = |id: &str| sound(*self.by_id.get(id)?);
-        let (mut checker, mut problems) = (FlowChecker::new(&find), Vec::new());
+        let askers = self.askers();
+        let asks = |id: &str| self.by_id.get(id).is_some_and(|node| askers.contains(node));
+        let (mut checker, mut problems) = (FlowChecker::new(&find, &asks), Vec::new());
         let flows =
             (0..self.nodes.len()).filter(|&node| self.nodes[node].1.action.flow().is_some());
         for (node, action) in flows.filter_map(|node| Some((node, sound(node)?))) {
             problems.extend(checker.check(action).into_iter().map(|problem| (node, problem)));
         }
         problems.into_iter().for_each(|(node, problem)| self.report(node, problem));
+    }
+
+    /// The actions that can come to an `ask`.
+    fn askers(&self) -> HashSet<usize> {
+        let has_ask =
+            |flow: &Flow| flow.all_steps().iter().any(|step| matches!(step.task, Task::Ask(_)));
+        let mut queue: Vec<_> = (0..self.nodes.len())
+            .filter(|&node| self.nodes[node].1.action.flow().is_some_and(has_ask))
+            .collect();
+        let mut askers: HashSet<_> = queue.iter().copied().collect();
+        let linkers = if queue.is_empty() { Graph::default() } else { self.graph.reversed() };
+        while let Some(node) = queue.pop() {
+            queue.extend(linkers.edges(node).iter().filter(|&&linker| askers.insert(linker)));
+        }
+        askers
     }
 
     fn report_cycle(&mut self, cycle: &[usize]) {

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::Reader;
-use super::foreign::help_for_key;
+use super::foreign::{help_for_key, synonym};
 use super::node::{Node, Path};
 use crate::shape::{ALL_KINDS, KIND_KEYS, Key, Names, Others, Shape};
 use crate::text::{is_blank, nearest, suggest};
@@ -89,7 +89,13 @@ impl Reader<'_> {
             Shape::Map(_) | Shape::Object(..) => "an object".to_owned(),
             _ => "text".to_owned(),
         };
+        let key = if let Path::Key(_, key) = node.path { key } else { "" };
         let help = match (expected.as_str(), value) {
+            ("text", Value::Number(_)) if key == "timeout" => Some("give it a unit, as in `30s`"),
+            ("text", Value::Number(_)) if key == "each" => {
+                Some("write the items, as in `[1, 2, 3]`")
+            }
+            ("an object", Value::Number(_)) if key == "retry" => Some("write `{ attempts: … }`"),
             ("text", Value::Number(_) | Value::Bool(_)) => Some("quote it"),
             ("text", Value::Object(_) | Value::Array(_)) if self.is_yaml() => Some("quote it"),
             ("a list", Value::String(_)) => Some("put it in brackets"),
@@ -210,7 +216,9 @@ impl Reader<'_> {
             let problem = Diagnostic::error(Code::UnknownField, message);
             return self.report.add(problem.at(child).with_help(help));
         }
-        let near = nearest(name, known);
+        let synonym =
+            synonym(name).filter(|ours| self.format() == Format::Yaml && known.contains(ours));
+        let near = synonym.or_else(|| nearest(name, known));
         let problem = match near {
             Some(near) => Diagnostic::error(Code::UnknownField, message)
                 .with_help(format!("did you mean `{near}`?")),

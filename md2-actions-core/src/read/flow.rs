@@ -6,10 +6,10 @@ use std::sync::Arc;
 use super::definition::attempts;
 use super::node::Node;
 use super::{Reader, Role};
-use crate::flow::{Each, Flow, Guard, Step, Task, Test};
+use crate::flow::{Each, Flow, Guard, Input, Step, Task, Test};
 use crate::shape::{TASKS, tasks_with};
 use crate::template::{Dialect, Vocabulary};
-use crate::{Code, Diagnostic, Kind};
+use crate::{Code, Diagnostic, Kind, Template};
 
 /// A step without a label or an id goes by this many characters of what it does.
 const LABEL_LENGTH: usize = 60;
@@ -194,23 +194,28 @@ impl FlowReader<'_, '_> {
             self.reader.report.error(Code::Conflict, &jobs, "needs `each`");
         }
         let jobs = jobs.parse::<f64>().map_or(1, |jobs| jobs as usize);
-        Some(Each { items: self.reader.input(&items, names)?, jobs })
+        let input = self.reader.input(&items, names)?;
+        if let Input::Text(text) = &input
+            && text.placeholders().next().is_none()
+            && text.as_str().lines().count() == 1
+        {
+            let problem =
+                Diagnostic::warning(Code::InvalidValue, "this is one line, and so one item");
+            let help = "write a list, or a placeholder such as \"{{steps.ID.stdout}}\"";
+            self.reader.report.add(problem.at(items).with_help(help));
+        }
+        Some(Each { items: input, jobs })
     }
 
     fn guard(&mut self, step: &Node, key: &str, names: &Vocabulary) -> Option<Guard> {
         let (node, wanted, reader) = (step.get(key), key == "if", &mut *self.reader);
         if !node.is_object() {
             let value = reader.text_template(&node, names)?;
-            let placeholders: usize = value.written().map(|(_, written)| written.len()).sum();
-            let text = value.as_str().trim();
-            if text.len() > placeholders
-                && ["==", "!=", " < ", " > "].iter().any(|sign| text.contains(sign))
-            {
-                let problem = Diagnostic::warning(
-                    Code::InvalidValue,
-                    "this is text, not a comparison, so it always holds",
-                );
-                reader.report.add(problem.at(node).with_help("write `{ value: …, equals: … }`"));
+            if let Some(help) = always_holds(&value) {
+                let message = "this has text beside its placeholders, so it always holds";
+                reader
+                    .report
+                    .add(Diagnostic::warning(Code::InvalidValue, message).at(node).with_help(help));
             }
             return Some(Guard { wanted, value, test: Test::IsTrue });
         }
@@ -225,6 +230,19 @@ impl FlowReader<'_, '_> {
             }
         };
         Some(Guard { wanted, value: reader.text_template(&node.get("value"), names)?, test })
+    }
+}
+
+/// What to write instead, if a guard is an expression as other tools have them.
+fn always_holds(guard: &Template) -> Option<&'static str> {
+    let text = guard
+        .written()
+        .fold(guard.as_str().to_owned(), |text, (_, written)| text.replace(written, ""));
+    match text.trim() {
+        "" | "true" | "false" | "0" | "1" | "null" | "[]" => None,
+        "!" | "not" => Some("use `unless` for the opposite of `if`"),
+        text if text.contains(['=', '<', '>']) => Some("write `{ value: …, equals: … }`"),
+        _ => Some("write one placeholder, such as \"{{steps.ID.output}}\""),
     }
 }
 

@@ -45,3 +45,14 @@ pub(super) fn help_for_key(name: &str) -> Option<String> {
     let (_, product, advice) = OTHER_KEYS.iter().find(|(key, ..)| *key == name)?;
     Some(format!("that is a key of {product}; {advice}"))
 }
+
+/// Our key for one of a CI workflow.
+pub(super) fn synonym(name: &str) -> Option<&'static str> {
+    Some(match name {
+        "run" | "script" => "command",
+        "name" => "label",
+        "when" => "if",
+        "working-directory" => "cwd",
+        _ => return None,
+    })
+}

@@ -71,6 +71,14 @@ impl Reader<'_> {
             self.check_variable(name, &value);
             setting.env.extend(self.text_template(&value, names).map(|value| (name.into(), value)));
         }
+        if let Some(key) =
+            ["toolId", "ask", "moveTo"].into_iter().find(|key| owner.get(key).exists())
+        {
+            for field in [owner.get("env"), owner.get("cwd")].into_iter().filter(Node::exists) {
+                let message = format!("`{key}` starts no program, so this has no effect");
+                self.report.add(Diagnostic::warning(Code::Conflict, message).at(field));
+            }
+        }
         setting
     }
 

@@ -39,6 +39,10 @@ pub(crate) fn markdown(name: &str, header: &str, body: &str) -> (String, String)
     (format!("{name}.md"), format!("---\nname: {name}\n{header}\n---\n{body}\n"))
 }
 
+pub(crate) fn yaml(name: &str, text: &str) -> (String, String) {
+    (format!("{name}.action.yaml"), text.into())
+}
+
 pub(crate) fn load(files: impl IntoIterator<Item = (String, String)>) -> Catalog {
     Catalog::from_texts(host(), files)
 }

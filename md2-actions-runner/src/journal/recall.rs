@@ -91,7 +91,10 @@ impl Past {
     /// Finds what keeps the run from going on and, if it `has_ended`, forgets what ended it.
     fn weigh(&mut self, plan: &Plan, survey: Survey, has_ended: bool) {
         let finished = survey.unreached.records().filter_map(|(_, record)| match record {
-            Record::Ended(step) if step.status == StepStatus::Completed => Some(step),
+            // Endings run again anyway, so an edit may well lead past them.
+            Record::Ended(step) if step.status == StepStatus::Completed && !step.is_in_ending => {
+                Some(step)
+            }
             _ => None,
         });
         self.divergence =

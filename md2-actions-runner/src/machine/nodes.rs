@@ -53,7 +53,7 @@ impl Turn<'_> {
                 );
             }
             Node::Attempt(body) => {
-                self.forget_inner_steps(frame);
+                self.forget_round(frame, false);
                 self.descend(frame, State::Single, body, place);
             }
             Node::Item(body) => self.begin_item(frame, body),
@@ -323,6 +323,7 @@ impl Turn<'_> {
         };
         match take(self.state(frame)) {
             State::Attempt(number) if number < attempts && outcome.can_be_mended() => {
+                self.forget_round(frame, true);
                 let key = place.key.child(Name::of("between").numbered(number as usize));
                 self.descend(
                     frame,

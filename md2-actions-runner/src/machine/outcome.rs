@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use md2_actions_core::internal::value_at;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -177,6 +178,20 @@ impl Produced {
             Self::Step(report) => report.output.clone(),
             Self::Value(value) => Value::clone(value),
             Self::List(items) => items.iter().map(Self::to_value).collect(),
+        }
+    }
+
+    /// The part of the output at a dotted path. Nothing else of it is copied.
+    pub(crate) fn at(&self, path: &str) -> Option<Value> {
+        match self {
+            Self::Nothing => path.is_empty().then_some(Value::Null),
+            Self::Step(report) => value_at(&report.output, path).cloned(),
+            Self::Value(value) => value_at(value, path).cloned(),
+            Self::List(_) if path.is_empty() => Some(self.to_value()),
+            Self::List(items) => {
+                let (index, rest) = path.split_once('.').unwrap_or((path, ""));
+                items.get(index.parse::<usize>().ok()?)?.at(rest)
+            }
         }
     }
 

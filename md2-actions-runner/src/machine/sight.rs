@@ -73,15 +73,14 @@ impl Turn<'_> {
         self.machine.strands[place.strand].steps.insert(step.number, seen);
     }
 
-    /// Keeps the inner steps of an earlier attempt from passing for those of the next.
-    pub(super) fn forget_inner_steps(&mut self, frame: FrameId) {
+    /// Keeps the steps of an earlier attempt, or of its `between`, from passing for those of the next.
+    pub(super) fn forget_round(&mut self, frame: FrameId, is_between: bool) {
         let Frame { node, place, .. } = self.machine.frames[frame];
         let Some(step) = self.program.step_of(node) else { return };
         let last = step.inner().last().map_or(step.number, |inner| inner.last_number);
-        self.machine.strands[place.strand]
-            .steps
-            .extract_if(step.number..=last, |_, _| true)
-            .for_each(drop);
+        let numbers =
+            if is_between { last + 1..step.last_number + 1 } else { step.number..last + 1 };
+        self.machine.strands[place.strand].steps.extract_if(numbers, |_, _| true).for_each(drop);
     }
 
     /// Adds what has ended in a branch to the strand that it came from.

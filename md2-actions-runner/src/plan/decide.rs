@@ -11,6 +11,7 @@ use super::{MAX_DEPTH, Scene};
 use crate::machine::{Decision, Given, Job, Produced, Seen};
 use crate::output::{exhausted, of_wrong_type, typed_answer, typed_value, verdict};
 use crate::program::{Node, UnitId};
+use crate::step::is_cut_mark;
 use crate::{ErrorKind, StepError, StepStatus};
 
 /// Why a decision ends its step.
@@ -81,6 +82,11 @@ impl Scene<'_> {
         let items = match self.within_limits(self.input(input))? {
             Value::Array(items) => items,
             Value::Null => Vec::new(),
+            Value::String(text) if text.lines().any(is_cut_mark) => {
+                let message =
+                    format!("`{input}` was cut at the output limit, so items are missing");
+                return Err(StepError::new(ErrorKind::Limit, message).into());
+            }
             Value::String(text) => {
                 let lines = text.lines().filter(|line| !line.trim().is_empty());
                 lines

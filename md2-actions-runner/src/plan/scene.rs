@@ -203,14 +203,10 @@ fn of_run(placeholder: &Placeholder, sight: &Sight, run_id: &str) -> Option<Valu
         Placeholder::Index => Some(sight.item.as_ref()?.0.into()),
         Placeholder::Item(path) => value_at(&sight.item.as_ref()?.1, path).cloned(),
         Placeholder::Step { action, path } => {
-            let output = match &sight.steps.get(action)?.produced {
-                Produced::Nothing => return None,
-                Produced::Step(report) => Cow::Borrowed(&report.output),
-                produced => Cow::Owned(produced.to_value()),
-            };
-            match value_at(&output, path)? {
-                Value::String(text) if path.is_empty() => Some(trimmed(text).into()),
-                value => Some(value.clone()),
+            let produced = &sight.steps.get(action)?.produced;
+            match produced.at(path).filter(|_| !matches!(produced, Produced::Nothing))? {
+                Value::String(text) if path.is_empty() => Some(trimmed(&text).into()),
+                value => Some(value),
             }
         }
         Placeholder::StepDetail { step, detail, .. } => detail_of(sight.steps.get(step)?, *detail),

@@ -126,10 +126,10 @@ impl Runner {
 
     pub(crate) fn preview(
         &self,
-        Prepared { plan, site, tools, .. }: &Prepared,
+        Prepared { plan, site, tools, secrets, .. }: &Prepared,
     ) -> Vec<PlannedStep> {
         let mut claimed = HashSet::new();
-        plan.preview(site, |scene, node| {
+        let mut steps = plan.preview(site, |scene, node| {
             let claim =
                 |path: &Path| !self.0.workspace.exists(path) && claimed.insert(path.to_owned());
             match (&scene.action().body, tools[plan.program.about[node].unit].first()) {
@@ -138,6 +138,15 @@ impl Runner {
                 }
                 _ => Vec::new(),
             }
-        })
+        });
+        for PlannedStep { command, prompt, text, cwd, env, input, .. } in &mut steps {
+            for text in [command, prompt, text, cwd].into_iter().flatten().chain(env.values_mut()) {
+                secrets.hide(text);
+            }
+            if let Some(input) = input {
+                secrets.hide_in(input);
+            }
+        }
+        steps
     }
 }

@@ -7,6 +7,9 @@ use crate::program::Program;
 use crate::secrets::Secrets;
 use crate::{ParamValue, Request, Runner};
 
+/// The values of a context that a resume finds its place by.
+const LOCATING_KEYS: [&str; 5] = ["file", "folder", "cardInternalId", "worktree", "worktreeBranch"];
+
 impl Runner {
     /// Reads each secret that any step names. It is hidden in the whole run, the request included.
     pub(super) fn read_secrets(
@@ -55,5 +58,15 @@ fn hide_in_request(secrets: &Secrets, request: &mut Request) -> bool {
         };
         texts.iter_mut().for_each(|text| found |= secrets.hide(text));
     }
+    let mut context = request.context.clone();
+    for (key, value) in request.context.values().filter(|(key, _)| !LOCATING_KEYS.contains(key)) {
+        let mut value = value.to_owned();
+        if secrets.hide(&mut value) {
+            // A card's values are read from its file again.
+            found |= context.kind() != "card";
+            context = context.with(key, value);
+        }
+    }
+    request.context = context;
     found
 }

@@ -61,6 +61,8 @@ impl Runner {
             Some(needy) => Err(format!("`{}` needs a worktree, and none is assigned", needy.id)),
         };
         let folder = folder.unwrap_or_else(|fault| {
+            // One fault is enough: `{{card-branch}}` need not be missed too.
+            *context = context.clone().with("worktreeBranch", "");
             problems.push(Diagnostic::error(Code::Worktree, fault));
             self.0.workspace.folders().repository.clone()
         });

@@ -121,6 +121,7 @@ impl Assignment {
             }),
             is_final: false,
             was_halted: false,
+            is_in_ending: self.job.is_in_ending,
             changed_files: None,
             commits: Vec::new(),
             choice: AgentChoice::default(),

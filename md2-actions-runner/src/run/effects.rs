@@ -77,7 +77,13 @@ impl Driver {
         let (id, decided) = (assignment.job.id, assignment.scene().decide(&assignment.job));
         let report = match decided {
             Ok(mut decision) => {
-                hide_in_decision(&self.run.prepared.secrets, &mut decision);
+                if hide_in_decision(&self.run.prepared.secrets, &mut decision) {
+                    let name = assignment.subject().name;
+                    let message = format!(
+                        "a value of `{name}` holds a secret, and has `[hidden]` in its place"
+                    );
+                    self.warn(Diagnostic::warning(Code::InvalidValue, message));
+                }
                 self.halts.remove(&id);
                 self.note(Note::Decided { id, decision: decision.clone() }).await;
                 return self.tell(Fact::Decided(id, decision)).await;
@@ -156,12 +162,15 @@ impl Driver {
                 .as_ref()
                 .map_or("the agent".into(), |name| format!("the agent `{name}`"));
             let message = format!("{agent} reports no {figure}, so the budget does not limit it");
-            let warning = Diagnostic::warning(Code::Unsupported, message).at("budget");
-            if !self.warnings.contains(&warning) {
-                self.warnings.push(warning);
-            }
+            self.warn(Diagnostic::warning(Code::Unsupported, message).at("budget"));
         }
         self.end_step(assignment, report, events).await;
+    }
+
+    fn warn(&mut self, warning: Diagnostic) {
+        if !self.warnings.contains(&warning) {
+            self.warnings.push(warning);
+        }
     }
 
     async fn end_step(
@@ -225,8 +234,8 @@ async fn move_card(assignment: &Assignment) -> StepReport {
     StepReport { output: state.into(), ..assignment.report(None) }
 }
 
-/// A template may have read a secret from the card, or have it written in.
-fn hide_in_decision(secrets: &Secrets, decision: &mut Decision) {
+/// A template may have read a secret from the card, or have it written in. Returns whether one has.
+fn hide_in_decision(secrets: &Secrets, decision: &mut Decision) -> bool {
     let (values, texts): (Vec<&mut Value>, Vec<&mut String>) = match decision {
         Decision::Items(items) => (items.iter_mut().collect(), Vec::new()),
         Decision::Setting(setting) => {
@@ -234,12 +243,8 @@ fn hide_in_decision(secrets: &Secrets, decision: &mut Decision) {
         }
         Decision::Use(given) => (given.args.values_mut().collect(), vec![&mut given.text]),
         Decision::Output { value, .. } => (vec![value], Vec::new()),
-        Decision::Passed | Decision::Matched(_) => return,
+        Decision::Passed | Decision::Matched(_) => return false,
     };
-    for value in values {
-        secrets.hide_in(value);
-    }
-    for text in texts {
-        secrets.hide(text);
-    }
+    let in_values = values.into_iter().fold(false, |found, value| secrets.hide_in(value) | found);
+    texts.into_iter().fold(in_values, |found, text| secrets.hide(text) | found)
 }

@@ -13,7 +13,7 @@ use md2_actions_core::Limits;
 use parking_lot::Mutex;
 use serde_json::Value;
 
-pub(crate) use capture::Capture;
+pub(crate) use capture::{Capture, is_cut_mark};
 pub use turns::Next;
 
 use crate::run::{Assignment, EventSender, Shared};

@@ -4,6 +4,7 @@ mod capture;
 mod chain;
 mod conformance;
 mod events;
+mod flows;
 mod for_each;
 mod gate;
 mod inputs;

@@ -163,3 +163,31 @@ async fn a_client_that_vanishes_leaves_no_process() {
     sandbox.shell(&format!("kill -0 {}", pid.as_str().unwrap()), 1);
     assert_eq!(sandbox.json(&["history"], 0)["runs"][0]["status"], "cancelled");
 }
+
+#[tokio::test]
+async fn a_question_is_answered_at_once_or_by_a_later_session() {
+    let sandbox = Sandbox::new();
+    sandbox.yaml("f", "steps: [{ parallel: [{ ask: Go? }, { command: echo beside }] }]");
+    let mut client = Client::open(&sandbox, json!({ "liveEvents": true })).await;
+    let run = client.call("run/start", json!({ "action": "f", "interactive": true })).await;
+    let question = client.event("questionAsked").await["id"].take();
+    let output = client.notified("run/event", |params| params["event"]["type"] == "output").await;
+    assert!(output["step"].is_string() && output["step"] != question, "{output}");
+    client
+        .call("run/reply", json!({ "runId": run["runId"], "question": question, "approved": true }))
+        .await;
+    assert_eq!(client.call("run/wait", run).await["status"], "completed");
+
+    let mut later = Client::open(&sandbox, json!({})).await;
+    for (method, status) in [("run/reply", "failed"), ("run/cancel", "cancelled")] {
+        let report = client.run(json!({ "action": "f" })).await;
+        assert_eq!(report["status"], "waiting");
+        let (run, mut params) =
+            (json!({ "runId": report["runId"] }), json!({ "runId": report["runId"] }));
+        if method == "run/reply" {
+            params["approved"] = false.into();
+        }
+        later.call(method, params).await;
+        assert_eq!(later.call("run/wait", run).await["status"], status);
+    }
+}

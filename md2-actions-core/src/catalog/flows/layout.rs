@@ -76,9 +76,26 @@ impl<'a> Layout<'a> {
         self.by_id.keys().copied()
     }
 
-    /// The steps with this id, in written order.
-    pub(super) fn called(&self, id: &str) -> impl Iterator<Item = &'a Step> {
-        self.by_id.get(id).into_iter().flatten().copied()
+    /// The steps with this id: those before a place, the nearest first, and then the others.
+    pub(super) fn called(&self, id: &str, at: Viewpoint) -> impl Iterator<Item = &'a Step> + Clone {
+        let steps = self.by_id.get(id).map_or(&[][..], Vec::as_slice);
+        let (earlier, later) = steps.split_at(match at {
+            Viewpoint::Start => 0,
+            Viewpoint::Items(number) | Viewpoint::Step(number) => {
+                steps.partition_point(|step| step.number < number)
+            }
+            Viewpoint::End => steps.len(),
+        });
+        earlier.iter().rev().chain(later).copied()
+    }
+
+    /// `onFailure` or `finally`, if a step lies under one.
+    pub(super) fn ending_of(&self, step: &Step) -> Option<&'static str> {
+        match self.outwards(step.number).last()?.list {
+            List::OnFailure => Some("onFailure"),
+            List::Finally => Some("finally"),
+            _ => None,
+        }
     }
 
     /// A step, and then each step around it.

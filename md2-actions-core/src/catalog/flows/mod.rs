@@ -20,6 +20,8 @@ type Find<'a> = &'a dyn Fn(&str) -> Option<&'a Action>;
 
 pub(super) struct FlowChecker<'a> {
     find: Find<'a>,
+    /// Whether the action with an id can come to an `ask`.
+    asks: &'a dyn Fn(&str) -> bool,
     /// For each action that is used, the args that its `with` is offered to.
     offered: HashMap<&'a str, Option<Rc<[&'a Field]>>>,
 }
@@ -33,8 +35,8 @@ struct Check<'a> {
 }
 
 impl<'a> FlowChecker<'a> {
-    pub(super) fn new(find: Find<'a>) -> Self {
-        Self { find, offered: HashMap::new() }
+    pub(super) fn new(find: Find<'a>, asks: &'a dyn Fn(&str) -> bool) -> Self {
+        Self { find, asks, offered: HashMap::new() }
     }
 
     pub(super) fn check(&mut self, action: &'a Action) -> Vec<Diagnostic> {
@@ -52,6 +54,14 @@ impl<'a> FlowChecker<'a> {
                 && let Some(args) = self.offered_args(used)
             {
                 check.with(step, used, with, &args);
+            }
+            if let Task::Use { action: used, .. } = &step.task
+                && let Some(ending) = check.layout.ending_of(step)
+                && (self.asks)(used)
+            {
+                let message =
+                    format!("`{ending}` cannot wait for a person, and `{used}` has an `ask`");
+                check.report(Diagnostic::error(Code::Conflict, message).at(&step.field));
             }
         }
         check.templates(action.setting.templates().collect(), "", Viewpoint::Start);
@@ -130,8 +140,11 @@ impl<'a> Check<'a> {
                 let items =
                     each.map(|(number, each)| self.input(&each.items, Viewpoint::Items(number)));
                 let item = items.and_then(Known::item).unwrap_or(Known::Anything);
-                item.at_path(path)
-                    .ok_or_else(|| no_field(path, "an item", "lines of text have no fields"))?
+                let help = match &item {
+                    Known::Text => "lines of text have no fields".into(),
+                    item => format!("an item is {item}"),
+                };
+                item.at_path(path).ok_or_else(|| no_field(path, "an item", &help))?
             }
             Placeholder::Arg(name) => {
                 let arg = self.action.args.iter().find(|arg| arg.name == *name);
@@ -145,17 +158,16 @@ impl<'a> Check<'a> {
 
     /// The output of the step, or of the flow's own link, that `id` means at this point.
     fn output(&self, id: &str, at: Viewpoint) -> Result<Known, Box<Diagnostic>> {
-        let sights: Vec<_> =
-            self.layout.called(id).map(|step| (step, self.layout.sees(at, step))).collect();
-        if let Some((step, Ok(sight))) = sights.iter().rfind(|(_, sight)| sight.is_ok()) {
-            return Ok(Known::of_step(step, *sight == layout::Sight::Attempt, self.find));
+        let mut sights = self.layout.called(id, at).map(|step| (step, self.layout.sees(at, step)));
+        if let Some((step, Ok(sight))) = sights.clone().find(|(_, sight)| sight.is_ok()) {
+            return Ok(Known::of_step(step, sight == layout::Sight::Attempt, self.find));
         }
         let mut earlier_links = self.action.on_before.iter().chain(&self.action.retry.between);
         if earlier_links.any(|link| link == id) {
             return Ok(Known::of_action((self.find)(id)));
         }
         let error = |message: String| Diagnostic::error(Code::UnknownPlaceholder, message);
-        Err(Box::new(match sights.first() {
+        Err(Box::new(match sights.next() {
             Some((_, Err(why))) => error(format!("cannot see the step `{id}`: {why}")),
             _ => error("reads a step that this flow does not have".into()).with_help(
                 did_you_mean(id, self.layout.ids())

@@ -24,6 +24,7 @@ struct State {
     /// The first is the one that the person sees. Each has the id of its step.
     wishes: VecDeque<(Arc<str>, Wish)>,
     is_reading: bool,
+    has_asked: bool,
 }
 
 enum Wish {
@@ -71,7 +72,7 @@ impl Desk {
         let mut state = self.state.lock();
         state.wishes.push_back((step, wish));
         if state.wishes.len() == 1 {
-            self.show_first(&state);
+            self.show_first(&mut state);
         }
         if !std::mem::replace(&mut state.is_reading, true) {
             let desk = self.clone();
@@ -84,11 +85,17 @@ impl Desk {
         let was_shown = state.wishes.front().is_some_and(|(step, wish)| is_gone(step, wish));
         state.wishes.retain(|(step, wish)| !is_gone(step, wish));
         if was_shown {
-            self.show_first(&state);
+            self.show_first(&mut state);
         }
     }
 
-    fn show_first(&self, state: &State) {
+    fn show_first(&self, state: &mut State) {
+        // What was typed by now was meant for the last one, and must not approve this one unseen.
+        if !matches!(state.wishes.front(), None | Some((_, Wish::Turn)))
+            && std::mem::replace(&mut state.has_asked, true)
+        {
+            drop_typed_input();
+        }
         let hint = |text| paint(DIM, text);
         view::note(&match state.wishes.front().map(|(_, wish)| wish) {
             Some(Wish::Turn) if !self.is_silent => {
@@ -129,10 +136,15 @@ impl Desk {
         if line.is_none() {
             state.wishes.retain(|(_, wish)| !matches!(wish, Wish::Question { .. }));
         }
-        self.show_first(&state);
+        self.show_first(&mut state);
         state.is_reading = !state.wishes.is_empty();
         state.is_reading
     }
+}
+
+fn drop_typed_input() {
+    #[cfg(unix)]
+    let _ = rustix::termios::tcflush(stdin(), rustix::termios::QueueSelector::IFlush);
 }
 
 fn read_line() -> Option<String> {
