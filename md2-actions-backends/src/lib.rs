@@ -61,5 +61,5 @@ pub use shell::Shell;
 /// Helpers shared with the other md2-actions crates. They are not part of the public API.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::process::forget_inherited_repository;
+    pub use crate::process::{forget_inherited_repository, outer_runs, stop_orphans};
 }

@@ -36,7 +36,11 @@ impl ToolBackend for ProgramTool {
     }
 
     async fn call(&self, call: ToolCall) -> Result<Value, ToolError> {
-        let mut process = Process::spawn(process::command(&self.command, &self.folder)?)?;
+        let mut command = process::command(&self.command, &self.folder)?;
+        if let Some(mark) = &call.mark {
+            process::set_mark(&mut command, mark);
+        }
+        let mut process = Process::spawn(command)?;
         let (mut stdin, mut pipes) = (process.stdin(), Pipes::of(&mut process));
         let feed = async move {
             // A program need not read its input.

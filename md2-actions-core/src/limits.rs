@@ -20,6 +20,10 @@ pub struct Limits {
     pub model_turns: usize,
     /// Commands, prompts and tool calls of one run that work at once.
     pub jobs: usize,
+    /// Runs of one runner that work at once. Others queue.
+    pub runs: usize,
+    /// Bytes of output in one run's report. Past that, its oldest attempts keep only their two ends.
+    pub report_bytes: usize,
 }
 
 impl Default for Limits {
@@ -32,6 +36,8 @@ impl Default for Limits {
             output_bytes: 16 << 20,
             model_turns: 50,
             jobs: 16,
+            runs: 256,
+            report_bytes: 64 << 20,
         }
     }
 }

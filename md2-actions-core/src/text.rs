@@ -58,10 +58,7 @@ pub(crate) fn is_blank(text: &str) -> bool {
 }
 
 /// The candidate that `typed` is most likely a slip for.
-pub(crate) fn nearest<'a>(
-    typed: &str,
-    candidates: impl IntoIterator<Item = &'a str>,
-) -> Option<&'a str> {
+pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     const LONGEST_NAME: usize = 100;
     if typed.len() > LONGEST_NAME {
         return None;

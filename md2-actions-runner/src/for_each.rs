@@ -115,6 +115,7 @@ impl Runner {
             control.clone(),
             carried.clone(),
         ));
+        let count = records.len();
         let run_record = move |(index, record): (usize, Value)| {
             let (shared, carried) = (shared.clone(), carried.clone());
             let events = async move {
@@ -127,15 +128,8 @@ impl Runner {
                     }
                     request.conversation = carried.conversation.clone().or(request.conversation);
                 }
-                let started = async {
-                    runner
-                        .launch(
-                            runner.prepare(catalog, request, Checks::RUN).await?,
-                            control.clone(),
-                        )
-                        .await
-                };
-                match started.await {
+                request.next_record = Some(index + 1).filter(|&next| next < count);
+                match runner.launch(catalog, request, Checks::RUN, control.clone()).await {
                     Ok(run) => run.events().map(Ok).boxed(),
                     Err(refusal) => stream::iter([Err(refusal)]).boxed(),
                 }

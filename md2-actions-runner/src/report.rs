@@ -214,3 +214,14 @@ impl AddAssign for Usage {
         self.cost_usd = self.cost_usd.into_iter().chain(other.cost_usd).reduce(|a, b| a + b);
     }
 }
+
+impl StepReport {
+    /// About how much memory its texts take.
+    #[doc(hidden)]
+    pub fn bytes(&self) -> usize {
+        let turns = self.conversation.iter().flat_map(|conversation| &conversation.turns);
+        let said = turns.flat_map(|turn| turn.answer.iter().chain([&turn.user]));
+        let texts = said.chain(&self.stdout).chain(&self.stderr);
+        crate::output::measure(&self.output).0 + texts.map(String::len).sum::<usize>()
+    }
+}

@@ -56,6 +56,10 @@ pub struct Request {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(skip)]
     pub(crate) whole_prompt: Option<String>,
+    /// In a for-each, the index of the record after this one, if there is one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(skip)]
+    pub(crate) next_record: Option<usize>,
 }
 
 fn yes() -> bool {
@@ -126,6 +130,7 @@ impl Request {
             conversation: None,
             follow_up: false,
             whole_prompt: None,
+            next_record: None,
         }
     }
 

@@ -9,7 +9,7 @@ use crate::journal::{Fact, Past};
 use crate::machine::StepId;
 use crate::prepare::{Checks, Prepared};
 use crate::run::Driver;
-use crate::runner::unwritable;
+use crate::runner::{check_free, unwritable};
 use crate::{
     Control, Conversation, Journal, JournalEntry, JournalWriter, Report, Request, Run, RunEnd,
     RunRecord, RunStart, Runner, Status,
@@ -48,6 +48,7 @@ impl Runner {
         if let Some(refusal) = run.past.divergence.take().or(budget) {
             return Err(refusal);
         }
+        run.prepared.warnings.extend(run.start.request.next_record.map(rest_of_list));
         Ok(Run::new(self.take_up(run, journal).await?))
     }
 
@@ -121,7 +122,7 @@ impl Runner {
         let request = self.request_now(&record.start).await.interactive(interactive);
         let prepared = self.prepare(catalog, request, Checks::RESUME).await?;
         let (start, status) = (record.start.clone(), record.status);
-        Ok(Reopened { start, status, past: Past::of(&prepared.plan, record)?, prepared })
+        Ok(Reopened { start, status, past: Past::of(&prepared.plan, record).await?, prepared })
     }
 
     async fn take_up(
@@ -130,7 +131,12 @@ impl Runner {
         mut journal: Box<dyn JournalWriter>,
     ) -> Result<Driver, Refusal> {
         let Reopened { start, status, prepared, mut past } = run;
-        let ticket = self.join_queue(&prepared.plan.request)?;
+        let mut ticket = self.join_queue(&prepared.plan.request.context, &start.run_id);
+        check_free(&mut ticket, &prepared.plan.request)?;
+        if matches!(status, Status::Interrupted | Status::Running) {
+            let ended: Vec<_> = past.steps.iter().filter_map(|step| step.id.clone()).collect();
+            self.0.workspace.stop_orphans(&start.run_id, ended).await;
+        }
         for note in std::mem::take(&mut past.notes) {
             journal.append(&JournalEntry::Fact(Fact(note))).await.map_err(unwritable)?;
         }
@@ -168,7 +174,12 @@ impl Runner {
         let mut request = self.request_now(&record.start).await.prompt(text).interactive(false);
         request.conversation = (step.conversation.clone())
             .map(|conversation| Conversation { agent: step.choice.agent.clone(), ..conversation });
-        Ok(Request { overrides: step.choice.clone(), follow_up: true, ..request })
+        Ok(Request {
+            overrides: step.choice.clone(),
+            follow_up: true,
+            next_record: None,
+            ..request
+        })
     }
 
     /// The request of an earlier run, with its card as it is by now.
@@ -184,6 +195,15 @@ impl Runner {
             .as_deref()
             .ok_or_else(|| Refusal::new(Code::CannotResume, "this host keeps no journal"))
     }
+}
+
+fn rest_of_list(next: usize) -> Diagnostic {
+    let message = format!(
+        "only record {} of a for-each is resumed, and no later one",
+        next.saturating_sub(1)
+    );
+    let help = format!("if those have not run, repeat the for-each with `--start {next}`");
+    Diagnostic::warning(Code::CannotResume, message).with_help(help)
 }
 
 fn is_unset_secret(problem: &Diagnostic) -> bool {

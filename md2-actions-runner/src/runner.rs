@@ -5,8 +5,8 @@ use std::{fmt, io};
 use md2_actions_core::{Catalog, Code, Context, Diagnostic, Refusal};
 
 use crate::journal::Past;
-use crate::prepare::{Checks, Prepared};
-use crate::queue::{Queue, Ticket};
+use crate::prepare::Checks;
+use crate::queue::{Queue, Room, Ticket};
 use crate::run::Driver;
 use crate::watched::Watched;
 use crate::{
@@ -27,6 +27,7 @@ pub(crate) struct Parts {
     pub(crate) workspace: Box<dyn Workspace>,
     pub(crate) clock: Box<dyn Clock>,
     pub(crate) queue: Arc<Queue>,
+    pub(crate) room: Arc<Room>,
     pub(crate) changes: Watched<ReportedChanges>,
     pub(crate) journal: Option<Box<dyn Journal>>,
 }
@@ -56,6 +57,7 @@ pub struct RunnerBuilder {
     clock: Option<Box<dyn Clock>>,
     journal: Option<Box<dyn Journal>>,
     locks: Option<Box<dyn Locks>>,
+    most_programs: Option<usize>,
 }
 
 impl RunnerBuilder {
@@ -89,6 +91,12 @@ impl RunnerBuilder {
         Self { locks: Some(Box::new(locks)), ..self }
     }
 
+    /// Has runs queue where they could make more programs than this run at once.
+    #[doc(hidden)]
+    pub fn most_programs(self, most_programs: Option<usize>) -> Self {
+        Self { most_programs, ..self }
+    }
+
     /// Makes the runner.
     pub fn build(self) -> Runner {
         Runner(Arc::new(Parts {
@@ -99,6 +107,7 @@ impl RunnerBuilder {
             }),
             clock: self.clock.unwrap_or_else(|| Box::new(SystemClock)),
             queue: Arc::new(Queue::new(self.locks)),
+            room: Arc::new(Room::new(self.most_programs)),
             changes: Watched::default(),
             journal: self.journal,
         }))
@@ -132,8 +141,7 @@ impl Runner {
         catalog: &Catalog,
         request: impl Into<Request>,
     ) -> Result<Run, Refusal> {
-        self.launch(self.prepare(catalog, request.into(), Checks::RUN).await?, Control::default())
-            .await
+        self.launch(catalog, request.into(), Checks::RUN, Control::default()).await
     }
 
     /// Makes the checks of [`start`](Self::start), and no run. Returns the warnings.
@@ -162,12 +170,18 @@ impl Runner {
 
     pub(crate) async fn launch(
         &self,
-        prepared: Prepared,
+        catalog: &Catalog,
+        mut request: Request,
+        checks: Checks,
         control: Control,
     ) -> Result<Run, Refusal> {
-        let ticket = self.join_queue(&prepared.plan.request)?;
+        let (run_id, own_keys) = (self.new_id(), self.complete_card(&mut request.context).await);
+        // The checks take longer for some requests than for others, and must not change their order.
+        let mut ticket = self.join_queue(&request.context, &run_id);
+        let prepared = self.prepare_completed(catalog, request, own_keys, checks).await?;
+        check_free(&mut ticket, &prepared.plan.request)?;
         let start = RunStart {
-            run_id: self.new_id(),
+            run_id,
             started_at: self.0.clock.now().into(),
             request: prepared.plan.request.clone(),
             own_keys: prepared.own_keys.clone(),
@@ -184,7 +198,11 @@ impl Runner {
 
     /// Whether a run, in any process, holds the card or waits for it.
     pub fn is_busy(&self, context: &Context) -> bool {
-        lock_name(context).is_some_and(|name| self.0.queue.is_held(&name))
+        let is_held = |context| lock_name(context).is_some_and(|name| self.0.queue.is_held(&name));
+        match context.get("cardInternalId") {
+            Some(_) => is_held(context),
+            None => is_held(&self.completed_at_once(context)),
+        }
     }
 
     /// Reports that a card or a diagram file has changed, so that live sessions check their `autoFinish`.
@@ -202,18 +220,8 @@ impl Runner {
         self.0.tools.shutdown().await;
     }
 
-    pub(crate) fn join_queue(&self, request: &Request) -> Result<Option<Ticket>, Refusal> {
-        let Some(name) = lock_name(&request.context) else { return Ok(None) };
-        let mut ticket = self.0.queue.join(name);
-        match ticket.try_acquire() {
-            Ok(false) if !request.wait => {
-                Err(Refusal::new(Code::Busy, "the card is busy with another run"))
-            }
-            Ok(_) => Ok(Some(ticket)),
-            Err(error) => {
-                Err(Refusal::new(Code::Io, format!("the card cannot be locked: {error}")))
-            }
-        }
+    pub(crate) fn join_queue(&self, context: &Context, run_id: &str) -> Option<Ticket> {
+        lock_name(context).map(|name| self.0.queue.join(name, Some(run_id)))
     }
 
     /// An id that sorts by time, such as `20261002-130728823-k3v9qz`.
@@ -228,6 +236,19 @@ impl Runner {
 
 pub(crate) fn random_suffix(length: usize) -> String {
     std::iter::repeat_with(|| fastrand::digit(36)).take(length).collect()
+}
+
+/// Takes the card if it is free, and refuses a request that will not wait for it.
+pub(crate) fn check_free(ticket: &mut Option<Ticket>, request: &Request) -> Result<(), Refusal> {
+    match ticket.as_mut().map(Ticket::try_acquire) {
+        Some(Ok(false)) if !request.wait => {
+            Err(Refusal::new(Code::Busy, "the card is busy with another run"))
+        }
+        Some(Err(error)) => {
+            Err(Refusal::new(Code::Io, format!("the card cannot be locked: {error}")))
+        }
+        _ => Ok(()),
+    }
 }
 
 fn lock_name(context: &Context) -> Option<String> {

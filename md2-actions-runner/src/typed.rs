@@ -104,10 +104,11 @@ impl Runner {
             let value = given.or_else(|| param.default.clone().map(Into::into));
             helper.params.extend(value.map(|value| (param.id.clone(), value)));
         }
-        let prepared = self.prepare(catalog, helper, Checks::HELPER).await?;
+        let prepared = self.prepare(catalog, helper.clone(), Checks::HELPER).await?;
         let files = selection(&prepared.site.context, &prepared.plan.folders).len();
         let field = &generate.populates;
-        let texts = match self.launch(prepared, Control::default()).await?.await.into_output()? {
+        let run = self.launch(catalog, helper, Checks::HELPER, Control::default()).await?;
+        let texts = match run.await.into_output()? {
             Value::Array(results) => results.iter().map(|result| result[field].clone()).collect(),
             result => result[field].clone(),
         };

@@ -78,6 +78,12 @@ pub trait Workspace: Send + Sync {
         context
     }
 
+    /// Ends what a killed process has left running of a run's attempts, but for the `ended` ones.
+    #[doc(hidden)]
+    async fn stop_orphans(&self, run_id: &str, ended: Vec<String>) {
+        let _ = (run_id, ended);
+    }
+
     /// Called before each step. The runner awaits the result after it, to learn what changed.
     async fn observe(&self, folder: &Path, track_files: bool) -> io::Result<Option<Observation>> {
         let _ = (folder, track_files);
@@ -113,6 +119,8 @@ pub struct Changes {
     pub files: Option<Vec<String>>,
     /// The commits that were made, oldest first.
     pub commits: Vec<Commit>,
+    /// Why `files` is absent or may lack some, which becomes a warning of the run.
+    pub doubt: Option<String>,
 }
 
 /// The absolute folders that placeholders name.

@@ -47,6 +47,7 @@ impl Program {
         let mut command = Command::new(&self.file);
         command.args(&self.arguments).stdin(std::process::Stdio::piped());
         command.envs(&job.env).current_dir(&job.folder);
+        process::set_mark(&mut command, &job.step.mark());
         configure(&mut command);
         let mut process = Process::spawn(command).map_err(|error| {
             StepError::new(ErrorKind::Start, format!("`{}` cannot start: {error}", self.name))

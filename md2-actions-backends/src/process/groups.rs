@@ -6,33 +6,41 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process_group};
+use tokio::time::timeout;
+
+use super::PATIENCE;
+use super::table::Table;
 
 #[derive(Debug)]
 pub(super) struct Groups(HashSet<i32>);
-
-/// A living process.
-struct Entry {
-    id: i32,
-    parent: i32,
-    group: i32,
-}
 
 impl Groups {
     pub(super) fn led_by(root: Option<u32>) -> Self {
         Self(root.into_iter().map(u32::cast_signed).collect())
     }
 
-    /// Asks every process to end, and waits until all have.
-    pub(super) async fn terminate(&mut self) {
-        self.refresh();
+    /// The groups that these processes are in.
+    #[cfg(target_os = "linux")]
+    pub(super) async fn around(processes: &HashSet<i32>) -> Self {
+        Self(Table::current().await.groups_of(processes).collect())
+    }
+
+    /// Asks every process to end, and kills those that do not.
+    pub(super) async fn stop(&mut self) {
+        self.refresh(&*Table::current().await);
         self.signal(Signal::TERM);
-        while self.refresh() {
-            tokio::time::sleep(Duration::from_millis(20)).await;
+        let all_ended = async {
+            while self.refresh(&*Table::current().await) {
+                tokio::time::sleep(Duration::from_millis(20)).await;
+            }
+        };
+        if timeout(PATIENCE, all_ended).await.is_err() {
+            self.kill();
         }
     }
 
     pub(super) fn kill(&mut self) {
-        self.refresh();
+        self.refresh(&Table::recent());
         self.signal(Signal::KILL);
     }
 
@@ -43,55 +51,16 @@ impl Groups {
     }
 
     /// Adds the groups that members have started. Returns whether any member is alive.
-    fn refresh(&mut self) -> bool {
-        let (mut outside, mut members) = (process_table(), HashSet::new());
-        let own_id = std::process::id().cast_signed();
-        let own_group = outside.iter().find(|entry| entry.id == own_id).map(|entry| entry.group);
-        // A signal to group 0 or 1 would go to this process's own group, or to every process.
-        outside.retain(|entry| Some(entry.group) != own_group && entry.group > 1);
-        let mut has_grown = true;
-        while std::mem::take(&mut has_grown) {
-            outside.retain(|entry| {
-                let belongs = self.0.contains(&entry.group) || members.contains(&entry.parent);
-                if belongs {
-                    members.insert(entry.id);
-                    self.0.insert(entry.group);
-                    has_grown = true;
-                }
-                !belongs
-            });
+    fn refresh(&mut self, table: &Table) -> bool {
+        let (mut unvisited, mut is_alive) = (Vec::from_iter(self.0.iter().copied()), false);
+        while let Some(group) = unvisited.pop() {
+            for &member in table.members(group) {
+                is_alive = true;
+                unvisited.extend(
+                    table.groups_of_children(member).iter().filter(|&&it| self.0.insert(it)),
+                );
+            }
         }
-        !members.is_empty()
+        is_alive
     }
-}
-
-impl Entry {
-    /// Reads `STATE PARENT GROUP …`. A zombie has ended, however long it waits to be reaped.
-    fn parse(id: &str, rest: &str) -> Option<Self> {
-        let mut fields = rest.split_whitespace();
-        fields.next().filter(|state| !state.starts_with('Z'))?;
-        let mut number = || fields.next()?.parse().ok();
-        Some(Self { id: id.parse().ok()?, parent: number()?, group: number()? })
-    }
-}
-
-#[cfg(target_os = "linux")]
-fn process_table() -> Vec<Entry> {
-    let read = |folder: std::fs::DirEntry| {
-        let id = folder.file_name().into_string().ok().filter(|id| id.parse::<u32>().is_ok())?;
-        let stat = std::fs::read(folder.path().join("stat")).ok()?;
-        // The program's name comes before, in parentheses, and may hold anything.
-        Entry::parse(&id, String::from_utf8_lossy(&stat).rsplit_once(')')?.1)
-    };
-    std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(read).collect()
-}
-
-#[cfg(not(target_os = "linux"))]
-fn process_table() -> Vec<Entry> {
-    let mut ps = std::process::Command::new("/bin/ps");
-    ps.args(["-A", "-o", "pid=", "-o", "state=", "-o", "ppid=", "-o", "pgid="]);
-    let table = ps.output().map(|output| output.stdout).unwrap_or_default();
-    let table = String::from_utf8_lossy(&table);
-    let rows = table.lines().filter_map(|line| line.trim_start().split_once(' '));
-    rows.filter_map(|(id, rest)| Entry::parse(id, rest)).collect()
 }

@@ -3,7 +3,10 @@
 mod environment;
 #[cfg(unix)]
 mod groups;
+mod marks;
 mod pipes;
+#[cfg(unix)]
+mod table;
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -16,6 +19,8 @@ use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::time::timeout;
 
 pub use environment::forget_inherited_repository;
+pub(crate) use marks::set_mark;
+pub use marks::{outer_runs, stop_orphans};
 pub(crate) use pipes::{LastWords, Piece, Pipes, TextPipe};
 
 /// How long a process tree has to end by itself before it is killed.
@@ -100,6 +105,10 @@ impl Process {
         self.child.inner_mut().wait().await
     }
 
+    pub(crate) fn has_exited(&mut self) -> bool {
+        matches!(self.child.inner_mut().try_wait(), Ok(Some(_)))
+    }
+
     /// Lets what the process left in the background live on.
     pub(crate) fn release(&mut self) {
         self.is_owned = false;
@@ -108,24 +117,21 @@ impl Process {
     /// Ends the whole tree: first politely, then by force.
     pub(crate) async fn stop(&mut self) {
         #[cfg(unix)]
-        let _ = timeout(PATIENCE, self.groups.terminate()).await;
-        self.kill();
+        self.groups.stop().await;
+        self.is_owned = false;
+        // It fails only if the tree has ended already.
+        let _ = self.child.start_kill();
         let _ = timeout(PATIENCE / 2, self.wait()).await;
-    }
-
-    fn kill(&mut self) {
-        if std::mem::take(&mut self.is_owned) {
-            #[cfg(unix)]
-            self.groups.kill();
-            // It fails only if the tree has ended already.
-            let _ = self.child.start_kill();
-        }
     }
 }
 
 impl Drop for Process {
     fn drop(&mut self) {
-        self.kill();
+        if self.is_owned {
+            #[cfg(unix)]
+            self.groups.kill();
+            let _ = self.child.start_kill();
+        }
     }
 }
 

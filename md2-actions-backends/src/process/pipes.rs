@@ -29,6 +29,7 @@ pub(crate) struct Pipes {
     pub(crate) stderr: TextPipe<ChildStderr>,
     /// How it ended, and until when its output is awaited.
     exit: Option<(ExitStatus, Instant)>,
+    linger: Duration,
     late_pieces: usize,
 }
 
@@ -36,7 +37,7 @@ impl Pipes {
     pub(crate) fn of(process: &mut Process) -> Self {
         let (stdout, stderr) = process.output();
         let (stdout, stderr) = (TextPipe::new(stdout), TextPipe::new(stderr));
-        Self { stdout, stderr, exit: None, late_pieces: 0 }
+        Self { stdout, stderr, exit: None, linger: LINGER, late_pieces: 0 }
     }
 
     /// The next piece of output, until both pipes are closed.
@@ -48,13 +49,19 @@ impl Pipes {
         }
     }
 
+    /// Waits no longer for what a process in the background may print.
+    pub(crate) fn stop_lingering(&mut self) {
+        self.linger = Duration::ZERO;
+        self.exit = None;
+    }
+
     /// The next piece of output, and in the end the exit.
     pub(crate) async fn next(&mut self, process: &mut Process) -> io::Result<Piece> {
         let (status, deadline) = match self.exit {
             Some(exit) => exit,
             None => tokio::select! {
                 biased;
-                status = process.wait() => *self.exit.insert((status?, Instant::now() + LINGER)),
+                status = process.wait() => *self.exit.insert((status?, Instant::now() + self.linger)),
                 Some(piece) = self.read() => return Ok(piece),
             },
         };

@@ -15,7 +15,7 @@ use md2_actions_runner::{
 };
 use tokio::time::timeout;
 
-use crate::process::{PATIENCE, Piece, Pipes, Process, check_exit};
+use crate::process::{PATIENCE, Piece, Pipes, Process, check_exit, set_mark};
 #[cfg(not(windows))]
 use posix as system;
 #[cfg(windows)]
@@ -56,6 +56,7 @@ impl Executor for Shell {
         let line = command_of(&call).map_err(|it| unstarted(&it))?;
         let (mut command, _script_file) = system::command(line).map_err(|it| unstarted(&it))?;
         command.envs(&call.env).current_dir(&call.folder).stdin(Stdio::null());
+        set_mark(&mut command, &step.mark());
         let mut process = Process::spawn(command).map_err(|it| unstarted(&it))?;
         let mut pipes = Pipes::of(&mut process);
 
@@ -64,9 +65,16 @@ impl Executor for Shell {
             () = step.cancelled() => None,
             status = relay(&mut pipes, &mut process, &step) => Some(status?),
         };
-        let Some(status) = status else {
-            stop(&mut pipes, &mut process, &step).await;
-            return Err(StepError::cancelled());
+        let status = match status {
+            Some(status) => status,
+            None if process.has_exited() && step.had_exited() => {
+                pipes.stop_lingering();
+                relay(&mut pipes, &mut process, &step).await?
+            }
+            None => {
+                stop(&mut pipes, &mut process, &step).await;
+                return Err(StepError::cancelled());
+            }
         };
         process.release();
         // A background process needs somewhere to write, even after this process has ended.

@@ -172,7 +172,14 @@ impl Linker<'_> {
             let labelled = actions().find(|action| action.label == *target);
             let by_label =
                 labelled.map(|action| format!("that is a label; its id is `{}`", action.id));
-            by_label.or_else(|| did_you_mean(target, actions().map(|action| &*action.id)))
+            let unread =
+                self.files.iter().filter(|file| file.is_broken() && file.definitions.is_empty());
+            let in_unread = unread
+                .min_by_key(|file| !file.path.contains(target))
+                .map(|file| format!("it may be in {}, which cannot be read", file.path));
+            by_label
+                .or(in_unread)
+                .or_else(|| did_you_mean(target, actions().map(|action| &*action.id)))
         });
         Diagnostic::error(Code::UnknownAction, format!("no action has the id `{target}`"))
             .with_optional_help(help.flatten())

@@ -3,20 +3,23 @@
 //! `regress` has no work limit. That of `fancy-regex` leaves out the scans that it delegates, so
 //! `(?=.*x)` takes quadratic time on one long line and is never stopped.
 
-use super::program::{Op, Program, Step};
+use super::program::{Op, Program, Step, is_boundary, next_char};
+use super::work::{OutOfWork, Result, Work};
 
 /// About 100 MB of choices to go back to.
 const MAX_FRAMES: usize = 4_000_000;
 const UNSET: usize = usize::MAX;
 
-pub(super) struct OutOfWork;
-
-type Result<T> = std::result::Result<T, OutOfWork>;
 /// The index of an op, and a position in the text.
 type Place = (usize, usize);
 
 enum Frame {
     Choice(Place),
+    /// A lookaround has begun, and is followed by this place.
+    Look {
+        negated: bool,
+        after: Place,
+    },
     /// The [`Op::Run`] at this index has taken `count` characters, up to `at`.
     Run {
         op: u32,
@@ -34,40 +37,38 @@ struct Matcher<'a> {
     text: &'a str,
     registers: Vec<usize>,
     frames: Vec<Frame>,
-    work_left: usize,
+    /// Where in `frames` each lookaround that is under way has begun.
+    looks: Vec<usize>,
+    work: Work,
 }
 
-pub(super) fn is_match(program: &Program, text: &str, work_left: usize) -> Result<bool> {
-    let registers = vec![UNSET; program.registers];
-    let mut matcher = Matcher { ops: &program.ops, text, registers, frames: Vec::new(), work_left };
+pub(super) async fn is_match(program: &Program, text: &str) -> Result<bool> {
+    let mut matcher = Matcher {
+        ops: &program.ops,
+        text,
+        registers: vec![UNSET; program.registers],
+        frames: Vec::new(),
+        looks: Vec::new(),
+        work: Work::allowed_for(text),
+    };
     for start in (0..=text.len()).filter(|&at| text.is_char_boundary(at)) {
-        if matcher.attempt((0, start))? {
-            return Ok(true);
+        let mut next = Some((0, start));
+        while next.is_some() || !matcher.frames.is_empty() {
+            next = match next {
+                Some((op, _)) if op + 1 == program.ops.len() => return Ok(true),
+                Some(place) => matcher.execute(place)?,
+                None => matcher.frames.pop().and_then(|frame| matcher.go_back(frame)),
+            };
+            matcher.spend(1)?;
+            if matcher.work.needs_pause() {
+                matcher.work.pause().await;
+            }
         }
     }
     Ok(false)
 }
 
 impl Matcher<'_> {
-    /// Whether the ops lead from `place` to a `Match`. Its choices are then final; its captures stay.
-    fn attempt(&mut self, mut place: Place) -> Result<bool> {
-        let base = self.frames.len();
-        while !matches!(self.ops[place.0], Op::Match) {
-            let mut next = self.execute(place)?;
-            place = loop {
-                self.spend(1)?;
-                match next {
-                    Some(place) => break place,
-                    None if self.frames.len() == base => return Ok(false),
-                    None => next = self.frames.pop().and_then(|frame| self.go_back(frame)),
-                }
-            };
-        }
-        self.spend(self.frames.len() - base)?;
-        self.frames.extract_if(base.., |it| !matches!(it, Frame::Restore { .. })).for_each(drop);
-        Ok(true)
-    }
-
     fn execute(&mut self, (op, at): Place) -> Result<Option<Place>> {
         let go_on_if = |holds: bool| holds.then_some((op + 1, at));
         Ok(match self.ops[op] {
@@ -83,9 +84,7 @@ impl Matcher<'_> {
             }
             Op::Start => go_on_if(at == 0),
             Op::End => go_on_if(at == self.text.len()),
-            Op::Boundary(wanted) => {
-                go_on_if((self.is_word(at.wrapping_sub(1)) != self.is_word(at)) == wanted)
-            }
+            Op::Boundary(wanted) => go_on_if(is_boundary(self.text, at) == wanted),
             Op::Fork(length) => Some(self.prefer((op + 1, at), (op + 1 + length, at))),
             Op::Skip(length) => Some((op + 1 + length, at)),
             Op::Save(register) => Some(self.set(register, at, (op + 1, at))),
@@ -93,7 +92,9 @@ impl Matcher<'_> {
                 self.repeat_capture(register, at, backward)?.map(|at| (op + 1, at))
             }
             Op::Look { negated, length } => {
-                (self.attempt((op + 1, at))? != negated).then_some((op + 1 + length, at))
+                self.looks.push(self.frames.len());
+                self.frames.push(Frame::Look { negated, after: (op + 1 + length, at) });
+                Some((op + 1, at))
             }
             Op::Enter(counter) => Some(self.set(counter, 0, (op + 1, at))),
             Op::Loop { counter, repeat, length } => {
@@ -115,14 +116,30 @@ impl Matcher<'_> {
                 (count < min || at != self.registers[counter + 1])
                     .then(|| self.set(counter, count + 1, (op - length, at)))
             }
-            Op::Match => unreachable!("an attempt ends before it"),
+            Op::Match => self.end_look()?,
         })
+    }
+
+    /// Ends a lookaround whose pattern has matched. Its choices are then final; its captures stay.
+    fn end_look(&mut self) -> Result<Option<Place>> {
+        let base = self.looks.pop().expect("only the last op ends the whole pattern");
+        let next = match self.frames[base] {
+            Frame::Look { negated: false, after } => Some(after),
+            _ => None,
+        };
+        self.spend(self.frames.len() - base)?;
+        self.frames.extract_if(base.., |it| !matches!(it, Frame::Restore { .. })).for_each(drop);
+        Ok(next)
     }
 
     /// Undoes a frame, and gives the place to try next if it holds one.
     fn go_back(&mut self, frame: Frame) -> Option<Place> {
         match frame {
             Frame::Choice(place) => Some(place),
+            Frame::Look { negated, after } => {
+                self.looks.pop();
+                negated.then_some(after)
+            }
             Frame::Restore { register, value } => {
                 self.registers[register] = value;
                 None
@@ -131,7 +148,7 @@ impl Matcher<'_> {
                 let Op::Run(step, repeat) = &self.ops[op as usize] else { return None };
                 let (at, count) = if repeat.greedy {
                     (
-                        self.next_char(at, !step.backward).filter(|_| count > repeat.min)?.1,
+                        next_char(self.text, at, !step.backward).filter(|_| count > repeat.min)?.1,
                         count - 1,
                     )
                 } else {
@@ -177,24 +194,11 @@ impl Matcher<'_> {
     }
 
     fn step(&self, step: &Step, at: usize) -> Option<usize> {
-        self.next_char(at, step.backward).filter(|&(c, _)| step.accepts(c)).map(|(_, at)| at)
-    }
-
-    /// The character beside `at`, and the position past it.
-    fn next_char(&self, at: usize, backward: bool) -> Option<(char, usize)> {
-        if backward {
-            self.text[..at].chars().next_back().map(|c| (c, at - c.len_utf8()))
-        } else {
-            self.text[at..].chars().next().map(|c| (c, at + c.len_utf8()))
-        }
-    }
-
-    fn is_word(&self, at: usize) -> bool {
-        self.text.as_bytes().get(at).is_some_and(|&it| it.is_ascii_alphanumeric() || it == b'_')
+        next_char(self.text, at, step.backward).filter(|&(c, _)| step.accepts(c)).map(|(_, at)| at)
     }
 
     fn spend(&mut self, work: usize) -> Result<()> {
-        self.work_left = self.work_left.checked_sub(work).ok_or(OutOfWork)?;
+        self.work.spend(work)?;
         if self.frames.len() > MAX_FRAMES { Err(OutOfWork) } else { Ok(()) }
     }
 }

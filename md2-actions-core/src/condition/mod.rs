@@ -2,22 +2,22 @@
 
 mod backtrack;
 mod program;
+mod sweep;
 mod translate;
+mod work;
 
 use std::fmt;
 use std::sync::{Arc, OnceLock};
+use std::task::{Context, Poll, Waker};
 
 use program::Program;
+use sweep::Automaton;
 use translate::{linear_pattern, tokenize};
-
-const BASE_WORK: usize = 10_000_000;
-/// Enough to rescan the rest of an ordinary line from each of its characters, as `(?=.*x)` does.
-const WORK_PER_BYTE: usize = 256;
 
 /// A JavaScript regular expression with the `u` flag and no other.
 ///
-/// It matches in linear time unless it has lookaround or backreferences, which get a work limit
-/// that grows with the text.
+/// It matches in linear time unless it has a backreference. With one, or with lookaround, it has
+/// a work limit that grows with the text.
 ///
 /// ```
 /// let failed = md2_actions_core::Condition::new(r"(?<!\b0 )failed")?;
@@ -34,8 +34,12 @@ struct Inner {
 }
 
 enum Engine {
-    Linear { pattern: String, regex: OnceLock<Result<regex::Regex, regex::Error>> },
-    Backtracking(Program),
+    Linear {
+        pattern: String,
+        regex: OnceLock<Result<regex::Regex, regex::Error>>,
+    },
+    /// The program answers where there is no automaton, or that runs out of work.
+    Counted(Option<Automaton>, Program),
 }
 
 /// Why a [`Condition`] has no answer.
@@ -62,7 +66,10 @@ impl Condition {
         regress::Regex::with_flags(source, flags).map_err(|it| invalid(it.text.to_lowercase()))?;
         let engine = match linear_pattern(&tokens) {
             Some(pattern) => Engine::Linear { pattern, regex: OnceLock::new() },
-            None => Engine::Backtracking(Program::compile(&tokens).map_err(invalid)?),
+            None => Engine::Counted(
+                Automaton::compile(&tokens),
+                Program::compile(&tokens).map_err(invalid)?,
+            ),
         };
         // Compiling costs more than the rest of loading, so it waits unless it might fail.
         let may_not_compile = matches!(engine, Engine::Linear { .. }) && source.contains('{');
@@ -83,16 +90,36 @@ impl Condition {
     /// # Errors
     /// If the work limit runs out, which is not the same as "no match".
     pub fn is_match(&self, text: &str) -> Result<bool, ConditionError> {
+        without_pauses(self.search(text))
+    }
+
+    /// The same as a future that pauses now and then, so that a long match can be given up.
+    #[doc(hidden)]
+    pub async fn search(&self, text: &str) -> Result<bool, ConditionError> {
         match &self.0.engine {
             Engine::Linear { pattern, regex } => {
                 let regex = regex.get_or_init(|| regex::Regex::new(pattern));
                 regex.as_ref().map(|regex| regex.is_match(text)).map_err(invalid)
             }
-            Engine::Backtracking(program) => {
-                let work = text.len().saturating_mul(WORK_PER_BYTE).saturating_add(BASE_WORK);
-                backtrack::is_match(program, text, work)
-                    .map_err(|_| ConditionError::WorkLimit(self.as_str().into()))
+            Engine::Counted(automaton, program) => {
+                if let Some(automaton) = automaton
+                    && let Ok(answer) = automaton.is_match(text).await
+                {
+                    return Ok(answer);
+                }
+                let answer = backtrack::is_match(program, text).await;
+                answer.map_err(|_| ConditionError::WorkLimit(self.as_str().into()))
             }
+        }
+    }
+}
+
+/// Takes a [search](Condition::search) to its end.
+pub(crate) fn without_pauses<T>(search: impl Future<Output = T>) -> T {
+    let mut search = std::pin::pin!(search);
+    loop {
+        if let Poll::Ready(answer) = search.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
+            return answer;
         }
     }
 }

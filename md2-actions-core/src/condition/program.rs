@@ -61,7 +61,7 @@ pub(super) struct Step {
 }
 
 impl Step {
-    fn new(set: &str, backward: bool) -> Result<Self, String> {
+    pub(super) fn new(set: &str, backward: bool) -> Result<Self, String> {
         let ranges: Vec<_> = match regex_syntax::parse(set).map_err(|it| it.to_string())?.kind() {
             HirKind::Class(Class::Unicode(class)) => {
                 class.iter().map(|range| (range.start(), range.end())).collect()
@@ -82,6 +82,23 @@ impl Step {
         let index = self.ranges.partition_point(|range| range.1 < c);
         self.ranges.get(index).is_some_and(|range| range.0 <= c)
     }
+}
+
+/// The character beside `at`, and the position past it.
+pub(super) fn next_char(text: &str, at: usize, backward: bool) -> Option<(char, usize)> {
+    if backward {
+        text[..at].chars().next_back().map(|c| (c, at - c.len_utf8()))
+    } else {
+        text[at..].chars().next().map(|c| (c, at + c.len_utf8()))
+    }
+}
+
+/// Whether `\b` holds.
+pub(super) fn is_boundary(text: &str, at: usize) -> bool {
+    let is_word = |at| {
+        text.as_bytes().get(at).is_some_and(|&it: &u8| it.is_ascii_alphanumeric() || it == b'_')
+    };
+    is_word(at.wrapping_sub(1)) != is_word(at)
 }
 
 impl Program {

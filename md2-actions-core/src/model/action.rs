@@ -244,11 +244,18 @@ impl Match {
     /// # Errors
     /// If the condition runs out of its work limit.
     pub fn test(&self, output: &Value) -> Result<bool, ConditionError> {
-        match value_at(output, self.path.as_deref().unwrap_or_default()) {
-            None => self.condition.is_match(""),
-            Some(Value::String(text)) => self.condition.is_match(&strip_escapes(text)),
-            Some(value) => self.condition.is_match(&value.to_string()),
-        }
+        crate::condition::without_pauses(self.search(output))
+    }
+
+    /// The same as a future that pauses now and then.
+    #[doc(hidden)]
+    pub async fn search(&self, output: &Value) -> Result<bool, ConditionError> {
+        let text = match value_at(output, self.path.as_deref().unwrap_or_default()) {
+            None => "".into(),
+            Some(Value::String(text)) => strip_escapes(text),
+            Some(value) => value.to_string().into(),
+        };
+        self.condition.search(&text).await
     }
 }
 

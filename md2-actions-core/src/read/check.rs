@@ -127,6 +127,9 @@ impl Reader<'_> {
             _ if text.is_empty() && !matches!(node.path, Path::Key(Path::Root, "onState")) => {
                 return self.report.error(Code::InvalidValue, node, "must not be blank");
             }
+            Names::States if host.portable && is_blank(text) => {
+                return self.report.error(Code::InvalidValue, node, "must not be blank");
+            }
             // These two are checked together, as a pair.
             Names::Agents | Names::Models => return,
             Names::States if is_move && text.contains("{{") => return,

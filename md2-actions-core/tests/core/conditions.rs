@@ -101,9 +101,24 @@ fn a_plain_pattern_needs_no_work_limit() {
 
 #[test]
 fn running_out_of_work_is_not_a_miss() {
-    for (pattern, length) in [(r"^(x|xx)+\1y", 100), ("(?=.*y)", 20_000)] {
+    for (pattern, length) in [(r"^(x|xx)+\1y", 100), (r"(x)(?=.*y)\1", 20_000)] {
         let expected = Err(ConditionError::WorkLimit(pattern.into()));
         assert_eq!(matches(pattern, &"x".repeat(length)), expected);
+    }
+}
+
+#[test]
+fn lookaround_answers_on_one_long_line() {
+    let filler = "x".repeat(30_000);
+    for (pattern, ending, expected) in [
+        ("(?=.*error)(?=.*fatal)", "error", false),
+        ("(?=.*error)(?=.*fatal)", "fatal error", true),
+        ("(?=.*?error)(?!.*fatal)x", "error fatal", false),
+        ("(?<=error.*)x", "", false),
+        ("(?=(?:x+|y)*z)", "", false),
+        ("(?=.{2000})", "", true),
+    ] {
+        assert_eq!(matches(pattern, &format!("{filler}{ending}")), Ok(expected), "{pattern}");
     }
 }
 

@@ -13,7 +13,7 @@ use crate::{StepReport, StepStatus};
 /// Finds the place of each attempt, by taking a machine through them.
 ///
 /// An attempt that ended the run is forgotten, so that it is made again.
-pub(super) fn memory_of(
+pub(super) async fn memory_of(
     plan: &Plan,
     run_id: &str,
     steps: &[Arc<StepReport>],
@@ -44,7 +44,7 @@ pub(super) fn memory_of(
         });
         let (id, mut report) = (memory.id_of(job.id.key), step.clone());
         if step.status == StepStatus::Completed {
-            let matched = matching_rules(action, &step.output).map_err(|_| diverged(step))?;
+            let matched = matching_rules(action, &step.output).await.map_err(|_| diverged(step))?;
             if matched != step.matched {
                 Arc::make_mut(&mut report).matched = matched;
             }

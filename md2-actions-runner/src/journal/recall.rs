@@ -36,7 +36,7 @@ pub(crate) struct Past {
 impl Past {
     /// # Errors
     /// If the definitions no longer lead to the attempts of a journal in version 1.
-    pub(crate) fn of(plan: &Plan, record: RunRecord) -> Result<Self, Refusal> {
+    pub(crate) async fn of(plan: &Plan, record: RunRecord) -> Result<Self, Refusal> {
         let RunRecord { start, status, steps, facts, .. } = record;
         let upgraded = facts.iter().find_map(|fact| match fact.0 {
             Note::Upgraded { steps } => Some(steps),
@@ -45,7 +45,7 @@ impl Past {
         let was_extended = start.is_extended || upgraded.is_some();
         let linear =
             if start.is_extended { 0 } else { upgraded.unwrap_or(usize::MAX).min(steps.len()) };
-        let memory = linear::memory_of(plan, &start.run_id, &steps[..linear])?;
+        let memory = linear::memory_of(plan, &start.run_id, &steps[..linear]).await?;
         let is_extended = was_extended || plan.program.is_extended;
         let mut past = Self { memory, is_extended, ..Self::default() };
         if is_extended && !was_extended {

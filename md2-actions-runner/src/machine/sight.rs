@@ -58,7 +58,9 @@ impl Strand {
 
 impl Turn<'_> {
     pub(super) fn note_action(&mut self, strand: StrandId, id: &str, seen: Seen) {
-        self.machine.strands[strand].actions.insert(id.into(), seen);
+        if self.program.read_ids.contains(id) {
+            self.machine.strands[strand].actions.insert(id.into(), seen);
+        }
     }
 
     /// Notes how the step of a frame has ended. The actions that later steps use can read it too.
@@ -67,6 +69,9 @@ impl Turn<'_> {
         let Some((step, Some(id))) = self.program.step_of(node).map(|step| (step, &step.id)) else {
             return;
         };
+        if !self.program.read_ids.contains(id) {
+            return;
+        }
         if seen.status != StepStatus::Skipped {
             self.note_action(place.strand, id, seen.clone());
         }

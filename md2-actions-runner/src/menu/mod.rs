@@ -1,6 +1,7 @@
 //! What an editor draws before a run.
 
 mod form;
+mod needs;
 pub(crate) mod outline;
 
 use md2_actions_core::{
@@ -15,6 +16,7 @@ pub use form::{Form, FormArg};
 use crate::plan::choose_agent;
 use crate::prepare::Checks;
 use crate::{Request, Runner};
+use needs::Needs;
 use outline::{Outline, Part};
 
 /// An action as a menu shows it.
@@ -112,30 +114,47 @@ impl MenuEntry {
 
 impl Runner {
     /// The menu for a context: the usable actions that apply and are not hidden.
+    ///
+    /// One for which the context lacks a value, a worktree or a secret is not available. Only a
+    /// [`popup`](Self::popup) also asks the executor and the tools.
     pub fn menu(&self, catalog: &Catalog, context: &Context) -> Vec<MenuEntry> {
-        let busy = self.is_busy(context);
+        let context = &self.completed_at_once(context);
+        let (busy, mut needs) =
+            (self.is_busy(context), Needs::new(catalog, context, &*self.0.workspace));
         catalog
             .menu(context)
-            .map(|action| MenuEntry::new(action, self.obstacle(action, busy)))
+            .map(|action| MenuEntry::new(action, self.obstacle(action, needs.unmet(action), busy)))
             .collect()
     }
 
     /// The menu, and every action that it leaves out, with the reason.
     pub fn full_menu(&self, catalog: &Catalog, context: &Context) -> Vec<MenuEntry> {
-        let busy = self.is_busy(context);
-        let entry = |entry: &Entry| {
+        let context = &self.completed_at_once(context);
+        let (busy, mut needs) =
+            (self.is_busy(context), Needs::new(catalog, context, &*self.0.workspace));
+        let entries = catalog.entries().map(|entry| {
+            let action = &entry.action;
+            let absent = absence(catalog, entry, context);
             MenuEntry::new(
-                &entry.action,
-                absence(catalog, entry, context).or_else(|| self.obstacle(&entry.action, busy)),
+                action,
+                absent.or_else(|| self.obstacle(action, needs.unmet(action), busy)),
             )
-        };
-        catalog.entries().map(entry).collect()
+        });
+        entries.collect()
     }
 
-    fn obstacle(&self, action: &Action, busy: bool) -> Option<(Blocker, String)> {
+    fn obstacle(
+        &self,
+        action: &Action,
+        unmet: Option<String>,
+        busy: bool,
+    ) -> Option<(Blocker, String)> {
         let needs_no_executor = action.kind() == Kind::Tool && !self.0.tools.is_empty();
         if self.0.executor.is_none() && !needs_no_executor {
             return Some((Blocker::CannotRun, "cannot run: this host has no executor".into()));
+        }
+        if let Some(why) = unmet {
+            return Some((Blocker::CannotRun, format!("cannot run: {why}")));
         }
         busy.then(|| (Blocker::Busy, "busy: another run holds this card".into()))
     }
@@ -151,13 +170,14 @@ impl Runner {
         context: &Context,
     ) -> Result<Popup, Refusal> {
         let (action, host) = (catalog.find(name)?, catalog.host());
+        let context = &self.completed_at_once(context);
         let obstacle = match absence(catalog, catalog.entry(&action.id)?, context)
             .filter(|it| it.0 != Blocker::Hidden)
         {
             None => self
                 .cannot_run(catalog, action, context)
                 .await
-                .or_else(|| self.obstacle(action, self.is_busy(context))),
+                .or_else(|| self.obstacle(action, None, self.is_busy(context))),
             absent => absent,
         };
         let mut links = Vec::new();

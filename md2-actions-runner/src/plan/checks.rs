@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use md2_actions_core::{
-    Absence, Action, Catalog, Code, Context, Diagnostic, Kind, Refusal, Template,
+    Absence, Action, Catalog, Code, Context, Diagnostic, Kind, Placeholder, Refusal, Template,
 };
 
 use super::Scene;
@@ -109,6 +109,12 @@ impl Scene<'_> {
         problems: &mut Vec<Diagnostic>,
     ) {
         for (placeholder, written) in template.written() {
+            if let Placeholder::Step { action, .. } = placeholder
+                && !self.could_run(action)
+            {
+                let message = format!("`{action}` is not in this chain, so `{written}` is empty");
+                problems.push(Diagnostic::warning(Code::MissingValue, message).at(field));
+            }
             if self.value(placeholder).is_some() {
                 continue;
             }

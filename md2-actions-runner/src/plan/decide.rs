@@ -9,7 +9,7 @@ use super::inputs::{check_args, convert, given_args};
 use super::scene::{stdout_of, text_of};
 use super::{MAX_DEPTH, Scene};
 use crate::machine::{Decision, Given, Job, Produced, Seen};
-use crate::output::{exhausted, of_wrong_type, typed_answer, typed_value, verdict};
+use crate::output::{exhausted, measure, of_wrong_type, typed_answer, typed_value, verdict};
 use crate::program::{Node, UnitId};
 use crate::step::is_cut_mark;
 use crate::{ErrorKind, StepError, StepStatus};
@@ -29,12 +29,12 @@ impl From<StepError> for Undecided {
 }
 
 impl Scene<'_> {
-    pub(crate) fn decide(&self, job: &Job) -> Result<Decision, Undecided> {
+    pub(crate) async fn decide(&self, job: &Job) -> Result<Decision, Undecided> {
         let program = &self.plan.program;
         match (&program.nodes[self.node], program.step_of(self.node), &job.sight.body) {
             (Node::Guard(_), Some(step), _) => {
                 for guard in &step.guards {
-                    if self.holds(guard)? != guard.wanted {
+                    if self.holds(guard).await? != guard.wanted {
                         return Err(Undecided::Skip);
                     }
                 }
@@ -44,7 +44,7 @@ impl Scene<'_> {
                 self.items(&each.items, job.most_items)
             }
             (&Node::Use(unit), ..) => Ok(Decision::Use(self.checked(self.given(), unit)?)),
-            (Node::Output(_), _, Some(body)) => Ok(self.output(body)?),
+            (Node::Output(_), _, Some(body)) => Ok(self.output(body).await?),
             _ => Ok(Decision::Setting(self.fill_in(program.setting_of(self.node)))),
         }
     }
@@ -63,7 +63,7 @@ impl Scene<'_> {
         strip_escapes(&self.text(template)).into_owned()
     }
 
-    fn holds(&self, guard: &Guard) -> Result<bool, StepError> {
+    async fn holds(&self, guard: &Guard) -> Result<bool, StepError> {
         let value = self.plain_text(&guard.value);
         match &guard.test {
             Test::IsTrue => Ok(!matches!(value.trim(), "" | "false" | "0" | "null" | "[]")),
@@ -74,7 +74,7 @@ impl Scene<'_> {
                     serde_json::from_str::<Value>(&value).is_ok_and(|value| value == expected)
                 }
             }),
-            Test::Matches(condition) => condition.is_match(&value).map_err(exhausted),
+            Test::Matches(condition) => condition.search(&value).await.map_err(exhausted),
         }
     }
 
@@ -139,7 +139,7 @@ impl Scene<'_> {
         Ok(given)
     }
 
-    fn output(&self, body: &Seen) -> Result<Decision, StepError> {
+    async fn output(&self, body: &Seen) -> Result<Decision, StepError> {
         let action = self.action();
         let returns = action.flow().and_then(|flow| flow.returns.as_ref());
         let returned = returns.map(|input| self.within_limits(self.input(input))).transpose()?;
@@ -151,7 +151,7 @@ impl Scene<'_> {
         }
         let value = match (returned, &action.output) {
             (None, None) => {
-                return verdict(action, &body.produced.to_value()).map(Decision::Matched);
+                return verdict(action, &body.produced.to_value()).await.map(Decision::Matched);
             }
             (Some(value), None) => value,
             (Some(value), Some(ty)) => {
@@ -159,7 +159,7 @@ impl Scene<'_> {
             }
             (None, Some(ty)) => typed_output(ty, &body.produced).map_err(of_wrong_type)?,
         };
-        Ok(Decision::Output { matched: verdict(action, &value)?, value })
+        Ok(Decision::Output { matched: verdict(action, &value).await?, value })
     }
 
     /// Flows can pass a value on and on, and must not grow it without end.
@@ -182,19 +182,5 @@ fn typed_output(ty: &Type, produced: &Produced) -> Result<Value, String> {
     match produced {
         Produced::Step(report) if report.output.is_string() => typed_answer(ty, &stdout_of(report)),
         _ => typed_value(ty, convert(ty, produced.to_value())),
-    }
-}
-
-/// About how many bytes a value holds, and how deeply it nests.
-fn measure(value: &Value) -> (usize, usize) {
-    let add = |(bytes, depth): (usize, usize), inner: &Value| {
-        let (inner_bytes, inner_depth) = measure(inner);
-        (bytes + inner_bytes, depth.max(inner_depth + 1))
-    };
-    match value {
-        Value::String(text) => (text.len().max(1), 0),
-        Value::Array(items) => items.iter().fold((1, 1), add),
-        Value::Object(fields) => fields.values().fold((1, 1), add),
-        _ => (1, 0),
     }
 }

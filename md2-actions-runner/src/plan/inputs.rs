@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 
 use md2_actions_core::internal::did_you_mean;
 use md2_actions_core::{
-    Action, AgentChoice, Code, Diagnostic, Host, Param, ParamKind, Refusal, Type,
+    Action, AgentChoice, Code, Diagnostic, Host, Kind, Param, ParamKind, Placeholder, Refusal, Type,
 };
 use md2_actions_schema::{Checker, args_schema, conform};
 use serde_json::{Map, Value};
 
-use crate::program::Program;
+use crate::output::{rounded_number, was_rounded};
+use crate::program::{Program, ROOT};
 use crate::{ParamValue, Request};
 
 /// Reports each arg and param that no action in the chain declares.
@@ -27,6 +28,44 @@ pub(super) fn check_declared(request: &Request, program: &Program, problems: &mu
     let params: Vec<_> = params.map(|param| &*param.id).collect();
     request.args.keys().for_each(|name| check(Code::InvalidArgument, "args", name, &args));
     request.params.keys().for_each(|id| check(Code::InvalidParam, "params", id, &params));
+}
+
+/// Warns of each input that no step would get as it was given.
+pub(super) fn check_used(request: &Request, program: &Program, problems: &mut Vec<Diagnostic>) {
+    let (root, overrides) = (&program.root().action, &request.overrides);
+    let mut unused = |field, message: String, help| {
+        problems.push(Diagnostic::warning(Code::InvalidValue, message).at(field).with_help(help));
+    };
+    if !program.units.iter().any(|unit| unit.owner == ROOT && unit.action.kind() == Kind::Agent) {
+        for (field, is_given) in [
+            ("agent", overrides.agent.is_some()),
+            ("model", overrides.model.is_some()),
+            ("thinkingLevel", overrides.thinking_level.is_some()),
+            ("permissionMode", overrides.permission_mode.is_some()),
+        ] {
+            if is_given {
+                let message =
+                    format!("`{}` has no prompt of its own, so this changes nothing", root.id);
+                unused(field, message, "an action that it links to or uses keeps its own choice");
+            }
+        }
+    }
+    let own_nodes = (0..program.nodes.len())
+        .filter(|&node| program.units[program.about[node].unit].owner == ROOT);
+    let mut read = own_nodes
+        .flat_map(|node| program.templates(node))
+        .flat_map(|(_, template)| template.placeholders());
+    if !request.prompt.trim().is_empty()
+        && root.kind() != Kind::Agent
+        && !read.any(|it| *it == Placeholder::CardPrompt)
+    {
+        let message = format!("`{}` does not read the typed text", root.id);
+        unused("prompt", message, "only the started action gets it, as `{{card-prompt}}`");
+    }
+    let args = request.args.values().map(|value| (value, "the args"));
+    for (value, place) in args.chain(request.data.iter().map(|value| (value, "the record"))) {
+        problems.extend(rounded_number(value).map(|number| was_rounded(number, place)));
+    }
 }
 
 pub(super) fn bind_args(

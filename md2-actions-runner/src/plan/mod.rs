@@ -23,7 +23,7 @@ pub(crate) use inputs::choose_agent;
 pub use preview::PlannedStep;
 #[cfg(feature = "testing")]
 pub(crate) use scene::text_of;
-pub(crate) use scene::{Moment, Scene};
+pub(crate) use scene::{Moment, Scene, is_of_context, of_context};
 pub(crate) use tool_input::ToolInputs;
 
 use crate::program::{Program, ROOT, Unit};
@@ -84,6 +84,7 @@ impl Plan {
         inputs::hand_over(&mut request, catalog.host());
         if origin == Origin::Caller && !request.follow_up {
             inputs::check_declared(&request, &program, &mut problems.general);
+            inputs::check_used(&request, &program, &mut problems.general);
         }
         let files = selection(&request.context, &folders).len();
         let share = |(id, unit): (usize, &Unit)| {

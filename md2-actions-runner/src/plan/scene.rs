@@ -7,14 +7,14 @@ use std::sync::Arc;
 
 use md2_actions_core::flow::{Detail, Input};
 use md2_actions_core::internal::value_at;
-use md2_actions_core::{Action, Placeholder, Template};
+use md2_actions_core::{Action, Context, Placeholder, Template};
 use serde_json::{Map, Value};
 
 use super::inputs::given_args;
 use super::{Plan, Site, selection};
 use crate::machine::{Given, Produced, Seen, Sight};
 use crate::program::{NodeId, ROOT, Unit};
-use crate::{ParamValue, StepReport};
+use crate::{Folders, ParamValue, StepReport};
 
 /// All that one node's placeholders can stand for.
 pub(crate) struct Scene<'a> {
@@ -133,7 +133,6 @@ impl<'a> Scene<'a> {
         );
         Some(match (placeholder, self.value(placeholder)?) {
             (Placeholder::CardPrompt, text) if text == "" => Vec::new(),
-            (Placeholder::Data(path), record) if path.is_empty() => vec![record.to_string()],
             (_, Value::Array(items)) if is_list => items.iter().map(text_of).collect(),
             (_, Value::String(text)) => vec![text],
             (_, value) => vec![value.to_string()],
@@ -145,11 +144,10 @@ impl<'a> Scene<'a> {
         let (folders, path) =
             (&self.plan.folders, |path: &Path| Value::from(path.to_string_lossy()));
         let context = |key: &str| self.site.context.get(key).map(Value::from);
-        let selection = || Some(self.paths()).filter(|paths| !paths.is_empty());
+        if is_of_context(placeholder) {
+            return of_context(placeholder, &self.site.context, folders);
+        }
         Some(match placeholder {
-            Placeholder::CardFile => context("file")?,
-            Placeholder::CardTitle => context("title")?,
-            Placeholder::CardId => context("cardId")?,
             Placeholder::CardBranch => context("worktreeBranch").or(context("cardBranch"))?,
             Placeholder::CardBody => {
                 context("cardBody").or(self.site.card_body.as_deref().map(Value::from))?
@@ -163,15 +161,6 @@ impl<'a> Scene<'a> {
             Placeholder::WorktreeFolder => path(&self.site.folder),
             Placeholder::ConflictFile => context("conflictFile").or(context("conflict-file"))?,
             Placeholder::ConflictFiles => context("conflictFiles").or(context("conflict-files"))?,
-            // md² names these two differently in a context than in a prompt.
-            Placeholder::Context(key) => context(key).or_else(|| match key.as_str() {
-                "parent-node" => context("parentNode"),
-                "diagram-changes" => context("diagramChanges"),
-                _ => None,
-            })?,
-            Placeholder::Paths => selection()?.iter().map(|selected| path(selected)).collect(),
-            Placeholder::Path(index) => path(selection()?.get(*index)?),
-            Placeholder::PathCount => selection()?.len().into(),
             Placeholder::Param(id) => serde_json::json!(self.params().get(id)?),
             Placeholder::Arg(name) => self.args.get(name).cloned().unwrap_or("".into()),
             Placeholder::Data(path) => value_at(self.plan.request.data.as_ref()?, path)?.clone(),
@@ -187,12 +176,47 @@ impl<'a> Scene<'a> {
     }
 
     /// Whether a step or an action with this id is part of the run.
-    fn could_run(&self, id: &str) -> bool {
+    pub(super) fn could_run(&self, id: &str) -> bool {
         let program = &self.plan.program;
         let steps = || program.about.iter().filter_map(|about| about.step.as_ref()?.id.as_deref());
         program.step_of(self.node).is_some()
             || program.by_id.contains_key(id)
             || steps().any(|step| step == id)
+    }
+}
+
+/// Whether only the context decides if a placeholder has a value.
+pub(crate) fn is_of_context(placeholder: &Placeholder) -> bool {
+    use Placeholder::{CardFile, CardId, CardTitle, Context, Path, PathCount, Paths};
+    matches!(placeholder, CardFile | CardTitle | CardId | Context(_) | Paths | Path(_) | PathCount)
+}
+
+/// The value of such a placeholder.
+pub(crate) fn of_context(
+    placeholder: &Placeholder,
+    context: &Context,
+    folders: &Folders,
+) -> Option<Value> {
+    let get = |key: &str| context.get(key).map(Value::from);
+    let paths = || {
+        let paths =
+            selection(context, folders).into_iter().map(|path| Value::from(path.to_string_lossy()));
+        Some(paths.collect::<Vec<_>>()).filter(|paths| !paths.is_empty())
+    };
+    match placeholder {
+        Placeholder::CardFile => get("file"),
+        Placeholder::CardTitle => get("title"),
+        Placeholder::CardId => get("cardId"),
+        // md² names these two differently in a context than in a prompt.
+        Placeholder::Context(key) => get(key).or_else(|| match key.as_str() {
+            "parent-node" => get("parentNode"),
+            "diagram-changes" => get("diagramChanges"),
+            _ => None,
+        }),
+        Placeholder::Paths => paths().map(Value::from),
+        Placeholder::Path(index) => paths()?.into_iter().nth(*index),
+        Placeholder::PathCount => Some(paths()?.len().into()),
+        _ => None,
     }
 }
 

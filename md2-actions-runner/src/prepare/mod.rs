@@ -62,8 +62,19 @@ impl Runner {
         mut request: Request,
         checks: Checks,
     ) -> Result<Prepared, Refusal> {
-        let root = started_action(catalog, &request)?;
         let own_keys = self.complete_card(&mut request.context).await;
+        self.prepare_completed(catalog, request, own_keys, checks).await
+    }
+
+    /// The same for a request whose card has been read.
+    pub(crate) async fn prepare_completed(
+        &self,
+        catalog: &Catalog,
+        mut request: Request,
+        own_keys: Vec<String>,
+        checks: Checks,
+    ) -> Result<Prepared, Refusal> {
+        let root = started_action(catalog, &request)?;
         if checks.filters && !request.follow_up {
             check_applies(catalog, &root.id, &request.context)?;
         }

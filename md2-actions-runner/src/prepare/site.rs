@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use futures::FutureExt;
 use md2_actions_core::{Card, Code, Context, Diagnostic};
 
 use super::Prepared;
@@ -21,12 +22,19 @@ impl Runner {
     }
 
     /// Adds what a card's file says to its context. Returns the keys where the host says otherwise.
-    pub(super) async fn complete_card(&self, context: &mut Context) -> Vec<String> {
+    pub(crate) async fn complete_card(&self, context: &mut Context) -> Vec<String> {
         let repository = &self.0.workspace.folders().repository;
         let Some(card) = self.card_now(context, repository).await else { return Vec::new() };
         let own_keys = card::own_keys(context, &card);
         *context = card::follow(context, &card, &own_keys);
         own_keys
+    }
+
+    /// A context as a run would complete it, if the workspace answers without waiting.
+    pub(crate) fn completed_at_once(&self, context: &Context) -> Context {
+        let mut context = context.clone();
+        self.complete_card(&mut context).now_or_never();
+        context
     }
 
     /// A context with its card as it is by now, but for the values at `own_keys`.

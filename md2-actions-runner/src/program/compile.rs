@@ -116,7 +116,7 @@ impl Program {
 }
 
 /// The ids of the actions that one links to or uses.
-fn called_by(action: &Action) -> std::vec::IntoIter<&str> {
+pub(crate) fn called_by(action: &Action) -> std::vec::IntoIter<&str> {
     let steps = action.flow().map(|flow| flow.all_steps()).unwrap_or_default();
     let used = steps.into_iter().filter_map(|step| match &step.task {
         Task::Use { action, .. } => Some(action.as_str()),
@@ -149,6 +149,7 @@ impl<'a> Compiler<'a> {
             reads: Vec::new(),
             most_steps,
             list_depth,
+            width: self.width(id),
         };
         self.program.about.push(about);
         self.note_reads(id);
@@ -175,6 +176,16 @@ impl<'a> Compiler<'a> {
         }
     }
 
+    fn width(&self, node: NodeId) -> usize {
+        let widths =
+            self.program.children(node).into_iter().map(|child| self.program.about[child].width);
+        match self.program.nodes[node] {
+            Node::Parallel(_) => widths.fold(0, usize::saturating_add),
+            Node::Each { jobs, .. } => widths.fold(jobs, usize::saturating_mul),
+            _ => widths.max().unwrap_or(1),
+        }
+    }
+
     fn note_reads(&mut self, node: NodeId) {
         let templates = self.program.templates(node);
         let placeholders = templates.iter().flat_map(|(_, template)| template.placeholders());
@@ -188,6 +199,7 @@ impl<'a> Compiler<'a> {
                 reads.push(Read { id: id.into(), numbers });
             }
         }
+        self.program.read_ids.extend(reads.iter().map(|read| read.id.clone()));
         self.program.about[node].reads = reads;
         self.program.reads_card_body |= reads_card_body;
         self.program.is_extended |= reads_detail;

@@ -15,7 +15,7 @@ use foldhash::HashMap;
 use md2_actions_core::flow::{Budget, Guard, Setting, Step, Task};
 use md2_actions_core::{Action, Kind, Phase, Template};
 
-pub(crate) use compile::counted_items;
+pub(crate) use compile::{called_by, counted_items};
 pub(crate) use key::{Key, Name};
 
 /// A place in [`Program::nodes`].
@@ -37,6 +37,8 @@ pub(crate) struct Program {
     /// Whether its runs need more than version 1 of the journal.
     pub(crate) is_extended: bool,
     pub(crate) reads_card_body: bool,
+    /// The steps and actions that any template reads. No other output has to be kept.
+    pub(crate) read_ids: foldhash::HashSet<String>,
 }
 
 pub(crate) struct Unit {
@@ -132,6 +134,8 @@ pub(crate) struct About {
     pub(crate) most_steps: u64,
     /// How deeply the lists in its output can nest.
     pub(crate) list_depth: usize,
+    /// How many of its steps can work at once.
+    pub(crate) width: usize,
 }
 
 pub(crate) struct Read {

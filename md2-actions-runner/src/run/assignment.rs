@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use foldhash::HashMap;
-use md2_actions_core::{Action, AgentChoice};
+use md2_actions_core::{Action, AgentChoice, Diagnostic};
 use parking_lot::Mutex;
 
 use crate::budget::Ledger;
@@ -13,6 +13,7 @@ use crate::machine::{Halt, Job};
 use crate::plan::{Moment, Scene, Site};
 use crate::prepare::Prepared;
 use crate::program::{NodeId, Program, Subject, UnitId};
+use crate::queue::Ticket;
 use crate::watched::Watched;
 use crate::{Control, ErrorKind, Event, OfferedTool, Runner, StepError, StepReport, StepStatus};
 
@@ -26,7 +27,19 @@ pub(crate) struct Shared {
     /// Held by the live session that a person talks to. Others wait their turn.
     pub(crate) session: futures::lock::Mutex<()>,
     /// The output paths that tool actions have chosen, each with the node and item that chose it.
-    pub(super) output_paths: Mutex<HashMap<PathBuf, (NodeId, Option<usize>)>>,
+    pub(super) output_paths: Mutex<HashMap<PathBuf, (Chooser, Ticket)>>,
+    pub(super) warnings: Mutex<Vec<Diagnostic>>,
+}
+
+type Chooser = (NodeId, Option<usize>);
+
+impl Shared {
+    pub(super) fn warn(&self, warning: Diagnostic) {
+        let mut warnings = self.warnings.lock();
+        if !warnings.contains(&warning) {
+            warnings.push(warning);
+        }
+    }
 }
 
 pub(crate) struct Assignment {
@@ -71,13 +84,19 @@ impl Assignment {
     /// Takes an output path if it is free. A retry gets that of the attempt before it.
     pub(super) fn claim_output_path(&self, path: &Path) -> bool {
         let (mut claimed, owner) = (self.run.output_paths.lock(), (self.job.node, self.item()));
-        match claimed.get(path) {
-            Some(earlier) => *earlier == owner && self.job.attempt > 1,
-            None => {
-                !self.run.runner.0.workspace.exists(path)
-                    && claimed.insert(path.into(), owner).is_none()
-            }
+        if let Some((earlier, _)) = claimed.get(path) {
+            return *earlier == owner && self.job.attempt > 1;
         }
+        // Another run may have chosen it, and not written it yet.
+        let runner = &self.run.runner.0;
+        let mut ticket = runner.queue.join(format!("output:{}", path.display()), None);
+        let is_free = ticket.try_acquire().unwrap_or(true) && !runner.workspace.exists(path);
+        is_free && claimed.insert(path.into(), (owner, ticket)).is_none()
+    }
+
+    /// Names this attempt among those of all runs.
+    pub(crate) fn mark(&self) -> String {
+        format!("{}/{}", self.run.run_id, self.job.id)
     }
 
     pub(super) fn start_event(&self) -> Event {

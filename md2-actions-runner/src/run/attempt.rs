@@ -7,12 +7,13 @@ use std::time::Duration;
 
 use futures::FutureExt;
 use futures::future::pending;
-use md2_actions_core::{Body, Kind, ToolBody};
+use md2_actions_core::{Body, Code, Diagnostic, Kind, ToolBody};
 use serde_json::Value;
 
 use super::outcome::{Outcome, Worked, judge};
 use super::{Assignment, EventSender};
 use crate::machine::Halt;
+use crate::output::{rounded_number, verdict, was_rounded};
 use crate::plan::ToolInputs;
 use crate::watched::race;
 use crate::{Changes, ErrorKind, Event, Output, Step, StepError, StepReport};
@@ -55,7 +56,7 @@ pub(super) async fn run_attempt(assignment: Arc<Assignment>, events: EventSender
     let record = step.close();
     // Work that passes a budget with its last report has ended before it could be stopped.
     let stop = stop.or(record.overdraft.map(Stop::Overdraft));
-    let (is_final, was_halted) = (
+    let (is_final, mut was_halted) = (
         matches!(stop, Some(Stop::Overdraft(_))),
         matches!(stop, Some(Stop::Halt(Halt::Timeout(_)))),
     );
@@ -72,6 +73,9 @@ pub(super) async fn run_attempt(assignment: Arc<Assignment>, events: EventSender
         }
     }
     announce(&mut changes, &assignment, &step).await;
+    if let Some(doubt) = &changes.doubt {
+        run.warn(Diagnostic::warning(Code::Io, step.hidden(doubt)).at("trackFileChanges"));
+    }
 
     let exit_code = worked
         .error
@@ -85,8 +89,22 @@ pub(super) async fn run_attempt(assignment: Arc<Assignment>, events: EventSender
         }
         conversation
     });
-    let Outcome { output, truncated, stdout, stderr, error, matched } =
+    let Outcome { output, truncated, stdout, stderr, error } =
         judge(&assignment, worked, record.capture);
+    if let Some(number) = rounded_number(&output) {
+        run.warn(was_rounded(number, &format!("the output of `{}`", action.id)));
+    }
+    let (matched, error) = match error {
+        Some(error) => (Vec::new(), Some(error)),
+        None => match race(verdict(action, &output).map(Ok), overdue(&assignment).map(Err)).await {
+            Ok(Ok(matched)) => (matched, None),
+            Ok(Err(error)) => (Vec::new(), Some(error)),
+            Err(stop) => {
+                was_halted = matches!(stop, Stop::Halt(Halt::Timeout(_)));
+                (Vec::new(), Some(stop.into()))
+            }
+        },
+    };
     StepReport {
         output,
         truncated,
@@ -118,6 +136,18 @@ async fn announce(changes: &mut Changes, assignment: &Assignment, step: &Step) {
     }
 }
 
+/// Waits until an attempt whose work has ended must give up its conditions.
+async fn overdue(assignment: &Assignment) -> Stop {
+    let timeout = async {
+        let Some(limit) = assignment.action().timeout else { return pending().await };
+        let clock = &assignment.run.runner.0.clock;
+        let used = clock.now().duration_since(assignment.started_at).unwrap_or_default();
+        clock.sleep(limit.saturating_sub(used)).await;
+        Stop::Timeout(limit)
+    };
+    race(assignment.halt.wait(|halt| halt.map(Stop::Halt)), timeout).await
+}
+
 /// Does the work, and stops it if need be: first by asking, then by dropping it.
 async fn supervise(assignment: &Assignment, step: &Step) -> (Worked, Option<Stop>) {
     let (run, action, accounts) = (&assignment.run, assignment.action(), &assignment.job.accounts);
@@ -145,9 +175,14 @@ async fn supervise(assignment: &Assignment, step: &Step) -> (Worked, Option<Stop
         Ok(worked) => return (worked, None),
         Err(stop) => stop,
     };
+    if let Stop::Timeout(_) = stop {
+        step.note_timeout();
+    }
     step.stop();
-    let worked = race(work, run.runner.0.clock.sleep(GRACE).map(|()| Worked::default())).await;
-    (worked, halted().or(Some(stop)))
+    match race(work.map(Some), run.runner.0.clock.sleep(GRACE).map(|()| None)).await {
+        Some(worked) if step.was_in_time() => (worked, halted()),
+        worked => (worked.unwrap_or_default(), halted().or(Some(stop))),
+    }
 }
 
 impl From<Stop> for StepError {

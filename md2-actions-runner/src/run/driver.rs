@@ -9,9 +9,11 @@ use foldhash::HashMap;
 use futures::future::{BoxFuture, pending};
 use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt};
-use md2_actions_core::{Diagnostic, Kind};
+use md2_actions_core::Kind;
 use serde_json::Value;
 
+use super::effects::Done;
+use super::kept::KeptSteps;
 use super::questions::Questions;
 use super::timers::Timers;
 use super::{Assignment, EventSender, Shared};
@@ -22,19 +24,17 @@ use crate::journal::{self, Note, Past};
 use crate::machine::{Effect, Fact, Halt, Machine, StepId};
 use crate::plan::Site;
 use crate::prepare::{Prepared, lacks_worktree};
-use crate::queue::Ticket;
-use crate::report::root_output;
+use crate::queue::{Need, Seat, Ticket};
 use crate::watched::{Watched, race};
-use crate::{
-    Control, Event, JournalEntry, JournalWriter, Report, RunEnd, Runner, Status, StepReport,
-};
+use crate::{Control, Event, JournalEntry, JournalWriter, Report, RunEnd, Runner, Status};
 
 pub(crate) struct Driver {
     /// These come first, so that a dropped run stops its work before it lets go of its locks.
-    pub(super) attempts: FuturesUnordered<BoxFuture<'static, (Arc<Assignment>, StepReport)>>,
+    pub(super) attempts: FuturesUnordered<BoxFuture<'static, (Arc<Assignment>, Done)>>,
     pub(crate) run: Arc<Shared>,
     pub(crate) journal: Option<Box<dyn JournalWriter>>,
     pub(crate) ticket: Option<Ticket>,
+    seat: Option<Seat>,
     /// Whether earlier parts may have left a `finally` to run, so that even a cancel needs the card.
     pub(crate) has_unfinished_past: bool,
     is_extended: bool,
@@ -48,8 +48,7 @@ pub(crate) struct Driver {
     cancels: u32,
     /// Why the journal cannot be written. The run then ends as a cancelled one does, and fails.
     fault: Option<String>,
-    pub(super) steps: Vec<Arc<StepReport>>,
-    pub(super) warnings: Vec<Diagnostic>,
+    pub(super) steps: KeptSteps,
 }
 
 #[derive(Default)]
@@ -62,7 +61,7 @@ struct Ending {
 
 enum News {
     Signal(Signal),
-    Ended(Box<(Arc<Assignment>, StepReport)>),
+    Ended(Box<(Arc<Assignment>, Done)>),
     Expired(StepId),
     Usage,
 }
@@ -81,6 +80,7 @@ impl Driver {
             attempts: FuturesUnordered::new(),
             journal: None,
             ticket: None,
+            seat: None,
             has_unfinished_past: false,
             is_extended: past.is_extended || plan.program.is_extended,
             machine: Machine::new(
@@ -96,8 +96,7 @@ impl Driver {
             questions: Questions::new(control.clone(), past.asked),
             cancels: 0,
             fault: None,
-            steps: past.steps,
-            warnings,
+            steps: KeptSteps::new(plan.catalog.host().limits().report_bytes, past.steps),
             run: Arc::new(Shared {
                 runner,
                 prepared,
@@ -106,6 +105,7 @@ impl Driver {
                 ledger: Ledger::new(past.spent),
                 session: Default::default(),
                 output_paths: Default::default(),
+                warnings: warnings.into(),
             }),
         }
     }
@@ -137,22 +137,23 @@ impl Driver {
         if let Some(fault) = self.fault.take() {
             (status, error) = (Status::Failed, error.or(Some(fault)));
         }
+        let (steps, main_output) = self.steps.into_parts();
         Report {
             run_id: self.run.run_id.clone(),
             action: self.run.prepared.plan.request.action.clone(),
             status,
-            output: output.unwrap_or_else(|| root_output(&self.steps)),
-            steps: self.steps,
+            output: output.unwrap_or(main_output),
+            steps,
             error,
-            warnings: self.warnings,
+            warnings: self.run.warnings.lock().clone(),
             questions,
         }
     }
 
-    /// Waits for the card, and finds the run's site. Returns whether there is anything to do.
+    /// Waits for the run's turn, and finds the run's site. Returns whether there is anything to do.
     async fn begin(&mut self, events: &EventSender) -> Result<bool, String> {
         let (run, cancels_needed) = (self.run.clone(), 1 + u32::from(self.has_unfinished_past));
-        let waited = self.wait_for_card(cancels_needed, events).await;
+        let waited = self.wait_for_turn(cancels_needed, events).await;
         waited.map_err(|error| format!("the card cannot be locked: {error}"))?;
         if run.control.cancels() >= cancels_needed {
             return Ok(false);
@@ -177,18 +178,31 @@ impl Driver {
         self.site = runner.look_again(&self.site, prepared).await?;
         let context = workspace.begin((*self.site.context).clone(), &self.site.folder).await;
         self.site.context = context.into();
-        events.send(Event::Started { warnings: self.warnings.clone() }).await;
+        let warnings = run.warnings.lock().clone();
+        events.announce(Event::Started { warnings }).await;
         Ok(true)
     }
 
-    async fn wait_for_card(&mut self, cancels_needed: u32, events: &EventSender) -> io::Result<()> {
-        let Some(ticket) = &mut self.ticket else { return Ok(()) };
-        if ticket.try_acquire()? {
-            return Ok(());
-        }
-        events.send(Event::Queued).await;
-        let cancelled = self.run.control.cancelled(cancels_needed).map(Ok);
-        race(cancelled, ticket.acquire(&*self.run.runner.0.clock)).await
+    /// Waits for the card, and then for room among the other runs.
+    async fn wait_for_turn(&mut self, cancels_needed: u32, events: &EventSender) -> io::Result<()> {
+        let Self { run, ticket, seat, .. } = self;
+        let (runner, plan) = (&run.runner.0, &run.prepared.plan);
+        let turn = async {
+            let has_card = ticket.as_mut().map_or(Ok(true), Ticket::try_acquire)?;
+            if let Some(ticket) = ticket.as_mut().filter(|_| !has_card) {
+                events.announce(Event::Queued).await;
+                ticket.acquire(&*runner.clock).await?;
+            }
+            let limits = plan.catalog.host().limits();
+            let programs = plan.program.about[plan.program.root().node].width.min(limits.jobs);
+            let seat = seat.insert(runner.room.enter(Need { programs, most_runs: limits.runs }));
+            if has_card && !seat.is_inside() {
+                events.announce(Event::Queued).await;
+            }
+            seat.until_inside().await;
+            Ok(())
+        };
+        race(run.control.cancelled(cancels_needed).map(Ok), turn).await
     }
 
     async fn go(&mut self, events: &EventSender) -> (Status, Ending) {
@@ -202,6 +216,9 @@ impl Driver {
             self.heed_cancels().await;
             if let Some(effect) = self.effects.pop_front() {
                 if let Some(outcome) = self.carry_out(effect, events).await {
+                    if outcome.status() == Status::Completed {
+                        self.check_diagram();
+                    }
                     let output = is_flow.then(|| outcome.produced.to_value());
                     return (
                         outcome.status(),
@@ -222,7 +239,7 @@ impl Driver {
                 return (Status::Waiting, Ending { questions, ..Ending::default() });
             }
             match self.news(is_attended).await {
-                News::Ended(ended) => self.attempt_ended(&ended.0, ended.1, events).await,
+                News::Ended(ended) => self.job_done(&ended.0, ended.1, events).await,
                 News::Signal(Signal::Reply(id, answer)) => {
                     if let Some(assignment) = self.questions.close(&id) {
                         self.end_at_once(&assignment, assignment.answered(answer), events).await;

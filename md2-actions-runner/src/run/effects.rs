@@ -4,17 +4,27 @@ use std::sync::Arc;
 
 use futures::FutureExt;
 use md2_actions_core::{Code, Diagnostic, Kind};
+use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use super::attempt::run_attempt;
 use super::{Assignment, Driver, EventSender};
 use crate::budget::missing_figure;
 use crate::journal::Note;
-use crate::machine::{Decision, Effect, Fact, Job, Outcome};
+use crate::machine::{Decision, Effect, Fact, Halt, Job, Outcome};
 use crate::plan::Undecided;
 use crate::prepare::lacks_worktree;
 use crate::secrets::Secrets;
+use crate::watched::race;
 use crate::{ErrorKind, Event, JournalEntry, StepError, StepReport, StepStatus};
+
+/// What has come of a job that took a while.
+pub(super) enum Done {
+    Attempt(Box<StepReport>),
+    Decision(Result<Decision, Undecided>),
+    /// A decision was stopped.
+    Halted(Halt),
+}
 
 impl Driver {
     /// Returns the run's outcome, if this was its end.
@@ -64,17 +74,53 @@ impl Driver {
             None => {
                 let (events, assignment) =
                     (events.for_step(assignment.job.id), Arc::new(assignment));
-                events.send(assignment.start_event()).await;
+                events.announce(assignment.start_event()).await;
                 let attempt = run_attempt(assignment.clone(), events);
-                return self.attempts.push(attempt.map(|report| (assignment, report)).boxed());
+                return self.attempts.push(
+                    attempt.map(|report| (assignment, Done::Attempt(report.into()))).boxed(),
+                );
             }
         };
         self.end_at_once(&assignment, report, events).await;
     }
 
     async fn decide(&mut self, job: Job, events: &EventSender) {
-        let (assignment, _) = self.assign(job).await;
-        let (id, decided) = (assignment.job.id, assignment.scene().decide(&assignment.job));
+        let assignment = Arc::new(self.assign(job).await.0);
+        let mut deciding = Box::pin(async move {
+            let decided =
+                async { Done::Decision(assignment.scene().decide(&assignment.job).await) };
+            let done = race(decided, assignment.halt.wait(|halt| halt.map(Done::Halted))).await;
+            (assignment, done)
+        });
+        // Only a costly condition takes longer, and the other branches go on meanwhile.
+        match (&mut deciding).now_or_never() {
+            Some((assignment, done)) => self.job_done(&assignment, done, events).await,
+            None => self.attempts.push(deciding),
+        }
+    }
+
+    pub(super) async fn job_done(
+        &mut self,
+        assignment: &Assignment,
+        done: Done,
+        events: &EventSender,
+    ) {
+        match done {
+            Done::Attempt(report) => self.attempt_ended(assignment, *report, events).await,
+            Done::Decision(decided) => self.decided(assignment, decided, events).await,
+            Done::Halted(halt) => {
+                self.end_at_once(assignment, assignment.halted(halt), events).await
+            }
+        }
+    }
+
+    async fn decided(
+        &mut self,
+        assignment: &Assignment,
+        decided: Result<Decision, Undecided>,
+        events: &EventSender,
+    ) {
+        let id = assignment.job.id;
         let report = match decided {
             Ok(mut decision) => {
                 if hide_in_decision(&self.run.prepared.secrets, &mut decision) {
@@ -82,7 +128,7 @@ impl Driver {
                     let message = format!(
                         "a value of `{name}` holds a secret, and has `[hidden]` in its place"
                     );
-                    self.warn(Diagnostic::warning(Code::InvalidValue, message));
+                    self.run.warn(Diagnostic::warning(Code::InvalidValue, message));
                 }
                 self.halts.remove(&id);
                 self.note(Note::Decided { id, decision: decision.clone() }).await;
@@ -94,7 +140,7 @@ impl Driver {
                 StepReport { is_final: true, ..assignment.report(Some(error)) }
             }
         };
-        self.end_at_once(&assignment, report, events).await;
+        self.end_at_once(assignment, report, events).await;
     }
 
     async fn ask(&mut self, job: Job, events: &EventSender) {
@@ -112,7 +158,7 @@ impl Driver {
                     text,
                 };
                 self.questions.open(assignment);
-                return events.send(event).await;
+                return events.announce(event).await;
             }
         };
         self.end_at_once(&assignment, report, events).await;
@@ -138,11 +184,11 @@ impl Driver {
         report: StepReport,
         events: &EventSender,
     ) {
-        events.for_step(assignment.job.id).send(assignment.start_event()).await;
+        events.for_step(assignment.job.id).announce(assignment.start_event()).await;
         self.end_step(assignment, report, events).await;
     }
 
-    pub(super) async fn attempt_ended(
+    async fn attempt_ended(
         &mut self,
         assignment: &Assignment,
         report: StepReport,
@@ -162,15 +208,31 @@ impl Driver {
                 .as_ref()
                 .map_or("the agent".into(), |name| format!("the agent `{name}`"));
             let message = format!("{agent} reports no {figure}, so the budget does not limit it");
-            self.warn(Diagnostic::warning(Code::Unsupported, message).at("budget"));
+            self.run.warn(Diagnostic::warning(Code::Unsupported, message).at("budget"));
         }
         self.end_step(assignment, report, events).await;
     }
 
-    fn warn(&mut self, warning: Diagnostic) {
-        if !self.warnings.contains(&warning) {
-            self.warnings.push(warning);
+    /// Warns if a diagram action has completed, and the run has not written its diagram.
+    pub(super) fn check_diagram(&self) {
+        let (program, workspace) = (&self.run.prepared.plan.program, &self.run.runner.0.workspace);
+        let Some(file) = self.site.context.get("diagram-file") else { return };
+        let draws = |step: &Arc<StepReport>| {
+            program
+                .by_id
+                .get(&step.action)
+                .is_some_and(|&unit| program.units[unit].action.makes_diagram)
+        };
+        // A workspace that knows no files cannot tell.
+        if !self.steps.all().iter().any(draws) || !workspace.exists(&self.site.folder) {
+            return;
         }
+        let message = match workspace.read(&self.site.folder.join(file)) {
+            None => format!("no diagram was written to {file}"),
+            Some(text) if serde_json::from_str::<IgnoredAny>(&text).is_ok() => return,
+            Some(_) => format!("the diagram in {file} is not valid JSON"),
+        };
+        self.run.warn(Diagnostic::warning(Code::NotFound, message));
     }
 
     async fn end_step(
@@ -182,7 +244,7 @@ impl Driver {
         let (id, report) = (assignment.job.id, Arc::new(report));
         self.record(JournalEntry::Step(report.clone())).await;
         self.steps.push(report.clone());
-        events.for_step(id).send(Event::StepEnded { step: report.clone() }).await;
+        events.for_step(id).announce(Event::StepEnded { step: report.clone() }).await;
         self.tell(Fact::Ended(id, report)).await;
         self.halts.remove(&id);
     }

@@ -1,7 +1,9 @@
 //! A run's events as they happen.
 
 use std::collections::VecDeque;
+use std::convert::Infallible;
 use std::fmt;
+use std::future::poll_fn;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
@@ -59,6 +61,38 @@ impl LiveEvents {
         }
     }
 
+    /// Drives the run while its events cannot be taken, so that its timeouts and a cancel still hold.
+    ///
+    /// A step that prints waits meanwhile, and no event is lost. This never ends: drop it to read on.
+    pub async fn tend(&mut self) -> Infallible {
+        poll_fn(|cx| {
+            self.mailbox.tend();
+            if let Some(Poll::Ready(report)) =
+                self.driver.as_mut().map(|driver| driver.poll_unpin(cx))
+            {
+                self.take_mail(cx);
+                self.end(report);
+            }
+            Poll::Pending
+        })
+        .await
+    }
+
+    /// Returns whether there was any event.
+    fn take_mail(&mut self, cx: &Context) -> bool {
+        let batch = self.mailbox.take(cx);
+        let has_any = !batch.is_empty();
+        batch.into_iter().for_each(|live| self.accept(live));
+        has_any
+    }
+
+    fn end(&mut self, report: Report) {
+        self.driver = None;
+        self.mailbox.close();
+        let event = Event::RunEnded { report: Box::new(report) };
+        self.ready.push_back(LiveEvent { step: None, event });
+    }
+
     /// Keeps an event, unless a task that outlived its step sent it.
     fn accept(&mut self, live: LiveEvent) {
         let is_timely = match (&live.step, &live.event) {
@@ -89,16 +123,9 @@ impl Stream for LiveEvents {
             let Some(driver) = &mut self.driver else { return Poll::Ready(None) };
             // The driver gets a turn before each batch, so a flood of output cannot delay a cancel.
             let ended = driver.poll_unpin(cx);
-            let batch = self.mailbox.take(cx);
-            let is_quiet = batch.is_empty();
-            batch.into_iter().for_each(|live| self.accept(live));
+            let is_quiet = !self.take_mail(cx);
             match ended {
-                Poll::Ready(report) => {
-                    self.driver = None;
-                    self.mailbox.close();
-                    let event = Event::RunEnded { report: Box::new(report) };
-                    self.ready.push_back(LiveEvent { step: None, event });
-                }
+                Poll::Ready(report) => self.end(report),
                 Poll::Pending if is_quiet => return Poll::Pending,
                 Poll::Pending => {}
             }

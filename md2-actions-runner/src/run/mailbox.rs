@@ -28,12 +28,20 @@ struct Shared {
 struct State {
     unread: VecDeque<LiveEvent>,
     is_closed: bool,
+    /// Whether the host drives the run while it cannot take events.
+    is_tended: bool,
 }
 
 #[derive(Clone)]
 pub(crate) struct EventSender {
     shared: Arc<Shared>,
     step: Option<Arc<str>>,
+}
+
+impl State {
+    fn has_room(&self) -> bool {
+        self.is_closed || self.unread.len() < BACKLOG
+    }
 }
 
 impl Mailbox {
@@ -47,7 +55,16 @@ impl Mailbox {
         if self.0.state.read(|state| state.unread.is_empty()) {
             return VecDeque::new();
         }
-        self.0.state.update(|state| std::mem::take(&mut state.unread))
+        self.0.state.update(|state| {
+            state.is_tended = false;
+            std::mem::take(&mut state.unread)
+        })
+    }
+
+    pub(super) fn tend(&self) {
+        if !self.0.state.read(|state| state.is_tended) {
+            self.0.state.update(|state| state.is_tended = true);
+        }
     }
 
     pub(super) fn close(&self) {
@@ -62,11 +79,16 @@ impl Drop for Mailbox {
 }
 
 impl EventSender {
-    /// Waits while the host is behind with reading.
+    /// Sends an event, and then waits while the host is behind with reading.
     pub(crate) async fn send(&self, event: Event) {
-        let has_room = |state: &mut State| state.is_closed || state.unread.len() < BACKLOG;
-        self.shared.state.wait(|state| has_room(state).then_some(())).await;
         self.send_now(event);
+        self.shared.state.wait(|state| state.has_room().then_some(())).await;
+    }
+
+    /// The same for the driver, which must see to the timeouts of a run that is tended.
+    pub(super) async fn announce(&self, event: Event) {
+        self.send_now(event);
+        self.shared.state.wait(|state| (state.has_room() || state.is_tended).then_some(())).await;
     }
 
     /// For the few events that cannot wait.

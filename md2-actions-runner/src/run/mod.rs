@@ -4,6 +4,7 @@ mod assignment;
 mod attempt;
 mod driver;
 mod effects;
+mod kept;
 mod live;
 mod mailbox;
 mod ordered;

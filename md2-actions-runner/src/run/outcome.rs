@@ -1,10 +1,10 @@
-//! From what the work produced to the step's output and verdict.
+//! From what the work produced to the step's output.
 
 use md2_actions_core::Kind;
 use serde_json::Value;
 
 use super::Assignment;
-use crate::output::{of_wrong_type, typed_answer, typed_value, verdict};
+use crate::output::{of_wrong_type, typed_answer, typed_value};
 use crate::step::Capture;
 use crate::{ErrorKind, Output, StepError};
 
@@ -22,8 +22,6 @@ pub(super) struct Outcome {
     pub(super) stdout: Option<String>,
     pub(super) stderr: Option<String>,
     pub(super) error: Option<StepError>,
-    /// The actions of the `on` rules that match.
-    pub(super) matched: Vec<String>,
 }
 
 impl Default for Worked {
@@ -84,9 +82,5 @@ pub(super) fn judge(assignment: &Assignment, worked: Worked, capture: Capture) -
     });
     // Parsing may have put together a secret that was written with escapes.
     secrets.hide_in(&mut output);
-    let (matched, error) = match error.or(too_large).map_or_else(|| verdict(action, &output), Err) {
-        Ok(matched) => (matched, None),
-        Err(error) => (Vec::new(), Some(error)),
-    };
-    Outcome { output, truncated, stdout, stderr, error, matched }
+    Outcome { output, truncated, stdout, stderr, error: error.or(too_large) }
 }

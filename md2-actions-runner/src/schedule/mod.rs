@@ -276,7 +276,7 @@ impl Schedules {
             let mut claimed = Vec::new();
             for entry in entries {
                 let Some(schedule) = Schedule::of(entry).filter(needs_care) else { continue };
-                let mut ticket = queue.join(lock_name(&schedule));
+                let mut ticket = queue.join(lock_name(&schedule), None);
                 if schedule.status == ScheduleStatus::Running {
                     let status = self.end_of_wait(&schedule).unwrap_or(ScheduleStatus::Failed);
                     mark(entry, schedule, status);

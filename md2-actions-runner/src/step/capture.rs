@@ -18,7 +18,7 @@ pub(super) struct Ends {
 }
 
 impl Capture {
-    pub(super) fn new(limit: usize) -> Self {
+    pub(crate) fn new(limit: usize) -> Self {
         Self { limit, stdout: Ends::new(limit), stderr: Ends::new(limit) }
     }
 

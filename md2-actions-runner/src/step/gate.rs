@@ -54,7 +54,8 @@ impl Step {
                 let stopped =
                     self.cancelled().map(|()| Err(ToolError::new("the step has stopped")));
                 let folder = &self.0.assignment.scene().folder();
-                race(stopped, tool.call(input, folder, self.0.limits, with_images)).await
+                race(stopped, tool.call(input, folder, self.0.limits, self.mark(), with_images))
+                    .await
             }
             None => {
                 Err(ToolError::new(format!("the tool `{name}` is not allowed for this action")))

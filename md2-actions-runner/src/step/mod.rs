@@ -47,6 +47,8 @@ pub(crate) struct Record {
     /// Set if what it used has passed a budget.
     pub(crate) overdraft: Option<StepError>,
     held: reporting::Held,
+    has_timed_out: bool,
+    was_in_time: bool,
     was_repaired: bool,
     /// The number of the last change that the host had reported when the conversation began.
     first_change: u64,
@@ -83,6 +85,30 @@ impl Step {
             self.run().control.discard_inputs();
         }
         record
+    }
+
+    pub(crate) fn note_timeout(&self) {
+        self.0.record.lock().has_timed_out = true;
+    }
+
+    pub(crate) fn was_in_time(&self) -> bool {
+        self.0.record.lock().was_in_time
+    }
+
+    /// Says that the program had exited when the step was stopped, and only its output was awaited.
+    ///
+    /// Returns whether its result still counts, as it does after a timeout.
+    #[doc(hidden)]
+    pub fn had_exited(&self) -> bool {
+        let mut record = self.0.record.lock();
+        record.was_in_time = record.has_timed_out;
+        record.was_in_time
+    }
+
+    /// `RUN/ATTEMPT`, by which the processes that it starts are known.
+    #[doc(hidden)]
+    pub fn mark(&self) -> String {
+        self.0.assignment.mark()
     }
 
     /// The host's limits.

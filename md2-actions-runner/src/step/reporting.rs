@@ -63,7 +63,12 @@ impl Step {
             Some(channel) => Event::Output { channel, text },
             None => Event::Reasoning { text },
         };
-        self.0.events.send(event).await;
+        // What a program has left in its pipes is little, and must not wait out its grace.
+        if self.was_in_time() {
+            self.0.events.send_now(event)
+        } else {
+            self.0.events.send(event).await
+        }
     }
 
     /// Passes on the ends of the streams, now that nothing can follow them.

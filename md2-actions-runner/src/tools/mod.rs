@@ -95,12 +95,21 @@ pub struct ToolCall {
     pub folder: PathBuf,
     /// The host's limits.
     pub limits: Limits,
+    /// The [`Step::mark`](crate::Step::mark) of the attempt that makes it.
+    #[doc(hidden)]
+    pub mark: Option<String>,
 }
 
 impl ToolCall {
     /// A call with the default limits, as a backend's own tests need one.
     pub fn new(name: impl Into<String>, input: Value, folder: impl Into<PathBuf>) -> Self {
-        Self { name: name.into(), input, folder: folder.into(), limits: Limits::default() }
+        Self {
+            name: name.into(),
+            input,
+            folder: folder.into(),
+            limits: Limits::default(),
+            mark: None,
+        }
     }
 }
 

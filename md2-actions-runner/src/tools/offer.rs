@@ -57,6 +57,7 @@ impl OfferedTool {
         input: Value,
         folder: &Path,
         limits: Limits,
+        mark: String,
         with_images: bool,
     ) -> Result<ToolReply, ToolError> {
         // A schema that does not compile here leaves the checking to the tool itself.
@@ -70,7 +71,13 @@ impl OfferedTool {
         }
         let backend =
             self.backend.as_ref().ok_or_else(|| ToolError::new("nothing supplies this tool"))?;
-        let call = ToolCall { name: self.own_name.clone(), input, folder: folder.into(), limits };
+        let call = ToolCall {
+            name: self.own_name.clone(),
+            input,
+            folder: folder.into(),
+            limits,
+            mark: Some(mark),
+        };
         if with_images {
             return backend.call_with_images(call).await;
         }

@@ -1,0 +1,51 @@
+//! Which attempt a process belongs to.
+//!
+//! Each program that a step starts gets a variable with a `RUN/ATTEMPT` for that step, and for each
+//! step that this process itself runs under.
+
+use tokio::process::Command;
+
+const VARIABLE: &str = "MD2_ACTIONS_STEPS";
+
+fn inherited() -> String {
+    std::env::var(VARIABLE).unwrap_or_default()
+}
+
+pub(crate) fn set_mark(command: &mut Command, mark: &str) {
+    command.env(VARIABLE, format!("{} {mark}", inherited()).trim_start());
+}
+
+/// The runs and attempts in the variable's value.
+fn marks(value: &str) -> impl Iterator<Item = (&str, &str)> {
+    value.split_whitespace().filter_map(|mark| mark.split_once('/'))
+}
+
+/// The ids of the runs that this process runs under.
+pub fn outer_runs() -> Vec<String> {
+    marks(&inherited()).map(|(run, _)| run.into()).collect()
+}
+
+/// Ends the processes of a run's attempts, but for those that `ended` ones left in the background.
+///
+/// Only Linux tells what another process has in its environment.
+#[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
+pub async fn stop_orphans(run_id: &str, ended: Vec<String>) {
+    #[cfg(target_os = "linux")]
+    {
+        let ended = std::collections::HashSet::<_>::from_iter(ended);
+        let orphan = |folder: std::fs::DirEntry| {
+            let id = folder.file_name().to_str()?.parse().ok()?;
+            let environment = std::fs::read(folder.path().join("environ")).ok()?;
+            let environment = String::from_utf8_lossy(&environment);
+            let value = environment
+                .split('\0')
+                .find_map(|it| it.strip_prefix(VARIABLE)?.strip_prefix('='))?;
+            marks(value)
+                .any(|(run, attempt)| run == run_id && !ended.contains(attempt))
+                .then_some(id)
+        };
+        let orphans =
+            std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(orphan).collect();
+        super::groups::Groups::around(&orphans).await.stop().await;
+    }
+}

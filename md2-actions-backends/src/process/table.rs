@@ -1,0 +1,117 @@
+//! The system's processes. Reading them is costly, so all who ask at about one time share a reading.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
+
+static LAST: Mutex<Option<Arc<Table>>> = Mutex::new(None);
+
+/// It leaves out the groups that must never get a signal.
+pub(super) struct Table {
+    began: Instant,
+    ended: Instant,
+    /// By group.
+    members: HashMap<i32, Vec<i32>>,
+    /// By parent.
+    groups_of_children: HashMap<i32, Vec<i32>>,
+}
+
+/// A living process.
+struct Entry {
+    id: i32,
+    parent: i32,
+    group: i32,
+}
+
+impl Table {
+    /// A reading that began after this call, made on another thread.
+    pub(super) async fn current() -> Arc<Self> {
+        static TURN: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
+        let asked = Instant::now();
+        let _turn = TURN.lock().await;
+        match last().filter(|table| table.began >= asked) {
+            Some(table) => table,
+            None => tokio::task::spawn_blocking(Self::read).await.unwrap_or_else(|_| Self::read()),
+        }
+    }
+
+    /// For those who cannot wait: a reading that ended less long ago than another would take.
+    pub(super) fn recent() -> Arc<Self> {
+        last()
+            .filter(|table| table.ended.elapsed() < table.ended - table.began)
+            .unwrap_or_else(Self::read)
+    }
+
+    fn read() -> Arc<Self> {
+        let (began, own_group) = (Instant::now(), rustix::process::getpgrp().as_raw_pid());
+        let (mut members, mut groups_of_children) =
+            <(HashMap<_, Vec<_>>, HashMap<_, Vec<_>>)>::default();
+        // A signal to group 0 or 1 would go to this process's own group, or to every process.
+        for entry in
+            entries().into_iter().filter(|entry| entry.group != own_group && entry.group > 1)
+        {
+            members.entry(entry.group).or_default().push(entry.id);
+            groups_of_children.entry(entry.parent).or_default().push(entry.group);
+        }
+        let table = Arc::new(Self { began, ended: Instant::now(), members, groups_of_children });
+        if let Ok(mut last) = LAST.lock() {
+            *last = Some(table.clone());
+        }
+        table
+    }
+
+    pub(super) fn members(&self, group: i32) -> &[i32] {
+        self.members.get(&group).map_or(&[], Vec::as_slice)
+    }
+
+    pub(super) fn groups_of_children(&self, parent: i32) -> &[i32] {
+        self.groups_of_children.get(&parent).map_or(&[], Vec::as_slice)
+    }
+
+    #[cfg(target_os = "linux")]
+    pub(super) fn groups_of(
+        &self,
+        processes: &std::collections::HashSet<i32>,
+    ) -> impl Iterator<Item = i32> {
+        let groups = self
+            .members
+            .iter()
+            .filter(|(_, members)| members.iter().any(|it| processes.contains(it)));
+        groups.map(|(&group, _)| group)
+    }
+}
+
+fn last() -> Option<Arc<Table>> {
+    LAST.lock().ok()?.clone()
+}
+
+impl Entry {
+    /// Reads `STATE PARENT GROUP …`. A zombie has ended, however long it waits to be reaped.
+    fn parse(id: &str, rest: &str) -> Option<Self> {
+        let mut fields = rest.split_whitespace();
+        fields.next().filter(|state| !state.starts_with('Z'))?;
+        let mut number = || fields.next()?.parse().ok();
+        Some(Self { id: id.parse().ok()?, parent: number()?, group: number()? })
+    }
+}
+
+#[cfg(target_os = "linux")]
+fn entries() -> Vec<Entry> {
+    let read = |folder: std::fs::DirEntry| {
+        let id = folder.file_name().into_string().ok().filter(|id| id.parse::<u32>().is_ok())?;
+        let stat = std::fs::read(folder.path().join("stat")).ok()?;
+        // The program's name comes before, in parentheses, and may hold anything.
+        Entry::parse(&id, String::from_utf8_lossy(&stat).rsplit_once(')')?.1)
+    };
+    std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(read).collect()
+}
+
+#[cfg(not(target_os = "linux"))]
+fn entries() -> Vec<Entry> {
+    let mut ps = std::process::Command::new("/bin/ps");
+    ps.args(["-A", "-o", "pid=", "-o", "state=", "-o", "ppid=", "-o", "pgid="]);
+    let table = ps.output().map(|output| output.stdout).unwrap_or_default();
+    let table = String::from_utf8_lossy(&table);
+    let rows = table.lines().filter_map(|line| line.trim_start().split_once(' '));
+    rows.filter_map(|(id, rest)| Entry::parse(id, rest)).collect()
+}

@@ -1,0 +1,123 @@
+//! Who may work when: one run at a time for each card, and only so many at once.
+
+mod room;
+
+use std::collections::{BTreeMap, HashMap};
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+
+pub(crate) use room::{Need, Room, Seat};
+
+use crate::Clock;
+use crate::watched::Watched;
+
+const POLL: Duration = Duration::from_millis(25);
+
+/// Holds a lock until it is dropped.
+pub type LockGuard = Box<dyn Send + Sync>;
+
+/// Locks that are shared with other processes. One must not outlive the process that holds it.
+pub trait Locks: Send + Sync {
+    /// Takes the lock with this name, unless it is held.
+    ///
+    /// # Errors
+    /// If the lock's state cannot be found out.
+    fn try_lock(&self, name: &str) -> io::Result<Option<LockGuard>>;
+
+    /// Whether the lock with this name is held.
+    fn is_locked(&self, name: &str) -> bool {
+        matches!(self.try_lock(name), Ok(None))
+    }
+
+    /// Takes a lock for a run, which may share it with the processes that its steps start.
+    #[doc(hidden)]
+    fn try_lock_for(&self, name: &str, _run_id: &str) -> io::Result<Option<LockGuard>> {
+        self.try_lock(name)
+    }
+}
+
+/// Set when the turn of one that waits has come, so that no other has to wake.
+type Call = Arc<Watched<bool>>;
+
+/// Named locks that are granted in order within this process, and in any order across processes.
+pub(crate) struct Queue {
+    lines: Mutex<Lines>,
+    locks: Option<Box<dyn Locks>>,
+}
+
+#[derive(Default)]
+struct Lines {
+    by_name: HashMap<String, BTreeMap<u64, Call>>,
+    last_number: u64,
+}
+
+/// A place in a line. At the front, and with the shared lock, it holds the name.
+pub(crate) struct Ticket {
+    queue: Arc<Queue>,
+    name: String,
+    run_id: Option<String>,
+    number: u64,
+    is_first: Call,
+    guard: Option<LockGuard>,
+}
+
+impl Queue {
+    pub(crate) fn new(locks: Option<Box<dyn Locks>>) -> Self {
+        Self { lines: Mutex::default(), locks }
+    }
+
+    pub(crate) fn join(self: &Arc<Self>, name: String, run_id: Option<&str>) -> Ticket {
+        let Lines { by_name, last_number } = &mut *self.lines.lock();
+        *last_number += 1;
+        let line = by_name.entry(name.clone()).or_default();
+        let is_first = Arc::new(Watched::new(line.is_empty()));
+        line.insert(*last_number, is_first.clone());
+        let run_id = run_id.map(String::from);
+        Ticket { queue: self.clone(), name, run_id, number: *last_number, is_first, guard: None }
+    }
+
+    pub(crate) fn is_held(&self, name: &str) -> bool {
+        let has_line = self.lines.lock().by_name.contains_key(name);
+        has_line || self.locks.as_ref().is_some_and(|locks| locks.is_locked(name))
+    }
+}
+
+impl Ticket {
+    pub(crate) fn try_acquire(&mut self) -> io::Result<bool> {
+        if !self.is_first.read(|&is_first| is_first) {
+            return Ok(false);
+        }
+        let Some(locks) = &self.queue.locks else { return Ok(true) };
+        if self.guard.is_none() {
+            self.guard = match &self.run_id {
+                Some(run_id) => locks.try_lock_for(&self.name, run_id)?,
+                None => locks.try_lock(&self.name)?,
+            };
+        }
+        Ok(self.guard.is_some())
+    }
+
+    pub(crate) async fn acquire(&mut self, clock: &dyn Clock) -> io::Result<()> {
+        self.is_first.wait(|is_first| is_first.then_some(())).await;
+        while !self.try_acquire()? {
+            clock.sleep(POLL).await;
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Ticket {
+    fn drop(&mut self) {
+        self.guard = None;
+        let by_name = &mut self.queue.lines.lock().by_name;
+        let Some(line) = by_name.get_mut(&self.name) else { return };
+        line.remove(&self.number);
+        match line.first_key_value() {
+            Some((_, next)) => next.update(|is_first| *is_first = true),
+            None => drop(by_name.remove(&self.name)),
+        }
+    }
+}

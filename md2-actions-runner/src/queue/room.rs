@@ -1,0 +1,87 @@
+//! Lets runs in, in order, as far as the limits allow.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::Call;
+
+pub(crate) struct Room {
+    /// How many programs the process has open files for.
+    most_programs: usize,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    runs: usize,
+    programs: usize,
+    waiting: BTreeMap<u64, (Need, Call)>,
+    last_number: u64,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Need {
+    /// The most programs that the run has at once.
+    pub(crate) programs: usize,
+    /// The limit of runs in its catalog.
+    pub(crate) most_runs: usize,
+}
+
+/// A run's place in the room, or in the line before it.
+pub(crate) struct Seat {
+    room: Arc<Room>,
+    number: u64,
+    need: Need,
+    is_inside: Call,
+}
+
+impl Room {
+    pub(crate) fn new(most_programs: Option<usize>) -> Self {
+        Self { most_programs: most_programs.unwrap_or(usize::MAX), state: Mutex::default() }
+    }
+
+    pub(crate) fn enter(self: &Arc<Self>, need: Need) -> Seat {
+        let (state, is_inside) = (&mut *self.state.lock(), Call::default());
+        state.last_number += 1;
+        state.waiting.insert(state.last_number, (need, is_inside.clone()));
+        self.let_in(state);
+        Seat { room: self.clone(), number: state.last_number, need, is_inside }
+    }
+
+    fn let_in(&self, state: &mut State) {
+        while let Some(first) = state.waiting.first_entry() {
+            let Need { programs, most_runs } = first.get().0;
+            let fits = state.runs < most_runs && state.programs + programs <= self.most_programs;
+            // A run that could never fit gets the room to itself.
+            if !fits && state.runs > 0 {
+                return;
+            }
+            state.runs += 1;
+            state.programs += programs;
+            first.remove().1.update(|is_inside| *is_inside = true);
+        }
+    }
+}
+
+impl Seat {
+    pub(crate) fn is_inside(&self) -> bool {
+        self.is_inside.read(|&is_inside| is_inside)
+    }
+
+    pub(crate) async fn until_inside(&self) {
+        self.is_inside.wait(|is_inside| is_inside.then_some(())).await;
+    }
+}
+
+impl Drop for Seat {
+    fn drop(&mut self) {
+        let state = &mut *self.room.state.lock();
+        if state.waiting.remove(&self.number).is_none() {
+            state.runs -= 1;
+            state.programs -= self.need.programs;
+        }
+        self.room.let_in(state);
+    }
+}
