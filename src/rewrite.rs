@@ -1,34 +1,88 @@
 //! Changes to a file that people also edit.
 
+use std::fs::{self, File};
+use std::io::{self, Read, Seek, Write};
 use std::path::Path;
-use std::{fs, io};
 
+use atomic_write_file::AtomicWriteFile;
 use md2_actions_core::internal::decode;
 
-use crate::state::write_atomically;
-use crate::{Refusal, in_file, io_refusal};
+use crate::{Code, Refusal, in_file, io_refusal};
+
+/// How often a change starts over because another program has written meanwhile.
+const MAX_TRIES: usize = 8;
 
 /// Replaces the text of a file under `root`, where `None` stands for no file.
 pub(crate) fn rewrite(
     root: &Path,
     file: &str,
-    change: impl FnOnce(Option<&str>) -> Result<Option<String>, Refusal>,
+    mut change: impl FnMut(Option<&str>) -> Result<Option<String>, Refusal>,
 ) -> Result<(), Refusal> {
-    let path = root.join(file);
-    let rewrite = || {
-        let bytes = match fs::read(&path) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => None,
-            bytes => Some(bytes.map_err(|error| io_refusal("cannot be read", &error))?),
+    let replaced = replace(&root.join(file), |bytes| {
+        let text = change(bytes.map(decode).transpose()?.as_deref())?;
+        Ok(text.map(|text| encode_like(bytes.unwrap_or_default(), &text)))
+    });
+    replaced.map_err(|refusal| in_file(refusal, file))
+}
+
+/// Replaces a file whole or not at all. If it is edited meanwhile, `change` gets it again.
+pub(crate) fn replace(
+    path: &Path,
+    mut change: impl FnMut(Option<&[u8]>) -> Result<Option<Vec<u8>>, Refusal>,
+) -> Result<(), Refusal> {
+    let unwritable = |error| io_refusal("cannot be written", &error);
+    for _ in 0..MAX_TRIES {
+        let old = read(path).map_err(|error| io_refusal("cannot be read", &error))?;
+        let is_done = match change(old.as_ref().map(|(_, bytes)| &**bytes))? {
+            Some(new) => swap(path, old, &new).map_err(unwritable)?,
+            None => fs::remove_file(path).map(|()| true).map_err(unwritable)?,
         };
-        let written = match change(bytes.as_deref().map(decode).transpose()?.as_deref())? {
-            Some(text) => {
-                write_atomically(&path, &encode_like(bytes.as_deref().unwrap_or_default(), &text))
-            }
-            None => fs::remove_file(&path),
-        };
-        written.map_err(|error| io_refusal("cannot be written", &error))
-    };
-    rewrite().map_err(|refusal| in_file(refusal, file))
+        if is_done {
+            return Ok(());
+        }
+    }
+    Err(Refusal::new(Code::ChangedOnDisk, "another program keeps changing the file"))
+}
+
+/// The open file and what it holds, unless there is none.
+fn read(path: &Path) -> io::Result<Option<(File, Vec<u8>)>> {
+    match File::open(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        opened => {
+            let file = opened?;
+            contents(&file).map(|bytes| Some((file, bytes)))
+        }
+    }
+}
+
+fn contents(mut file: &File) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    file.rewind()?;
+    file.read_to_end(&mut bytes).map(|_| bytes)
+}
+
+/// Puts `new` in the place of `old`, and returns false if the file is no longer that.
+fn swap(path: &Path, old: Option<(File, Vec<u8>)>, new: &[u8]) -> io::Result<bool> {
+    let (draft, now) = (draft(path, new)?, read(path)?);
+    if now.as_ref().map(|(_, bytes)| bytes) != old.as_ref().map(|(_, bytes)| bytes) {
+        return Ok(false);
+    }
+    draft.commit()?;
+    // An edit in the last moment has gone to the file that was replaced, and is put back.
+    let Some((replaced, expected)) = now else { return Ok(true) };
+    match contents(&replaced)? {
+        last if last == expected => Ok(true),
+        last => self::draft(path, &last)?.commit().map(|()| false),
+    }
+}
+
+/// A file that is on the disk, and ready to take the place of another. A link to that stays a link.
+fn draft(path: &Path, bytes: &[u8]) -> io::Result<AtomicWriteFile> {
+    let path = dunce::canonicalize(path).unwrap_or_else(|_| path.into());
+    path.parent().map(fs::create_dir_all).transpose()?;
+    let mut file = AtomicWriteFile::open(path)?;
+    file.write_all(bytes)?;
+    file.sync_all().map(|()| file)
 }
 
 /// Encodes `text` with the byte-order mark that `old` has.

@@ -4,12 +4,15 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use md2_actions_core::internal::read_text;
+use tokio::sync::Semaphore;
 
 use crate::cards::Cards;
 use crate::flow::Worktree;
 use crate::git::{NewWorktree, Reflog, Snapshot, Worktrees};
 use crate::state::StateFolder;
 use crate::{Changes, Context, Folders, Limits, Observation, Workspace, async_trait};
+
+const MAX_GITS: usize = 6;
 
 pub(crate) struct Disk {
     folders: Folders,
@@ -42,10 +45,31 @@ impl Disk {
     }
 }
 
+/// How many programs runs can have at once, with the files that this process may keep open.
+#[cfg(unix)]
+pub(crate) fn most_programs() -> Option<usize> {
+    use rustix::process::{Resource, getrlimit};
+
+    /// For the process itself, and for the gits that it asks.
+    const SPARE_FILES: usize = 32 + 4 * MAX_GITS;
+    /// Its pipes and handle, its run's journal, and an agent's connections.
+    const FILES_OF_A_PROGRAM: usize = 8;
+    let files = usize::try_from(getrlimit(Resource::Nofile).current?).ok()?;
+    Some(files.saturating_sub(SPARE_FILES) / FILES_OF_A_PROGRAM)
+}
+
+#[cfg(not(unix))]
+pub(crate) fn most_programs() -> Option<usize> {
+    None
+}
+
 /// Runs git without holding up the other runs on this thread.
 async fn unblock<T: Send + 'static>(
     work: impl FnOnce() -> io::Result<T> + Send + 'static,
 ) -> io::Result<T> {
+    // In a burst, a git for each run would use up the open files.
+    static TURNS: Semaphore = Semaphore::const_new(MAX_GITS);
+    let _turn = TURNS.acquire().await;
     tokio::task::spawn_blocking(work).await?
 }
 
@@ -96,6 +120,8 @@ impl Workspace for Disk {
     }
 
     async fn card(&self, known: &Context, folder: &Path) -> Option<Context> {
+        // Without an internal id its path names its lock, so that must have one spelling.
+        let known = &known.clone().with("file", self.cards.name_of(Path::new(known.get("file")?)));
         let card = self.cards.find(&self.folders.repository, known)?;
         // Steps open the copy in their worktree, which may have another name there.
         let copy = (folder != self.folders.repository).then(|| self.cards.find(folder, known));
@@ -115,18 +141,22 @@ impl Workspace for Disk {
         context
     }
 
+    async fn stop_orphans(&self, run_id: &str, ended: Vec<String>) {
+        md2_actions_backends::internal::stop_orphans(run_id, ended).await;
+    }
+
     async fn observe(&self, folder: &Path, track_files: bool) -> io::Result<Option<Observation>> {
         let (reflog, folder) = (Reflog::mark(folder), folder.to_owned());
         let snapshot =
             if track_files { Some(unblock(move || Snapshot::take(folder)).await?) } else { None };
         Ok(Some(Box::pin(async move {
-            let mut changes = Changes::default();
+            let mut changes = match snapshot {
+                Some(snapshot) => unblock(move || snapshot.changes()).await?,
+                None => Changes::default(),
+            };
             if let Some(reflog) = reflog.filter(Reflog::has_grown) {
                 // Git cannot list a branch that has no commit, and that must not fail the step.
                 changes.commits = unblock(move || reflog.new_commits()).await.unwrap_or_default();
-            }
-            if let Some(snapshot) = snapshot {
-                changes.files = Some(unblock(move || snapshot.changed_files()).await?);
             }
             Ok(changes)
         })))

@@ -42,3 +42,16 @@ impl<T> Watched<T> {
 pub(crate) async fn race<T>(first: impl Future<Output = T>, second: impl Future<Output = T>) -> T {
     futures::future::select(std::pin::pin!(first), std::pin::pin!(second)).await.factor_first().0
 }
+
+/// Returns to whoever polls, once.
+pub(crate) async fn pause() {
+    let mut has_paused = false;
+    std::future::poll_fn(|cx| {
+        if std::mem::replace(&mut has_paused, true) {
+            return std::task::Poll::Ready(());
+        }
+        cx.waker().wake_by_ref();
+        std::task::Poll::Pending
+    })
+    .await;
+}

@@ -1,17 +1,23 @@
 //! Changes to a card's header.
 
-use super::Cards;
+use std::path::Path;
+
+use super::{Cards, is_markdown};
 use crate::rewrite::rewrite;
-use crate::{Card, Code, Context, Refusal};
+use crate::{Card, Code, Context, Refusal, io_refusal};
 
 impl Cards {
     /// Sets a card's `status`, in the opened repository. Returns its file.
-    pub(crate) fn set_state<'a>(&self, card: &'a Context, state: &str) -> Result<&'a str, Refusal> {
-        let file = file_of(card)?;
+    pub(crate) fn set_state(&self, card: &Context, state: &str) -> Result<String, Refusal> {
+        let file = self.file_of(card)?;
         if !self.states.iter().any(|known| known == state) {
             return Err(Refusal::new(Code::UnknownState, format!("there is no state `{state}`")));
         }
-        self.set(file, &[("status", state)], |card| card.status.as_deref() == Some(state))?;
+        let _turn = self.state.lock("editing").map_err(unlockable)?;
+        let moved =
+            self.set(&file, &[("status", state)], |it| it.status.as_deref() == Some(state))?;
+        // The card has moved, and without the note only a second move at once could hide that.
+        let _ = self.state.add_move(moved.internal_id.as_ref().unwrap_or(&file), state);
         Ok(file)
     }
 
@@ -22,8 +28,10 @@ impl Cards {
         branch: &str,
         number: usize,
     ) -> Result<(), Refusal> {
-        let values = [("worktree", &*number.to_string()), ("branch", branch)];
-        self.set(file_of(card)?, &values, |card| card.branch.as_deref() == Some(branch))
+        let (file, values) =
+            (self.file_of(card)?, [("worktree", &*number.to_string()), ("branch", branch)]);
+        let _turn = self.state.lock("editing").map_err(unlockable)?;
+        self.set(&file, &values, |card| card.branch.as_deref() == Some(branch)).map(drop)
     }
 
     /// Writes values, unless the card would then not read as `is_right` expects.
@@ -31,25 +39,54 @@ impl Cards {
         &self,
         file: &str,
         values: &[(&str, &str)],
-        is_right: impl FnOnce(&Card) -> bool,
-    ) -> Result<(), Refusal> {
+        is_right: impl Fn(&Card) -> bool,
+    ) -> Result<Card, Refusal> {
+        let mut written = Card::default();
         rewrite(&self.folders.repository, file, |text| {
             let text =
                 text.ok_or_else(|| Refusal::new(Code::NotFound, "the card does not exist"))?;
             let mut values = values.iter();
             let changed = values
                 .try_fold(text.to_owned(), |text, (key, value)| with_value(&text, key, value));
-            let changed = changed.filter(|text| is_right(&Card::parse(text)));
+            written = changed.as_deref().map(Card::parse).unwrap_or_default();
             changed
+                .filter(|_| is_right(&written))
                 .map(Some)
                 .ok_or_else(|| Refusal::new(Code::NoFrontMatter, "the card has no header"))
-        })
+        })?;
+        Ok(written)
+    }
+
+    /// The file that a context names, if it is a card of this project.
+    fn file_of(&self, card: &Context) -> Result<String, Refusal> {
+        let missing = || Refusal::new(Code::MissingValue, "the context names no card's file");
+        let (file, folders) =
+            (self.name_of(Path::new(card.get("file").ok_or_else(missing)?)), &self.folders);
+        let path = folders.repository.join(&file);
+        if !path.starts_with(&folders.repository) || path.iter().any(|part| part == "..") {
+            return Err(Refusal::new(Code::PathEscape, format!("{file} is outside the project")));
+        }
+        // Many other Markdown files have a header too.
+        let has_card_header = || {
+            let card = self.read(&folders.repository, &file);
+            card.map(|card| card.get("cardId").and(card.get("state")).is_some())
+        };
+        let is_inside =
+            || dunce::canonicalize(&path).is_ok_and(|it| it.starts_with(&folders.repository));
+        if is_markdown(&path)
+            && (path.starts_with(&folders.active_cards) || (has_card_header()? && is_inside()))
+        {
+            return Ok(file);
+        }
+        let message = format!(
+            "{file} is no card: that is a Markdown file in the cards' folder, or one with an `id` and a `status`"
+        );
+        Err(Refusal::new(Code::InvalidValue, message))
     }
 }
 
-fn file_of(card: &Context) -> Result<&str, Refusal> {
-    card.get("file")
-        .ok_or_else(|| Refusal::new(Code::MissingValue, "the context names no card's file"))
+fn unlockable(error: std::io::Error) -> Refusal {
+    io_refusal("the project cannot be locked", &error)
 }
 
 fn with_value(text: &str, key: &str, value: &str) -> Option<String> {

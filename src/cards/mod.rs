@@ -2,12 +2,16 @@
 
 mod header;
 
+use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use md2_actions_core::internal::read_text;
+use parking_lot::Mutex;
 
 use crate::settings::Board;
+use crate::state::StateFolder;
 use crate::{Card, Context, Folders, Host, Refusal, in_file};
 
 /// Cards are prose, so this is far more than any needs.
@@ -19,34 +23,46 @@ pub(crate) struct Cards {
     folders: Folders,
     board: Board,
     states: Vec<String>,
+    state: StateFolder,
+    /// For each checkout, where its cards were when all were last read.
+    last_seen: Arc<Mutex<HashMap<PathBuf, FilesById>>>,
 }
 
+/// By the key of an id, and its value.
+type FilesById = HashMap<(&'static str, String), String>;
+
 impl Cards {
-    pub(crate) fn new(folders: &Folders, board: &Board, host: &Host) -> Self {
+    pub(crate) fn new(folders: &Folders, board: &Board, host: &Host, state: StateFolder) -> Self {
         let states = host.states().map(String::from).collect();
-        Self { folders: folders.clone(), board: board.clone(), states }
+        Self {
+            folders: folders.clone(),
+            board: board.clone(),
+            states,
+            state,
+            last_seen: Arc::default(),
+        }
     }
 
     /// The files of all cards in a checkout, from its root and sorted.
     pub(crate) fn files(&self, checkout: &Path) -> Vec<String> {
         let Folders { repository, active_cards, .. } = &self.folders;
         let top = checkout.join(active_cards.strip_prefix(repository).unwrap_or(active_cards));
-        let (mut files, mut folders) = (Vec::new(), vec![top]);
-        while let Some(folder) = folders.pop() {
-            for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-                let path = entry.path();
-                if entry.file_name().as_encoded_bytes().starts_with(b".") {
-                    continue;
-                }
-                if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                    folders.push(path);
-                } else if is_markdown(&path) && path.is_file() {
-                    files.push(path);
-                }
+        files_under(top).iter().map(|path| relative(checkout, path)).collect()
+    }
+
+    /// The paths of the opened repository's cards that are at `path` or below it.
+    pub(crate) fn paths_at(&self, path: &Path) -> Vec<PathBuf> {
+        let top = &self.folders.active_cards;
+        let mut way = path.ancestors().take_while(|folder| folder != top);
+        match path.strip_prefix(top) {
+            Err(_) => Vec::new(),
+            Ok(inner) if inner.iter().any(|name| name.as_encoded_bytes().starts_with(b".")) => {
+                Vec::new()
             }
+            Ok(_) if way.any(|it| it.is_symlink() && it.is_dir()) => Vec::new(),
+            Ok(_) if is_markdown(path) && path.is_file() => vec![path.into()],
+            Ok(_) => files_under(path.into()),
         }
-        files.sort();
-        files.iter().map(|path: &PathBuf| relative(checkout, path)).collect()
     }
 
     /// The context of the card in this file of a checkout. Git is not asked about its worktree.
@@ -96,10 +112,71 @@ impl Cards {
             (Some(_), _) => "cardInternalId",
             (None, None) => known.get("cardId").map(|_| "cardId")?,
         };
-        let mut cards =
-            self.files(checkout).into_iter().filter_map(|file| self.read(checkout, &file).ok());
-        cards.find(|card| is_same(key, card))
+        let id = (key, known.get(key)?.to_owned());
+        let last_file = self.last_seen.lock().get(checkout).and_then(|it| it.get(&id).cloned());
+        let card_in = |file: String| self.read(checkout, &file).ok().filter(|it| is_same(key, it));
+        last_file.and_then(card_in).or_else(|| self.look_for(checkout, &id).and_then(card_in))
     }
+
+    /// Reads all cards. One rename seldom comes alone, so it keeps where each of them is.
+    fn look_for(&self, checkout: &Path, id: &(&'static str, String)) -> Option<String> {
+        let mut files = FilesById::new();
+        for file in self.files(checkout) {
+            let Ok(card) = self.read(checkout, &file) else { continue };
+            for key in ["cardInternalId", "cardId"] {
+                if let Some(value) = card.get(key) {
+                    files.entry((key, value.into())).or_insert_with(|| file.clone());
+                }
+            }
+        }
+        let file = files.get(id).cloned();
+        self.last_seen.lock().insert(checkout.into(), files);
+        file
+    }
+
+    /// The one name that a file goes by here, however it was spelt and whichever links the way took.
+    pub(crate) fn name_of(&self, path: &Path) -> String {
+        let root = &self.folders.repository;
+        relative(root, &self.resolve(&root.join(path)))
+    }
+
+    pub(crate) fn resolve(&self, full: &Path) -> PathBuf {
+        let Folders { repository, active_cards, actions, .. } = &self.folders;
+        // A link that was selected stays that link, so only the way to it is resolved.
+        let real = match full.parent().zip(full.file_name()) {
+            Some((folder, name)) => dunce::canonicalize(folder).map(|folder| folder.join(name)),
+            None => dunce::canonicalize(full),
+        };
+        let Ok(real) = real else { return full.into() };
+        // What is in a linked folder is still named from the root.
+        let in_own_folder = [active_cards, actions].into_iter().find_map(|folder| {
+            Some(folder.join(real.strip_prefix(dunce::canonicalize(folder).ok()?).ok()?))
+        });
+        let leads_out = full.starts_with(repository)
+            && !real.starts_with(repository)
+            && !full.iter().any(|part| part == "..");
+        in_own_folder.unwrap_or(if leads_out { full.into() } else { real })
+    }
+}
+
+/// The Markdown files in a folder and its subfolders, sorted.
+fn files_under(top: PathBuf) -> Vec<PathBuf> {
+    let (mut files, mut folders) = (Vec::new(), vec![top]);
+    while let Some(folder) = folders.pop() {
+        for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+            let path = entry.path();
+            if entry.file_name().as_encoded_bytes().starts_with(b".") {
+                continue;
+            }
+            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                folders.push(path);
+            } else if is_markdown(&path) && path.is_file() {
+                files.push(path);
+            }
+        }
+    }
+    files.sort();
+    files
 }
 
 fn is_markdown(path: &Path) -> bool {

@@ -22,6 +22,10 @@ pub(super) struct Listing {
     pub(super) files: Vec<(String, String)>,
     /// Submodules and other repositories, which git does not look into.
     pub(super) repositories: Vec<String>,
+    /// What git said, if it could not read every file.
+    pub(super) complaint: Option<String>,
+    /// Whether it then gave up, so that `files` says nothing about the folder.
+    pub(super) is_void: bool,
 }
 
 impl Index {
@@ -63,9 +67,15 @@ impl Index {
 
         let settings = ["-c", "core.splitIndex=false", "-c", "core.safecrlf=false"];
         // A file that cannot be added, such as an unreadable one, must not hide the others.
-        self.git().args(settings).args(["add", "--ignore-errors", "--all", "."]).output()?;
+        let add = ["add", "--ignore-errors", "--all", "."];
+        let adding = self.git().env("LC_ALL", "C").args(settings).args(add).output()?;
 
         let mut listing = Listing::default();
+        if !adding.status.success() {
+            listing.complaint = complaint(&String::from_utf8_lossy(&adding.stderr));
+            // With 1, git has gone on past the files that it names.
+            listing.is_void = adding.status.code() != Some(1);
+        }
         let added = output(self.git().args(["ls-files", "-z", "--stage"]))?;
         for (content, path) in added.split('\0').filter_map(|entry| entry.split_once('\t')) {
             if content.starts_with(SUBMODULE_MODE) {
@@ -91,6 +101,14 @@ impl Index {
         }
         git
     }
+}
+
+/// Git's errors, but for those about a repository without a commit, which is read by itself.
+fn complaint(stderr: &str) -> Option<String> {
+    const SHOWN: usize = 3;
+    let is_error = |line: &&str| line.starts_with("error:") || line.starts_with("fatal:");
+    let errors = stderr.lines().filter(is_error).filter(|line| !line.contains("/'"));
+    Some(errors.take(SHOWN).collect::<Vec<_>>().join("; ")).filter(|text| !text.is_empty())
 }
 
 /// Whether `folder` is in a repository that would notice its files.

@@ -40,8 +40,13 @@ fn output(git: &mut Command) -> io::Result<String> {
         .into_owned())
 }
 
+/// The top folder of the checkout that `folder` lies in.
+pub(crate) fn checkout_of(folder: &Path) -> Option<&Path> {
+    folder.ancestors().find(|folder| folder.join(".git").exists())
+}
+
 /// Where git keeps the state of the checkout whose top folder this is.
-fn git_folder(checkout: &Path) -> Option<PathBuf> {
+pub(crate) fn git_folder(checkout: &Path) -> Option<PathBuf> {
     let dot_git = checkout.join(".git");
     if dot_git.is_dir() {
         return Some(dot_git);

@@ -3,7 +3,7 @@ use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
-use super::{git, git_folder, output};
+use super::{checkout_of, git, git_folder, output};
 use crate::Commit;
 
 /// A place in the log of a checkout's `HEAD`.
@@ -26,7 +26,7 @@ struct Entry<'a> {
 
 impl Reflog {
     pub(crate) fn mark(folder: &Path) -> Option<Self> {
-        let checkout = folder.ancestors().find(|folder| folder.join(".git").exists())?;
+        let checkout = checkout_of(folder)?;
         let path = git_folder(checkout)?.join("logs/HEAD");
         Some(Self { checkout: checkout.into(), length: length_of(&path), path })
     }

@@ -4,6 +4,7 @@ use std::io;
 use std::path::PathBuf;
 
 use super::index::Index;
+use crate::Changes;
 
 /// The content of a folder and of the repositories in it, less what git ignores.
 pub(crate) struct Snapshot {
@@ -19,21 +20,34 @@ struct Reader {
     /// An index is kept so that the second reading hashes only what changed. It fits its folder
     /// until that gains or loses a `.git`, so the key says whether there is one.
     indexes: HashMap<(PathBuf, bool), Index>,
+    /// The first that git had in any reading, and whether it gave one up.
+    complaint: Option<String>,
+    is_void: bool,
 }
 
 impl Snapshot {
     pub(crate) fn take(folder: PathBuf) -> io::Result<Self> {
-        let mut reader = Reader { folder, indexes: HashMap::new() };
+        let mut reader =
+            Reader { folder, indexes: HashMap::new(), complaint: None, is_void: false };
         Ok(Self { files: reader.read()?, reader })
     }
 
     /// The files that were added, changed or removed since, in order.
-    pub(crate) fn changed_files(mut self) -> io::Result<Vec<String>> {
+    pub(crate) fn changes(mut self) -> io::Result<Changes> {
         let (before, after) = (self.files, self.reader.read()?);
         let paths = before.keys().chain(after.keys());
         let changed: BTreeSet<_> =
             paths.filter(|&path| before.get(path) != after.get(path)).collect();
-        Ok(changed.into_iter().cloned().collect())
+        let (Reader { complaint, is_void, .. }, mut changes) = (self.reader, Changes::default());
+        changes.files = (!is_void).then(|| changed.into_iter().cloned().collect());
+        changes.doubt = match (complaint, is_void) {
+            (why, true) => Some(format!(
+                "the changed files are not known: {}",
+                why.as_deref().unwrap_or("`git add` failed")
+            )),
+            (why, false) => why.map(|why| format!("some changed files may be missing: {why}")),
+        };
+        Ok(changes)
     }
 }
 
@@ -44,6 +58,8 @@ impl Reader {
         while let Some(prefix) = prefixes.pop() {
             let folder = self.folder.join(&prefix);
             let listing = self.index_of(folder.clone())?.list()?;
+            self.complaint = self.complaint.take().or(listing.complaint);
+            self.is_void |= listing.is_void;
             for (path, content) in listing.files {
                 files.insert(format!("{prefix}{path}"), content);
             }

@@ -6,7 +6,7 @@ use super::{Inner, Project};
 use crate::cards::Cards;
 use crate::settings::{Board, Settings, installed_agent};
 use crate::state::{FileJournal, ScheduleFile, StateFolder};
-use crate::workspace::Disk;
+use crate::workspace::{Disk, most_programs};
 use crate::{
     Catalog, Code, ContextKind, Executor, Host, Refusal, Router, Runner, RunnerBuilder, Schedules,
     Tools,
@@ -83,15 +83,18 @@ impl ProjectBuilder {
         }
         let (folders, state) = (board.folders(&root), StateFolder::new(&root));
         let journal = FileJournal::new(state.clone());
-        let cards = Cards::new(&folders, &board, &host);
+        let cards = Cards::new(&folders, &board, &host, state.clone());
         let runner = Runner::builder()
             .tools(settings.tools(&root).merge(self.tools))
             .workspace(Disk::new(folders.clone(), cards.clone()))
             .journal(journal.clone())
-            .locks(state.clone());
+            .locks(state.clone())
+            .most_programs(most_programs());
         let runner = (self.wire_executor)(runner, settings.executor(&root)).build();
-        let schedules =
-            Schedules::new(&runner, ScheduleFile::new(&root, &board.actions_folder(), state));
+        let schedules = Schedules::new(
+            &runner,
+            ScheduleFile::new(&root, &board.actions_folder(), state.clone()),
+        );
         let catalog = Catalog::load(host.clone(), &root, &board.actions_folder()).into();
         Ok(Project(Arc::new(Inner {
             folders,
@@ -100,6 +103,7 @@ impl ProjectBuilder {
             host,
             catalog,
             runner,
+            state,
             journal,
             schedules,
         })))

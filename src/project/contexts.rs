@@ -15,14 +15,18 @@ impl Project {
     /// If the file cannot be read.
     pub fn card(&self, path: impl AsRef<Path>) -> Result<Context, Refusal> {
         let file = self.existing(path.as_ref(), "file", Path::is_file)?;
-        self.card_context(&file, &LazyCell::new(|| Worktrees::list(self.root())))
+        self.card_reader()(&file)
     }
 
     /// The contexts of all cards that can be read, by path.
     pub fn cards(&self) -> Vec<Context> {
-        let worktrees = LazyCell::new(|| Worktrees::list(self.root()));
-        let files = self.0.cards.files(self.root());
-        files.iter().filter_map(|file| self.card_context(file, &worktrees).ok()).collect()
+        let read = self.card_reader();
+        self.0.cards.files(self.root()).iter().filter_map(|file| read(file).ok()).collect()
+    }
+
+    /// The paths of the cards that are at an absolute path, or below it.
+    pub(crate) fn card_paths_at(&self, path: &Path) -> Vec<PathBuf> {
+        self.0.cards.paths_at(path)
     }
 
     /// The context of a selection of files. Relative paths start at the root.
@@ -94,15 +98,15 @@ impl Project {
         Ok(added.fold(card.clone(), |card, (key, value)| card.with(key, value)))
     }
 
-    fn card_context(
-        &self,
-        file: &str,
-        worktrees: &LazyCell<Worktrees, impl FnOnce() -> Worktrees>,
-    ) -> Result<Context, Refusal> {
-        let card = self.0.cards.read(self.root(), file)?;
-        match card.get("worktreeBranch").map(|branch| worktrees.on_branch(branch)) {
-            Some(Err(error)) => Ok(card.with("worktreeError", error.to_string())),
-            _ => Ok(card),
+    /// Reads cards by their files. It asks git at most once, and only if one has a worktree.
+    pub(crate) fn card_reader(&self) -> impl Fn(&str) -> Result<Context, Refusal> {
+        let worktrees = LazyCell::new(|| Worktrees::list(self.root()));
+        move |file| {
+            let card = self.0.cards.read(self.root(), file)?;
+            match card.get("worktreeBranch").map(|branch| worktrees.on_branch(branch)) {
+                Some(Err(error)) => Ok(card.with("worktreeError", error.to_string())),
+                _ => Ok(card),
+            }
         }
     }
 
@@ -120,7 +124,7 @@ impl Project {
             )
             .into());
         }
-        let resolved = self.resolve(&full);
+        let resolved = self.0.cards.resolve(&full);
         if resolved.to_str().is_none() {
             let message = format!("the name {} is not valid Unicode", path.display());
             return Err(Refusal::new(Code::Encoding, message));
@@ -128,23 +132,9 @@ impl Project {
         Ok(relative(self.root(), &resolved))
     }
 
-    /// The one name that a file goes by here, whichever links the way to it took.
-    pub(crate) fn resolve(&self, full: &Path) -> PathBuf {
-        // A link that was selected stays that link, so only the way to it is resolved.
-        let real = match full.parent().zip(full.file_name()) {
-            Some((folder, name)) => dunce::canonicalize(folder).map(|folder| folder.join(name)),
-            None => dunce::canonicalize(full),
-        };
-        let Ok(real) = real else { return full.into() };
-        // What is in a linked folder is still named from the root.
-        let own_folders =
-            [self.folders().active_cards.clone(), self.root().join(self.actions_folder())];
-        let in_own_folder = own_folders.iter().find_map(|folder| {
-            Some(folder.join(real.strip_prefix(dunce::canonicalize(folder).ok()?).ok()?))
-        });
-        let leads_out = full.starts_with(self.root())
-            && !real.starts_with(self.root())
-            && !full.iter().any(|part| part == "..");
-        in_own_folder.unwrap_or(if leads_out { full.into() } else { real })
+    /// The one name that a file goes by here.
+    #[cfg(feature = "serve")]
+    pub(crate) fn name_of(&self, path: &Path) -> String {
+        self.0.cards.name_of(path)
     }
 }

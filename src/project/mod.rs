@@ -4,6 +4,7 @@ mod builder;
 mod contexts;
 mod finding;
 mod saving;
+mod warnings;
 
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -13,10 +14,11 @@ use std::time::SystemTime;
 use parking_lot::Mutex;
 
 pub use builder::ProjectBuilder;
+pub(crate) use warnings::unreadable_card;
 
 use crate::cards::Cards;
 use crate::settings::Board;
-use crate::state::FileJournal;
+use crate::state::{FileJournal, StateFolder};
 use crate::{
     Catalog, Code, Context, Folders, HistoryQuery, Host, MenuEntry, Popup, Refusal, Report,
     Request, Run, RunRecord, RunSummary, Runner, Schedules, io_refusal,
@@ -36,6 +38,7 @@ struct Inner {
     host: Host,
     catalog: Mutex<Catalog>,
     runner: Runner,
+    state: StateFolder,
     journal: FileJournal,
     schedules: Schedules,
 }
@@ -90,6 +93,10 @@ impl Project {
     /// The project's schedules. A [`Watcher`](crate::Watcher) fires them.
     pub fn schedules(&self) -> &Schedules {
         &self.0.schedules
+    }
+
+    pub(crate) fn state(&self) -> &StateFolder {
+        &self.0.state
     }
 
     /// The menu for a context.

@@ -2,7 +2,6 @@
 
 use super::Project;
 use crate::rewrite::rewrite;
-use crate::state::StateFolder;
 use crate::{Catalog, Code, Context, Draft, Refusal, io_refusal};
 
 impl Project {
@@ -13,7 +12,8 @@ impl Project {
     /// # Errors
     /// If the draft has an error, would break another action, or its file changed after it was read.
     pub fn save(&self, draft: &Draft) -> Result<Catalog, Refusal> {
-        let _lock = StateFolder::new(self.root())
+        let _lock = self
+            .state()
             .lock("editing")
             .map_err(|it| io_refusal("the project cannot be locked", &it))?;
         self.reload().apply(draft)?;
@@ -29,7 +29,7 @@ impl Project {
     /// A [`Watcher`](crate::Watcher) sees the change, and fires the triggers of the new state.
     ///
     /// # Errors
-    /// If there is no such state, or the card cannot be read or written.
+    /// If there is no such state, the file is no card of this project, or it cannot be read or written.
     pub fn move_card(&self, card: &Context, state: &str) -> Result<Context, Refusal> {
         let file = self.0.cards.set_state(card, state)?;
         self.card(file)

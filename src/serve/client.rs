@@ -1,7 +1,7 @@
 //! The way to the client. Nothing here waits for it, so a slow one holds up no run.
 
 use std::collections::HashMap;
-use std::io::Write;
+use std::io::{self, Write};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
@@ -29,6 +29,8 @@ struct Inner {
     /// An empty line ends the writer.
     lines: mpsc::UnboundedSender<String>,
     backlog: Arc<AtomicUsize>,
+    /// Why the output could not be written.
+    failure: Arc<Mutex<Option<io::Error>>>,
     last_id: AtomicU64,
     /// Our requests that have no answer yet. Absent once none can come.
     waiting: Mutex<Option<Waiting>>,
@@ -37,17 +39,21 @@ struct Inner {
 impl Client {
     pub(super) fn connect(mut output: impl Write + Send + 'static) -> Self {
         let (lines, mut outbox) = mpsc::unbounded_channel::<String>();
-        let backlog = Arc::new(AtomicUsize::new(0));
+        let (backlog, failure) = (Arc::new(AtomicUsize::new(0)), Arc::new(Mutex::new(None)));
         let inner = Inner {
             lines,
             backlog: backlog.clone(),
+            failure: failure.clone(),
             last_id: 0.into(),
             waiting: Some(Waiting::new()).into(),
         };
         std::thread::spawn(move || {
-            while let Some(line) = outbox.blocking_recv().filter(|line| !line.is_empty())
-                && output.write_all(line.as_bytes()).and_then(|()| output.flush()).is_ok()
-            {
+            while let Some(line) = outbox.blocking_recv().filter(|line| !line.is_empty()) {
+                if let Err(error) = output.write_all(line.as_bytes()).and_then(|()| output.flush())
+                {
+                    *failure.lock() = Some(error);
+                    break;
+                }
                 backlog.fetch_sub(line.len(), Relaxed);
             }
         });
@@ -100,9 +106,20 @@ impl Client {
         *self.0.waiting.lock() = None;
     }
 
-    pub(super) async fn flush(&self) {
+    /// It is no error if the client has closed its end.
+    pub(super) async fn flush(&self) -> io::Result<()> {
+        use io::ErrorKind::{BrokenPipe, ConnectionAborted, ConnectionReset};
+
         let _ = self.0.lines.send(String::new());
         let _ = tokio::time::timeout(FLUSH_TIME, self.gone()).await;
+        match self.0.failure.lock().take() {
+            Some(error)
+                if !matches!(error.kind(), BrokenPipe | ConnectionAborted | ConnectionReset) =>
+            {
+                Err(error)
+            }
+            _ => Ok(()),
+        }
     }
 }
 

@@ -8,7 +8,6 @@ use serde_json::{Map, Value, json};
 use super::messages::*;
 use super::wire::{Fault, parse_params};
 use super::{PROTOCOL_VERSION, Session};
-use crate::cards::relative;
 use crate::{
     Code, Context, Control, HistoryQuery, Popup, Refusal, Report, Request, Run, RunRecord,
     Schedule, Status, flow,
@@ -57,7 +56,7 @@ methods! { session, project, catalog;
     }
     "actions/check" (_, NoParams) -> Checked { Checked::of(&project.reload()) }
     "actions/diagnose" (UnsavedText { path, text }, UnsavedText) -> Diagnosed {
-        let path = relative(project.root(), &project.resolve(&project.root().join(path)));
+        let path = project.name_of(path.as_ref());
         Diagnosed::of(&catalog.with_file(&path, Some(&text)), &path)
     }
     "draft/open" (NamedAction { action }, NamedAction) -> Drafted { Drafted { draft: project.reload().edit(&action)? } }

@@ -35,7 +35,7 @@ const LAST_ANSWERS: Duration = Duration::from_secs(2);
 /// Each stream gets a thread, which outlasts the call for as long as its stream blocks.
 ///
 /// # Errors
-/// If the input cannot be read.
+/// If the input cannot be read, or the output is open and cannot be written.
 pub async fn serve(
     project: impl Fn() -> ProjectBuilder,
     input: impl Read + Send + 'static,
@@ -90,8 +90,8 @@ pub async fn serve(
         drop(answers);
         session.project.runner().shutdown().await;
     }
-    client.flush().await;
-    ended
+    let flushed = client.flush().await;
+    ended.and(flushed)
 }
 
 /// What a client has once it has initialized.

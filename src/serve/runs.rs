@@ -13,6 +13,8 @@ use crate::{Code, Context, Control, Event, Refusal, Report, Run, Status};
 
 /// Reports of older runs are put together from their journals.
 const KEPT_REPORTS: usize = 32;
+/// So are the outputs of the reports that are kept, past this size in all.
+const KEPT_BYTES: usize = 8 << 20;
 
 #[derive(Default)]
 pub(super) struct Runs(watch::Sender<State>);
@@ -20,8 +22,32 @@ pub(super) struct Runs(watch::Sender<State>);
 #[derive(Default)]
 struct State {
     live: HashMap<String, Live>,
-    ended: VecDeque<Box<Report>>,
+    ended: VecDeque<Ended>,
     is_closing: bool,
+}
+
+struct Ended {
+    report: Box<Report>,
+    /// The size of its outputs, unless they have been let go.
+    bytes: Option<usize>,
+}
+
+impl State {
+    fn keep(&mut self, report: Box<Report>) {
+        let largest = report.steps.iter().map(|step| step.bytes()).max().unwrap_or(0);
+        // The run's own output is about as large as one step's.
+        let bytes = report.steps.iter().map(|step| step.bytes()).sum::<usize>() + largest;
+        self.ended.truncate(KEPT_REPORTS - 1);
+        self.ended.push_front(Ended { report, bytes: Some(bytes) });
+        let mut room = KEPT_BYTES;
+        for Ended { report, bytes } in &mut self.ended {
+            *bytes = bytes.filter(|&bytes| bytes <= room);
+            match bytes {
+                Some(bytes) => room -= *bytes,
+                None => (report.steps, report.output) = Default::default(),
+            }
+        }
+    }
 }
 
 struct Live {
@@ -37,7 +63,7 @@ impl Runs {
             if state.is_closing && !is_watched {
                 control.cancel();
             }
-            state.ended.retain(|report| report.run_id != run_id);
+            state.ended.retain(|ended| ended.report.run_id != run_id);
             state.live.insert(run_id.into(), Live { control, is_watched, skipped_bytes: 0 });
         });
     }
@@ -105,8 +131,7 @@ impl Session {
         if let Event::RunEnded { report, .. } = event {
             self.runs.0.send_modify(|state| {
                 state.live.remove(run_id);
-                state.ended.truncate(KEPT_REPORTS - 1);
-                state.ended.push_front(report);
+                state.keep(report);
             });
         }
     }
@@ -114,11 +139,16 @@ impl Session {
     pub(super) async fn wait(&self, run_id: &str) -> Result<Report, Refusal> {
         let mut runs = self.runs.0.subscribe();
         if let Ok(state) = runs.wait_for(|state| !state.live.contains_key(run_id)).await
-            && let Some(report) = state.ended.iter().find(|report| report.run_id == run_id)
+            && let Some(Ended { report, bytes }) = state.ended.iter().find(|it| it.report.run_id == run_id)
             // Another process may have answered it since.
             && (report.status != Status::Waiting || self.project.record(run_id)?.questions == report.questions)
         {
-            return Ok(Report::clone(report));
+            let mut report = Report::clone(report);
+            if bytes.is_none() {
+                let recorded = Report::from(self.project.record(run_id)?);
+                (report.steps, report.output) = (recorded.steps, recorded.output);
+            }
+            return Ok(report);
         }
         self.project.record(run_id).map(Report::from)
     }

@@ -2,14 +2,17 @@
 
 use std::io::{self, BufRead, BufReader, Read};
 
-use serde::Serialize;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
 use crate::{Refusal, RunError};
 
 const MAX_MESSAGE_BYTES: u64 = 32 << 20;
+/// Parsed, small values take many times the room of their text, and an object ten times more.
+const MAX_VALUES: usize = 2_000_000;
+const VALUES_OF_AN_OBJECT: usize = 10;
 
 pub(super) enum Incoming {
     /// A request or, without an id, a notification.
@@ -106,7 +109,47 @@ fn read(input: &mut impl BufRead) -> io::Result<Option<Incoming>> {
     }
 }
 
+fn count_values(line: &[u8]) -> usize {
+    let (mut count, mut is_in_text, mut is_escaped) = (0, false, false);
+    for &byte in line {
+        match byte {
+            _ if is_escaped => is_escaped = false,
+            b'\\' => is_escaped = true,
+            b'"' => is_in_text = !is_in_text,
+            _ if is_in_text => {}
+            b',' | b'[' => count += 1,
+            b'{' => count += VALUES_OF_AN_OBJECT,
+            _ => {}
+        }
+    }
+    count
+}
+
+/// Reads no more of a message than its id, so that whoever waits for it gets an answer.
+fn refuse_unread(line: &[u8]) -> Incoming {
+    #[derive(Deserialize)]
+    struct Head<Id> {
+        id: Id,
+        method: Option<IgnoredAny>,
+    }
+    fn head<Id: DeserializeOwned + Into<Value>>(line: &[u8]) -> Option<(Value, bool)> {
+        let head: Head<Id> = serde_json::from_slice(line).ok()?;
+        Some((head.id.into(), head.method.is_some()))
+    }
+
+    let why = format!(
+        "the message holds more than {MAX_VALUES} values, where an object counts as {VALUES_OF_AN_OBJECT}"
+    );
+    match head::<i64>(line).or_else(|| head::<String>(line)).unwrap_or((Value::Null, true)) {
+        (id, true) => Incoming::Invalid(id, Fault::invalid_request(why)),
+        (id, false) => Incoming::Reply(id, Err(why)),
+    }
+}
+
 fn parse(line: &[u8]) -> Incoming {
+    if count_values(line) > MAX_VALUES {
+        return refuse_unread(line);
+    }
     let mut message = match serde_json::from_slice(line) {
         Ok(Value::Object(message)) => message,
         Ok(_) => {

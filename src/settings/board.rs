@@ -1,16 +1,28 @@
 //! `md2.config.json`: md²'s folders, states and card types.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
+use md2_actions_core::internal::nearest;
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 
 use super::read_json;
 use crate::{Card, Code, Diagnostic, Folders, Host, Refusal};
 
 const FILE: &str = "md2.config.json";
+const KEYS: [&str; 8] = [
+    "projectFolder",
+    "workingFolder",
+    "actionsFolder",
+    "releasesFolder",
+    "diagramsFolder",
+    "states",
+    "cardTypes",
+    "diagramFooter",
+];
 
-#[derive(Debug, Clone, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
+#[derive(Debug, Clone)]
 pub(crate) struct Board {
     project_folder: String,
     working_folder: String,
@@ -20,6 +32,23 @@ pub(crate) struct Board {
     states: Option<Vec<State>>,
     card_types: Vec<CardType>,
     diagram_footer: Option<String>,
+    pub(crate) warnings: Vec<Diagnostic>,
+}
+
+/// The file, where `null` is as good as no value.
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Written {
+    project_folder: Option<String>,
+    working_folder: Option<String>,
+    actions_folder: Option<String>,
+    releases_folder: Option<String>,
+    diagrams_folder: Option<String>,
+    states: Option<Vec<State>>,
+    card_types: Option<Vec<CardType>>,
+    diagram_footer: Option<String>,
+    #[serde(flatten)]
+    others: BTreeMap<String, IgnoredAny>,
 }
 
 #[derive(Debug, Clone, Deserialize)]
@@ -34,21 +63,29 @@ struct CardType {
     id_prefix: String,
 }
 
-impl Default for Board {
-    fn default() -> Self {
+impl From<Written> for Board {
+    fn from(written: Written) -> Self {
         let card_type = |(name, prefix): (&str, &str)| CardType {
             r#type: name.into(),
             id_prefix: prefix.into(),
         };
+        let stock_types = || [("feature", "F"), ("job", "J"), ("bug", "B")].map(card_type).into();
+        // The other keys are md²'s, so only one that is nearly ours is pointed out.
+        let slip = |key: &String| {
+            let help = format!("did you mean `{}`?", nearest(key, KEYS)?);
+            let warning = Diagnostic::warning(Code::InvalidSettings, "this key is ignored");
+            Some(warning.in_file(FILE).at(key).with_help(help))
+        };
         Self {
-            project_folder: "design".into(),
-            working_folder: "active".into(),
-            actions_folder: "actions".into(),
-            releases_folder: "history".into(),
-            diagrams_folder: "diagrams".into(),
-            states: None,
-            card_types: [("feature", "F"), ("job", "J"), ("bug", "B")].map(card_type).into(),
-            diagram_footer: None,
+            project_folder: written.project_folder.unwrap_or("design".into()),
+            working_folder: written.working_folder.unwrap_or("active".into()),
+            actions_folder: written.actions_folder.unwrap_or("actions".into()),
+            releases_folder: written.releases_folder.unwrap_or("history".into()),
+            diagrams_folder: written.diagrams_folder.unwrap_or("diagrams".into()),
+            states: written.states,
+            card_types: written.card_types.unwrap_or_else(stock_types),
+            diagram_footer: written.diagram_footer,
+            warnings: written.others.keys().filter_map(slip).collect(),
         }
     }
 }
@@ -56,9 +93,9 @@ impl Default for Board {
 impl Board {
     pub(crate) fn read(root: &Path) -> Result<Self, Refusal> {
         if !root.join(FILE).exists() {
-            return Ok(Self { project_folder: String::new(), ..Self::default() });
+            return Ok(Written { project_folder: Some(String::new()), ..Written::default() }.into());
         }
-        let board: Self = read_json(root, FILE)?;
+        let board = Self::from(read_json::<Written>(root, FILE)?);
         let folders = [
             ("projectFolder", &board.project_folder),
             ("workingFolder", &board.working_folder),

@@ -2,11 +2,13 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
+use std::path::Path;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::journal::{FileJournal, lock_name, read_header};
+use super::RUNS;
+use super::journal::{FileJournal, lock_name, path_in, read_header};
 use crate::{Context, JournalEntry, Locks, RunRecord, Status, Timestamp};
 
 /// Enough of a journal's end to hold the line that says how the run ended.
@@ -89,23 +91,33 @@ impl HistoryQuery {
 impl FileJournal {
     /// Journals that are damaged, or from a later release, are left out.
     pub(crate) fn list(&self, query: &HistoryQuery) -> io::Result<Vec<RunSummary>> {
-        let entries = match fs::read_dir(self.folder()) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
-            entries => entries?,
+        let (runs, limit) = (self.state.find(RUNS), query.limit.unwrap_or(usize::MAX));
+        let first_of = |ids: Vec<String>| -> Vec<_> {
+            let summaries = ids.iter().filter_map(|id| self.summary_in(&runs, id).ok());
+            summaries.filter(|run| query.matches(run)).take(limit).collect()
         };
-        let mut ids: Vec<_> = entries
-            .filter_map(|it| {
-                Some(it.ok()?.file_name().to_str()?.strip_suffix(".jsonl")?.to_owned())
-            })
-            .collect();
-        ids.sort_unstable_by(|a, b| b.cmp(a));
-        let runs = ids.iter().filter_map(|id| self.summary(id).ok());
-        Ok(runs.filter(|run| query.matches(run)).take(query.limit.unwrap_or(usize::MAX)).collect())
+        let newest = self.state.newest_ids(&runs).filter(|ids| ids.len() >= limit);
+        match newest.map(first_of) {
+            Some(found) if found.len() == limit => Ok(found),
+            _ => self.state.all_ids(&runs).map(first_of),
+        }
     }
 
     pub(super) fn summary(&self, run_id: &str) -> io::Result<RunSummary> {
-        let is_live = self.is_live(run_id);
-        let mut reader = BufReader::new(File::open(self.path(run_id)?)?);
+        self.summary_in(&self.state.find(RUNS), run_id)
+    }
+
+    fn summary_in(&self, runs: &Path, run_id: &str) -> io::Result<RunSummary> {
+        let summary = self.read_ends(runs, run_id, true)?;
+        if summary.status != Status::Running || self.is_live(run_id) {
+            return Ok(summary);
+        }
+        // It was interrupted, or has only just ended.
+        self.read_ends(runs, run_id, false)
+    }
+
+    fn read_ends(&self, runs: &Path, run_id: &str, is_live: bool) -> io::Result<RunSummary> {
+        let mut reader = BufReader::new(File::open(path_in(runs, run_id)?)?);
         let (start, header_length) = read_header(&mut reader, run_id)?;
         let from = reader
             .get_ref()
@@ -138,14 +150,12 @@ impl FileJournal {
     pub(crate) fn prune(&self, before: Timestamp) -> io::Result<usize> {
         let mut pruned = 0;
         for run in self.list(&HistoryQuery::new())?.iter().filter(|run| run.started_at < before) {
-            let name = lock_name(&run.run_id);
-            let Some(_lock) = self.state.try_lock(&name)? else { continue };
+            let Some(_lock) = self.state.try_lock(&lock_name(&run.run_id))? else { continue };
             // It may have begun to wait since it was listed.
             if self.summary(&run.run_id).is_ok_and(|run| run.status == Status::Waiting) {
                 continue;
             }
             fs::remove_file(self.path(&run.run_id)?)?;
-            fs::remove_file(self.state.lock_path(&name))?;
             pruned += 1;
         }
         Ok(pruned)

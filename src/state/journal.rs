@@ -2,14 +2,14 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, BufWriter, Seek, SeekFrom, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::StateFolder;
+use super::{RUNS, StateFolder, at};
 use crate::{
-    Journal, JournalEntry, JournalWriter, LockGuard, Locks, RunRecord, RunStart, Status, Timestamp,
+    Journal, JournalEntry, JournalWriter, LockGuard, Locks, RunRecord, RunStart, Timestamp,
     async_trait,
 };
 
@@ -28,10 +28,12 @@ struct Header<T> {
 }
 
 struct Writer {
-    file: File,
+    journal: FileJournal,
+    run_id: String,
+    /// A run that waits for its turn keeps no file open.
+    file: Option<File>,
     /// The end of the last whole line.
     length: u64,
-    lock_path: PathBuf,
     _lock: LockGuard,
 }
 
@@ -44,14 +46,8 @@ impl FileJournal {
         Self { state }
     }
 
-    pub(super) fn folder(&self) -> PathBuf {
-        self.state.0.join("runs")
-    }
-
     pub(super) fn path(&self, run_id: &str) -> io::Result<PathBuf> {
-        let is_id = run_id.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
-        let path = Some(self.folder().join(format!("{run_id}.jsonl"))).filter(|_| is_id);
-        path.ok_or_else(|| io::ErrorKind::NotFound.into())
+        path_in(&self.state.find(RUNS), run_id)
     }
 
     pub(super) fn is_live(&self, run_id: &str) -> bool {
@@ -82,9 +78,16 @@ impl FileJournal {
             .ok_or_else(|| io::Error::other("it is still running"))
     }
 
-    fn writer(&self, run_id: &str, file: File, length: u64, lock: LockGuard) -> Writer {
-        Writer { file, length, lock_path: self.state.lock_path(&lock_name(run_id)), _lock: lock }
+    fn writer(&self, run_id: &str, length: u64, lock: LockGuard) -> Box<dyn JournalWriter> {
+        let (journal, run_id) = (self.clone(), run_id.into());
+        Box::new(Writer { journal, run_id, file: None, length, _lock: lock })
     }
+}
+
+pub(super) fn path_in(runs: &Path, run_id: &str) -> io::Result<PathBuf> {
+    let is_id = run_id.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
+    let path = Some(runs.join(format!("{run_id}.jsonl"))).filter(|_| is_id);
+    path.ok_or_else(|| io::ErrorKind::NotFound.into())
 }
 
 /// The next line, unless a kill tore it.
@@ -119,22 +122,21 @@ pub(super) fn read_header(
 #[async_trait]
 impl Journal for FileJournal {
     async fn create(&self, start: &RunStart) -> io::Result<Box<dyn JournalWriter>> {
-        let (lock, path) = (self.claim(&start.run_id)?, self.path(&start.run_id)?);
-        let file = self.state.open(&path, File::options().create_new(true))?;
-        let mut writer = self.writer(&start.run_id, file, 0, lock);
-        writer
-            .write_line(&Header { version: start.version(), run: start })
+        let (run_id, runs) = (&start.run_id, self.state.make(RUNS)?);
+        let (lock, path) = (self.claim(run_id)?, path_in(&runs, run_id)?);
+        let file =
+            self.state.add_run(&runs, run_id, || File::create_new(&path).map_err(at(&path)))?;
+        let length = write_line(&file, &Header { version: start.version(), run: start })
             .inspect_err(|_| drop(fs::remove_file(&path)))?;
-        Ok(Box::new(writer))
+        Ok(self.writer(run_id, length, lock))
     }
 
     async fn reopen(&self, run_id: &str) -> io::Result<(RunRecord, Box<dyn JournalWriter>)> {
-        let file = File::options().write(true).open(self.path(run_id)?)?;
+        // An unknown run must leave no lock behind.
+        File::options().write(true).open(self.path(run_id)?)?;
         let lock = self.claim(run_id)?;
         let (record, length) = self.read_whole(run_id, false)?;
-        let mut writer = self.writer(run_id, file, length, lock);
-        writer.drop_torn_line()?;
-        Ok((record, Box::new(writer)))
+        Ok((record, self.writer(run_id, length, lock)))
     }
 
     async fn read(&self, run_id: &str) -> io::Result<RunRecord> {
@@ -142,32 +144,36 @@ impl Journal for FileJournal {
     }
 }
 
-impl Writer {
-    fn write_line(&mut self, value: &impl Serialize) -> io::Result<()> {
-        let write = |file: &File| {
-            let mut buffer = BufWriter::new(file);
-            serde_json::to_writer(&mut buffer, value)?;
-            buffer.write_all(b"\n")?;
-            buffer.stream_position().and_then(|end| buffer.flush().map(|()| end))
-        };
-        // After a full disk, the next line must not be glued to the half of this one.
-        self.length = write(&self.file).inspect_err(|_| drop(self.drop_torn_line()))?;
-        Ok(())
-    }
+/// Returns where the line ends.
+fn write_line(file: &File, value: &impl Serialize) -> io::Result<u64> {
+    let mut buffer = BufWriter::new(file);
+    serde_json::to_writer(&mut buffer, value)?;
+    buffer.write_all(b"\n")?;
+    buffer.stream_position()
+}
 
-    fn drop_torn_line(&mut self) -> io::Result<()> {
-        self.file.set_len(self.length)?;
-        self.file.seek(SeekFrom::Start(self.length)).map(drop)
+impl Writer {
+    /// Opens the file at the end of its whole lines, and drops a torn one.
+    fn open(&self) -> io::Result<File> {
+        let path = self.journal.path(&self.run_id)?;
+        let mut file = File::options().write(true).open(&path).map_err(at(&path))?;
+        file.set_len(self.length)?;
+        file.seek(SeekFrom::Start(self.length))?;
+        Ok(file)
     }
 }
 
 #[async_trait]
 impl JournalWriter for Writer {
     async fn append(&mut self, entry: &JournalEntry) -> io::Result<()> {
-        self.write_line(entry)?;
-        if matches!(entry, JournalEntry::Ended(end) if end.status == Status::Completed) {
-            // Nobody can resume it, so nobody will race for its lock.
-            let _ = fs::remove_file(&self.lock_path);
+        let file = self.file.take().map_or_else(|| self.open(), Ok)?;
+        // After a full disk, the next line must not be glued to the half of this one.
+        self.length = write_line(&file, entry).inspect_err(|_| drop(file.set_len(self.length)))?;
+        match entry {
+            // A step may have removed the link to the journals.
+            JournalEntry::Ended(_) => drop(self.journal.state.make(RUNS)),
+            JournalEntry::Resumed(_) => {}
+            _ => self.file = Some(file),
         }
         Ok(())
     }

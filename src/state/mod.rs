@@ -2,110 +2,107 @@
 
 mod history;
 mod journal;
+mod locks;
+mod moves;
+mod newest;
 mod schedule_file;
+#[cfg(unix)]
+mod shelter;
+mod times;
 
-use std::fs::{self, File, TryLockError};
-use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::sync::{Arc, Weak};
+use std::{fs, io};
 
-use atomic_write_file::AtomicWriteFile;
+use parking_lot::Mutex;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 pub use history::{HistoryQuery, RunSummary};
 pub(crate) use journal::FileJournal;
-pub(crate) use schedule_file::ScheduleFile;
+pub(crate) use moves::Move;
+pub(crate) use schedule_file::{ScheduleFile, schedule_file_name};
 
-use crate::{LockGuard, Locks};
-
-/// How many milliseconds a lock is tried for while others are looking at it.
-const MAX_TRIES: u32 = 100;
+const RUNS: &str = "runs";
+const LOCKS: &str = "locks";
+/// Small facts that several processes share, one in each file.
+const NOTES: &str = "notes";
 
 /// `.md2-actions`, which is made when something is first written to it.
 #[derive(Debug, Clone)]
-pub(crate) struct StateFolder(PathBuf);
-
-/// A lock of the operating system's, which ends with the process at the latest.
-pub(crate) struct FileLock(File);
+pub(crate) struct StateFolder {
+    path: Arc<Path>,
+    owner: Arc<Mutex<Weak<locks::Owner>>>,
+}
 
 impl StateFolder {
     pub(crate) fn new(root: &Path) -> Self {
-        Self(root.join(".md2-actions"))
+        Self { path: root.join(".md2-actions").into(), owner: Arc::default() }
     }
 
-    /// Opens a file in a subfolder for writing, and makes what is missing on the way.
-    fn open(&self, path: &Path, options: &mut fs::OpenOptions) -> io::Result<File> {
-        let opened = options.write(true).open(path).or_else(|error| {
-            if error.kind() != io::ErrorKind::NotFound {
-                return Err(error);
+    /// Where one of its parts really is, for reading. It may not exist.
+    fn find(&self, part: &str) -> PathBuf {
+        let visible = self.path.join(part);
+        let real = dunce::canonicalize(&visible).ok();
+        #[cfg(unix)]
+        let real = real.or_else(|| Some(shelter::Shelter::of(&self.path)?.folder.join(part)));
+        real.unwrap_or(visible)
+    }
+
+    /// The same for writing. What is missing is made.
+    fn make(&self, part: &str) -> io::Result<PathBuf> {
+        let visible = self.path.join(part);
+        if visible.is_symlink() {
+            match dunce::canonicalize(&visible) {
+                Ok(real) => return Ok(real),
+                // The project was copied without the repository that the link leads into.
+                Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                    let _ = fs::remove_file(&visible);
+                }
+                Err(error) => return Err(at(&visible)(error)),
             }
-            fs::create_dir_all(path.parent().unwrap_or(&self.0))?;
-            fs::write(self.0.join(".gitignore"), "*\n")?;
-            options.open(path)
-        });
-        opened.map_err(|error| io::Error::new(error.kind(), format!("{}: {error}", path.display())))
-    }
-
-    /// A name can be of any length and hold any character, so its file is named by its FNV-1a hash.
-    fn lock_path(&self, name: &str) -> PathBuf {
-        let mix = |hash: u64, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
-        self.0.join(format!("locks/{:016x}", name.bytes().fold(0xcbf2_9ce4_8422_2325, mix)))
-    }
-
-    fn lock_file(&self, name: &str) -> io::Result<File> {
-        self.open(&self.lock_path(name), File::options().create(true))
-    }
-
-    /// Waits for a lock that is only ever held for a moment.
-    pub(crate) fn lock(&self, name: &str) -> io::Result<FileLock> {
-        let file = self.lock_file(name)?;
-        file.lock().map(|()| FileLock(file))
-    }
-}
-
-impl Locks for StateFolder {
-    fn try_lock(&self, name: &str) -> io::Result<Option<LockGuard>> {
-        let lock = FileLock(self.lock_file(name)?);
-        for _ in 0..MAX_TRIES {
-            if granted(lock.0.try_lock())? {
-                return Ok(Some(Box::new(lock)));
-            }
-            // Whoever only asks whether it is held shares it for a moment, and is no holder.
-            if !granted(lock.0.try_lock_shared())? {
-                break;
-            }
-            lock.0.unlock()?;
-            std::thread::sleep(Duration::from_millis(1));
         }
-        Ok(None)
+        if !visible.is_dir() {
+            fs::create_dir_all(&self.path).map_err(at(&self.path))?;
+            // A `git clean` may have removed the folder again.
+            let _ = fs::write(self.path.join(".gitignore"), "*\n");
+        }
+        #[cfg(unix)]
+        if let Some(Ok(real)) =
+            shelter::Shelter::of(&self.path).map(|it| it.take_in(&visible, part))
+        {
+            return Ok(real);
+        }
+        fs::create_dir_all(&visible).map_err(at(&visible))?;
+        Ok(visible)
     }
 
-    fn is_locked(&self, name: &str) -> bool {
-        File::open(self.lock_path(name))
-            .map(FileLock)
-            .is_ok_and(|it| matches!(granted(it.0.try_lock_shared()), Ok(false)))
+    fn note<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
+        serde_json::from_slice(&fs::read(self.find(NOTES).join(file_name(name))).ok()?).ok()
+    }
+
+    /// The caller holds a lock that keeps other writers of this note out.
+    fn write_note(&self, name: &str, value: &impl Serialize) -> io::Result<()> {
+        let path = self.make(NOTES)?.join(file_name(name));
+        // It is replaced whole, since readers take no lock.
+        let draft = path.with_extension("new");
+        fs::write(&draft, serde_json::to_vec(value)?).map_err(at(&draft))?;
+        fs::rename(draft, &path).map_err(at(&path))
     }
 }
 
-fn granted(attempt: Result<(), TryLockError>) -> io::Result<bool> {
-    match attempt {
-        Ok(()) => Ok(true),
-        Err(TryLockError::WouldBlock) => Ok(false),
-        Err(TryLockError::Error(error)) => Err(error),
-    }
+/// `kind:anything` can be of any length and hold any character, so only its kind stays readable.
+fn file_name(name: &str) -> String {
+    format!("{}-{}", name.split(':').next().unwrap_or_default(), hash(name.as_bytes()))
 }
 
-impl Drop for FileLock {
-    fn drop(&mut self) {
-        // Closing is not enough while a child that is being started shares the file.
-        let _ = self.0.unlock();
-    }
+/// FNV-1a, which is the same in every release.
+fn hash(bytes: &[u8]) -> String {
+    let mix = |hash: u64, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+    format!("{:016x}", bytes.iter().fold(0xcbf2_9ce4_8422_2325, mix))
 }
 
-/// Replaces a file whole or not at all. A link to it stays a link.
-pub(crate) fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let path = dunce::canonicalize(path).unwrap_or_else(|_| path.into());
-    path.parent().map(fs::create_dir_all).transpose()?;
-    let mut file = AtomicWriteFile::open(path)?;
-    file.write_all(bytes)?;
-    file.commit()
+/// Names the file in an error.
+fn at(path: &Path) -> impl Fn(io::Error) -> io::Error {
+    move |error| io::Error::new(error.kind(), format!("{}: {error}", path.display()))
 }

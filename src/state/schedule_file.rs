@@ -2,10 +2,12 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use jiff::tz::TimeZone;
-use md2_actions_core::internal::read_text;
+use md2_actions_core::internal::{decode, read_text};
 
-use super::{FileJournal, StateFolder, write_atomically};
-use crate::{Code, Limits, Refusal, ScheduleStore, Status, in_file, io_refusal};
+use super::times::parse_time;
+use super::{FileJournal, StateFolder};
+use crate::rewrite::replace;
+use crate::{Code, Limits, Refusal, ScheduleStatus, ScheduleStore, Status, in_file, io_refusal};
 
 /// md²'s `.md2-schedules.json`, in the actions folder.
 pub(crate) struct ScheduleFile {
@@ -15,10 +17,14 @@ pub(crate) struct ScheduleFile {
     state: StateFolder,
 }
 
+/// The file's path from the root.
+pub(crate) fn schedule_file_name(actions_folder: &str) -> String {
+    format!("{actions_folder}/.md2-schedules.json").trim_start_matches('/').to_owned()
+}
+
 impl ScheduleFile {
     pub(crate) fn new(root: &Path, actions_folder: &str, state: StateFolder) -> Self {
-        let name =
-            format!("{actions_folder}/.md2-schedules.json").trim_start_matches('/').to_owned();
+        let name = schedule_file_name(actions_folder);
         Self { path: root.join(&name), name, state }
     }
 }
@@ -37,8 +43,11 @@ impl ScheduleStore for ScheduleFile {
     ) -> Result<(), Refusal> {
         let unwritable = |error| in_file(io_refusal("cannot be written", &error), &self.name);
         let _lock = self.state.lock("schedules").map_err(unwritable)?;
-        let text = change(&self.read()?).map_err(|refusal| in_file(refusal, &self.name))?;
-        write_atomically(&self.path, text.as_bytes()).map_err(unwritable)
+        // md² takes no lock of ours, and reads only UTF-8.
+        let replaced = replace(&self.path, |bytes| {
+            change(&decode(bytes.unwrap_or_default())?).map(|text| Some(text.into()))
+        });
+        replaced.map_err(|refusal| in_file(refusal, &self.name))
     }
 
     fn run_status(&self, run_id: &str) -> Option<Status> {
@@ -53,36 +62,13 @@ impl ScheduleStore for ScheduleFile {
     fn parse_time(&self, text: &str) -> Option<SystemTime> {
         parse_time(text, TimeZone::system)
     }
-}
 
-/// Without an offset a time is local. Where the clocks change, one that is skipped moves forward,
-/// and one that comes twice is the first.
-fn parse_time(text: &str, zone: impl FnOnce() -> TimeZone) -> Option<SystemTime> {
-    let text = Some(text.trim()).filter(|text| text.contains(':'))?;
-    let local = || zone().to_timestamp(text.parse().ok()?).ok();
-    text.parse().ok().or_else(local)?.try_into().ok()
-}
+    fn recall(&self, key: &str) -> Option<ScheduleStatus> {
+        self.state.note(&format!("schedule:{key}"))
+    }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn local_times_follow_daylight_saving() {
-        let paris = || TimeZone::posix("CET-1CEST,M3.5.0,M10.5.0/3").unwrap();
-        let utc =
-            |text| parse_time(text, paris).map(|time| crate::Timestamp::from(time).to_string());
-        for (text, expected) in [
-            ("2027-01-15 09:00", "2027-01-15T08:00:00.000Z"),
-            ("2027-07-15T09:00:30", "2027-07-15T07:00:30.000Z"),
-            ("2027-03-28 02:30", "2027-03-28T01:30:00.000Z"),
-            ("2027-10-31 02:30", "2027-10-31T00:30:00.000Z"),
-            (" 2027-07-15 09:00-04:00 ", "2027-07-15T13:00:00.000Z"),
-        ] {
-            assert_eq!(utc(text).as_deref(), Some(expected), "{text}");
-        }
-        for text in ["tomorrow", "2027-07-15", "2027-02-30 09:00", "09:00"] {
-            assert_eq!(utc(text), None, "{text}");
-        }
+    fn remember(&self, key: &str, status: ScheduleStatus) -> Result<(), Refusal> {
+        let noted = self.state.write_note(&format!("schedule:{key}"), &status);
+        noted.map_err(|error| io_refusal("a schedule's state cannot be noted", &error))
     }
 }

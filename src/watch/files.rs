@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use notify::{ErrorKind, RecommendedWatcher, RecursiveMode, Watcher};
+use notify::event::{AccessKind, AccessMode, ModifyKind, RenameMode};
+use notify::{ErrorKind, EventKind, RecommendedWatcher, RecursiveMode, Watcher};
 
 use super::{Notice, WatchControl};
 use crate::{Code, Project, Refusal};
@@ -60,6 +61,7 @@ impl FileWatch {
         let everything = root.clone();
         let watcher =
             notify::recommended_watcher(move |event: notify::Result<notify::Event>| match event {
+                Ok(event) if is_complete(event.kind) => control.send(Notice::Written(event.paths)),
                 // Reading a file is an event too, and reloading on it would never end.
                 Ok(event) if event.kind.is_access() => {}
                 Ok(event) if !event.need_rescan() => control.send(Notice::Files(event.paths)),
@@ -127,6 +129,15 @@ impl FileWatch {
     pub(super) fn concerns_cards(&self, path: &Path) -> bool {
         concerns(&self.cards, path)
     }
+}
+
+/// Whether a file has been closed after writing, or has taken the place of another.
+fn is_complete(kind: EventKind) -> bool {
+    matches!(
+        kind,
+        EventKind::Access(AccessKind::Close(AccessMode::Write))
+            | EventKind::Modify(ModifyKind::Name(RenameMode::To))
+    )
 }
 
 fn concerns(folder: &Path, path: &Path) -> bool {

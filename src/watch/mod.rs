@@ -1,10 +1,13 @@
 //! Runs that start themselves.
 
+mod cards;
+mod entries;
 mod files;
 pub(crate) mod runs;
 mod session;
 
 use std::fmt;
+use std::path::PathBuf;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::Poll;
@@ -66,7 +69,8 @@ pub enum WatchEvent {
         /// What happened.
         event: Event,
     },
-    /// A run was refused, a loop was stopped, or a file or folder is at fault. Watching goes on.
+    /// A run was refused, a loop was stopped, or a file or folder is at fault or has warnings.
+    /// Watching goes on.
     Problem(Refusal),
 }
 
@@ -93,7 +97,9 @@ enum Notice {
     Card(Context),
     #[cfg(feature = "serve")]
     CheckBusy(Context),
-    Files(Vec<std::path::PathBuf>),
+    Files(Vec<PathBuf>),
+    /// Files that have changed, and are complete.
+    Written(Vec<PathBuf>),
     Problem(Refusal),
     Stop,
 }

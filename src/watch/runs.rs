@@ -1,6 +1,7 @@
 //! The runs that a watcher starts.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use async_channel::Sender;
 use futures::StreamExt;
@@ -8,13 +9,59 @@ use futures::stream::BoxStream;
 use tokio::sync::watch;
 
 use super::{Cause, WatchEvent};
-use crate::{DueSchedule, Event, Project, Request, Run, Status};
+use crate::{DueSchedule, Event, Project, Refusal, Request, Run, Status};
 
 /// A run that is yet to be started.
 pub(super) struct Due {
-    pub(super) request: Request,
-    pub(super) schedule: Option<DueSchedule>,
-    pub(super) has_live_events: bool,
+    request: Result<Request, Refusal>,
+    claim: Option<Claim>,
+    has_live_events: bool,
+}
+
+/// Counts the schedules that a watcher has claimed and not ended.
+#[derive(Clone, Default)]
+pub(super) struct Claims(Arc<AtomicUsize>);
+
+pub(super) struct Claim {
+    schedule: DueSchedule,
+    all: Claims,
+}
+
+enum Ending {
+    Ran(Status),
+    Waits(String),
+    /// The watcher stopped before the run's turn came.
+    Unbegun,
+}
+
+impl Due {
+    pub(super) fn trigger(request: Request, has_live_events: bool) -> Self {
+        Self { request: Ok(request), claim: None, has_live_events }
+    }
+
+    pub(super) fn schedule(claim: Claim, has_live_events: bool) -> Self {
+        Self { request: claim.schedule.request(), claim: Some(claim), has_live_events }
+    }
+}
+
+impl Claims {
+    pub(super) fn add(&self, schedule: DueSchedule) -> Claim {
+        self.0.fetch_add(1, Relaxed);
+        Claim { schedule, all: self.clone() }
+    }
+}
+
+impl Claim {
+    fn end(self, project: &Project, ending: Ending) -> Result<(), Refusal> {
+        let is_last = self.all.0.fetch_sub(1, Relaxed) == 1;
+        match ending {
+            Ending::Ran(status) => self.schedule.finish_later(status)?,
+            Ending::Waits(run_id) => self.schedule.leave_waiting(&run_id)?,
+            Ending::Unbegun => drop(self.schedule),
+        }
+        // To rewrite the file for each of many would cost their number squared.
+        if is_last { project.schedules().settle() } else { Ok(()) }
+    }
 }
 
 /// A run's events: live and each with its step, or else one step at a time.
@@ -29,60 +76,79 @@ pub(crate) fn events_of(run: Run, is_live: bool) -> BoxStream<'static, (Option<A
 /// `stops` counts how often the watcher has been told to stop. Each time is a cancel.
 pub(super) async fn run_to_end(
     project: Project,
-    Due { request, schedule, has_live_events }: Due,
+    Due { request, claim, has_live_events }: Due,
     events: Sender<WatchEvent>,
-    mut stops: watch::Receiver<u32>,
+    stops: watch::Receiver<u32>,
 ) {
     let emit = async |event| drop(events.send(event).await);
-    let cause = if schedule.is_some() { Cause::Schedule } else { Cause::Trigger };
-    let (action, mut context) = (request.action.clone(), request.context.clone());
+    let cause = if claim.is_some() { Cause::Schedule } else { Cause::Trigger };
     let started = async {
+        let mut request = request?;
         if cause == Cause::Schedule {
-            context = project.current(context.clone())?;
+            request.context = project.current(request.context)?;
         }
-        project.start(request.context(context.clone())).await
+        let (action, context) = (request.action.clone(), request.context.clone());
+        project.start(request).await.map(|run| (run, action, context))
     };
-    let (mut status, mut run_id) = (Status::Failed, String::new());
-    match started.await {
-        Err(refusal) => emit(WatchEvent::Problem(refusal)).await,
-        Ok(run) => {
-            let (control, mut cancels) = (run.control(), 0);
-            run_id = run.id().into();
-            emit(WatchEvent::Started {
-                run_id: run_id.clone(),
-                action,
-                context,
-                cause,
-                control: control.clone(),
-            })
-            .await;
-            let mut run = events_of(run, has_live_events);
-            loop {
-                let next = tokio::select! {
-                    biased;
-                    true = async { stops.wait_for(|&stops| stops > cancels).await.is_ok() } => {
-                        // A run that someone has cancelled already may still do its `finally`.
-                        if cancels > 0 || !control.is_cancelled() {
-                            control.cancel();
-                        }
-                        cancels += 1;
-                        continue;
-                    }
-                    next = run.next() => next,
-                };
-                let Some((step, event)) = next else { break };
-                if let Event::RunEnded { report, .. } = &event {
-                    status = report.status;
-                }
-                emit(WatchEvent::Run { run_id: run_id.clone(), step, event }).await;
-            }
+    let ending = match started.await {
+        Err(refusal) => {
+            emit(WatchEvent::Problem(refusal)).await;
+            Ending::Ran(Status::Failed)
         }
-    }
-    let noted = schedule.map(|schedule| match status {
-        Status::Waiting => schedule.leave_waiting(&run_id),
-        _ => schedule.finish(status),
-    });
-    if let Some(Err(refusal)) = noted {
+        Ok((run, action, context)) => {
+            let (run_id, control) = (run.id().into(), run.control());
+            emit(WatchEvent::Started { run_id, action, context, cause, control }).await;
+            let schedule = claim.as_ref().map(|claim| &claim.schedule);
+            follow(run, has_live_events, schedule, &events, stops).await
+        }
+    };
+    if let Some(Err(refusal)) = claim.map(|claim| claim.end(&project, ending)) {
         emit(WatchEvent::Problem(refusal)).await;
+    }
+}
+
+async fn follow(
+    run: Run,
+    has_live_events: bool,
+    schedule: Option<&DueSchedule>,
+    events: &Sender<WatchEvent>,
+    mut stops: watch::Receiver<u32>,
+) -> Ending {
+    let emit = async |event| drop(events.send(event).await);
+    let (run_id, control) = (run.id().to_owned(), run.control());
+    let (mut run, mut cancels) = (events_of(run, has_live_events), 0);
+    let (mut has_begun, mut status) = (false, Status::Failed);
+    loop {
+        let next = tokio::select! {
+            biased;
+            true = async { stops.wait_for(|&stops| stops > cancels).await.is_ok() } => {
+                // A run that someone has cancelled already may still do its `finally`.
+                if cancels > 0 || !control.is_cancelled() {
+                    control.cancel();
+                }
+                cancels += 1;
+                continue;
+            }
+            next = run.next() => next,
+        };
+        let Some((step, event)) = next else { break };
+        match &event {
+            Event::Started { .. } => {
+                has_begun = true;
+                if let Some(Err(refusal)) = schedule.map(DueSchedule::begin) {
+                    // If it ran unnoted, it could fire a second time.
+                    control.cancel();
+                    emit(WatchEvent::Problem(refusal)).await;
+                }
+            }
+            Event::RunEnded { report, .. } => status = report.status,
+            _ => {}
+        }
+        emit(WatchEvent::Run { run_id: run_id.clone(), step, event }).await;
+    }
+    match status {
+        Status::Waiting => Ending::Waits(run_id),
+        Status::Cancelled if cancels > 0 && !has_begun => Ending::Unbegun,
+        status => Ending::Ran(status),
     }
 }

@@ -1,9 +1,9 @@
 //! The watcher's loop.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::mem::take;
 use std::path::PathBuf;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use async_channel::Sender;
 use futures::StreamExt;
@@ -11,10 +11,12 @@ use futures::channel::mpsc::{self, UnboundedReceiver, UnboundedSender};
 use tokio::sync::watch;
 use tokio::time::{Instant, MissedTickBehavior, interval, sleep_until};
 
+use super::cards::{KnownCards, Sighting};
+use super::entries::Entries;
 use super::files::FileWatch;
-use super::runs::{Due, run_to_end};
+use super::runs::{Claims, Due, run_to_end};
 use super::{Notice, WatchControl, WatchEvent};
-use crate::{Context, DueSchedule, Project, Refusal, Request, Triggers};
+use crate::{Context, Diagnostic, Project, Refusal};
 
 /// How often the wall clock, the schedule file and the locks are looked at.
 const TICK: Duration = Duration::from_millis(500);
@@ -25,16 +27,17 @@ pub(super) struct Session {
     project: Project,
     files: FileWatch,
     events: Sender<WatchEvent>,
-    triggers: Triggers,
-    fires_triggers: bool,
+    entries: Entries,
     fires_schedules: bool,
     has_live_events: bool,
-    cards: Vec<Context>,
+    cards: KnownCards,
     busy: HashMap<String, Context>,
     changed_paths: HashSet<PathBuf>,
+    written_cards: BTreeSet<PathBuf>,
     settles_at: Option<Instant>,
     /// What was last wrong with the schedule file, so that it is said once.
-    schedule_problem: Option<Refusal>,
+    schedule_problems: Vec<Diagnostic>,
+    claims: Claims,
     due: Vec<Due>,
 }
 
@@ -45,21 +48,23 @@ impl Session {
         events: Sender<WatchEvent>,
     ) -> Result<Self, Refusal> {
         let files = FileWatch::new(&project, control)?;
-        let (cards, mut triggers) = (project.cards(), Triggers::new());
-        cards.iter().for_each(|card| triggers.seed(card));
+        let (mut cards, mut entries) = (KnownCards::default(), Entries::new());
+        cards.update(&project, [project.root()]).iter().for_each(|card| entries.seed(card));
+        cards.has_changed = false;
         Ok(Self {
             project,
             files,
             events,
-            triggers,
-            fires_triggers: true,
+            entries,
             fires_schedules: true,
             has_live_events: false,
             cards,
             busy: HashMap::new(),
             changed_paths: HashSet::new(),
+            written_cards: BTreeSet::new(),
             settles_at: None,
-            schedule_problem: None,
+            schedule_problems: Vec::new(),
+            claims: Claims::default(),
             due: Vec::new(),
         })
     }
@@ -94,6 +99,8 @@ impl Session {
     ) {
         let mut ticks = interval(TICK);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        let warnings = [self.project.settings_warnings(), &take(&mut self.cards.warnings)].concat();
+        self.report(warnings).await;
         loop {
             let settled = sleep_until(self.settles_at.unwrap_or_else(Instant::now));
             tokio::select! {
@@ -102,6 +109,10 @@ impl Session {
                     None | Some(Notice::Stop) => break,
                     Some(notice) => self.heed(notice).await,
                 },
+                () = async {}, if !self.written_cards.is_empty() => {
+                    let sightings = self.cards.glance(&self.project, take(&mut self.written_cards));
+                    self.see(sightings).await;
+                }
                 () = settled, if self.settles_at.is_some() => self.read_changes().await,
                 _ = ticks.tick() => self.tick().await,
             }
@@ -109,30 +120,39 @@ impl Session {
         }
     }
 
-    fn start(&mut self, request: Request, schedule: Option<DueSchedule>) {
-        self.due.push(Due { request, schedule, has_live_events: self.has_live_events });
-    }
-
     async fn emit(&mut self, event: WatchEvent) {
         // The receiver is part of the stream that drives this.
         let _ = self.events.send(event).await;
     }
 
+    async fn report(&mut self, problems: Vec<Diagnostic>) {
+        if !problems.is_empty() {
+            self.emit(WatchEvent::Problem(problems.into())).await;
+        }
+    }
+
     async fn heed(&mut self, notice: Notice) {
         match notice {
-            Notice::Triggers(on) => self.fires_triggers = on,
+            Notice::Triggers(on) => self.entries.is_firing = on,
             Notice::Schedules(on) => self.fires_schedules = on,
             Notice::LiveEvents(on) => self.has_live_events = on,
-            Notice::Card(card) => self.card_changed(&card).await,
+            Notice::Card(card) => self.see(vec![Sighting::now(card)]).await,
             #[cfg(feature = "serve")]
             Notice::CheckBusy(card) => self.check_busy(card).await,
-            Notice::Files(paths) => {
-                paths.iter().for_each(|path| self.files.note(path));
-                self.gather(paths);
+            Notice::Files(paths) => self.note(paths),
+            Notice::Written(paths) => {
+                let cards = paths.iter().filter(|path| self.files.concerns_cards(path));
+                self.written_cards.extend(cards.cloned());
+                self.note(paths);
             }
             Notice::Problem(refusal) => self.emit(WatchEvent::Problem(refusal)).await,
             Notice::Stop => {}
         }
+    }
+
+    fn note(&mut self, paths: Vec<PathBuf>) {
+        paths.iter().for_each(|path| self.files.note(path));
+        self.gather(paths);
     }
 
     fn gather(&mut self, paths: Vec<PathBuf>) {
@@ -150,45 +170,31 @@ impl Session {
             self.emit(WatchEvent::Reloaded(self.project.reload())).await;
         }
         if paths.iter().any(|path| self.files.concerns_cards(path)) {
-            self.read_cards().await;
+            self.read_cards(&paths).await;
         }
         // A diagram may be among the files.
         self.project.runner().changed(&Context::project());
     }
 
-    async fn read_cards(&mut self) {
-        let (old, new) = (take(&mut self.cards), self.project.cards());
-        let old_by_file: HashMap<_, _> = old.iter().map(|card| (card.get("file"), card)).collect();
-        let new_files: HashSet<_> = new.iter().map(|card| card.get("file")).collect();
-        let removed: Vec<_> =
-            old.iter().filter(|card| !new_files.contains(&card.get("file"))).collect();
-        for card in new.iter().filter(|card| old_by_file.get(&card.get("file")) != Some(card)) {
-            // A card gets another identity with its first internal id or, lacking one, a new name.
-            let mut before = old_by_file.get(&card.get("file")).into_iter().chain(&removed);
-            let is_same = |old: &&Context| {
-                old.card_id() != card.card_id()
-                    && old.get("cardInternalId").is_none()
-                    && ["cardId", "state"].iter().all(|key| old.get(key) == card.get(key))
-            };
-            if before.any(is_same) {
-                self.triggers.seed(card);
-            }
-            self.card_changed(card).await;
+    async fn read_cards(&mut self, paths: &HashSet<PathBuf>) {
+        let sightings = self.cards.update(&self.project, paths.iter().map(PathBuf::as_path));
+        self.see(sightings).await;
+        let warnings = take(&mut self.cards.warnings);
+        self.report(warnings).await;
+        if take(&mut self.cards.has_changed) {
+            self.emit(WatchEvent::Cards(self.cards.all())).await;
         }
-        if old != new {
-            self.emit(WatchEvent::Cards(new.clone())).await;
-        }
-        self.cards = new;
     }
 
-    async fn card_changed(&mut self, card: &Context) {
-        self.project.runner().changed(card);
-        if !self.fires_triggers {
-            return self.triggers.seed(card);
-        }
-        match self.triggers.report(&self.project.catalog(), card, SystemTime::now()) {
-            Ok(requests) => requests.into_iter().for_each(|request| self.start(request, None)),
-            Err(refusal) => self.emit(WatchEvent::Problem(refusal)).await,
+    async fn see(&mut self, sightings: Vec<Sighting>) {
+        for sighting in sightings {
+            for entry in self.entries.report(&self.project, &sighting) {
+                let due = |request| Due::trigger(request, self.has_live_events);
+                match entry {
+                    Ok(requests) => self.due.extend(requests.into_iter().map(due)),
+                    Err(refusal) => self.emit(WatchEvent::Problem(refusal)).await,
+                }
+            }
         }
     }
 
@@ -212,23 +218,29 @@ impl Session {
 
     async fn tick(&mut self) {
         self.add_new_folders().await;
-        for card in self.cards.iter().chain(self.busy.values()).cloned().collect::<Vec<_>>() {
+        let held = self.project.state().held_cards();
+        let newly_held = held.iter().filter(|id| !self.busy.contains_key(*id));
+        let newly_held = newly_held.filter_map(|id| self.cards.with_id(id));
+        for card in newly_held.chain(self.busy.values()).cloned().collect::<Vec<_>>() {
             self.check_busy(card).await;
         }
-        if !self.fires_schedules {
-            return;
+        if self.fires_schedules {
+            self.claim_schedules().await;
         }
-        let claimed = self.project.schedules().claim_due();
-        let problem = claimed.as_ref().err().cloned();
-        if let Some(problem) = problem.clone().filter(|_| problem != self.schedule_problem) {
-            self.emit(WatchEvent::Problem(problem)).await;
-        }
-        self.schedule_problem = problem;
-        for due in claimed.unwrap_or_default() {
-            match due.request() {
-                Ok(request) => self.start(request, Some(due)),
-                Err(refusal) => self.emit(WatchEvent::Problem(refusal)).await,
+    }
+
+    async fn claim_schedules(&mut self) {
+        let problems = match self.project.schedules().claim_for_queue() {
+            Ok(claimed) => {
+                let due = |schedule| Due::schedule(self.claims.add(schedule), self.has_live_events);
+                self.due.extend(claimed.into_iter().map(due));
+                self.project.schedule_warnings()
             }
+            Err(refusal) => refusal.diagnostics,
+        };
+        if problems != self.schedule_problems {
+            self.schedule_problems.clone_from(&problems);
+            self.report(problems).await;
         }
     }
 }

@@ -25,7 +25,7 @@ use crate::machine::{Effect, Fact, Halt, Machine, StepId};
 use crate::plan::Site;
 use crate::prepare::{Prepared, lacks_worktree};
 use crate::queue::{Need, Seat, Ticket};
-use crate::watched::{Watched, race};
+use crate::watched::{Watched, pause, race};
 use crate::{Control, Event, JournalEntry, JournalWriter, Report, RunEnd, Runner, Status};
 
 pub(crate) struct Driver {
@@ -180,6 +180,8 @@ impl Driver {
         self.site.context = context.into();
         let warnings = run.warnings.lock().clone();
         events.announce(Event::Started { warnings }).await;
+        // The host hears of it before any step starts, and so can note that the run has begun.
+        pause().await;
         Ok(true)
     }
 

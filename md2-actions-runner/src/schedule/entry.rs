@@ -20,7 +20,7 @@ const MD2_KINDS: [&str; 6] = ["project", "card", "file", "folder", "diagram", "m
 /// The keys that only md² writes.
 const MD2_KEYS: [&str; 3] = ["failure", "conversationId", "accountId"];
 /// The keys of a request that md² would drop. It keeps `prompt`, with another meaning.
-const INPUT_KEYS: [&str; 9] = [
+pub(super) const INPUT_KEYS: [&str; 9] = [
     "args",
     "params",
     "agent",

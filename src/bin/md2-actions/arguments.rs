@@ -157,7 +157,7 @@ pub(crate) struct RunArgs {
 #[derive(Args)]
 #[command(next_help_heading = "For each record")]
 pub(crate) struct ForEachArgs {
-    /// Run once for each record of the JSON list in this file
+    /// Run once for each record in this file: a JSON list, JSON Lines, CSV or TSV
     #[arg(long, value_name = "FILE")]
     pub(crate) for_each: Option<PathBuf>,
     /// The dotted path of the list in that file
@@ -203,6 +203,9 @@ pub(crate) struct HistoryArgs {
     /// Only runs of this action
     #[arg(long, conflicts_with = "run")]
     pub(crate) action: Option<String>,
+    /// At most this many, newest first [default: 20 on a terminal, else all]
+    #[arg(long, value_name = "N", conflicts_with_all = ["run", "prune"])]
+    pub(crate) limit: Option<usize>,
     /// Delete the runs that are older than this, such as 30d, but for those that wait
     #[arg(long, value_name = "AGE", value_parser = humantime::parse_duration, conflicts_with_all = ["run", "action", "ContextArgs"])]
     pub(crate) prune: Option<Duration>,
@@ -214,7 +217,7 @@ pub(crate) struct HistoryArgs {
 pub(crate) enum ScheduleCommand {
     /// Schedule a run, which `watch` will start
     Add {
-        /// An ISO 8601 time, such as "2030-01-31 09:00". Without an offset it is local
+        /// A time such as "2030-01-31 9:00". It is local, unless UTC, +01:00 or Europe/Paris follows
         #[arg(long, value_name = "TIME")]
         at: String,
         #[command(flatten)]

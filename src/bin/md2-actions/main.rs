@@ -43,9 +43,15 @@ fn main() -> ExitCode {
         error.exit()
     });
     let json = cli.json;
-    let exit = commands::execute(cli).unwrap_or_else(|refusal| {
+    let mut exit = commands::execute(cli).unwrap_or_else(|refusal| {
         view::refusal(&refusal, json);
         Exit::Refused
     });
+    if let Some(error) = view::LOST_OUTPUT.get() {
+        view::refusal(&Refusal::new(Code::Io, format!("stdout cannot be written: {error}")), false);
+        if exit == Exit::Success {
+            exit = Exit::Failure;
+        }
+    }
     ExitCode::from(exit as u8)
 }

@@ -1,55 +1,26 @@
 //! `run --for-each`.
 
 use std::collections::BTreeMap;
-use std::future::ready;
-use std::path::Path;
 
 use futures::StreamExt;
-use md2_actions::{
-    Code, Diagnostic, Event, ForEach, Project, RecordEvent, Refusal, Request, Status,
-};
+use md2_actions::{Event, ForEach, Project, RecordEvent, Request, Status};
 use serde_json::json;
 
-use super::stopping::{Signals, drive};
-use super::{Outcome, io_refusal};
-use crate::arguments::ForEachArgs;
+use super::Outcome;
+use super::stopping::{BACKLOG, Signals, drive};
 use crate::view::{self, BatchView};
-
-pub(super) fn records(
-    project: &Project,
-    file: &Path,
-    args: &ForEachArgs,
-) -> Result<ForEach, Refusal> {
-    let read = || {
-        let bytes =
-            std::fs::read(project.root().join(file)).map_err(io_refusal("cannot be read"))?;
-        let (text, _, false) = encoding_rs::UTF_8.decode(&bytes) else {
-            return Err(Refusal::new(Code::Encoding, "its encoding is not UTF-8"));
-        };
-        let data = serde_json::from_str(&text)
-            .map_err(|error| Diagnostic::error(Code::Syntax, format!("not valid JSON: {error}")))?;
-        ForEach::at_path(&data, args.list_path.as_deref().unwrap_or_default())
-    };
-    let each = read().map_err(|it: Refusal| {
-        it.diagnostics.into_iter().map(|it| it.in_file(file.to_string_lossy())).collect::<Vec<_>>()
-    })?;
-    Ok(each
-        .start(args.start.unwrap_or(0))
-        .stop_on_failure(args.stop_on_failure)
-        .jobs(args.jobs.map_or(1, Into::into))
-        .one_conversation(args.one_conversation))
-}
 
 pub(super) async fn for_each(
     project: &Project,
     request: Request,
     each: ForEach,
+    is_parallel: bool,
     signals: Signals,
     json: bool,
 ) -> Outcome {
     let (catalog, count) = (project.catalog(), each.records().len());
     catalog.find(&request.action)?;
-    let batch = project.runner().for_each(&catalog, request, each);
+    let mut batch = project.runner().for_each(&catalog, request, each);
     let (control, mut runs, mut status) = (batch.control(), BTreeMap::new(), Status::Completed);
     let mut note = |record: RecordEvent| {
         let ended = match record.event {
@@ -70,11 +41,19 @@ pub(super) async fn for_each(
     };
     let watched = control.clone();
     drive(
-        batch.filter_map(|record| ready(note(record))),
+        // To wait for a reader would stall the timeouts of the other records.
+        (!is_parallel).then_some(BACKLOG),
+        async |screen| {
+            while let Some(record) = batch.next().await {
+                if let Some(ended) = note(record) {
+                    let _ = screen.send(ended).await;
+                }
+            }
+        },
         signals,
         || control.cancel(),
         move |records| {
-            let mut view = BatchView::new(count, json);
+            let mut view = BatchView::new(catalog, count, json);
             records.for_each(|(index, ended)| view.record_ended(index, ended.as_deref()));
             if !json {
                 view.conclude(watched.is_cancelled());

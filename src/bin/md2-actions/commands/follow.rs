@@ -1,18 +1,22 @@
 //! Shows a run as it goes, and passes on what the person says.
 
-use std::future::ready;
 use std::io::IsTerminal;
+use std::time::Duration;
 
+use async_channel::Sender;
 use futures::StreamExt;
 use md2_actions::flow::LiveEvent;
-use md2_actions::{Event, Refusal, Report, Run, Status};
+use md2_actions::{Context, Event, Project, Refusal, Report, Run, Status};
 use serde_json::json;
 
 use super::Outcome;
 use super::desk::Desk;
-use super::stopping::{Signals, drive};
+use super::stopping::{BACKLOG, Signals, drive};
 use crate::Exit;
 use crate::view::{self, RunStyle, RunView};
+
+/// How often a live session looks whether its card or diagram is done.
+const LOOK: Duration = Duration::from_millis(500);
 
 /// Whether someone is there to answer a flow's questions.
 pub(super) fn can_ask() -> bool {
@@ -20,6 +24,7 @@ pub(super) fn can_ask() -> bool {
 }
 
 pub(super) async fn follow(
+    project: &Project,
     start: impl Future<Output = Result<Run, Refusal>>,
     style: RunStyle,
     mut signals: Signals,
@@ -35,15 +40,24 @@ pub(super) async fn follow(
         control.postpone_questions();
     }
     let (mut exit, mut unshown) = (Exit::Failure, None);
-    let events = run.live_events().filter_map(|live| {
-        if let Event::RunEnded { report, .. } = &live.event {
-            exit = report.status.into();
+    let feed = async |screen: &Sender<LiveEvent>| {
+        let mut events = run.live_events();
+        while let Some(live) = events.next().await {
+            if let Event::RunEnded { report, .. } = &live.event {
+                exit = report.status.into();
+            }
+            match live.event {
+                Event::RunEnded { report, .. } if json => unshown = Some(report),
+                _ if json && !Desk::minds(&live.event) => {}
+                // Timeouts hold while nobody reads the output.
+                _ => tokio::select! {
+                    biased;
+                    _ = screen.send(live) => {}
+                    never = events.tend() => match never {},
+                },
+            }
         }
-        ready(match live.event {
-            Event::RunEnded { report, .. } if json => unshown.replace(report).and(None),
-            _ => (!json || Desk::minds(&live.event)).then_some(live),
-        })
-    });
+    };
     let attend = move |events: &mut dyn Iterator<Item = LiveEvent>| {
         let mut view = (!json).then(|| RunView::new(style, true));
         for live in events {
@@ -56,7 +70,17 @@ pub(super) async fn follow(
             }
         }
     };
-    drive(events, signals, || control.cancel(), attend).await;
+    // No watcher reports changes here.
+    let look_for_changes = async {
+        loop {
+            tokio::time::sleep(LOOK).await;
+            project.runner().changed(&Context::project());
+        }
+    };
+    tokio::select! {
+        () = drive(Some(BACKLOG), feed, signals, || control.cancel(), attend) => {}
+        () = look_for_changes => {}
+    }
     Ok(unshown.map_or(exit, |report| conclude(&report, json)))
 }
 

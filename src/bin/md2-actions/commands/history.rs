@@ -1,14 +1,19 @@
 //! `history` and `schedule`: runs that were, and runs to come.
 
+use std::collections::BTreeMap;
+use std::io::{IsTerminal, stdout};
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use md2_actions::{HistoryQuery, Project, RunRecord, Schedule, Status};
+use md2_actions::{Catalog, HistoryQuery, Project, RunRecord, Schedule, Status};
 use serde_json::json;
 
 use super::Outcome;
 use crate::Exit;
 use crate::arguments::{ContextArgs, HistoryArgs, ScheduleCommand};
-use crate::view::{self, BOLD, DIM, clean_lines, count, paint};
+use crate::view::{self, BOLD, DIM, clean_lines, count, paint, with_labels};
+
+/// How many runs a terminal gets without `--limit`.
+const SCREENFUL: usize = 20;
 
 pub(super) fn history(project: &Project, args: HistoryArgs, json: bool) -> Outcome {
     if let Some(age) = args.prune {
@@ -28,7 +33,7 @@ pub(super) fn history(project: &Project, args: HistoryArgs, json: bool) -> Outco
             object["action"] = record.start.request.action.into();
             view::json(&object);
         } else {
-            show_record(&record);
+            show_record(&project.catalog(), &record);
         }
         return Ok(Exit::Success);
     }
@@ -40,27 +45,37 @@ pub(super) fn history(project: &Project, args: HistoryArgs, json: bool) -> Outco
     if let Some(name) = args.action {
         query = query.action(name);
     }
-    let runs = project.history(&query)?;
+    let screenful = (args.limit.is_none() && !json && stdout().is_terminal()).then_some(SCREENFUL);
+    let query = args.limit.or(screenful).into_iter().fold(query, HistoryQuery::limit);
+    let (runs, catalog) = (project.history(&query)?, project.catalog());
     if json {
-        view::json(&json!({ "runs": runs }));
-    } else {
-        view::table(runs.into_iter().map(|run| {
-            [run.run_id, run.action, run.status.to_string(), run.context.paths().join(", ")]
-        }));
+        view::json(&BTreeMap::from([("runs", runs)]));
+        return Ok(Exit::Success);
+    }
+    let may_have_more = screenful == Some(runs.len());
+    view::table(runs.into_iter().map(|run| {
+        let action = with_labels(&catalog, &run.action);
+        [run.run_id, action, run.status.to_string(), run.context.paths().join(", ")]
+    }));
+    if may_have_more {
+        view::note(&paint(
+            DIM,
+            &format!("These are the newest {SCREENFUL}; `--limit` shows more."),
+        ));
     }
     Ok(Exit::Success)
 }
 
-fn show_record(record: &RunRecord) {
+fn show_record(catalog: &Catalog, record: &RunRecord) {
     let start = &record.start;
     view::line(&format!(
         "{} {}, started {}",
-        paint(BOLD, &start.request.action),
+        paint(BOLD, &with_labels(catalog, &start.request.action)),
         record.status,
         start.started_at
     ));
     for step in &record.steps {
-        view::line(&view::step_line(&step.action, step));
+        view::line(&with_labels(catalog, &view::step_line(&step.action, step)));
         match &step.conversation {
             Some(conversation) => conversation.turns.iter().for_each(|turn| {
                 turn.user.lines().for_each(|line| view::line(&paint(DIM, &format!("> {line}"))));
@@ -78,7 +93,7 @@ fn show_record(record: &RunRecord) {
     }
     // A flow can fail with no failed step, by its timeout or its output.
     if let Some(error) = record.error.as_ref().filter(|_| record.start.version() > 1) {
-        view::line(&view::clean(error));
+        view::line(&with_labels(catalog, &view::clean(error)));
     }
 }
 
@@ -89,10 +104,17 @@ pub(super) async fn schedule(project: &Project, command: ScheduleCommand, json: 
             (vec![schedules.add(&project.catalog(), request.resolve(project)?, &at).await?], false)
         }
         ScheduleCommand::Cancel { id } => (vec![schedules.cancel(&id)?], false),
-        ScheduleCommand::List => (schedules.list()?, true),
+        ScheduleCommand::List => {
+            schedules
+                .warnings()?
+                .iter()
+                .for_each(|it| view::note(view::diagnostic(it, None).trim_end()));
+            (schedules.list()?, true)
+        }
     };
     let row = |it: &Schedule| {
-        [it.id.clone(), it.action_id.clone(), it.timestamp().into(), it.status.to_string()]
+        let action = with_labels(&project.catalog(), &it.action_id);
+        [it.id.clone(), action, it.timestamp().into(), it.status.to_string()]
     };
     match (json, is_list) {
         (true, true) => view::json(&json!({ "schedules": shown })),

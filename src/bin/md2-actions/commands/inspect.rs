@@ -18,7 +18,10 @@ pub(super) fn check(
 ) -> Outcome {
     let (catalog, mut diagnostics) =
         match Project::builder(root).host(|host| host.portable(portable)).open() {
-            Ok(project) => (Some(project.catalog()), project.catalog().diagnostics().to_vec()),
+            Ok(project) => (
+                Some(project.catalog()),
+                [project.catalog().diagnostics(), &project.warnings()].concat(),
+            ),
             Err(refusal) if refusal.has(Code::NotFound) => return Err(refusal),
             Err(refusal) => (None, refusal.diagnostics),
         };

@@ -8,6 +8,7 @@ mod follow;
 mod history;
 mod init;
 mod inspect;
+mod lists;
 mod request;
 mod root;
 mod run;
@@ -30,6 +31,9 @@ pub(crate) fn execute(Cli { root, json, mut command }: Cli) -> Outcome {
     if let Some(warning) = no_project.as_ref().filter(|_| !matches!(command, Command::Check { .. }))
     {
         view::note(view::diagnostic(warning, None).trim_end());
+    }
+    if matches!(command, Command::Watch | Command::Serve) {
+        watch::raise_open_file_limit();
     }
     let open = || Project::open(&root);
     match command {

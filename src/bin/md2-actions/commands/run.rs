@@ -6,8 +6,9 @@ use md2_actions::flow::Answer;
 use md2_actions::{Code, ForEach, Form, Project, Refusal, Request, RunError};
 use serde_json::json;
 
-use super::batch::{for_each, records};
+use super::batch::for_each;
 use super::follow::{conclude, follow, stopped_early};
+use super::lists::records;
 use super::stopping::signals;
 use super::{Outcome, ask};
 use crate::Exit;
@@ -42,27 +43,28 @@ pub(super) async fn run(project: &Project, args: RunArgs, json: bool) -> Outcome
         }
     }
     if let Some(each) = each {
-        return for_each(project, request, each, signals, json).await;
+        let is_parallel = args.each.jobs.is_some_and(|jobs| jobs.get() > 1);
+        return for_each(project, request, each, is_parallel, signals, json).await;
     }
     let style = if json { RunStyle::default() } else { RunStyle::of(&catalog, &request.action) };
-    follow(project.start(request.interactive(true)), style, signals, json).await
+    follow(project, project.start(request.interactive(true)), style, signals, json).await
 }
 
 pub(super) async fn resume(project: &Project, run_id: &str, json: bool) -> Outcome {
     let (catalog, style) = (project.catalog(), style_of_run(project, run_id, json));
-    follow(project.runner().resume(&catalog, run_id, true), style, signals()?, json).await
+    follow(project, project.runner().resume(&catalog, run_id, true), style, signals()?, json).await
 }
 
 pub(super) async fn answer(project: &Project, args: AnswerArgs, json: bool) -> Outcome {
     let (catalog, style) = (project.catalog(), style_of_run(project, &args.run, json));
     let answer = Answer::new(args.yes).with_text(args.text.unwrap_or_default());
     let run = project.runner().answer(&catalog, &args.run, args.question.as_deref(), answer, true);
-    follow(run, style, signals()?, json).await
+    follow(project, run, style, signals()?, json).await
 }
 
 pub(super) async fn cancel(project: &Project, run_id: &str, json: bool) -> Outcome {
     let (catalog, style) = (project.catalog(), style_of_run(project, run_id, json));
-    follow(project.runner().cancel(&catalog, run_id), style, signals()?, json).await
+    follow(project, project.runner().cancel(&catalog, run_id), style, signals()?, json).await
 }
 
 fn style_of_run(project: &Project, run_id: &str, json: bool) -> RunStyle {
@@ -87,7 +89,7 @@ async fn dry_run(
     if json {
         view::json(&json!({ "steps": steps }))
     } else {
-        view::dry_run(&steps)
+        view::dry_run(&project.catalog(), &steps)
     }
     Ok(Exit::Success)
 }

@@ -2,17 +2,18 @@
 
 use std::time::Duration;
 
+use async_channel::Sender;
 use futures::future::select;
 use futures::stream::{self, BoxStream};
-use futures::{FutureExt, Stream, StreamExt};
+use futures::{FutureExt, StreamExt};
 use md2_actions::Refusal;
 
 use super::io_refusal;
 
 /// How many events may wait to be shown before the run waits too.
-const BACKLOG: usize = 32;
-/// After a signal, output that nobody has read for this long is given up.
-const PATIENCE: Duration = Duration::from_secs(1);
+pub(super) const BACKLOG: usize = 32;
+/// Output that nobody has read for this long counts as stuck.
+pub(super) const PATIENCE: Duration = Duration::from_secs(1);
 
 /// One item for each request to stop. It never ends.
 pub(super) type Signals = BoxStream<'static, ()>;
@@ -50,21 +51,23 @@ fn ignores_hangup() -> bool {
     }
 }
 
-/// Reads `events` to their end, and calls `cancel` for each signal.
+/// Has `feed` send events to their end, and calls `cancel` for each signal.
 ///
 /// `show` gets them on a thread of its own, so that a full pipe does not keep a signal waiting.
+/// Sending waits while `backlog` events are not shown yet.
 pub(super) async fn drive<T: Send + 'static>(
-    events: impl Stream<Item = T>,
+    backlog: Option<usize>,
+    feed: impl AsyncFnOnce(&Sender<T>),
     mut signals: Signals,
     cancel: impl Fn(),
     show: impl FnOnce(&mut dyn Iterator<Item = T>) + Send + 'static,
 ) {
-    let (sender, receiver) = async_channel::bounded(BACKLOG);
+    let (sender, receiver) = backlog.map_or_else(async_channel::unbounded, async_channel::bounded);
     let shown = tokio::task::spawn_blocking(move || {
         show(&mut std::iter::from_fn(|| receiver.recv_blocking().ok()))
     });
     let passed_on = async {
-        events.for_each(async |event| drop(sender.send(event).await)).await;
+        feed(&sender).await;
         sender.close();
     };
     let given_up = async {

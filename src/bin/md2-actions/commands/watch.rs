@@ -4,16 +4,36 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::time::Duration;
 
+use async_channel::Sender;
 use futures::{FutureExt, StreamExt};
-use md2_actions::{Catalog, Cause, Event, Project, WatchEvent};
+use md2_actions::{Catalog, Cause, Event, Project, WatchEvent, Watcher};
 
-use super::stopping::{drive, signals};
+use super::stopping::{BACKLOG, PATIENCE, drive, signals};
 use super::{Outcome, io_refusal};
 use crate::Exit;
-use crate::view::{self, BOLD, RunStyle, RunView, paint};
+use crate::view::{self, BOLD, RunStyle, RunView, count, paint, with_labels};
 
 /// How long the server goes on after a second signal.
 const LAST_CHANCE: Duration = Duration::from_secs(5);
+
+/// An event, after the number of those before it that nobody read.
+type Shown = (usize, WatchEvent);
+
+/// The usual soft limit of 256 or 1,024 would have runs queue that could all be under way.
+pub(super) fn raise_open_file_limit() {
+    #[cfg(unix)]
+    {
+        use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+
+        /// The most that every macOS grants.
+        const WANTED: u64 = 10_240;
+        let limit = getrlimit(Resource::Nofile);
+        let current = Some(limit.maximum.map_or(WANTED, |hard| hard.min(WANTED)));
+        if limit.current.is_some() && limit.current < current {
+            let _ = setrlimit(Resource::Nofile, Rlimit { current, ..limit });
+        }
+    }
+}
 
 pub(super) async fn watch(project: &Project) -> Outcome {
     let (signals, watcher) = (signals()?, project.watch()?);
@@ -22,13 +42,33 @@ pub(super) async fn watch(project: &Project) -> Outcome {
     show_errors(&project.catalog());
     view::note(&format!("watching {}", view::clean(&project.root().to_string_lossy())));
     let project = project.clone();
-    drive(watcher, signals, || control.stop(), move |events| show(&project, events)).await;
+    let feed = async |screen: &Sender<Shown>| pass_on(watcher, screen).await;
+    drive(Some(BACKLOG), feed, signals, || control.stop(), move |events| show(&project, events))
+        .await;
     Ok(Exit::Cancelled)
 }
 
-fn show(project: &Project, events: &mut dyn Iterator<Item = WatchEvent>) {
+/// While the output is stuck, events are left out, so that triggers and schedules go on.
+async fn pass_on(mut watcher: Watcher, screen: &Sender<Shown>) {
+    let mut skipped = 0;
+    while let Some(event) = watcher.next().await {
+        let is_sent = match skipped {
+            0 => tokio::time::timeout(PATIENCE, screen.send((0, event))).await.is_ok(),
+            _ => screen.try_send((skipped, event)).is_ok(),
+        };
+        skipped = if is_sent { 0 } else { skipped + 1 };
+    }
+}
+
+fn show(project: &Project, events: &mut dyn Iterator<Item = Shown>) {
     let mut views = HashMap::new();
-    for event in events {
+    for (skipped, event) in events {
+        if skipped > 0 {
+            let skipped = count(skipped, "event");
+            view::note(&format!(
+                "nobody read the output, so it lacks {skipped}; `history` has the runs"
+            ));
+        }
         match event {
             WatchEvent::Reloaded(catalog) => {
                 view::note("reloaded the definitions");
@@ -37,10 +77,15 @@ fn show(project: &Project, events: &mut dyn Iterator<Item = WatchEvent>) {
             WatchEvent::Problem(refusal) => view::refusal(&refusal, false),
             WatchEvent::Started { run_id, action, context, cause, .. } => {
                 let why = if cause == Cause::Schedule { "scheduled" } else { "triggered" };
-                let line = format!("{why}: {action} {}", context.paths().join(", "));
-                view::note(&paint(BOLD, line.trim_end()));
-                views
-                    .insert(run_id, RunView::new(RunStyle::of(&project.catalog(), &action), false));
+                let (catalog, paths) = (project.catalog(), context.paths().join(", "));
+                let name = with_labels(&catalog, &action);
+                view::note(&paint(BOLD, format!("{why}: {name} {paths}").trim_end()));
+                let style = RunStyle::of(&catalog, &action).about(if paths.is_empty() {
+                    &name
+                } else {
+                    &paths
+                });
+                views.insert(run_id, RunView::new(style, false));
             }
             WatchEvent::Run { run_id, step, event, .. } => {
                 if let Some(view) = views.get_mut(&run_id) {
@@ -74,7 +119,7 @@ pub(super) async fn serve(root: &Path) -> Outcome {
     };
     tokio::select! {
         served = md2_actions::serve::serve(|| Project::builder(root), input, output, stop) => {
-            served.map(|()| Exit::Success).map_err(io_refusal("stdin"))
+            served.map(|()| Exit::Success).map_err(io_refusal("the connection to the client"))
         }
         () = insisted => Ok(Exit::Cancelled),
     }

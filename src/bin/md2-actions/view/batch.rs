@@ -1,24 +1,29 @@
 //! The runs of a for-each.
 
+use std::collections::HashSet;
 use std::io::{IsTerminal, stdout};
 
 use indicatif::ProgressBar;
-use md2_actions::{Refusal, Report, Status};
+use md2_actions::{Catalog, Refusal, Report, Status};
 
 use super::progress::{is_live_terminal, ticking};
 use super::{
-    GREEN, RED, YELLOW, clean_lines, count, note, open_questions, output_text, paint, raw,
+    GREEN, RED, YELLOW, clean_lines, count, diagnostic, note, open_questions, output_text, paint,
+    raw, with_labels,
 };
 
 /// Shows the runs of a for-each: each one's output when it ends, above a progress bar.
 pub(crate) struct BatchView {
+    catalog: Catalog,
     bar: ProgressBar,
     failures: usize,
     has_waiting: bool,
+    /// Most warnings are the same for every record.
+    warned: HashSet<String>,
 }
 
 impl BatchView {
-    pub(crate) fn new(records: usize, is_silent: bool) -> Self {
+    pub(crate) fn new(catalog: Catalog, records: usize, is_silent: bool) -> Self {
         let bar = match !is_silent && is_live_terminal() {
             true => ticking(
                 ProgressBar::new(records as u64),
@@ -26,7 +31,7 @@ impl BatchView {
             ),
             false => ProgressBar::hidden(),
         };
-        Self { bar, failures: 0, has_waiting: false }
+        Self { catalog, bar, failures: 0, has_waiting: false, warned: HashSet::new() }
     }
 
     pub(crate) fn record_ended(&mut self, index: usize, ended: Result<&Report, &Refusal>) {
@@ -46,13 +51,21 @@ impl BatchView {
                 let text = format!("{}\n", output_text(output).trim_end_matches('\n'));
                 raw(&if stdout().is_terminal() { clean_lines(&text) } else { text });
             }
+            let warnings = ended.iter().flat_map(|report| &report.warnings);
+            for warning in warnings.filter(|it| self.warned.insert(it.message.clone())) {
+                note(diagnostic(warning, None).trim_end());
+            }
             note(&match failure {
                 None if let Some(report) = waiting => {
                     let questions = open_questions(&report.run_id, &report.questions);
                     format!("{} record {index} waits\n{questions}", paint(YELLOW, "■"))
                 }
                 None => format!("{} record {index}", paint(GREEN, "✓")),
-                Some(why) => format!("{} record {index} {}", paint(RED, "✗"), paint(RED, &why)),
+                Some(why) => format!(
+                    "{} record {index} {}",
+                    paint(RED, "✗"),
+                    paint(RED, &with_labels(&self.catalog, &why))
+                ),
             });
         });
     }

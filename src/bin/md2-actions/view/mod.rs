@@ -2,13 +2,14 @@
 
 mod batch;
 mod diagnostics;
+mod labels;
 mod outline;
 mod progress;
 mod reports;
 mod runs;
 
-use std::io::{BufWriter, Write};
-use std::sync::LazyLock;
+use std::io::{self, BufWriter, Write};
+use std::sync::{LazyLock, OnceLock};
 
 use annotate_snippets::renderer::{AnsiColor, Style};
 use anstream::ColorChoice;
@@ -18,6 +19,7 @@ use serde_json::Value;
 
 pub(crate) use batch::BatchView;
 pub(crate) use diagnostics::{diagnostic, refusal, refusal_json};
+pub(crate) use labels::with_labels;
 pub(crate) use outline::{flowchart, tree_line};
 pub(crate) use reports::{conclusion, dry_run, open_questions, step_line};
 pub(crate) use runs::{RunStyle, RunView};
@@ -31,6 +33,15 @@ const YELLOW: Style = AnsiColor::Yellow.on_default();
 /// Whether stderr gets colours.
 static HAS_COLOUR: LazyLock<bool> =
     LazyLock::new(|| anstream::stderr().current_choice() != ColorChoice::Never);
+
+/// The first error in writing to stdout, other than that nobody reads it any more.
+pub(crate) static LOST_OUTPUT: OnceLock<io::Error> = OnceLock::new();
+
+fn check_written(written: io::Result<()>) {
+    if let Some(error) = written.err().filter(|error| error.kind() != io::ErrorKind::BrokenPipe) {
+        let _ = LOST_OUTPUT.set(error);
+    }
+}
 
 /// Makes text from a file or a program safe for one line of a terminal.
 pub(crate) fn clean(text: &str) -> String {
@@ -70,7 +81,7 @@ pub(crate) fn output_text(output: &Value) -> String {
 
 /// Writes a line of the command's result.
 pub(crate) fn line(text: &str) {
-    let _ = writeln!(anstream::stdout(), "{text}");
+    check_written(writeln!(anstream::stdout(), "{text}"));
 }
 
 /// Writes a line about the command's progress.
@@ -86,12 +97,13 @@ pub(crate) fn note(text: &str) {
 /// Writes text to stdout as it is.
 pub(crate) fn raw(text: &str) {
     let mut stdout = std::io::stdout().lock();
-    let _ = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush());
+    check_written(stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()));
 }
 
 pub(crate) fn json(value: &impl Serialize) {
     let mut stdout = BufWriter::new(std::io::stdout().lock());
-    let _ = serde_json::to_writer(&mut stdout, value).map(|()| writeln!(stdout));
+    let written = serde_json::to_writer(&mut stdout, value).map_err(io::Error::from);
+    check_written(written.and_then(|()| writeln!(stdout)).and_then(|()| stdout.flush()));
 }
 
 /// Writes rows in columns, with the first in bold.

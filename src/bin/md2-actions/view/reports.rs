@@ -1,9 +1,9 @@
 //! Steps and runs that have ended, or are only planned.
 
 use md2_actions::flow::Question;
-use md2_actions::{Phase, PlannedStep, Report, Status, StepReport, StepStatus};
+use md2_actions::{Catalog, Phase, PlannedStep, Report, Status, StepReport, StepStatus};
 
-use super::{BOLD, DIM, GREEN, RED, YELLOW, clean, clean_lines, count, line, paint};
+use super::{BOLD, DIM, GREEN, RED, YELLOW, clean, clean_lines, count, line, paint, with_labels};
 
 /// A step's name, with its item.
 pub(super) fn with_item(name: &str, item: Option<usize>) -> String {
@@ -63,13 +63,17 @@ pub(crate) fn open_questions(run_id: &str, questions: &[Question]) -> String {
     questions.iter().map(show).collect::<Vec<_>>().join("\n")
 }
 
-pub(crate) fn dry_run(steps: &[PlannedStep]) {
+pub(crate) fn dry_run(catalog: &Catalog, steps: &[PlannedStep]) {
     for step in steps {
         let mut facts = format!("{} {}", step.phase, step.kind);
         facts.extend(step.conditional.then_some(", conditional"));
         facts.extend(step.each.iter().map(|items| format!(", for each of {items}")));
         facts.extend(step.cwd.iter().map(|folder| format!(", in {folder}")));
-        line(&format!("{} {}", paint(BOLD, &step.action), paint(DIM, &format!("({facts})"))));
+        line(&format!(
+            "{} {}",
+            paint(BOLD, &with_labels(catalog, &step.action)),
+            paint(DIM, &format!("({facts})"))
+        ));
         for (name, value) in &step.env {
             line(&paint(DIM, &format!("    {name}={value}")));
         }

@@ -10,15 +10,20 @@ use md2_actions::{
 
 use super::progress::{Spinners, is_live_terminal};
 use super::reports::{conclusion, place, step_line, with_item};
-use super::{BOLD, DIM, YELLOW, clean, clean_lines, diagnostic, note, output_text, paint, raw};
+use super::{
+    BOLD, DIM, YELLOW, clean, clean_lines, diagnostic, note, output_text, paint, raw, with_labels,
+};
 
 const MAX_DETAIL_BYTES: usize = 120;
 /// A longer line of a branch is shown in parts.
 const MAX_LINE_BYTES: usize = 64 << 10;
 
 /// What an action's definition means for how its runs are shown.
-#[derive(Clone, Copy, Default)]
+#[derive(Default)]
 pub(crate) struct RunStyle {
+    catalog: Option<Catalog>,
+    /// What each line begins with, where several runs mix theirs.
+    subject: String,
     /// Whether steps can mix their output, so that each line names its step.
     has_branches: bool,
     /// Whether the run's output is no step's.
@@ -30,9 +35,20 @@ impl RunStyle {
         let parts = Outline::new(catalog, action).map(|outline| outline.parts).unwrap_or_default();
         let body = parts.first().and_then(|root| Some(&root.action.as_ref()?.body));
         Self {
+            catalog: Some(catalog.clone()),
+            subject: String::new(),
             has_branches: parts.iter().any(|part| part.is_parallel || part.each.is_some()),
             has_returns: matches!(body, Some(Body::Flow(flow)) if flow.returns().is_some()),
         }
+    }
+
+    /// Has each line say what the run is about.
+    pub(crate) fn about(self, subject: &str) -> Self {
+        Self { subject: format!("{}: ", clean(subject)), ..self }
+    }
+
+    fn with_labels(&self, text: &str) -> String {
+        self.catalog.as_ref().map_or_else(|| text.into(), |catalog| with_labels(catalog, text))
     }
 }
 
@@ -50,7 +66,7 @@ pub(crate) struct RunView {
 
 struct Running {
     label: String,
-    /// What its lines begin with, in a run with branches.
+    /// What its lines begin with after the subject, in a run with branches.
     prefix: String,
     kind: Kind,
     has_streamed: bool,
@@ -82,7 +98,7 @@ impl RunView {
     pub(crate) fn show(&mut self, step: Option<&str>, event: &Event) {
         let step = step.unwrap_or_default();
         match event {
-            Event::Queued => self.say(&paint(YELLOW, "waiting for another run on this card")),
+            Event::Queued => self.say(&paint(YELLOW, "waiting for another run to end")),
             Event::Started { warnings, .. } => self.warn(warnings),
             Event::StepStarted { action, label, item, kind, phase, attempt, .. } => {
                 let title = with_item(label, *item);
@@ -96,7 +112,13 @@ impl RunView {
                 }
                 let running = Running {
                     label: label.clone(),
-                    prefix: format!("{} | ", clean(&with_item(action, *item))),
+                    prefix: match self.style.has_branches {
+                        true => format!(
+                            "{} | ",
+                            clean(&with_item(&self.style.with_labels(action), *item))
+                        ),
+                        false => String::new(),
+                    },
                     kind: *kind,
                     has_streamed: false,
                     unfinished: Default::default(),
@@ -152,7 +174,8 @@ impl RunView {
         if self.style.has_returns && report.status == Status::Completed {
             let break_first = if self.open_line == Some(Channel::Stdout) { "\n" } else { "" };
             let text = output_text(&report.output);
-            self.write(Channel::Answer, &format!("{break_first}{}\n", text.trim_end_matches('\n')));
+            let text = self.with_subject(text.trim_end_matches('\n'));
+            self.write(Channel::Answer, &format!("{break_first}{text}\n"));
         }
         self.warn(&report.warnings);
         self.say(&conclusion(report));
@@ -178,7 +201,7 @@ impl RunView {
     fn echo(&mut self, step: &str, channel: Channel, text: &str) {
         let Some(running) = self.running.get_mut(step) else { return };
         running.has_streamed |= channel != Channel::Stderr || running.kind == Kind::Command;
-        if !self.style.has_branches {
+        if !self.style.has_branches && self.style.subject.is_empty() {
             return self.write(channel, text);
         }
         let (unfinished, mut lines) =
@@ -187,6 +210,7 @@ impl RunView {
             *unfinished += piece;
             if piece.ends_with('\n') || unfinished.len() > MAX_LINE_BYTES {
                 lines.extend([
+                    &self.style.subject,
                     &running.prefix,
                     unfinished.strip_suffix('\n').unwrap_or(unfinished),
                     "\n",
@@ -227,7 +251,13 @@ impl RunView {
         });
     }
 
+    fn with_subject(&self, text: &str) -> String {
+        let subject = &self.style.subject;
+        format!("{subject}{}", text.replace('\n', &format!("\n{subject}")))
+    }
+
     fn say(&mut self, text: &str) {
+        let text = self.with_subject(&self.style.with_labels(text));
         let shares_line = self
             .open_line
             .take()

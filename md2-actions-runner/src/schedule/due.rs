@@ -1,0 +1,176 @@
+//! From a schedule that falls due to the end of its run.
+
+use std::fmt;
+
+use md2_actions_core::{Code, Refusal};
+use serde_json::{Value, json};
+
+use super::file::{Found, schedules_in};
+use super::{Schedule, ScheduleStatus, Schedules, entry};
+use crate::queue::Ticket;
+use crate::{Request, Status};
+
+/// A schedule that this process has claimed. If it is dropped unfinished, it ends as failed.
+#[must_use = "a claimed schedule never fires again"]
+pub struct DueSchedule {
+    schedule: Schedule,
+    key: String,
+    schedules: Schedules,
+    /// Tells other processes that the run's process is alive.
+    _ticket: Ticket,
+}
+
+enum Change {
+    Claim,
+    Mark(ScheduleStatus),
+}
+
+pub(super) fn lock_name(schedule: &Schedule) -> String {
+    format!("schedule:{}", schedule.id)
+}
+
+impl Schedules {
+    /// Claims what is due by the wall clock, and marks as failed what was running in a dead process.
+    ///
+    /// Call it every second or so: one long timer would not notice a laptop's sleep.
+    ///
+    /// # Errors
+    /// If the file cannot be read or updated, or does not parse.
+    pub fn claim_due(&self) -> Result<Vec<DueSchedule>, Refusal> {
+        let claimed = self.bring_up_to_date(true)?;
+        claimed.iter().try_for_each(DueSchedule::begin)?;
+        Ok(claimed)
+    }
+
+    /// The same, but one that is dropped before its [`begin`](DueSchedule::begin) is pending again.
+    #[doc(hidden)]
+    pub fn claim_for_queue(&self) -> Result<Vec<DueSchedule>, Refusal> {
+        let claimed = self.bring_up_to_date(true)?;
+        claimed.iter().try_for_each(|due| due.remember(ScheduleStatus::Pending))?;
+        Ok(claimed)
+    }
+
+    /// Writes to the file what has become of the schedules that were claimed.
+    #[doc(hidden)]
+    pub fn settle(&self) -> Result<(), Refusal> {
+        self.bring_up_to_date(false).map(drop)
+    }
+
+    fn change_for(&self, found: &Found, may_claim: bool) -> Option<Change> {
+        let is_running = found.schedule.status == ScheduleStatus::Running;
+        let is_open = is_running || found.schedule.status == ScheduleStatus::Pending;
+        let is_wanted = is_open && may_claim && self.is_due(&found.schedule);
+        if !is_running && !is_wanted {
+            return None;
+        }
+        match self.real_status(found).unwrap_or(ScheduleStatus::Failed) {
+            ScheduleStatus::Pending if is_wanted => Some(Change::Claim),
+            ScheduleStatus::Running => None,
+            // A file that git has put back stays as it is, or `git stash pop` would be refused.
+            status => is_running.then_some(Change::Mark(status)),
+        }
+    }
+
+    fn bring_up_to_date(&self, may_claim: bool) -> Result<Vec<DueSchedule>, Refusal> {
+        if self.contents()?.schedules.iter().all(|it| self.change_for(it, may_claim).is_none()) {
+            return Ok(Vec::new());
+        }
+        self.edit(|entries| {
+            let mut claimed = Vec::new();
+            for found in schedules_in(entries) {
+                let entry = &mut entries[found.index];
+                match self.change_for(&found, may_claim) {
+                    None => {}
+                    Some(Change::Claim) => claimed.extend(self.claim(found, entry)?),
+                    Some(Change::Mark(status)) => {
+                        self.store.remember(&found.key, status)?;
+                        entry["status"] = json!(status);
+                    }
+                }
+            }
+            Ok(claimed)
+        })
+    }
+
+    fn claim(&self, found: Found, entry: &mut Value) -> Result<Option<DueSchedule>, Refusal> {
+        let mut ticket = self.runner.0.queue.join(lock_name(&found.schedule), None);
+        if !ticket.try_acquire().map_err(|error| Refusal::new(Code::Io, error.to_string()))? {
+            return Ok(None);
+        }
+        let schedule = Schedule { status: ScheduleStatus::Running, ..found.schedule };
+        entry["status"] = json!(schedule.status);
+        entry::note_claim(entry);
+        Ok(Some(DueSchedule { schedule, key: found.key, schedules: self.clone(), _ticket: ticket }))
+    }
+}
+
+impl DueSchedule {
+    /// The schedule.
+    pub fn schedule(&self) -> &Schedule {
+        &self.schedule
+    }
+
+    /// The run to start.
+    ///
+    /// # Errors
+    /// If the entry's time, context or inputs are malformed. Such an entry is claimed at once, so
+    /// that it is reported and does not stay pending for ever.
+    pub fn request(&self) -> Result<Request, Refusal> {
+        let (id, time) = (&self.schedule.id, self.schedule.timestamp());
+        if self.schedules.store.parse_time(time).is_none() {
+            let message = format!("the schedule {id} is for `{time}`, which is not a time");
+            return Err(Refusal::new(Code::InvalidValue, message));
+        }
+        self.schedule.request()
+    }
+
+    /// Notes that its run's first step is about to start.
+    #[doc(hidden)]
+    pub fn begin(&self) -> Result<(), Refusal> {
+        self.remember(ScheduleStatus::Running)
+    }
+
+    /// Records how its run ended. A refused run counts as [`Status::Failed`].
+    ///
+    /// # Errors
+    /// If the file cannot be updated.
+    pub fn finish(self, status: Status) -> Result<(), Refusal> {
+        let status = ScheduleStatus::after(status);
+        self.remember(status).and(self.write("status", json!(status)))
+    }
+
+    /// The same, but the file gets it with others, at the next claim or [`Schedules::settle`].
+    #[doc(hidden)]
+    pub fn finish_later(self, status: Status) -> Result<(), Refusal> {
+        self.remember(ScheduleStatus::after(status))
+    }
+
+    /// Records that its run waits for a person. The schedule stays running until that run ends.
+    ///
+    /// # Errors
+    /// If the file cannot be updated.
+    pub fn leave_waiting(self, run_id: &str) -> Result<(), Refusal> {
+        self.write(entry::WAITING_RUN, run_id.into())
+    }
+
+    fn remember(&self, status: ScheduleStatus) -> Result<(), Refusal> {
+        self.schedules.store.remember(&self.key, status)
+    }
+
+    fn write(&self, key: &str, value: Value) -> Result<(), Refusal> {
+        self.schedules.edit(|entries| {
+            // Someone may have deleted or reset the entry meanwhile, and a pasted copy has its id.
+            let same_id = entries.iter_mut().filter(|entry| entry["id"] == self.schedule.id);
+            if let Some(entry) = same_id.min_by_key(|entry| entry["status"] != "running") {
+                entry[key] = value.clone();
+            }
+            Ok(())
+        })
+    }
+}
+
+impl fmt::Debug for DueSchedule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("DueSchedule").field(&self.schedule).finish()
+    }
+}

@@ -1,0 +1,52 @@
+use std::time::SystemTime;
+
+use md2_actions_core::Refusal;
+
+use super::ScheduleStatus;
+use crate::Status;
+
+/// Where the schedule file is kept. Several processes may share one.
+pub trait ScheduleStore: Send + Sync {
+    /// The file's text, which is empty if there is no file.
+    ///
+    /// # Errors
+    /// If it cannot be read.
+    fn read(&self) -> Result<String, Refusal>;
+
+    /// Replaces the text by what `change` makes of it, whole or not at all, with no other update between.
+    ///
+    /// # Errors
+    /// If `change` fails, or the file cannot be written.
+    fn update(
+        &self,
+        change: &mut dyn FnMut(&str) -> Result<String, Refusal>,
+    ) -> Result<(), Refusal>;
+
+    /// The state of a run that a schedule was [left waiting](DueSchedule::leave_waiting) for.
+    ///
+    /// With `None`, the schedule stays running.
+    fn run_status(&self, run_id: &str) -> Option<Status> {
+        let _ = run_id;
+        None
+    }
+
+    /// The moment that a time in the file stands for. The default reads only UTC.
+    fn parse_time(&self, text: &str) -> Option<SystemTime> {
+        let parse = |text: &str| humantime::parse_rfc3339_weak(text).ok();
+        parse(text).or_else(|| parse(&format!("{}:00", text.trim_end_matches('Z'))))
+    }
+
+    /// What [`remember`](Self::remember) was last told of a schedule.
+    #[doc(hidden)]
+    fn recall(&self, key: &str) -> Option<ScheduleStatus> {
+        let _ = key;
+        None
+    }
+
+    /// Notes how far a schedule has got, where putting back an older file does not undo it.
+    #[doc(hidden)]
+    fn remember(&self, key: &str, status: ScheduleStatus) -> Result<(), Refusal> {
+        let _ = (key, status);
+        Ok(())
+    }
+}

@@ -1,0 +1,171 @@
+//! The cards as a watcher last read them. Only those whose files changed are read again.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant, SystemTime};
+
+use crate::cards::relative;
+use crate::project::unreadable_card;
+use crate::state::Move;
+use crate::{Code, Context, Diagnostic, Project, Refusal};
+
+/// The two halves of a rename can be noticed this far apart.
+const RENAME_TIME: Duration = Duration::from_secs(2);
+
+#[derive(Default)]
+pub(super) struct KnownCards {
+    by_path: BTreeMap<PathBuf, Context>,
+    paths_by_id: HashMap<String, PathBuf>,
+    /// When cards without an internal id were last found gone.
+    departed: HashMap<Likeness, Instant>,
+    /// What has been said about the cards that cannot be read.
+    unreadable: HashMap<PathBuf, Refusal>,
+    pub(super) warnings: Vec<Diagnostic>,
+    pub(super) has_changed: bool,
+}
+
+/// A card's id and state, which are all that tell one without an internal id from another.
+type Likeness = [Option<String>; 2];
+
+/// A card as it was at some moment between two others.
+pub(super) struct Sighting {
+    pub(super) card: Context,
+    pub(super) began: SystemTime,
+    pub(super) ended: SystemTime,
+    /// The moves that this library made before.
+    pub(super) moves: Vec<Move>,
+    /// Whether it is a known card that has got its first internal id or, lacking one, a new name.
+    pub(super) has_new_identity: bool,
+}
+
+impl Sighting {
+    pub(super) fn now(card: Context) -> Self {
+        let now = SystemTime::now();
+        Self { card, began: now, ended: now, moves: Vec::new(), has_new_identity: false }
+    }
+
+    fn read(
+        project: &Project,
+        read: impl Fn() -> Result<Context, Refusal>,
+    ) -> Result<Self, Refusal> {
+        loop {
+            let (began, sighting) = (SystemTime::now(), Self::now(read()?));
+            let moves =
+                sighting.card.card_id().map(|id| project.state().moves(id)).unwrap_or_default();
+            // Otherwise it is not known whether the card was read before that move or after it.
+            if moves.iter().all(|it| it.at <= began) {
+                return Ok(Self { began, moves, ..sighting });
+            }
+        }
+    }
+}
+
+impl KnownCards {
+    pub(super) fn all(&self) -> Vec<Context> {
+        self.by_path.values().cloned().collect()
+    }
+
+    pub(super) fn with_id(&self, id: &str) -> Option<&Context> {
+        self.by_path.get(self.paths_by_id.get(id)?)
+    }
+
+    /// Reads known cards that have just been written, before another edit hides what they say.
+    pub(super) fn glance(&mut self, project: &Project, paths: BTreeSet<PathBuf>) -> Vec<Sighting> {
+        let (read, mut sightings) = (project.card_reader(), Vec::new());
+        for path in paths {
+            if self.by_path.contains_key(&path)
+                && let Ok(sighting) =
+                    Sighting::read(project, || read(&relative(project.root(), &path)))
+            {
+                sightings.push(self.insert(path, sighting));
+            }
+        }
+        sightings
+    }
+
+    /// Reads all that is at these paths, or below them.
+    pub(super) fn update<'a>(
+        &mut self,
+        project: &Project,
+        changed: impl IntoIterator<Item = &'a Path>,
+    ) -> Vec<Sighting> {
+        let read = project.card_reader();
+        self.departed.retain(|_, when| when.elapsed() < RENAME_TIME);
+        let mut found = Vec::new();
+        for (path, is_there) in self.concerned(project, changed) {
+            let file = relative(project.root(), &path);
+            match is_there.then(|| Sighting::read(project, || read(&file))) {
+                Some(Ok(sighting)) => found.push((path, sighting)),
+                Some(Err(refusal)) if !refusal.has(Code::NotFound) => self.set_aside(path, refusal),
+                _ => self.remove(&path),
+            }
+        }
+        // Last, so that a renamed card is known to have left its old name.
+        found.into_iter().map(|(path, sighting)| self.insert(path, sighting)).collect()
+    }
+
+    /// The paths to look at, and whether each has a card's file.
+    fn concerned<'a>(
+        &self,
+        project: &Project,
+        changed: impl IntoIterator<Item = &'a Path>,
+    ) -> BTreeMap<PathBuf, bool> {
+        let top = &project.folders().active_cards;
+        // A worktree that was missing may be there by now.
+        let in_doubt = self.by_path.iter().filter(|(_, card)| card.get("worktreeError").is_some());
+        let mut paths: BTreeMap<_, _> = in_doubt.map(|(path, _)| (path.clone(), true)).collect();
+        for path in changed {
+            let path = if top.starts_with(path) { top } else { path };
+            let known = self.by_path.range(path.to_owned()..).map(|(known, _)| known);
+            paths.extend(known.take_while(|it| it.starts_with(path)).map(|it| (it.clone(), false)));
+            paths.extend(project.card_paths_at(path).into_iter().map(|path| (path, true)));
+        }
+        paths
+    }
+
+    fn insert(&mut self, path: PathBuf, sighting: Sighting) -> Sighting {
+        let card = &sighting.card;
+        let is_new = card
+            .card_id()
+            .is_some_and(|id| self.with_id(id).and_then(Context::card_id) != Some(id));
+        if self.by_path.get(&path) == Some(card) {
+            return sighting;
+        }
+        self.has_changed = true;
+        self.unreadable.remove(&path);
+        self.paths_by_id.extend(card.card_id().map(|id| (id.to_owned(), path.clone())));
+        let replaced = self.by_path.insert(path, card.clone());
+        let was_here =
+            replaced.is_some_and(|old| lacks_id(&old) && likeness(&old) == likeness(card));
+        let has_new_identity = is_new && (was_here || self.departed.contains_key(&likeness(card)));
+        Sighting { has_new_identity, ..sighting }
+    }
+
+    fn remove(&mut self, path: &Path) {
+        let Some(card) = self.by_path.remove(path) else { return };
+        self.has_changed = true;
+        if let Some(id) =
+            card.card_id().filter(|id| self.paths_by_id.get(*id).is_some_and(|it| it == path))
+        {
+            self.paths_by_id.remove(id);
+        }
+        if lacks_id(&card) {
+            self.departed.insert(likeness(&card), Instant::now());
+        }
+    }
+
+    fn set_aside(&mut self, path: PathBuf, refusal: Refusal) {
+        self.remove(&path);
+        if self.unreadable.insert(path, refusal.clone()).as_ref() != Some(&refusal) {
+            self.warnings.extend(unreadable_card(refusal));
+        }
+    }
+}
+
+fn lacks_id(card: &Context) -> bool {
+    card.get("cardInternalId").is_none()
+}
+
+fn likeness(card: &Context) -> Likeness {
+    ["cardId", "state"].map(|key| card.get(key).map(String::from))
+}
