@@ -96,3 +96,22 @@ fn encode_like(old: &[u8], text: &str) -> Vec<u8> {
         _ => text.into(),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_edit_made_meanwhile_is_kept() {
+        let folder = tempfile::tempdir().unwrap();
+        let (path, mut edits) = (folder.path().join("a"), vec!["third", "second"]);
+        fs::write(&path, "first").unwrap();
+        let edited_meanwhile = |text: Option<&str>| {
+            edits.pop().inspect(|edit| fs::write(&path, edit).unwrap());
+            Ok(text.map(str::to_uppercase))
+        };
+        rewrite(folder.path(), "a", edited_meanwhile).unwrap();
+        assert_eq!(fs::read_to_string(&path).unwrap(), "THIRD");
+        assert_eq!(folder.path().read_dir().unwrap().count(), 1);
+    }
+}

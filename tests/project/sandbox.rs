@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 pub(crate) const BINARY: &str = env!("CARGO_BIN_EXE_md2-actions");
+pub(crate) const SCHEDULES: &str = "actions/.md2-schedules.json";
 /// Only a hung test waits this long.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(120);
 
@@ -105,6 +106,35 @@ impl Sandbox {
 
     pub(crate) fn start(&self, args: &[&str]) -> Running {
         Running(self.program(BINARY).args(args).spawn().unwrap())
+    }
+
+    /// Starts `watch` after some shell code, and waits until it is ready. It prints to `log`.
+    pub(crate) fn watch(&self, set_up: &str, log: &str) -> Running {
+        let script = format!("{set_up}\nexec \"$0\" watch >'{log}' 2>&1");
+        let watch = Running(self.program("sh").args(["-c", &script, BINARY]).spawn().unwrap());
+        until(|| self.read(log).contains("watching"));
+        watch
+    }
+
+    /// Writes a schedule file with a due entry for each of these actions.
+    pub(crate) fn due_schedules<'a>(&self, actions: impl IntoIterator<Item = &'a str>) {
+        let entry = |(number, action)| {
+            json!({ "id": format!("s{number}"), "actionId": action, "status": "pending",
+                    "trigger": { "type": "at", "timestamp": "2020-01-01T00:00:00Z" } })
+        };
+        let entries: Vec<_> = actions.into_iter().enumerate().map(entry).collect();
+        self.write(SCHEDULES, json!({ "schedules": entries }).to_string());
+    }
+
+    /// The status of each entry, as the schedule file has it.
+    pub(crate) fn schedule_statuses(&self) -> Value {
+        column(&self.read(SCHEDULES).parse::<Value>().unwrap()["schedules"], "status")
+    }
+
+    /// Makes the project a repository, with all its files committed.
+    pub(crate) fn commit_all(&self) {
+        let who = "git config user.name Test && git config user.email test@example.com";
+        self.shell(&format!("git init -q && {who} && git add -A && git commit -qm All"), 0);
     }
 
     #[track_caller]

@@ -4,9 +4,7 @@ use futures::StreamExt;
 use md2_actions::{Code, Event, Project, WatchEvent, Watcher};
 use serde_json::{Value, json};
 
-use crate::sandbox::{PATIENCE, Sandbox, column, until};
-
-const SCHEDULES: &str = "actions/.md2-schedules.json";
+use crate::sandbox::{PATIENCE, SCHEDULES, Sandbox, column, until};
 
 async fn wait_for<T>(watcher: &mut Watcher, pick: impl Fn(WatchEvent) -> Option<T>) -> T {
     let mut picked = watcher.filter_map(|event| std::future::ready(pick(event)));
@@ -229,4 +227,108 @@ async fn a_link_that_loops_is_reported_and_the_rest_is_watched() {
     assert!(wait_for(&mut watcher, problem).await.has(Code::Io));
     sandbox.card("F_1", "status: ready");
     assert_eq!(next_output(&mut watcher).await, "fired");
+}
+
+#[tokio::test]
+async fn each_of_two_quick_moves_fires_in_one_of_two_watchers() {
+    let sandbox = Sandbox::new();
+    for state in ["design", "ready", "to fix"] {
+        let command = format!("echo {state} >>fired");
+        sandbox.action(&state.replace(' ', "-"), json!({ "command": command, "onState": state }));
+    }
+    let project = sandbox.open();
+    let card = project.card(sandbox.card("F_1", "status: new")).unwrap();
+    let mut watchers =
+        futures::stream::select(sandbox.open().watch().unwrap(), project.watch().unwrap());
+    let mut expected = String::new();
+    for states in [&["ready", "design", "ready", "design"][..], &["to fix"]] {
+        for state in states {
+            project.move_card(&card, state).unwrap();
+            expected += &format!("{state}\n");
+        }
+        // Each watcher has then seen the card, and decided what to start.
+        let (mut seen, mut ended) = (0, 0);
+        while seen < 2 || ended < states.len() {
+            match tokio::time::timeout(PATIENCE, watchers.next()).await.unwrap().unwrap() {
+                WatchEvent::Cards(_) => seen += 1,
+                WatchEvent::Run { event: Event::RunEnded { .. }, .. } => ended += 1,
+                _ => {}
+            }
+        }
+        assert_eq!(sandbox.read("fired"), expected);
+    }
+}
+
+#[tokio::test]
+async fn only_the_cards_that_changed_are_read_again() {
+    let sandbox = Sandbox::new();
+    sandbox.card("F_1", "status: new");
+    // A change to a link's target is no event, so it shows only if the card is read again.
+    sandbox.shell("mv active/F_1.md target.txt && ln -s ../target.txt active/F_1.md", 0);
+    let mut watcher = sandbox.open().watch().unwrap();
+    sandbox.write("target.txt", "---\nstatus: ready\n---\n");
+    sandbox.card("F_2", "status: design");
+    let cards = |event| if let WatchEvent::Cards(cards) = event { Some(cards) } else { None };
+    assert_eq!(
+        column(&json!(wait_for(&mut watcher, cards).await), "state"),
+        json!(["new", "design"])
+    );
+}
+
+#[tokio::test]
+async fn an_unreadable_card_is_reported() {
+    let sandbox = Sandbox::new();
+    sandbox.write("active/old.md", b"---\ntitle: Caf\xe9\n---\n");
+    let mut watcher = sandbox.open().watch().unwrap();
+    for file in ["active/old.md", "active/new.md"] {
+        let warning = wait_for(&mut watcher, problem).await.diagnostics.remove(0);
+        assert_eq!((warning.code, warning.file.as_deref()), (Code::Encoding, Some(file)));
+        sandbox.write("active/new.md", b"\xe9");
+    }
+}
+
+#[test]
+fn a_schedule_that_git_puts_back_does_not_fire_again() {
+    let sandbox = Sandbox::new();
+    sandbox.command("a", "echo x >>../fired");
+    sandbox.due_schedules(["a"]);
+    sandbox.commit_all();
+    let _watch = sandbox.watch("", "../log");
+    until(|| sandbox.schedule_statuses() == json!(["completed"]));
+    sandbox.shell("git stash -q --all", 0);
+    until(|| sandbox.read("../log").contains("s0 was completed before"));
+    assert_eq!(sandbox.json(&["schedule", "list"], 0)["schedules"][0]["status"], "completed");
+    assert_eq!(
+        (sandbox.read("../fired"), sandbox.schedule_statuses()),
+        ("x\n".into(), json!(["pending"]))
+    );
+
+    sandbox.write(SCHEDULES, sandbox.read(SCHEDULES).replace("2020", "2021"));
+    until(|| sandbox.read("../fired") == "x\nx\n");
+}
+
+#[test]
+fn each_line_of_watch_names_its_card_and_no_uuid() {
+    const ID: &str = "0b0e3d52-6f0c-4a51-9d43-1c1f4a7e9a10";
+    let sandbox = Sandbox::new();
+    let action = json!({ "id": ID, "label": "Polish", "description": "d", "type": "command",
+                         "command": "echo out; false", "onState": "ready" });
+    sandbox.write("actions/a.json", action.to_string());
+    let _watch = sandbox.watch("", "log");
+    sandbox.card("F_1", "status: ready");
+    until(|| sandbox.read("log").contains("resume"));
+    let log = sandbox.read("log");
+    assert!(log.contains("active/F_1.md: out\n") && !log.contains(ID), "{log}");
+    assert!(log.lines().skip(1).all(|line| line.contains("active/F_1.md")), "{log}");
+
+    let run = sandbox.json(&["history"], 0)["runs"][0]["runId"].take();
+    for args in [
+        &["history"][..],
+        &["history", run.as_str().unwrap()],
+        &["run", "Polish", "--dry-run"],
+        &["schedule", "add", "Polish", "--at", "2999-01-01 9:00"],
+    ] {
+        let shown = sandbox.run(args, 0).stdout;
+        assert!(shown.contains("Polish") && !shown.contains(ID), "{shown}");
+    }
 }

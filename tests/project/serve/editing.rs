@@ -105,3 +105,31 @@ async fn triggers_and_schedules_wait_until_they_are_turned_on() {
         "completed"
     );
 }
+
+#[tokio::test]
+async fn only_cards_are_moved() {
+    let sandbox = Sandbox::new();
+    let (card, post) =
+        ("---\nid: F_1\nstatus: new\n---\n", "---\ntitle: A post\nstatus: draft\n---\n");
+    let mut client = Client::open(&sandbox, json!({})).await;
+    sandbox.shell("mkdir active && ln -s .. up", 0);
+    for (file, text, code) in [
+        ("../outside.md", card, "path-escape"),
+        ("active/../../outside.md", card, "path-escape"),
+        ("up/outside.md", card, "invalid-value"),
+        ("docs/post.md", post, "invalid-value"),
+        ("active/notes.txt", card, "invalid-value"),
+    ] {
+        sandbox.write(file, text);
+        let params = json!({ "context": { "kind": "card", "file": file }, "state": "ready" });
+        assert_eq!(
+            (client.refused("cards/move", params).await, sandbox.read(file)),
+            (code.into(), text.into()),
+            "{file}"
+        );
+    }
+    sandbox.write("history/F_1.md", card);
+    let params =
+        json!({ "context": { "kind": "card", "file": "history/F_1.md" }, "state": "ready" });
+    assert_eq!(client.call("cards/move", params).await["state"], "ready");
+}

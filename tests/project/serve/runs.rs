@@ -191,3 +191,28 @@ async fn a_question_is_answered_at_once_or_by_a_later_session() {
         assert_eq!(later.call("run/wait", run).await["status"], status);
     }
 }
+
+#[tokio::test]
+async fn a_large_report_comes_back_whole_after_it_was_let_go() {
+    let sandbox = Sandbox::new();
+    sandbox.command("a", "printf %05000000d 0");
+    let mut client = Client::open(&sandbox, json!({})).await;
+    let report = client.run(json!({ "action": "a", "prompt": "unused" })).await;
+    assert_eq!(report["output"].as_str().unwrap().len(), 5_000_000);
+    assert_eq!(report["warnings"][0]["field"], "prompt");
+}
+
+#[tokio::test]
+async fn a_message_with_too_many_values_is_refused_by_its_id() {
+    let sandbox = Sandbox::new();
+    sandbox.command("a", "true");
+    let mut client = Client::open(&sandbox, json!({})).await;
+    let objects = format!("[{}{{}}]", "{},".repeat(200_000));
+    client
+        .send(format!(
+            r#"{{ "method": "run/dryRun", "params": {{ "data": {objects} }}, "id": "x" }}"#
+        ))
+        .await;
+    assert_eq!(client.receive(|message| message["id"] == "x").await["error"]["code"], -32600);
+    client.call("run/dryRun", json!({ "action": "a", "data": format!("\"{objects}") })).await;
+}
