@@ -22,8 +22,8 @@
 //! # }
 //! ```
 //!
-//! This crate re-exports `md2-actions-core` and `md2-actions-runner`. A host with its own executor
-//! can depend on just those two, and then compiles no tokio, HTTP client or command line.
+//! The modules here hold all of `md2-actions-core` and `md2-actions-runner`. A host with its own
+//! executor can depend on just those two, and then compiles no tokio, HTTP client or command line.
 
 mod cards;
 mod git;
@@ -37,14 +37,102 @@ mod watch;
 mod workspace;
 
 pub use md2_actions_backends as backends;
-pub use md2_actions_core::*;
-pub use md2_actions_runner::flow;
-pub use md2_actions_runner::*;
+pub use md2_actions_core::format;
+#[allow(unused_imports, unreachable_pub, reason = "it is empty without the runner's features")]
+#[doc(inline)]
+pub use md2_actions_runner::optional::*;
+pub use md2_actions_runner::{async_trait, flow, media, policy, remote, typed};
 pub use md2_actions_schema as schema;
 pub use project::{Project, ProjectBuilder};
 pub use settings::settings_schema;
-pub use state::{HistoryQuery, RunSummary};
-pub use watch::{Cause, WatchControl, WatchEvent, Watcher};
+
+// What the first release had at the root stays there too.
+#[doc(no_inline)]
+pub use self::{
+    action::*,
+    automation::*,
+    catalog::*,
+    context::*,
+    diagnostic::*,
+    executor::*,
+    menu::*,
+    run::*,
+    storage::*,
+    tools::*,
+    typed::{RunError, TypedAction},
+};
+
+/// The one model that all formats are read into.
+pub mod action {
+    pub use md2_actions_core::{
+        Action, AgentBody, AgentChoice, AppliesTo, AutoFinish, Body, CommandBody, Condition,
+        ConditionError, Field, Format, Generate, Kind, Match, Origin, Param, ParamKind,
+        ParamOption, PermissionMode, Phase, Phrase, Placeholder, PluginTool, Retry, Rule, Scope,
+        Template, ThinkingLevel, ToolBody, ToolLimit, ToolName, Type,
+    };
+}
+
+/// Runs that start themselves: triggers and schedules.
+pub mod automation {
+    pub use md2_actions_runner::{
+        DueSchedule, Schedule, ScheduleStatus, ScheduleStore, ScheduleTrigger, Schedules, Triggers,
+    };
+
+    pub use crate::watch::{Cause, WatchControl, WatchEvent, Watcher};
+}
+
+/// A project's actions, what they are checked against, and changes to them.
+pub mod catalog {
+    pub use md2_actions_core::{Absence, AgentProfile, Catalog, Draft, Entry, Host, Limits};
+}
+
+/// What an action is started on.
+pub mod context {
+    pub use md2_actions_core::{Card, Context, ContextKind};
+}
+
+/// What is wrong, and where.
+pub mod diagnostic {
+    pub use md2_actions_core::{Code, Diagnostic, Refusal, Severity};
+}
+
+/// What runs commands and prompts.
+pub mod executor {
+    pub use md2_actions_core::{CommandLine, PosixScript};
+    pub use md2_actions_runner::{
+        Ability, Call, Conversation, ErrorKind, Executor, Next, Output, Progress, Prompt, Router,
+        Step, StepError, Support, Turn, Unsupported, Work, executor_fn,
+    };
+}
+
+/// What an editor draws before a run.
+pub mod menu {
+    pub use md2_actions_runner::{Blocker, Form, FormArg, Link, MenuEntry, Popup};
+}
+
+/// Starting a run, following it, and its report.
+pub mod run {
+    pub use md2_actions_runner::{
+        Batch, Channel, Commit, Control, Event, Events, ForEach, ParamValue, PlannedStep,
+        RecordEvent, Report, Request, Run, Runner, RunnerBuilder, Status, StepReport, StepStatus,
+        ToolOutcome, Usage,
+    };
+}
+
+/// The runner's way to files, journals, locks and the time.
+pub mod storage {
+    pub use md2_actions_runner::{
+        Changes, Clock, Folders, Journal, JournalEntry, JournalWriter, LockGuard, Locks,
+        Observation, RunEnd, RunRecord, RunStart, SystemClock, Timestamp, Workspace,
+    };
+
+    pub use crate::state::{HistoryQuery, RunSummary};
+}
+
+/// Tools, and the backends that supply them.
+pub mod tools {
+    pub use md2_actions_runner::{OfferedTool, ToolBackend, ToolCall, ToolError, ToolInfo, Tools};
+}
 
 /// Runs the examples in the manual.
 #[cfg(all(doctest, unix, feature = "cli"))]
@@ -59,6 +147,7 @@ mod manual {
         bindings: "../docs/bindings.md",
         embedding: "../docs/embedding.md",
         executors: "../docs/executors.md",
+        extending: "../docs/extending.md",
         mcp: "../docs/mcp.md",
         models: "../docs/models.md",
         testing: "../docs/testing.md",

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::{env, fs};
 
 use md2_actions_core::{Catalog, Host};
-use md2_actions_schema::bindings::{Bindings, Language};
+use md2_actions_schema::bindings::Bindings;
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=actions");
@@ -13,6 +13,6 @@ fn main() -> Result<(), Box<dyn Error>> {
     for problem in catalog.diagnostics() {
         println!("cargo::{}={problem}", problem.severity);
     }
-    let code = Bindings::new(&catalog, Language::Rust).single_file();
+    let code = Bindings::embedding(&catalog).single_file();
     Ok(fs::write(Path::new(&env::var("OUT_DIR")?).join("actions.rs"), code)?)
 }

@@ -37,9 +37,7 @@ impl ToolBackend for ProgramTool {
 
     async fn call(&self, call: ToolCall) -> Result<Value, ToolError> {
         let mut command = process::command(&self.command, &self.folder)?;
-        if let Some(mark) = &call.mark {
-            process::set_mark(&mut command, mark);
-        }
+        process::set_mark(&mut command, call.attempt.as_ref());
         let mut process = Process::spawn(command)?;
         let (mut stdin, mut pipes) = (process.stdin(), Pipes::of(&mut process));
         let feed = async move {

@@ -1,4 +1,4 @@
-use crate::read::split_front_matter;
+use crate::syntax::split_front_matter;
 
 /// What actions need from a card: a Markdown file with a header between two `---` lines.
 ///

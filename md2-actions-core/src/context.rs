@@ -120,12 +120,15 @@ pub struct ContextKind {
     /// Context values that templates may use.
     #[serde(default)]
     pub(crate) placeholders: Vec<String>,
+    /// The context value by which runs take turns.
+    #[serde(default, rename = "queueBy", skip_serializing_if = "Option::is_none")]
+    pub(crate) queue_key: Option<String>,
 }
 
 impl ContextKind {
     /// A kind with no filter keys or placeholders of its own.
     pub fn new(name: impl Into<String>) -> Self {
-        Self { name: name.into(), filters: Vec::new(), placeholders: Vec::new() }
+        Self { name: name.into(), filters: Vec::new(), placeholders: Vec::new(), queue_key: None }
     }
 
     /// Lets `appliesTo` test the context value with this key.
@@ -133,6 +136,12 @@ impl ContextKind {
     pub fn filter(mut self, key: impl Into<String>) -> Self {
         self.filters.push(key.into());
         self
+    }
+
+    /// Has runs take turns, as those on one card do, if their contexts have the same value at this key.
+    #[must_use]
+    pub fn queue_by(self, key: impl Into<String>) -> Self {
+        Self { queue_key: Some(key.into()), ..self }
     }
 
     /// Lets templates use the context value with this key as `{{key}}`.

@@ -4,6 +4,9 @@ use std::ops::Range;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::format::Fix;
+use crate::text::nearest;
+
 /// Whether a [`Diagnostic`] stops anything.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -141,7 +144,37 @@ pub struct Diagnostic {
     pub message: String,
     /// A likely fix.
     pub help: Option<String>,
+    /// The id of the definition, if that was given as a value and so has no file.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub action: Option<String>,
+    #[serde(skip)]
+    pub(crate) facts: HiddenFacts,
 }
+
+/// What a diagnostic's words are about, so that nothing has to read them.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Facts {
+    /// The part of its field's text that is at fault.
+    pub(crate) subject: Option<String>,
+    /// A word that is wrong, and the one that is likely meant.
+    pub(crate) slip: Option<(String, String)>,
+    /// The same, once it has been found in the file.
+    pub(crate) fix: Option<Fix>,
+    /// Which of the definitions that a host's reader found in the file it is about.
+    pub(crate) part: usize,
+}
+
+/// JSON does not carry the facts, so they make no difference between two diagnostics.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct HiddenFacts(Option<Box<Facts>>);
+
+impl PartialEq for HiddenFacts {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl Eq for HiddenFacts {}
 
 impl Diagnostic {
     /// An error that has no place yet.
@@ -156,6 +189,8 @@ impl Diagnostic {
             span: None,
             message: message.into(),
             help: None,
+            action: None,
+            facts: HiddenFacts::default(),
         }
     }
 
@@ -188,6 +223,76 @@ impl Diagnostic {
         Self { help: help.or(self.help), ..self }
     }
 
+    /// Names the bytes of the file's text to underline.
+    #[must_use]
+    pub fn with_span(self, span: Range<usize>) -> Self {
+        Self { span: Some(span), ..self }
+    }
+
+    /// The change to [`Catalog::source`](crate::Catalog::source) that its help suggests, if that is one.
+    pub fn fix(&self) -> Option<&Fix> {
+        self.facts().fix.as_ref()
+    }
+
+    pub(crate) fn facts(&self) -> &Facts {
+        const NONE: &Facts = &Facts { subject: None, slip: None, fix: None, part: 0 };
+        self.facts.0.as_deref().unwrap_or(NONE)
+    }
+
+    pub(crate) fn facts_mut(&mut self) -> &mut Facts {
+        self.facts.0.get_or_insert_default()
+    }
+
+    /// Names the part of its field's text that is at fault.
+    pub(crate) fn about(mut self, subject: impl Into<String>) -> Self {
+        self.facts_mut().subject = Some(subject.into());
+        self
+    }
+
+    pub(crate) fn in_part(mut self, part: usize) -> Self {
+        if part > 0 {
+            self.facts_mut().part = part;
+        }
+        self
+    }
+
+    /// Says that `right` is likely meant by `wrong`.
+    pub(crate) fn meaning(self, wrong: &str, right: &str) -> Self {
+        self.with_help(format!("did you mean `{right}`?")).replacing(wrong, right)
+    }
+
+    /// The same where the help has other words for it.
+    pub(crate) fn replacing(mut self, wrong: &str, right: &str) -> Self {
+        self.facts_mut().slip = Some((wrong.into(), right.into()));
+        self
+    }
+
+    /// Suggests the candidate that `typed` is likely a slip for, if there is one.
+    pub(crate) fn suggesting<'a>(
+        self,
+        typed: &str,
+        candidates: impl IntoIterator<Item = &'a str>,
+    ) -> Self {
+        match nearest(typed, candidates) {
+            Some(meant) => self.meaning(typed, meant),
+            None => self,
+        }
+    }
+
+    /// The same, but if none is near, it lists them all.
+    pub(crate) fn offering<'a>(
+        self,
+        typed: &str,
+        choices: impl IntoIterator<Item = &'a str>,
+    ) -> Self {
+        let choices: Vec<_> = choices.into_iter().collect();
+        let all = match choices[..] {
+            [] => "none is configured".to_owned(),
+            _ => format!("use one of `{}`", choices.join("`, `")),
+        };
+        self.with_help(all).suggesting(typed, choices)
+    }
+
     /// Whether the severity is [`Severity::Error`].
     pub fn is_error(&self) -> bool {
         self.severity == Severity::Error
@@ -201,6 +306,9 @@ impl fmt::Display for Diagnostic {
                 Some((line, column)) => write!(f, "{file}:{line}:{column}: ")?,
                 None => write!(f, "{file}: ")?,
             }
+        }
+        if let Some(action) = &self.action {
+            write!(f, "`{action}`: ")?;
         }
         write!(f, "{}[{}]: ", self.severity, self.code)?;
         if let Some(field) = &self.field {

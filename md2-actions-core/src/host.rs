@@ -3,7 +3,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::text::suggest;
+use crate::format::{ExtraField, Reader, SharedReader};
 use crate::{Code, ContextKind, Diagnostic, Limits};
 
 const STOCK_KINDS: [&str; 6] = ["project", "card", "file", "folder", "diagram", "merge-conflict"];
@@ -70,6 +70,9 @@ pub struct Host {
     custom_tools: BTreeSet<String>,
     pub(crate) diagram_footer: String,
     pub(crate) portable: bool,
+    pub(crate) has_builtins: bool,
+    fields: Vec<ExtraField>,
+    pub(crate) readers: Vec<SharedReader>,
     limits: Limits,
 }
 
@@ -94,11 +97,44 @@ impl Host {
             custom_tools: BTreeSet::new(),
             diagram_footer: STOCK_DIAGRAM_FOOTER.trim_end().replace("\r\n", "\n"),
             portable: false,
+            has_builtins: true,
+            fields: Vec::new(),
+            readers: Vec::new(),
             limits: Limits::default(),
         };
         STOCK_FILE_TYPES
             .into_iter()
             .fold(host, |host, (name, extensions)| host.file_type(name, extensions.split(' ')))
+    }
+
+    /// A host for an editor without cards. It has no agents, no states and no built-in actions.
+    pub fn bare() -> Self {
+        Self::new().without_stock()
+    }
+
+    /// This host, less what a [bare](Self::bare) one lacks.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn without_stock(mut self) -> Self {
+        let stock = Self::new();
+        self.agents.retain(|agent| !stock.agents.contains(agent));
+        self.states.retain(|state| !stock.states.contains(state));
+        Self { has_builtins: false, ..self }
+    }
+
+    /// Lets actions have a field of the host's, or replaces the one with its name.
+    #[must_use]
+    pub fn field(mut self, field: ExtraField) -> Self {
+        self.fields.retain(|known| known.name() != field.name());
+        self.fields.push(field);
+        self
+    }
+
+    /// Adds a format. Of two readers that claim a file, the later gets it.
+    #[must_use]
+    pub fn format(mut self, reader: impl Reader + 'static) -> Self {
+        self.readers.push(SharedReader::new(reader));
+        self
     }
 
     /// Adds a kind of context, or replaces the one with its name.
@@ -188,6 +224,33 @@ impl Host {
         self.limits
     }
 
+    /// The host's own fields.
+    pub fn fields(&self) -> impl Iterator<Item = &ExtraField> {
+        self.fields.iter()
+    }
+
+    pub(crate) fn field_called(&self, name: &str) -> Option<&ExtraField> {
+        self.fields().find(|field| field.name() == name)
+    }
+
+    /// Whether a key of an action goes to its `extra`.
+    pub(crate) fn takes_extra(&self, key: &str) -> bool {
+        key.starts_with("x-") || key.starts_with("X-") || self.field_called(key).is_some()
+    }
+
+    /// The folders that its formats have beside the actions folder.
+    #[doc(hidden)]
+    pub fn format_folders(&self) -> impl Iterator<Item = &str> {
+        self.readers.iter().flat_map(|reader| reader.folders()).copied()
+    }
+
+    /// The value by which runs on this context take turns, if its kind has one.
+    #[doc(hidden)]
+    pub fn queue_value<'a>(&self, context: &'a crate::Context) -> Option<&'a str> {
+        let kind = self.kinds.iter().find(|kind| kind.name == context.kind())?;
+        context.get(kind.queue_key.as_ref()?)
+    }
+
     /// The names of the context kinds.
     pub fn context_kinds(&self) -> impl Iterator<Item = &str> {
         self.kinds.iter().map(|kind| kind.name.as_str())
@@ -243,10 +306,10 @@ impl Host {
         model: Option<&str>,
     ) -> Result<&AgentProfile, crate::Refusal> {
         let Some(profile) = self.agents.iter().find(|profile| profile.name == agent) else {
-            let help = suggest(agent, self.agents.iter().map(|profile| profile.name.as_str()));
+            let known = self.agents.iter().map(|profile| profile.name.as_str());
             let message = format!("there is no agent profile `{agent}`");
             let problem = Diagnostic::error(Code::UnknownAgent, message);
-            return Err(problem.at("agent").with_help(help).into());
+            return Err(problem.at("agent").offering(agent, known).into());
         };
         let Some(model) = model.filter(|&model| !profile.models.iter().any(|it| it == model))
         else {
@@ -256,8 +319,11 @@ impl Host {
         if profile.replaces_stock {
             message += "; its configured profile replaces the built-in one";
         }
-        let help = suggest(model, profile.models.iter().map(String::as_str));
-        Err(Diagnostic::error(Code::UnknownModel, message).at("model").with_help(help).into())
+        let known = profile.models.iter().map(String::as_str);
+        Err(Diagnostic::error(Code::UnknownModel, message)
+            .at("model")
+            .offering(model, known)
+            .into())
     }
 
     pub(crate) fn extensions_of(&self, file_type: &str) -> &[String] {

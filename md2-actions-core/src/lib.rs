@@ -21,6 +21,9 @@
 //! assert_eq!(menu, ["review", "md2.custom-prompt"]);
 //! ```
 
+// The imports are written as another crate would write them.
+extern crate self as md2_actions_core;
+
 mod card;
 mod catalog;
 mod condition;
@@ -35,8 +38,11 @@ mod template;
 mod text;
 
 pub mod flow;
+pub mod format;
 #[doc(hidden)]
 pub mod shape;
+#[doc(hidden)]
+pub mod syntax;
 
 pub use card::Card;
 pub use catalog::{Absence, Catalog, Entry};

@@ -81,15 +81,6 @@ pub fn did_you_mean<'a>(
     nearest(typed, candidates).map(|name| format!("did you mean `{name}`?"))
 }
 
-/// Help that names the nearest choice, or else all of them.
-pub(crate) fn suggest<'a>(typed: &str, choices: impl IntoIterator<Item = &'a str>) -> String {
-    let choices: Vec<_> = choices.into_iter().collect();
-    did_you_mean(typed, choices.iter().copied()).unwrap_or_else(|| match choices.len() {
-        0 => "none is configured".to_owned(),
-        _ => format!("use one of `{}`", choices.join("`, `")),
-    })
-}
-
 /// Removes the terminal sequences that start with ESC. Other control characters stay.
 pub fn strip_escapes(text: &str) -> Cow<'_, str> {
     static SEQUENCE: LazyLock<Regex> = LazyLock::new(|| {

@@ -15,6 +15,8 @@ pub(crate) struct Ledger(Watched<State>);
 
 struct State {
     spent: HashMap<Key, Usage>,
+    /// That of the whole run.
+    total: Usage,
     /// The budgets whose figures the journal does not have yet.
     unrecorded: BTreeSet<Key>,
 }
@@ -41,12 +43,17 @@ pub(crate) fn missing_figure(accounts: &[Account], usage: Option<Usage>) -> Opti
 }
 
 impl Ledger {
-    pub(crate) fn new(spent: HashMap<Key, Usage>) -> Self {
-        Self(Watched::new(State { spent, unrecorded: BTreeSet::new() }))
+    pub(crate) fn new(spent: HashMap<Key, Usage>, total: Usage) -> Self {
+        Self(Watched::new(State { spent, total, unrecorded: BTreeSet::new() }))
+    }
+
+    pub(crate) fn total(&self) -> Usage {
+        self.0.read(|state| state.total)
     }
 
     pub(crate) fn count(&self, accounts: &[Account], usage: Usage) {
         self.0.update(|state| {
+            state.total += usage;
             for account in accounts {
                 *state.spent.entry(account.key).or_default() += usage;
                 state.unrecorded.insert(account.key);

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::Ability;
+use crate::remote::Attempt;
 
 /// One attempt at one action, with every placeholder filled in.
 #[derive(Debug, Clone)]
@@ -23,8 +24,8 @@ pub struct Call {
     pub work: Work,
     /// The environment variables to add.
     pub env: BTreeMap<String, String>,
-    /// The id of its attempt. A call that is only checked has none.
-    pub(crate) step_id: Option<String>,
+    /// Its run, step and attempt. A call that is only checked has none.
+    pub attempt: Option<Attempt>,
 }
 
 /// What an executor is asked to do. Tool actions never reach one: the runner calls the tool.
@@ -38,7 +39,8 @@ pub enum Work {
 }
 
 /// A prompt, and the terms on which an agent gets it.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Prompt {
     /// The first message.

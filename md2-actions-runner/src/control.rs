@@ -14,7 +14,7 @@ struct State {
     cancels: u32,
     inputs: VecDeque<Next>,
     /// The approvals that were asked for, with their answers.
-    approvals: HashMap<u64, Option<bool>>,
+    approvals: HashMap<u64, Option<Answer>>,
     last_approval: u64,
     /// The ids of the questions that can be answered.
     questions: HashSet<String>,
@@ -62,9 +62,14 @@ impl Control {
 
     /// Answers an [`Event::ApprovalAsked`](crate::Event::ApprovalAsked). Returns whether it was open.
     pub fn answer(&self, id: u64, allow: bool) -> bool {
+        self.decide(id, Answer::new(allow))
+    }
+
+    /// The same with a remark, such as the reason for a no.
+    pub fn decide(&self, id: u64, decision: Answer) -> bool {
         self.0.update(|state| {
             let open = state.approvals.get_mut(&id).filter(|answer| answer.is_none());
-            open.map(|answer| *answer = Some(allow)).is_some()
+            open.map(|answer| *answer = Some(decision)).is_some()
         })
     }
 
@@ -172,8 +177,8 @@ pub(crate) struct Approval<'a> {
 }
 
 impl Approval<'_> {
-    pub(crate) async fn answer(&self) -> bool {
-        self.control.0.wait(|state| *state.approvals.get(&self.id)?).await
+    pub(crate) async fn answer(&self) -> Answer {
+        self.control.0.wait(|state| state.approvals.get(&self.id)?.clone()).await
     }
 }
 

@@ -82,7 +82,7 @@ pub enum Event {
         /// The result, or the error's text.
         output: Value,
     },
-    /// The agent waits for [`Control::answer`](crate::Control::answer).
+    /// The agent, or a policy, waits for [`Control::answer`](crate::Control::answer).
     #[non_exhaustive]
     ApprovalAsked {
         /// What to answer with.
@@ -91,6 +91,9 @@ pub enum Event {
         tool: String,
         /// What it wants to do with it.
         input: Value,
+        /// Why a person is asked, if the agent or a policy says.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        reason: Option<String>,
     },
     /// A live session waits for [`Control::send`](crate::Control::send) or
     /// [`Control::finish`](crate::Control::finish).
@@ -175,7 +178,8 @@ pub enum ToolOutcome {
 }
 
 /// What an executor can report while it works, through [`Step::report`](crate::Step::report).
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub enum Progress {
     /// A piece of standard output.

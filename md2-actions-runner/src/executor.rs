@@ -161,7 +161,8 @@ impl Unsupported {
 }
 
 /// What a successful attempt produced.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub enum Output {
     /// What was reported as stdout, followed by what was reported as stderr.
@@ -191,7 +192,8 @@ impl From<Value> for Output {
 }
 
 /// Why an attempt failed. What it had reported as stdout and stderr stays its output.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema, thiserror::Error)]
+#[serde(rename_all = "camelCase")]
 #[error("{message}")]
 #[non_exhaustive]
 pub struct StepError {
@@ -231,6 +233,8 @@ pub enum ErrorKind {
     /// A person said no to a question.
     // The numbers keep `Other` as it was released.
     Declined = 11,
+    /// The host did not allow it. Such a failure is final: it is not tried again, or passed over.
+    Denied = 12,
     /// Anything else.
     #[serde(other)]
     Other = 10,

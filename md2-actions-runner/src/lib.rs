@@ -48,14 +48,23 @@ mod secrets;
 mod step;
 mod tools;
 mod trigger;
-mod typed;
 mod watched;
 mod workspace;
 
 pub mod flow;
 pub mod media;
+pub mod policy;
+pub mod remote;
 #[cfg(feature = "testing")]
 pub mod testing;
+pub mod typed;
+
+/// What the features of this crate add, for a crate that cannot know which are on.
+#[doc(hidden)]
+pub mod optional {
+    #[cfg(feature = "testing")]
+    pub use crate::testing;
+}
 
 /// Put this on an implementation of one of this crate's async traits.
 pub use async_trait::async_trait;

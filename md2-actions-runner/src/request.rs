@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::Conversation;
+use crate::typed::Expected;
 
 /// What to run, on what, and with which inputs.
 ///
@@ -60,6 +61,8 @@ pub struct Request {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(skip)]
     pub(crate) next_record: Option<usize>,
+    #[serde(skip)]
+    pub(crate) signature: Expected,
 }
 
 fn yes() -> bool {
@@ -131,6 +134,7 @@ impl Request {
             follow_up: false,
             whole_prompt: None,
             next_record: None,
+            signature: Expected::default(),
         }
     }
 

@@ -131,7 +131,8 @@ impl Runner {
         mut journal: Box<dyn JournalWriter>,
     ) -> Result<Driver, Refusal> {
         let Reopened { start, status, prepared, mut past } = run;
-        let mut ticket = self.join_queue(&prepared.plan.request.context, &start.run_id);
+        let mut ticket =
+            self.join_queue(&prepared.plan.catalog, &prepared.plan.request.context, &start.run_id);
         check_free(&mut ticket, &prepared.plan.request)?;
         if matches!(status, Status::Interrupted | Status::Running) {
             let ended: Vec<_> = past.steps.iter().filter_map(|step| step.id.clone()).collect();

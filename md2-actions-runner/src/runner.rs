@@ -5,6 +5,7 @@ use std::{fmt, io};
 use md2_actions_core::{Catalog, Code, Context, Diagnostic, Refusal};
 
 use crate::journal::Past;
+use crate::policy::Policy;
 use crate::prepare::Checks;
 use crate::queue::{Queue, Room, Ticket};
 use crate::run::Driver;
@@ -24,6 +25,7 @@ pub struct Runner(pub(crate) Arc<Parts>);
 pub(crate) struct Parts {
     pub(crate) executor: Option<Box<dyn Executor>>,
     pub(crate) tools: Tools,
+    pub(crate) policies: Vec<Box<dyn Policy>>,
     pub(crate) workspace: Box<dyn Workspace>,
     pub(crate) clock: Box<dyn Clock>,
     pub(crate) queue: Arc<Queue>,
@@ -53,6 +55,7 @@ impl ReportedChanges {
 pub struct RunnerBuilder {
     executor: Option<Box<dyn Executor>>,
     tools: Tools,
+    policies: Vec<Box<dyn Policy>>,
     workspace: Option<Box<dyn Workspace>>,
     clock: Option<Box<dyn Clock>>,
     journal: Option<Box<dyn Journal>>,
@@ -69,6 +72,12 @@ impl RunnerBuilder {
     /// Adds tools.
     pub fn tools(self, tools: Tools) -> Self {
         Self { tools: self.tools.merge(tools), ..self }
+    }
+
+    /// Adds a policy. They are asked in this order, and all must allow.
+    pub fn policy(mut self, policy: impl Policy + 'static) -> Self {
+        self.policies.push(Box::new(policy));
+        self
     }
 
     /// Sets the project's files. The default is [`Folders`] at the current directory.
@@ -102,6 +111,7 @@ impl RunnerBuilder {
         Runner(Arc::new(Parts {
             executor: self.executor,
             tools: self.tools,
+            policies: self.policies,
             workspace: self.workspace.unwrap_or_else(|| {
                 Box::new(Folders::new(std::env::current_dir().unwrap_or_default()))
             }),
@@ -177,7 +187,7 @@ impl Runner {
     ) -> Result<Run, Refusal> {
         let (run_id, own_keys) = (self.new_id(), self.complete_card(&mut request.context).await);
         // The checks take longer for some requests than for others, and must not change their order.
-        let mut ticket = self.join_queue(&request.context, &run_id);
+        let mut ticket = self.join_queue(catalog, &request.context, &run_id);
         let prepared = self.prepare_completed(catalog, request, own_keys, checks).await?;
         check_free(&mut ticket, &prepared.plan.request)?;
         let start = RunStart {
@@ -220,8 +230,18 @@ impl Runner {
         self.0.tools.shutdown().await;
     }
 
-    pub(crate) fn join_queue(&self, context: &Context, run_id: &str) -> Option<Ticket> {
-        lock_name(context).map(|name| self.0.queue.join(name, Some(run_id)))
+    /// The same for a completed context, whose kind may have a queue of its own.
+    pub(crate) fn has_queue(&self, catalog: &Catalog, context: &Context) -> bool {
+        queue_name(catalog, context).is_some_and(|name| self.0.queue.is_held(&name))
+    }
+
+    pub(crate) fn join_queue(
+        &self,
+        catalog: &Catalog,
+        context: &Context,
+        run_id: &str,
+    ) -> Option<Ticket> {
+        queue_name(catalog, context).map(|name| self.0.queue.join(name, Some(run_id)))
     }
 
     /// An id that sorts by time, such as `20261002-130728823-k3v9qz`.
@@ -241,14 +261,20 @@ pub(crate) fn random_suffix(length: usize) -> String {
 /// Takes the card if it is free, and refuses a request that will not wait for it.
 pub(crate) fn check_free(ticket: &mut Option<Ticket>, request: &Request) -> Result<(), Refusal> {
     match ticket.as_mut().map(Ticket::try_acquire) {
-        Some(Ok(false)) if !request.wait => {
-            Err(Refusal::new(Code::Busy, "the card is busy with another run"))
-        }
+        Some(Ok(false)) if !request.wait => Err(Refusal::new(
+            Code::Busy,
+            format!("the {} is busy with another run", request.context.kind()),
+        )),
         Some(Err(error)) => {
             Err(Refusal::new(Code::Io, format!("the card cannot be locked: {error}")))
         }
         _ => Ok(()),
     }
+}
+
+fn queue_name(catalog: &Catalog, context: &Context) -> Option<String> {
+    let own = catalog.host().queue_value(context);
+    own.map(|value| format!("queue:{}:{value}", context.kind())).or_else(|| lock_name(context))
 }
 
 fn lock_name(context: &Context) -> Option<String> {

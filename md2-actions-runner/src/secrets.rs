@@ -8,28 +8,36 @@ const HIDDEN: &str = "[hidden]";
 /// A shorter line of a secret, such as a bracket, is too common to be hidden by itself.
 const SHORTEST_LINE: usize = 8;
 
-/// The texts to hide, the longest first.
 #[derive(Default)]
-pub(crate) struct Secrets(Vec<String>);
+pub(crate) struct Secrets {
+    /// The texts to hide, the longest first.
+    texts: Vec<String>,
+    /// The name and value of each.
+    pub(crate) variables: Vec<(String, String)>,
+}
 
 impl Secrets {
-    pub(crate) fn add(&mut self, value: &str) {
+    pub(crate) fn add(&mut self, name: &str, value: &str) {
+        if self.variables.iter().any(|(known, _)| known == name) {
+            return;
+        }
+        self.variables.push((name.into(), value.into()));
         let value = value.trim();
         // A command that prints JSON would show it in this form.
         let quoted = Value::from(value).to_string();
         // A key of several lines is often printed with other line ends, or line by line.
         let lines = value.lines().map(str::trim).filter(|line| line.len() >= SHORTEST_LINE);
         for form in [value, &quoted[1..quoted.len() - 1]].into_iter().chain(lines) {
-            if !form.is_empty() && !self.0.iter().any(|known| known == form) {
-                self.0.push(form.into());
+            if !form.is_empty() && !self.texts.iter().any(|known| known == form) {
+                self.texts.push(form.into());
             }
         }
-        self.0.sort_by_key(|secret| Reverse(secret.len()));
+        self.texts.sort_by_key(|secret| Reverse(secret.len()));
     }
 
     /// Returns whether there was something to hide.
     pub(crate) fn hide(&self, text: &mut String) -> bool {
-        let has_secret = self.0.iter().any(|secret| text.contains(secret));
+        let has_secret = self.texts.iter().any(|secret| text.contains(secret));
         if has_secret {
             *text = self.scan(text, true).0;
         }
@@ -39,7 +47,7 @@ impl Secrets {
     /// The same for each key and value in JSON.
     pub(crate) fn hide_in(&self, value: &mut Value) -> bool {
         match value {
-            _ if self.0.is_empty() => false,
+            _ if self.texts.is_empty() => false,
             Value::String(text) => self.hide(text),
             Value::Number(number) => {
                 let mut digits = number.to_string();
@@ -66,7 +74,7 @@ impl Secrets {
 
     /// The next piece of a stream. An end that may be the start of a secret is `held` back.
     pub(crate) fn hide_in_stream(&self, held: &mut String, piece: String) -> String {
-        if self.0.is_empty() {
+        if self.texts.is_empty() {
             return piece;
         }
         let text = std::mem::take(held) + &piece;
@@ -77,17 +85,20 @@ impl Secrets {
 
     /// The text with its secrets hidden and, unless it `is_whole`, the end that is undecided.
     fn scan<'a>(&self, mut text: &'a str, is_whole: bool) -> (String, &'a str) {
-        let firsts: Vec<_> = self.0.iter().filter_map(|secret| secret.chars().next()).collect();
+        let firsts: Vec<_> = self.texts.iter().filter_map(|secret| secret.chars().next()).collect();
         let mut shown = String::with_capacity(text.len());
         while let Some(at) = text.find(&firsts[..]) {
             shown += &text[..at];
             text = &text[at..];
             if !is_whole
-                && self.0.iter().any(|secret| secret.len() > text.len() && secret.starts_with(text))
+                && self
+                    .texts
+                    .iter()
+                    .any(|secret| secret.len() > text.len() && secret.starts_with(text))
             {
                 return (shown, text);
             }
-            let secret = self.0.iter().find(|secret| text.starts_with(*secret));
+            let secret = self.texts.iter().find(|secret| text.starts_with(*secret));
             let length = secret.map_or(text.ceil_char_boundary(1), String::len);
             shown += if secret.is_some() { HIDDEN } else { &text[..length] };
             text = &text[length..];

@@ -1,9 +1,10 @@
 //! Runs whose output is wanted as a Rust value.
 
-use md2_actions_core::{Catalog, Code, Context, Refusal};
+use md2_actions_core::{Action, Catalog, Code, Context, Diagnostic, Refusal};
+use md2_actions_schema::signature::Signature;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::plan::selection;
 use crate::prepare::Checks;
@@ -17,21 +18,82 @@ pub trait TypedAction: Serialize {
     /// What a completed run gives.
     type Output: DeserializeOwned;
 
+    /// The types that the code was generated for. A run is refused if the action has others by now.
+    const SIGNATURE: Option<&'static str> = None;
+
+    /// Whether the action has required params that this lacks. [`Runner::call`] then does not build.
+    const LACKS_PARAMS: bool = false;
+
     /// A request with these args, to which a context, params or overrides can be added.
     ///
     /// # Errors
     /// If the args do not serialize to an object.
     fn request(&self) -> Result<Request, Refusal> {
-        let invalid = |why: String| {
-            Refusal::new(Code::InvalidArgument, format!("the args of `{}` {why}", Self::ID))
-        };
-        match serde_json::to_value(self)
-            .map_err(|error| invalid(format!("do not serialize: {error}")))?
-        {
-            Value::Object(args) => Ok(Request { args, ..Request::new(Self::ID) }),
-            Value::Null => Ok(Request::new(Self::ID)),
-            _ => Err(invalid("are not an object".into())),
+        let (args, signature) = (object_of(self, "args", Self::ID)?, Expected(Self::SIGNATURE));
+        Ok(Request { args, signature, ..Request::new(Self::ID) })
+    }
+}
+
+/// The args of an action with its params. Generated code makes one with `Args::with_params`.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct WithParams<A, P> {
+    /// The args.
+    pub args: A,
+    /// The params.
+    pub params: P,
+}
+
+impl<A: TypedAction, P: Serialize> TypedAction for WithParams<A, P> {
+    const ID: &'static str = A::ID;
+    const SIGNATURE: Option<&'static str> = A::SIGNATURE;
+    type Output = A::Output;
+
+    fn request(&self) -> Result<Request, Refusal> {
+        let params = serde_json::from_value(object_of(&self.params, "params", A::ID)?.into());
+        let invalid =
+            |_| Refusal::new(Code::InvalidParam, format!("the params of `{}` are not text", A::ID));
+        Ok(Request { params: params.map_err(invalid)?, ..self.args.request()? })
+    }
+}
+
+fn object_of(
+    fields: &(impl Serialize + ?Sized),
+    noun: &str,
+    id: &str,
+) -> Result<Map<String, Value>, Refusal> {
+    let invalid =
+        |why: String| Refusal::new(Code::InvalidArgument, format!("the {noun} of `{id}` {why}"));
+    match serde_json::to_value(fields)
+        .map_err(|error| invalid(format!("do not serialize: {error}")))?
+    {
+        Value::Object(fields) => Ok(fields),
+        Value::Null => Ok(Map::new()),
+        _ => Err(invalid("are not an object".into())),
+    }
+}
+
+/// The signature that a request's bindings were generated for. Requests are equal whatever it is.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Expected(Option<&'static str>);
+
+impl PartialEq for Expected {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl Expected {
+    pub(crate) fn check(self, catalog: &Catalog, action: &Action) -> Result<(), Refusal> {
+        let Some(expected) = self.0 else { return Ok(()) };
+        let now = Signature::of_all(catalog, &[action])[&*action.id].text();
+        if now == expected {
+            return Ok(());
         }
+        let message = format!(
+            "`{}` has changed since its bindings were generated: they have `{expected}`, and it has `{now}`",
+            action.id
+        );
+        Err(Diagnostic::error(Code::Conflict, message).with_help("generate them again").into())
     }
 }
 
@@ -86,6 +148,7 @@ impl Runner {
         context: Context,
         args: A,
     ) -> Result<A::Output, RunError> {
+        const { assert!(!A::LACKS_PARAMS, "this action has required params: use `with_params`") }
         let request = args.request()?.context(context);
         self.run(catalog, request).await?.into_output()
     }

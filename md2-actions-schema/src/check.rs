@@ -12,7 +12,7 @@ pub struct Checker(jsonschema::Validator);
 
 /// A schema that cannot be used.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct InvalidSchema(String);
+pub struct InvalidSchema(pub(crate) String);
 
 /// One way in which a value does not fit its schema.
 #[derive(Debug, Clone, PartialEq, Eq)]

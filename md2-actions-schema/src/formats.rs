@@ -5,10 +5,13 @@
 use std::collections::BTreeSet;
 
 use md2_actions_core::shape::{
-    ALL_KINDS, DEFINITION, KIND_KEYS, Key, MANIFEST, Names, Others, Shape, TASKS, tasks_with,
+    ALL_KINDS, ANY_OF, DEFINITION, KIND_KEYS, Key, MANIFEST, Names, Others, Shape, TASKS,
+    tasks_with,
 };
 use md2_actions_core::{AgentProfile, Format, Host, Kind};
 use serde_json::{Map, Value, json};
+
+use crate::field::moved_to;
 
 /// The JSON Schema of a `.json` action, with the names that `host` knows.
 ///
@@ -71,6 +74,12 @@ impl Writer<'_> {
             Shape::List(item) => json!({ "type": "array", "items": self.shape(item) }),
             Shape::Map(value) => self.map(value),
             Shape::Object(keys, others) => self.object(keys, others),
+            // A filter that lists no value would match nothing.
+            Shape::TextOr(text, list @ Shape::List(_)) if self.path.contains(&"appliesTo") => {
+                let mut list = self.shape(list);
+                list["minItems"] = 1.into();
+                json!({ "anyOf": [self.shape(text), list] })
+            }
             Shape::TextOr(text, other) => json!({ "anyOf": [self.shape(text), self.shape(other)] }),
             Shape::Recursive(name, shape) => self.reference(name, shape),
         }
@@ -113,7 +122,7 @@ impl Writer<'_> {
         let mut properties = Map::new();
         for filter in self.host.filters().filter(|_| others == Others::Filters) {
             let doc = "A context value that this editor adds.";
-            properties.insert(filter.into(), described(self.shape(&Shape::NonEmpty), doc));
+            properties.insert(filter.into(), described(self.shape(&ANY_OF), doc));
         }
         for key in &keys {
             self.path.push(key.name);
@@ -121,7 +130,10 @@ impl Writer<'_> {
             self.path.pop();
         }
         let mut schema = json!({ "type": "object", "properties": properties });
-        if matches!(others, Others::Refused | Others::Filters) {
+        if others.takes_extra() {
+            self.add_extra(&mut schema);
+        }
+        if matches!(others, Others::Refused | Others::Filters | Others::Extra) {
             schema["additionalProperties"] = false.into();
         }
         let required = names(&keys, |key| key.required && key.kinds == ALL_KINDS);
@@ -133,6 +145,20 @@ impl Writer<'_> {
             schema["allOf"] = rules.into();
         }
         schema
+    }
+
+    fn add_extra(&mut self, object: &mut Value) {
+        object["patternProperties"] =
+            json!({ "^[xX]-": { "description": "A field of an editor's own." } });
+        for (index, field) in self.host.fields().enumerate() {
+            let (name, pointer) =
+                (format!("extra-{index}"), format!("#/definitions/extra-{index}"));
+            self.definitions.insert(name, moved_to(&pointer, field.schema()));
+            let doc =
+                field.schema()["description"].as_str().unwrap_or("A field that this editor adds.");
+            object["properties"][field.name()] =
+                described(json!({ "allOf": [{ "$ref": pointer }] }), doc);
+        }
     }
 
     /// For each kind of action, the keys that it needs and those that it cannot have.

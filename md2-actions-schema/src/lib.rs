@@ -17,9 +17,13 @@
 #[cfg(feature = "bindings")]
 pub mod bindings;
 mod check;
+mod field;
 mod formats;
+#[doc(hidden)]
+pub mod signature;
 mod values;
 
 pub use check::{Checker, InvalidSchema, Violation};
+pub use field::field;
 pub use formats::{action_schema, manifest_schema, markdown_schema, yaml_schema};
 pub use values::{args_schema, conform, output_schema, type_schema};

@@ -67,19 +67,20 @@ impl Cards {
             return Err(Refusal::new(Code::PathEscape, format!("{file} is outside the project")));
         }
         // Many other Markdown files have a header too.
-        let has_card_header = || {
-            let card = self.read(&folders.repository, &file);
-            card.map(|card| card.get("cardId").and(card.get("state")).is_some())
+        let is_card = |card: Context| {
+            let has_state = self.states.iter().any(|state| card.get("state") == Some(state));
+            let real = dunce::canonicalize(&path);
+            has_state
+                && card.get("cardId").is_some()
+                && real.is_ok_and(|it| it.starts_with(&folders.repository))
         };
-        let is_inside =
-            || dunce::canonicalize(&path).is_ok_and(|it| it.starts_with(&folders.repository));
-        if is_markdown(&path)
-            && (path.starts_with(&folders.active_cards) || (has_card_header()? && is_inside()))
+        if self.paths_at(&path).contains(&path)
+            || (is_markdown(&path) && is_card(self.read(&folders.repository, &file)?))
         {
             return Ok(file);
         }
         let message = format!(
-            "{file} is no card: that is a Markdown file in the cards' folder, or one with an `id` and a `status`"
+            "{file} is no card: that is a Markdown file in the cards' folder, or one with an `id` and a state of the board"
         );
         Err(Refusal::new(Code::InvalidValue, message))
     }

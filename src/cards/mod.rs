@@ -6,6 +6,7 @@ use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Instant;
 
 use md2_actions_core::internal::read_text;
 use parking_lot::Mutex;
@@ -24,8 +25,8 @@ pub(crate) struct Cards {
     board: Board,
     states: Vec<String>,
     state: StateFolder,
-    /// For each checkout, where its cards were when all were last read.
-    last_seen: Arc<Mutex<HashMap<PathBuf, FilesById>>>,
+    /// For each checkout, when all its cards were last read, and where they were.
+    last_seen: Arc<Mutex<HashMap<PathBuf, (Instant, FilesById)>>>,
 }
 
 /// By the key of an id, and its value.
@@ -103,6 +104,16 @@ impl Cards {
 
     /// A card as it is now in a checkout, whatever its file is called: a new title renames it.
     pub(crate) fn find(&self, checkout: &Path, known: &Context) -> Option<Context> {
+        self.find_as_of(Instant::now(), checkout, known)
+    }
+
+    /// The same, but one that was not there at some time after `asked_at` counts as gone.
+    pub(crate) fn find_as_of(
+        &self,
+        asked_at: Instant,
+        checkout: &Path,
+        known: &Context,
+    ) -> Option<Context> {
         let is_same =
             |key, card: &Context| known.get(key).is_some_and(|id| card.get(key) == Some(id));
         let in_place = self.read(checkout, known.get("file")?).ok();
@@ -113,14 +124,19 @@ impl Cards {
             (None, None) => known.get("cardId").map(|_| "cardId")?,
         };
         let id = (key, known.get(key)?.to_owned());
-        let last_file = self.last_seen.lock().get(checkout).and_then(|it| it.get(&id).cloned());
+        let last_seen =
+            self.last_seen.lock().get(checkout).map(|(at, files)| (*at, files.get(&id).cloned()));
+        let last_file = match last_seen {
+            Some((read_at, None)) if read_at > asked_at => return None,
+            last_seen => last_seen.and_then(|(_, file)| file),
+        };
         let card_in = |file: String| self.read(checkout, &file).ok().filter(|it| is_same(key, it));
         last_file.and_then(card_in).or_else(|| self.look_for(checkout, &id).and_then(card_in))
     }
 
     /// Reads all cards. One rename seldom comes alone, so it keeps where each of them is.
     fn look_for(&self, checkout: &Path, id: &(&'static str, String)) -> Option<String> {
-        let mut files = FilesById::new();
+        let (read_at, mut files) = (Instant::now(), FilesById::new());
         for file in self.files(checkout) {
             let Ok(card) = self.read(checkout, &file) else { continue };
             for key in ["cardInternalId", "cardId"] {
@@ -130,7 +146,7 @@ impl Cards {
             }
         }
         let file = files.get(id).cloned();
-        self.last_seen.lock().insert(checkout.into(), files);
+        self.last_seen.lock().insert(checkout.into(), (read_at, files));
         file
     }
 

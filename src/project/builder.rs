@@ -2,14 +2,16 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::{Inner, Project};
+use serde_json::Value;
+
+use super::{Definitions, Inner, Project, load};
 use crate::cards::Cards;
+use crate::policy::Policy;
 use crate::settings::{Board, Settings, installed_agent};
 use crate::state::{FileJournal, ScheduleFile, StateFolder};
 use crate::workspace::{Disk, most_programs};
 use crate::{
-    Catalog, Code, ContextKind, Executor, Host, Refusal, Router, Runner, RunnerBuilder, Schedules,
-    Tools,
+    Code, ContextKind, Executor, Host, Refusal, Router, Runner, RunnerBuilder, Schedules, Tools,
 };
 
 type Wiring = Box<dyn FnOnce(RunnerBuilder, Router) -> RunnerBuilder + Send + Sync>;
@@ -21,6 +23,8 @@ pub struct ProjectBuilder {
     host: Host,
     tools: Tools,
     wire_executor: Wiring,
+    runner: RunnerBuilder,
+    definitions: Option<Definitions>,
 }
 
 impl ProjectBuilder {
@@ -30,6 +34,8 @@ impl ProjectBuilder {
             host: Host::new(),
             tools: Tools::new(),
             wire_executor: Box::new(RunnerBuilder::executor),
+            runner: Runner::builder(),
+            definitions: None,
         }
     }
 
@@ -46,6 +52,16 @@ impl ProjectBuilder {
     /// Adds tools. They take the place of any in the settings that have their names.
     pub fn tools(self, tools: Tools) -> Self {
         Self { tools: self.tools.merge(tools), ..self }
+    }
+
+    /// Adds a policy. They are asked in this order, and all must allow.
+    pub fn policy(self, policy: impl Policy + 'static) -> Self {
+        Self { runner: self.runner.policy(policy), ..self }
+    }
+
+    /// Adds definitions that are [values](crate::Catalog::with_values). `get` is called again at each reload.
+    pub fn definitions(self, get: impl Fn() -> Vec<Value> + Send + Sync + 'static) -> Self {
+        Self { definitions: Some(Definitions(Box::new(get))), ..self }
     }
 
     /// Extends, wraps or replaces the stock executor, which `make` is given.
@@ -79,12 +95,12 @@ impl ProjectBuilder {
         };
         let mut host = settings.configure(self.tools.declare_in(board.configure(self.host)))?;
         if host.default_agent().is_none() {
-            host = installed_agent().into_iter().fold(host, Host::with_default_agent);
+            host = installed_agent(&host).into_iter().fold(host, Host::with_default_agent);
         }
         let (folders, state) = (board.folders(&root), StateFolder::new(&root));
         let journal = FileJournal::new(state.clone());
         let cards = Cards::new(&folders, &board, &host, state.clone());
-        let runner = Runner::builder()
+        let runner = (self.runner)
             .tools(settings.tools(&root).merge(self.tools))
             .workspace(Disk::new(folders.clone(), cards.clone()))
             .journal(journal.clone())
@@ -95,13 +111,14 @@ impl ProjectBuilder {
             &runner,
             ScheduleFile::new(&root, &board.actions_folder(), state.clone()),
         );
-        let catalog = Catalog::load(host.clone(), &root, &board.actions_folder()).into();
+        let catalog = load(&host, &root, &board, self.definitions.as_ref()).into();
         Ok(Project(Arc::new(Inner {
             folders,
             board,
             cards,
             host,
             catalog,
+            definitions: self.definitions,
             runner,
             state,
             journal,

@@ -2,6 +2,7 @@
 
 use std::cell::LazyCell;
 use std::path::{Path, PathBuf};
+use std::time::Instant;
 
 use super::Project;
 use crate::cards::relative;
@@ -81,12 +82,12 @@ impl Project {
     }
 
     /// A stored context as it is by now: a card may have another file, title and state.
-    pub(crate) fn current(&self, stored: Context) -> Result<Context, Refusal> {
+    pub(crate) fn current(&self, stored: Context, asked_at: Instant) -> Result<Context, Refusal> {
         if stored.kind() != "card" {
             return Ok(self.complete(stored.clone()).unwrap_or(stored));
         }
         let Some(file) = stored.get("file") else { return Ok(stored) };
-        let found = self.0.cards.find(self.root(), &stored);
+        let found = self.0.cards.find_as_of(asked_at, self.root(), &stored);
         let file_now = found.as_ref().and_then(|card| card.get("file"));
         let gone = || Refusal::new(Code::NotFound, format!("the card {file} is no longer there"));
         let card = self.card(file_now.ok_or_else(gone)?)?;

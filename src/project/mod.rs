@@ -37,10 +37,28 @@ struct Inner {
     cards: Cards,
     host: Host,
     catalog: Mutex<Catalog>,
+    definitions: Option<Definitions>,
     runner: Runner,
     state: StateFolder,
     journal: FileJournal,
     schedules: Schedules,
+}
+
+/// Gives the definitions that a host has beside the files.
+struct Definitions(Box<dyn Fn() -> Vec<serde_json::Value> + Send + Sync>);
+
+impl std::fmt::Debug for Definitions {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Definitions")
+    }
+}
+
+fn load(host: &Host, root: &Path, board: &Board, definitions: Option<&Definitions>) -> Catalog {
+    let files = Catalog::load(host.clone(), root, &board.actions_folder());
+    match definitions {
+        Some(Definitions(get)) => files.with_values(get()),
+        None => files,
+    }
 }
 
 impl Project {
@@ -81,7 +99,7 @@ impl Project {
     /// Reads the definitions again. Runs under way keep those that they started with.
     pub fn reload(&self) -> Catalog {
         let mut catalog = self.0.catalog.lock();
-        *catalog = Catalog::load(self.0.host.clone(), self.root(), &self.actions_folder());
+        *catalog = load(&self.0.host, self.root(), &self.0.board, self.0.definitions.as_ref());
         catalog.clone()
     }
 

@@ -1,21 +1,74 @@
 //! What is passed over in a project, beside its definitions.
 
+use std::collections::HashMap;
+use std::path::Path;
+
+use md2_actions_core::internal::read_text;
+
 use super::Project;
+use crate::format::Markdown;
 use crate::state::schedule_file_name;
-use crate::{Diagnostic, Refusal};
+use crate::{Code, Diagnostic, Limits, Refusal, Schedule, ScheduleStatus};
 
 impl Project {
-    /// Warnings about misspelt settings, cards that cannot be read, and the schedule file.
+    /// Warnings about the settings, the cards and the schedule file. It reads every card.
     ///
-    /// It reads every card. A [`Watcher`](crate::Watcher) reports the same, as they come up.
+    /// A [`Watcher`](crate::Watcher) reports what keeps it from working, as that comes up.
     pub fn warnings(&self) -> Vec<Diagnostic> {
-        let cards = &self.0.cards;
-        let faults = cards
-            .files(self.root())
-            .into_iter()
-            .filter_map(|it| cards.read(self.root(), &it).err());
-        let settings = self.settings_warnings().iter().cloned();
-        settings.chain(faults.flat_map(unreadable_card)).chain(self.schedule_warnings()).collect()
+        let settings = self.settings_warnings().to_vec();
+        [settings, self.card_warnings(), self.schedule_warnings(), self.unknown_scheduled_actions()]
+            .concat()
+    }
+
+    fn card_warnings(&self) -> Vec<Diagnostic> {
+        let (mut warnings, mut files_by_id) = (Vec::new(), HashMap::new());
+        for file in self.0.cards.files(self.root()) {
+            let card = match self.0.cards.read(self.root(), &file) {
+                Ok(card) => card,
+                Err(refusal) => {
+                    warnings.extend(unreadable_card(refusal));
+                    continue;
+                }
+            };
+            let mut warn = |code, message: String| {
+                warnings.push(Diagnostic::warning(code, message).in_file(&file))
+            };
+            match card.get("state") {
+                Some(state) if !self.0.host.states().any(|known| known == state) => {
+                    warn(Code::UnknownState, format!("there is no state `{state}`"));
+                }
+                None if has_open_header(&self.root().join(&file)) => {
+                    warn(
+                        Code::Syntax,
+                        "the card's header is never closed, so it has no state".into(),
+                    );
+                }
+                _ => {}
+            }
+            if let Some(other) =
+                card.card_id().and_then(|id| files_by_id.insert(id.to_owned(), file.clone()))
+            {
+                warn(
+                    Code::DuplicateId,
+                    format!("it has the `internalId` of {other}, so they count as one card"),
+                );
+            }
+        }
+        warnings
+    }
+
+    fn unknown_scheduled_actions(&self) -> Vec<Diagnostic> {
+        let (catalog, file) = (self.catalog(), schedule_file_name(&self.actions_folder()));
+        let is_lost = |it: &Schedule| {
+            it.status == ScheduleStatus::Pending && catalog.get(&it.action_id).is_none()
+        };
+        let lost = self.schedules().list().unwrap_or_default().into_iter().filter(is_lost);
+        let warning = |Schedule { id, action_id, .. }| {
+            let message =
+                format!("the schedule {id} is for `{action_id}`, which is no usable action's id");
+            Diagnostic::warning(Code::UnknownAction, message).in_file(&file)
+        };
+        lost.map(warning).collect()
     }
 
     pub(crate) fn settings_warnings(&self) -> &[Diagnostic] {
@@ -41,4 +94,9 @@ pub(crate) fn unreadable_card(refusal: Refusal) -> impl Iterator<Item = Diagnost
             Diagnostic::warning(fault.code, format!("the card is left out: {}", fault.message));
         fault.file.into_iter().fold(warning, Diagnostic::in_file).with_optional_help(fault.help)
     })
+}
+
+fn has_open_header(path: &Path) -> bool {
+    let card = read_text(path, Limits::default().file_bytes).map(|text| Markdown::parse(&text));
+    card.is_ok_and(|card| card.fields.is_err() && card.body.start == 0)
 }

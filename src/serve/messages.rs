@@ -31,6 +31,12 @@ messages! { Deserialize:
         /// The client's own kinds of context.
         #[serde(default)]
         context_kinds: Vec<ContextKind>,
+        /// The client's own fields of an action, each with its JSON Schema.
+        #[serde(default)]
+        fields: BTreeMap<String, Value>,
+        /// Whether to leave out the stock agents, states and built-in actions.
+        #[serde(default)]
+        bare: bool,
         /// Whether `run/event` reports all branches as they go, and not one step at a time.
         #[serde(default)]
         live_events: bool,
@@ -68,6 +74,9 @@ messages! { Deserialize:
         /// The id in the `approvalAsked` event.
         id: u64,
         allow: bool,
+        /// A remark, such as the reason for a no.
+        #[serde(default)]
+        reason: String,
     }
     ReplyTo {
         run_id: String,

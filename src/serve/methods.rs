@@ -46,7 +46,7 @@ macro_rules! methods {
 methods! { session, project, catalog;
     "actions/list" (ListActions { context, all }, ListActions) -> Menu {
         let context = project.complete(context)?;
-        Menu { actions: if all { project.runner().full_menu(&catalog, &context) } else { project.menu(&context) } }
+        Menu { actions: project.runner().checked_menu(&catalog, &context, all).await }
     }
     "actions/popup" (ActionIn { action, context }, ActionIn) -> Popup {
         project.popup(&action, &project.complete(context)?).await?
@@ -91,8 +91,8 @@ methods! { session, project, catalog;
     "run/send" (Message { run_id, text }, Message) -> Done { session.steer(&run_id, |run| run.send(text))? }
     "run/finish" (NamedRun { run_id }, NamedRun) -> Done { session.steer(&run_id, Control::finish)? }
     "run/cancel" (NamedRun { run_id }, NamedRun) -> Done { session.cancel(&run_id).await? }
-    "run/answer" (Answer { run_id, id, allow }, Answer) -> Done {
-        let was_open = session.runs.control(&run_id)?.answer(id, allow);
+    "run/answer" (Answer { run_id, id, allow, reason }, Answer) -> Done {
+        let was_open = session.runs.control(&run_id)?.decide(id, flow::Answer::new(allow).with_text(reason));
         was_open.then_some(Done {}).ok_or_else(|| Refusal::new(Code::NotFound, format!("no approval {id} is open")))?
     }
     "run/reply" (reply, ReplyTo) -> Started { session.reply(reply).await? }

@@ -17,7 +17,7 @@ use serde_json::Value;
 
 pub use methods::protocol_schema;
 
-use crate::{Project, ProjectBuilder, Tools, WatchControl, WatchEvent};
+use crate::{Code, Host, Project, ProjectBuilder, Refusal, Tools, WatchControl, WatchEvent};
 use client::{Client, ClientTools};
 use messages::{BusyChanged, Cards, Checked, Initialize, Initialized, Problem, RunStarted};
 use runs::Runs;
@@ -109,7 +109,15 @@ impl Session {
         params: Value,
         client: &Client,
     ) -> Result<(Arc<Self>, crate::Watcher), Fault> {
-        let Initialize { tools, context_kinds, live_events } = wire::parse_params(params)?;
+        let Initialize { tools, context_kinds, fields, bare, live_events } =
+            wire::parse_params(params)?;
+        let mut project = if bare { project.host(Host::without_stock) } else { project };
+        for (name, schema) in fields {
+            let invalid =
+                |error| Refusal::new(Code::InvalidValue, format!("fields.{name}: {error}"));
+            let field = crate::schema::field(&name, schema).map_err(invalid)?;
+            project = project.host(|host| host.field(field));
+        }
         let project = context_kinds.into_iter().fold(project, ProjectBuilder::context_kind);
         let project =
             project.host(|host| tools.iter().fold(host, |host, tool| host.custom_tool(&tool.name)));

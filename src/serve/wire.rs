@@ -10,9 +10,9 @@ use tokio::sync::mpsc;
 use crate::{Refusal, RunError};
 
 const MAX_MESSAGE_BYTES: u64 = 32 << 20;
-/// Parsed, small values take many times the room of their text, and an object ten times more.
+/// Parsed, small values take many times the room of their text, and a list or an object ten times more.
 const MAX_VALUES: usize = 2_000_000;
-const VALUES_OF_AN_OBJECT: usize = 10;
+const VALUES_OF_A_GROUP: usize = 10;
 
 pub(super) enum Incoming {
     /// A request or, without an id, a notification.
@@ -117,8 +117,8 @@ fn count_values(line: &[u8]) -> usize {
             b'\\' => is_escaped = true,
             b'"' => is_in_text = !is_in_text,
             _ if is_in_text => {}
-            b',' | b'[' => count += 1,
-            b'{' => count += VALUES_OF_AN_OBJECT,
+            b',' => count += 1,
+            b'[' | b'{' => count += VALUES_OF_A_GROUP,
             _ => {}
         }
     }
@@ -138,7 +138,7 @@ fn refuse_unread(line: &[u8]) -> Incoming {
     }
 
     let why = format!(
-        "the message holds more than {MAX_VALUES} values, where an object counts as {VALUES_OF_AN_OBJECT}"
+        "the message holds more than {MAX_VALUES} values, where a list or an object counts as {VALUES_OF_A_GROUP}"
     );
     match head::<i64>(line).or_else(|| head::<String>(line)).unwrap_or((Value::Null, true)) {
         (id, true) => Incoming::Invalid(id, Fault::invalid_request(why)),

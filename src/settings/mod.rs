@@ -14,6 +14,7 @@ use serde_json::Value;
 
 pub(crate) use board::Board;
 
+use crate::format::Import;
 use crate::{Code, Diagnostic, Host, Limits, Refusal, Router, ToolInfo, Tools, in_file};
 
 const FILE: &str = "md2-actions.json";
@@ -32,6 +33,10 @@ pub(crate) struct Settings {
     agents: Vec<AgentSettings>,
     /// The tools that actions may name.
     tools: ToolSettings,
+    /// Other products' prompt files to read as actions.
+    import: Vec<Import>,
+    /// A program to start commands and agents under, such as a sandbox.
+    command_prefix: Vec<String>,
     /// The sizes past which input is refused.
     limits: Option<Limits>,
 }
@@ -110,6 +115,7 @@ impl Settings {
         let host = self.agents.iter().map(AgentSettings::profile).fold(host, Host::agent);
         let host = self.tools.mcp_servers.keys().fold(host, Host::tool_server);
         let host = self.tools.custom.keys().fold(host, Host::custom_tool);
+        let host = self.import.iter().copied().fold(host, Host::format);
         let host = self.limits.into_iter().fold(host, Host::with_limits);
         let Some(name) = &self.default_agent else { return Ok(host) };
         if host.profile(name, None).is_err() {
@@ -124,11 +130,18 @@ impl Settings {
     }
 
     pub(crate) fn executor(&self, root: &Path) -> Router {
-        let stock = STOCK_AGENTS.map(AgentSettings::new);
-        let agents = stock.iter().chain(&self.agents);
-        agents.fold(Router::new().commands(Shell::new()), |router, agent| {
-            router.agent(&agent.name, agent.executor(root))
-        })
+        let mut prefix = self.command_prefix.clone();
+        // A step's folder may be any, so the shell could not find a relative program.
+        if let Some(program) = prefix.first_mut().filter(|program| program.contains('/')) {
+            *program = root.join(&program).to_string_lossy().into_owned();
+        }
+        let mut router = Router::new().commands(Shell::new().prefix(&prefix));
+        for mut agent in STOCK_AGENTS.map(AgentSettings::new).into_iter().chain(self.agents.clone())
+        {
+            agent.command_prefix.get_or_insert_with(|| prefix.clone());
+            router = router.agent(&agent.name, agent.executor(root));
+        }
+        router
     }
 
     pub(crate) fn tools(&self, root: &Path) -> Tools {
@@ -148,9 +161,11 @@ impl Settings {
     }
 }
 
-/// The first built-in agent that is on the PATH.
-pub(crate) fn installed_agent() -> Option<&'static str> {
-    STOCK_AGENTS.into_iter().find(|program| which::which(program).is_ok())
+/// The first built-in agent that the host knows, and that is on the PATH.
+pub(crate) fn installed_agent(host: &Host) -> Option<&'static str> {
+    STOCK_AGENTS
+        .into_iter()
+        .find(|name| host.profile(name, None).is_ok() && which::which(name).is_ok())
 }
 
 /// Reads a settings file. One that is absent or blank has the defaults.

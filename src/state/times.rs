@@ -24,6 +24,8 @@ pub(super) fn parse_time(text: &str, local: impl FnOnce() -> TimeZone) -> Option
         text.parse::<ZonedDateTime>().ok()?.timestamp()
     } else if let Ok(moment) = text.parse::<Timestamp>() {
         moment
+    } else if let Ok(moment) = jiff::fmt::rfc2822::parse(text) {
+        moment.timestamp()
     } else {
         let (clock, zone) = split_zone(text).unwrap_or_else(|| (text, local()));
         zone.to_timestamp(parse_clock(clock.trim_end())?).ok()?
@@ -60,7 +62,11 @@ fn parse_clock(text: &str) -> Option<DateTime> {
     if !has_year || time.contains(['+', '-']) {
         return None;
     }
-    let text = format!("{} {}", date.replace(['/', '.'], "-"), time.trim());
+    let text = format!(
+        "{} {}",
+        date.replace(['/', '.'], "-"),
+        time.trim().to_lowercase().replace(".m.", "m")
+    );
     text.parse().ok().or_else(|| FORMATS.iter().find_map(|it| DateTime::strptime(it, &text).ok()))
 }
 
@@ -91,6 +97,8 @@ mod tests {
             "2030-01-31 14:00",
             "2030/1/31 14:00",
             "2030-01-31 2pm",
+            "2030-01-31 2:00 p.m.",
+            "Thu, 31 Jan 2030 13:00:00 GMT",
             "2030-01-31  2:00 PM",
             "2030-01-31 13:00 UTC",
             "2030-01-31 13:00 gmt",

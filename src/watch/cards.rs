@@ -15,7 +15,7 @@ const RENAME_TIME: Duration = Duration::from_secs(2);
 #[derive(Default)]
 pub(super) struct KnownCards {
     by_path: BTreeMap<PathBuf, Context>,
-    paths_by_id: HashMap<String, PathBuf>,
+    paths_by_id: HashMap<String, BTreeSet<PathBuf>>,
     /// When cards without an internal id were last found gone.
     departed: HashMap<Likeness, Instant>,
     /// What has been said about the cards that cannot be read.
@@ -36,12 +36,21 @@ pub(super) struct Sighting {
     pub(super) moves: Vec<Move>,
     /// Whether it is a known card that has got its first internal id or, lacking one, a new name.
     pub(super) has_new_identity: bool,
+    /// What its own file said before, if a copy of it has the same id and so says nothing about it.
+    pub(super) own_past: Option<Context>,
 }
 
 impl Sighting {
     pub(super) fn now(card: Context) -> Self {
         let now = SystemTime::now();
-        Self { card, began: now, ended: now, moves: Vec::new(), has_new_identity: false }
+        Self {
+            card,
+            began: now,
+            ended: now,
+            moves: Vec::new(),
+            has_new_identity: false,
+            own_past: None,
+        }
     }
 
     fn read(
@@ -66,17 +75,20 @@ impl KnownCards {
     }
 
     pub(super) fn with_id(&self, id: &str) -> Option<&Context> {
-        self.by_path.get(self.paths_by_id.get(id)?)
+        self.by_path.get(self.paths_by_id.get(id)?.first()?)
     }
 
-    /// Reads known cards that have just been written, before another edit hides what they say.
+    /// Reads cards that have just been written, before another edit hides what they say.
     pub(super) fn glance(&mut self, project: &Project, paths: BTreeSet<PathBuf>) -> Vec<Sighting> {
         let (read, mut sightings) = (project.card_reader(), Vec::new());
-        for path in paths {
-            if self.by_path.contains_key(&path)
-                && let Ok(sighting) =
-                    Sighting::read(project, || read(&relative(project.root(), &path)))
-            {
+        for path in paths
+            .into_iter()
+            .filter(|path| path.is_file() && !project.card_paths_at(path).is_empty())
+        {
+            let sighting = Sighting::read(project, || read(&relative(project.root(), &path)));
+            // Without an id, a new file may be a renamed card whose old name is yet to be missed.
+            let is_clear = |it: &Sighting| self.by_path.contains_key(&path) || !lacks_id(&it.card);
+            if let Some(sighting) = sighting.ok().filter(is_clear) {
                 sightings.push(self.insert(path, sighting));
             }
         }
@@ -123,32 +135,39 @@ impl KnownCards {
         paths
     }
 
-    fn insert(&mut self, path: PathBuf, sighting: Sighting) -> Sighting {
-        let card = &sighting.card;
-        let is_new = card
-            .card_id()
-            .is_some_and(|id| self.with_id(id).and_then(Context::card_id) != Some(id));
+    fn insert(&mut self, path: PathBuf, mut sighting: Sighting) -> Sighting {
+        let (card, id) = (&sighting.card, sighting.card.card_id().unwrap_or_default());
+        let known = self.paths_by_id.get(id).map_or(0, BTreeSet::len);
+        sighting.own_past =
+            self.by_path.get(&path).filter(|old| known > 1 && old.card_id() == Some(id)).cloned();
         if self.by_path.get(&path) == Some(card) {
             return sighting;
         }
+        let was_here = self
+            .forget(&path)
+            .is_some_and(|old| lacks_id(&old) && likeness(&old) == likeness(card));
+        sighting.has_new_identity =
+            known == 0 && (was_here || self.departed.contains_key(&likeness(card)));
         self.has_changed = true;
         self.unreadable.remove(&path);
-        self.paths_by_id.extend(card.card_id().map(|id| (id.to_owned(), path.clone())));
-        let replaced = self.by_path.insert(path, card.clone());
-        let was_here =
-            replaced.is_some_and(|old| lacks_id(&old) && likeness(&old) == likeness(card));
-        let has_new_identity = is_new && (was_here || self.departed.contains_key(&likeness(card)));
-        Sighting { has_new_identity, ..sighting }
+        self.paths_by_id.entry(id.into()).or_default().insert(path.clone());
+        self.by_path.insert(path, card.clone());
+        sighting
     }
 
-    fn remove(&mut self, path: &Path) {
-        let Some(card) = self.by_path.remove(path) else { return };
-        self.has_changed = true;
-        if let Some(id) =
-            card.card_id().filter(|id| self.paths_by_id.get(*id).is_some_and(|it| it == path))
+    fn forget(&mut self, path: &Path) -> Option<Context> {
+        let card = self.by_path.remove(path)?;
+        let id = card.card_id()?;
+        if self.paths_by_id.get_mut(id).is_some_and(|paths| paths.remove(path) && paths.is_empty())
         {
             self.paths_by_id.remove(id);
         }
+        Some(card)
+    }
+
+    fn remove(&mut self, path: &Path) {
+        let Some(card) = self.forget(path) else { return };
+        self.has_changed = true;
         if lacks_id(&card) {
             self.departed.insert(likeness(&card), Instant::now());
         }

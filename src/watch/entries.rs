@@ -35,6 +35,9 @@ impl Entries {
         if sighting.has_new_identity {
             self.seed(sighting);
         }
+        if let Some(own_past) = &sighting.own_past {
+            self.triggers.seed(own_past);
+        }
         let Sighting { card, began, ended, moves, .. } = sighting;
         let Some(id) = card.card_id() else { return Vec::new() };
         let last_seen = *self.seen_at.get(id).unwrap_or(&self.started_at);

@@ -12,7 +12,8 @@ use crate::{Code, Project, Refusal};
 pub(super) struct FileWatch {
     watcher: RecommendedWatcher,
     root: PathBuf,
-    actions: PathBuf,
+    /// The folders that hold definitions.
+    actions: Vec<PathBuf>,
     cards: PathBuf,
     folders: Vec<Folder>,
 }
@@ -70,15 +71,12 @@ impl FileWatch {
                 // Watching everything anew would only meet the same error, for ever.
                 Err(error) => control.send(Notice::Problem(unwatchable(error))),
             });
-        let (actions, cards) =
-            (root.join(project.actions_folder()), project.folders().active_cards.clone());
-        let folders = vec![
-            Folder::new(&root, RecursiveMode::NonRecursive),
-            Folder::new(&actions, RecursiveMode::Recursive),
-            Folder::new(&cards, RecursiveMode::Recursive),
-            Folder::new(&root.join("plugins"), RecursiveMode::Recursive),
-            Folder::new(&project.folders().diagrams, RecursiveMode::Recursive),
-        ];
+        let (catalog, cards) = (project.catalog(), project.folders().active_cards.clone());
+        let mut actions = vec![root.join(project.actions_folder()), root.join("plugins")];
+        actions.extend(catalog.host().format_folders().map(|folder| root.join(folder)));
+        let trees = actions.iter().chain([&cards, &project.folders().diagrams]);
+        let mut folders = vec![Folder::new(&root, RecursiveMode::NonRecursive)];
+        folders.extend(trees.map(|folder| Folder::new(folder, RecursiveMode::Recursive)));
         let mut watch =
             Self { watcher: watcher.map_err(unwatchable)?, root, actions, cards, folders };
         watch.add_new_folders()?;
@@ -123,7 +121,7 @@ impl FileWatch {
             && path.file_name().is_some_and(|name| {
                 name == "MDLANG.md" || name.eq_ignore_ascii_case("filer-plugin.json")
             });
-        at_root || concerns(&self.actions, path) || concerns(&self.root.join("plugins"), path)
+        at_root || self.actions.iter().any(|folder| concerns(folder, path))
     }
 
     pub(super) fn concerns_cards(&self, path: &Path) -> bool {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::Instant;
 
 use async_channel::Sender;
 use futures::StreamExt;
@@ -25,6 +26,7 @@ pub(super) struct Claims(Arc<AtomicUsize>);
 pub(super) struct Claim {
     schedule: DueSchedule,
     all: Claims,
+    claimed_at: Instant,
 }
 
 enum Ending {
@@ -47,7 +49,7 @@ impl Due {
 impl Claims {
     pub(super) fn add(&self, schedule: DueSchedule) -> Claim {
         self.0.fetch_add(1, Relaxed);
-        Claim { schedule, all: self.clone() }
+        Claim { schedule, all: self.clone(), claimed_at: Instant::now() }
     }
 }
 
@@ -82,16 +84,25 @@ pub(super) async fn run_to_end(
 ) {
     let emit = async |event| drop(events.send(event).await);
     let cause = if claim.is_some() { Cause::Schedule } else { Cause::Trigger };
+    let subject = match (&claim, &request) {
+        (Some(claim), _) => format!("the schedule {}", claim.schedule.schedule().id),
+        (None, request) => request.iter().flat_map(|it| it.context.paths()).cloned().collect(),
+    };
     let started = async {
         let mut request = request?;
-        if cause == Cause::Schedule {
-            request.context = project.current(request.context)?;
+        if let Some(claim) = &claim {
+            request.context = project.current(request.context, claim.claimed_at)?;
         }
         let (action, context) = (request.action.clone(), request.context.clone());
         project.start(request).await.map(|run| (run, action, context))
     };
     let ending = match started.await {
-        Err(refusal) => {
+        Err(mut refusal) => {
+            for problem in
+                refusal.diagnostics.iter_mut().filter(|it| !it.message.contains(&subject))
+            {
+                problem.message = format!("{subject}: {}", problem.message);
+            }
             emit(WatchEvent::Problem(refusal)).await;
             Ending::Ran(Status::Failed)
         }

@@ -49,7 +49,8 @@ fn a_faulty_list_is_refused_with_its_cause() {
     sandbox.command("a", "true");
     for (file, text, cause) in [
         ("a.csv", "id,id\n1,2\n", "two columns are called `id`"),
-        ("a.csv", "id,name\n1,a\n2\n", "line: 3"),
+        ("a.csv", "id,name\n1,a\n2\n", "line 3 has 1 cells"),
+        ("a.csv", "id,name\n1,\"a\n2,b\n", "line 2 has a quote that is never closed"),
         ("a.jsonl", "{}\n{\n", "line 3"),
         ("a.txt", "id,name\n", "`.csv`"),
         ("a.json", " ", "empty"),

@@ -60,6 +60,20 @@ fn schedules_that_were_still_queued_fire_after_a_stop_or_a_kill() {
 }
 
 #[test]
+fn overdue_schedules_on_one_card_run_in_the_order_of_their_times() {
+    let sandbox = Sandbox::new();
+    let card = sandbox.card("F_1", "status: new");
+    sandbox.command("a", "echo {{card-prompt}} >>fired");
+    for hour in ["11", "9", "10"] {
+        let at = format!("2020-01-01 {hour}:00");
+        sandbox.run(&["schedule", "add", "a", "--card", &card, "--prompt", hour, "--at", &at], 0);
+    }
+    let _watch = sandbox.watch("", "log");
+    until(|| sandbox.read("fired").lines().count() == 3);
+    assert_eq!(sandbox.read("fired"), "9\n10\n11\n");
+}
+
+#[test]
 fn a_timeout_holds_while_nobody_reads_the_output() {
     let sandbox = Sandbox::new();
     sandbox.action("a", json!({ "command": "exec yes", "timeout": "300ms" }));

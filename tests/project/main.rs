@@ -5,6 +5,7 @@ mod cards;
 mod cli;
 mod crashes;
 mod editing;
+mod extending;
 mod flows;
 mod git;
 mod history;

@@ -99,3 +99,13 @@ fn the_protocol_page_names_every_message() {
         "{replies}"
     );
 }
+
+#[test]
+fn the_guide_to_extending_quotes_short_whole_examples() {
+    let page = include_str!("../../docs/extending.md");
+    let examples =
+        [include_str!("../../examples/sandbox.rs"), include_str!("../../examples/remote.rs")];
+    let quoted: Vec<_> = blocks(page, "rs").collect();
+    assert_eq!(quoted, examples.map(|code| code.split_once("\n\n").unwrap().1));
+    assert!(blocks(page, "rust").chain(quoted).all(|code| code.lines().count() < 60));
+}

@@ -70,6 +70,10 @@ fn slips_in_settings_cards_and_schedules() {
                          "workingFolders": "cards", "theme": "dark" });
     sandbox.write("md2.config.json", config.to_string());
     sandbox.write("active/F_1.md", b"---\ntitle: Caf\xe9\n---\n");
+    sandbox.card("F_2", "status: redy");
+    sandbox.card("F_3", "status: new\ninternalId: inner-F_2");
+    sandbox.write("active/F_4.md", "---\nstatus: new\n");
+    sandbox.command("a", "true");
     sandbox.due_schedules(["a"]);
     let entry = sandbox.read(SCHEDULES).parse::<Value>().unwrap()["schedules"][0].to_string();
     let entries = [
@@ -78,20 +82,24 @@ fn slips_in_settings_cards_and_schedules() {
         ("\"at\"", "\"At\""),
         ("\"id\"", "\"kind\": \"Action\", \"id\""),
         ("\"id\"", "\"contxt\": {}, \"id\""),
+        ("\"at\"", "\"at\", \"timezone\": \"Asia/Tokyo\""),
+        ("2020-01-01T", "tomorrow "),
+        (":\"a\"", ":\"gone\""),
         // These two are another program's.
-        ("\"at\"", "\"card-state\""),
+        ("\"timestamp\":\"2020-01-01T00:00:00Z\",\"type\":\"at\"", "\"type\": \"card-state\""),
         ("\"id\"", "\"kind\": \"sequence\", \"id\""),
     ];
     let entries = entries.map(|(right, wrong)| entry.replace(right, wrong)).join(",");
     sandbox.write(SCHEDULES, format!("{{ \"schedules\": [{entries}] }}"));
 
     let found = sandbox.json(&["check"], 0)["diagnostics"].take();
+    let cards = ["active/F_1.md", "active/F_2.md", "active/F_3.md", "active/F_4.md"];
     assert_eq!(
         column(&found, "file"),
-        json!([["md2.config.json", "active/F_1.md"].as_slice(), &[SCHEDULES; 5]].concat())
+        json!([&["md2.config.json"][..], &cards, &[SCHEDULES; 8]].concat())
     );
     assert_eq!(found[0]["help"], "did you mean `workingFolder`?");
-    assert!(found[3]["message"].as_str().unwrap().contains("`actionId` may be meant"));
+    assert!(found[6]["message"].as_str().unwrap().contains("`actionId` may be meant"));
     assert_eq!(sandbox.run(&["schedule", "list"], 0).stderr.matches("never fires").count(), 4);
 }
 
@@ -110,8 +118,10 @@ fn a_full_disk_is_no_success() {
 #[test]
 fn a_command_that_exited_in_time_has_not_timed_out() {
     let sandbox = Sandbox::new();
-    sandbox.action("a", json!({ "command": "sleep 5 & echo ok", "timeout": "1900ms" }));
-    assert_eq!(sandbox.json(&["run", "a"], 0)["output"], "ok\n");
+    sandbox.action("a", json!({ "command": "sleep 5 & echo ok", "timeout": "1400ms" }));
+    sandbox.agent_program("sleep 5 & echo ok");
+    sandbox.yaml("f", "timeout: 1400ms\nsteps: [a, { prompt: Go. }]");
+    assert_eq!(sandbox.json(&["run", "f"], 0)["output"], "ok\n");
 }
 
 #[test]
@@ -137,10 +147,16 @@ fn a_menu_does_not_offer_what_would_be_refused() {
     sandbox.command("b", "echo {{card-title}}");
     sandbox.action("c", json!({ "command": "true", "onAfter": ["b"] }));
     sandbox.yaml("d", "command: 'true'\nsecrets: [NOT_SET]");
+    sandbox.yaml("e", "steps: [{ prompt: Go., agent: absent }]");
+    sandbox.yaml("f", "toolId: unsupplied");
+    sandbox.yaml("g", "command: cat {{diagram-file}}");
+    sandbox.yaml("h", "command: 'true'\ncreateWorkTree: true");
+    let absent = json!({ "name": "absent", "command": ["no-such-program"] });
+    sandbox.write("md2-actions.json", json!({ "agents": [absent] }).to_string());
     let card = sandbox.card("F_1", "status: new");
     for context in [&[][..], &["--card", &card]] {
         let menu = sandbox.json(&[&["list"], context].concat(), 0)["actions"].take();
-        for id in ["a", "b", "c", "d"] {
+        for id in ["a", "b", "c", "d", "e", "f", "g", "h"] {
             let entry = menu.as_array().unwrap().iter().find(|entry| entry["id"] == id).unwrap();
             let exit = if entry["available"] == true { 0 } else { 2 };
             sandbox.run(&[&["run", id], context].concat(), exit);

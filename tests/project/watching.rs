@@ -48,6 +48,11 @@ async fn only_entering_a_state_triggers() {
     sandbox.write("active/renamed.md", "---\nid: F_2\ninternalId: given\nstatus: ready\n---\n");
     next_cards(&mut watcher).await;
 
+    sandbox.write("active/copy.md", sandbox.read("active/F_1.md").replace("ready", "new"));
+    next_cards(&mut watcher).await;
+    sandbox.card("F_1", "status: ready\ntitle: Edited");
+    next_cards(&mut watcher).await;
+
     sandbox.card("F_3", "status: ready");
     assert_eq!(next_output(&mut watcher).await, "active/F_3.md");
 }

@@ -15,19 +15,20 @@ struct Invitee {
     email: String,
     role: String,
     valid_days: u32,
+    team: String,
 }
 
 async fn make_invitation(invitee: Invitee) -> Result<invite::Output, ToolError> {
-    let Invitee { email, role, valid_days } = invitee;
+    let Invitee { email, role, valid_days, team } = invitee;
     let (name, _) = email.split_once('@').ok_or(ToolError::new("that is no email address"))?;
     Ok(invite::Output {
-        text: format!("Hello {name}, you have {valid_days} days to join us as a {role}."),
+        text: format!("Hello {name}, you have {valid_days} days to join {team} as a {role}."),
         needs_approval: role != "member",
     })
 }
 
 fn project() -> (Catalog, Runner) {
-    let catalog = Catalog::load(Host::new(), env!("CARGO_MANIFEST_DIR"), "actions");
+    let catalog = Catalog::from_texts(Host::new(), actions::definitions());
     let tools = Tools::new().function("makeInvitation", "Words an invitation.", make_invitation);
     (catalog, Runner::builder().tools(tools).build())
 }
@@ -37,7 +38,7 @@ fn main() -> Result<(), RunError> {
     block_on(async {
         let role = Some(invite::ArgsRole::TeamLead);
         let args = invite::Args { role, ..invite::Args::new("ada@example.com") };
-        let invitation = runner.call(&catalog, args).await?;
+        let invitation = runner.call(&catalog, args.with_params(invite::Params::new("us"))).await?;
         println!("{} Needs approval: {}", invitation.text, invitation.needs_approval);
         Ok(())
     })
@@ -49,7 +50,7 @@ mod tests {
 
     fn call(args: invite::Args) -> Result<invite::Output, RunError> {
         let (catalog, runner) = project();
-        block_on(runner.call(&catalog, args))
+        block_on(runner.call(&catalog, args.with_params(invite::Params::new("us"))))
     }
 
     #[test]
@@ -61,7 +62,7 @@ mod tests {
 
     #[test]
     fn the_tool_gets_wire_names_and_whole_numbers() {
-        let (role, valid_days) = (Some(invite::ArgsRole::TeamLead), Some(30.0));
+        let (role, valid_days) = (Some(invite::ArgsRole::TeamLead), Some(30));
         let invitation = call(invite::Args { email: "al@example.com".into(), role, valid_days });
         assert_eq!(
             invitation.unwrap().text,
@@ -71,8 +72,8 @@ mod tests {
 
     #[test]
     fn a_refusal_and_a_failure_are_different_errors() {
-        let half_a_day = invite::Args { valid_days: Some(0.5), ..invite::Args::new("a@b") };
-        assert!(matches!(call(half_a_day), Err(RunError::Refused(_))));
+        let in_the_past = invite::Args { valid_days: Some(-1), ..invite::Args::new("a@b") };
+        assert!(matches!(call(in_the_past), Err(RunError::Refused(_))));
         assert!(matches!(call(invite::Args::new("nobody")), Err(RunError::Failed(_))));
     }
 }

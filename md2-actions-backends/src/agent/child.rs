@@ -11,8 +11,8 @@ use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 
-use super::{Job, failure};
-use crate::process::{self, LastWords, PATIENCE, Piece, Pipes, Process, check_exit};
+use super::{AgentSettings, Job, failure};
+use crate::process::{self, LastWords, PATIENCE, Piece, Pipes, Prefix, Process, check_exit};
 
 const MAX_MESSAGE_BYTES: usize = 64 << 20;
 
@@ -22,20 +22,40 @@ pub(super) struct Program {
     name: String,
     file: PathBuf,
     pub(super) arguments: Vec<String>,
+    prefix: Option<Prefix>,
 }
 
 impl Program {
-    pub(super) fn find(line: &[String], root: &Path) -> Result<Self, Unsupported> {
-        let file = process::locate(line, root).map_err(|error| {
-            Unsupported::new(error.to_string())
-                .with_help("install it, or give its path in the agent's `command`")
-        })?;
-        Ok(Self { name: line[0].clone(), file, arguments: line[1..].to_vec() })
+    /// `line` is one of the commands in `settings`.
+    pub(super) fn find(
+        line: &[String],
+        settings: &AgentSettings,
+        root: &Path,
+    ) -> Result<Self, Unsupported> {
+        let prefix = Prefix::find(settings.command_prefix.as_deref().unwrap_or_default(), root);
+        let prefix = prefix.map_err(|error| Unsupported::new(error.to_string()))?;
+        let file = match (process::locate(line, root), line.first()) {
+            (Ok(file), _) => file,
+            // It may be installed only where the prefix leads.
+            (Err(_), Some(name)) if prefix.is_some() => name.into(),
+            (Err(error), _) => {
+                let help = "install it, or give its path in the agent's `command`";
+                return Err(Unsupported::new(error.to_string()).with_help(help));
+            }
+        };
+        Ok(Self { name: line[0].clone(), file, arguments: line[1..].to_vec(), prefix })
     }
 
-    /// The program of `line`, or else the one that is called `usual`.
-    pub(super) fn find_or(usual: &str, line: &[String], root: &Path) -> Result<Self, Unsupported> {
-        if line.is_empty() { Self::find(&[usual.into()], root) } else { Self::find(line, root) }
+    /// The program of the agent's `command`, or else the one that is called `usual`.
+    pub(super) fn find_or(
+        usual: &str,
+        settings: &AgentSettings,
+        root: &Path,
+    ) -> Result<Self, Unsupported> {
+        match &settings.command[..] {
+            [] => Self::find(&[usual.into()], settings, root),
+            line => Self::find(line, settings, root),
+        }
     }
 
     /// Starts it for a job, after `configure` has had its say.
@@ -47,13 +67,25 @@ impl Program {
         let mut command = Command::new(&self.file);
         command.args(&self.arguments).stdin(std::process::Stdio::piped());
         command.envs(&job.env).current_dir(&job.folder);
-        process::set_mark(&mut command, &job.step.mark());
+        process::set_mark(&mut command, job.attempt.as_ref());
         configure(&mut command);
+        let (input, mut queued) = mpsc::unbounded_channel::<String>();
+        if let Some(prefix) = &self.prefix {
+            // A path was meant from the project's root, and not from the step's folder.
+            let name = if self.name.contains('/') {
+                self.file.to_string_lossy()
+            } else {
+                self.name.as_str().into()
+            };
+            let script;
+            (command, script) = prefix.around_program(&command, &job.step, &name);
+            process::set_mark(&mut command, job.attempt.as_ref());
+            let _ = input.send(script);
+        }
         let mut process = Process::spawn(command).map_err(|error| {
             StepError::new(ErrorKind::Start, format!("`{}` cannot start: {error}", self.name))
         })?;
-        let (mut stdin, pipes) = (process.stdin(), Pipes::of(&mut process));
-        let (input, mut queued) = mpsc::unbounded_channel::<String>();
+        let (mut stdin, pipes) = (process.stdin(), Pipes::of_step(&mut process, &job.step));
         let mut tasks = JoinSet::new();
         // A program may print before it reads, so writing must never hold up reading.
         tasks.spawn(async move {

@@ -3,7 +3,9 @@ use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use md2_actions_core::{PermissionMode, ToolLimit};
+use md2_actions_runner::flow::Answer;
 use md2_actions_runner::media::Image;
+use md2_actions_runner::remote::Attempt;
 use md2_actions_runner::{Call, Progress, Prompt, Step, ToolInfo, Turn, Usage};
 use serde_json::Value;
 
@@ -17,6 +19,7 @@ pub(super) struct Job {
     pub(super) folder: PathBuf,
     /// The variables to add for the agent's program.
     pub(super) env: BTreeMap<String, String>,
+    pub(super) attempt: Option<Attempt>,
     pub(super) step: Step,
     pub(super) secrets: Secrets,
     turn_usage: Mutex<Option<Usage>>,
@@ -45,6 +48,7 @@ impl Job {
             prompt: prompt.clone(),
             folder,
             env: call.env.clone(),
+            attempt: call.attempt.clone(),
             step,
             secrets,
             turn_usage: Mutex::default(),
@@ -115,11 +119,18 @@ impl Job {
         }
     }
 
-    pub(super) async fn approve(&self, tool: &str, mut input: Value) -> bool {
+    pub(super) async fn approve(
+        &self,
+        tool: &str,
+        mut input: Value,
+        mut reason: Option<String>,
+    ) -> Answer {
         let mut tool = tool.to_owned();
-        self.secrets.hide(&mut tool);
+        for text in reason.iter_mut().chain([&mut tool]) {
+            self.secrets.hide(text);
+        }
         self.secrets.hide_in(&mut input);
-        self.step.approve(tool, input).await
+        self.step.request_approval(tool, input, reason).await
     }
 
     /// Reports progress. Reasoning that is written into the answer is reported as reasoning.

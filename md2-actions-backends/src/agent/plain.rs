@@ -28,8 +28,8 @@ pub(super) fn prepare(
 ) -> Result<Box<dyn Agent>, Unsupported> {
     let resume = Some(&settings.resume_command).filter(|line| !line.is_empty());
     Ok(Box::new(Plain {
-        first: Program::find(&settings.command, root)?,
-        resume: resume.map(|line| Program::find(line, root)).transpose()?,
+        first: Program::find(&settings.command, settings, root)?,
+        resume: resume.map(|line| Program::find(line, settings, root)).transpose()?,
         model_argument: settings.model_argument.clone(),
         is_toolless: settings.toolless,
     }))

@@ -53,6 +53,8 @@ pub struct AgentSettings {
     /// The program and its arguments. For `claude` and `codex`, the default is that name.
     #[serde(default)]
     pub command: Vec<String>,
+    /// A program to start it under, such as a sandbox. The default is the settings' own `commandPrefix`.
+    pub command_prefix: Option<Vec<String>>,
     /// The models that definitions may name.
     #[serde(default)]
     pub models: Vec<String>,

@@ -3,6 +3,7 @@
 //! Each program that a step starts gets a variable with a `RUN/ATTEMPT` for that step, and for each
 //! step that this process itself runs under.
 
+use md2_actions_runner::remote::Attempt;
 use tokio::process::Command;
 
 const VARIABLE: &str = "MD2_ACTIONS_STEPS";
@@ -11,8 +12,10 @@ fn inherited() -> String {
     std::env::var(VARIABLE).unwrap_or_default()
 }
 
-pub(crate) fn set_mark(command: &mut Command, mark: &str) {
-    command.env(VARIABLE, format!("{} {mark}", inherited()).trim_start());
+pub(crate) fn set_mark(command: &mut Command, attempt: Option<&Attempt>) {
+    if let Some(Attempt { run_id, id, .. }) = attempt {
+        command.env(VARIABLE, format!("{} {run_id}/{id}", inherited()).trim_start());
+    }
 }
 
 /// The runs and attempts in the variable's value.

@@ -5,6 +5,7 @@ mod environment;
 mod groups;
 mod marks;
 mod pipes;
+mod prefix;
 #[cfg(unix)]
 mod table;
 
@@ -22,6 +23,7 @@ pub use environment::forget_inherited_repository;
 pub(crate) use marks::set_mark;
 pub use marks::{outer_runs, stop_orphans};
 pub(crate) use pipes::{LastWords, Piece, Pipes, TextPipe};
+pub(crate) use prefix::{Prefix, quoted};
 
 /// How long a process tree has to end by itself before it is killed.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(2);
@@ -103,10 +105,6 @@ impl Process {
     /// Waits for the root of the tree only.
     pub(crate) async fn wait(&mut self) -> io::Result<ExitStatus> {
         self.child.inner_mut().wait().await
-    }
-
-    pub(crate) fn has_exited(&mut self) -> bool {
-        matches!(self.child.inner_mut().try_wait(), Ok(Some(_)))
     }
 
     /// Lets what the process left in the background live on.

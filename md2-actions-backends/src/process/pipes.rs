@@ -1,10 +1,12 @@
 //! What a process prints, as text.
 
+use std::convert::Infallible;
 use std::io;
 use std::process::ExitStatus;
 use std::time::Duration;
 
 use encoding_rs::UTF_8;
+use md2_actions_runner::Step;
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::process::{ChildStderr, ChildStdout};
 use tokio::time::{Instant, timeout_at};
@@ -29,7 +31,9 @@ pub(crate) struct Pipes {
     pub(crate) stderr: TextPipe<ChildStderr>,
     /// How it ended, and until when its output is awaited.
     exit: Option<(ExitStatus, Instant)>,
-    linger: Duration,
+    /// The step whose timeouts stand still from the exit on, and what keeps them so.
+    step: Option<Step>,
+    pause: Option<Box<dyn Send + Sync>>,
     late_pieces: usize,
 }
 
@@ -37,7 +41,12 @@ impl Pipes {
     pub(crate) fn of(process: &mut Process) -> Self {
         let (stdout, stderr) = process.output();
         let (stdout, stderr) = (TextPipe::new(stdout), TextPipe::new(stderr));
-        Self { stdout, stderr, exit: None, linger: LINGER, late_pieces: 0 }
+        Self { stdout, stderr, exit: None, step: None, pause: None, late_pieces: 0 }
+    }
+
+    /// Keeps a program that exits in time from timing out while its output is awaited.
+    pub(crate) fn of_step(process: &mut Process, step: &Step) -> Self {
+        Self { step: Some(step.clone()), ..Self::of(process) }
     }
 
     /// The next piece of output, until both pipes are closed.
@@ -49,10 +58,19 @@ impl Pipes {
         }
     }
 
-    /// Waits no longer for what a process in the background may print.
-    pub(crate) fn stop_lingering(&mut self) {
-        self.linger = Duration::ZERO;
-        self.exit = None;
+    fn note_exit(&mut self, status: ExitStatus) -> (ExitStatus, Instant) {
+        self.pause = self.step.as_ref().map(Step::pause_timeouts);
+        *self.exit.insert((status, Instant::now() + LINGER))
+    }
+
+    /// Looks out for the exit while no output can be taken.
+    pub(crate) async fn idle(&mut self, process: &mut Process) -> Infallible {
+        if self.exit.is_none()
+            && let Ok(status) = process.wait().await
+        {
+            self.note_exit(status);
+        }
+        std::future::pending().await
     }
 
     /// The next piece of output, and in the end the exit.
@@ -61,7 +79,7 @@ impl Pipes {
             Some(exit) => exit,
             None => tokio::select! {
                 biased;
-                status = process.wait() => *self.exit.insert((status?, Instant::now() + self.linger)),
+                status = process.wait() => self.note_exit(status?),
                 Some(piece) = self.read() => return Ok(piece),
             },
         };

@@ -9,13 +9,16 @@ use std::io;
 use std::process::{ExitStatus, Stdio};
 
 use async_trait::async_trait;
-use md2_actions_core::CommandLine;
+use md2_actions_core::{CommandLine, PosixScript};
 use md2_actions_runner::{
     Ability, Call, ErrorKind, Executor, Output, Progress, Step, StepError, Support, Unsupported,
 };
+use tokio::io::AsyncWriteExt;
+use tokio::process::Command;
+use tokio::task::JoinSet;
 use tokio::time::timeout;
 
-use crate::process::{PATIENCE, Piece, Pipes, Process, check_exit, set_mark};
+use crate::process::{PATIENCE, Piece, Pipes, Prefix, Process, check_exit, quoted, set_mark};
 #[cfg(not(windows))]
 use posix as system;
 #[cfg(windows)]
@@ -27,12 +30,57 @@ use windows as system;
 /// one with a quote, a line break or an operator is refused.
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
-pub struct Shell;
+pub struct Shell {
+    prefix: Vec<String>,
+}
 
 impl Shell {
     /// The system's shell.
     pub fn new() -> Self {
-        Self
+        Self::default()
+    }
+
+    /// Runs each command in `/bin/sh` under another program, such as `bwrap …` or `docker exec -i …`.
+    ///
+    /// That program must pass on its last arguments and stdin. It need not pass on any variable.
+    #[must_use]
+    pub fn prefix(self, command: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { prefix: command.into_iter().map(Into::into).collect() }
+    }
+
+    /// The process, and what must live as long as it runs.
+    fn start(
+        &self,
+        line: &CommandLine,
+        call: &Call,
+        step: &Step,
+    ) -> io::Result<(Process, Box<dyn Send>)> {
+        let prepare = |command: &mut Command| {
+            command.envs(&call.env).current_dir(&call.folder).stdin(Stdio::null());
+            set_mark(command, call.attempt.as_ref());
+        };
+        let Some(prefix) = Prefix::find(&self.prefix, &call.folder)? else {
+            let (mut command, script_file) = system::command(line)?;
+            prepare(&mut command);
+            return Ok((Process::spawn(command)?, Box::new(script_file)));
+        };
+        let (PosixScript { code, variables, .. }, mut inner) = (line.posix(), Command::new("sh"));
+        prepare(&mut inner);
+        // The values are not exported, since they may be too large for the programs that are run.
+        let set =
+            |(name, value): &(String, String)| format!("unset {name}; {name}={}; ", quoted(value));
+        let code = format!(
+            "{}eval {} </dev/null",
+            variables.iter().map(set).collect::<String>(),
+            quoted(&code)
+        );
+        let (mut command, script) = prefix.around_code(&inner, step, &code);
+        set_mark(&mut command, call.attempt.as_ref());
+        let (mut process, mut feeder) = (Process::spawn(command)?, JoinSet::new());
+        let mut stdin = process.stdin();
+        // If the prefix does not read it, its exit says why.
+        feeder.spawn(async move { stdin.write_all(script.as_bytes()).await });
+        Ok((process, Box::new(feeder)))
     }
 }
 
@@ -46,7 +94,10 @@ fn command_of(call: &Call) -> Result<&CommandLine, Unsupported> {
 #[async_trait]
 impl Executor for Shell {
     async fn check(&self, call: &Call) -> Result<Support, Unsupported> {
-        command_of(call).map(|_| Support::from_iter([Ability::Environment]))
+        command_of(call)?;
+        Prefix::find(&self.prefix, &call.folder)
+            .map_err(|error| Unsupported::new(error.to_string()))?;
+        Ok(Support::from_iter([Ability::Environment]))
     }
 
     async fn execute(&self, call: Call, step: Step) -> Result<Output, StepError> {
@@ -54,27 +105,17 @@ impl Executor for Shell {
             StepError::new(ErrorKind::Start, format!("the shell cannot start: {why}"))
         };
         let line = command_of(&call).map_err(|it| unstarted(&it))?;
-        let (mut command, _script_file) = system::command(line).map_err(|it| unstarted(&it))?;
-        command.envs(&call.env).current_dir(&call.folder).stdin(Stdio::null());
-        set_mark(&mut command, &step.mark());
-        let mut process = Process::spawn(command).map_err(|it| unstarted(&it))?;
-        let mut pipes = Pipes::of(&mut process);
+        let (mut process, _script) = self.start(line, &call, &step).map_err(|it| unstarted(&it))?;
+        let mut pipes = Pipes::of_step(&mut process, &step);
 
         let status = tokio::select! {
             biased;
             () = step.cancelled() => None,
             status = relay(&mut pipes, &mut process, &step) => Some(status?),
         };
-        let status = match status {
-            Some(status) => status,
-            None if process.has_exited() && step.had_exited() => {
-                pipes.stop_lingering();
-                relay(&mut pipes, &mut process, &step).await?
-            }
-            None => {
-                stop(&mut pipes, &mut process, &step).await;
-                return Err(StepError::cancelled());
-            }
+        let Some(status) = status else {
+            stop(&mut pipes, &mut process, &step).await;
+            return Err(StepError::cancelled());
         };
         process.release();
         // A background process needs somewhere to write, even after this process has ended.
@@ -88,7 +129,13 @@ impl Executor for Shell {
 /// Reports the output up to the exit.
 async fn relay(pipes: &mut Pipes, process: &mut Process, step: &Step) -> io::Result<ExitStatus> {
     loop {
-        if let Some(status) = report(pipes.next(process).await?, step).await {
+        let piece = pipes.next(process).await?;
+        let exit = tokio::select! {
+            biased;
+            exit = report(piece, step) => exit,
+            never = pipes.idle(process) => match never {},
+        };
+        if let Some(status) = exit {
             return Ok(status);
         }
     }

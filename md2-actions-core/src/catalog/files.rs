@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fs, io};
 
-use crate::read::{unread_file, yaml_name};
+use crate::format::SharedReader;
+use crate::read::{is_test_file, unread_file, yaml_name};
 use crate::text::{check_size, read_text, unreadable};
-use crate::{Code, Format, Limits, Refusal};
+use crate::{Code, Diagnostic, Format, Host, Limits, Refusal};
 
 const MANIFEST: &str = "filer-plugin.json";
 const PLUGINS: &str = "plugins";
@@ -20,6 +21,16 @@ pub(crate) struct Files {
     pub(super) actions_folder: String,
     /// `None` stands for a deleted file.
     pub(super) texts: BTreeMap<String, Option<Arc<str>>>,
+    readers: Vec<SharedReader>,
+}
+
+/// A host's reader, and what a file is to it.
+pub(crate) struct Claim<'a> {
+    pub(crate) reader: &'a SharedReader,
+    /// The index of the reader, and that of the folder among the reader's.
+    pub(super) rank: (usize, usize),
+    /// The path from that folder.
+    pub(crate) name: &'a str,
 }
 
 /// A file to read, or the reason why a file or folder is not read.
@@ -29,24 +40,45 @@ pub(super) struct Found {
     pub(super) error: Option<Refusal>,
 }
 
+impl Found {
+    fn unread(path: String, why: impl Into<Refusal>) -> Self {
+        Self { path, format: Format::Json, error: Some(why.into()) }
+    }
+}
+
 impl Files {
+    pub(super) fn new(host: &Host, root: Option<PathBuf>, actions_folder: String) -> Self {
+        Self { root, actions_folder, texts: BTreeMap::new(), readers: host.readers.clone() }
+    }
+
+    pub(crate) fn claim<'a>(&'a self, path: &'a str) -> Option<Claim<'a>> {
+        self.readers.iter().enumerate().rev().find_map(|(index, reader)| {
+            let (folder, name) = match reader.folders() {
+                [] => (0, self.in_actions_folder(path)?),
+                folders => {
+                    folders.iter().enumerate().find_map(|(at, it)| Some((at, inside(it, path)?)))?
+                }
+            };
+            reader.claims(name).then_some(Claim { reader, rank: (index, folder), name })
+        })
+    }
+
     /// The format that a file at this path would be read in.
     pub(super) fn format_of(&self, path: &str) -> Option<Format> {
         let parts: Vec<_> = path.split('/').collect();
         if matches!(parts[..], [name] | [PLUGINS, _, name] if name.eq_ignore_ascii_case(MANIFEST)) {
             return Some(Format::Manifest).filter(|_| !path.starts_with("plugins/."));
         }
+        if self.claim(path).is_some() {
+            return Some(Format::Custom);
+        }
         definition_format(self.in_actions_folder(path)?)
     }
 
     /// The path from the actions folder, if the file is in there and not hidden.
     fn in_actions_folder<'a>(&self, path: &'a str) -> Option<&'a str> {
-        let inner = match self.actions_folder.as_str() {
-            "" if path.split('/').next() == Some(PLUGINS) || path == SYSTEM_PROMPT => return None,
-            "" => path,
-            folder => path.strip_prefix(folder)?.strip_prefix('/')?,
-        };
-        Some(inner).filter(|_| !inner.split('/').any(|name| name.starts_with('.')))
+        let is_taken = self.actions_folder.is_empty() && is_beside_actions(path);
+        inside(&self.actions_folder, path).filter(|_| !is_taken)
     }
 
     /// What the file at this path is to a catalog, if anything.
@@ -54,8 +86,10 @@ impl Files {
         if let Some(format) = self.format_of(&path) {
             return Some(Found { path, format, error: None });
         }
-        let warning = unread_file(self.in_actions_folder(&path)?)?;
-        Some(Found { path, format: Format::Json, error: Some(warning.into()) })
+        // A folder may hold anything, but each text that is handed over is meant to be read.
+        let unclaimed = || self.root.is_none().then(|| unclaimed_name(&path)).flatten();
+        let warning = self.in_actions_folder(&path).and_then(unread_file).or_else(unclaimed)?;
+        Some(Found::unread(path, warning))
     }
 
     pub(super) fn read(&self, path: &str, limits: Limits) -> Result<String, Refusal> {
@@ -107,7 +141,12 @@ impl Files {
         let mut found = Vec::new();
         let mut paths: Vec<_> = self.texts.keys().cloned().collect();
         if let Some(root) = &self.root {
-            walk(root, &self.actions_folder, &mut paths, &mut found);
+            walk(root, &self.actions_folder, usize::MAX, &mut paths, &mut found);
+            for reader in &self.readers {
+                for folder in reader.folders() {
+                    walk(root, folder, reader.depth(), &mut paths, &mut found);
+                }
+            }
             let plugins = names_in(&root.join(PLUGINS)).map(|name| join(PLUGINS, &name));
             for folder in plugins.chain([String::new()]) {
                 let manifests =
@@ -116,10 +155,40 @@ impl Files {
             }
         }
         found.extend(paths.into_iter().filter_map(|path| self.classify(path)));
+        found.extend(self.missing_folder().filter(|_| found.is_empty()));
         found.sort_unstable_by(|a, b| a.path.cmp(&b.path));
         found.dedup_by(|a, b| a.path == b.path);
         found
     }
+
+    pub(super) fn is_actions_folder(&self, path: &str) -> bool {
+        !path.is_empty() && path == self.actions_folder
+    }
+
+    fn missing_folder(&self) -> Option<Found> {
+        let folder = &self.actions_folder;
+        let warning = Diagnostic::warning(Code::NotFound, "the actions folder does not exist");
+        let name = if folder.is_empty() { "." } else { folder };
+        (!self.root.as_ref()?.join(folder).exists()).then(|| Found::unread(name.into(), warning))
+    }
+}
+
+/// The path from a folder, if the file is in there and not hidden.
+fn inside<'a>(folder: &str, path: &'a str) -> Option<&'a str> {
+    let inner =
+        if folder.is_empty() { path } else { path.strip_prefix(folder)?.strip_prefix('/')? };
+    Some(inner).filter(|_| !inner.split('/').any(|name| name.starts_with('.')))
+}
+
+fn is_beside_actions(path: &str) -> bool {
+    path.split('/').next() == Some(PLUGINS) || path == SYSTEM_PROMPT
+}
+
+fn unclaimed_name(path: &str) -> Option<Diagnostic> {
+    let warning = Diagnostic::warning(Code::UnreadFile, "no format has a file of this name")
+        .with_help("end it in `.action.yaml`, `.md` or `.json`, or add a format that claims it");
+    let is_known = is_beside_actions(path) || is_test_file(path);
+    (!is_known).then_some(warning)
 }
 
 /// Treats text that a host hands over as it would be treated on disk.
@@ -152,11 +221,17 @@ fn names_in(folder: &Path) -> impl Iterator<Item = String> + use<> {
         .filter(|it| !it.starts_with('.'))
 }
 
-fn walk(root: &Path, start: &str, paths: &mut Vec<String>, failures: &mut Vec<Found>) {
-    let mut folders = vec![start.to_owned()];
+fn walk(
+    root: &Path,
+    start: &str,
+    depth: usize,
+    paths: &mut Vec<String>,
+    failures: &mut Vec<Found>,
+) {
+    let mut folders = vec![(start.to_owned(), depth)];
     // Links can lead back to a folder that is being read.
     let mut visited = HashSet::new();
-    while let Some(folder) = folders.pop() {
+    while let Some((folder, depth)) = folders.pop() {
         let listed = root.join(&folder).canonicalize().and_then(|real| {
             if !visited.insert(real.clone()) {
                 return Ok(());
@@ -172,7 +247,9 @@ fn walk(root: &Path, start: &str, paths: &mut Vec<String>, failures: &mut Vec<Fo
                 let name = name.to_string_lossy();
                 match kind {
                     _ if name.starts_with('.') => {}
-                    Ok(kind) if kind.is_dir() => folders.push(join(&folder, &name)),
+                    Ok(kind) if kind.is_dir() && depth > 0 => {
+                        folders.push((join(&folder, &name), depth - 1))
+                    }
                     // Reading a pipe or a device might never end.
                     Ok(kind) if !kind.is_file() => {}
                     _ => paths.push(join(&folder, &name)),
@@ -181,11 +258,7 @@ fn walk(root: &Path, start: &str, paths: &mut Vec<String>, failures: &mut Vec<Fo
             Ok(())
         });
         if let Some(error) = listed.err().filter(|error| error.kind() != io::ErrorKind::NotFound) {
-            failures.push(Found {
-                path: folder,
-                format: Format::Json,
-                error: Some(unreadable(&error)),
-            });
+            failures.push(Found::unread(folder, unreadable(&error)));
         }
     }
 }

@@ -11,8 +11,7 @@ use super::cycles::{Graph, find_cycles};
 use super::flows::FlowChecker;
 use crate::flow::{Flow, Task};
 use crate::read::{Definition, File, Reference, Role, locate};
-use crate::text::did_you_mean;
-use crate::{Code, Diagnostic, Format, Host, Kind, Severity};
+use crate::{Body, Code, Diagnostic, Format, Host, Kind, Severity};
 
 /// A suggestion compares with every id, so only this many unknown ids get one.
 const MAX_SUGGESTIONS: usize = 20;
@@ -77,6 +76,7 @@ impl Linked {
         };
         let is_alike = |old: &File, new: &File| {
             old.path == new.path
+                && !new.is_value()
                 && is_clean(new)
                 && old.definitions.iter().map(outline).eq(new.definitions.iter().map(outline))
         };
@@ -107,7 +107,8 @@ impl Linker<'_> {
     }
 
     fn report(&mut self, node: usize, problem: Diagnostic) {
-        self.problems.entry(self.nodes[node].0).or_default().push(problem);
+        let (file, definition) = self.nodes[node];
+        self.problems.entry(file).or_default().push(problem.in_part(definition.part));
     }
 
     fn index(&mut self) {
@@ -125,8 +126,8 @@ impl Linker<'_> {
             }
             let owner = if first < others {
                 self.disabled[first] =
-                    Some(format!("its id collides with one in {}", self.file(node).path));
-                format!("in {}", self.file(first).path)
+                    Some(format!("its id collides with one in {}", self.file(node).name()));
+                format!("in {}", self.file(first).name())
             } else {
                 "which is built in".to_owned()
             };
@@ -157,7 +158,10 @@ impl Linker<'_> {
                     }
                     None => Some(self.unknown(reference)),
                 };
-                if let Some(problem) = problem {
+                if let Some(mut problem) = problem {
+                    if let Some(placeholder) = &reference.placeholder {
+                        problem = problem.about(placeholder);
+                    }
                     self.report(node, problem.at(&reference.field));
                 }
             }
@@ -167,22 +171,24 @@ impl Linker<'_> {
     fn unknown(&mut self, reference: &Reference) -> Diagnostic {
         let target = &reference.target;
         self.suggestions += 1;
+        let problem =
+            Diagnostic::error(Code::UnknownAction, format!("no action has the id `{target}`"));
+        if self.suggestions > MAX_SUGGESTIONS {
+            return problem;
+        }
         let actions = || self.nodes.iter().map(|node| &node.1.action);
-        let help = (self.suggestions <= MAX_SUGGESTIONS).then(|| {
-            let labelled = actions().find(|action| action.label == *target);
-            let by_label =
-                labelled.map(|action| format!("that is a label; its id is `{}`", action.id));
-            let unread =
-                self.files.iter().filter(|file| file.is_broken() && file.definitions.is_empty());
-            let in_unread = unread
-                .min_by_key(|file| !file.path.contains(target))
-                .map(|file| format!("it may be in {}, which cannot be read", file.path));
-            by_label
-                .or(in_unread)
-                .or_else(|| did_you_mean(target, actions().map(|action| &*action.id)))
-        });
-        Diagnostic::error(Code::UnknownAction, format!("no action has the id `{target}`"))
-            .with_optional_help(help.flatten())
+        if let Some(action) = actions().find(|action| action.label == *target) {
+            let help = format!("that is a label; its id is `{}`", action.id);
+            return problem.with_help(help).replacing(target, &action.id);
+        }
+        let unread =
+            self.files.iter().filter(|file| file.is_broken() && file.definitions.is_empty());
+        match unread.min_by_key(|file| !file.path.contains(target)) {
+            Some(file) => {
+                problem.with_help(format!("it may be in {}, which cannot be read", file.name()))
+            }
+            None => problem.suggesting(target, actions().map(|action| &*action.id)),
+        }
     }
 
     fn check_target(
@@ -198,6 +204,7 @@ impl Linker<'_> {
                     if self.host.portable
                         && !action.is_builtin()
                         && self.nodes[node].1.action.flow().is_none()
+                        && self.file(node).format != Format::Custom
                         && action.origin.format != self.file(node).format =>
                 {
                     Diagnostic::error(
@@ -277,7 +284,7 @@ impl Linker<'_> {
     }
 
     fn disable_broken_files(&mut self, has_system_prompt: bool) {
-        for (node, &(index, _)) in self.nodes.iter().enumerate() {
+        for (node, &(index, definition)) in self.nodes.iter().enumerate() {
             let file = &self.files[index];
             let mut problems =
                 file.diagnostics.iter().chain(self.problems.get(&index).into_iter().flatten());
@@ -285,8 +292,10 @@ impl Linker<'_> {
                 let field = problem.field.as_ref().map_or(["", ""], |field| [field, ": "]);
                 let words = field.into_iter().chain([&*problem.message]).flat_map(str::chars);
                 let reason: String = words.take(MAX_REASON).collect();
-                self.disabled[node] = Some(format!("{} has an error: {reason}", file.path));
-            } else if !has_system_prompt && file.format == Format::Markdown {
+                self.disabled[node] = Some(format!("{} has an error: {reason}", file.name()));
+            } else if !has_system_prompt
+                && matches!(&definition.action.body, Body::Agent(agent) if agent.uses_system_prompt)
+            {
                 self.disabled[node] = Some("MDLANG.md, its system prompt, has an error".into());
             }
         }

@@ -1,10 +1,12 @@
 //! The ways to make a catalog.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::num::NonZero;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::thread;
+
+use serde_json::Value;
 
 use super::files::{Files, Found, SYSTEM_PROMPT};
 use super::link::{Linked, link};
@@ -36,25 +38,48 @@ const BUILTINS: [&str; 2] = [
 
 impl Catalog {
     /// Reads the project at `root`: the definitions in `actions_folder`, which is a path from the
-    /// root, the plugins, and `MDLANG.md`. What cannot be read becomes a diagnostic.
+    /// root, the plugins, and `MDLANG.md`. What cannot be read becomes a diagnostic, and so does an
+    /// actions folder that is missing while nothing else defines an action.
     pub fn load(host: Host, root: impl Into<PathBuf>, actions_folder: &str) -> Self {
         let actions_folder = actions_folder.trim_end_matches('/').trim_start_matches("./");
         let actions_folder = if actions_folder == "." { "" } else { actions_folder }.to_owned();
-        Self::read(host, Files { root: Some(root.into()), actions_folder, texts: BTreeMap::new() })
+        let source = Files::new(&host, Some(root.into()), actions_folder);
+        Self::read(host, source)
     }
 
     /// Reads files that are given as paths and texts, and touches no disk.
     ///
     /// Each `.json`, `.md` and `.action.yaml` file is a definition, but for those of plugins and `MDLANG.md`.
+    /// A name that no format claims gives a warning.
     pub fn from_texts(
         host: Host,
         files: impl IntoIterator<Item = (impl Into<String>, impl AsRef<str>)>,
     ) -> Self {
         let texts = files.into_iter().map(|(path, text)| (path.into(), Some(text.as_ref().into())));
-        Self::read(
-            host,
-            Files { root: None, actions_folder: String::new(), texts: texts.collect() },
-        )
+        let mut source = Files::new(&host, None, String::new());
+        source.texts = texts.collect();
+        Self::read(host, source)
+    }
+
+    /// Reads definitions that are values with the keys of a YAML action, such as rows of a database.
+    pub fn from_values(host: Host, definitions: impl IntoIterator<Item = Value>) -> Self {
+        Self::from_texts(host, [("", ""); 0]).with_values(definitions)
+    }
+
+    /// The catalog with these values as definitions beside its files, in place of any that it had.
+    #[must_use]
+    pub fn with_values(&self, definitions: impl IntoIterator<Item = Value>) -> Self {
+        let Inner { host, source, all_files, system_prompt, .. } = &*self.0;
+        let mut files = all_files.clone();
+        files.retain(|file| !file.is_value());
+        // A host that gives values needs no actions folder.
+        files.retain(|file| !source.is_actions_folder(&file.path) || file.is_broken());
+        let place = files.partition_point(|file| file.format != Format::Builtin);
+        files.splice(
+            place..place,
+            definitions.into_iter().map(|it| Arc::new(File::of_value(it, host))),
+        );
+        Self::assemble(host.clone(), source.clone(), files, system_prompt.clone(), None)
     }
 
     /// The catalog as it would be if the file at `path` held `text`, or was deleted.
@@ -71,13 +96,14 @@ impl Catalog {
         for file in files.iter_mut().filter(|file| file.attachments.iter().any(|it| it == path)) {
             *file = read(&file.path, file.format, Ok(file.text.clone()));
         }
-        if let Some(Found { format, error, .. }) = source.classify(path.into()) {
-            let place =
-                files.partition_point(|file| file.format != Format::Builtin && *file.path < *path);
-            let replaced = usize::from(files[place].path == path);
-            let content = || error.map_or_else(|| source.read(path, host.limits()), Err);
-            let file = text.map(|_| read(path, format, content()));
-            files.splice(place..place + replaced, file);
+        let place = place_of(&files, path);
+        if let Some(Found { format, error, .. }) =
+            source.classify(path.into()).filter(|_| text.is_some())
+        {
+            let content = error.map_or_else(|| source.read(path, host.limits()), Err);
+            files.splice(place, [read(path, format, content)]);
+        } else if text.is_none() {
+            files.drain(place);
         }
         let system_prompt = if path == SYSTEM_PROMPT {
             read_system_prompt(&source, host)
@@ -99,7 +125,9 @@ impl Catalog {
         let builtin = |text: &str| {
             File::read(String::new(), Format::Builtin, Ok(text.into()), &stock, &source)
         };
-        files.extend(BUILTINS.map(builtin).map(Arc::new));
+        if host.has_builtins {
+            files.extend(BUILTINS.map(builtin).map(Arc::new));
+        }
         let system_prompt = read_system_prompt(&source, &host);
         Self::assemble(host.into(), source, files, system_prompt, None)
     }
@@ -117,11 +145,32 @@ impl Catalog {
             matches!(file.format, Format::Manifest | Format::Builtin)
                 || !attachments.contains(&file.path)
         });
+        drop_later_copies(&mut files, &source);
         let linked = earlier
             .and_then(|earlier| earlier.linked.carried_over(&earlier.files, &files))
             .unwrap_or_else(|| link_anew(&files, &host, system_prompt.as_ref().err()));
         Self(Arc::new(Inner { host, source, all_files, files, system_prompt, linked }))
     }
+}
+
+/// Where the file with this path is, or else the empty place where it would be.
+pub(super) fn place_of(files: &[Arc<File>], path: &str) -> std::ops::Range<usize> {
+    let start = files.partition_point(|file| !file.path.is_empty() && *file.path < *path);
+    let is_there = !path.is_empty() && files.get(start).is_some_and(|file| file.path == path);
+    start..start + usize::from(is_there)
+}
+
+/// Of the files that have one name in several folders of a reader, keeps that of the first folder.
+fn drop_later_copies(files: &mut Vec<Arc<File>>, source: &Files) {
+    let rank = |file: &File| {
+        let claim = (file.format == Format::Custom).then(|| source.claim(&file.path))??;
+        Some(((claim.rank.0, claim.name.to_lowercase()), claim.rank.1))
+    };
+    let mut firsts = HashMap::new();
+    for (name, folder) in files.iter().filter_map(|file| rank(file)) {
+        firsts.entry(name).and_modify(|first| *first = folder.min(*first)).or_insert(folder);
+    }
+    files.retain(|file| rank(file).is_none_or(|(name, folder)| firsts[&name] == folder));
 }
 
 fn link_anew(files: &[Arc<File>], host: &Host, system_prompt_error: Option<&Refusal>) -> Linked {

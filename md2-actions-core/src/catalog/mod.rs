@@ -26,7 +26,7 @@ pub struct Catalog(Arc<Inner>);
 struct Inner {
     host: Arc<Host>,
     source: Files,
-    /// By path, and then the built-in ones.
+    /// By path, then the host's values, and then the built-in ones.
     all_files: Vec<Arc<File>>,
     /// The same, less those that turned out to be a plugin's prompts and schemas.
     files: Vec<Arc<File>>,
@@ -97,8 +97,8 @@ impl Catalog {
         by_id.get(id).map(|&index| &entries[index])
     }
 
-    /// The entry that a person means by `name`: an id or, where only one action fits, a label or
-    /// the id that a plugin's action has within its plugin.
+    /// The entry that a person means by `name`: an id or, where only one action fits, a label, the
+    /// id that a plugin's action has within its plugin, or the last part of an imported id.
     ///
     /// # Errors
     /// If none fits, or several do.
@@ -181,13 +181,21 @@ impl Catalog {
 
     /// The text of a definition or manifest as it was read, without a byte-order mark.
     pub fn source(&self, path: &str) -> Option<&str> {
-        let files = &self.0.files;
-        let place =
-            files.partition_point(|file| file.format != Format::Builtin && *file.path < *path);
-        files
-            .get(place)
-            .filter(|file| file.format != Format::Builtin && file.path == path)
-            .map(|file| &*file.text)
+        self.0.files[load::place_of(&self.0.files, path)].first().map(|file| &*file.text)
+    }
+
+    /// The path and text of every file that it was read from, as `from_texts` takes them.
+    #[doc(hidden)]
+    pub fn texts(&self) -> std::collections::BTreeMap<String, String> {
+        let Inner { files, source, host, .. } = &*self.0;
+        let defining =
+            files.iter().filter(|file| !file.definitions.is_empty() || !file.tools.is_empty());
+        let own = defining
+            .filter(|file| !file.path.is_empty())
+            .map(|file| (file.path.clone(), file.text.clone()));
+        let others = files.iter().flat_map(|file| &file.attachments).map(String::as_str);
+        let read = |path: &str| Some((path.to_owned(), source.read(path, host.limits()).ok()?));
+        own.chain(others.chain([files::SYSTEM_PROMPT]).filter_map(read)).collect()
     }
 
     pub(crate) fn format_of(&self, path: &str) -> Option<Format> {
@@ -202,7 +210,8 @@ impl Catalog {
 
 fn names_of(action: &Action) -> impl Iterator<Item = &str> {
     let local = action.origin.plugin.as_ref().and_then(|plugin| action.id.get(plugin.len() + 1..));
-    [&*action.id, &action.label].into_iter().chain(local)
+    let last_part = action.id.rsplit('/').next().filter(|_| action.origin.format == Format::Custom);
+    [&*action.id, &action.label].into_iter().chain(local).chain(last_part)
 }
 
 impl fmt::Debug for Catalog {

@@ -112,6 +112,10 @@ impl Catalog {
         let action = &self.entry(name)?.action;
         match (&action.origin.file, action.origin.format) {
             (Some(path), Format::Json | Format::Markdown | Format::Yaml) => self.edit_file(path),
+            (_, Format::Custom) => Err(Refusal::new(
+                Code::ReadOnly,
+                format!("`{}` is in a format that is only read", action.id),
+            )),
             (None, _) => Err(Refusal::new(Code::ReadOnly, format!("`{}` is built in", action.id))),
             _ => Err(Refusal::new(Code::ReadOnly, format!("`{}` belongs to a plugin", action.id))),
         }

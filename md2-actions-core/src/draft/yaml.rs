@@ -2,7 +2,8 @@ use std::ops::Range;
 
 use serde_json::{Value, json};
 
-use crate::read::{parse_header, parse_yaml, split_front_matter, yaml_entries};
+use crate::read::{parse_header, parse_yaml};
+use crate::syntax::{Document, split_front_matter};
 use crate::{Code, Diagnostic, Limits, Refusal};
 
 /// A file's fields, and the part of it that holds them.
@@ -87,12 +88,12 @@ fn change_field(
 fn lines_of(text: &str, header: Range<usize>, field: &str) -> Range<usize> {
     let header_end = header.end;
     let line_start = |at: usize| text[..at].rfind('\n').map_or(0, |newline| newline + 1);
-    let entries = yaml_entries(text, header);
-    let mut top = entries.iter().filter(|(path, _)| !path.is_empty() && !path.contains(['.', '[']));
-    let Some((_, place)) = top.find(|(path, _)| path == field) else {
+    let document = Document::yaml(text, header);
+    let mut top = document.fields();
+    let Some((_, node)) = top.find(|(key, _)| *key == field) else {
         return header_end..header_end;
     };
-    let start = line_start(place.key.start);
+    let start = line_start(node.key.start);
     let end = top.next().map_or(header_end, |(_, next)| line_start(next.key.start));
     let trailing = text[start..end]
         .split_inclusive('\n')

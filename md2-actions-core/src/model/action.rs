@@ -3,10 +3,10 @@ use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::{AgentBody, AgentChoice, AppliesTo, Field, Generate, Param, Phrase, ToolBody, Type};
-use crate::flow::{Budget, Flow, Setting};
+use crate::flow::{Budget, Flow, Setting, Task};
 use crate::text::{strip_escapes, value_at};
 use crate::{Condition, ConditionError, Template};
 
@@ -66,6 +66,8 @@ pub struct Action {
     pub secrets: Vec<String>,
     /// What it may use, with all that runs under it.
     pub budget: Option<Budget>,
+    /// The host's own fields and those that start with `x-`, by their written names.
+    pub extra: Map<String, Value>,
     #[doc(hidden)]
     pub setting: Setting,
 }
@@ -104,6 +106,17 @@ impl Action {
             .chain(all(Phase::After, &self.on_after))
     }
 
+    /// The ids of the actions that it links to, and then of those that its steps use.
+    #[doc(hidden)]
+    pub fn callees(&self) -> Vec<&str> {
+        let steps = self.flow().map(|flow| flow.all_steps()).unwrap_or_default();
+        let used = steps.into_iter().filter_map(|step| match &step.task {
+            Task::Use { action, .. } => Some(action.as_str()),
+            _ => None,
+        });
+        self.links().map(|(_, id)| id).chain(used).collect()
+    }
+
     /// Whether the library defines it.
     pub fn is_builtin(&self) -> bool {
         self.origin.format == Format::Builtin
@@ -116,7 +129,7 @@ impl Action {
 pub struct Origin {
     /// The format of the file.
     pub format: Format,
-    /// The file, from the project's root. Built-in actions have none.
+    /// The file, from the project's root. Built-in actions have none, nor have those given as values.
     pub file: Option<String>,
     /// The name of its plugin.
     pub plugin: Option<String>,
@@ -137,6 +150,8 @@ pub enum Format {
     Builtin,
     /// A `.action.yaml` file.
     Yaml,
+    /// A format that a host's [`Reader`](crate::format::Reader) reads, or a value that the host gave.
+    Custom,
 }
 
 /// What an action runs.

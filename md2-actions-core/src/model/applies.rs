@@ -10,6 +10,8 @@ use crate::{Context, Host};
 pub struct AppliesTo {
     /// Context keys, and the values that they must have.
     pub filters: Vec<(String, String)>,
+    /// Context keys, and the values of which they must have one.
+    pub any_of: Vec<(String, Vec<String>)>,
     /// The kinds of selection, of which one must fit.
     pub scopes: Vec<Scope>,
     /// File types, of which each selected file must have one.
@@ -52,7 +54,7 @@ impl Scope {
 
 /// Why a context does not fit. It is put into words only on demand, which keeps menus fast.
 pub(crate) enum Mismatch<'a> {
-    Filter { key: &'a str, wanted: &'a str, found: Option<&'a str> },
+    Filter { key: &'a str, wanted: &'a [String], found: Option<&'a str> },
     Scope(&'a [Scope]),
     File { path: Option<&'a str>, wanted: &'a [String] },
 }
@@ -63,9 +65,10 @@ impl AppliesTo {
         context: &'a Context,
         host: &Host,
     ) -> Option<Mismatch<'a>> {
-        for (key, wanted) in &self.filters {
+        let exact = self.filters.iter().map(|(key, value)| (key, std::slice::from_ref(value)));
+        for (key, wanted) in exact.chain(self.any_of.iter().map(|(key, values)| (key, &**values))) {
             let found = context.get(key);
-            if found != Some(wanted) {
+            if !wanted.iter().any(|value| found == Some(value)) {
                 return Some(Mismatch::Filter { key, wanted, found });
             }
         }
@@ -104,10 +107,10 @@ impl fmt::Display for Mismatch<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Filter { key, wanted, found: Some(found) } => {
-                write!(f, "it needs {key} `{wanted}`, and this is `{found}`")
+                write!(f, "it needs {key} `{}`, and this is `{found}`", wanted.join("` or `"))
             }
             Self::Filter { key, wanted, found: None } => {
-                write!(f, "it needs {key} `{wanted}`, and this has no {key}")
+                write!(f, "it needs {key} `{}`, and this has no {key}", wanted.join("` or `"))
             }
             Self::Scope(scopes) => {
                 let scopes: Vec<_> = scopes.iter().map(Scope::describe).collect();

@@ -42,6 +42,14 @@ pub struct Field {
     pub default: Option<Value>,
 }
 
+impl Field {
+    /// An optional field.
+    #[doc(hidden)]
+    pub fn new(name: &str, ty: Type) -> Self {
+        Self { name: name.into(), description: None, ty, required: false, default: None }
+    }
+}
+
 impl Type {
     /// Reads what a person typed: text as it is for a string, and as JSON for other types.
     ///

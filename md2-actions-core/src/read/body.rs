@@ -3,10 +3,12 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
+use serde_json::{Map, Value};
+
 use super::Reader;
 use super::node::Node;
 use crate::template::Vocabulary;
-use crate::text::{is_blank, suggest};
+use crate::text::is_blank;
 use crate::{
     Action, AgentBody, AgentChoice, AppliesTo, AutoFinish, Body, Code, CommandBody, Condition,
     Diagnostic, Format, Kind, Match, Phrase, Retry, Template, ToolBody, ToolLimit, ToolName,
@@ -65,10 +67,16 @@ impl Reader<'_> {
             creates_worktree: false,
             secrets: Vec::new(),
             budget: None,
+            extra: self.extra(node),
             setting: self.setting(node, names),
         };
         action.fail_when = self.matcher(&node.get("failWhen"), node, &action);
         action
+    }
+
+    fn extra(&self, node: &Node) -> Map<String, Value> {
+        let own = node.entries().filter(|(key, _)| self.host.takes_extra(key));
+        own.filter_map(|(key, field)| Some((key.to_owned(), field.value?.clone()))).collect()
     }
 
     pub(super) fn matcher(&mut self, node: &Node, owner: &Node, action: &Action) -> Option<Match> {
@@ -132,7 +140,13 @@ impl Reader<'_> {
         let with_footer =
             (makes_diagram && !is_blank(footer)).then(|| format!("{prompt}\n\n{footer}"));
         let source = with_footer.as_deref().unwrap_or(prompt);
-        let prompt = self.template(&node.get("prompt"), source, names, Template::prompt);
+        let prompt = match self.given_prompt.take() {
+            Some(given) => {
+                self.note_steps(&node.get("prompt"), &given, names);
+                given
+            }
+            None => self.template(&node.get("prompt"), source, names, Template::prompt),
+        };
         AgentBody {
             prompt,
             uses_system_prompt: self.origin.format == Format::Markdown,
@@ -154,9 +168,7 @@ impl Reader<'_> {
                         Code::UnknownTool,
                         format!("there is no MCP server `{server}`"),
                     );
-                    self.report.add(
-                        problem.at(tools).with_help(suggest(server, self.host.tool_servers())),
-                    );
+                    self.report.add(problem.at(tools).offering(server, self.host.tool_servers()));
                 }
                 let name = |name| ToolName { server: Some(server.to_owned()), name };
                 allowed.extend(tools.strings().into_iter().map(name));

@@ -3,10 +3,11 @@
 use serde_json::Value;
 
 use super::Reader;
+use super::expected::{Expected, describe};
 use super::foreign::{help_for_key, synonym};
 use super::node::{Node, Path};
-use crate::shape::{ALL_KINDS, KIND_KEYS, Key, Names, Others, Shape};
-use crate::text::{is_blank, nearest, suggest};
+use crate::shape::{ALL_KINDS, ANY_OF, KIND_KEYS, Key, Names, Others, Shape};
+use crate::text::{is_blank, nearest};
 use crate::{Code, Diagnostic, Format, Kind};
 
 /// md²'s retired top-level keys, and what to do instead.
@@ -18,9 +19,13 @@ const RETIRED: [(&str, &str); 4] = [
 ];
 
 impl Reader<'_> {
-    /// The format whose keys apply. Built-in actions are written in JSON.
-    fn format(&self) -> Format {
-        if self.origin.format == Format::Builtin { Format::Json } else { self.origin.format }
+    /// The format whose keys apply.
+    pub(super) fn format(&self) -> Format {
+        match self.origin.format {
+            Format::Builtin => Format::Json,
+            Format::Custom => Format::Yaml,
+            format => format,
+        }
     }
 
     /// The kind of the action at `node`, unless it is misspelt.
@@ -41,7 +46,7 @@ impl Reader<'_> {
 
     /// Whether the file's syntax turns text without quotes into other values.
     fn is_yaml(&self) -> bool {
-        matches!(self.format(), Format::Markdown | Format::Yaml)
+        matches!(self.origin.format, Format::Markdown | Format::Yaml)
     }
 
     pub(super) fn check(&mut self, node: &Node, shape: &Shape) {
@@ -50,7 +55,9 @@ impl Reader<'_> {
             (Shape::Any, _) | (Shape::Flag, Value::Bool(_)) | (Shape::Text, Value::String(_)) => {}
             (Shape::Amount, Value::Number(number)) if number.as_f64() > Some(0.0) => {}
             // `if: true` and `each: 3` are more likely meant as text than as the other shape.
-            (Shape::TextOr(shape, _), Value::Bool(_) | Value::Number(_)) if node.is_in_flow() => {
+            (Shape::TextOr(shape, other), Value::Bool(_) | Value::Number(_))
+                if node.is_in_flow() || matches!(other, Shape::List(Shape::NonEmpty)) =>
+            {
                 self.check(node, shape);
             }
             (Shape::Recursive(_, shape), _)
@@ -81,24 +88,23 @@ impl Reader<'_> {
     }
 
     fn wrong_type(&mut self, node: &Node, value: &Value, shape: &Shape) {
-        let expected = match shape {
-            Shape::Flag => "true or false".to_owned(),
-            Shape::Count(least, most) => format!("a whole number from {least} to {most}"),
-            Shape::Amount => "a number above zero".to_owned(),
-            Shape::List(_) => "a list".to_owned(),
-            Shape::Map(_) | Shape::Object(..) => "an object".to_owned(),
-            _ => "text".to_owned(),
-        };
+        let expected = Expected::of(shape);
         let key = if let Path::Key(_, key) = node.path { key } else { "" };
-        let help = match (expected.as_str(), value) {
-            ("text", Value::Number(_)) if key == "timeout" => Some("give it a unit, as in `30s`"),
-            ("text", Value::Number(_)) if key == "each" => {
+        let help = match (expected, value) {
+            (Expected::Text, Value::Number(_)) if key == "timeout" => {
+                Some("give it a unit, as in `30s`")
+            }
+            (Expected::Text, Value::Number(_)) if key == "each" => {
                 Some("write the items, as in `[1, 2, 3]`")
             }
-            ("an object", Value::Number(_)) if key == "retry" => Some("write `{ attempts: … }`"),
-            ("text", Value::Number(_) | Value::Bool(_)) => Some("quote it"),
-            ("text", Value::Object(_) | Value::Array(_)) if self.is_yaml() => Some("quote it"),
-            ("a list", Value::String(_)) => Some("put it in brackets"),
+            (Expected::Object, Value::Number(_)) if key == "retry" => {
+                Some("write `{ attempts: … }`")
+            }
+            (Expected::Text, Value::Number(_) | Value::Bool(_)) => Some("quote it"),
+            (Expected::Text, Value::Object(_) | Value::Array(_)) if self.is_yaml() => {
+                Some("quote it")
+            }
+            (Expected::List, Value::String(_)) => Some("put it in brackets"),
             (_, Value::Null) => Some("give it a value, or leave it out"),
             _ => None,
         };
@@ -113,10 +119,11 @@ impl Reader<'_> {
             return;
         }
         let problem = if text == "cmd" && choices.contains(&"command") {
-            Diagnostic::error(Code::Retired, "the type `cmd` is retired").with_help("use `command`")
+            let problem = Diagnostic::error(Code::Retired, "the type `cmd` is retired");
+            problem.with_help("use `command`").replacing(text, "command")
         } else {
             Diagnostic::error(Code::InvalidValue, format!("`{text}` is not allowed here"))
-                .with_help(suggest(text, choices.iter().copied()))
+                .offering(text, choices.iter().copied())
         };
         self.report.add(problem.at(node));
     }
@@ -153,13 +160,17 @@ impl Reader<'_> {
         } else {
             Diagnostic::warning(code, message)
         };
-        self.report.add(problem.at(node).with_help(suggest(text, known)));
+        self.report.add(problem.at(node).offering(text, known));
     }
 
     fn check_object(&mut self, node: &Node, keys: &'static [Key], others: Others) {
         let (format, kind) = (self.format(), self.kind_of(node));
         let keys = keys.iter().filter(move |key| key.formats.contains(&format));
         for (name, child) in node.entries() {
+            if others.takes_extra() && self.host.takes_extra(name) {
+                self.check_extra(name, &child);
+                continue;
+            }
             match keys.clone().find(|key| key.name == name) {
                 None => self.check_other_key(node, name, keys.clone(), others),
                 Some(key) => match kind.filter(|kind| !key.kinds.contains(kind)) {
@@ -188,6 +199,16 @@ impl Reader<'_> {
         }
     }
 
+    fn check_extra(&mut self, name: &str, node: &Node) {
+        self.not_portable(node);
+        let Some((field, value)) = self.host.field_called(name).zip(node.value) else { return };
+        for (path, message) in field.check(value) {
+            let dot = if path.is_empty() || path.starts_with('[') { "" } else { "." };
+            let problem = Diagnostic::error(Code::InvalidValue, message);
+            self.report.add(problem.at(format_args!("{node}{dot}{path}")));
+        }
+    }
+
     fn check_other_key(
         &mut self,
         node: &Node,
@@ -197,13 +218,14 @@ impl Reader<'_> {
     ) {
         let child = node.get(name);
         let filters = self.host.filters().filter(|_| others == Others::Filters);
-        let known: Vec<_> = keys.map(|key| key.name).chain(filters).collect();
+        let fields = self.host.fields().filter(|_| others.takes_extra()).map(|field| field.name());
+        let known: Vec<_> = keys.map(|key| key.name).chain(filters).chain(fields).collect();
         if others == Others::Ignored {
             return;
         }
         if known.contains(&name) {
             self.not_portable(&child);
-            return self.check(&child, &Shape::NonEmpty);
+            return self.check(&child, &ANY_OF);
         }
         let is_top_of_json = matches!(node.path, Path::Root) && self.format() == Format::Json;
         if let Some((_, help)) = RETIRED.iter().find(|it| is_top_of_json && it.0 == name) {
@@ -223,9 +245,8 @@ impl Reader<'_> {
             synonym(name).filter(|ours| self.format() == Format::Yaml && known.contains(ours));
         let near = synonym.or_else(|| nearest(name, known));
         let problem = match near {
-            Some(near) => Diagnostic::error(Code::UnknownField, message)
-                .with_help(format!("did you mean `{near}`?")),
-            None if others == Others::Suspect => {
+            Some(near) => Diagnostic::error(Code::UnknownField, message).meaning(name, near),
+            None if matches!(others, Others::Suspect | Others::ExtraOrSuspect) => {
                 Diagnostic::warning(Code::UnknownField, message + "; it is ignored")
             }
             None => Diagnostic::error(Code::UnknownField, message),
@@ -247,16 +268,5 @@ impl Reader<'_> {
         if self.host.portable && !node.is_in_flow() {
             self.report.error(Code::NotPortable, node, format!("{product} would refuse this"));
         }
-    }
-}
-
-pub(super) fn describe(value: &Value) -> String {
-    match value {
-        Value::Null => "null".into(),
-        Value::Bool(flag) => flag.to_string(),
-        Value::Number(number) => format!("the number {number}"),
-        Value::String(_) => "text".into(),
-        Value::Array(_) => "a list".into(),
-        Value::Object(_) => "an object".into(),
     }
 }

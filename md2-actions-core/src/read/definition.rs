@@ -3,6 +3,8 @@
 use std::mem::take;
 use std::sync::Arc;
 
+use serde_json::Value;
+
 use super::node::Node;
 use super::{Definition, Reader, Reference, Role, collision_key, yaml_name};
 use crate::host::dotted_extension;
@@ -22,9 +24,9 @@ impl Reader<'_> {
     /// Reads a JSON or YAML action, or a Markdown one with this body.
     pub(super) fn definition(&mut self, root: &Node, body: Option<&str>) -> Option<Definition> {
         let id_node = root.get(if body.is_some() { "name" } else { "id" });
-        let file_name = self.origin.file.as_deref().and_then(yaml_name).map(String::from);
+        let file_name = self.id_from_file_name();
         let id = id_node.text().or(file_name.as_deref()).unwrap_or_default();
-        if self.origin.format == Format::Yaml && root.is_object() {
+        if self.format() == Format::Yaml && root.is_object() {
             self.check_yaml(root, id);
         }
         let body = body.map(|body| body.trim().replace("\r\n", "\n"));
@@ -54,13 +56,24 @@ impl Reader<'_> {
         root.is_object().then_some(definition)
     }
 
+    fn id_from_file_name(&self) -> Option<String> {
+        let path = self.origin.file.as_deref()?;
+        let name = match self.origin.format {
+            Format::Custom => path.rsplit('/').next()?.split('.').next(),
+            _ => yaml_name(path),
+        };
+        name.map(String::from)
+    }
+
     fn check_yaml(&mut self, root: &Node, id: &str) {
-        if self.host.portable {
+        if self.host.portable && self.origin.format == Format::Yaml {
             let message = "neither md² nor mdlang would read a YAML action";
             self.report.add(Diagnostic::error(Code::NotPortable, message));
         }
         if !id.contains(char::is_alphanumeric) && !root.get("id").exists() {
-            let problem = Diagnostic::error(Code::MissingField, "the file's name makes no id");
+            let has_file = self.origin.file.is_some();
+            let message = if has_file { "the file's name makes no id" } else { "`id` is missing" };
+            let problem = Diagnostic::error(Code::MissingField, message);
             self.report.add(problem.at("id").with_help("give it an `id`"));
         }
         let is_meant = |key| self.report.is_meant(&root.get(key));
@@ -109,7 +122,7 @@ impl Reader<'_> {
             params: &params,
             has_version: node.get("userInput").exists(),
             plugin: plugin.as_deref(),
-            dialect: match (kind, self.origin.format) {
+            dialect: match (kind, self.format()) {
                 (Some(Kind::Flow), _) => Dialect::Flow,
                 (_, Format::Yaml) => Dialect::Yaml,
                 _ => Dialect::Released,
@@ -125,7 +138,7 @@ impl Reader<'_> {
         let mut action = Action {
             description: node.get("description").string().unwrap_or_default(),
             icon: node.get("icon").string(),
-            applies_to: applies_to(node),
+            applies_to: self.applies_to(node),
             hidden: node.get("hidden").is_true(),
             on_before: self.links(&node.get("onBefore")),
             on_after: self.links(&node.get("onAfter")),
@@ -150,6 +163,7 @@ impl Reader<'_> {
             action: Arc::new(action),
             id_field,
             references: take(&mut self.references),
+            part: 0,
         }
     }
 
@@ -160,14 +174,27 @@ impl Reader<'_> {
 
     pub(super) fn refer(&mut self, node: &Node, role: Role) -> Option<String> {
         let target = self.qualify(node.text().filter(|id| !is_blank(id))?);
-        self.note_reference(node.to_string(), target.clone(), role);
+        let field = node.to_string();
+        self.note_reference(Reference { field, placeholder: None, target: target.clone(), role });
         Some(target)
     }
 
-    pub(super) fn note_reference(&mut self, field: String, target: String, role: Role) {
-        if !self.report.is_settled(&field) {
-            self.references.push(Reference { field, target, role });
+    pub(super) fn note_reference(&mut self, reference: Reference) {
+        if !self.report.is_settled(&reference.field) {
+            self.references.push(reference);
         }
+    }
+
+    fn applies_to(&mut self, node: &Node) -> AppliesTo {
+        let (filters, mut any_of) = (node.get("appliesTo"), Vec::new());
+        for (key, list) in filters.entries().filter(|(_, it)| it.value.is_some_and(Value::is_array))
+        {
+            if list.items().next().is_none() {
+                self.report.error(Code::InvalidValue, &list, "needs at least one value");
+            }
+            any_of.push((key.to_owned(), list.strings()));
+        }
+        AppliesTo { any_of, ..applies_to(node) }
     }
 
     fn links(&mut self, node: &Node) -> Vec<String> {
@@ -189,6 +216,7 @@ fn applies_to(node: &Node) -> AppliesTo {
     filters.sort_by(|(a, _), (b, _)| (a != "kind", a).cmp(&(b != "kind", b)));
     AppliesTo {
         filters,
+        any_of: Vec::new(),
         scopes: scope
             .items()
             .chain([scope])

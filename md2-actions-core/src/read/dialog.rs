@@ -4,7 +4,6 @@ use std::collections::HashSet;
 
 use super::node::Node;
 use super::{Reader, Role};
-use crate::text::suggest;
 use crate::{Code, Diagnostic, Generate, Param, ParamKind, ParamOption};
 
 impl Reader<'_> {
@@ -56,7 +55,7 @@ impl Reader<'_> {
                     Code::InvalidValue,
                     format!("`{text}` is none of the options"),
                 );
-                self.report.add(problem.at(default).with_help(suggest(text, values())));
+                self.report.add(problem.at(default).offering(text, values()));
             }
         }
         Some(param)

@@ -26,14 +26,18 @@ const OTHER_KEYS: [(&str, &str, &str); 9] = [
     ("alwaysApply", "Cursor", "here, text for every Markdown action goes in MDLANG.md"),
 ];
 
+pub(crate) fn is_test_file(name: &str) -> bool {
+    [".test.yaml", ".test.yml"].iter().any(|ending| name.to_lowercase().ends_with(ending))
+}
+
 /// A warning for a file that looks meant to be an action, in a format that nothing reads.
 pub(crate) fn unread_file(name: &str) -> Option<Diagnostic> {
-    let (stem, extension) = name.rsplit_once('.')?;
+    let (_, extension) = name.rsplit_once('.')?;
     let (_, format) =
         OTHER_FILES.iter().find(|(known, _)| extension.eq_ignore_ascii_case(known))?;
     let message = format!("this is {format}, which is not read as an action");
     let help = match *format {
-        "YAML" if stem.to_lowercase().ends_with(".test") => return None,
+        "YAML" if is_test_file(name) => return None,
         "YAML" => "if it is one, end its name in `.action.yaml`",
         _ => "write it as a `.action.yaml`, `.md` or `.json` action, or move it out of this folder",
     };

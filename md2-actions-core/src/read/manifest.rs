@@ -9,7 +9,7 @@ use super::node::Node;
 use super::{Definition, File, Reader, parse_json};
 use crate::catalog::Files;
 use crate::shape::{MANIFEST, Shape};
-use crate::text::{did_you_mean, is_blank};
+use crate::text::is_blank;
 use crate::{Code, Diagnostic, Kind, PluginTool, Refusal};
 
 const RETIRED_HELP: &str = "give the tool an `id`, and move its `parameters` to a `schema` file";
@@ -98,7 +98,7 @@ impl Reader<'_> {
                 .with_help(RETIRED_HELP)
         } else {
             Diagnostic::error(Code::UnknownTool, format!("this plugin has no tool `{id}`"))
-                .with_optional_help(did_you_mean(id, ids.current.iter().map(String::as_str)))
+                .suggesting(id, ids.current.iter().map(String::as_str))
         };
         self.report.add(problem.at(node));
     }
@@ -120,7 +120,8 @@ impl Reader<'_> {
             prompt: prompt.as_deref().unwrap_or_default(),
         };
         // Unknown keys were reported as ignored, so one that another format has must do nothing.
-        let known = node.entries().filter(|(key, _)| is_action_key(key));
+        let known =
+            node.entries().filter(|(key, _)| is_action_key(key) || self.host.takes_extra(key));
         let known: Map<_, _> =
             known.filter_map(|(key, it)| Some((key.to_owned(), it.value?.clone()))).collect();
         self.action(&Node { value: Some(&known.into()), path: node.path }, identity)

@@ -2,11 +2,12 @@
 
 mod body;
 mod check;
+mod custom;
 mod definition;
 mod dialog;
+mod expected;
 mod flow;
 mod foreign;
-mod front_matter;
 mod manifest;
 mod node;
 mod parse;
@@ -18,19 +19,20 @@ mod types;
 
 use std::sync::Arc;
 
-pub(crate) use foreign::unread_file;
-pub(crate) use front_matter::split_front_matter;
+pub(crate) use foreign::{is_test_file, unread_file};
 pub(crate) use parse::{parse_header, parse_json, parse_yaml};
-pub(crate) use positions::{locate, yaml_entries};
+pub(crate) use positions::locate;
 
 use crate::catalog::Files;
-use crate::{Action, Code, Diagnostic, Format, Host, Origin, PluginTool, Refusal, shape};
+use crate::syntax::split_front_matter;
+use crate::{Action, Code, Diagnostic, Format, Host, Origin, PluginTool, Refusal, Template, shape};
 use node::Node;
 use report::Report;
 
 /// One file as it was read.
 #[derive(Debug)]
 pub(crate) struct File {
+    /// A built-in action has none, nor has one that was given as a value.
     pub(crate) path: String,
     pub(crate) format: Format,
     pub(crate) text: String,
@@ -40,6 +42,8 @@ pub(crate) struct File {
     /// The prompt and schema files that a manifest names.
     pub(crate) attachments: Vec<String>,
     pub(crate) diagnostics: Vec<Diagnostic>,
+    /// For each definition that a host's reader found, where it says that the fields are.
+    given_places: Vec<positions::Places>,
 }
 
 #[derive(Debug)]
@@ -51,12 +55,16 @@ pub(crate) struct Definition {
     pub(crate) key: String,
     pub(crate) id_field: String,
     pub(crate) references: Vec<Reference>,
+    /// Its place among those that a host's reader found in its file.
+    pub(crate) part: usize,
 }
 
 /// A mention of another action, which only the whole catalog can check.
 #[derive(Debug, PartialEq)]
 pub(crate) struct Reference {
     pub(crate) field: String,
+    /// The placeholder in that field, as it is written, if it is in one.
+    pub(crate) placeholder: Option<String>,
     pub(crate) target: String,
     pub(crate) role: Role,
 }
@@ -83,6 +91,8 @@ struct Reader<'a> {
     attached_bytes: usize,
     /// Whether the args and params of the action at hand are declared without an error.
     trusts_names: bool,
+    /// The prompt of the action at hand, if a host's reader has found its placeholders.
+    given_prompt: Option<Template>,
 }
 
 impl File {
@@ -93,7 +103,22 @@ impl File {
         host: &Host,
         files: &Files,
     ) -> Self {
-        let mut file = Self {
+        let mut file = Self::new(path, format);
+        let mut reader = Reader::new(host, &file);
+        match text {
+            Ok(text) if format == Format::Custom => file.read_custom(text, host, files),
+            Ok(text) => {
+                reader.read(&text, &mut file, files);
+                file.text = text;
+            }
+            Err(refusal) => reader.report.extend(refusal.diagnostics),
+        }
+        file.diagnostics.extend(reader.report.finish());
+        file.located()
+    }
+
+    fn new(path: String, format: Format) -> Self {
+        Self {
             path,
             format,
             text: String::new(),
@@ -101,35 +126,45 @@ impl File {
             tools: Vec::new(),
             attachments: Vec::new(),
             diagnostics: Vec::new(),
-        };
-        let origin_file = (format != Format::Builtin).then(|| file.path.clone());
-        let origin = Origin { format, file: origin_file, plugin: None };
-        let mut reader = Reader {
-            host,
-            origin,
-            report: Report::default(),
-            references: Vec::new(),
-            attached_bytes: 0,
-            trusts_names: true,
-        };
-        match text {
-            Ok(text) => {
-                reader.read(&text, &mut file, files);
-                file.text = text;
-            }
-            Err(refusal) => reader.report.extend(refusal.diagnostics),
+            given_places: Vec::new(),
         }
-        let mut diagnostics = reader.report.finish();
-        locate(&file, &mut diagnostics);
-        Self { diagnostics, ..file }
+    }
+
+    fn located(mut self) -> Self {
+        let mut diagnostics = std::mem::take(&mut self.diagnostics);
+        locate(&self, &mut diagnostics);
+        Self { diagnostics, ..self }
     }
 
     pub(crate) fn is_broken(&self) -> bool {
         self.diagnostics.iter().any(Diagnostic::is_error)
     }
+
+    /// Whether it is no file, but a definition that was given as a value.
+    pub(crate) fn is_value(&self) -> bool {
+        self.format == Format::Custom && self.path.is_empty()
+    }
+
+    /// What a message calls it.
+    pub(crate) fn name(&self) -> &str {
+        if self.is_value() { "a definition of the host's" } else { &self.path }
+    }
 }
 
-impl Reader<'_> {
+impl<'a> Reader<'a> {
+    fn new(host: &'a Host, file: &File) -> Self {
+        let path = Some(file.path.clone()).filter(|path| !path.is_empty());
+        Self {
+            host,
+            origin: Origin { format: file.format, file: path, plugin: None },
+            report: Report::default(),
+            references: Vec::new(),
+            attached_bytes: 0,
+            trusts_names: true,
+            given_prompt: None,
+        }
+    }
+
     fn read(&mut self, text: &str, file: &mut File, files: &Files) {
         let limits = self.host.limits();
         let (document, body) = match (file.format, split_front_matter(text)) {

@@ -7,34 +7,40 @@ use std::ops::Range;
 use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 
-use super::front_matter::FrontMatter;
 use super::node::Path;
+use crate::syntax::FrontMatter;
 use crate::{Code, Diagnostic, Limits, Refusal};
 
 /// A diagnostic can hold any field's path, so a long key above many values would multiply.
 const MAX_PATH_BYTES: usize = 32 << 20;
 
-pub(crate) struct Document {
+pub(crate) struct Parsed {
     pub(crate) value: Value,
     pub(crate) repeated_keys: Vec<String>,
 }
 
-pub(crate) fn parse_json(text: &str, limits: Limits) -> Result<Document, Refusal> {
+pub(crate) fn parse_json(text: &str, limits: Limits) -> Result<Parsed, Refusal> {
     let budget = Budget::new(limits);
     let mut json = serde_json::Deserializer::from_str(text);
     let parsed = budget.root().deserialize(&mut json).and_then(|value| json.end().map(|()| value));
-    parsed.map(|value| budget.document(value)).map_err(|error| {
+    parsed.map(|value| budget.parsed(value)).map_err(|error| {
         let lines = text.split_inclusive('\n').take(error.line().saturating_sub(1));
         let at = lines.map(str::len).sum::<usize>() + error.column().saturating_sub(1);
         budget.refusal(text, at, "JSON", &error)
     })
 }
 
+/// Holds a value that was not read from text to the same limits.
+pub(super) fn parse_value(value: Value, limits: Limits) -> Result<Value, Refusal> {
+    let checked = Budget::new(limits).root().deserialize(value);
+    checked.map_err(|error| Refusal::new(Code::Limit, error.to_string()))
+}
+
 pub(crate) fn parse_header(
     text: &str,
     parts: &FrontMatter,
     limits: Limits,
-) -> Result<Document, Refusal> {
+) -> Result<Parsed, Refusal> {
     if !parts.closed {
         let problem = Diagnostic::error(Code::Syntax, "the front matter is never closed");
         return Err(problem.with_help("end it with an unindented `---` line").into());
@@ -47,7 +53,7 @@ pub(crate) fn parse_yaml(
     text: &str,
     part: Range<usize>,
     limits: Limits,
-) -> Result<Document, Refusal> {
+) -> Result<Parsed, Refusal> {
     let (start, header) = (part.start, &text[part]);
     let budget = Budget::new(limits);
     if let Some(error) = bracket_error(header) {
@@ -58,8 +64,8 @@ pub(crate) fn parse_yaml(
         return Err(budget.refusal(text, at, "YAML", &reason));
     }
     match budget.root().deserialize(serde_yaml::Deserializer::from_str(header)) {
-        Ok(Value::Null) => Ok(budget.document(Map::new().into())),
-        Ok(value) => Ok(budget.document(value)),
+        Ok(Value::Null) => Ok(budget.parsed(Map::new().into())),
+        Ok(value) => Ok(budget.parsed(value)),
         Err(error) => {
             let at = start + error.location().map_or(0, |location| location.index());
             budget
@@ -104,8 +110,8 @@ impl Budget {
         Seed { budget: self, path: Path::Root, depth: 0, key_bytes: 0 }
     }
 
-    fn document(&self, value: Value) -> Document {
-        Document { value, repeated_keys: self.repeated_keys.take() }
+    fn parsed(&self, value: Value) -> Parsed {
+        Parsed { value, repeated_keys: self.repeated_keys.take() }
     }
 
     fn exceed<E: de::Error>(&self, message: String) -> E {

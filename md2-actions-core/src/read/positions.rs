@@ -1,45 +1,39 @@
-//! From field paths to lines and columns. Only files with diagnostics pay for this.
+//! Gives diagnostics their places. Only files that have some pay for this.
 
 use std::collections::HashMap;
 use std::iter::successors;
 use std::ops::Range;
 
-use granit_parser::{Event, Parser};
-use jsonc_parser::ast;
-use jsonc_parser::common::Ranged;
-
-use super::node::{Path, parent_of};
-use super::{File, split_front_matter};
-use crate::template::braces;
+use super::File;
+use super::node::parent_of;
+use crate::format::Fix;
+use crate::syntax::{Document, Node};
 use crate::{Code, Diagnostic, Format};
 
-/// Each diagnostic searches the body, so only this many in a file get a place there.
+/// Each diagnostic searches its field's text, so only this many in a file get a place in there.
 const MAX_SEARCHED: usize = 200;
 
-/// Where a field's key and value are. An item of a list has its value for both.
-#[derive(Clone)]
-pub(crate) struct Place {
-    pub(crate) key: Range<usize>,
-    pub(crate) value: Range<usize>,
+/// The nodes of one definition, by their field paths.
+pub(super) type Places = HashMap<String, Node>;
+
+struct Finder<'a> {
+    file: &'a File,
+    places: Places,
+    body: Option<Node>,
 }
 
-/// Gives each diagnostic its file and position, and sorts them by it.
+/// Gives each diagnostic its file, its position and that of its fix, and sorts them by position.
 pub(crate) fn locate(file: &File, diagnostics: &mut [Diagnostic]) {
-    let text = &file.text;
-    let places =
-        if diagnostics.iter().any(|it| it.field.is_some()) { places(file) } else { HashMap::new() };
+    if file.is_value() {
+        let id =
+            file.definitions.first().map(|it| it.action.id.clone()).filter(|id| !id.is_empty());
+        return diagnostics.iter_mut().for_each(|diagnostic| diagnostic.action.clone_from(&id));
+    }
+    let (text, finder) = (&file.text, Finder::new(file, diagnostics));
     for (index, diagnostic) in diagnostics.iter_mut().enumerate() {
         diagnostic.file = Some(file.path.clone());
-        let span = (diagnostic.span.take())
-            .or_else(|| (index < MAX_SEARCHED).then(|| span_in_body(diagnostic, file))?)
-            .or_else(|| {
-                let span = span_of(diagnostic, &places)?;
-                let is_searched = index < MAX_SEARCHED;
-                is_searched
-                    .then(|| span_of_placeholder(diagnostic, file, span.start))
-                    .flatten()
-                    .or(Some(span))
-            });
+        let span =
+            diagnostic.span.take().or_else(|| finder.place(diagnostic, index < MAX_SEARCHED));
         diagnostic.span = Some(span.map_or(0..0, |span| {
             text.floor_char_boundary(span.start)..text.ceil_char_boundary(span.end.max(span.start))
         }));
@@ -56,149 +50,76 @@ pub(crate) fn locate(file: &File, diagnostics: &mut [Diagnostic]) {
     }
 }
 
-/// A problem with a Markdown file's prompt is shown at the placeholder that its message quotes.
-fn span_in_body(diagnostic: &Diagnostic, file: &File) -> Option<Range<usize>> {
-    let is_key = matches!(diagnostic.code, Code::UnknownField | Code::DuplicateKey);
-    if file.format != Format::Markdown || diagnostic.field.as_deref() != Some("prompt") || is_key {
-        return None;
-    }
-    let start = split_front_matter(&file.text)?.body.start;
-    let quoted: Vec<_> = diagnostic.message.split('`').skip(1).step_by(2).collect();
-    if let [foreign] = quoted[..]
-        && foreign.starts_with('$')
-        && let Some(at) = file.text[start..].find(foreign)
-    {
-        return Some(start + at..start + at + foreign.len());
-    }
-    let name = match (diagnostic.code, &quoted[..]) {
-        (Code::UnknownAction, [id]) => format!("steps.{id}.output"),
-        (_, [id, path]) => format!("steps.{id}.output.{path}"),
-        _ => quoted.concat().trim_matches(['{', '}']).to_owned(),
-    };
-    let is_named =
-        |it: &str| it == name || (diagnostic.code == Code::UnknownAction && it.starts_with(&name));
-    let found = braces(&file.text[start..]).find(|(_, it)| is_named(it));
-    Some(found.map_or(start..start, |(range, _)| start + range.start..start + range.end))
-}
-
-/// In a YAML action or a flow, a problem with a placeholder is shown there, and not at its field.
-fn span_of_placeholder(diagnostic: &Diagnostic, file: &File, from: usize) -> Option<Range<usize>> {
-    let is_flow = file.definitions.iter().any(|definition| definition.action.flow().is_some());
-    let (_, name) =
-        braces(&diagnostic.message).next().filter(|_| is_flow || file.format == Format::Yaml)?;
-    let (range, _) = braces(file.text.get(from..)?).find(|(_, written)| *written == name)?;
-    Some(from + range.start..from + range.end)
-}
-
-fn span_of(diagnostic: &Diagnostic, places: &HashMap<String, Place>) -> Option<Range<usize>> {
-    let field = diagnostic.field.as_deref()?;
-    let about_key = matches!(
-        diagnostic.code,
-        Code::UnknownField
-            | Code::DuplicateKey
-            | Code::Conflict
-            | Code::NotPortable
-            | Code::Retired
-    );
-    match places.get(field) {
-        Some(place) if about_key || place.value.is_empty() => Some(place.key.clone()),
-        Some(place) => Some(place.value.clone()),
-        // A missing field is shown at what should hold it.
-        None => successors(parent_of(field), |field| parent_of(field))
-            .find_map(|parent| places.get(parent))
-            .map(|place| place.key.clone()),
-    }
-}
-
-fn places(file: &File) -> HashMap<String, Place> {
-    let mut places = HashMap::new();
-    if file.format == Format::Markdown {
-        let header = split_front_matter(&file.text).map_or(0..0, |parts| parts.header);
-        places.extend(yaml_entries(&file.text, header));
-    } else if file.format == Format::Yaml {
-        places.extend(yaml_entries(&file.text, 0..file.text.len()));
-    } else if let Ok(json) =
-        jsonc_parser::parse_to_ast(&file.text, &Default::default(), &Default::default())
-        && let Some(root) = &json.value
-    {
-        json_places(root, Path::Root, None, &mut places);
-    }
-    places
-}
-
-fn json_places(
-    value: &ast::Value,
-    path: Path,
-    key: Option<Range<usize>>,
-    places: &mut HashMap<String, Place>,
-) {
-    let range = value.start()..value.end();
-    let opening =
-        if value.as_object().is_some() { range.start..range.start + 1 } else { range.clone() };
-    places.insert(path.to_string(), Place { key: key.unwrap_or(opening), value: range });
-    match value {
-        ast::Value::Object(object) => object.properties.iter().for_each(|property| {
-            let key = property.name.start()..property.name.end();
-            json_places(
-                &property.value,
-                Path::Key(&path, property.name.as_str()),
-                Some(key),
-                places,
-            );
-        }),
-        ast::Value::Array(array) => array.elements.iter().enumerate().for_each(|(index, item)| {
-            json_places(item, Path::Index(&path, index), None, places);
-        }),
-        _ => {}
-    }
-}
-
-/// An open mapping or sequence.
-struct Collection {
-    path: String,
-    /// The index of a sequence's next item.
-    next_index: Option<usize>,
-    /// A mapping's key whose value comes next.
-    key: Option<(String, Range<usize>)>,
-}
-
-/// The path and place of every field in this part of a file, in order. A mapping or a
-/// sequence has the place of its opening.
-pub(crate) fn yaml_entries(text: &str, header: Range<usize>) -> Vec<(String, Place)> {
-    let mut entries = Vec::new();
-    let mut open: Vec<Collection> = Vec::new();
-    for (event, span) in Parser::new_from_str(&text[header.clone()]).map_while(Result::ok) {
-        let range = span.byte_range().unwrap_or_default();
-        let value = header.start + range.start..header.start + range.end;
-        let scalar = match &event {
-            Event::Scalar { value, .. } => value.as_ref(),
-            Event::Alias { .. } | Event::MappingStart { .. } | Event::SequenceStart { .. } => "",
-            Event::MappingEnd { .. } | Event::SequenceEnd { .. } => {
-                open.pop();
-                continue;
-            }
-            _ => continue,
-        };
-        let (path, key) = match open.last_mut() {
-            None => (String::new(), value.clone()),
-            Some(Collection { path, next_index: Some(index), .. }) => {
-                *index += 1;
-                (format!("{path}[{}]", *index - 1), value.clone())
-            }
-            Some(Collection { path, key, .. }) => match key.take() {
-                Some((name, key)) if path.is_empty() => (name, key),
-                Some((name, key)) => (format!("{path}.{name}"), key),
-                None => {
-                    *key = Some((scalar.to_owned(), value));
-                    continue;
-                }
-            },
-        };
-        if matches!(event, Event::MappingStart { .. } | Event::SequenceStart { .. }) {
-            let next_index = matches!(event, Event::SequenceStart { .. }).then_some(0);
-            open.push(Collection { path: path.clone(), next_index, key: None });
+impl<'a> Finder<'a> {
+    fn new(file: &'a File, diagnostics: &[Diagnostic]) -> Self {
+        let is_needed = diagnostics.iter().any(|it| it.field.is_some() && it.span.is_none());
+        let document =
+            if is_needed { Document::parse(&file.text, file.format) } else { Document::default() };
+        let by_path = |node: &Node| (document.path_of(node).to_string(), node.clone());
+        Self {
+            file,
+            places: document.nodes().iter().map(by_path).collect(),
+            body: document.body().cloned(),
         }
-        entries.push((path, Place { key, value }));
     }
-    entries
+
+    /// Where to show a diagnostic. It also gets its fix, if it has one.
+    fn place(&self, diagnostic: &mut Diagnostic, may_search: bool) -> Option<Range<usize>> {
+        let (field, code) = (diagnostic.field.as_deref().unwrap_or_default(), diagnostic.code);
+        let places = self.file.given_places.get(diagnostic.facts().part).unwrap_or(&self.places);
+        let is_header_key = matches!(code, Code::UnknownField | Code::DuplicateKey);
+        let is_about_key =
+            is_header_key || matches!(code, Code::Conflict | Code::NotPortable | Code::Retired);
+        let body = self.body.as_ref().filter(|_| field == "prompt" && !is_header_key);
+        let has_place = diagnostic.field.is_some() || self.file.format == Format::Custom;
+        let Some(node) = body.or(places.get(field)).filter(|_| has_place) else {
+            // A missing field is shown at what should hold it.
+            let mut parents = successors(parent_of(field), |field| parent_of(field));
+            return parents.find_map(|parent| places.get(parent)).map(|node| node.key.clone());
+        };
+        let whole = if is_about_key || node.value.is_empty() || body.is_some() {
+            &node.key
+        } else {
+            &node.value
+        };
+        if !may_search {
+            return Some(whole.clone());
+        }
+        let subject = diagnostic.facts().subject.as_deref();
+        let found = subject.and_then(|subject| self.find(subject, node));
+        let scopes =
+            if subject.is_some() { Vec::from_iter(&found) } else { vec![whole, &node.value] };
+        if let Some(fix) = scopes.into_iter().find_map(|it| self.fix(diagnostic, it.clone())) {
+            diagnostic.facts_mut().fix = Some(fix);
+        }
+        Some(found.filter(|_| self.points_into_text()).unwrap_or(whole.clone()))
+    }
+
+    /// The first release showed a problem in a JSON text at the start of that text.
+    fn points_into_text(&self) -> bool {
+        !matches!(self.file.format, Format::Json | Format::Manifest)
+            || self.file.definitions.iter().any(|definition| definition.action.flow().is_some())
+    }
+
+    fn find(&self, subject: &str, node: &Node) -> Option<Range<usize>> {
+        let Some(text) = node.text() else {
+            let start = node.value.start + self.file.text.get(node.value.clone())?.find(subject)?;
+            return Some(start..start + subject.len());
+        };
+        let start = text.find(subject)?;
+        node.span_of(start..start + subject.len(), &self.file.text)
+    }
+
+    fn fix(&self, diagnostic: &Diagnostic, scope: Range<usize>) -> Option<Fix> {
+        let (wrong, right) = diagnostic.facts().slip.as_ref()?;
+        // Anything else might need other quotes.
+        let is_plain = right.chars().all(|c| c.is_alphanumeric() || "-_./ ".contains(c));
+        let text = self.file.text.get(scope.clone()).filter(|_| is_plain && !wrong.is_empty())?;
+        let stands_alone = |&(at, _): &(usize, &str)| {
+            !text[..at].ends_with(char::is_alphanumeric)
+                && !text[at + wrong.len()..].starts_with(char::is_alphanumeric)
+        };
+        let start = scope.start + text.rmatch_indices(wrong.as_str()).find(stands_alone)?.0;
+        Some(Fix { span: start..start + wrong.len(), text: right.clone() })
+    }
 }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 use super::node::Node;
-use super::{Reader, Role};
+use super::{Reader, Reference, Role};
 use crate::flow::{Budget, Input, Setting};
 use crate::template::{Dialect, Vocabulary};
 use crate::{Code, Diagnostic, Placeholder, Template};
@@ -26,21 +26,25 @@ impl Reader<'_> {
         found.retain(|problem| self.trusts_names || problem.code == Code::UnsafePlaceholder);
         self.report.extend(found.into_iter().map(|problem| problem.at(field)));
         // A flow reads its own steps, which are checked once all of them are known.
-        if names.dialect.is_flow() {
-            return template;
+        if !names.dialect.is_flow() {
+            self.note_steps(field, &template, names);
         }
+        template
+    }
+
+    pub(super) fn note_steps(&mut self, field: &Node, template: &Template, names: &Vocabulary) {
         let mut seen = HashSet::new();
-        for placeholder in template.placeholders().filter(|placeholder| seen.insert(*placeholder)) {
+        for (placeholder, written) in template.written().filter(|(it, _)| seen.insert(*it)) {
             let role = match placeholder {
                 Placeholder::Step { path, .. } => Role::Output(path.clone()),
                 _ if names.dialect == Dialect::Released => Role::Detail,
                 _ => Role::Output(String::new()),
             };
             if let Some(action) = placeholder.step() {
-                self.note_reference(field.to_string(), action.into(), role);
+                let (field, placeholder) = (field.to_string(), Some(written.into()));
+                self.note_reference(Reference { field, placeholder, target: action.into(), role });
             }
         }
-        template
     }
 
     pub(super) fn text_template(&mut self, field: &Node, names: &Vocabulary) -> Option<Template> {

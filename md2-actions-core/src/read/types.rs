@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 use super::Reader;
-use super::check::describe;
+use super::expected::describe;
 use super::node::Node;
 use crate::{Code, Diagnostic, Field, Type};
 

@@ -1,10 +1,10 @@
 //! A JSON or YAML action, and the header of a Markdown one.
 
-use super::Others::{Filters, Refused};
+use super::Others::{Extra, Filters, Refused};
 use super::Shape::{
     Any, Choice, Count, Flag, List, Map, Name, NonBlank, NonEmpty, Object, Recursive, Text, TextOr,
 };
-use super::{Key, Names, Shape, flow, key, shared};
+use super::{ANY_OF, Key, Names, Shape, flow, key, shared};
 use crate::{Format, Kind};
 
 const JSON: &[Format] = &[Format::Json];
@@ -25,6 +25,7 @@ const FILTERS: &[Key] = &[
     key("folder", NonEmpty, "The folder, from the repository's root."),
     key("worktree", NonEmpty, "The card's worktree."),
     key("worktreeError", NonEmpty, "What is wrong with the card's worktree."),
+    key("language", ANY_OF, "The editor's language id, or a list of those that will do.").ours(),
 ];
 
 pub(super) const CONDITION: Key =
@@ -214,5 +215,5 @@ pub static DEFINITION: Shape = Object(
             .for_kinds(FLOWS),
         key("$schema", Text, "The JSON Schema that an editor checks this file with.").ours(),
     ],
-    Refused,
+    Extra,
 );

@@ -1,6 +1,6 @@
 //! A flow's steps, and the keys that came with them.
 
-use super::Others::Refused;
+use super::Others::{Extra, Refused};
 use super::Shape::{
     Amount, Any, Count, Flag, List, Map, Name, NonBlank, Object, Recursive, Text, TextOr,
 };
@@ -49,13 +49,13 @@ const GUARD: Shape = TextOr(&Text, &Object(TEST, Refused));
 
 pub(super) static STEPS: Shape = List(&ONE_STEP);
 static ONE_STEP: Shape = Recursive("step", &STEP);
-static STEP: Shape = TextOr(&NonBlank, &Object(&STEP_KEYS, Refused));
+static STEP: Shape = TextOr(&NonBlank, &Object(&STEP_KEYS, Extra));
 static RETRY: [Key; 2] = [
     definition::ATTEMPTS,
     key("between", STEPS, "The steps to run after each failed attempt but the last."),
 ];
 
-static STEP_KEYS: [Key; 40] = [
+pub(super) static STEP_KEYS: [Key; 40] = [
     key("use", NonBlank, "Runs this action, with its links."),
     key("with", Map(&Any), "The args of the used action. Each string is a template."),
     key("text", Text, "The typed text of the used action. It is a template."),

@@ -1,10 +1,10 @@
 //! The part of `filer-plugin.json` that is about actions.
 
-use super::Others::{Ignored, Suspect};
+use super::Others::{ExtraOrSuspect, Ignored};
 use super::Shape::{Choice, List, NonBlank, Object, Text};
 use super::{Key, Shape, key, shared};
 
-const ACTION: &[Key] = &[
+pub(super) const ACTION: &[Key] = &[
     key("id", NonBlank, "Its id within the plugin.").required(),
     key("title", NonBlank, "What menus call it.").required(),
     key("description", Text, "What it does."),
@@ -33,7 +33,7 @@ const TOOL: &[Key] = &[
 ];
 
 const CONTRIBUTIONS: &[Key] = &[
-    key("actions", List(&Object(ACTION, Suspect)), "The plugin's actions."),
+    key("actions", List(&Object(ACTION, ExtraOrSuspect)), "The plugin's actions."),
     key("tools", List(&Object(TOOL, Ignored)), "The tools that the host supplies for it."),
 ];
 

@@ -75,6 +75,27 @@ pub enum Others {
     Suspect,
     /// Nothing: it belongs to another program.
     Ignored,
+    /// An error, unless it is a field of the host's or starts with `x-`.
+    Extra,
+    /// The same, but otherwise it is only [`Suspect`](Self::Suspect).
+    ExtraOrSuspect,
+}
+
+impl Others {
+    /// Whether the object may have a host's fields.
+    pub fn takes_extra(self) -> bool {
+        matches!(self, Self::Extra | Self::ExtraOrSuspect)
+    }
+}
+
+/// A filter's value, or a list of values of which one must match.
+pub const ANY_OF: Shape = Shape::TextOr(&Shape::NonEmpty, &Shape::List(&Shape::NonEmpty));
+
+/// Whether the library has a meaning for this key in an action or a step, in any format.
+pub fn is_own_key(name: &str) -> bool {
+    let Shape::Object(definition, _) = DEFINITION else { return false };
+    let mut keys = definition.iter().chain(manifest::ACTION).chain(&flow::STEP_KEYS);
+    keys.any(|key| key.name == name)
 }
 
 /// One key of an object.

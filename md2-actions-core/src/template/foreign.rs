@@ -37,7 +37,7 @@ pub(super) fn warnings(prompt: &str, names: &Vocabulary) -> Vec<Diagnostic> {
         };
         let message =
             format!("`{}` is {product}'s placeholder, and will stay as written", &found[0]);
-        Diagnostic::warning(Code::UnknownPlaceholder, message).with_help(help)
+        Diagnostic::warning(Code::UnknownPlaceholder, message).about(&found[0]).with_help(help)
     };
     found.take(MAX_WARNINGS).map(warning).collect()
 }

@@ -31,6 +31,8 @@ struct Inner {
     slots: Vec<(Range<usize>, Placeholder)>,
     /// For a command, the changes that make a shell treat each value as text.
     edits: Vec<shell::Edit>,
+    /// Whether every placeholder stays as written where it has no value.
+    is_lenient: bool,
 }
 
 impl Template {
@@ -42,7 +44,7 @@ impl Template {
 
     pub(crate) fn text(source: &str, names: &Vocabulary, found: &mut Vec<Diagnostic>) -> Self {
         let slots = find_slots(source, names, found);
-        Self(Arc::new(Inner { source: source.into(), slots, edits: Vec::new() }))
+        Self(Arc::new(Inner { source: source.into(), slots, edits: Vec::new(), is_lenient: false }))
     }
 
     pub(crate) fn command(source: &str, names: &Vocabulary, found: &mut Vec<Diagnostic>) -> Self {
@@ -66,7 +68,18 @@ impl Template {
             let kind = std::mem::discriminant(placeholder);
             slots.retain(|(_, other)| std::mem::discriminant(other) != kind);
         };
-        Self(Arc::new(Inner { source: source.into(), slots, edits }))
+        Self(Arc::new(Inner { source: source.into(), slots, edits, is_lenient: false }))
+    }
+
+    /// A prompt in another product's syntax, whose reader has found the placeholders.
+    pub(crate) fn found(source: String, slots: Vec<(Range<usize>, Placeholder)>) -> Self {
+        Self(Arc::new(Inner { source, slots, edits: Vec::new(), is_lenient: true }))
+    }
+
+    /// Whether a placeholder stays as written where it has no value. Any other refuses the run.
+    #[doc(hidden)]
+    pub fn can_lack(&self, placeholder: &Placeholder) -> bool {
+        self.0.is_lenient || placeholder.is_optional()
     }
 
     /// Text that a person gave, with the placeholders that `action`'s prompt could use.
@@ -131,7 +144,7 @@ fn find_slots(
         match names.known(name) {
             Some(placeholder) => slots.push((range, placeholder)),
             None if found.len() < MAX_WARNINGS && unknown.insert(name) => {
-                found.extend(names.warning(name));
+                found.extend(names.warning(name).map(|warning| warning.about(&source[range])));
             }
             None => {}
         }
@@ -140,7 +153,7 @@ fn find_slots(
 }
 
 /// Each `{{…}}` in `source`, and the name in it.
-pub(crate) fn braces(source: &str) -> impl Iterator<Item = (Range<usize>, &str)> {
+fn braces(source: &str) -> impl Iterator<Item = (Range<usize>, &str)> {
     let mut from = 0;
     source.match_indices("}}").filter_map(move |(close, _)| {
         let start = std::mem::replace(&mut from, close + 2);

@@ -1,7 +1,7 @@
 use std::fmt;
 
 use crate::flow::Detail;
-use crate::text::{did_you_mean, nearest};
+use crate::text::nearest;
 use crate::{Code, Diagnostic, Field, Host, Param};
 
 /// A name that a [`Template`](crate::Template) can use. It displays as it is written.
@@ -240,28 +240,27 @@ impl Vocabulary<'_> {
     pub(super) fn warning(&self, name: &str) -> Option<Diagnostic> {
         let is_ours = of_item(name).is_some()
             || ["steps.", "args.", "params."].iter().any(|start| name.starts_with(start));
-        let stays = |code, why: &str, help: String| {
-            if is_ours && self.dialect.is_flow() {
-                return Some(
-                    Diagnostic::error(code, format!("`{{{{{name}}}}}` {why}")).with_help(help),
-                );
-            }
-            let message = format!("`{{{{{name}}}}}` {why}, and will stay as written");
-            Some(Diagnostic::warning(code, message).with_help(help))
+        let problem = |code, why: &str| match is_ours && self.dialect.is_flow() {
+            true => Diagnostic::error(code, format!("`{{{{{name}}}}}` {why}")),
+            false => Diagnostic::warning(
+                code,
+                format!("`{{{{{name}}}}}` {why}, and will stay as written"),
+            ),
         };
-        let undeclared = |near: Option<String>, field: &str| {
-            let help = near.unwrap_or_else(|| format!("declare it in `{field}`"));
-            stays(Code::UnknownPlaceholder, "is not declared by this action", help)
+        let stays = |code, why: &str, help: String| Some(problem(code, why).with_help(help));
+        let undeclared = |field: &str| {
+            problem(Code::UnknownPlaceholder, "is not declared by this action")
+                .with_help(format!("declare it in `{field}`"))
         };
         let near = |meant: &str| {
-            stays(Code::UnknownPlaceholder, "is no placeholder", format!("did you mean `{meant}`?"))
+            Some(problem(Code::UnknownPlaceholder, "is no placeholder").meaning(name, meant))
         };
         match name.split_once('.') {
             Some(("params", id)) => {
-                undeclared(did_you_mean(id, self.params.iter().map(|it| &*it.id)), "params")
+                Some(undeclared("params").suggesting(id, self.params.iter().map(|it| &*it.id)))
             }
             Some(("args", arg)) => {
-                undeclared(did_you_mean(arg, self.args.iter().map(|it| &*it.name)), "args")
+                Some(undeclared("args").suggesting(arg, self.args.iter().map(|it| &*it.name)))
             }
             Some(("steps", _)) => {
                 let help = "after `steps.ID.`, write `output`, `output.PATH`, `stdout`, `stderr`, \
@@ -284,9 +283,11 @@ impl Vocabulary<'_> {
                 stays(Code::UnknownPlaceholder, "is only known under a flow's `each`", help.into())
             }
             _ if matches!(name, "args" | "input" | "prompt") => near("card-prompt"),
-            _ if name == "version" => undeclared(None, "userInput"),
+            _ if name == "version" => Some(undeclared("userInput")),
             _ if name == "rootProjectFolder" => {
-                stays(Code::Retired, "is retired", "use `project-folder`".into())
+                let retired =
+                    problem(Code::Retired, "is retired").with_help("use `project-folder`");
+                Some(retired.replacing(name, "project-folder"))
             }
             // Go templates, as in `docker ps --format '{{.Path}}'`.
             Some(("", _)) => None,

@@ -45,9 +45,10 @@ fn which_files_are_read() {
 }
 
 #[test]
-fn a_project_needs_no_actions_folder() {
+fn a_missing_actions_folder_is_reported_unless_something_else_is_there() {
     let catalog = load(&project([("README.md", "")]));
-    assert_eq!((&*problems(&catalog), catalog.actions().count()), ("", 2));
+    assert_eq!((&*problems(&catalog), catalog.actions().count()), ("?not-found", 2));
+    assert_eq!(problems(&load(&project([("filer-plugin.json", r#"{ "name": "p" }"#)]))), "");
 }
 
 #[test]

@@ -40,8 +40,8 @@ fn a_key_of_another_product_says_whose_it_is() {
 
 #[test]
 fn a_file_that_nothing_reads_is_a_warning() {
-    for name in ["greet.prompt", "sub/review.TOML", "rules.mdc", "ci.yml"] {
-        let catalog = Catalog::from_texts(Host::new(), [(name, "x"), ("notes.txt", "x")]);
+    for name in ["greet.prompt", "sub/review.TOML", "rules.mdc", "ci.yml", "notes.txt", "row-17"] {
+        let catalog = Catalog::from_texts(Host::new(), [(name, "x"), ("a.test.yaml", "x")]);
         assert_eq!(problems(&catalog), "?unread-file");
         assert_eq!(catalog.diagnostics()[0].file.as_deref(), Some(name));
         assert_eq!(catalog.with_file(name, None).diagnostics(), []);

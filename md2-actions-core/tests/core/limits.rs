@@ -33,8 +33,8 @@ fn stock_limits() {
         ),
     ];
     for (file, words) in rows {
-        let catalog =
-            load([file, agent("fine", json!({})), ("big.txt".into(), "x".repeat(1 << 20))]);
+        let big = file.1.contains("big.txt").then(|| ("big.txt".into(), "x".repeat(1 << 20)));
+        let catalog = load([file, agent("fine", json!({}))].into_iter().chain(big));
         let [problem] = catalog.diagnostics() else { panic!("{words}: {}", problems(&catalog)) };
         assert!(
             problem.code == Code::Limit && problem.message.contains(words),

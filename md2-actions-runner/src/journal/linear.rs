@@ -52,7 +52,7 @@ pub(super) async fn memory_of(
         memory.remember(id, Record::Ended(report.clone()));
         match step.status {
             StepStatus::Completed => effects = machine.apply(program, Fact::Ended(id, report)),
-            StepStatus::Failed if job.can_retry && !was_repeated => {
+            StepStatus::Failed if job.can_retry && !step.is_final && !was_repeated => {
                 effects = machine.apply(program, Fact::Ended(id, report));
             }
             _ => memory.forget(id),

@@ -34,6 +34,8 @@ pub(crate) struct Job {
     pub(crate) is_in_ending: bool,
     /// The budgets that it counts toward.
     pub(crate) accounts: Vec<Account>,
+    /// The timeouts around it.
+    pub(crate) timers: Vec<StepId>,
     /// For an `each`, how many items the limit of steps leaves room for.
     pub(crate) most_items: u64,
     pub(crate) sight: Sight,

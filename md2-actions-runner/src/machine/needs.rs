@@ -127,6 +127,7 @@ impl Turn<'_> {
             Node::Budget { budget, .. } => Some(Account { key: self.key_of(frame), budget }),
             _ => None,
         };
+        let timeouts = std::iter::successors(place.timeout, |&inner| self.place(inner).timeout);
         let most_items = match (self.node(frame), self.program.step_of(node)) {
             (&Node::Each { item, .. }, Some(step)) => {
                 let more = self.machine.spare_steps / self.program.about[item].most_steps.max(1);
@@ -143,6 +144,7 @@ impl Turn<'_> {
             can_retry: place.can_retry,
             is_in_ending: place.is_in_ending,
             accounts: budgets.filter_map(account).collect(),
+            timers: timeouts.map(|frame| self.machine.memory.id_of(self.key_of(frame))).collect(),
             most_items,
             sight: self.sight(frame),
         }

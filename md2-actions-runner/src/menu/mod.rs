@@ -1,5 +1,6 @@
 //! What an editor draws before a run.
 
+mod faults;
 mod form;
 mod needs;
 pub(crate) mod outline;
@@ -10,12 +11,14 @@ use md2_actions_core::{
 };
 use schemars::JsonSchema;
 use serde::Serialize;
+use serde_json::{Map, Value};
 
 pub use form::{Form, FormArg};
 
 use crate::plan::choose_agent;
 use crate::prepare::Checks;
 use crate::{Request, Runner};
+use faults::Faults;
 use needs::Needs;
 use outline::{Outline, Part};
 
@@ -39,6 +42,9 @@ pub struct MenuEntry {
     pub blocker: Option<Blocker>,
     /// The same in words.
     pub reason: Option<String>,
+    /// The host's own fields, and those that start with `x-`.
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    pub extra: Map<String, Value>,
 }
 
 /// What keeps an action from starting now.
@@ -108,6 +114,7 @@ impl MenuEntry {
             available: blocker.is_none(),
             blocker,
             reason,
+            extra: action.extra.clone(),
         }
     }
 }
@@ -115,30 +122,49 @@ impl MenuEntry {
 impl Runner {
     /// The menu for a context: the usable actions that apply and are not hidden.
     ///
-    /// One for which the context lacks a value, a worktree or a secret is not available. Only a
-    /// [`popup`](Self::popup) also asks the executor and the tools.
+    /// One for which the context lacks a value, a worktree or a secret is not available.
     pub fn menu(&self, catalog: &Catalog, context: &Context) -> Vec<MenuEntry> {
-        let context = &self.completed_at_once(context);
-        let (busy, mut needs) =
-            (self.is_busy(context), Needs::new(catalog, context, &*self.0.workspace));
-        catalog
-            .menu(context)
-            .map(|action| MenuEntry::new(action, self.obstacle(action, needs.unmet(action), busy)))
-            .collect()
+        self.entries(catalog, &self.completed_at_once(context), false, Faults::default())
     }
 
     /// The menu, and every action that it leaves out, with the reason.
     pub fn full_menu(&self, catalog: &Catalog, context: &Context) -> Vec<MenuEntry> {
-        let context = &self.completed_at_once(context);
-        let (busy, mut needs) =
-            (self.is_busy(context), Needs::new(catalog, context, &*self.0.workspace));
+        self.entries(catalog, &self.completed_at_once(context), true, Faults::default())
+    }
+
+    /// The menu or the full one, where an action is not available either if its agent or tool is missing.
+    pub async fn checked_menu(
+        &self,
+        catalog: &Catalog,
+        context: &Context,
+        is_full: bool,
+    ) -> Vec<MenuEntry> {
+        let mut context = context.clone();
+        self.complete_card(&mut context).await;
+        let faults = self.faults(catalog, &context).await;
+        self.entries(catalog, &context, is_full, faults)
+    }
+
+    fn entries(
+        &self,
+        catalog: &Catalog,
+        context: &Context,
+        is_full: bool,
+        faults: Faults,
+    ) -> Vec<MenuEntry> {
+        let busy = self.has_queue(catalog, context);
+        let mut needs = Needs::new(catalog, context, &*self.0.workspace);
+        needs.faults = faults;
+        let mut obstacle = |action| self.obstacle(action, needs.unmet(action), busy);
+        if !is_full {
+            return catalog
+                .menu(context)
+                .map(|action| MenuEntry::new(action, obstacle(action)))
+                .collect();
+        }
         let entries = catalog.entries().map(|entry| {
-            let action = &entry.action;
             let absent = absence(catalog, entry, context);
-            MenuEntry::new(
-                action,
-                absent.or_else(|| self.obstacle(action, needs.unmet(action), busy)),
-            )
+            MenuEntry::new(&entry.action, absent.or_else(|| obstacle(&entry.action)))
         });
         entries.collect()
     }
@@ -156,7 +182,7 @@ impl Runner {
         if let Some(why) = unmet {
             return Some((Blocker::CannotRun, format!("cannot run: {why}")));
         }
-        busy.then(|| (Blocker::Busy, "busy: another run holds this card".into()))
+        busy.then(|| (Blocker::Busy, "busy: another run has its turn here".into()))
     }
 
     /// All that a popup draws for the action called `name`. It starts nothing.
@@ -177,7 +203,7 @@ impl Runner {
             None => self
                 .cannot_run(catalog, action, context)
                 .await
-                .or_else(|| self.obstacle(action, None, self.is_busy(context))),
+                .or_else(|| self.obstacle(action, None, self.has_queue(catalog, context))),
             absent => absent,
         };
         let mut links = Vec::new();

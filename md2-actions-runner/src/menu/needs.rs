@@ -4,10 +4,13 @@ use foldhash::HashMap;
 use md2_actions_core::flow::Task;
 use md2_actions_core::{Action, Catalog, Context, Placeholder};
 
+use super::faults::Faults;
 use crate::Workspace;
 use crate::plan::{is_of_context, of_context};
 use crate::prepare::lacks_worktree;
 use crate::program::called_by;
+
+const DIAGRAM_FILE: &str = "diagram-file";
 
 pub(super) struct Needs<'a> {
     catalog: &'a Catalog,
@@ -15,6 +18,7 @@ pub(super) struct Needs<'a> {
     workspace: &'a dyn Workspace,
     /// By the id of each action whose chain has been gone through.
     known: HashMap<&'a str, Need>,
+    pub(super) faults: Faults,
 }
 
 #[derive(Clone, Default)]
@@ -22,6 +26,8 @@ struct Need {
     lack: Option<String>,
     needs_worktree: bool,
     creates_worktree: bool,
+    reads_diagram_file: bool,
+    makes_diagram: bool,
 }
 
 impl<'a> Needs<'a> {
@@ -30,7 +36,7 @@ impl<'a> Needs<'a> {
         context: &'a Context,
         workspace: &'a dyn Workspace,
     ) -> Self {
-        Self { catalog, context, workspace, known: HashMap::default() }
+        Self { catalog, context, workspace, known: HashMap::default(), faults: Faults::default() }
     }
 
     /// Why a run would be refused, whatever is entered in its form.
@@ -38,9 +44,15 @@ impl<'a> Needs<'a> {
         if let Some(error) = self.context.get("worktreeError").filter(|error| !error.is_empty()) {
             return Some(error.into());
         }
-        let Need { lack, needs_worktree, creates_worktree } = self.of_chain(action);
+        let Need { lack, needs_worktree, creates_worktree, reads_diagram_file, makes_diagram } =
+            self.of_chain(action);
+        // A run that makes a diagram chooses the file.
+        if reads_diagram_file && !makes_diagram && self.context.get(DIAGRAM_FILE).is_none() {
+            return Some(self.no_value("{{diagram-file}}"));
+        }
         lack.or(match (lacks_worktree(self.context), creates_worktree) {
             (true, true) if self.context.kind() != "card" => Some("it needs a card".into()),
+            (true, true) => self.faults.new_worktree.clone(),
             (true, false) if needs_worktree => {
                 Some("it needs a worktree, and none is assigned".into())
             }
@@ -68,36 +80,51 @@ impl<'a> Needs<'a> {
     fn of_itself(&self, action: &Action) -> Need {
         let (context, steps) =
             (self.context, action.flow().map(|flow| flow.all_steps()).unwrap_or_default());
+        let diagram_file = Placeholder::Context(DIAGRAM_FILE.into());
         let is_missing = |placeholder: &Placeholder| {
             is_of_context(placeholder)
-                && !placeholder.is_optional()
-                // A run chooses this one.
-                && !matches!(placeholder, Placeholder::Context(key) if key == "diagram-file")
+                && *placeholder != diagram_file
                 && of_context(placeholder, context, self.workspace.folders()).is_none()
         };
         let templates =
             action.templates().into_iter().chain(steps.iter().flat_map(|step| step.templates()));
-        let missing =
-            templates.flat_map(|(_, template)| template.written()).find(|(it, _)| is_missing(it));
+        let needed: Vec<_> = templates
+            .flat_map(|(_, template)| template.written().filter(|(it, _)| !template.can_lack(it)))
+            .collect();
+        let missing = needed.iter().find(|(it, _)| is_missing(it));
         let mut secrets = action.secrets.iter().chain(steps.iter().flat_map(|step| &step.secrets));
         let unset = secrets
             .find(|name| self.workspace.secret(name).is_none_or(|value| value.trim().is_empty()));
         let moves = steps.iter().any(|step| matches!(step.task, Task::MoveTo(_)));
         let lack = match (missing, unset) {
-            (Some((_, written)), _) => {
-                Some(format!("`{written}` has no value in this {} context", context.kind()))
-            }
+            (Some((_, written)), _) => Some(self.no_value(written)),
             (_, Some(name)) => Some(format!("the environment variable {name} is unset or empty")),
             _ => (moves && context.kind() != "card").then(|| "it needs a card".into()),
         };
-        let in_step =
-            steps.iter().any(|step| matches!(&step.task, Task::InPlace(it) if it.needs_worktree));
+        let works = || works_of(action);
         Need {
-            lack,
-            needs_worktree: action.needs_worktree || in_step,
+            lack: lack
+                .or_else(|| works().find_map(|work| self.faults.by_work.get(&work.id).cloned())),
+            needs_worktree: works().any(|work| work.needs_worktree),
             creates_worktree: action.creates_worktree,
+            reads_diagram_file: needed.iter().any(|(it, _)| **it == diagram_file),
+            makes_diagram: works().any(|work| work.makes_diagram),
         }
     }
+
+    fn no_value(&self, written: &str) -> String {
+        format!("`{written}` has no value in this {} context", self.context.kind())
+    }
+}
+
+/// An action, and those that are its steps in place.
+pub(super) fn works_of(action: &Action) -> impl Iterator<Item = &Action> {
+    let steps = action.flow().map(|flow| flow.all_steps()).unwrap_or_default();
+    let in_place = steps.into_iter().filter_map(|step| match &step.task {
+        Task::InPlace(work) => Some(&**work),
+        _ => None,
+    });
+    std::iter::once(action).chain(in_place)
 }
 
 impl Need {
@@ -106,6 +133,8 @@ impl Need {
             lack: self.lack.or_else(|| other.lack.clone()),
             needs_worktree: self.needs_worktree || other.needs_worktree,
             creates_worktree: self.creates_worktree || other.creates_worktree,
+            reads_diagram_file: self.reads_diagram_file || other.reads_diagram_file,
+            makes_diagram: self.makes_diagram || other.makes_diagram,
         }
     }
 }

@@ -93,7 +93,7 @@ impl Scene<'_> {
             },
             work,
             env: self.surroundings().env,
-            step_id: None,
+            attempt: None,
         })
     }
 

@@ -5,7 +5,7 @@ use md2_actions_core::{Catalog, Code, Diagnostic};
 use crate::{Ability, Call, Executor, Runner, Work};
 
 impl Runner {
-    pub(super) async fn ask_executor(&self, call: &Call, catalog: &Catalog) -> Option<Diagnostic> {
+    pub(crate) async fn ask_executor(&self, call: &Call, catalog: &Catalog) -> Option<Diagnostic> {
         let unsupported = |message: String| Diagnostic::error(Code::Unsupported, message);
         let Some(executor) = &self.0.executor else {
             return Some(unsupported("it cannot run, because this host has no executor".into()));

@@ -75,6 +75,7 @@ impl Runner {
         checks: Checks,
     ) -> Result<Prepared, Refusal> {
         let root = started_action(catalog, &request)?;
+        request.signature.check(catalog, &root)?;
         if checks.filters && !request.follow_up {
             check_applies(catalog, &root.id, &request.context)?;
         }

@@ -24,7 +24,7 @@ impl Runner {
             let steps = action.flow().map(|flow| flow.all_steps()).unwrap_or_default();
             for name in action.secrets.iter().chain(steps.iter().flat_map(|step| &step.secrets)) {
                 match self.0.workspace.secret(name).filter(|value| !value.trim().is_empty()) {
-                    Some(value) => secrets.add(&value),
+                    Some(value) => secrets.add(name, &value),
                     None if are_needed => {
                         let message = format!("the environment variable {name} is unset or empty");
                         problems

@@ -86,7 +86,7 @@ impl Runner {
         Site { card_body: self.card_body(&context, program), context: Arc::new(context), folder }
     }
 
-    async fn planned_worktree(&self, context: &Context) -> Result<Worktree, String> {
+    pub(crate) async fn planned_worktree(&self, context: &Context) -> Result<Worktree, String> {
         if context.kind() != "card" {
             return Err(format!(
                 "`createWorkTree` needs a card, and this is a {} context",

@@ -117,12 +117,7 @@ impl Program {
 
 /// The ids of the actions that one links to or uses.
 pub(crate) fn called_by(action: &Action) -> std::vec::IntoIter<&str> {
-    let steps = action.flow().map(|flow| flow.all_steps()).unwrap_or_default();
-    let used = steps.into_iter().filter_map(|step| match &step.task {
-        Task::Use { action, .. } => Some(action.as_str()),
-        _ => None,
-    });
-    action.links().map(|(_, id)| id).chain(used).collect::<Vec<_>>().into_iter()
+    action.callees().into_iter()
 }
 
 impl<'a> Compiler<'a> {

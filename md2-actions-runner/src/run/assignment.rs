@@ -8,12 +8,14 @@ use foldhash::HashMap;
 use md2_actions_core::{Action, AgentChoice, Diagnostic};
 use parking_lot::Mutex;
 
+use super::Stopwatch;
 use crate::budget::Ledger;
 use crate::machine::{Halt, Job};
 use crate::plan::{Moment, Scene, Site};
 use crate::prepare::Prepared;
 use crate::program::{NodeId, Program, Subject, UnitId};
 use crate::queue::Ticket;
+use crate::remote::Attempt;
 use crate::watched::Watched;
 use crate::{Control, ErrorKind, Event, OfferedTool, Runner, StepError, StepReport, StepStatus};
 
@@ -49,6 +51,8 @@ pub(crate) struct Assignment {
     /// Set once the machine wants it to stop.
     pub(super) halt: Arc<Watched<Option<Halt>>>,
     pub(super) started_at: SystemTime,
+    /// Those of the timeouts around it.
+    pub(crate) stopwatches: Vec<Arc<Stopwatch>>,
 }
 
 impl Assignment {
@@ -94,9 +98,14 @@ impl Assignment {
         is_free && claimed.insert(path.into(), (owner, ticket)).is_none()
     }
 
-    /// Names this attempt among those of all runs.
-    pub(crate) fn mark(&self) -> String {
-        format!("{}/{}", self.run.run_id, self.job.id)
+    pub(crate) fn attempt(&self) -> Attempt {
+        Attempt {
+            run_id: self.run.run_id.clone(),
+            id: self.job.id.to_string(),
+            step: self.subject().name.into(),
+            number: self.job.attempt,
+            item: self.item(),
+        }
     }
 
     pub(super) fn start_event(&self) -> Event {
@@ -134,11 +143,11 @@ impl Assignment {
             matched: Vec::new(),
             exit_code: error.as_ref().and_then(|error| error.exit_code),
             error_kind: error.as_ref().map(|error| error.kind),
+            is_final: error.as_ref().is_some_and(|error| error.kind == ErrorKind::Denied),
             error: error.map(|mut error| {
                 self.run.prepared.secrets.hide(&mut error.message);
                 error.message
             }),
-            is_final: false,
             was_halted: false,
             is_in_ending: self.job.is_in_ending,
             changed_files: None,

@@ -15,6 +15,7 @@ use super::{Assignment, EventSender};
 use crate::machine::Halt;
 use crate::output::{rounded_number, verdict, was_rounded};
 use crate::plan::ToolInputs;
+use crate::policy::Deed;
 use crate::watched::race;
 use crate::{Changes, ErrorKind, Event, Output, Step, StepError, StepReport};
 
@@ -27,7 +28,8 @@ enum Stop {
     Halt(Halt),
     /// The action's own timeout.
     Timeout(Duration),
-    Overdraft(StepError),
+    /// A budget was passed, or the host has denied a tool call.
+    Final(StepError),
 }
 
 /// When the run is dropped, tells the tasks that hold its step, and closes their gate.
@@ -55,11 +57,9 @@ pub(super) async fn run_attempt(assignment: Arc<Assignment>, events: EventSender
     step.release_held_text().await;
     let record = step.close();
     // Work that passes a budget with its last report has ended before it could be stopped.
-    let stop = stop.or(record.overdraft.map(Stop::Overdraft));
-    let (is_final, mut was_halted) = (
-        matches!(stop, Some(Stop::Overdraft(_))),
-        matches!(stop, Some(Stop::Halt(Halt::Timeout(_)))),
-    );
+    let stop = stop.or(step.denial().or(record.overdraft).map(Stop::Final));
+    let (is_final, mut was_halted) =
+        (matches!(stop, Some(Stop::Final(_))), matches!(stop, Some(Stop::Halt(Halt::Timeout(_)))));
     worked.error = stop.map(StepError::from).or(worked.error);
     if record.is_live && !record.was_finished {
         let message = "the agent ended its session before it was finished";
@@ -96,7 +96,9 @@ pub(super) async fn run_attempt(assignment: Arc<Assignment>, events: EventSender
     }
     let (matched, error) = match error {
         Some(error) => (Vec::new(), Some(error)),
-        None => match race(verdict(action, &output).map(Ok), overdue(&assignment).map(Err)).await {
+        None => match race(verdict(action, &output).map(Ok), overdue(&assignment, &step).map(Err))
+            .await
+        {
             Ok(Ok(matched)) => (matched, None),
             Ok(Err(error)) => (Vec::new(), Some(error)),
             Err(stop) => {
@@ -105,6 +107,7 @@ pub(super) async fn run_attempt(assignment: Arc<Assignment>, events: EventSender
             }
         },
     };
+    let report = assignment.report(error);
     StepReport {
         output,
         truncated,
@@ -112,14 +115,14 @@ pub(super) async fn run_attempt(assignment: Arc<Assignment>, events: EventSender
         stderr,
         matched,
         exit_code,
-        is_final,
+        is_final: is_final || report.is_final,
         was_halted,
         changed_files: changes.files,
         commits: changes.commits,
         choice: run.prepared.plan.shares[assignment.unit()].choice.clone(),
         conversation,
         usage: record.usage,
-        ..assignment.report(error)
+        ..report
     }
 }
 
@@ -136,13 +139,11 @@ async fn announce(changes: &mut Changes, assignment: &Assignment, step: &Step) {
     }
 }
 
-/// Waits until an attempt whose work has ended must give up its conditions.
-async fn overdue(assignment: &Assignment) -> Stop {
+/// Waits until the machine or the action's own timeout stops an attempt.
+async fn overdue(assignment: &Assignment, step: &Step) -> Stop {
     let timeout = async {
         let Some(limit) = assignment.action().timeout else { return pending().await };
-        let clock = &assignment.run.runner.0.clock;
-        let used = clock.now().duration_since(assignment.started_at).unwrap_or_default();
-        clock.sleep(limit.saturating_sub(used)).await;
+        step.stopwatch().expired(limit, &*assignment.run.runner.0.clock).await;
         Stop::Timeout(limit)
     };
     race(assignment.halt.wait(|halt| halt.map(Stop::Halt)), timeout).await
@@ -159,30 +160,21 @@ async fn supervise(assignment: &Assignment, step: &Step) -> (Worked, Option<Stop
         |_| Worked::failure(StepError::new(ErrorKind::Other, "the executor or tool panicked"));
     let work = AssertUnwindSafe(work(assignment, step)).catch_unwind();
     let mut work = pin!(work.map(|result| result.unwrap_or_else(panicked)));
-    let timeout = async {
-        let Some(limit) = action.timeout else { return pending().await };
-        run.runner.0.clock.sleep(limit).await;
-        Stop::Timeout(limit)
-    };
+    step.stopwatch().restart(run.runner.0.clock.now());
     let overdraft = async {
         if accounts.is_empty() || action.kind() != Kind::Agent {
             return pending().await;
         }
-        Stop::Overdraft(run.ledger.until_overdrawn(accounts).await)
+        Stop::Final(run.ledger.until_overdrawn(accounts).await)
     };
-    let stop = race(assignment.halt.wait(|halt| halt.map(Stop::Halt)), race(overdraft, timeout));
+    let stop = race(race(step.denied().map(Stop::Final), overdraft), overdue(assignment, step));
     let stop = match race(work.as_mut().map(Ok), stop.map(Err)).await {
         Ok(worked) => return (worked, None),
         Err(stop) => stop,
     };
-    if let Stop::Timeout(_) = stop {
-        step.note_timeout();
-    }
     step.stop();
-    match race(work.map(Some), run.runner.0.clock.sleep(GRACE).map(|()| None)).await {
-        Some(worked) if step.was_in_time() => (worked, halted()),
-        worked => (worked.unwrap_or_default(), halted().or(Some(stop))),
-    }
+    let worked = race(work, run.runner.0.clock.sleep(GRACE).map(|()| Worked::default())).await;
+    (worked, halted().or(Some(stop)))
 }
 
 impl From<Stop> for StepError {
@@ -190,7 +182,7 @@ impl From<Stop> for StepError {
         match stop {
             Stop::Halt(halt) => halt.into(),
             Stop::Timeout(limit) => Halt::Timeout(limit).into(),
-            Stop::Overdraft(error) => error,
+            Stop::Final(error) => error,
         }
     }
 }
@@ -205,10 +197,13 @@ async fn work(assignment: &Assignment, step: &Step) -> Worked {
     else {
         return unstarted("this host has no executor");
     };
-    call.step_id = Some(assignment.job.id.to_string());
+    call.attempt = Some(assignment.attempt());
     let in_command = call.command().into_iter().flat_map(|line| line.values());
     if in_command.chain(call.env.values().map(String::as_str)).any(|value| value.contains('\0')) {
         return unstarted("a value holds a NUL character, which no command can receive");
+    }
+    if let Err(denial) = step.consult(|| Deed::Call(call.clone())).await {
+        return Worked::failure(denial);
     }
     let mut _session = None;
     if let Some(prompt) = call.prompt() {
@@ -232,6 +227,10 @@ async fn call_tools(assignment: &Assignment, body: &ToolBody, step: &Step) -> Wo
     if let Some(problem) = problems.pop() {
         let message = format!("{} {}", problem.field.unwrap_or_default(), problem.message);
         return Worked::failure(StepError::new(ErrorKind::Start, message));
+    }
+    let deed = || Deed::ToolAction { tool: body.tool.clone(), inputs: inputs.clone() };
+    if let Err(denial) = step.consult(deed).await {
+        return Worked::failure(denial);
     }
     let (mut results, mut failures) = (Vec::new(), Vec::new());
     for input in inputs.into_iter().take_while(|_| !step.is_cancelled()) {

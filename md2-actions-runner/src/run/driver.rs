@@ -26,7 +26,7 @@ use crate::plan::Site;
 use crate::prepare::{Prepared, lacks_worktree};
 use crate::queue::{Need, Seat, Ticket};
 use crate::watched::{Watched, pause, race};
-use crate::{Control, Event, JournalEntry, JournalWriter, Report, RunEnd, Runner, Status};
+use crate::{Control, Event, JournalEntry, JournalWriter, Report, RunEnd, Runner, Status, Usage};
 
 pub(crate) struct Driver {
     /// These come first, so that a dropped run stops its work before it lets go of its locks.
@@ -76,6 +76,8 @@ impl Driver {
     ) -> Self {
         let (plan, site, warnings) =
             (&prepared.plan, prepared.site.clone(), prepared.warnings.clone());
+        let mut usage = Usage::default();
+        past.steps.iter().filter_map(|step| step.usage).for_each(|step| usage += step);
         Self {
             attempts: FuturesUnordered::new(),
             journal: None,
@@ -102,7 +104,7 @@ impl Driver {
                 prepared,
                 run_id,
                 control,
-                ledger: Ledger::new(past.spent),
+                ledger: Ledger::new(past.spent, usage),
                 session: Default::default(),
                 output_paths: Default::default(),
                 warnings: warnings.into(),

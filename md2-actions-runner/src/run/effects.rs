@@ -8,6 +8,7 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use super::attempt::run_attempt;
+use super::moving::move_card;
 use super::{Assignment, Driver, EventSender};
 use crate::budget::missing_figure;
 use crate::journal::Note;
@@ -43,7 +44,7 @@ impl Driver {
                     self.end_at_once(&assignment, assignment.halted(halt), events).await;
                 }
             }
-            Effect::SetTimer(id, limit) => self.timers.set(id, limit, &*self.run.runner.0.clock),
+            Effect::SetTimer(id, limit) => self.timers.set(id, limit, self.run.runner.clone()),
             Effect::ClearTimer(id) => self.timers.clear(id),
             Effect::Finish(outcome) => return Some(outcome),
         }
@@ -62,26 +63,30 @@ impl Driver {
         };
         let (halt, started_at) =
             (self.halts.entry(job.id).or_default().clone(), run.runner.0.clock.now());
-        (Assignment { run, site: self.site.clone(), job, halt, started_at }, fault)
+        let stopwatches = self.timers.stopwatches(&job.timers);
+        (Assignment { run, site: self.site.clone(), job, halt, started_at, stopwatches }, fault)
     }
 
     async fn start(&mut self, job: Job, events: &EventSender) {
         let (assignment, fault) = self.assign(job).await;
         let is_move = assignment.subject().kind == Kind::Move;
-        let report = match hindrance(&assignment, fault.filter(|_| !is_move)) {
-            Some(report) => report,
-            None if is_move => move_card(&assignment).await,
-            None => {
-                let (events, assignment) =
-                    (events.for_step(assignment.job.id), Arc::new(assignment));
-                events.announce(assignment.start_event()).await;
-                let attempt = run_attempt(assignment.clone(), events);
-                return self.attempts.push(
-                    attempt.map(|report| (assignment, Done::Attempt(report.into()))).boxed(),
-                );
-            }
-        };
-        self.end_at_once(&assignment, report, events).await;
+        if let Some(report) = hindrance(&assignment, fault.filter(|_| !is_move)) {
+            return self.end_at_once(&assignment, report, events).await;
+        }
+        let (own_events, assignment) = (events.for_step(assignment.job.id), Arc::new(assignment));
+        own_events.announce(assignment.start_event()).await;
+        let mut attempt = Box::pin(async move {
+            let report = match is_move {
+                true => move_card(&assignment, own_events).await,
+                false => run_attempt(assignment.clone(), own_events).await,
+            };
+            (assignment, Done::Attempt(report.into()))
+        });
+        // Only a policy makes a move take a while.
+        match is_move.then(|| (&mut attempt).now_or_never()).flatten() {
+            Some((assignment, done)) => self.job_done(&assignment, done, events).await,
+            None => self.attempts.push(attempt),
+        }
     }
 
     async fn decide(&mut self, job: Job, events: &EventSender) {
@@ -271,29 +276,6 @@ fn hindrance(assignment: &Assignment, worktree_fault: Option<String>) -> Option<
     } else {
         StepReport { is_final: true, ..assignment.report(Some(overdraft)) }
     })
-}
-
-async fn move_card(assignment: &Assignment) -> StepReport {
-    let (run, card) = (&assignment.run, &assignment.site.context);
-    let wanted = assignment.scene().step_text().unwrap_or_default();
-    let states = || run.prepared.plan.catalog.host().states();
-    let known = states()
-        .find(|state| *state == wanted)
-        .or_else(|| states().find(|state| state.eq_ignore_ascii_case(&wanted)));
-    let Some(state) = known else {
-        return assignment.report(Some(StepError::new(
-            ErrorKind::Start,
-            format!("there is no state `{wanted}`"),
-        )));
-    };
-    if let Err(error) = run.runner.0.workspace.move_card(card, state).await {
-        return assignment.report(Some(StepError::new(
-            ErrorKind::Other,
-            format!("the card cannot be moved: {error}"),
-        )));
-    }
-    run.runner.changed(&(**card).clone().with("state", state));
-    StepReport { output: state.into(), ..assignment.report(None) }
 }
 
 /// A template may have read a secret from the card, or have it written in. Returns whether one has.

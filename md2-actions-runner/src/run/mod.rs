@@ -7,9 +7,11 @@ mod effects;
 mod kept;
 mod live;
 mod mailbox;
+mod moving;
 mod ordered;
 mod outcome;
 mod questions;
+mod stopwatch;
 mod timers;
 
 use std::fmt;
@@ -25,6 +27,7 @@ pub(crate) use driver::Driver;
 pub use live::{LiveEvent, LiveEvents};
 pub(crate) use mailbox::EventSender;
 pub use ordered::Events;
+pub(crate) use stopwatch::{Presence, Stopwatch};
 
 use crate::{Control, Event, Report};
 

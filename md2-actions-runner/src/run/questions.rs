@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::Assignment;
+use super::{Assignment, Presence};
 use crate::flow::{Answer, Question};
 use crate::machine::StepId;
 use crate::{Control, ErrorKind, StepError, StepReport};
@@ -14,7 +14,7 @@ pub(super) struct Questions {
     /// The answer that the run was taken up with.
     pub(super) given: Option<(StepId, Answer)>,
     /// Those that wait, by id, each with a number that tells their order.
-    open: HashMap<String, (usize, Assignment)>,
+    open: HashMap<String, (usize, Assignment, Presence)>,
     opened: usize,
 }
 
@@ -27,7 +27,9 @@ impl Questions {
         let id = assignment.job.id.to_string();
         self.control.open_question(&id, assignment.subject().name);
         self.opened += 1;
-        self.open.insert(id, (self.opened, assignment));
+        let presence =
+            Presence::waiting(assignment.run.runner.clone(), assignment.stopwatches.clone());
+        self.open.insert(id, (self.opened, assignment, presence));
     }
 
     pub(super) fn is_open(&self, id: &str) -> bool {
@@ -35,7 +37,7 @@ impl Questions {
     }
 
     pub(super) fn close(&mut self, id: &str) -> Option<Assignment> {
-        let (_, assignment) = self.open.remove(id)?;
+        let (_, assignment, _) = self.open.remove(id)?;
         self.control.close_question(id);
         Some(assignment)
     }
@@ -46,8 +48,8 @@ impl Questions {
             return None;
         }
         let mut open: Vec<_> = self.open.drain().collect();
-        open.sort_unstable_by_key(|(_, (number, _))| *number);
-        let question = |(id, (_, assignment)): (String, (_, Assignment))| Question {
+        open.sort_unstable_by_key(|(_, (number, ..))| *number);
+        let question = |(id, (_, assignment, _)): (String, (_, Assignment, _))| Question {
             id,
             text: self.asked.remove(&assignment.job.id).unwrap_or_default(),
         };

@@ -1,5 +1,6 @@
 //! The timeouts of flows and of steps that hold others.
 
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use foldhash::HashMap;
@@ -7,13 +8,14 @@ use futures::future::{AbortHandle, Abortable, BoxFuture, abortable, pending};
 use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt};
 
-use crate::Clock;
+use super::Stopwatch;
+use crate::Runner;
 use crate::machine::StepId;
 
 #[derive(Default)]
 pub(super) struct Timers {
     sleeps: FuturesUnordered<Abortable<BoxFuture<'static, StepId>>>,
-    running: HashMap<StepId, (AbortHandle, SystemTime)>,
+    running: HashMap<StepId, (AbortHandle, Arc<Stopwatch>)>,
     /// What each had used when the run began to wait for a person.
     used_before: HashMap<StepId, Duration>,
 }
@@ -23,15 +25,19 @@ impl Timers {
         Self { used_before, ..Self::default() }
     }
 
-    fn used_before(&self, id: StepId) -> Duration {
-        self.used_before.get(&id).copied().unwrap_or_default()
+    pub(super) fn set(&mut self, id: StepId, limit: Duration, runner: Runner) {
+        let used = self.used_before.get(&id).copied().unwrap_or_default();
+        let stopwatch = Stopwatch::start(used, runner.0.clock.now());
+        let watched = stopwatch.clone();
+        let sleep = async move { watched.expired(limit, &*runner.0.clock).map(|()| id).await };
+        let (sleep, handle) = abortable(sleep.boxed());
+        self.sleeps.push(sleep);
+        self.running.insert(id, (handle, stopwatch));
     }
 
-    pub(super) fn set(&mut self, id: StepId, limit: Duration, clock: &dyn Clock) {
-        let sleep = clock.sleep(limit.saturating_sub(self.used_before(id)));
-        let (sleep, handle) = abortable(sleep.map(move |()| id).boxed());
-        self.sleeps.push(sleep);
-        self.running.insert(id, (handle, clock.now()));
+    /// The stopwatches of those of these timeouts that have not run out.
+    pub(super) fn stopwatches(&self, ids: &[StepId]) -> Vec<Arc<Stopwatch>> {
+        ids.iter().filter_map(|id| Some(self.running.get(id)?.1.clone())).collect()
     }
 
     pub(super) fn clear(&mut self, id: StepId) {
@@ -53,9 +59,6 @@ impl Timers {
 
     /// How much of each has been used by now.
     pub(super) fn used(&self, now: SystemTime) -> Vec<(StepId, Duration)> {
-        let used = |(&id, (_, since)): (&StepId, &(_, SystemTime))| {
-            (id, self.used_before(id) + now.duration_since(*since).unwrap_or_default())
-        };
-        self.running.iter().map(used).collect()
+        self.running.iter().map(|(&id, (_, stopwatch))| (id, stopwatch.used(now))).collect()
     }
 }

@@ -29,6 +29,10 @@ pub(super) fn lock_name(schedule: &Schedule) -> String {
     format!("schedule:{}", schedule.id)
 }
 
+pub(super) fn no_time(schedule: &Schedule) -> String {
+    format!("the schedule {} is for `{}`, which is not a time", schedule.id, schedule.timestamp())
+}
+
 impl Schedules {
     /// Claims what is due by the wall clock, and marks as failed what was running in a dead process.
     ///
@@ -88,6 +92,8 @@ impl Schedules {
                     }
                 }
             }
+            // After a pause, those on one card must still run in the order of their times.
+            claimed.sort_by_cached_key(|due| self.store.parse_time(due.schedule.timestamp()));
             Ok(claimed)
         })
     }
@@ -116,10 +122,8 @@ impl DueSchedule {
     /// If the entry's time, context or inputs are malformed. Such an entry is claimed at once, so
     /// that it is reported and does not stay pending for ever.
     pub fn request(&self) -> Result<Request, Refusal> {
-        let (id, time) = (&self.schedule.id, self.schedule.timestamp());
-        if self.schedules.store.parse_time(time).is_none() {
-            let message = format!("the schedule {id} is for `{time}`, which is not a time");
-            return Err(Refusal::new(Code::InvalidValue, message));
+        if self.schedules.store.parse_time(self.schedule.timestamp()).is_none() {
+            return Err(Refusal::new(Code::InvalidValue, no_time(&self.schedule)));
         }
         self.schedule.request()
     }

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 
 use super::Schedule;
 use super::entry::INPUT_KEYS;
+use crate::output::rounded_number;
 
 const OWN_KEYS: [&str; 7] = ["id", "kind", "actionId", "status", "trigger", "context", "prompt"];
 
@@ -86,10 +87,15 @@ fn slip(message: String) -> Diagnostic {
 
 /// What is wrong with an entry, unless it is plainly another program's.
 fn fault_of(entry: &Value) -> Option<String> {
+    if let Some(number) = rounded_number(entry) {
+        return Some(format!("has a number that is too long to keep, and is read as {number}"));
+    }
     let is_other =
         |word: &Value, ours| word.as_str().is_some_and(|it| nearest(it, [ours]).is_none());
-    let kind = &entry["kind"];
-    if is_other(kind, "action") || is_other(&entry["trigger"]["type"], "at") {
+    let (kind, trigger) = (&entry["kind"], &entry["trigger"]);
+    if is_other(kind, "action")
+        || (is_other(&trigger["type"], "at") && trigger["timestamp"].is_null())
+    {
         return None;
     }
     let misspelt = misspelt_key(entry, &[&OWN_KEYS[..], &INPUT_KEYS].concat());
@@ -97,6 +103,12 @@ fn fault_of(entry: &Value) -> Option<String> {
         Err(error) => Some(format!("never fires: {}", misspelt.unwrap_or(error.to_string()))),
         Ok(_) if Schedule::of(entry).is_none() => {
             Some(format!("never fires: its `kind` is {kind}, not \"action\""))
+        }
+        Ok(_)
+            if let Some(key) =
+                ["zone", "timezone", "timeZone", "tz"].iter().find(|it| !trigger[it].is_null()) =>
+        {
+            Some(format!("has `trigger.{key}`, which is ignored: a zone goes after the time"))
         }
         Ok(_) => misspelt.map(|slip| format!("may lack an input: {slip}")),
     }

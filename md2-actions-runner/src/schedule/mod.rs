@@ -55,18 +55,21 @@ impl Schedules {
     /// If the file cannot be read, or does not parse.
     pub fn warnings(&self) -> Result<Vec<Diagnostic>, Refusal> {
         let contents = self.contents()?;
-        let put_back = |found: &Found| {
+        let doubt = |found: &Found| {
             let Found { schedule, .. } = found;
+            let (id, time) = (&schedule.id, schedule.timestamp());
+            if schedule.status == ScheduleStatus::Pending && self.store.parse_time(time).is_none() {
+                return Some(Diagnostic::warning(Code::InvalidValue, due::no_time(schedule)));
+            }
             let is_due = schedule.status == ScheduleStatus::Pending && self.is_due(schedule);
             let status = is_due.then(|| self.real_status(found))??;
-            let id = &schedule.id;
             let message = format!("the schedule {id} was {status} before, and does not fire again");
             let warning = Diagnostic::warning(Code::Conflict, message);
             (status != ScheduleStatus::Pending)
                 .then(|| warning.with_help("to run it again, give it another time or id"))
         };
-        let put_back = contents.schedules.iter().filter_map(put_back);
-        Ok(contents.slips.iter().cloned().chain(put_back).collect())
+        let doubt = contents.schedules.iter().filter_map(doubt);
+        Ok(contents.slips.iter().cloned().chain(doubt).collect())
     }
 
     /// Checks a request as a run would, and adds it for an ISO 8601 time.

@@ -1,12 +1,14 @@
 //! The one gate that every tool call passes.
 
 use futures::FutureExt;
+use md2_actions_core::Kind;
 use serde_json::Value;
 
 use super::Step;
 use crate::media::ToolReply;
+use crate::policy::Deed;
 use crate::watched::race;
-use crate::{Event, OfferedTool, ToolError, ToolOutcome};
+use crate::{OfferedTool, Progress, ToolCall, ToolError, ToolOutcome};
 
 impl Step {
     /// The tools that the action's limit allows.
@@ -46,28 +48,47 @@ impl Step {
             record.tool_calls += 1;
             format!("gate-{}", record.tool_calls)
         };
-        self.emit(Event::ToolCall { id: id.clone(), name: name.into(), input: input.clone() })
+        self.report(Progress::ToolCall { id: id.clone(), name: name.into(), input: input.clone() })
             .await;
-        let tool = self.tools().iter().find(|tool| tool.info.name == name);
-        let result = match tool {
-            Some(tool) => {
+        let (result, outcome) = match self.admit(name, &input).await {
+            Ok(tool) => {
                 let stopped =
                     self.cancelled().map(|()| Err(ToolError::new("the step has stopped")));
-                let folder = &self.0.assignment.scene().folder();
-                race(stopped, tool.call(input, folder, self.0.limits, self.mark(), with_images))
-                    .await
+                let result = race(stopped, tool.call(self.tool_call(input), with_images)).await;
+                let has_failed =
+                    result.as_ref().map_or(true, |reply| reply.value["success"] == false);
+                (result, if has_failed { ToolOutcome::Failed } else { ToolOutcome::Completed })
             }
-            None => {
-                Err(ToolError::new(format!("the tool `{name}` is not allowed for this action")))
-            }
+            Err(refusal) => (Err(refusal), ToolOutcome::Denied),
         };
-        let (outcome, output) = match result.as_ref().map(|reply| &reply.value) {
-            Ok(value) if value["success"] == false => (ToolOutcome::Failed, value.clone()),
-            Ok(value) => (ToolOutcome::Completed, value.clone()),
-            Err(error) if tool.is_some() => (ToolOutcome::Failed, error.to_string().into()),
-            Err(error) => (ToolOutcome::Denied, error.to_string().into()),
+        let output = match &result {
+            Ok(reply) => reply.value.clone(),
+            Err(error) => error.to_string().into(),
         };
-        self.emit(Event::ToolResult { id, outcome, output }).await;
+        self.report(Progress::ToolResult { id, outcome, output }).await;
         result
+    }
+
+    /// The tool, if the action's limit and the host's policies allow this call.
+    async fn admit(&self, name: &str, input: &Value) -> Result<&OfferedTool, ToolError> {
+        let tool = self.tools().iter().find(|tool| tool.info.name == name).ok_or_else(|| {
+            ToolError::new(format!("the tool `{name}` is not allowed for this action"))
+        })?;
+        // All the calls of a tool action were allowed together.
+        if self.0.assignment.action().kind() != Kind::Tool {
+            self.consult(|| Deed::AgentTool { tool: name.into(), input: input.clone() }).await?;
+        }
+        Ok(tool)
+    }
+
+    /// A call that has no name yet.
+    fn tool_call(&self, input: Value) -> ToolCall {
+        let assignment = &self.0.assignment;
+        ToolCall {
+            limits: self.0.limits,
+            attempt: Some(assignment.attempt()),
+            context: assignment.site.context.clone(),
+            ..ToolCall::new("", input, assignment.scene().folder())
+        }
     }
 }

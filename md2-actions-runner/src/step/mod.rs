@@ -1,5 +1,6 @@
 //! An executor's link to the run.
 
+mod approvals;
 mod capture;
 mod gate;
 mod reporting;
@@ -7,31 +8,37 @@ mod turns;
 
 use std::fmt;
 use std::sync::Arc;
+use std::time::Duration;
 
-use futures::FutureExt;
 use md2_actions_core::Limits;
 use parking_lot::Mutex;
-use serde_json::Value;
 
 pub(crate) use capture::{Capture, is_cut_mark};
 pub use turns::Next;
 
-use crate::run::{Assignment, EventSender, Shared};
-use crate::watched::{Watched, race};
-use crate::{Conversation, Event, StepError, Usage};
+use crate::run::{Assignment, EventSender, Presence, Shared, Stopwatch};
+use crate::watched::Watched;
+use crate::{Conversation, Progress, StepError, Usage};
 
 /// An executor's link to the run, for one attempt: progress, cancellation, tools, approvals, turns.
 ///
 /// Clones are cheap, and can go to other tasks. Once the attempt has ended they report nothing,
 /// and deny everything.
 #[derive(Clone)]
-pub struct Step(Arc<Inner>);
+pub struct Step(Arc<Inner>, Option<Arc<Observer>>);
+
+type Observer = dyn Fn(&Progress) + Send + Sync;
 
 struct Inner {
     assignment: Arc<Assignment>,
     limits: Limits,
     events: EventSender,
     stopped: Watched<bool>,
+    /// Set once a policy has denied something.
+    denial: Watched<Option<StepError>>,
+    /// That of the action's own timeout.
+    stopwatch: Arc<Stopwatch>,
+    presence: Arc<Presence>,
     record: Mutex<Record>,
 }
 
@@ -47,8 +54,6 @@ pub(crate) struct Record {
     /// Set if what it used has passed a budget.
     pub(crate) overdraft: Option<StepError>,
     held: reporting::Held,
-    has_timed_out: bool,
-    was_in_time: bool,
     was_repaired: bool,
     /// The number of the last change that the host had reported when the conversation began.
     first_change: u64,
@@ -58,16 +63,44 @@ pub(crate) struct Record {
 impl Step {
     pub(crate) fn open(assignment: Arc<Assignment>, events: EventSender) -> Self {
         let limits = assignment.run.prepared.plan.catalog.host().limits();
-        Self(Arc::new(Inner {
+        let runner = assignment.run.runner.clone();
+        let stopwatch = Stopwatch::start(Duration::ZERO, runner.0.clock.now());
+        let all = assignment.stopwatches.iter().chain([&stopwatch]).cloned().collect();
+        let record = Record { capture: Capture::new(limits.output_bytes), ..Record::default() };
+        let inner = Inner {
             assignment,
             limits,
             events,
             stopped: Watched::default(),
-            record: Mutex::new(Record {
-                capture: Capture::new(limits.output_bytes),
-                ..Record::default()
-            }),
-        }))
+            denial: Watched::new(None),
+            stopwatch,
+            presence: Presence::working(runner, all).into(),
+            record: Mutex::new(record),
+        };
+        Self(Arc::new(inner), None)
+    }
+
+    /// The same link for an inner executor, with `observe` seeing all that it reports.
+    ///
+    /// That includes the calls that it makes through [`call_tool`](Self::call_tool). Secrets are not hidden yet.
+    #[must_use]
+    pub fn observed(&self, observe: impl Fn(&Progress) + Send + Sync + 'static) -> Self {
+        let outer = self.1.clone();
+        let both = move |progress: &Progress| {
+            observe(progress);
+            outer.iter().for_each(|outer| outer(progress));
+        };
+        Self(self.0.clone(), Some(Arc::new(both)))
+    }
+
+    pub(crate) fn stopwatch(&self) -> &Stopwatch {
+        &self.0.stopwatch
+    }
+
+    /// Awaits something that a person decides, for which no timeout counts the time.
+    pub(crate) async fn for_person<T>(&self, decision: impl Future<Output = T>) -> T {
+        let _pause = self.pause_timeouts();
+        decision.await
     }
 
     fn run(&self) -> &Shared {
@@ -80,6 +113,7 @@ impl Step {
 
     pub(crate) fn close(&self) -> Record {
         self.stop();
+        self.0.presence.leave();
         let record = std::mem::take(&mut *self.0.record.lock());
         if record.is_live {
             self.run().control.discard_inputs();
@@ -87,28 +121,17 @@ impl Step {
         record
     }
 
-    pub(crate) fn note_timeout(&self) {
-        self.0.record.lock().has_timed_out = true;
-    }
-
-    pub(crate) fn was_in_time(&self) -> bool {
-        self.0.record.lock().was_in_time
-    }
-
-    /// Says that the program had exited when the step was stopped, and only its output was awaited.
-    ///
-    /// Returns whether its result still counts, as it does after a timeout.
+    /// Keeps timeouts from counting while the result lives, as when a program has exited and only
+    /// its output is awaited.
     #[doc(hidden)]
-    pub fn had_exited(&self) -> bool {
-        let mut record = self.0.record.lock();
-        record.was_in_time = record.has_timed_out;
-        record.was_in_time
+    pub fn pause_timeouts(&self) -> Box<dyn Send + Sync> {
+        Box::new(self.0.presence.clone().wait())
     }
 
-    /// `RUN/ATTEMPT`, by which the processes that it starts are known.
+    /// The name and value of each secret of the run, for a program that inherits no environment.
     #[doc(hidden)]
-    pub fn mark(&self) -> String {
-        self.0.assignment.mark()
+    pub fn secrets(&self) -> &[(String, String)] {
+        &self.run().prepared.secrets.variables
     }
 
     /// The host's limits.
@@ -124,35 +147,6 @@ impl Step {
     /// Waits until the work should stop.
     pub async fn cancelled(&self) {
         self.0.stopped.wait(|stopped| stopped.then_some(())).await;
-    }
-
-    /// Asks the host whether the agent may use one of its own tools. With nobody to ask, it may not.
-    ///
-    /// Dropping the future withdraws the request.
-    pub async fn approve(&self, tool: impl Into<String>, input: Value) -> bool {
-        if !self.run().prepared.plan.request.interactive || self.is_cancelled() {
-            return false;
-        }
-        let approval = self.run().control.open_approval();
-        self.emit(Event::ApprovalAsked { id: approval.id, tool: tool.into(), input }).await;
-        let mut asked = Asked { step: self, open: Some(approval.id) };
-        let allowed = race(self.cancelled().map(|()| false), approval.answer()).await;
-        asked.open = None;
-        allowed
-    }
-}
-
-/// Tells the host if a request for approval is dropped before its answer.
-struct Asked<'a> {
-    step: &'a Step,
-    open: Option<u64>,
-}
-
-impl Drop for Asked<'_> {
-    fn drop(&mut self) {
-        if let Some(id) = self.open.filter(|_| !self.step.is_cancelled()) {
-            self.step.0.events.send_now(Event::ApprovalWithdrawn { id });
-        }
     }
 }
 

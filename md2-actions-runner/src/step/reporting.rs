@@ -14,6 +14,9 @@ const STREAMS: [Option<Channel>; 4] =
 impl Step {
     /// Reports progress. It waits while the host is behind with reading events.
     pub async fn report(&self, progress: Progress) {
+        if let Some(observe) = &self.1 {
+            observe(&progress);
+        }
         let (stream, piece) = match progress {
             Progress::Stdout(text) => (0, text),
             Progress::Stderr(text) => (1, text),
@@ -63,12 +66,7 @@ impl Step {
             Some(channel) => Event::Output { channel, text },
             None => Event::Reasoning { text },
         };
-        // What a program has left in its pipes is little, and must not wait out its grace.
-        if self.was_in_time() {
-            self.0.events.send_now(event)
-        } else {
-            self.0.events.send(event).await
-        }
+        self.0.events.send(event).await;
     }
 
     /// Passes on the ends of the streams, now that nothing can follow them.
@@ -92,9 +90,11 @@ impl Step {
         match &mut event {
             Event::UserTurn { text } => secrets.hide(text),
             Event::ToolResult { output, .. } => secrets.hide_in(output),
-            Event::ToolCall { name, input, .. }
-            | Event::ApprovalAsked { tool: name, input, .. } => {
-                secrets.hide(name) | secrets.hide_in(input)
+            Event::ToolCall { name, input, .. } => secrets.hide(name) | secrets.hide_in(input),
+            Event::ApprovalAsked { tool, input, reason, .. } => {
+                secrets.hide(tool)
+                    | secrets.hide_in(input)
+                    | reason.as_mut().is_some_and(|it| secrets.hide(it))
             }
             _ => false,
         };

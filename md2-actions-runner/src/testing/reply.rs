@@ -2,6 +2,8 @@ use std::time::Duration;
 
 use serde_json::Value;
 
+use crate::Usage;
+
 /// What a command, an agent or a tool does when a [`Kit`](super::Kit) calls it.
 ///
 /// ```
@@ -28,6 +30,7 @@ pub(super) enum Act {
     Wait(Duration),
     CallTool(String, Value),
     AskToUse(String, Value),
+    Use(Usage),
 }
 
 #[derive(Debug, Clone)]
@@ -72,6 +75,11 @@ impl Reply {
     /// Has the agent ask for approval to use one of its own tools before it answers.
     pub fn asking(self, tool: impl Into<String>, input: Value) -> Self {
         self.with(Act::AskToUse(tool.into(), input))
+    }
+
+    /// Has the agent report what its turn used, which budgets and policies then see.
+    pub fn using(self, usage: Usage) -> Self {
+        self.with(Act::Use(usage))
     }
 
     /// Adds the agent's next turn: its reply to a person's message, or to a request for a repair.

@@ -91,6 +91,7 @@ impl Script {
     async fn act(&self, act: Act, step: &Step) {
         match act {
             Act::Wait(time) => self.clock.sleep(time).await,
+            Act::Use(usage) => step.report(Progress::Usage(usage)).await,
             // An agent is told of an error, and goes on.
             Act::CallTool(name, input) => drop(step.call_tool(&name, input).await),
             Act::AskToUse(name, input) => {

@@ -110,7 +110,7 @@ impl fmt::Display for Chain<'_> {
         let commands: HashMap<_, _> = self
             .calls
             .iter()
-            .filter_map(|call| call.step_id.as_ref().zip(call.command()))
+            .filter_map(|call| Some((&call.attempt.as_ref()?.id, call.command()?)))
             .collect();
         let mut indent = String::new();
         for event in self.events {

@@ -9,13 +9,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use md2_actions_core::{Host, Limits};
+use md2_actions_core::{Context, Host, Limits};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::media::ToolReply;
+use crate::remote::Attempt;
 pub use offer::OfferedTool;
 pub(crate) use offer::Resolver;
 
@@ -84,7 +85,7 @@ impl ToolInfo {
 }
 
 /// One call to a tool.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct ToolCall {
     /// The name that the backend listed it under.
@@ -95,9 +96,10 @@ pub struct ToolCall {
     pub folder: PathBuf,
     /// The host's limits.
     pub limits: Limits,
-    /// The [`Step::mark`](crate::Step::mark) of the attempt that makes it.
-    #[doc(hidden)]
-    pub mark: Option<String>,
+    /// Its run, step and attempt, unless it was made outside a run.
+    pub attempt: Option<Attempt>,
+    /// What the run was started on.
+    pub context: Arc<Context>,
 }
 
 impl ToolCall {
@@ -108,7 +110,8 @@ impl ToolCall {
             input,
             folder: folder.into(),
             limits: Limits::default(),
-            mark: None,
+            attempt: None,
+            context: Arc::default(),
         }
     }
 }
@@ -116,7 +119,7 @@ impl ToolCall {
 /// Why a tool gave no result. A model gets to read it.
 ///
 /// Any error converts to this, so `?` works in a tool.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct ToolError(String);
 
 impl ToolError {

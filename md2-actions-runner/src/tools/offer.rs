@@ -2,13 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 use std::fmt;
-use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use md2_actions_core::internal::did_you_mean;
-use md2_actions_core::{
-    Action, Catalog, Code, Diagnostic, Limits, PluginTool, ToolLimit, ToolName,
-};
+use md2_actions_core::{Action, Catalog, Code, Diagnostic, PluginTool, ToolLimit, ToolName};
 use md2_actions_schema::{Checker, InvalidSchema, Violation};
 use serde_json::Value;
 
@@ -54,14 +51,11 @@ impl OfferedTool {
 
     pub(crate) async fn call(
         &self,
-        input: Value,
-        folder: &Path,
-        limits: Limits,
-        mark: String,
+        call: ToolCall,
         with_images: bool,
     ) -> Result<ToolReply, ToolError> {
         // A schema that does not compile here leaves the checking to the tool itself.
-        let violations = self.check(&input).unwrap_or_default();
+        let violations = self.check(&call.input).unwrap_or_default();
         if !violations.is_empty() {
             let lines: Vec<_> = violations
                 .iter()
@@ -71,13 +65,7 @@ impl OfferedTool {
         }
         let backend =
             self.backend.as_ref().ok_or_else(|| ToolError::new("nothing supplies this tool"))?;
-        let call = ToolCall {
-            name: self.own_name.clone(),
-            input,
-            folder: folder.into(),
-            limits,
-            mark: Some(mark),
-        };
+        let call = ToolCall { name: self.own_name.clone(), ..call };
         if with_images {
             return backend.call_with_images(call).await;
         }

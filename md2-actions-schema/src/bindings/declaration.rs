@@ -60,6 +60,16 @@ impl<'a> Module<'a> {
         Self::new(contract, "", syntax, &mut Namespace::new(""))
     }
 
+    /// The declarations of `Params`, whose names are none of those of a scoped module.
+    pub(super) fn params(contract: &Contract, syntax: &Syntax) -> Vec<Declaration> {
+        let mut names = Namespace::new("");
+        let mut flattener =
+            Flattener { syntax, names: &mut names, side: Side::Args, declarations: Vec::new() };
+        let fields = Type::Object(contract.params.clone());
+        flattener.declare("Params", format!("The params of `{}`.", contract.key), &fields);
+        flattener.declarations
+    }
+
     /// For a language in which all share their names: `InviteArgs` and `InviteOutput`.
     pub(super) fn all_prefixed(contracts: &'a [Contract], syntax: &Syntax) -> Vec<Self> {
         let mut names = Namespace::new("");

@@ -53,6 +53,8 @@ pub struct UnknownLanguage(String);
 pub struct Bindings {
     language: Language,
     contracts: Vec<Contract>,
+    /// What follows the actions' modules.
+    definitions: String,
 }
 
 impl Bindings {
@@ -63,14 +65,22 @@ impl Bindings {
             Language::Rust => rust::KEYWORDS,
             Language::Python => python::RESERVED,
         };
-        Self { language, contracts: contract::all(catalog, reserved) }
+        Self { language, contracts: contract::all(catalog, reserved), definitions: String::new() }
+    }
+
+    /// Rust bindings with a function `definitions()`, so that a program needs no files beside it.
+    pub fn embedding(catalog: &Catalog) -> Self {
+        Self {
+            definitions: rust::definitions(&catalog.texts()),
+            ..Self::new(catalog, Language::Rust)
+        }
     }
 
     /// Everything in one file.
     pub fn single_file(&self) -> String {
         self.with_header(&match self.language {
             Language::TypeScript => typescript::single_file(&self.contracts),
-            Language::Rust => rust::single_file(&self.contracts),
+            Language::Rust => rust::single_file(&self.contracts) + &self.definitions,
             Language::Python => python::single_file(&self.contracts),
         })
     }
@@ -80,7 +90,7 @@ impl Bindings {
     pub fn files(&self) -> Vec<(String, String)> {
         let files = match self.language {
             Language::TypeScript => typescript::files(&self.contracts),
-            Language::Rust => rust::files(&self.contracts),
+            Language::Rust => rust::files(&self.contracts, &self.definitions),
             Language::Python => python::files(&self.contracts),
         };
         files.into_iter().map(|(name, code)| (name, self.with_header(&code))).collect()

@@ -2,6 +2,8 @@
 //!
 //! The code has no inner attributes, so that a build script's output can be `include!`d.
 
+use std::collections::BTreeMap;
+
 use super::contract::Contract;
 use super::declaration::{Declaration, Form, Member, Module, Side, Syntax};
 use super::names::{Namespace, pascal_case, snake_case};
@@ -22,6 +24,15 @@ const ATTRIBUTES: &str = "\
 
 const SERDE: &str = "::serde::Serialize, ::serde::Deserialize";
 
+const WITH_PARAMS: &str = "\
+impl Args {
+    /// The whole call.
+    pub fn with_params(self, params: Params) -> ::md2_actions_runner::typed::WithParams<Self, Params> {
+        ::md2_actions_runner::typed::WithParams { args: self, params }
+    }
+}
+";
+
 const SYNTAX: Syntax = Syntax {
     string: "String",
     number: "f64",
@@ -37,8 +48,9 @@ pub(super) fn single_file(contracts: &[Contract]) -> String {
     contracts.iter().map(module).collect()
 }
 
-pub(super) fn files(contracts: &[Contract]) -> Vec<(String, String)> {
-    let index = contracts.iter().map(|it| module_head(it) + ";\n\n").collect();
+pub(super) fn files(contracts: &[Contract], definitions: &str) -> Vec<(String, String)> {
+    let index =
+        contracts.iter().map(|it| module_head(it) + ";\n\n").collect::<String>() + definitions;
     let modules = contracts.iter().map(|it| (format!("{}.rs", it.module), items(it)));
     modules.chain([("mod.rs".into(), index)]).collect()
 }
@@ -47,17 +59,48 @@ fn module_head(contract: &Contract) -> String {
     format!("{}{ATTRIBUTES}pub mod {}", comment(&contract.doc), contract.module)
 }
 
-fn items(contract: &Contract) -> String {
-    let Module { args, output, declarations, .. } = Module::scoped(contract, &SYNTAX);
-    let types: String = declarations.iter().map(declaration).collect();
+/// A function that gives the files that the actions are defined in.
+pub(super) fn definitions(texts: &BTreeMap<String, String>) -> String {
+    let file = |(path, text): (&String, &String)| {
+        // git may have given the files CRLF line ends.
+        format!(
+            "        ({}, {}),\n",
+            rust_literal(path),
+            rust_literal(&text.replace("\r\n", "\n"))
+        )
+    };
     format!(
-        "{types}impl ::md2_actions_runner::TypedAction for {args} {{
-    const ID: &'static str = {};
-    type Output = {output};
+        "/// The files that these bindings were made from, for `Catalog::from_texts`.
+#[rustfmt::skip]
+#[allow(dead_code, unreachable_pub)]
+pub fn definitions() -> impl Iterator<Item = (&'static str, &'static str)> {{
+    [
+{}    ].into_iter()
 }}
 ",
-        rust_literal(&contract.id)
+        texts.iter().map(file).collect::<String>()
     )
+}
+
+fn items(contract: &Contract) -> String {
+    let declared = |all: Vec<Declaration>| all.iter().map(declaration).collect::<String>();
+    let mut code = declared(Module::scoped(contract, &SYNTAX).declarations);
+    let lacks_params = contract.params.iter().any(|param| param.required);
+    code += &format!(
+        "impl ::md2_actions_runner::TypedAction for Args {{
+    const ID: &'static str = {};
+    const SIGNATURE: Option<&'static str> = Some({});
+{}    type Output = Output;
+}}
+",
+        rust_literal(&contract.id),
+        rust_literal(&contract.signature),
+        if lacks_params { "    const LACKS_PARAMS: bool = true;\n" } else { "" },
+    );
+    if !contract.params.is_empty() {
+        code += &format!("\n{}{WITH_PARAMS}", declared(Module::params(contract, &SYNTAX)));
+    }
+    code
 }
 
 fn declaration(Declaration { name, doc, side, form }: &Declaration) -> String {

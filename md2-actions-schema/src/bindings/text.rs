@@ -14,7 +14,10 @@ pub(super) fn literal(text: &str) -> String {
 
 /// A string literal for Rust.
 pub(super) fn rust_literal(text: &str) -> String {
-    quote(text, |code| format!("\\u{{{code:x}}}"))
+    quote(
+        text,
+        |code| if code == u32::from('\n') { "\\n".into() } else { format!("\\u{{{code:x}}}") },
+    )
 }
 
 fn quote(text: &str, escape: impl Fn(u32) -> String) -> String {

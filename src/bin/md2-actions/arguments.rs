@@ -263,6 +263,9 @@ pub(crate) struct BindingsArgs {
     /// Write one file for each action
     #[arg(long, value_name = "DIR")]
     pub(crate) out_dir: Option<PathBuf>,
+    /// For Rust: add the definitions themselves, so that the program needs no files
+    #[arg(long)]
+    pub(crate) embed: bool,
     /// Write nothing, and exit with 1 if the files are stale
     #[arg(long, requires = "destination")]
     pub(crate) check: bool,

@@ -24,6 +24,17 @@ pub fn args() -> (impl TypedAction, impl TypedAction<Output = String>, impl Type
     )
 }
 
+/// A call with its params.
+pub fn scale() -> impl TypedAction<Output = String> {
+    use file::action_3d_tools_scale::{Args, Params, ParamsType};
+    Args::default().with_params(Params { new_names: Some(vec![]), ..Params::new(ParamsType::Half) })
+}
+
+/// The files that are embedded.
+pub fn paths() -> Vec<&'static str> {
+    file::definitions().chain(folder::definitions()).map(|(path, _)| path).collect()
+}
+
 /// Reads a nested output.
 pub fn net(output: &<file::nested::Args as TypedAction>::Output) -> f64 {
     output.iter().filter(|it| it.welcome_sent).map(|it| it.totals.net).sum()

@@ -109,14 +109,14 @@ async fn triggers_and_schedules_wait_until_they_are_turned_on() {
 #[tokio::test]
 async fn only_cards_are_moved() {
     let sandbox = Sandbox::new();
-    let (card, post) =
-        ("---\nid: F_1\nstatus: new\n---\n", "---\ntitle: A post\nstatus: draft\n---\n");
+    let (card, post) = ("---\nid: F_1\nstatus: new\n---\n", "---\nid: post\nstatus: draft\n---\n");
     let mut client = Client::open(&sandbox, json!({})).await;
-    sandbox.shell("mkdir active && ln -s .. up", 0);
+    sandbox.shell("mkdir active && ln -s .. up && ln -s ../.. active/up", 0);
     for (file, text, code) in [
         ("../outside.md", card, "path-escape"),
         ("active/../../outside.md", card, "path-escape"),
         ("up/outside.md", card, "invalid-value"),
+        ("active/up/outside.md", card, "invalid-value"),
         ("docs/post.md", post, "invalid-value"),
         ("active/notes.txt", card, "invalid-value"),
     ] {
@@ -132,4 +132,16 @@ async fn only_cards_are_moved() {
     let params =
         json!({ "context": { "kind": "card", "file": "history/F_1.md" }, "state": "ready" });
     assert_eq!(client.call("cards/move", params).await["state"], "ready");
+}
+
+#[tokio::test]
+async fn a_client_can_be_bare_and_have_fields() {
+    let sandbox = Sandbox::new();
+    sandbox.yaml("a", "command: 'true'\nkey: ctrl+k");
+    sandbox.yaml("b", "command: 'true'\nkey: 7");
+    let mut client =
+        Client::open(&sandbox, json!({ "bare": true, "fields": { "key": { "type": "string" } } }))
+            .await;
+    let menu = client.call("actions/list", json!({})).await["actions"].take();
+    assert_eq!(crate::sandbox::column(&menu, "extra"), json!([{ "key": "ctrl+k" }]));
 }

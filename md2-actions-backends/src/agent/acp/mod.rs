@@ -39,7 +39,7 @@ pub(super) fn prepare(
     settings: &AgentSettings,
     root: &Path,
 ) -> Result<Box<dyn Agent>, Unsupported> {
-    Ok(Box::new(Acp(Program::find(&settings.command, root)?)))
+    Ok(Box::new(Acp(Program::find(&settings.command, settings, root)?)))
 }
 
 impl Agent for Acp {

@@ -38,7 +38,7 @@ impl Question {
 
     /// The host answers for one call, so an option that holds for good would say too much.
     async fn ask_host(&self) -> Option<PermissionOptionId> {
-        if !self.job.approve(&self.tool, self.input.clone()).await {
+        if !self.job.approve(&self.tool, self.input.clone(), None).await.approved {
             return None;
         }
         let once = self.option(Kind::AllowOnce);

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use md2_actions_runner::flow::Answer;
 use serde_json::{Value, json};
 
 use super::messages::Control;
@@ -16,13 +17,17 @@ pub(super) async fn respond(job: Arc<Job>, id: Value, request: Control) -> Value
             let reply = bridge::answer(&job, &message).await;
             json!({ "mcp_response": reply.unwrap_or_else(|| rpc::success(&0.into(), &json!({}))) })
         }
-        Control::CanUseTool { tool_name, input } => {
-            let is_allowed = bridge::serves(&job, &tool_name)
-                || !job.is_limited() && job.approve(&tool_name, input.clone()).await;
-            if is_allowed {
+        Control::CanUseTool { tool_name, input, decision_reason } => {
+            let reason = decision_reason.as_str().map(String::from);
+            let answer = match bridge::serves(&job, &tool_name) {
+                true => Answer::new(true),
+                false if job.is_limited() => Answer::new(false),
+                false => job.approve(&tool_name, input.clone(), reason).await,
+            };
+            if answer.approved {
                 json!({ "behavior": "allow", "updatedInput": input })
             } else {
-                json!({ "behavior": "deny", "message": DENIED })
+                json!({ "behavior": "deny", "message": format!("{DENIED} {}", answer.text).trim_end() })
             }
         }
         Control::Other => {

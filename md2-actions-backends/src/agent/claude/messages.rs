@@ -123,6 +123,8 @@ pub(super) enum Control {
     CanUseTool {
         tool_name: String,
         input: Value,
+        #[serde(default)]
+        decision_reason: Value,
     },
     #[serde(other)]
     Other,

@@ -38,7 +38,7 @@ pub(super) fn prepare(
     settings: &AgentSettings,
     root: &Path,
 ) -> Result<Box<dyn Agent>, Unsupported> {
-    Ok(Box::new(Claude(Program::find_or("claude", &settings.command, root)?)))
+    Ok(Box::new(Claude(Program::find_or("claude", settings, root)?)))
 }
 
 impl Agent for Claude {

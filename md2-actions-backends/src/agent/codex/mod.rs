@@ -29,7 +29,7 @@ pub(super) fn prepare(
     settings: &AgentSettings,
     root: &Path,
 ) -> Result<Box<dyn Agent>, Unsupported> {
-    Ok(Box::new(Codex(Program::find_or("codex", &settings.command, root)?)))
+    Ok(Box::new(Codex(Program::find_or("codex", settings, root)?)))
 }
 
 impl Agent for Codex {

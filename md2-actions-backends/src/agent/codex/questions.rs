@@ -12,6 +12,7 @@ use crate::agent::Job;
 pub(super) struct Question {
     tool: String,
     input: Value,
+    reason: Option<String>,
     yes: Value,
     no: Value,
 }
@@ -23,9 +24,11 @@ impl Question {
         params: &Value,
         calls: &HashMap<String, ToolUse>,
     ) -> Option<Self> {
+        let reason = || params["reason"].as_str().map(String::from);
         let decision = |tool: &str, input| Self {
             tool: tool.into(),
             input,
+            reason: reason(),
             yes: json!({ "decision": "accept" }),
             no: json!({ "decision": "decline" }),
         };
@@ -44,6 +47,7 @@ impl Question {
             "item/permissions/requestApproval" => Self {
                 tool: "request_permissions".into(),
                 input: pick(params, &["permissions", "cwd", "reason"]),
+                reason: reason(),
                 yes: json!({ "permissions": params["permissions"], "scope": "turn" }),
                 no: json!({ "permissions": {}, "scope": "turn" }),
             },
@@ -64,11 +68,21 @@ impl Question {
             (Some(call), None) => call.name.clone(),
             _ => server.clone(),
         };
-        Self { tool, input, yes: json!({ "action": "accept", "content": {} }), no: declined() }
+        Self {
+            tool,
+            input,
+            reason: None,
+            yes: json!({ "action": "accept", "content": {} }),
+            no: declined(),
+        }
     }
 
     pub(super) async fn ask(self, job: &Job) -> Value {
-        if job.approve(&self.tool, self.input).await { self.yes } else { self.no }
+        if job.approve(&self.tool, self.input, self.reason).await.approved {
+            self.yes
+        } else {
+            self.no
+        }
     }
 }
 

@@ -7,7 +7,6 @@ use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use crate::flow::{Detail, Input, Step, Task};
-use crate::text::did_you_mean;
 use crate::{Action, Code, Diagnostic, Field, Placeholder, Template, Type};
 use known::Known;
 use layout::{Layout, Viewpoint};
@@ -104,7 +103,9 @@ impl<'a> Check<'a> {
                     && let Err(mut problem) = self.placeholder(placeholder, at)
                 {
                     problem.message = format!("`{written}` {}", problem.message);
-                    self.report(problem.at(format!("{owner}.{key}").trim_start_matches('.')));
+                    self.report(
+                        problem.about(written).at(format!("{owner}.{key}").trim_start_matches('.')),
+                    );
                 }
             }
         }
@@ -169,10 +170,9 @@ impl<'a> Check<'a> {
         let error = |message: String| Diagnostic::error(Code::UnknownPlaceholder, message);
         Err(Box::new(match sights.next() {
             Some((_, Err(why))) => error(format!("cannot see the step `{id}`: {why}")),
-            _ => error("reads a step that this flow does not have".into()).with_help(
-                did_you_mean(id, self.layout.ids())
-                    .unwrap_or_else(|| "give that step an `id`".into()),
-            ),
+            _ => error("reads a step that this flow does not have".into())
+                .with_help("give that step an `id`")
+                .suggesting(id, self.layout.ids()),
         }))
     }
 
@@ -228,7 +228,7 @@ impl<'a> Check<'a> {
                 meant.extend(crate::text::nearest(name, names()));
                 let problem =
                     Diagnostic::error(Code::UnknownField, format!("`{used}` has no arg `{name}`"));
-                self.report(problem.at(field).with_optional_help(did_you_mean(name, names())));
+                self.report(problem.at(field).suggesting(name, names()));
             }
         }
         let is_given = |arg: &Field| {

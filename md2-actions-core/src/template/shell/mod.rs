@@ -51,6 +51,7 @@ impl Hazard {
         let message =
             format!("`{placeholder}` stands {}, where its value might not stay text", self.place);
         Diagnostic::error(Code::UnsafePlaceholder, message)
+            .about(placeholder)
             .with_help("use it bare, in quotes, inside `$(…)` or in a here-document")
     }
 }

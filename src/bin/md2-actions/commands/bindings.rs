@@ -3,8 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use md2_actions::schema::bindings::Bindings;
-use md2_actions::{Project, Refusal};
+use md2_actions::schema::bindings::{Bindings, Language};
+use md2_actions::{Code, Project, Refusal};
 use serde_json::json;
 
 use super::{Outcome, io_refusal};
@@ -18,7 +18,11 @@ pub(super) fn bindings(project: &Project, args: BindingsArgs, json: bool) -> Out
     if !errors.is_empty() {
         return Err(errors.into());
     }
-    let bindings = Bindings::new(&catalog, args.language);
+    let bindings = match (args.embed, args.language) {
+        (false, language) => Bindings::new(&catalog, language),
+        (true, Language::Rust) => Bindings::embedding(&catalog),
+        (true, _) => return Err(Refusal::new(Code::Unsupported, "`--embed` is only for Rust")),
+    };
     let wanted: Vec<_> = match (&args.out, &args.out_dir) {
         (Some(file), _) => vec![(project.root().join(file), Some(bindings.single_file()))],
         (_, Some(folder)) => folder_content(&project.root().join(folder), bindings.files()),

@@ -54,8 +54,12 @@ impl Desk {
             Event::ApprovalAsked { id, .. } if !is_terminal() => {
                 _ = self.control.answer(*id, false)
             }
-            Event::ApprovalAsked { id, tool, input, .. } => {
-                self.add(step, Wish::Approval { id: *id, text: format!("Allow {tool} {input}?") });
+            Event::ApprovalAsked { id, tool, input, reason, .. } => {
+                let why = reason.as_ref().map(|reason| format!(" ({reason})")).unwrap_or_default();
+                self.add(
+                    step,
+                    Wish::Approval { id: *id, text: format!("Allow {tool} {input}{why}?") },
+                );
             }
             Event::QuestionAsked { id, text, .. } if super::follow::can_ask() => {
                 self.add(id.as_str().into(), Wish::Question { text: text.clone() });
@@ -121,7 +125,7 @@ impl Desk {
             (Some((_, Wish::Turn)), Some(line)) => control.send(line),
             (Some((_, Wish::Turn)), None) => control.finish(),
             (Some((_, Wish::Approval { id, .. })), line) => {
-                control.answer(*id, line.and_then(answer_in).is_some_and(|it| it.approved));
+                control.decide(*id, line.and_then(answer_in).unwrap_or(Answer::new(false)));
             }
             (Some((_, Wish::Question { .. })), None) => control.postpone_questions(),
             (Some((id, Wish::Question { .. })), Some(line)) => {

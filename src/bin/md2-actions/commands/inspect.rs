@@ -46,10 +46,14 @@ pub(super) fn check(
     Ok(if errors == 0 { Exit::Success } else { Exit::Failure })
 }
 
-pub(super) fn list(project: &Project, context: &ContextArgs, all: bool, json: bool) -> Outcome {
+pub(super) async fn list(
+    project: &Project,
+    context: &ContextArgs,
+    all: bool,
+    json: bool,
+) -> Outcome {
     let (catalog, context) = (project.catalog(), context.resolve(project)?);
-    let entries =
-        if all { project.runner().full_menu(&catalog, &context) } else { project.menu(&context) };
+    let entries = project.runner().checked_menu(&catalog, &context, all).await;
     if json {
         view::json(&json!({ "actions": entries }));
         return Ok(Exit::Success);

@@ -103,10 +103,17 @@ fn separator_of(table: &str) -> u8 {
     if header.matches(';').count() > header.matches(',').count() { b';' } else { b',' }
 }
 
+/// A row that is put after the last.
+const END: &str = "\0";
+
 /// An object for each row, with the first row's names. Every value is text.
 fn table(text: &str, separator: u8) -> Result<Vec<Value>, Refusal> {
     let invalid = |error: csv::Error| Refusal::new(Code::Syntax, error.to_string());
+    // The reader lets a quote that is never closed take in all that follows, so this row shows that.
+    let text = format!("{text}\n{END}");
     let mut reader = csv::ReaderBuilder::new()
+        .flexible(true)
+        .quoting(separator != b'\t')
         .delimiter(separator)
         .trim(csv::Trim::Headers)
         .from_reader(text.as_bytes());
@@ -117,6 +124,20 @@ fn table(text: &str, separator: u8) -> Result<Vec<Value>, Refusal> {
     let mut records = Vec::new();
     for row in reader.records() {
         let row = row.map_err(invalid)?;
+        let line = row.position().map_or(0, csv::Position::line);
+        let faulty =
+            |why: &str| Err(Refusal::new(Code::Syntax, format!("the row at line {line} {why}")));
+        if row == [END][..] {
+            return Ok(records);
+        } else if row.as_slice().ends_with(END) {
+            return faulty("has a quote that is never closed");
+        } else if row.len() != names.len() && !row.as_slice().trim().is_empty() {
+            return faulty(&format!(
+                "has {} cells, and the first row has {}",
+                row.len(),
+                names.len()
+            ));
+        }
         let cells =
             names.iter().zip(&row).filter(|(name, cell)| !name.is_empty() || !cell.is_empty());
         let record: Map<_, _> = cells.map(|(name, cell)| (name.into(), cell.into())).collect();
@@ -125,5 +146,5 @@ fn table(text: &str, separator: u8) -> Result<Vec<Value>, Refusal> {
             records.push(record.into());
         }
     }
-    Ok(records)
+    Err(Refusal::new(Code::Syntax, "there is no first row that names the columns"))
 }

@@ -38,26 +38,28 @@ pub(crate) fn execute(Cli { root, json, mut command }: Cli) -> Outcome {
     let open = || Project::open(&root);
     match command {
         Command::Check { portable } => inspect::check(&root, portable, no_project, json),
-        Command::List { context, all } => inspect::list(&open()?, &context, all, json),
+        Command::List { context, all } => with_runtime(open()?, json, async |project| {
+            inspect::list(project, &context, all, json).await
+        }),
         Command::Schema(which) => inspect::schema(open, which),
         Command::Show { action, mermaid } => show::show(&open()?, &action, mermaid, json),
         Command::Run(args) => {
-            with_runtime(open()?, async |project| run::run(project, *args, json).await)
+            with_runtime(open()?, json, async |project| run::run(project, *args, json).await)
         }
         Command::Resume { run } => {
-            with_runtime(open()?, async |project| run::resume(project, &run, json).await)
+            with_runtime(open()?, json, async |project| run::resume(project, &run, json).await)
         }
         Command::Answer(args) => {
-            with_runtime(open()?, async |project| run::answer(project, args, json).await)
+            with_runtime(open()?, json, async |project| run::answer(project, args, json).await)
         }
         Command::Cancel { run } => {
-            with_runtime(open()?, async |project| run::cancel(project, &run, json).await)
+            with_runtime(open()?, json, async |project| run::cancel(project, &run, json).await)
         }
         Command::History(args) => history::history(&open()?, args, json),
-        Command::Schedule(command) => {
-            with_runtime(open()?, async |project| history::schedule(project, command, json).await)
-        }
-        Command::Watch => with_runtime(open()?, watch::watch),
+        Command::Schedule(command) => with_runtime(open()?, json, async |project| {
+            history::schedule(project, command, json).await
+        }),
+        Command::Watch => with_runtime(open()?, json, watch::watch),
         Command::Serve => block_on(watch::serve(&root)),
         Command::Bindings(args) => bindings::bindings(&open()?, args, json),
         Command::Init => init::init(&root, json),
@@ -70,10 +72,19 @@ pub(crate) fn execute(Cli { root, json, mut command }: Cli) -> Outcome {
     }
 }
 
-fn with_runtime(project: Project, command: impl AsyncFnOnce(&Project) -> Outcome) -> Outcome {
+fn with_runtime(
+    project: Project,
+    json: bool,
+    command: impl AsyncFnOnce(&Project) -> Outcome,
+) -> Outcome {
     block_on(async {
-        let outcome = command(&project).await;
+        let mut outcome = command(&project).await;
         project.runner().shutdown().await;
+        if let Some(refusal) = outcome.as_mut().err().filter(|_| !json) {
+            for problem in &mut refusal.diagnostics {
+                problem.message = view::with_labels(&project.catalog(), &problem.message);
+            }
+        }
         outcome
     })
 }

@@ -25,6 +25,7 @@ pub(super) fn show(project: &Project, name: &str, mermaid: bool, json: bool) -> 
             "description": action.description,
             "kind": action.kind(),
             "file": action.origin.file,
+            "extra": action.extra,
             "form": form,
             "args": schema::args_schema(action),
             "output": schema::output_schema(action),
@@ -58,8 +59,10 @@ pub(super) fn show(project: &Project, name: &str, mermaid: bool, json: bool) -> 
 fn contract(action: &Action, form: &Form) -> Vec<(&'static str, String)> {
     let applies = &action.applies_to;
     let filters = applies.filters.iter().map(|(key, value)| format!("{key}={value}"));
+    let lists = applies.any_of.iter().map(|(key, values)| format!("{key}={}", values.join("|")));
     let scopes = applies.scopes.iter().filter_map(|scope| json!(scope).as_str().map(String::from));
     let contexts: Vec<_> = filters
+        .chain(lists)
         .chain(scopes)
         .chain(applies.file_types.iter().chain(&applies.file_extensions).cloned())
         .collect();

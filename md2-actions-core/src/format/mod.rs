@@ -1,0 +1,90 @@
+//! A host's own fields and file formats.
+
+mod definition;
+mod field;
+mod header;
+mod import;
+
+use std::fmt;
+use std::ops::{Deref, Range};
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+
+pub use definition::{Definition, Pieces};
+pub use field::ExtraField;
+pub use header::Markdown;
+pub use import::Import;
+
+use crate::Refusal;
+
+/// Reads the files of one format. Add it with [`Host::format`](crate::Host::format).
+///
+/// What it finds goes through all the checks that a YAML action does.
+pub trait Reader: Send + Sync {
+    /// The folders that its files are in, from the project's root and with forward slashes.
+    ///
+    /// With none, that is the actions folder. Of files with one name in several, the first counts.
+    fn folders(&self) -> &[&str] {
+        &[]
+    }
+
+    /// How many levels of subfolders its own folders are searched to.
+    fn depth(&self) -> usize {
+        usize::MAX
+    }
+
+    /// Whether it reads the file with this path from one of its folders.
+    fn claims(&self, name: &str) -> bool;
+
+    /// Finds the definitions in a file. It must not read any other.
+    ///
+    /// # Errors
+    /// If the text does not parse. Give each reason a [span](crate::Diagnostic::with_span).
+    fn read(&self, source: &Source) -> Result<Vec<Definition>, Refusal>;
+}
+
+/// A file that a [`Reader`] has claimed.
+#[derive(Debug, Clone, Copy)]
+#[non_exhaustive]
+pub struct Source<'a> {
+    /// Its path from the project's root.
+    pub path: &'a str,
+    /// Its path from the reader's folder.
+    pub name: &'a str,
+    /// Its text, without a byte-order mark. Lines may end in CRLF.
+    pub text: &'a str,
+}
+
+/// A change to a file's text that is likely to mend a [`Diagnostic`](crate::Diagnostic).
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Fix {
+    /// The bytes to replace.
+    pub span: Range<usize>,
+    /// What to put there.
+    pub text: String,
+}
+
+/// A catalog never changes, so a panic cannot leave one half changed, whatever its readers are.
+#[derive(Clone)]
+pub(crate) struct SharedReader(Arc<AssertUnwindSafe<Box<dyn Reader>>>);
+
+impl SharedReader {
+    pub(crate) fn new(reader: impl Reader + 'static) -> Self {
+        Self(Arc::new(AssertUnwindSafe(Box::new(reader))))
+    }
+}
+
+impl Deref for SharedReader {
+    type Target = dyn Reader;
+
+    fn deref(&self) -> &Self::Target {
+        &***self.0
+    }
+}
+
+impl fmt::Debug for SharedReader {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Reader").field("folders", &self.folders()).finish_non_exhaustive()
+    }
+}

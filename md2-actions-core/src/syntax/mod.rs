@@ -1,0 +1,164 @@
+//! Where things are in a file's text, even if that is only half typed.
+//!
+//! Loading reads values with stricter and faster parsers, and makes a [`Document`] only for a file
+//! that has a diagnostic. This module is shared with the other md2-actions crates, and is not part
+//! of the public API.
+
+mod builder;
+mod front_matter;
+mod json;
+mod text;
+mod yaml;
+
+use std::fmt;
+use std::ops::Range;
+
+pub(crate) use front_matter::{FrontMatter, split_front_matter};
+pub use text::Text;
+
+use crate::Format;
+
+/// The keys and values of a file, in written order.
+#[derive(Debug, Default)]
+pub struct Document {
+    nodes: Vec<Node>,
+    /// A Markdown file's body. It stands for the field `prompt`.
+    body: Option<Node>,
+}
+
+/// A value, with its key.
+#[derive(Debug, Clone)]
+pub struct Node {
+    /// The index of the object or list that holds it, and how it is found there.
+    parent: Option<(usize, Segment)>,
+    /// Its key. An item of a list has the start of its value.
+    pub key: Range<usize>,
+    /// Its value. Of an object or a list in YAML, this is only the opening.
+    pub value: Range<usize>,
+    /// Where the value really ends.
+    pub end: usize,
+    /// What it holds.
+    pub content: Content,
+}
+
+/// What a [`Node`] holds.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Content {
+    /// Keys and their values.
+    Object,
+    /// Items.
+    List,
+    /// Text, a number or a word such as `true`.
+    Scalar(Text),
+    /// Nothing yet, or nothing that is known.
+    Missing,
+}
+
+/// One step of a [`FieldPath`].
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Segment {
+    /// A key of an object.
+    Key(String),
+    /// An index of a list.
+    Index(usize),
+}
+
+/// The way from the top of a file to a value. It displays as a diagnostic's `field`.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct FieldPath(pub Vec<Segment>);
+
+impl Document {
+    /// Reads as much of a file as can be made out.
+    pub fn parse(text: &str, format: Format) -> Self {
+        match format {
+            Format::Json | Format::Manifest | Format::Builtin => json::read(text),
+            Format::Yaml => yaml::read(text, 0..text.len()),
+            Format::Markdown => split_front_matter(text)
+                .map(|parts| Self::markdown(text, parts))
+                .unwrap_or_default(),
+            Format::Custom => Self::default(),
+        }
+    }
+
+    /// Reads this part of a file as YAML.
+    pub(crate) fn yaml(text: &str, part: Range<usize>) -> Self {
+        yaml::read(text, part)
+    }
+
+    fn markdown(text: &str, FrontMatter { header, body, closed }: FrontMatter) -> Self {
+        let body = Node {
+            parent: Some((0, Segment::Key("prompt".into()))),
+            key: body.start..body.start,
+            end: body.end,
+            content: Content::Scalar(Text::bare(&text[body.clone()])),
+            value: body,
+        };
+        Self { body: closed.then_some(body), ..yaml::read(text, header) }
+    }
+
+    /// All values but a Markdown file's body. Each comes before those that it holds.
+    pub fn nodes(&self) -> &[Node] {
+        &self.nodes
+    }
+
+    /// The body of a Markdown file.
+    pub fn body(&self) -> Option<&Node> {
+        self.body.as_ref()
+    }
+
+    /// The top-level keys, and their values.
+    pub fn fields(&self) -> impl Iterator<Item = (&str, &Node)> {
+        self.nodes.iter().filter_map(|node| match &node.parent {
+            Some((0, Segment::Key(key))) => Some((key.as_str(), node)),
+            _ => None,
+        })
+    }
+
+    /// The innermost node whose key or value has this offset, or ends at it.
+    pub fn at(&self, offset: usize) -> Option<&Node> {
+        let mut innermost_first = self.nodes.iter().chain(&self.body).rev();
+        innermost_first.find(|node| (node.key.start..=node.end).contains(&offset))
+    }
+
+    /// The way to one of its nodes.
+    pub fn path_of(&self, node: &Node) -> FieldPath {
+        let steps = std::iter::successors(node.parent.as_ref(), |(parent, _)| {
+            self.nodes.get(*parent)?.parent.as_ref()
+        });
+        let mut segments: Vec<_> = steps.map(|(_, segment)| segment.clone()).collect();
+        segments.reverse();
+        FieldPath(segments)
+    }
+}
+
+impl Node {
+    /// A node of a format that only its reader knows.
+    pub(crate) fn given(key: Range<usize>, value: Range<usize>) -> Self {
+        Self { parent: None, key, end: value.end, value, content: Content::Missing }
+    }
+
+    /// Its text, with quotes and escapes undone.
+    pub fn text(&self) -> Option<&str> {
+        match &self.content {
+            Content::Scalar(text) => Some(text.as_str()),
+            _ => None,
+        }
+    }
+
+    /// Where a part of its [`text`](Self::text) is in the file's `source`.
+    pub fn span_of(&self, part: Range<usize>, source: &str) -> Option<Range<usize>> {
+        let Content::Scalar(text) = &self.content else { return None };
+        let span = text.written_span(part, source.get(self.value.clone())?)?;
+        Some(self.value.start + span.start..self.value.start + span.end)
+    }
+}
+
+impl fmt::Display for FieldPath {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.iter().enumerate().try_for_each(|(depth, segment)| match segment {
+            Segment::Key(key) if depth == 0 => f.write_str(key),
+            Segment::Key(key) => write!(f, ".{key}"),
+            Segment::Index(index) => write!(f, "[{index}]"),
+        })
+    }
+}

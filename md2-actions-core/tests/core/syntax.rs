@@ -1,0 +1,91 @@
+//! Places in text that may be half typed, and the fixes that diagnostics carry.
+
+use md2_actions_core::Format;
+use md2_actions_core::syntax::Document;
+use serde_json::json;
+
+use crate::support::{agent, command, load, markdown, problems, yaml};
+
+const JSON: &str = r#"{ "id": "a", "on": [{ "condition": "x\\d", "actionId": "b" }], "prompt": "é\n\ud83d\ude00 \"{{x}}\"" }"#;
+const YAML: &str = "id: a\nsteps:\n  - { use: b, with: { n: 'it''s {{x}}' } }\n  - prompt: >-\n      Fold\n      é {{y}}\n  - ask: \"\\x41\\t{{z}}\"\n";
+const MARKDOWN: &str = "---\r\nname: a\r\nargs: [{ name: n }]\r\n---\r\nSay {{x}}.\r\n";
+const SAMPLES: [(&str, Format); 3] =
+    [(JSON, Format::Json), (YAML, Format::Yaml), (MARKDOWN, Format::Markdown)];
+
+/// The path of the node where `text` has a `§`.
+fn path_at(text: &str, format: Format) -> String {
+    let document = Document::parse(&text.replace('§', ""), format);
+    document.path_of(document.at(text.find('§').unwrap()).unwrap()).to_string()
+}
+
+#[test]
+fn an_offset_has_a_field_path_even_in_broken_text() {
+    for (text, format, path) in [
+        (r#"{ "on": [1, { "actionId": "b§" }] }"#, Format::Json, "on[1].actionId"),
+        ("{ \"lab§\n \"id\": \"a\" }", Format::Json, "lab"),
+        (r#"{ "a": , "retry": { "between": ["x", "y§"#, Format::Json, "retry.between[1]"),
+        ("a: [1\nretry:\n  attempts: 2§\n", Format::Yaml, "retry.attempts"),
+        ("label: a\ncomm\nsteps:\n  - use: b§\n", Format::Yaml, "steps[0].use"),
+        ("---\nname: a\n---\nSay §it.", Format::Markdown, "prompt"),
+    ] {
+        assert_eq!(path_at(text, format), path, "{text}");
+    }
+}
+
+#[test]
+fn a_part_of_a_text_is_found_through_quotes_escapes_and_folding() {
+    for (source, format) in SAMPLES {
+        let (document, mut found) = (Document::parse(source, format), 0);
+        for node in document.nodes().iter().chain(document.body()) {
+            let Some(start) = node.text().and_then(|text| text.find("{{")) else { continue };
+            let span = node.span_of(start..start + 5, source).unwrap();
+            assert_eq!(source[span], node.text().unwrap()[start..start + 5]);
+            found += 1;
+        }
+        assert_eq!(found, source.matches("{{").count());
+    }
+}
+
+#[test]
+fn every_prefix_of_a_file_has_places_inside_it() {
+    for (whole, format) in SAMPLES {
+        for (end, _) in whole.char_indices() {
+            let (text, document) = (&whole[..end], Document::parse(&whole[..end], format));
+            for node in document.nodes().iter().chain(document.body()) {
+                assert!(
+                    text.get(node.key.clone()).and(text.get(node.value.clone())).is_some(),
+                    "{text}"
+                );
+                let span = node.span_of(0..node.text().map_or(0, str::len), text);
+                assert!(span.is_none_or(|span| text.get(span).is_some()), "{text}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_suggestion_is_a_fix_that_mends_the_file() {
+    let args = "args: [{ name: topic, type: string }]";
+    for file in [
+        command("a", json!({ "onAftr": ["review"] })),
+        command("a", json!({ "onAfter": ["reveiw"] })),
+        command("a", json!({ "onAfter": ["Do review"] })),
+        command("a", json!({ "type": "cmd" })),
+        command("a", json!({ "onState": "Ready" })),
+        command("a", json!({ "command": "echo \"card-titel\" {{ card-titel }}" })),
+        agent("a", json!({ "agent": "claude", "model": "sonet" })),
+        markdown("a", args, "A topik:\n{{args.topik}}"),
+        markdown("a", "", "{{steps.reveiw.output}}"),
+        yaml("a", "run: 'true'"),
+        yaml(
+            "a",
+            "steps:\n  - review\n  - prompt: |\n      See reveiw.\n      {{steps.reveiw.output}}\n",
+        ),
+    ] {
+        let catalog = load([file.clone(), command("review", json!({}))]);
+        let fix = catalog.diagnostics()[0].fix().unwrap_or_else(|| panic!("{file:?}"));
+        let mut text = file.1.clone();
+        text.replace_range(fix.span.clone(), &fix.text);
+        assert_eq!(problems(&catalog.with_file(&file.0, Some(&text))), "", "{text}");
+    }
+}

@@ -1,0 +1,86 @@
+//! What only the executor, the tools and the workspace can tell about a menu.
+
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+use md2_actions_core::{Action, AgentBody, AgentChoice, Body, Catalog, Context};
+
+use super::needs::works_of;
+use crate::plan::choose_agent;
+use crate::prepare::lacks_worktree;
+use crate::tools::Resolver;
+use crate::{Call, Prompt, Runner, Work};
+
+#[derive(Default)]
+pub(super) struct Faults {
+    /// Why a prompt or a tool call cannot run, by the id of its action or step.
+    pub(super) by_work: HashMap<String, String>,
+    /// Why the card cannot be given a worktree.
+    pub(super) new_worktree: Option<String>,
+}
+
+impl Runner {
+    /// It starts no server, and asks about an agent only until that has said yes.
+    pub(super) async fn faults(&self, catalog: &Catalog, context: &Context) -> Faults {
+        let (mut faults, mut able) = (Faults::default(), HashSet::default());
+        let mut resolver = Resolver::new(&self.0.tools, catalog);
+        (resolver.needs_backends, resolver.asks_servers) = (true, false);
+        let works: Vec<_> = catalog.actions().flat_map(|action| works_of(action)).collect();
+        for work in works {
+            let fault = match &work.body {
+                Body::Tool(body) => resolver.for_tool_action(&body.tool).await.err(),
+                Body::Agent(body) => {
+                    let Ok(choice) =
+                        choose_agent(&work.agent, &AgentChoice::default(), catalog.host())
+                    else {
+                        continue;
+                    };
+                    let terms = (choice.agent.clone(), std::mem::discriminant(&body.tools));
+                    if able.contains(&terms) {
+                        continue;
+                    }
+                    let problem =
+                        self.ask_executor(&self.probe(work, body, choice, context), catalog).await;
+                    able.extend(problem.is_none().then_some(terms));
+                    problem.map(|problem| problem.message)
+                }
+                _ => None,
+            };
+            faults.by_work.extend(fault.map(|fault| (work.id.clone(), fault)));
+        }
+        if context.kind() == "card"
+            && lacks_worktree(context)
+            && catalog.actions().any(|it| it.creates_worktree)
+        {
+            faults.new_worktree = self.planned_worktree(context).await.err();
+        }
+        faults
+    }
+
+    /// A call with the terms of an action's prompt, and its text as it is written.
+    fn probe(
+        &self,
+        action: &Action,
+        body: &AgentBody,
+        choice: AgentChoice,
+        context: &Context,
+    ) -> Call {
+        let prompt = Prompt {
+            text: body.prompt.as_str().into(),
+            system: None,
+            choice,
+            tools: body.tools.clone(),
+            output_schema: None,
+            live: false,
+            conversation: None,
+        };
+        Call {
+            action: Arc::new(action.clone()),
+            context: Arc::new(context.clone()),
+            folder: self.0.workspace.folders().repository.clone(),
+            work: Work::Prompt(prompt.into()),
+            env: Default::default(),
+            attempt: None,
+        }
+    }
+}

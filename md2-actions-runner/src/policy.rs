@@ -1,0 +1,122 @@
+//! A host's say over what runs.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use md2_actions_core::{Action, Context};
+use serde_json::{Value, json};
+
+use crate::remote::Attempt;
+use crate::{Call, ErrorKind, Step, StepError, Usage};
+
+/// Asked before each attempt, and before each tool call of an agent.
+///
+/// It may take long: no timeout counts that time. Its future is dropped if the run is cancelled.
+/// A function of a [`Proposal`] is a policy too.
+#[async_trait]
+pub trait Policy: Send + Sync {
+    /// Allows what is proposed, or denies it.
+    ///
+    /// # Errors
+    /// A denial fails the step as [`ErrorKind::Denied`], and nothing tries it again. A panic denies.
+    async fn decide(&self, proposal: &Proposal) -> Result<(), Denial>;
+}
+
+#[async_trait]
+impl<F: Fn(&Proposal) -> Result<(), Denial> + Send + Sync> Policy for F {
+    async fn decide(&self, proposal: &Proposal) -> Result<(), Denial> {
+        self(proposal)
+    }
+}
+
+/// What a run is about to do.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Proposal {
+    /// What would be done.
+    pub deed: Deed,
+    /// The run, step and attempt.
+    pub attempt: Attempt,
+    /// The action that does it. For a move, that is the flow.
+    pub action: Arc<Action>,
+    /// The action that the run was started with.
+    pub started: Arc<Action>,
+    /// What the run was started on.
+    pub context: Arc<Context>,
+    /// What the run's agents have reported so far, also before a resume.
+    pub usage: Usage,
+    pub(crate) step: Step,
+}
+
+/// Something that a [`Policy`] decides on.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub enum Deed {
+    /// A command or a prompt.
+    Call(Call),
+    /// The calls of a tool action.
+    #[non_exhaustive]
+    ToolAction {
+        /// Its `toolId`.
+        tool: String,
+        /// The input of each call.
+        inputs: Vec<Value>,
+    },
+    /// An agent's call to a tool of the host's, or to one of its own that it asks approval for.
+    #[non_exhaustive]
+    AgentTool {
+        /// The name that the agent knows it by.
+        tool: String,
+        /// Its input.
+        input: Value,
+    },
+    /// A flow's `moveTo`.
+    #[non_exhaustive]
+    Move {
+        /// The card's new state.
+        state: String,
+    },
+}
+
+/// A no, and why.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("denied: {0}")]
+pub struct Denial(String);
+
+impl Denial {
+    /// A denial for this reason, which becomes the step's error.
+    pub fn new(reason: impl Into<String>) -> Self {
+        Self(reason.into())
+    }
+}
+
+impl From<Denial> for StepError {
+    fn from(denial: Denial) -> Self {
+        Self::new(ErrorKind::Denied, denial.to_string())
+    }
+}
+
+impl Proposal {
+    /// Leaves the decision to the person, as an [approval](crate::Event::ApprovalAsked) with this reason.
+    ///
+    /// # Errors
+    /// If the answer is no, or nobody is there.
+    pub async fn ask(&self, reason: impl Into<String>) -> Result<(), Denial> {
+        let reason = reason.into();
+        if !self.step.is_attended() {
+            return Err(Denial(format!("{reason}, and nobody is there to allow it")));
+        }
+        let (tool, input) = match &self.deed {
+            Deed::Call(call) => (self.action.kind().to_string(), call.text().into()),
+            Deed::ToolAction { tool, inputs } => (tool.clone(), json!(inputs)),
+            Deed::AgentTool { tool, input } => (tool.clone(), input.clone()),
+            Deed::Move { state } => ("moveTo".into(), state.as_str().into()),
+        };
+        let answer = self.step.ask_person(tool, input, Some(reason)).await;
+        match answer.text.trim() {
+            _ if answer.approved => Ok(()),
+            "" => Err(Denial::new("the answer was no")),
+            remark => Err(Denial::new(remark)),
+        }
+    }
+}

@@ -1,0 +1,77 @@
+//! Calls and what comes of them as plain data, for an executor in another process.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use md2_actions_core::Context;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::{Call, Output, Progress, Prompt, StepError};
+
+/// One attempt, among all of all runs.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Attempt {
+    /// The id of its run.
+    pub run_id: String,
+    /// Its own id in that run, as events and reports have it.
+    pub id: String,
+    /// The id of its action. A step of a flow is `FLOW#ID`, or else `FLOW#N`.
+    pub step: String,
+    /// Which attempt at that step it is, from 1.
+    pub number: u32,
+    /// Under an `each`, the index of its item.
+    pub item: Option<usize>,
+}
+
+/// A [`Call`] that can be serialized.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Order {
+    /// Its run, step and attempt. A call that is only checked has none.
+    pub attempt: Option<Attempt>,
+    /// The action's own [`extra`](md2_actions_core::Action::extra) fields.
+    pub extra: Map<String, Value>,
+    /// What the run was started on.
+    pub context: Context,
+    /// Where to run.
+    pub folder: PathBuf,
+    /// The environment variables to add. For a command, they hold its values too.
+    pub env: BTreeMap<String, String>,
+    /// If it is a command: code for a POSIX shell, which reads its values from `env`.
+    pub command: Option<String>,
+    /// If it is a prompt: that, and its terms.
+    pub prompt: Option<Prompt>,
+}
+
+/// One message of the other process: any number with progress, and then one of the two endings.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub enum Update {
+    /// Something for [`Step::report`](crate::Step::report).
+    Progress(Progress),
+    /// The work has succeeded.
+    Done(Output),
+    /// It has failed.
+    Failed(StepError),
+}
+
+impl From<&Call> for Order {
+    fn from(call: &Call) -> Self {
+        let script = call.command().map(|line| line.posix());
+        let (command, values) = script.map(|script| (script.code, script.variables)).unzip();
+        Self {
+            attempt: call.attempt.clone(),
+            extra: call.action.extra.clone(),
+            context: Context::clone(&call.context),
+            folder: call.folder.clone(),
+            env: call.env.clone().into_iter().chain(values.into_iter().flatten()).collect(),
+            command,
+            prompt: call.prompt().cloned(),
+        }
+    }
+}

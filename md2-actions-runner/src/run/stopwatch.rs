@@ -1,0 +1,134 @@
+//! The time that counts toward a timeout. That is none while all under it waits for a person.
+
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use futures::FutureExt;
+use parking_lot::Mutex;
+
+use crate::watched::{Watched, race};
+use crate::{Clock, Runner};
+
+pub(crate) struct Stopwatch(Watched<State>);
+
+struct State {
+    /// What was used before it last began to run.
+    used: Duration,
+    running_since: Option<SystemTime>,
+    /// The attempts and questions under it, and how many of those wait for a person.
+    jobs: usize,
+    waiting: usize,
+}
+
+/// One attempt or question, as the stopwatches around it see it.
+pub(crate) struct Presence {
+    runner: Runner,
+    stopwatches: Vec<Arc<Stopwatch>>,
+    /// How many things it waits for, until it has left.
+    waits: Mutex<Option<usize>>,
+}
+
+/// Says that a job waits for a person, for as long as this lives.
+pub(crate) struct Wait(Arc<Presence>);
+
+impl State {
+    fn used(&self, now: SystemTime) -> Duration {
+        self.used
+            + self
+                .running_since
+                .and_then(|since| now.duration_since(since).ok())
+                .unwrap_or_default()
+    }
+}
+
+impl Stopwatch {
+    pub(crate) fn start(used: Duration, now: SystemTime) -> Arc<Self> {
+        Arc::new(Self(Watched::new(State { used, running_since: Some(now), jobs: 0, waiting: 0 })))
+    }
+
+    pub(crate) fn restart(&self, now: SystemTime) {
+        self.0.update(|state| (state.used, state.running_since) = (Duration::ZERO, Some(now)));
+    }
+
+    pub(crate) fn used(&self, now: SystemTime) -> Duration {
+        self.0.read(|state| state.used(now))
+    }
+
+    /// Waits until `limit` has been used.
+    pub(crate) async fn expired(&self, limit: Duration, clock: &dyn Clock) {
+        loop {
+            let lap = self.0.wait(|state| Some((state.used, state.running_since?))).await;
+            let is_over =
+                |state: &mut State| (state.used, state.running_since) != (lap.0, Some(lap.1));
+            let paused = self.0.wait(|state| is_over(state).then_some(false));
+            if race(
+                paused,
+                clock.sleep(limit.saturating_sub(self.used(clock.now()))).map(|()| true),
+            )
+            .await
+            {
+                return;
+            }
+        }
+    }
+
+    fn count(&self, jobs: isize, waiting: isize, clock: &dyn Clock) {
+        self.0.update(|state| {
+            state.jobs = state.jobs.saturating_add_signed(jobs);
+            state.waiting = state.waiting.saturating_add_signed(waiting);
+            let should_run = state.waiting == 0 || state.waiting < state.jobs;
+            if should_run != state.running_since.is_some() {
+                let now = clock.now();
+                (state.used, state.running_since) = (state.used(now), should_run.then_some(now));
+            }
+        });
+    }
+}
+
+impl Presence {
+    pub(crate) fn working(runner: Runner, stopwatches: Vec<Arc<Stopwatch>>) -> Self {
+        let presence = Self { runner, stopwatches, waits: Mutex::new(Some(0)) };
+        presence.count(1, 0);
+        presence
+    }
+
+    /// That of a question.
+    pub(super) fn waiting(runner: Runner, stopwatches: Vec<Arc<Stopwatch>>) -> Self {
+        let presence = Self { runner, stopwatches, waits: Mutex::new(Some(1)) };
+        presence.count(1, 1);
+        presence
+    }
+
+    pub(crate) fn wait(self: Arc<Self>) -> Wait {
+        self.change_waits(|waits| Some(waits + 1));
+        Wait(self)
+    }
+
+    pub(crate) fn leave(&self) {
+        self.change_waits(|_| None);
+    }
+
+    fn change_waits(&self, change: impl FnOnce(usize) -> Option<usize>) {
+        let mut waits = self.waits.lock();
+        let Some(before) = *waits else { return };
+        *waits = change(before);
+        let waiting = isize::from(waits.is_some_and(|waits| waits > 0)) - isize::from(before > 0);
+        self.count(-isize::from(waits.is_none()), waiting);
+    }
+
+    fn count(&self, jobs: isize, waiting: isize) {
+        self.stopwatches.iter().for_each(|it| it.count(jobs, waiting, &*self.runner.0.clock));
+    }
+}
+
+impl Drop for Presence {
+    fn drop(&mut self) {
+        self.leave();
+    }
+}
+
+impl Drop for Wait {
+    fn drop(&mut self) {
+        self.0.change_waits(|waits| Some(waits - 1));
+    }
+}

@@ -1,0 +1,44 @@
+//! A host's own fields.
+
+use md2_actions_core::format::ExtraField;
+use md2_actions_core::shape::is_own_key;
+use serde_json::Value;
+
+use crate::{Checker, InvalidSchema};
+
+/// A field for [`Host::field`](md2_actions_core::Host::field), whose value must fit `schema`.
+///
+/// # Errors
+/// If the schema cannot be used, or the library has a key of that name.
+pub fn field(name: impl Into<String>, schema: Value) -> Result<ExtraField, InvalidSchema> {
+    let (name, checker) = (name.into(), Checker::new(&schema)?);
+    if is_own_key(&name) {
+        return Err(InvalidSchema(format!("actions have a key `{name}` already")));
+    }
+    let check = move |value: &Value| {
+        checker.check(value).into_iter().map(|it| (it.path, it.message)).collect()
+    };
+    Ok(ExtraField::new(name, schema, Box::new(check)))
+}
+
+/// A field's schema, for the place with this JSON pointer in a larger one.
+pub(crate) fn moved_to(pointer: &str, schema: &Value) -> Value {
+    let mut schema = schema.clone();
+    if let Some(keywords) = schema.as_object_mut() {
+        keywords.retain(|keyword, _| keyword != "$schema" && keyword != "$id");
+    }
+    let mut unvisited = vec![&mut schema];
+    while let Some(value) = unvisited.pop() {
+        if let Some(inner) =
+            value.get("$ref").and_then(Value::as_str).and_then(|it| it.strip_prefix('#'))
+        {
+            value["$ref"] = format!("{pointer}{inner}").into();
+        }
+        match value {
+            Value::Object(keywords) => unvisited.extend(keywords.values_mut()),
+            Value::Array(items) => unvisited.extend(items),
+            _ => {}
+        }
+    }
+    schema
+}

@@ -1,0 +1,135 @@
+//! What a caller gives an action's whole chain, and gets back.
+//!
+//! This module is shared with the runner, and is not part of the public API.
+
+use std::collections::HashMap;
+
+use md2_actions_core::{Action, Body, Catalog, Field, Param, ParamKind, Scope, Type};
+use serde_json::json;
+
+use crate::values::output_type;
+
+/// The types of a call.
+#[derive(Debug, Clone)]
+pub struct Signature {
+    /// Those of the action, and of all that it links to.
+    pub args: Vec<Field>,
+    /// Those of every action that can run, as fields.
+    pub params: Vec<Field>,
+    /// That of a completed run.
+    pub output: Type,
+}
+
+impl Signature {
+    /// The signatures of these actions, and of all that they can run, by id.
+    pub fn of_all<'a>(catalog: &'a Catalog, roots: &[&'a Action]) -> HashMap<&'a str, Self> {
+        let mut done: HashMap<&str, Self> = HashMap::new();
+        // Chains can be too deep for recursion. Usable actions form no cycle, so this ends.
+        let mut stack = roots.to_vec();
+        while let Some(&action) = stack.last() {
+            let called =
+                || action.callees().into_iter().filter_map(|id| catalog.get(id)).map(|it| &**it);
+            let depth = stack.len();
+            stack.extend(called().filter(|it| !done.contains_key(&*it.id)));
+            if stack.len() > depth {
+                continue;
+            }
+            let (mut args, mut params) =
+                (action.args.clone(), action.params.iter().map(as_field).collect());
+            let linked = action.links().filter_map(|(_, id)| done.get(id));
+            linked.flat_map(|it| &it.args).for_each(|arg| merge(&mut args, arg));
+            called()
+                .flat_map(|it| &done[&*it.id].params)
+                .for_each(|param| merge(&mut params, param));
+            done.insert(&action.id, Self { args, params, output: run_output(action) });
+            stack.pop();
+        }
+        done
+    }
+
+    /// The same text for the same types, in any order of their fields.
+    ///
+    /// Generated code holds it, so it must stay as it is in every release.
+    pub fn text(&self) -> String {
+        let (args, params) = (fields_text(&self.args), fields_text(&self.params));
+        format!("args {args} params {params} output {}", type_text(&self.output))
+    }
+}
+
+fn fields_text(fields: &[Field]) -> String {
+    let text = |field: &Field| {
+        let is_plain = field.name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+        let name = if is_plain { field.name.clone() } else { json!(field.name).to_string() };
+        let mark = if field.default.is_some() {
+            "="
+        } else if field.required {
+            ""
+        } else {
+            "?"
+        };
+        format!("{name}{mark}: {}", type_text(&field.ty))
+    };
+    format!("{{{}}}", sorted(fields.iter().map(text)).join(", "))
+}
+
+fn type_text(ty: &Type) -> String {
+    match ty {
+        Type::String => "string".into(),
+        Type::Number => "number".into(),
+        Type::Integer => "integer".into(),
+        Type::Boolean => "boolean".into(),
+        Type::Map => "object".into(),
+        Type::Enum(choices) => {
+            sorted(choices.iter().map(|choice| json!(choice).to_string())).join(" | ")
+        }
+        Type::Array(item) => format!("[{}]", type_text(item)),
+        Type::Object(fields) => fields_text(fields),
+        _ => "any".into(),
+    }
+}
+
+fn sorted(texts: impl Iterator<Item = String>) -> Vec<String> {
+    let mut texts: Vec<_> = texts.collect();
+    texts.sort();
+    texts
+}
+
+fn as_field(param: &Param) -> Field {
+    let mut seen = std::collections::HashSet::new();
+    let options = param.options.iter().map(|option| option.value.clone());
+    let mut field = Field::new(
+        &param.id,
+        match param.kind {
+            ParamKind::Select => {
+                Type::Enum(options.filter(|value| seen.insert(value.clone())).collect())
+            }
+            ParamKind::PerFileText => Type::Array(Type::String.into()),
+            _ => Type::String,
+        },
+    );
+    field.description = Some(param.label.clone());
+    field.default = param.default.clone().filter(|text| !text.trim().is_empty()).map(Into::into);
+    field.required = param.required && field.default.is_none();
+    field
+}
+
+/// A tool that is called for each of several files gives a list of results.
+fn run_output(action: &Action) -> Type {
+    let one = output_type(action).clone();
+    let is_per_file = matches!(&action.body, Body::Tool(tool) if !tool.batch);
+    match &action.applies_to.scopes[..] {
+        [Scope::MultiFile] if is_per_file => Type::Array(one.into()),
+        // One result or a list: the selection decides.
+        scopes if is_per_file && scopes.contains(&Scope::MultiFile) => Type::Any,
+        _ => one,
+    }
+}
+
+/// The first declaration gives the type, and any can make the field required.
+fn merge(fields: &mut Vec<Field>, field: &Field) {
+    match fields.iter_mut().find(|known| known.name == field.name) {
+        Some(known) if field.required => (known.required, known.default) = (true, None),
+        Some(_) => {}
+        None => fields.push(field.clone()),
+    }
+}
