@@ -22,7 +22,7 @@ pub trait ScheduleStore: Send + Sync {
         change: &mut dyn FnMut(&str) -> Result<String, Refusal>,
     ) -> Result<(), Refusal>;
 
-    /// The state of a run that a schedule was [left waiting](DueSchedule::leave_waiting) for.
+    /// The state of a run that a schedule was [left waiting](super::DueSchedule::leave_waiting) for.
     ///
     /// With `None`, the schedule stays running.
     fn run_status(&self, run_id: &str) -> Option<Status> {
