@@ -43,12 +43,15 @@ impl Table {
     }
 
     fn read() -> Arc<Self> {
-        let (began, own_group) = (Instant::now(), rustix::process::getpgrp().as_raw_pid());
+        let (began, entries) = (Instant::now(), entries());
+        // In a container, the group can be 0, on which rustix's `getpgrp` panics.
+        let own = entries.iter().find(|entry| entry.id == std::process::id().cast_signed());
+        let own_group = own.map(|entry| entry.group);
         let (mut members, mut groups_of_children) =
             <(HashMap<_, Vec<_>>, HashMap<_, Vec<_>>)>::default();
         // A signal to group 0 or 1 would go to this process's own group, or to every process.
         for entry in
-            entries().into_iter().filter(|entry| entry.group != own_group && entry.group > 1)
+            entries.iter().filter(|entry| Some(entry.group) != own_group && entry.group > 1)
         {
             members.entry(entry.group).or_default().push(entry.id);
             groups_of_children.entry(entry.parent).or_default().push(entry.group);
