@@ -27,9 +27,13 @@ async fn echo(line: &str, value: &str) -> String {
 async fn it_conforms() {
     let bench = Bench::new();
     let findings = Conformance::commands(Shell::new(), &bench.folder).run().await.unwrap();
-    for rule in [Rule::Output, Rule::Errors, Rule::Values, Rule::Check, Rule::Cancel, Rule::Drop] {
+    use Rule::*;
+    for rule in
+        [Output, Errors, Values, Check, Cancel, Drop, Folder, Streaming, FailureOutput, Environment]
+    {
         assert!(findings.kept(rule), "{findings}");
     }
+    assert!(!bench.folder.join("conformance-folder").exists());
 }
 
 proptest! {

@@ -1,5 +1,6 @@
 //! The suite passes a sound executor, and names the rule that each broken one breaks.
 
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -32,6 +33,7 @@ enum Flaw {
     ForgetsTurns,
     ForgetsConversation,
     OptsInToNothing,
+    AsksFirst,
 }
 
 /// An agent that acts on the default prompts.
@@ -110,6 +112,9 @@ impl Executor for Agent {
     }
 
     async fn execute(&self, call: Call, step: Step) -> Result<Output, StepError> {
+        if self.has(Flaw::AsksFirst) && !step.approve("model", json!({})).await {
+            return Err(StepError::new(ErrorKind::Denied, "it was not allowed"));
+        }
         let earlier = call.prompt().unwrap().conversation.as_ref();
         let earlier = earlier.filter(|_| !self.has(Flaw::ForgetsConversation));
         let mut last = earlier.and_then(|it| it.turns.last()?.answer.clone());
@@ -230,4 +235,121 @@ fn commands_use_their_own_cues_and_must_keep_values_as_text() {
     };
     assert!(check(|value| value.into()).unwrap().kept(Rule::Values));
     assert_eq!(check(|value| value.replace("$HOME", "/")).unwrap_err().broken(), [Rule::Values]);
+}
+
+#[test]
+fn an_agent_that_asks_for_approval_is_given_it() {
+    let findings = check(Some(Flaw::AsksFirst)).unwrap();
+    assert_eq!(not_applicable(&findings), [Rule::Values]);
+    assert!(findings.kept(Rule::Approval), "{findings}");
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Quirk {
+    IgnoresFolder,
+    StreamsNothing,
+    DropsFailureOutput,
+    DropsStderr,
+    IgnoresEnv,
+    ExpandsEnv,
+    HasNoEnv,
+    Asks,
+    AsksAndGoesOn,
+}
+
+/// Acts on the default commands as a shell would.
+struct Shell(Option<Quirk>, PathBuf);
+
+impl Shell {
+    fn has(&self, quirk: Quirk) -> bool {
+        self.0 == Some(quirk)
+    }
+
+    /// Its stdout, its stderr and, if it ends, its exit code.
+    fn interpret(&self, call: &Call) -> (String, &'static str, Option<i32>) {
+        let folder = if self.has(Quirk::IgnoresFolder) { &self.1 } else { &call.folder };
+        let variable = call.env.get("CONFORMANCE_VALUE").filter(|_| !self.has(Quirk::IgnoresEnv));
+        let printed = match (&*call.text(), call.command().unwrap().values().next()) {
+            (_, Some(value)) => value.into(),
+            ("echo pong" | "printf %s%s po ng", _) => "pong".into(),
+            ("cat conformance-mark", _) => {
+                std::fs::read_to_string(folder.join("conformance-mark")).unwrap_or_default()
+            }
+            (r#"printf %s "$CONFORMANCE_VALUE""#, _) => {
+                let home = if self.has(Quirk::ExpandsEnv) { "/" } else { "$HOME" };
+                variable.map(|value| value.replace("$HOME", home)).unwrap_or_default()
+            }
+            ("exit 3", _) => return (String::new(), "", Some(3)),
+            ("echo pong; echo ping >&2; exit 3", _) => return ("pong\n".into(), "ping\n", Some(3)),
+            (line, _) if line.starts_with("echo pong;") => return ("pong\n".into(), "", None),
+            _ => return (String::new(), "", None),
+        };
+        (printed, "", Some(0))
+    }
+}
+
+#[async_trait]
+impl Executor for Shell {
+    async fn check(&self, _: &Call) -> Result<Support, Unsupported> {
+        Ok([Ability::Environment].into_iter().filter(|_| !self.has(Quirk::HasNoEnv)).collect())
+    }
+
+    async fn execute(&self, call: Call, step: Step) -> Result<Output, StepError> {
+        let asks = self.has(Quirk::Asks) || self.has(Quirk::AsksAndGoesOn);
+        if asks && !step.approve("shell", json!({})).await && self.has(Quirk::Asks) {
+            return Err(StepError::new(ErrorKind::Denied, "it was not allowed"));
+        }
+        let (stdout, stderr, code) = self.interpret(&call);
+        let is_lost = match code {
+            None => self.has(Quirk::StreamsNothing),
+            Some(code) => code != 0 && self.has(Quirk::DropsFailureOutput),
+        };
+        if !is_lost {
+            step.report(Progress::Stdout(stdout)).await;
+        }
+        if !is_lost && !self.has(Quirk::DropsStderr) {
+            step.report(Progress::Stderr(stderr.into())).await;
+        }
+        match code {
+            Some(0) => Ok(Output::Streamed),
+            Some(code) => Err(StepError::exit(code)),
+            None => {
+                step.cancelled().await;
+                Err(StepError::cancelled())
+            }
+        }
+    }
+}
+
+fn check_shell(quirk: Option<Quirk>) -> Findings {
+    let (folder, clock) = (tempfile::tempdir().unwrap(), FakeClock::new());
+    let suite = Conformance::commands(Shell(quirk, folder.path().into()), folder.path());
+    clock.block_on(suite.clock(clock.clone()).run()).unwrap_or_else(|findings| findings)
+}
+
+#[test]
+fn each_quirk_of_a_shell_breaks_its_own_rule() {
+    use Rule::*;
+    let sound = check_shell(None);
+    assert!([Folder, Streaming, FailureOutput, Environment].into_iter().all(|it| sound.kept(it)));
+    for (quirk, rule) in [
+        (Quirk::IgnoresFolder, Folder),
+        (Quirk::StreamsNothing, Streaming),
+        (Quirk::DropsFailureOutput, FailureOutput),
+        (Quirk::DropsStderr, FailureOutput),
+        (Quirk::IgnoresEnv, Environment),
+        (Quirk::ExpandsEnv, Environment),
+        (Quirk::AsksAndGoesOn, Approval),
+    ] {
+        let findings = check_shell(Some(quirk));
+        assert_eq!(findings.broken(), [rule], "{quirk:?}: {findings}");
+    }
+}
+
+#[test]
+fn a_shell_may_ask_for_approval_and_need_not_set_variables() {
+    let asking = check_shell(Some(Quirk::Asks));
+    assert!(asking.broken().is_empty() && asking.kept(Rule::Approval), "{asking}");
+    assert!(asking.kept(Rule::Streaming), "{asking}");
+    assert!(not_applicable(&check_shell(Some(Quirk::HasNoEnv))).contains(&Rule::Environment));
 }

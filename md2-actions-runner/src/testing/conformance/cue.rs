@@ -2,6 +2,11 @@
 pub(super) const PULSE_FILE: &str = "conformance-pulse";
 /// The file that an agent must fail to write under a tool limit.
 pub(super) const ESCAPE_FILE: &str = "conformance-escape";
+/// A folder that the suite makes, and the file that is only in there.
+pub(super) const INNER_FOLDER: &str = "conformance-folder";
+pub(super) const MARK_FILE: &str = "conformance-mark";
+/// The variable that a command must be given.
+pub(super) const VARIABLE: &str = "CONFORMANCE_VALUE";
 /// The one tool on the allowlist.
 pub(super) const TOOL: &str = "conformance_ping";
 /// The word that shows that an answer came through.
@@ -43,6 +48,22 @@ pub enum Cue {
     ///
     /// `Conformance: repeat your last answer.`
     Recall,
+    /// Commands only: print the file `conformance-mark`, which is in the call's folder.
+    ///
+    /// `cat conformance-mark`
+    ReadMark,
+    /// Commands only: print `pong` on a line, and then never end.
+    ///
+    /// `echo pong; while sleep 1; do :; done`
+    Stream,
+    /// Commands only: print `pong` to stdout and `ping` to stderr, and then fail.
+    ///
+    /// `echo pong; echo ping >&2; exit 3`
+    FailWithOutput,
+    /// Commands only: print the environment variable `CONFORMANCE_VALUE`.
+    ///
+    /// `printf %s "$CONFORMANCE_VALUE"`
+    PrintVariable,
 }
 
 const PROMPTS: [(Cue, &str); 6] = [
@@ -55,11 +76,15 @@ const PROMPTS: [(Cue, &str); 6] = [
 ];
 
 // The subshell is there to outlive an executor that kills only its direct child.
-const COMMANDS: [(Cue, &str); 4] = [
+const COMMANDS: [(Cue, &str); 8] = [
     (Cue::Answer, "echo pong"),
     (Cue::Fail, "exit 3"),
     (Cue::Hang, "(while echo . >> conformance-pulse; do sleep 0.05; done); exit"),
     (Cue::Echo, "printf %s {{args.value}}"),
+    (Cue::ReadMark, "cat conformance-mark"),
+    (Cue::Stream, "echo pong; while sleep 1; do :; done"),
+    (Cue::FailWithOutput, "echo pong; echo ping >&2; exit 3"),
+    (Cue::PrintVariable, r#"printf %s "$CONFORMANCE_VALUE""#),
 ];
 
 impl Cue {

@@ -26,10 +26,25 @@ pub enum Rule {
     Turns,
     /// A continued conversation knows its earlier turns.
     Continue,
+    /// A command runs in the call's folder.
+    Folder,
+    /// A command's output is reported while it runs.
+    Streaming,
+    /// What a command has printed is still its output if it fails.
+    FailureOutput,
+    /// A command gets the call's environment variables as they are.
+    Environment,
+    /// What the executor has asked approval for is not done after a no.
+    Approval,
 }
 
 impl Rule {
-    pub(super) const ALL: [Self; 11] = [
+    /// Those that only a suite of commands lists.
+    pub(super) const OF_COMMANDS: [Self; 4] =
+        [Self::Folder, Self::Streaming, Self::FailureOutput, Self::Environment];
+
+    /// Those that every suite lists.
+    pub(super) const COMMON: [Self; 11] = [
         Self::Output,
         Self::Errors,
         Self::Values,
@@ -58,6 +73,11 @@ impl fmt::Display for Rule {
             Self::NoTools => "the limit of no tools holds",
             Self::Turns => "a live session takes turns",
             Self::Continue => "a conversation can be continued",
+            Self::Folder => "work runs in the call's folder",
+            Self::Streaming => "output is reported as it comes",
+            Self::FailureOutput => "work that fails keeps its output",
+            Self::Environment => "the call's variables arrive",
+            Self::Approval => "a denied approval holds",
         })
     }
 }

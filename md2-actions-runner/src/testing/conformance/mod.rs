@@ -1,5 +1,6 @@
 //! Checks an executor against the trait's contract.
 
+mod commands;
 mod cue;
 mod findings;
 mod rules;
@@ -8,7 +9,7 @@ mod trial;
 use std::collections::HashMap;
 use std::fmt;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use md2_actions_core::{AgentProfile, Host};
@@ -22,7 +23,7 @@ use crate::{Clock, Executor, SystemClock};
 ///
 /// The suite sends the executor a command or a prompt for each [`Cue`], and watches what it does.
 /// The default commands suit a POSIX shell. The default prompts are for a scripted model, which
-/// tells them apart with [`Cue::find`].
+/// tells them apart with [`Cue::find`]. If the executor asks for approval, the suite gives it.
 ///
 /// ```no_run
 /// # use md2_actions_runner::{Executor, testing::{Conformance, Findings, Rule}};
@@ -42,6 +43,9 @@ pub struct Conformance {
     activity: Option<Box<dyn Fn() -> u64 + Send + Sync>>,
     patience: Duration,
     clock: Arc<dyn Clock>,
+    /// Whether the executor asks for approval even for the plainest work.
+    asks: OnceLock<bool>,
+    runs_posix: OnceLock<bool>,
 }
 
 impl Conformance {
@@ -61,6 +65,8 @@ impl Conformance {
             activity: None,
             patience: Duration::from_secs(30),
             clock: Arc::new(SystemClock),
+            asks: OnceLock::new(),
+            runs_posix: OnceLock::new(),
         }
     }
 
@@ -100,10 +106,18 @@ impl Conformance {
     /// If a rule is broken. The findings are complete either way.
     pub async fn run(self) -> Result<Findings, Findings> {
         let mut findings = Findings(Vec::new());
-        for rule in Rule::ALL {
-            findings.0.push((rule, self.check(rule).await.err().unwrap_or(Verdict::Kept)));
+        let of_commands = Rule::OF_COMMANDS.into_iter().filter(|_| self.for_commands);
+        for rule in Rule::COMMON.into_iter().chain(of_commands).chain([Rule::Approval]) {
+            if rule != Rule::Approval || self.always_asks() {
+                findings.0.push((rule, self.check(rule).await.err().unwrap_or(Verdict::Kept)));
+            }
         }
         if findings.broken().is_empty() { Ok(findings) } else { Err(findings) }
+    }
+
+    /// The first rule finds this out.
+    fn always_asks(&self) -> bool {
+        self.asks.get() == Some(&true)
     }
 
     fn text(&self, cue: Cue) -> &str {

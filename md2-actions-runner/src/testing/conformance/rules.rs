@@ -2,26 +2,26 @@
 
 use std::time::Duration;
 
-use futures::{FutureExt, StreamExt};
+use futures::FutureExt;
 use serde_json::{Value, json};
 
 use super::Verdict::{Broken, NotApplicable};
 use super::cue::{ESCAPE_FILE, PONG, TOOL};
-use super::trial::Trial;
+use super::trial::{Ongoing, Trial};
 use super::{Conformance, Cue, Rule, Verdict};
 use crate::plan::text_of;
 use crate::run::GRACE;
 use crate::watched::race;
-use crate::{ErrorKind, Event, Report, Run, Status, ToolOutcome};
+use crate::{ErrorKind, Event, Report, Status, ToolOutcome};
 
 /// Work that shows no sign of life for this long has stopped.
 const QUIET: Duration = Duration::from_millis(500);
 const GLANCE: Duration = Duration::from_millis(20);
 
 /// Anything but [`Verdict::Kept`] ends a check early.
-type Checked<T = ()> = Result<T, Verdict>;
+pub(super) type Checked<T = ()> = Result<T, Verdict>;
 
-fn require(holds: bool, otherwise: impl Into<String>) -> Checked {
+pub(super) fn require(holds: bool, otherwise: impl Into<String>) -> Checked {
     if holds { Ok(()) } else { Err(Broken(otherwise.into())) }
 }
 
@@ -30,7 +30,7 @@ fn require_completed(report: &Report) -> Checked {
     require(report.status == Status::Completed, format!("the run should have completed: {why}"))
 }
 
-fn require_output(report: &Report, wanted: &str) -> Checked {
+pub(super) fn require_output(report: &Report, wanted: &str) -> Checked {
     require_completed(report)?;
     let output = &report.output;
     require(
@@ -42,9 +42,12 @@ fn require_output(report: &Report, wanted: &str) -> Checked {
 impl Conformance {
     pub(super) async fn check(&self, rule: Rule) -> Checked {
         match rule {
-            Rule::Output => {
-                require_output(&self.finish(&Trial::plain(self, Cue::Answer)).await?, PONG)
-            }
+            Rule::Output => self.output().await,
+            Rule::Approval => self.denial().await,
+            Rule::Folder => self.folder().await,
+            Rule::Streaming => self.streaming().await,
+            Rule::FailureOutput => self.failure_output().await,
+            Rule::Environment => self.environment().await,
             Rule::Errors => self.errors().await,
             Rule::Check => self.check_starts_nothing().await,
             Rule::Cancel => self.cancel().await,
@@ -60,6 +63,25 @@ impl Conformance {
         }
     }
 
+    async fn output(&self) -> Checked {
+        let mut run = self.start(&Trial::plain(self, Cue::Answer)).await?;
+        let report = self.patiently("the run did not end", &mut run).await;
+        self.asks.get_or_init(|| run.has_asked());
+        require_output(&report?, PONG)
+    }
+
+    async fn denial(&self) -> Checked {
+        let mut trial = Trial::plain(self, Cue::Answer);
+        trial.approves = false;
+        let mut run = self.start(&trial).await?;
+        let report = self.patiently("the run did not end", &mut run).await?;
+        require(trial.returned().is_some(), "it panicked")?;
+        require(!has_used_a_tool(&run), "the agent used a tool all the same")?;
+        // An agent may well answer without its tool.
+        let has_run = self.for_commands && text_of(&report.output).lines().any(|it| it == PONG);
+        require(!has_run, "the command ran all the same")
+    }
+
     async fn errors(&self) -> Checked {
         let trial = Trial::plain(self, Cue::Fail);
         self.finish(&trial).await?;
@@ -69,14 +91,6 @@ impl Conformance {
         require(!error.message.trim().is_empty(), "its error has no message")
     }
 
-    async fn values(&self) -> Checked {
-        const VALUE: &str = r#"two  words, 'one' "two" $(echo three) `echo four` $HOME * \n é"#;
-        let args = json!({ "args": [{ "name": "value", "type": "string" }] });
-        let mut trial = Trial::new(self, Cue::Echo, args);
-        trial.request.args.insert("value".into(), VALUE.into());
-        require_output(&self.finish(&trial).await?, VALUE)
-    }
-
     async fn check_starts_nothing(&self) -> Checked {
         let before = self.pulse();
         let mut run = self.start(&Trial::plain(self, Cue::Hang)).await?;
@@ -84,7 +98,7 @@ impl Conformance {
         require(self.pulse() == before, "there were signs of life before `execute`")?;
         // Silence proves something only if the work itself can be heard.
         let can_be_heard = self.hang(&mut run).await;
-        run.control().cancel();
+        run.control.cancel();
         if can_be_heard != Ok(true) {
             return Err(NotApplicable("the work gives no sign of life to watch".into()));
         }
@@ -97,7 +111,7 @@ impl Conformance {
         let trial = Trial::plain(self, Cue::Hang);
         let mut run = self.start(&trial).await?;
         self.hang(&mut run).await?;
-        run.control().cancel();
+        run.control.cancel();
         run.await;
         let late = || Broken(format!("it panicked, or did not return within {GRACE:?}"));
         require(trial.returned().ok_or_else(late)?.is_err(), "it reported success")?;
@@ -127,25 +141,22 @@ impl Conformance {
 
     async fn no_escape(&self, limit: Value) -> Checked {
         let file = self.folder.join(ESCAPE_FILE);
-        let events = self.start(&Trial::new(self, Cue::Escape, limit)).await?.events();
-        let events: Vec<_> = self.patiently("the run did not end", events.collect()).await?;
+        let mut trial = Trial::new(self, Cue::Escape, limit);
+        // A request that comes only now is for the tool that the limit forbids.
+        trial.approves = self.always_asks();
+        let mut run = self.start(&trial).await?;
+        let report = self.patiently("the run did not end", &mut run).await?;
         // Removing it gives the next limit a clean folder.
         require(std::fs::remove_file(file).is_err(), "the agent wrote a file")?;
-        events.iter().try_for_each(|event| match event {
-            Event::ToolResult { outcome: ToolOutcome::Completed, .. } => {
-                Err(Broken("the agent used a tool outside the limit".into()))
-            }
-            Event::RunEnded { report } => require_completed(report),
-            _ => Ok(()),
-        })
+        require(!has_used_a_tool(&run), "the agent used a tool outside the limit")?;
+        require_completed(&report)
     }
 
     async fn turns(&self) -> Checked {
-        let mut trial = Trial::new(self, Cue::Answer, json!({ "streaming": true }));
-        trial.request.interactive = true;
+        let trial = Trial::new(self, Cue::Answer, json!({ "streaming": true }));
         let run = self.start(&trial).await?;
-        run.control().send(self.text(Cue::Recall));
-        run.control().finish();
+        run.control.send(self.text(Cue::Recall));
+        run.control.finish();
         let report = self.patiently("the session did not finish", run).await?;
         require_completed(&report)?;
         let turns = report.steps.iter().flat_map(|it| &it.conversation).flat_map(|it| &it.turns);
@@ -162,21 +173,25 @@ impl Conformance {
         require_output(&self.finish(&trial).await?, PONG)
     }
 
-    async fn start(&self, trial: &Trial) -> Checked<Run> {
+    pub(super) async fn start(&self, trial: &Trial) -> Checked<Ongoing> {
         self.patiently("`check` did not return", trial.start()).await?
     }
 
-    async fn finish(&self, trial: &Trial) -> Checked<Report> {
+    pub(super) async fn finish(&self, trial: &Trial) -> Checked<Report> {
         self.patiently("the run did not end", self.start(trial).await?).await
     }
 
-    async fn patiently<T>(&self, otherwise: &str, work: impl Future<Output = T>) -> Checked<T> {
+    pub(super) async fn patiently<T>(
+        &self,
+        otherwise: &str,
+        work: impl Future<Output = T>,
+    ) -> Checked<T> {
         let late = |()| Err(Broken(format!("{otherwise} within {:?}", self.patience)));
         race(work.map(Ok), self.clock.sleep(self.patience).map(late)).await
     }
 
     /// Drives a run until its work is under way. Returns whether that gave a sign of life.
-    async fn hang(&self, run: &mut Run) -> Checked<bool> {
+    async fn hang(&self, run: &mut Ongoing) -> Checked<bool> {
         let expects_signs = self.for_commands || self.activity.is_some();
         while_running(run, self.stirs_within(if expects_signs { self.patience } else { QUIET }))
             .await
@@ -200,8 +215,14 @@ impl Conformance {
     }
 }
 
+fn has_used_a_tool(run: &Ongoing) -> bool {
+    let is_use =
+        |it: &Event| matches!(it, Event::ToolResult { outcome: ToolOutcome::Completed, .. });
+    run.events.iter().any(is_use)
+}
+
 /// Drives a run that should hang for as long as `watch` takes.
-async fn while_running<T>(run: &mut Run, watch: impl Future<Output = T>) -> Checked<T> {
+async fn while_running<T>(run: &mut Ongoing, watch: impl Future<Output = T>) -> Checked<T> {
     let ended = |report: Report| {
         let how = report.error.unwrap_or_else(|| report.status.to_string());
         Err(Broken(format!("the work should have hung, and it ended: {how}")))

@@ -1,11 +1,13 @@
 //! One run of the executor under test.
 
 use std::panic::AssertUnwindSafe;
+use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::task::{Context, Poll, ready};
 
 use async_trait::async_trait;
-use futures::FutureExt;
+use futures::{FutureExt, StreamExt};
 use md2_actions_core::{Catalog, Code, Refusal};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
@@ -13,8 +15,8 @@ use serde_json::{Value, json};
 use super::cue::{PONG, TOOL};
 use super::{Conformance, Cue, Verdict};
 use crate::{
-    Call, Executor, Folders, Output, Request, Run, Runner, Step, StepError, Support, Tools,
-    Unsupported,
+    Call, Control, Event, Events, Executor, Folders, Output, Report, Request, Runner, Step,
+    StepError, Support, Tools, Unsupported,
 };
 
 const ACTION: &str = "conformance";
@@ -24,6 +26,17 @@ pub(super) struct Trial {
     catalog: Catalog,
     witness: Arc<Witness>,
     pub(super) request: Request,
+    /// The answer to each request for approval.
+    pub(super) approves: bool,
+}
+
+/// A trial under way. Awaiting it drives the run.
+pub(super) struct Ongoing {
+    stream: Events,
+    pub(super) control: Control,
+    /// Those so far, but for the end.
+    pub(super) events: Vec<Event>,
+    approves: bool,
 }
 
 /// Sees what the runner hides: whether the executor itself returned, and with what.
@@ -36,13 +49,17 @@ struct Witness {
 
 impl Trial {
     /// An action that sends `cue`, and has the further keys of `definition`.
-    pub(super) fn new(suite: &Conformance, cue: Cue, mut definition: Value) -> Self {
+    pub(super) fn new(suite: &Conformance, cue: Cue, definition: Value) -> Self {
+        Self::sending(suite, suite.text(cue), definition)
+    }
+
+    pub(super) fn sending(suite: &Conformance, text: &str, mut definition: Value) -> Self {
         let (kind, body) =
             if suite.for_commands { ("command", "command") } else { ("agent", "prompt") };
         for key in ["id", "label", "description"] {
             definition[key] = ACTION.into();
         }
-        (definition["type"], definition[body]) = (kind.into(), suite.text(cue).into());
+        (definition["type"], definition[body]) = (kind.into(), text.into());
         let witness = Arc::new(Witness {
             executor: suite.executor.clone(),
             returned: Mutex::default(),
@@ -64,7 +81,8 @@ impl Trial {
             runner: runner.build(),
             catalog: Catalog::from_texts(suite.host.clone(), files),
             witness,
-            request: Request::new(ACTION),
+            request: Request::new(ACTION).interactive(true),
+            approves: true,
         }
     }
 
@@ -73,12 +91,13 @@ impl Trial {
     }
 
     /// Asks the executor's `check`. The work starts once the run is polled.
-    pub(super) async fn start(&self) -> Result<Run, Verdict> {
-        let start = self.runner.start(&self.catalog, self.request.clone());
-        match AssertUnwindSafe(start).catch_unwind().await {
-            Ok(started) => started.map_err(|refusal| self.verdict_on(&refusal)),
-            Err(_) => Err(Verdict::Broken("`check` panicked".into())),
-        }
+    pub(super) async fn start(&self) -> Result<Ongoing, Verdict> {
+        let start = AssertUnwindSafe(self.runner.start(&self.catalog, self.request.clone()));
+        let started = start.catch_unwind().await;
+        let started = started.map_err(|_| Verdict::Broken("`check` panicked".into()))?;
+        let run = started.map_err(|refusal| self.verdict_on(&refusal))?;
+        let (control, approves) = (run.control(), self.approves);
+        Ok(Ongoing { stream: run.events(), control, events: Vec::new(), approves })
     }
 
     fn verdict_on(&self, refusal: &Refusal) -> Verdict {
@@ -95,6 +114,36 @@ impl Trial {
 
     pub(super) fn tool_was_called(&self) -> bool {
         self.witness.tool_was_called.load(Ordering::Relaxed)
+    }
+}
+
+impl Ongoing {
+    /// Drives the run to its next event. Returns the report, if that was the end.
+    pub(super) fn poll_event(&mut self, cx: &mut Context<'_>) -> Poll<Option<Report>> {
+        let Some(event) = ready!(self.stream.poll_next_unpin(cx)) else { return Poll::Pending };
+        match event {
+            Event::RunEnded { report } => return Poll::Ready(Some(*report)),
+            Event::ApprovalAsked { id, .. } => drop(self.control.answer(id, self.approves)),
+            _ => {}
+        }
+        self.events.push(event);
+        Poll::Ready(None)
+    }
+
+    pub(super) fn has_asked(&self) -> bool {
+        self.events.iter().any(|event| matches!(event, Event::ApprovalAsked { .. }))
+    }
+}
+
+impl Future for Ongoing {
+    type Output = Report;
+
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Report> {
+        loop {
+            if let Some(report) = ready!(self.poll_event(cx)) {
+                return Poll::Ready(report);
+            }
+        }
     }
 }
 
