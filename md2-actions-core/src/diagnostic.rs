@@ -107,6 +107,8 @@ pub enum Code {
     TriggerLoop,
     /// A file in the actions folder is in a format that nothing reads.
     UnreadFile,
+    /// A test does not hold.
+    TestFailed,
 }
 
 impl fmt::Display for Severity {

@@ -20,18 +20,8 @@ struct State {
     questions: HashSet<String>,
     replies: VecDeque<(String, Answer)>,
     are_questions_postponed: bool,
-    /// The test kit's answers, by step.
-    script: Option<Script>,
-}
-
-struct Script(Box<Answers>);
-
-type Answers = dyn FnMut(&str) -> Option<Answer> + Send;
-
-impl std::fmt::Debug for Script {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str("Script")
-    }
+    #[cfg(feature = "testing")]
+    script: std::sync::Weak<crate::testing::Script>,
 }
 
 /// What a driver hears from its control.
@@ -97,9 +87,15 @@ impl Control {
         self.0.read(|state| state.are_questions_postponed)
     }
 
+    /// Has the test kit's script hear of each job, and answer the questions.
     #[cfg(feature = "testing")]
-    pub(crate) fn answer_with(&self, script: impl FnMut(&str) -> Option<Answer> + Send + 'static) {
-        self.0.update(|state| state.script = Some(Script(Box::new(script))));
+    pub(crate) fn follow(&self, script: &Arc<crate::testing::Script>) {
+        self.0.update(|state| state.script = Arc::downgrade(script));
+    }
+
+    #[cfg(feature = "testing")]
+    pub(crate) fn script(&self) -> Option<Arc<crate::testing::Script>> {
+        self.0.read(|state| state.script.upgrade())
     }
 
     pub(crate) fn cancels(&self) -> u32 {
@@ -129,11 +125,8 @@ impl Control {
         self.0.wait(news).await
     }
 
-    pub(crate) fn open_question(&self, id: &str, step: &str) {
-        self.0.update(|state| match state.script.as_mut().and_then(|script| script.0(step)) {
-            Some(answer) => state.replies.push_back((id.into(), answer)),
-            None => drop(state.questions.insert(id.into())),
-        });
+    pub(crate) fn open_question(&self, id: &str) {
+        self.0.update(|state| state.questions.insert(id.into()));
     }
 
     pub(crate) fn close_question(&self, id: &str) {

@@ -32,6 +32,7 @@ pub(crate) struct Parts {
     pub(crate) room: Arc<Room>,
     pub(crate) changes: Watched<ReportedChanges>,
     pub(crate) journal: Option<Box<dyn Journal>>,
+    fixed_id: Option<String>,
 }
 
 /// What the host has said about changes, for live sessions that finish by themselves.
@@ -61,6 +62,8 @@ pub struct RunnerBuilder {
     journal: Option<Box<dyn Journal>>,
     locks: Option<Box<dyn Locks>>,
     most_programs: Option<usize>,
+    /// In a test, the id of the one run.
+    pub(crate) fixed_id: Option<String>,
 }
 
 impl RunnerBuilder {
@@ -120,6 +123,7 @@ impl RunnerBuilder {
             room: Arc::new(Room::new(self.most_programs)),
             changes: Watched::default(),
             journal: self.journal,
+            fixed_id: self.fixed_id,
         }))
     }
 }
@@ -250,7 +254,7 @@ impl Runner {
             .to_string()
             .replace(['-', ':', '.', 'Z'], "")
             .replace('T', "-");
-        format!("{now}-{}", random_suffix(6))
+        self.0.fixed_id.clone().unwrap_or_else(|| format!("{now}-{}", random_suffix(6)))
     }
 }
 

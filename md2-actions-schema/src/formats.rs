@@ -5,7 +5,7 @@
 use std::collections::BTreeSet;
 
 use md2_actions_core::shape::{
-    ALL_KINDS, ANY_OF, DEFINITION, KIND_KEYS, Key, MANIFEST, Names, Others, Shape, TASKS,
+    ALL_KINDS, ANY_OF, DEFINITION, KIND_KEYS, Key, MANIFEST, Names, Others, Shape, TASKS, TESTS,
     tasks_with,
 };
 use md2_actions_core::{AgentProfile, Format, Host, Kind};
@@ -35,6 +35,11 @@ pub fn markdown_schema(host: &Host) -> Value {
 /// The JSON Schema of the actions and tools in a `filer-plugin.json`. See [`action_schema`].
 pub fn manifest_schema(host: &Host) -> Value {
     document(host, Format::Manifest, &MANIFEST, "md2-actions plugin manifest")
+}
+
+/// The JSON Schema of a `.test.yaml` file. Whether its names are those of actions is left to `check`.
+pub fn test_schema() -> Value {
+    document(&Host::new(), Format::Yaml, &TESTS, "md2-actions tests")
 }
 
 fn document(host: &Host, format: Format, shape: &Shape, title: &str) -> Value {
@@ -72,6 +77,10 @@ impl Writer<'_> {
             }
             Shape::Amount => json!({ "type": "number", "exclusiveMinimum": 0 }),
             Shape::List(item) => json!({ "type": "array", "items": self.shape(item) }),
+            Shape::OneOrMany(item) => {
+                let item = self.shape(item);
+                json!({ "anyOf": [item, { "type": "array", "items": item }] })
+            }
             Shape::Map(value) => self.map(value),
             Shape::Object(keys, others) => self.object(keys, others),
             // A filter that lists no value would match nothing.

@@ -25,5 +25,5 @@ mod values;
 
 pub use check::{Checker, InvalidSchema, Violation};
 pub use field::field;
-pub use formats::{action_schema, manifest_schema, markdown_schema, yaml_schema};
+pub use formats::{action_schema, manifest_schema, markdown_schema, test_schema, yaml_schema};
 pub use values::{args_schema, conform, output_schema, type_schema};

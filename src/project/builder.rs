@@ -123,6 +123,8 @@ impl ProjectBuilder {
             state,
             journal,
             schedules,
+            #[cfg(feature = "testing")]
+            custom_tools: settings.custom_tools().map(|(info, _)| info).collect(),
         })))
     }
 }

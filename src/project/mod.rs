@@ -4,6 +4,8 @@ mod builder;
 mod contexts;
 mod finding;
 mod saving;
+#[cfg(feature = "testing")]
+mod tests;
 mod warnings;
 
 use std::io::ErrorKind;
@@ -42,6 +44,9 @@ struct Inner {
     state: StateFolder,
     journal: FileJournal,
     schedules: Schedules,
+    /// Those of the settings, as their stand-ins in a test must look.
+    #[cfg(feature = "testing")]
+    custom_tools: Vec<crate::ToolInfo>,
 }
 
 /// Gives the definitions that a host has beside the files.

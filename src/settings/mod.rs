@@ -149,15 +149,19 @@ impl Settings {
         for (name, server) in &self.tools.mcp_servers {
             tools = tools.merge(server.tools(name, root));
         }
-        for (name, tool) in &self.tools.custom {
-            let Some(command) = &tool.command else { continue };
-            let schema = tool.input_schema.clone().map(Value::Object);
-            let info = schema
-                .into_iter()
-                .fold(ToolInfo::new(name, &tool.description), ToolInfo::with_schema);
+        for (info, command) in self.custom_tools() {
             tools = tools.backend(ProgramTool::new(info, command, root));
         }
         tools
+    }
+
+    /// Those that are programs, each with its command.
+    pub(crate) fn custom_tools(&self) -> impl Iterator<Item = (ToolInfo, &Vec<String>)> {
+        self.tools.custom.iter().filter_map(|(name, tool)| {
+            let schema = tool.input_schema.clone().map(Value::Object);
+            let info = ToolInfo::new(name, &tool.description);
+            Some((schema.into_iter().fold(info, ToolInfo::with_schema), tool.command.as_ref()?))
+        })
     }
 }
 

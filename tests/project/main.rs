@@ -19,5 +19,6 @@ mod serve;
 mod settings;
 mod state;
 mod terminal;
+mod testing;
 mod warnings;
 mod watching;

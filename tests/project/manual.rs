@@ -65,6 +65,18 @@ fn the_guide_to_flows_runs_as_it_says() {
 }
 
 #[test]
+fn the_guide_to_testing_passes_and_fails_as_it_says() {
+    let (sandbox, page) = (Sandbox::new(), include_str!("../../docs/testing.md"));
+    sandbox.copy_from(&Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/demo"));
+    let file = blocks(page, "yaml").next().unwrap();
+    sandbox.write("actions/proofread.test.yaml", file);
+    sandbox.run(&["test", "proofread.test"], 0);
+    sandbox.write("actions/proofread.test.yaml", file.replace("failed", "completed"));
+    let printed = sandbox.run(&["test"], 1).stdout;
+    assert!(printed.contains(blocks(page, "text").next().unwrap()), "{printed}");
+}
+
+#[test]
 fn the_sample_settings_are_valid() {
     let pages = [
         include_str!("../../docs/mcp.md"),

@@ -1,6 +1,6 @@
 //! Where a catalog's files come from.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fs, io};
@@ -22,6 +22,8 @@ pub(crate) struct Files {
     /// `None` stands for a deleted file.
     pub(super) texts: BTreeMap<String, Option<Arc<str>>>,
     readers: Vec<SharedReader>,
+    /// The test files that were there when the folder was listed.
+    listed_tests: Arc<[String]>,
 }
 
 /// A host's reader, and what a file is to it.
@@ -48,7 +50,8 @@ impl Found {
 
 impl Files {
     pub(super) fn new(host: &Host, root: Option<PathBuf>, actions_folder: String) -> Self {
-        Self { root, actions_folder, texts: BTreeMap::new(), readers: host.readers.clone() }
+        let (texts, listed_tests) = Default::default();
+        Self { root, actions_folder, texts, readers: host.readers.clone(), listed_tests }
     }
 
     pub(crate) fn claim<'a>(&'a self, path: &'a str) -> Option<Claim<'a>> {
@@ -136,8 +139,8 @@ impl Files {
         Ok(join(folder, &parts.join("/")))
     }
 
-    /// Every definition and manifest, by path.
-    pub(super) fn list(&self) -> Vec<Found> {
+    /// Every definition and manifest, by path. Test files are only noted.
+    pub(super) fn list(&mut self) -> Vec<Found> {
         let mut found = Vec::new();
         let mut paths: Vec<_> = self.texts.keys().cloned().collect();
         if let Some(root) = &self.root {
@@ -154,11 +157,27 @@ impl Files {
                 paths.extend(manifests.map(|name| join(&folder, &name)));
             }
         }
+        self.listed_tests = paths.iter().filter(|path| is_test_file(path)).cloned().collect();
         found.extend(paths.into_iter().filter_map(|path| self.classify(path)));
         found.extend(self.missing_folder().filter(|_| found.is_empty()));
         found.sort_unstable_by(|a, b| a.path.cmp(&b.path));
         found.dedup_by(|a, b| a.path == b.path);
         found
+    }
+
+    pub(super) fn test_paths(&self) -> BTreeSet<&str> {
+        let is_test = |path: &&str| {
+            is_test_file(path)
+                && self.in_actions_folder(path).is_some()
+                && self.format_of(path).is_none()
+                && self.texts.get(*path) != Some(&None)
+        };
+        self.listed_tests
+            .iter()
+            .chain(self.texts.keys())
+            .map(String::as_str)
+            .filter(is_test)
+            .collect()
     }
 
     pub(super) fn is_actions_folder(&self, path: &str) -> bool {
@@ -192,7 +211,7 @@ fn unclaimed_name(path: &str) -> Option<Diagnostic> {
 }
 
 /// Treats text that a host hands over as it would be treated on disk.
-fn given_text(text: &str, limits: Limits) -> Result<String, Refusal> {
+pub(super) fn given_text(text: &str, limits: Limits) -> Result<String, Refusal> {
     check_size(text.len(), limits.file_bytes)?;
     Ok(text.trim_start_matches('\u{feff}').to_owned())
 }

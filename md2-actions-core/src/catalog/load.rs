@@ -114,12 +114,13 @@ impl Catalog {
         Self::assemble(host.clone(), source, files, system_prompt, earlier)
     }
 
-    fn read(host: Host, source: Files) -> Self {
+    fn read(host: Host, mut source: Files) -> Self {
+        let found = source.list();
         let read = |Found { path, format, error }: &Found| {
             let text = error.clone().map_or_else(|| source.read(path, host.limits()), Err);
             Arc::new(File::read(path.clone(), *format, text, &host, &source))
         };
-        let mut files = map_in_parallel(&source.list(), read);
+        let mut files = map_in_parallel(&found, read);
         // The host's limits are for its users' files.
         let stock = host.clone().with_limits(crate::Limits::default());
         let builtin = |text: &str| {

@@ -1,5 +1,6 @@
 //! All of a project's actions, checked against each other.
 
+mod cast;
 mod cycles;
 mod files;
 mod flows;
@@ -9,6 +10,7 @@ mod load;
 use std::fmt;
 use std::sync::Arc;
 
+pub use cast::{Cast, Member};
 pub(crate) use files::Files;
 use link::Linked;
 

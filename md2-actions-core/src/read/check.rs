@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::Reader;
 use super::expected::{Expected, describe};
-use super::foreign::{help_for_key, synonym};
+use super::foreign::{help_for_key, is_test_file, synonym};
 use super::node::{Node, Path};
 use crate::shape::{ALL_KINDS, ANY_OF, KIND_KEYS, Key, Names, Others, Shape};
 use crate::text::{is_blank, nearest};
@@ -60,7 +60,10 @@ impl Reader<'_> {
             {
                 self.check(node, shape);
             }
-            (Shape::Recursive(_, shape), _)
+            (Shape::List(shape) | Shape::OneOrMany(shape), Value::Array(_)) => {
+                node.items().for_each(|it| self.check(&it, shape))
+            }
+            (Shape::Recursive(_, shape) | Shape::OneOrMany(shape), _)
             | (Shape::TextOr(shape, _), Value::String(_))
             | (Shape::TextOr(_, shape), _) => self.check(node, shape),
             (Shape::NonEmpty, Value::String(text)) if !text.is_empty() => {}
@@ -74,9 +77,6 @@ impl Reader<'_> {
                 if number.as_f64().is_some_and(|it| {
                     it.fract() == 0.0 && (f64::from(least)..=f64::from(most)).contains(&it)
                 }) => {}
-            (Shape::List(shape), Value::Array(_)) => {
-                node.items().for_each(|it| self.check(&it, shape))
-            }
             (Shape::Map(shape), Value::Object(_)) => {
                 node.entries().for_each(|(_, it)| self.check(&it, shape));
             }
@@ -91,7 +91,7 @@ impl Reader<'_> {
         let expected = Expected::of(shape);
         let key = if let Path::Key(_, key) = node.path { key } else { "" };
         let help = match (expected, value) {
-            (Expected::Text, Value::Number(_)) if key == "timeout" => {
+            (Expected::Text, Value::Number(_)) if matches!(key, "timeout" | "after") => {
                 Some("give it a unit, as in `30s`")
             }
             (Expected::Text, Value::Number(_)) if key == "each" => {
@@ -108,7 +108,11 @@ impl Reader<'_> {
             (_, Value::Null) => Some("give it a value, or leave it out"),
             _ => None,
         };
-        let subject = if matches!(node.path, Path::Root) { "the definition " } else { "" };
+        let subject = match node.path {
+            Path::Root if self.origin.file.as_deref().is_some_and(is_test_file) => "the file ",
+            Path::Root => "the definition ",
+            _ => "",
+        };
         let message = format!("{subject}must be {expected}, not {}", describe(value));
         let problem = Diagnostic::error(Code::InvalidValue, message).at(node);
         self.report.add(problem.with_optional_help(help.map(String::from)));

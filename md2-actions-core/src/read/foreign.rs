@@ -27,7 +27,11 @@ const OTHER_KEYS: [(&str, &str, &str); 9] = [
 ];
 
 pub(crate) fn is_test_file(name: &str) -> bool {
-    [".test.yaml", ".test.yml"].iter().any(|ending| name.to_lowercase().ends_with(ending))
+    let ends_in = |ending: &str| {
+        let start = name.len().saturating_sub(ending.len());
+        name.as_bytes()[start..].eq_ignore_ascii_case(ending.as_bytes())
+    };
+    ends_in(".test.yaml") || ends_in(".test.yml")
 }
 
 /// A warning for a file that looks meant to be an action, in a format that nothing reads.

@@ -15,6 +15,7 @@ mod positions;
 mod report;
 mod salvage;
 mod setting;
+mod test_file;
 mod types;
 
 use std::sync::Arc;
@@ -22,6 +23,7 @@ use std::sync::Arc;
 pub(crate) use foreign::{is_test_file, unread_file};
 pub(crate) use parse::{parse_header, parse_json, parse_yaml};
 pub(crate) use positions::locate;
+pub use test_file::TestFile;
 
 use crate::catalog::Files;
 use crate::syntax::split_front_matter;

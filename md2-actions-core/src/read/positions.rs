@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::iter::successors;
 use std::ops::Range;
 
-use super::File;
 use super::node::parent_of;
+use super::{File, is_test_file};
 use crate::format::Fix;
 use crate::syntax::{Document, Node};
 use crate::{Code, Diagnostic, Format};
@@ -77,6 +77,10 @@ impl<'a> Finder<'a> {
             let mut parents = successors(parent_of(field), |field| parent_of(field));
             return parents.find_map(|parent| places.get(parent)).map(|node| node.key.clone());
         };
+        // A test's replies and expectations are known by their keys.
+        let is_about_key = is_about_key
+            || is_test_file(&self.file.path)
+                && (node.text().is_none() || code != Code::InvalidValue);
         let whole = if is_about_key || node.value.is_empty() || body.is_some() {
             &node.key
         } else {

@@ -7,10 +7,12 @@ mod definition;
 mod flow;
 mod manifest;
 mod shared;
+mod test;
 
 pub use definition::DEFINITION;
 pub use flow::{TASKS, tasks_with};
 pub use manifest::MANIFEST;
+pub use test::TESTS;
 
 use crate::{Format, Kind};
 
@@ -37,6 +39,8 @@ pub enum Shape {
     Amount,
     /// A list.
     List(&'static Shape),
+    /// A value of this shape, or a list of them.
+    OneOrMany(&'static Shape),
     /// An object with keys of the author's choosing.
     Map(&'static Shape),
     /// An object with these keys.

@@ -15,6 +15,8 @@ mod nodes;
 mod outcome;
 mod sight;
 mod turn;
+#[cfg(feature = "testing")]
+mod way;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;

@@ -49,7 +49,7 @@ pub(crate) struct Assignment {
     pub(crate) site: Site,
     pub(crate) job: Job,
     /// Set once the machine wants it to stop.
-    pub(super) halt: Arc<Watched<Option<Halt>>>,
+    pub(crate) halt: Arc<Watched<Option<Halt>>>,
     pub(super) started_at: SystemTime,
     /// Those of the timeouts around it.
     pub(crate) stopwatches: Vec<Arc<Stopwatch>>,
@@ -68,7 +68,7 @@ impl Assignment {
         self.program().action_of(self.job.node)
     }
 
-    pub(super) fn subject(&self) -> Subject<'_> {
+    pub(crate) fn subject(&self) -> Subject<'_> {
         self.program().subject(self.job.node)
     }
 

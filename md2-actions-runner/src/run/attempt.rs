@@ -65,7 +65,8 @@ pub(super) async fn run_attempt(assignment: Arc<Assignment>, events: EventSender
         let message = "the agent ended its session before it was finished";
         worked.error.get_or_insert_with(|| StepError::new(ErrorKind::Agent, message));
     }
-    let mut changes = Changes::default();
+    let files = record.changed_files.filter(|_| tracks_files);
+    let mut changes = Changes { files, ..Changes::default() };
     if let Some(observation) = observation {
         match observation.await {
             Ok(observed) => changes = observed,

@@ -38,7 +38,7 @@ pub(crate) struct Driver {
     /// Whether earlier parts may have left a `finally` to run, so that even a cancel needs the card.
     pub(crate) has_unfinished_past: bool,
     is_extended: bool,
-    machine: Machine,
+    pub(super) machine: Machine,
     effects: VecDeque<Effect>,
     pub(super) site: Site,
     pub(super) halts: HashMap<StepId, Arc<Watched<Option<Halt>>>>,

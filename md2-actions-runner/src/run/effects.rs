@@ -64,7 +64,13 @@ impl Driver {
         let (halt, started_at) =
             (self.halts.entry(job.id).or_default().clone(), run.runner.0.clock.now());
         let stopwatches = self.timers.stopwatches(&job.timers);
-        (Assignment { run, site: self.site.clone(), job, halt, started_at, stopwatches }, fault)
+        let assignment =
+            Assignment { run, site: self.site.clone(), job, halt, started_at, stopwatches };
+        #[cfg(feature = "testing")]
+        if let Some(script) = self.run.control.script() {
+            script.notice(&assignment, &self.machine);
+        }
+        (assignment, fault)
     }
 
     async fn start(&mut self, job: Job, events: &EventSender) {

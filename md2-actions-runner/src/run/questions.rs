@@ -25,7 +25,11 @@ impl Questions {
 
     pub(super) fn open(&mut self, assignment: Assignment) {
         let id = assignment.job.id.to_string();
-        self.control.open_question(&id, assignment.subject().name);
+        self.control.open_question(&id);
+        #[cfg(feature = "testing")]
+        if let Some(script) = self.control.script() {
+            script.answer(&assignment);
+        }
         self.opened += 1;
         let presence =
             Presence::waiting(assignment.run.runner.clone(), assignment.stopwatches.clone());

@@ -53,6 +53,8 @@ pub(crate) struct Record {
     pub(crate) was_finished: bool,
     /// Set if what it used has passed a budget.
     pub(crate) overdraft: Option<StepError>,
+    /// What a scripted reply says, in place of a workspace that observes.
+    pub(crate) changed_files: Option<Vec<String>>,
     held: reporting::Held,
     was_repaired: bool,
     /// The number of the last change that the host had reported when the conversation began.
@@ -103,7 +105,12 @@ impl Step {
         decision.await
     }
 
-    fn run(&self) -> &Shared {
+    #[cfg(feature = "testing")]
+    pub(crate) fn note_changed(&self, files: Vec<String>) {
+        self.0.record.lock().changed_files.get_or_insert_default().extend(files);
+    }
+
+    pub(crate) fn run(&self) -> &Shared {
         &self.0.assignment.run
     }
 

@@ -1,16 +1,17 @@
-use std::io;
+use std::collections::BTreeSet;
+use std::mem::take;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use async_trait::async_trait;
 use futures::StreamExt;
-use md2_actions_core::{Action, Body, Catalog, Context, Host, Refusal};
+use md2_actions_core::{Body, Catalog, Code, Diagnostic, Host, Kind, Refusal};
 
-use super::script::{Part, Role, Script, in_place, tool_ids};
-use super::transcript::Chain;
-use super::{FakeClock, MemoryJournal, Reply, Transcript};
-use crate::flow::{Answer, Task, Worktree};
-use crate::{Call, Control, Event, Folders, Request, Run, Runner, RunnerBuilder, Workspace};
+use super::reply::Ending;
+use super::script::{Part, Role, Script};
+use super::world::World;
+use super::{Failure, FakeClock, MemoryJournal, Reply, Transcript};
+use crate::flow::Answer;
+use crate::{Call, Control, Event, Request, Run, Runner, RunnerBuilder};
 
 /// Runs actions through the real runner, with scripted [`Reply`]s in place of the world.
 ///
@@ -21,8 +22,9 @@ use crate::{Call, Control, Event, Folders, Request, Run, Runner, RunnerBuilder, 
 /// [answer](Self::answer) leaves the run waiting.
 ///
 /// # Panics
-/// Each method fails the test by panicking: on a name that the catalog does not have, on a call
-/// that nobody scripted, and on a run that can never go on.
+/// A method fails the test by panicking: on a name that the catalog does not have, on a call that
+/// nobody scripted, and on a run that can never go on. [`try_new`](Self::try_new) and
+/// [`try_run`](Self::try_run) return what they find instead.
 ///
 /// ```
 /// use md2_actions_runner::Status;
@@ -45,19 +47,40 @@ use crate::{Call, Control, Event, Folders, Request, Run, Runner, RunnerBuilder, 
 pub struct Kit {
     catalog: Catalog,
     runner: Runner,
-    script: Arc<Script>,
+    pub(super) script: Arc<Script>,
     journal: MemoryJournal,
+    world: World,
+    is_strict: bool,
 }
 
 impl Kit {
     /// A kit for a catalog, which must have no errors.
     #[track_caller]
     pub fn new(catalog: Catalog) -> Self {
+        match Self::try_new(catalog) {
+            Ok(kit) => kit,
+            Err(errors) => panic!("the actions have errors:\n{errors}"),
+        }
+    }
+
+    /// The same, without a panic.
+    ///
+    /// # Errors
+    /// The catalog's errors, if it has any.
+    pub fn try_new(catalog: Catalog) -> Result<Self, Refusal> {
         let errors: Vec<_> =
             catalog.diagnostics().iter().filter(|it| it.is_error()).cloned().collect();
-        assert!(errors.is_empty(), "the actions have errors:\n{}", Refusal::from(errors));
-        let (script, journal) = (Arc::default(), MemoryJournal::new());
-        Self { runner: builder(&catalog, &script, &journal).build(), catalog, script, journal }
+        if !errors.is_empty() {
+            return Err(errors.into());
+        }
+        let script = Script { cast: catalog.cast().into(), ..Script::default() };
+        Ok(Self::with_parts(catalog, script, World::new()))
+    }
+
+    pub(super) fn with_parts(catalog: Catalog, script: Script, world: World) -> Self {
+        let (script, journal) = (Arc::new(script), MemoryJournal::new());
+        let runner = world.runner(catalog.host(), &script, &journal).build();
+        Self { catalog, runner, script, journal, world, is_strict: false }
     }
 
     /// A kit for files that are given as paths and texts, on the stock [`Host`].
@@ -81,15 +104,31 @@ impl Kit {
     /// Each call starts again from the kit's parts.
     #[must_use]
     pub fn with_runner(self, change: impl FnOnce(RunnerBuilder) -> RunnerBuilder) -> Self {
-        Self { runner: change(builder(&self.catalog, &self.script, &self.journal)).build(), ..self }
+        let builder = self.world.runner(self.catalog.host(), &self.script, &self.journal);
+        Self { runner: change(builder).build(), ..self }
+    }
+
+    /// Also fails a run that leaves a [scripted](Self::script) reply, answer or turn unused, or has a
+    /// warning. A warning about the file of an action that ran counts too, such as `{{card-titel}}`.
+    #[must_use]
+    pub fn strict(self) -> Self {
+        Self { is_strict: true, ..self }
+    }
+
+    /// Varies the order in which branches and items end. A seed always gives the same order.
+    #[must_use]
+    pub fn seed(self, seed: u64) -> Self {
+        *self.script.dice.lock() = Some(fastrand::Rng::with_seed(seed));
+        self
     }
 
     /// Adds a reply for each of an action's next calls.
     ///
     /// A tool action takes one for each file, and shares them with whatever else calls its tool.
+    /// Branches take them as their calls come: to tell those apart, use [`Reply::from_call`].
     #[track_caller]
     pub fn script(&self, action: &str, replies: impl IntoIterator<Item = Reply>) -> &Self {
-        self.cast(self.role_of(action), |part| part.replies.extend(replies))
+        self.cast(self.role_of(action), |part| part.listed.extend(replies))
     }
 
     /// Sets the reply for each call of an action once its [`script`](Self::script) has run out.
@@ -101,7 +140,7 @@ impl Kit {
     /// Sets the reply for each call of a tool: a custom one, `<server>/<tool>` or `<plugin>/<tool>`.
     #[track_caller]
     pub fn tool(&self, tool: &str, reply: Reply) -> &Self {
-        let known = tool_ids(&self.catalog);
+        let known = &self.script.cast.tools;
         assert!(known.contains(tool), "no action names the tool `{tool}`; they name {known:?}");
         self.cast(Role::Tool(tool.into()), |part| part.fallback = Some(reply))
     }
@@ -109,29 +148,19 @@ impl Kit {
     /// Adds an answer for each of the next questions of an `ask`.
     #[track_caller]
     pub fn answer(&self, step: &str, answers: impl IntoIterator<Item = Answer>) -> &Self {
-        let mut steps = self
-            .catalog
-            .actions()
-            .filter_map(|action| action.flow())
-            .flat_map(|flow| flow.all_steps());
-        assert!(
-            steps.any(|known| known.name == step && matches!(known.task, Task::Ask(_))),
-            "no `ask` is called `{step}`"
-        );
-        self.script.answers.lock().entry(step.into()).or_default().extend(answers);
-        self
+        assert!(self.script.cast.kind_of(step) == Some(Kind::Ask), "no `ask` is called `{step}`");
+        let replies = answers.into_iter().map(|answer| Reply::new(Ending::Answer(answer)));
+        self.cast(Role::Step(step.into()), |part| part.listed.extend(replies))
     }
 
     #[track_caller]
     fn role_of(&self, name: &str) -> Role {
-        let role = |action: &Action| match &action.body {
-            Body::Tool(body) => Role::Tool(body.tool.clone()),
-            _ => Role::Action(action.id.clone()),
-        };
+        let kind = self.script.cast.kind_of(name);
         match self.catalog.find(name) {
-            Ok(action) => role(action),
-            Err(_) if let Some(step) = in_place(&self.catalog).find(|step| step.id == name) => {
-                role(step)
+            Ok(action) if let Body::Tool(body) = &action.body => Role::Tool(body.tool.clone()),
+            Ok(action) => Role::Step(action.id.clone()),
+            Err(_) if matches!(kind, Some(Kind::Agent | Kind::Command | Kind::Tool)) => {
+                Role::Step(name.into())
             }
             Err(refusal) => panic!("{refusal}"),
         }
@@ -146,6 +175,14 @@ impl Kit {
     #[track_caller]
     pub fn run(&self, request: impl Into<Request>) -> Transcript {
         self.drive(self.start(request), |_, _| {})
+    }
+
+    /// The same, without a panic.
+    ///
+    /// # Errors
+    /// What would have failed the test.
+    pub fn try_run(&self, request: impl Into<Request>) -> Result<Transcript, Failure> {
+        self.try_drive(self.try_start(request.into())?, |_, _| {})
     }
 
     /// Runs an action with a person present, who sees each event and can steer the run.
@@ -168,30 +205,82 @@ impl Kit {
     /// Starts a run, which moves once it is [driven](Self::drive). A refusal fails the test.
     #[track_caller]
     pub fn start(&self, request: impl Into<Request>) -> Run {
-        match self.block_on(self.runner.start(&self.catalog, request)) {
+        match self.try_start(request.into()) {
             Ok(run) => run,
-            Err(refusal) => panic!("the run was refused:\n{refusal}"),
+            Err(failure) => panic!("{failure}"),
+        }
+    }
+
+    pub(super) fn try_start(&self, request: Request) -> Result<Run, Failure> {
+        match self.clock().try_block_on(self.runner.start(&self.catalog, request)) {
+            Some(started) => started.map_err(Failure::refused),
+            None => Err(Failure { diagnostics: vec![stuck()], chain: None, is_refusal: false }),
         }
     }
 
     /// Takes a run of this kit's [`runner`](Self::runner), such as a resumed one, to its end.
     #[track_caller]
-    pub fn drive(&self, run: Run, mut person: impl FnMut(&Event, &Control)) -> Transcript {
+    pub fn drive(&self, run: Run, person: impl FnMut(&Event, &Control)) -> Transcript {
+        match self.try_drive(run, person) {
+            Ok(transcript) => transcript,
+            Err(failure) => panic!("{failure}"),
+        }
+    }
+
+    fn try_drive(
+        &self,
+        run: Run,
+        person: impl FnMut(&Event, &Control),
+    ) -> Result<Transcript, Failure> {
+        let (transcript, fault) = self.play(run, person);
+        let diagnostics = match fault {
+            Some(fault) => vec![fault],
+            None if self.is_strict => [self.script.unused(), self.warnings(&transcript)].concat(),
+            None => Vec::new(),
+        };
+        if diagnostics.is_empty() {
+            return Ok(transcript);
+        }
+        Err(Failure { diagnostics, chain: Some(transcript.to_string()), is_refusal: false })
+    }
+
+    /// Takes a run as far as it goes. If it went off script or did not end, this says how.
+    pub(super) fn play(
+        &self,
+        run: Run,
+        mut person: impl FnMut(&Event, &Control),
+    ) -> (Transcript, Option<Diagnostic>) {
         let (control, mut stream, mut events) = (run.control(), run.events(), Vec::new());
-        let (earlier_calls, script) = (self.script.calls.lock().len(), self.script.clone());
-        control.answer_with(move |step| script.answers.lock().get_mut(step)?.pop_front());
+        let (script, earlier_calls) = (&self.script, self.script.calls.lock().len());
+        control.follow(script);
+        (*script.control.lock(), *script.log.lock()) = (control.clone(), Default::default());
+        script.unused_turns.lock().clear();
         let ended = self.clock().try_block_on(async {
             while let Some(event) = stream.next().await {
                 person(&event, &control);
                 events.push(event);
             }
         });
-        let calls = self.script.calls.lock()[earlier_calls..].to_vec();
-        let stuck = || "the run can never go on: nothing will end what it waits for".into();
-        if let Some(fault) = self.script.mistake.lock().take().or(ended.is_none().then(stuck)) {
-            panic!("{fault}\n{}", Chain { events: &events, calls: &calls });
-        }
-        Transcript { events, calls }
+        let calls = script.calls.lock()[earlier_calls..].to_vec();
+        let (log, cast) = (take(&mut *script.log.lock()), script.cast.clone());
+        let fault = script.mistake.lock().take().or(ended.is_none().then(stuck));
+        (Transcript { events, calls, log, cast }, fault)
+    }
+
+    /// Those of a run that has ended, and those about the files of the actions that ran.
+    pub(super) fn warnings(&self, transcript: &Transcript) -> Vec<Diagnostic> {
+        let ran = transcript.log.ran.iter().filter_map(|id| self.catalog.get(id));
+        let files: BTreeSet<_> = ran.filter_map(|action| action.origin.file.as_ref()).collect();
+        let of_files = self.catalog.diagnostics().iter().filter(|warning| {
+            warning.file.as_ref().is_some_and(|file| files.contains(file))
+                || warning.action.as_ref().is_some_and(|id| transcript.log.ran.contains(id))
+        });
+        // That a reply names no usage says nothing about the real agent.
+        let is_about_reply = |it: &&Diagnostic| {
+            it.code == Code::Unsupported && it.field.as_deref() == Some("budget")
+        };
+        let of_run = transcript.report().warnings.iter().filter(|it| !is_about_reply(it));
+        of_files.chain(of_run).cloned().collect()
     }
 
     /// Runs any future on the fake clock, such as one of the [`runner`](Self::runner)'s.
@@ -199,7 +288,7 @@ impl Kit {
     pub fn block_on<T>(&self, future: impl Future<Output = T>) -> T {
         let value = self.clock().block_on(future);
         if let Some(mistake) = self.script.mistake.lock().take() {
-            panic!("{mistake}");
+            panic!("{}", mistake.message);
         }
         value
     }
@@ -230,42 +319,9 @@ impl Kit {
     }
 }
 
-fn builder(catalog: &Catalog, script: &Arc<Script>, journal: &MemoryJournal) -> RunnerBuilder {
-    Runner::builder()
-        .executor(script.clone())
-        .tools(script.tools(catalog))
-        .workspace(Obliging(Folders::new("/project")))
-        .clock(script.clock.clone())
-        .journal(journal.clone())
-}
-
-/// A workspace in which all that a run asks for is there.
-struct Obliging(Folders);
-
-#[async_trait]
-impl Workspace for Obliging {
-    fn folders(&self) -> &Folders {
-        &self.0
-    }
-
-    async fn worktree(&self, branch: &str) -> io::Result<PathBuf> {
-        Ok(PathBuf::from("/worktrees").join(branch))
-    }
-
-    async fn planned_worktree(&self, card: &Context) -> io::Result<Worktree> {
-        let branch = format!("card/{}", card.get("cardId").unwrap_or("unnamed"));
-        Ok(Worktree::new(&branch, self.worktree(&branch).await?))
-    }
-
-    async fn create_worktree(&self, card: &Context) -> io::Result<Worktree> {
-        self.planned_worktree(card).await
-    }
-
-    async fn move_card(&self, _: &Context, _: &str) -> io::Result<()> {
-        Ok(())
-    }
-
-    fn secret(&self, name: &str) -> Option<String> {
-        Some(format!("the value of {name}"))
-    }
+fn stuck() -> Diagnostic {
+    Diagnostic::error(
+        Code::TestFailed,
+        "the run can never go on: nothing will end what it waits for",
+    )
 }

@@ -1,20 +1,30 @@
 //! Tools for testing action sets, hosts and executors.
 //!
 //! - [`Kit`] runs actions against scripted [`Reply`]s, with no runtime, disk or sleep.
+//! - [`Suite`] runs the `.test.yaml` files of an action set on a kit.
 //! - [`FakeClock`] and [`MemoryJournal`] stand in for the real ones in a host's own tests.
 //! - [`Conformance`] checks an executor against the trait's contract.
 
+mod acting;
+mod chain;
 mod clock;
 mod conformance;
+mod failure;
 mod journal;
 mod kit;
+mod log;
 mod reply;
 mod script;
+mod suite;
 mod transcript;
+mod world;
 
 pub use clock::FakeClock;
 pub use conformance::{Conformance, Cue, Findings, Rule, Verdict};
+pub use failure::Failure;
 pub use journal::MemoryJournal;
 pub use kit::Kit;
 pub use reply::Reply;
+pub(crate) use script::Script;
+pub use suite::{Suite, SuiteReport, TestResult, TestStatus};
 pub use transcript::Transcript;

@@ -1,8 +1,12 @@
+use std::fmt;
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::Usage;
+use crate::flow::Answer;
+use crate::{Call, Next, ToolCall, Usage};
 
 /// What a command, an agent or a tool does when a [`Kit`](super::Kit) calls it.
 ///
@@ -23,6 +27,9 @@ pub struct Reply(pub(super) Vec<Turn>);
 pub(super) struct Turn {
     pub(super) acts: Vec<Act>,
     pub(super) ending: Ending,
+    pub(super) exit_code: Option<i32>,
+    /// What the person does after it, if a test file plays the person.
+    pub(super) person: Option<Next>,
 }
 
 #[derive(Debug, Clone)]
@@ -31,6 +38,9 @@ pub(super) enum Act {
     CallTool(String, Value),
     AskToUse(String, Value),
     Use(Usage),
+    Print(String),
+    PrintError(String),
+    Change(Vec<String>),
 }
 
 #[derive(Debug, Clone)]
@@ -38,11 +48,20 @@ pub(super) enum Ending {
     Succeed(Value),
     Fail(Value),
     Hang,
+    Cancel,
+    Answer(Answer),
+    OfCall(Computed<Call>),
+    OfToolCall(Computed<ToolCall>),
 }
 
+/// A function's panic is caught, and fails the test.
+pub(super) struct Computed<C>(pub(super) AssertUnwindSafe<Arc<Compute<C>>>);
+
+type Compute<C> = dyn Fn(&C) -> Reply + Send + Sync;
+
 impl Reply {
-    fn new(ending: Ending) -> Self {
-        Self(vec![Turn { acts: Vec::new(), ending }])
+    pub(super) fn new(ending: Ending) -> Self {
+        Self(vec![Turn { acts: Vec::new(), ending, exit_code: None, person: None }])
     }
 
     /// Succeeds with text or JSON: a command prints it, an agent answers it, a tool returns it.
@@ -58,6 +77,48 @@ impl Reply {
     /// Goes on until a timeout or a cancel stops it.
     pub fn hang() -> Self {
         Self::new(Ending::Hang)
+    }
+
+    /// Goes on until the run is cancelled, which someone does once nothing else is happening.
+    pub fn cancel() -> Self {
+        Self::new(Ending::Cancel)
+    }
+
+    /// Is whatever `compute` makes of each command or prompt.
+    ///
+    /// ```
+    /// use md2_actions_runner::testing::Reply;
+    ///
+    /// let strict = Reply::from_call(|call| match call.text().contains("unsafe") {
+    ///     true => Reply::ok("reject"),
+    ///     false => Reply::ok("accept"),
+    /// });
+    /// ```
+    pub fn from_call(compute: impl Fn(&Call) -> Self + Send + Sync + 'static) -> Self {
+        Self::new(Ending::OfCall(Computed(AssertUnwindSafe(Arc::new(compute)))))
+    }
+
+    /// Is whatever `compute` makes of each call of a tool.
+    pub fn from_tool_call(compute: impl Fn(&ToolCall) -> Self + Send + Sync + 'static) -> Self {
+        Self::new(Ending::OfToolCall(Computed(AssertUnwindSafe(Arc::new(compute)))))
+    }
+
+    /// Has a program exit with this code. Any but 0 is a failure.
+    pub fn exit_code(mut self, code: i32) -> Self {
+        if let Some(turn) = self.0.last_mut() {
+            turn.exit_code = Some(code);
+        }
+        self
+    }
+
+    /// Has a program write this to stderr.
+    pub fn stderr(self, text: impl Into<String>) -> Self {
+        self.with(Act::PrintError(text.into()))
+    }
+
+    /// Has the agent change these files, which an action with `trackFileChanges` then reports.
+    pub fn changing(self, files: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.with(Act::Change(files.into_iter().map(Into::into).collect()))
     }
 
     /// Takes this much fake time before it ends.
@@ -88,10 +149,52 @@ impl Reply {
         self
     }
 
-    fn with(mut self, act: Act) -> Self {
+    pub(super) fn with(mut self, act: Act) -> Self {
         if let Some(turn) = self.0.last_mut() {
             turn.acts.push(act);
         }
         self
+    }
+}
+
+impl Turn {
+    /// The turns of a computed reply, with what was added to the reply that computed it.
+    pub(super) fn replaced_by(self, Reply(mut turns): Reply) -> Vec<Self> {
+        if let Some(first) = turns.first_mut() {
+            first.acts.splice(..0, self.acts);
+            first.exit_code = self.exit_code.or(first.exit_code);
+        }
+        turns
+    }
+}
+
+/// As a test file would say it.
+impl fmt::Display for Ending {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Succeed(output) => write!(f, "ok: {output}"),
+            Self::Fail(output) => write!(f, "fail: {output}"),
+            Self::Hang => f.write_str("hang"),
+            Self::Cancel => f.write_str("cancel"),
+            Self::Answer(Answer { approved, text }) if text.is_empty() => {
+                write!(f, "approve: {approved}")
+            }
+            Self::Answer(Answer { approved, text }) => {
+                write!(f, "approve: {approved}, text: {text:?}")
+            }
+            Self::OfCall(_) | Self::OfToolCall(_) => f.write_str("computed"),
+        }
+    }
+}
+
+impl<C> Clone for Computed<C> {
+    fn clone(&self) -> Self {
+        Self(AssertUnwindSafe(self.0.0.clone()))
+    }
+}
+
+impl<C> fmt::Debug for Computed<C> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Computed")
     }
 }

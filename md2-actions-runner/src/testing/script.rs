@@ -1,191 +1,161 @@
-//! The executor and the tools that act out a kit's replies.
+//! A kit's replies, and which call gets which.
 
-use std::collections::{BTreeSet, HashMap, VecDeque};
-use std::sync::Arc;
+use std::collections::BTreeMap;
 
-use async_trait::async_trait;
-use futures::FutureExt;
-use futures::future::pending;
-use md2_actions_core::{Action, Body, Catalog, ToolLimit};
+use md2_actions_core::internal::Cast;
+use md2_actions_core::{Code, Diagnostic};
 use parking_lot::Mutex;
-use serde_json::Value;
 
 use super::FakeClock;
-use super::reply::{Act, Ending, Reply, Turn};
-use crate::flow::{Answer, Task};
-use crate::plan::text_of;
-use crate::watched::race;
-use crate::{
-    Call, Clock, ErrorKind, Executor, Next, Output, Progress, Step, StepError, Support,
-    ToolBackend, ToolCall, ToolError, ToolInfo, ToolOutcome, Tools, Unsupported,
-};
+use super::log::{Log, Spot};
+use super::reply::{Ending, Reply};
+use super::suite::Replay;
+use crate::machine::Machine;
+use crate::program::Node;
+use crate::run::Assignment;
+use crate::{Call, Control, ErrorKind, StepError};
 
 /// Who gives a reply.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Role {
-    Action(String),
+    /// An action, or a step of a flow.
+    Step(String),
     Tool(String),
 }
 
 #[derive(Debug, Default)]
 pub(super) struct Part {
-    pub(super) replies: VecDeque<Reply>,
+    /// One for each call.
+    pub(super) listed: Vec<Reply>,
     pub(super) fallback: Option<Reply>,
+    /// How many of the listed ones have been given.
+    used: usize,
+    /// If they go by written order: where calls are known to come, sorted.
+    pub(super) expected: Option<Vec<Spot>>,
+    /// Where each call came, and the index that it was given.
+    given: Vec<(Spot, usize)>,
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Script {
+pub(crate) struct Script {
     pub(super) clock: FakeClock,
-    pub(super) parts: Mutex<HashMap<Role, Part>>,
-    pub(super) answers: Mutex<HashMap<String, VecDeque<Answer>>>,
+    pub(super) cast: std::sync::Arc<Cast>,
+    pub(super) parts: Mutex<BTreeMap<Role, Part>>,
+    /// A recorded run, which then gives all the replies.
+    pub(super) replay: Mutex<Option<Replay>>,
+    /// Gives each call a moment of its own to take.
+    pub(super) dice: Mutex<Option<fastrand::Rng>>,
+    /// Those of all runs.
     pub(super) calls: Mutex<Vec<Call>>,
+    /// The rest is about the run that is being driven.
+    pub(super) control: Mutex<Control>,
+    pub(super) log: Mutex<Log>,
     /// The first thing that happened off script. A panic would only fail the step.
-    pub(super) mistake: Mutex<Option<String>>,
+    pub(super) mistake: Mutex<Option<Diagnostic>>,
+    /// The later turns of replies whose sessions ended before them.
+    pub(super) unused_turns: Mutex<Vec<Diagnostic>>,
+}
+
+impl Role {
+    pub(super) fn name(&self) -> &str {
+        let (Self::Step(name) | Self::Tool(name)) = self;
+        name
+    }
+}
+
+/// A failure that has to do with the replies for `name`, at the field that a test file has them in.
+pub(super) fn about_replies(name: &str, message: String) -> Diagnostic {
+    Diagnostic::error(Code::TestFailed, message).at(format_args!("replies.{name}"))
+}
+
+impl Part {
+    fn reply_at(&mut self, spot: Spot) -> Option<Reply> {
+        let index = match &mut self.expected {
+            None => self.used,
+            Some(spots) => {
+                let index = spots.binary_search(&spot).unwrap_or_else(|index| {
+                    spots.insert(index, spot.clone());
+                    index
+                });
+                self.given.push((spot, index));
+                index
+            }
+        };
+        let listed = self.listed.get(index);
+        self.used += usize::from(listed.is_some());
+        listed.or(self.fallback.as_ref()).cloned()
+    }
 }
 
 impl Script {
-    fn reply_of(&self, role: &Role) -> Option<Reply> {
-        let mut parts = self.parts.lock();
-        let part = parts.get_mut(role)?;
-        part.replies.pop_front().or_else(|| part.fallback.clone())
+    /// The reply to the call that an attempt makes at `spot`.
+    pub(super) fn reply(&self, role: &Role, attempt: &str, spot: Spot) -> Option<Reply> {
+        match &mut *self.replay.lock() {
+            Some(replay) => replay.reply(role, attempt, spot),
+            None => self.parts.lock().get_mut(role)?.reply_at(spot),
+        }
     }
 
     /// Notes a mistake. The error's kind ends the run, whatever retries are left.
-    fn off_script(&self, mistake: String) -> StepError {
-        self.mistake.lock().get_or_insert(mistake);
+    pub(super) fn off_script(&self, role: &Role, mistake: String) -> StepError {
+        self.mistake.lock().get_or_insert(about_replies(role.name(), mistake));
         StepError::new(ErrorKind::Cancelled, "off script")
     }
 
-    async fn perform(&self, call: &Call, step: &Step) -> Result<Output, StepError> {
-        let id = &call.action.id;
-        let Some(Reply(turns)) = self.reply_of(&Role::Action(id.clone())) else {
-            return Err(self.off_script(format!("no reply is scripted for this call of `{id}`")));
-        };
-        for Turn { acts, ending } in turns {
-            for act in acts {
-                self.act(act, step).await;
-            }
-            let answer = match (ending, call.command()) {
-                (Ending::Hang, _) => pending().await,
-                (Ending::Succeed(output), Some(_)) => {
-                    step.report(Progress::Stdout(text_of(&output))).await;
-                    return Ok(Output::Streamed);
-                }
-                (Ending::Fail(output), Some(_)) => {
-                    step.report(Progress::Stdout(text_of(&output))).await;
-                    return Err(StepError::exit(1));
-                }
-                (Ending::Fail(why), None) => {
-                    return Err(StepError::new(ErrorKind::Agent, text_of(&why)));
-                }
-                (Ending::Succeed(answer), None) => text_of(&answer),
-            };
-            step.report(Progress::Answer(answer.clone())).await;
-            if step.end_turn(&answer).await == Next::Finish {
-                return Ok(answer.into());
-            }
+    /// Hears of a job, before it is done.
+    pub(crate) fn notice(&self, assignment: &Assignment, machine: &Machine) {
+        let (node, mut log) = (&assignment.program().nodes[assignment.job.node], self.log.lock());
+        log.place(assignment, machine);
+        if !matches!(node, Node::Work | Node::Ask | Node::Move)
+            || assignment.halt.read(Option::is_some)
+        {
+            return;
         }
-        Err(self.off_script(format!("no reply is scripted for this turn of `{id}`")))
-    }
-
-    async fn act(&self, act: Act, step: &Step) {
-        match act {
-            Act::Wait(time) => self.clock.sleep(time).await,
-            Act::Use(usage) => step.report(Progress::Usage(usage)).await,
-            // An agent is told of an error, and goes on.
-            Act::CallTool(name, input) => drop(step.call_tool(&name, input).await),
-            Act::AskToUse(name, input) => {
-                let id = name.clone();
-                let allowed = step.approve(&name, input.clone()).await;
-                let outcome = if allowed { ToolOutcome::Completed } else { ToolOutcome::Denied };
-                step.report(Progress::ToolCall { id: id.clone(), name, input }).await;
-                step.report(Progress::ToolResult { id, outcome, output: Value::Null }).await;
-            }
+        log.enter(assignment, machine);
+        if let Some(replay) = &mut *self.replay.lock() {
+            replay.prepare(assignment);
+        }
+        if !matches!(node, Node::Work) {
+            let (attempt, text) = (assignment.attempt(), assignment.scene().step_text());
+            log.send(&attempt.id, Some(&attempt.step), None, text.unwrap_or_default().into());
         }
     }
 
-    /// A stand-in for every tool that the catalog names.
-    pub(super) fn tools(self: &Arc<Self>, catalog: &Catalog) -> Tools {
-        let ids = tool_ids(catalog);
-        let backend = |prefix: String| StandIns {
-            script: self.clone(),
-            names: ids.iter().filter_map(|id| Some(id.strip_prefix(&prefix)?.into())).collect(),
-            prefix,
-        };
-        let custom = Tools::new().backend(backend(String::new()));
-        let servers = catalog.host().tool_servers();
-        servers.fold(custom, |tools, server| tools.server(server, backend(format!("{server}/"))))
-    }
-}
-
-/// The commands, prompts and tool calls that flows have in place.
-pub(super) fn in_place(catalog: &Catalog) -> impl Iterator<Item = &Arc<Action>> {
-    let steps =
-        catalog.actions().filter_map(|action| action.flow()).flat_map(|flow| flow.all_steps());
-    steps.filter_map(|step| match &step.task {
-        Task::InPlace(action) => Some(action),
-        _ => None,
-    })
-}
-
-/// Each tool that the catalog names, as `name`, `server/name` or `plugin/name`.
-pub(super) fn tool_ids(catalog: &Catalog) -> BTreeSet<String> {
-    let mut ids: BTreeSet<_> = catalog.plugin_tools().map(|tool| tool.id()).collect();
-    for action in catalog.actions().chain(in_place(catalog)) {
-        match &action.body {
-            Body::Tool(body) => ids.extend([body.tool.clone()]),
-            Body::Agent(agent) if let ToolLimit::Only(names) = &agent.tools => {
-                ids.extend(names.iter().map(ToString::to_string));
-            }
+    /// Answers a question that has just been put, if it has an answer.
+    pub(crate) fn answer(&self, assignment: &Assignment) {
+        let (attempt, control) = (assignment.attempt(), &assignment.run.control);
+        let spot = self.log.lock().spot_of(&attempt.id);
+        let reply = self.reply(&Role::Step(attempt.step), &attempt.id, spot);
+        match reply.and_then(|Reply(turns)| turns.into_iter().next()).map(|turn| turn.ending) {
+            Some(Ending::Answer(answer)) => drop(control.reply(&attempt.id, answer)),
+            Some(Ending::Cancel) => control.cancel(),
             _ => {}
         }
     }
-    ids
-}
 
-#[async_trait]
-impl Executor for Script {
-    async fn check(&self, call: &Call) -> Result<Support, Unsupported> {
-        Ok(call.needs().into_iter().collect())
-    }
-
-    async fn execute(&self, call: Call, step: Step) -> Result<Output, StepError> {
-        self.calls.lock().push(call.clone());
-        let cancelled = step.cancelled().map(|()| Err(StepError::cancelled()));
-        race(self.perform(&call, &step), cancelled).await
-    }
-}
-
-struct StandIns {
-    script: Arc<Script>,
-    /// What makes a name an id: a server's name and a slash, or nothing.
-    prefix: String,
-    names: Vec<String>,
-}
-
-#[async_trait]
-impl ToolBackend for StandIns {
-    async fn list(&self) -> Result<Vec<ToolInfo>, ToolError> {
-        Ok(self.names.iter().map(|name| ToolInfo::new(name, "")).collect())
-    }
-
-    async fn call(&self, call: ToolCall) -> Result<Value, ToolError> {
-        let id = format!("{}{}", self.prefix, call.name);
-        let reply = self.script.reply_of(&Role::Tool(id.clone()));
-        let Some(Turn { acts, ending }) = reply.and_then(|reply| reply.0.into_iter().next()) else {
-            let mistake = format!("no reply is scripted for this call of the tool `{id}`");
-            return Err(self.script.off_script(mistake).into());
-        };
-        for act in acts {
-            match act {
-                Act::Wait(time) => self.script.clock.sleep(time).await,
-                _ => drop(self.script.off_script(format!("the tool `{id}` cannot use tools"))),
-            }
+    /// A failure for each listed reply, and each turn, that no call has taken.
+    pub(super) fn unused(&self) -> Vec<Diagnostic> {
+        let mut unused = std::mem::take(&mut *self.unused_turns.lock());
+        for (role, part) in &*self.parts.lock() {
+            let Some(Reply(turns)) = part.listed.get(part.used) else { continue };
+            let (name, number, listed) = (role.name(), part.used + 1, part.listed.len());
+            let quoted = turns.first().map(|turn| turn.ending.to_string()).unwrap_or_default();
+            let message = format!("reply {number} of {listed} for `{name}` was not used: {quoted}");
+            unused.push(about_replies(&format!("{name}[{}]", part.used), message));
         }
-        match ending {
-            Ending::Succeed(result) => Ok(result),
-            Ending::Fail(why) => Err(ToolError::new(text_of(&why))),
-            Ending::Hang => pending().await,
+        unused
+    }
+
+    /// Where the calls came, if that shows that one of them got another's reply.
+    ///
+    /// A call cannot know how many calls the branches before it are yet to make.
+    pub(super) fn miscast(&self) -> Option<BTreeMap<Role, Vec<Spot>>> {
+        let (mut spots, mut is_miscast) = (BTreeMap::new(), false);
+        for (role, part) in self.parts.lock().iter_mut().filter(|it| !it.1.listed.is_empty()) {
+            part.given.sort();
+            is_miscast |= part.given.iter().enumerate().any(|(rank, (_, index))| rank != *index);
+            spots.insert(role.clone(), part.given.iter().map(|(spot, _)| spot.clone()).collect());
         }
+        is_miscast.then_some(spots)
     }
 }

@@ -1,8 +1,10 @@
-use std::collections::HashMap;
 use std::fmt;
+use std::sync::Arc;
 
+use md2_actions_core::internal::Cast;
 use serde_json::Value;
 
+use super::log::{Log, holds};
 use crate::plan::text_of;
 use crate::{Call, Event, Report, Status, StepStatus, ToolOutcome};
 
@@ -14,6 +16,8 @@ use crate::{Call, Event, Report, Status, StepStatus, ToolOutcome};
 pub struct Transcript {
     pub(super) events: Vec<Event>,
     pub(super) calls: Vec<Call>,
+    pub(super) log: Log,
+    pub(super) cast: Arc<Cast>,
 }
 
 impl Transcript {
@@ -33,6 +37,16 @@ impl Transcript {
     /// Its commands and prompts, as the executor got them.
     pub fn calls(&self) -> &[Call] {
         &self.calls
+    }
+
+    /// The action of each attempt, in turn, but with branches and items as they are written,
+    /// whichever ended first. Skipped steps are none.
+    pub fn steps(&self) -> Vec<&str> {
+        let ran = self.report().steps.iter().filter(|step| step.status != StepStatus::Skipped);
+        let mut ran: Vec<_> = ran.collect();
+        // The attempts from before a resume have no spot, and stay first.
+        ran.sort_by_cached_key(|step| self.log.spot_of(step.id.as_deref().unwrap_or_default()));
+        ran.into_iter().map(|step| &*step.action).collect()
     }
 
     /// The input and the outcome of each call of the tool that was offered under this name.
@@ -58,22 +72,41 @@ impl Transcript {
         self.assert_same("output", &self.report().output, &output.into())
     }
 
-    /// Asserts the action of each attempt, in the order in which they ended. Skipped steps are none.
+    /// Asserts the [`steps`](Self::steps).
     #[track_caller]
     pub fn assert_steps<'a>(&self, actions: impl IntoIterator<Item = &'a str>) -> &Self {
-        let ran = self.report().steps.iter().filter(|step| step.status != StepStatus::Skipped);
-        let steps: Vec<_> = ran.map(|step| &*step.action).collect();
-        self.assert_same("steps", steps, actions.into_iter().collect())
+        self.assert_same("steps", self.steps(), actions.into_iter().collect())
     }
 
-    /// Asserts that a command or a first prompt of this action held `text`.
+    /// Asserts that an action, a step of a flow or a tool did not run. There must be one of that name.
+    #[track_caller]
+    pub fn assert_not_run(&self, name: &str) -> &Self {
+        let exists = self.cast.kind_of(name).is_some() || self.cast.tools.contains(name);
+        assert!(exists, "there is no action, step or tool `{name}`");
+        assert!(!self.log.ran.contains(name), "`{name}` should not have run\n{self}");
+        self
+    }
+
+    /// Asserts that a command, a first prompt, an input or a question of this action held `text`.
     #[track_caller]
     pub fn assert_sent(&self, action: &str, text: &str) -> &Self {
-        let calls = self.calls.iter().filter(|call| call.action.id == action);
-        let sent: Vec<_> = calls.map(Call::text).collect();
+        let sent = self.log.sent_to(action);
         assert!(
-            sent.iter().any(|sent| sent.contains(text)),
-            "`{action}` should have sent {text:?}, and sent {sent:?}\n{self}"
+            sent.iter().any(|sent| holds(sent, text)),
+            "`{action}` should have sent {text:?}, and sent {:?}\n{self}",
+            texts(&sent)
+        );
+        self
+    }
+
+    /// The same for one of its calls, counted from 0 in the order of [`steps`](Self::steps).
+    #[track_caller]
+    pub fn assert_nth_sent(&self, action: &str, index: usize, text: &str) -> &Self {
+        let sent = self.log.sent_to(action);
+        assert!(
+            sent.get(index).is_some_and(|sent| holds(sent, text)),
+            "`{action}` should have sent {text:?} at index {index}, and sent {:?}\n{self}",
+            texts(&sent)
         );
         self
     }
@@ -85,67 +118,13 @@ impl Transcript {
     }
 }
 
+fn texts(sent: &[&Value]) -> Vec<String> {
+    sent.iter().copied().map(text_of).collect()
+}
+
 fn outcome_of(call: &str, events: &[Event]) -> Option<ToolOutcome> {
     events.iter().find_map(|event| match event {
         Event::ToolResult { id, outcome, .. } if id == call => Some(*outcome),
         _ => None,
     })
-}
-
-impl fmt::Display for Transcript {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        Chain { events: &self.events, calls: &self.calls }.fmt(f)
-    }
-}
-
-/// Prints a run, which need not have ended.
-pub(super) struct Chain<'a> {
-    pub(super) events: &'a [Event],
-    pub(super) calls: &'a [Call],
-}
-
-impl fmt::Display for Chain<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("the chain as it ran:")?;
-        let commands: HashMap<_, _> = self
-            .calls
-            .iter()
-            .filter_map(|call| Some((&call.attempt.as_ref()?.id, call.command()?)))
-            .collect();
-        let mut indent = String::new();
-        for event in self.events {
-            let line = match event {
-                Event::StepStarted { id, action, phase, attempt, depth, .. } => {
-                    indent = "  ".repeat(depth + 1);
-                    write!(f, "\n{indent}{action} ({phase}, attempt {attempt})")?;
-                    let Some(command) = commands.get(id) else { continue };
-                    format!("$ {command}")
-                }
-                Event::UserTurn { text } => format!("> {text}"),
-                Event::Output { text, .. } if !text.is_empty() => format!("< {text}"),
-                Event::ToolCall { name, input, .. } => format!("calls {name} {input}"),
-                Event::ToolResult { outcome, output, .. } => {
-                    format!("call {}: {}", text_of(&serde_json::json!(outcome)), text_of(output))
-                }
-                Event::ApprovalAsked { tool, .. } => format!("asks to use {tool}"),
-                Event::QuestionAsked { action, text, .. } => format!("{action} asks: {text}"),
-                Event::WaitingForInput => "waits for input".into(),
-                Event::Queued => "waits for the card".into(),
-                Event::StepEnded { step } => match &step.error {
-                    Some(error) => format!("{}: {error}", step.status),
-                    None => step.status.to_string(),
-                },
-                Event::RunEnded { report } => return write!(f, "\nstatus: {}", report.status),
-                _ => continue,
-            };
-            write!(f, "\n{indent}  {}", on_one_line(&line))?;
-        }
-        Ok(())
-    }
-}
-
-fn on_one_line(text: &str) -> String {
-    const WIDTH: usize = 160;
-    let shown = &text[..text.floor_char_boundary(WIDTH)];
-    shown.trim_end().replace('\n', "⏎") + if shown.len() < text.len() { "…" } else { "" }
 }

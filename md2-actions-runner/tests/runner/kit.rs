@@ -1,13 +1,17 @@
 //! The test kit itself.
 
+use std::collections::BTreeSet;
+
+use md2_actions_core::{Code, Host};
 use md2_actions_runner::Status;
+use md2_actions_runner::flow::Answer;
 use md2_actions_runner::testing::{Kit, Reply};
 use serde_json::json;
 
 use crate::support::*;
 
 fn unscripted(actions: impl IntoIterator<Item = serde_json::Value>) -> Kit {
-    Kit::new(catalog(md2_actions_core::Host::new(), actions))
+    Kit::new(catalog(Host::new(), actions))
 }
 
 #[test]
@@ -117,4 +121,122 @@ fn actions_with_errors_fail_the_test() {
 #[should_panic = "the run should have been refused"]
 fn a_run_that_is_not_refused_fails_the_test() {
     kit([leaf("a")]).refusal("a");
+}
+
+fn flow(text: &str) -> Kit {
+    Kit::from_texts([("f.action.yaml", text)])
+}
+
+#[test]
+fn findings_can_be_had_without_a_panic() {
+    let broken = catalog(Host::new(), [command("a", json!({ "onAfter": ["missing"] }))]);
+    assert!(Kit::try_new(broken).unwrap_err().has(Code::UnknownAction));
+
+    let kit = unscripted([leaf("a")]);
+    let refused = kit.try_run("b").unwrap_err();
+    assert_eq!((refused.diagnostics()[0].code, refused.chain()), (Code::UnknownAction, None));
+    let off_script = kit.try_run("a").unwrap_err();
+    assert_eq!(off_script.diagnostics()[0].message, "no reply is scripted for this call of `a`");
+    assert_mentions(off_script.chain().unwrap(), "a (main, attempt 1)");
+    kit.always("a", Reply::ok("fine")).try_run("a").unwrap().assert_output("fine");
+}
+
+#[test]
+fn only_a_strict_kit_minds_what_is_unused() {
+    let text = "steps: [{ id: a, prompt: Go }, { id: q, ask: Sure? }]";
+    let run = |kit: Kit| {
+        kit.script("f#a", [Reply::ok("one").then(Reply::ok("later")), Reply::ok("left over")]);
+        kit.answer("f#q", [Answer::new(true), Answer::new(false)]).try_run("f")
+    };
+    run(flow(text)).unwrap().assert_status(Status::Completed);
+    let failure = run(flow(text).strict()).unwrap_err();
+    assert_mentions(&failure, "a later turn of `f#a` was not used: ok: \"later\"");
+    assert_mentions(&failure, "reply 2 of 2 for `f#a` was not used: ok: \"left over\"");
+    assert_mentions(&failure, "reply 2 of 2 for `f#q` was not used: approve: false");
+}
+
+#[test]
+fn only_a_strict_kit_minds_a_warning_and_only_of_what_ran() {
+    let actions = || [agent("a", json!({ "prompt": "{{card-titel}}" })), leaf("b")];
+    kit(actions()).run("a");
+    let strict = kit(actions()).strict();
+    assert_eq!(strict.try_run("a").unwrap_err().diagnostics()[0].code, Code::UnknownPlaceholder);
+    strict.run("b");
+    let unread = strict.try_run(md2_actions_runner::Request::new("b").prompt("unread"));
+    assert_mentions(unread.unwrap_err(), "`b` does not read the typed text");
+}
+
+#[test]
+fn a_reply_has_an_exit_code_stderr_and_changed_files() {
+    let kit = flow(
+        "steps:
+  - { id: a, command: make, continueOnError: true }
+  - { id: b, prompt: Go, trackFileChanges: true }
+  - { id: c, prompt: Go }
+returns: ['{{steps.a.exitCode}}', '{{steps.a.stdout}}', '{{steps.a.stderr}}', '{{steps.b.changedFiles}}']",
+    );
+    kit.always("f#a", Reply::fail("out").stderr("err").exit_code(7));
+    kit.always("f#b", Reply::ok("").changing(["x.rs", "y.rs"]));
+    kit.always("f#c", Reply::ok("").changing(["untracked.rs"]));
+    let run = kit.run("f");
+    run.assert_output(json!([7, "out", "err", ["x.rs", "y.rs"]]));
+    assert_eq!(run.report().steps[2].changed_files, None);
+}
+
+#[test]
+fn a_reply_can_be_computed_from_the_call() {
+    let kit = kit([leaf("a"), tool("t", json!({ "input": { "n": 20 } }))]);
+    kit.always("a", Reply::from_call(|call| Reply::ok(call.text().to_uppercase())).after(SECOND));
+    kit.always("t", Reply::from_tool_call(|call| Reply::ok(call.input["n"].as_u64().unwrap() + 1)));
+    kit.run("a").assert_output("A");
+    assert_eq!(kit.clock().elapsed(), SECOND);
+    kit.run("t").assert_output(21).assert_sent("t", r#""n":20"#);
+
+    kit.always("a", Reply::from_call(|_| panic!("on purpose")));
+    assert_mentions(kit.try_run("a").unwrap_err(), "computing the reply of `a` panicked");
+    kit.always("t", Reply::from_call(|_| Reply::ok("")));
+    assert_mentions(kit.try_run("t").unwrap_err(), "use `from_tool_call`");
+}
+
+#[test]
+fn seeds_vary_the_order_of_endings_and_not_that_of_the_steps() {
+    let text = "steps:
+  - parallel:
+      - steps: [{ id: a, command: a }, { id: b, command: b }]
+      - { id: c, command: 'c {{item}}', each: [x, y, z], jobs: 3 }";
+    let endings = |seed| {
+        let kit = flow(text).seed(seed);
+        for step in ["f#a", "f#b", "f#c"] {
+            kit.always(step, Reply::ok(""));
+        }
+        let run = kit.run("f");
+        run.assert_steps(["f#a", "f#b", "f#c", "f#c", "f#c"]).assert_nth_sent("f#c", 1, "c y");
+        run.report().steps.iter().map(|step| (step.action.clone(), step.item)).collect::<Vec<_>>()
+    };
+    assert_eq!(endings(1), endings(1));
+    assert!((0..20).map(endings).collect::<BTreeSet<_>>().len() > 5);
+}
+
+#[test]
+#[should_panic = "`a` should have sent \"a\" at index 1, and sent [\"a\"]"]
+fn a_call_that_was_not_made_fails_the_test() {
+    kit([leaf("a")]).run("a").assert_nth_sent("a", 1, "a");
+}
+
+#[test]
+#[should_panic = "`f#group` should not have run"]
+fn a_group_has_run_if_any_of_its_steps_has() {
+    let kit = flow(
+        "steps:
+  - { id: never, if: 'false', steps: [{ id: a, command: a }] }
+  - { id: group, steps: [{ id: b, command: b }] }",
+    );
+    let run = kit.always("f#b", Reply::ok("")).run("f");
+    run.assert_not_run("f#never").assert_not_run("f#a").assert_not_run("f#group");
+}
+
+#[test]
+#[should_panic = "there is no action, step or tool `comit`"]
+fn what_does_not_exist_cannot_be_said_not_to_have_run() {
+    kit([leaf("a"), leaf("commit")]).run("a").assert_not_run("commit").assert_not_run("comit");
 }

@@ -22,6 +22,7 @@ mod schedules;
 mod sessions;
 mod stopping;
 mod support;
+mod test_files;
 mod tool_actions;
 mod triggers;
 mod typed;

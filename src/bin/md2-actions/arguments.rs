@@ -26,12 +26,14 @@ pub(crate) struct Cli {
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
-    /// Report every problem in the definitions
+    /// Report every problem in the definitions and their tests
     Check {
         /// Also report what a file's home product would refuse
         #[arg(long)]
         portable: bool,
     },
+    /// Run the *.test.yaml files, with scripted replies in place of commands, agents and tools
+    Test(TestArgs),
     /// Show the menu for a context
     List {
         #[command(flatten)]
@@ -83,6 +85,18 @@ pub(crate) enum Command {
         /// The shell
         shell: clap_complete::Shell,
     },
+}
+
+#[derive(Args)]
+pub(crate) struct TestArgs {
+    /// Only the tests whose name or file holds this text
+    pub(crate) filter: Option<String>,
+    /// Also write the results to this file, as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    pub(crate) junit: Option<PathBuf>,
+    /// Run none, and print a test that plays this run again
+    #[arg(long, value_name = "RUN", conflicts_with_all = ["filter", "junit"])]
+    pub(crate) from: Option<String>,
 }
 
 #[derive(Args, Default, PartialEq)]
@@ -242,6 +256,8 @@ pub(crate) enum SchemaCommand {
     Markdown,
     /// Of filer-plugin.json
     Manifest,
+    /// Of a .test.yaml file
+    Test,
     /// Of md2-actions.json
     Config,
     /// Of the messages of `serve`

@@ -41,6 +41,26 @@ output:
 Read {{paths}}, and summarize it in three sentences.
 ";
 
+const TESTS: &str = r#"# yaml-language-server: $schema=ROOT.schemas/md2-actions-test.json
+# `md2-actions test` runs these. The replies stand in for the command and the agent.
+tests:
+  - name: hello greets the name that it is given
+    run: { action: hello, args: { name: Ada } }
+    replies:
+      hello: { ok: "Hello, Ada" }
+    expect:
+      status: completed
+      sent: { hello: "echo Hello, Ada" }
+
+  - name: summarize asks again for an answer of the wrong type
+    run: { action: summarize, context: { kind: file, file: notes.txt } }
+    replies:
+      summarize: { ok: It is short., then: { ok: { summary: It is short. } } }
+    expect:
+      output: { summary: It is short. }
+      sent: { summarize: notes.txt }
+"#;
+
 /// Replaces no file but the schemas, and adds sample actions only to a project that has none.
 pub(super) fn init(root: &Path, json: bool) -> Outcome {
     std::fs::create_dir_all(root).map_err(io_refusal(root.display()))?;
@@ -55,13 +75,16 @@ pub(super) fn init(root: &Path, json: bool) -> Outcome {
                 text.replace("ROOT", &to_root),
             )
         };
-        files.extend([("hello.json", COMMAND), ("summarize.md", PROMPT)].map(sample));
+        let samples =
+            [("hello.json", COMMAND), ("summarize.md", PROMPT), ("starter.test.yaml", TESTS)];
+        files.extend(samples.map(sample));
     }
     files.retain(|(name, _)| !project.root().join(name).exists());
     let schemas = [
         ("action", schema::action_schema(catalog.host())),
         ("yaml", schema::yaml_schema(catalog.host())),
         ("markdown", schema::markdown_schema(catalog.host())),
+        ("test", schema::test_schema()),
         ("settings", md2_actions::settings_schema()),
     ];
     files.extend(schemas.map(|(name, schema)| {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use md2_actions::{Code, Diagnostic, Project, Refusal, schema};
+use md2_actions::{Catalog, Code, Diagnostic, Project, Refusal, schema};
 use serde_json::json;
 
 use super::Outcome;
@@ -16,14 +16,16 @@ pub(super) fn check(
     no_project: Option<Diagnostic>,
     json: bool,
 ) -> Outcome {
-    let (catalog, mut diagnostics) =
+    let (catalog, tests, mut diagnostics) =
         match Project::builder(root).host(|host| host.portable(portable)).open() {
-            Ok(project) => (
-                Some(project.catalog()),
-                [project.catalog().diagnostics(), &project.warnings()].concat(),
-            ),
+            Ok(project) => {
+                let (catalog, tests) = (project.catalog(), project.tests());
+                let all = catalog.diagnostics().iter().chain(tests.diagnostics()).cloned();
+                let all = all.chain(project.warnings()).collect();
+                (Some(catalog), Some(tests), all)
+            }
             Err(refusal) if refusal.has(Code::NotFound) => return Err(refusal),
-            Err(refusal) => (None, refusal.diagnostics),
+            Err(refusal) => (None, None, refusal.diagnostics),
         };
     diagnostics.extend(no_project);
     let actions =
@@ -32,7 +34,10 @@ pub(super) fn check(
     if json {
         view::json(&json!({ "actions": actions, "diagnostics": diagnostics }));
     } else {
-        let source = |it: &Diagnostic| catalog.as_ref()?.source(it.file.as_ref()?);
+        let source = |it: &Diagnostic| {
+            let file = it.file.as_ref()?;
+            catalog.as_ref()?.source(file).or_else(|| tests.as_ref()?.source(file))
+        };
         diagnostics.iter().for_each(|it| view::line(&view::diagnostic(it, source(it))));
         let warnings = count(diagnostics.len() - errors, "warning");
         view::line(&format!(
@@ -62,16 +67,16 @@ pub(super) async fn list(
         [&entry.id, &entry.label, entry.reason.as_ref().unwrap_or(&entry.description)]
             .map(String::clone)
     }));
-    if let errors @ 1.. = catalog.diagnostics().iter().filter(|it| it.is_error()).count() {
-        view::note(&paint(
-            DIM,
-            &format!(
-                "The definitions have {}; `md2-actions check` explains.",
-                count(errors, "error")
-            ),
-        ));
-    }
+    mention_errors(&catalog);
     Ok(Exit::Success)
+}
+
+pub(super) fn mention_errors(catalog: &Catalog) {
+    if let errors @ 1.. = catalog.diagnostics().iter().filter(|it| it.is_error()).count() {
+        let errors = count(errors, "error");
+        let hint = format!("The definitions have {errors}; `md2-actions check` explains.");
+        view::note(&paint(DIM, &hint));
+    }
 }
 
 pub(super) fn schema(open: impl Fn() -> Result<Project, Refusal>, which: SchemaCommand) -> Outcome {
@@ -81,6 +86,7 @@ pub(super) fn schema(open: impl Fn() -> Result<Project, Refusal>, which: SchemaC
         SchemaCommand::Yaml => schema::yaml_schema(catalog()?.host()),
         SchemaCommand::Markdown => schema::markdown_schema(catalog()?.host()),
         SchemaCommand::Manifest => schema::manifest_schema(catalog()?.host()),
+        SchemaCommand::Test => schema::test_schema(),
         SchemaCommand::Config => md2_actions::settings_schema(),
         SchemaCommand::Protocol => md2_actions::serve::protocol_schema(),
         SchemaCommand::Args { action } => schema::args_schema(catalog()?.find(&action)?),

@@ -14,6 +14,7 @@ mod root;
 mod run;
 mod show;
 mod stopping;
+mod test;
 mod watch;
 
 use std::io;
@@ -38,6 +39,7 @@ pub(crate) fn execute(Cli { root, json, mut command }: Cli) -> Outcome {
     let open = || Project::open(&root);
     match command {
         Command::Check { portable } => inspect::check(&root, portable, no_project, json),
+        Command::Test(args) => test::test(&open()?, args, json),
         Command::List { context, all } => with_runtime(open()?, json, async |project| {
             inspect::list(project, &context, all, json).await
         }),

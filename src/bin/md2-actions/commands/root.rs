@@ -14,7 +14,9 @@ pub(super) fn find(command: &mut Command) -> (PathBuf, Option<Diagnostic>) {
         command,
         Command::Init
             | Command::Completions { .. }
-            | Command::Schema(SchemaCommand::Config | SchemaCommand::Protocol)
+            | Command::Schema(
+                SchemaCommand::Config | SchemaCommand::Protocol | SchemaCommand::Test
+            )
     );
     if needs_none {
         return (".".into(), None);
@@ -34,10 +36,7 @@ pub(super) fn find(command: &mut Command) -> (PathBuf, Option<Diagnostic>) {
                 *path = from_root.join(&path);
             }
         }
-        if let Command::Bindings(args) = command {
-            let outputs = args.out.iter_mut().chain(&mut args.out_dir);
-            outputs.for_each(|path| *path = from_root.join(&path));
-        }
+        outputs_of(command).into_iter().for_each(|path| *path = from_root.join(&path));
     }
     (root, None)
 }
@@ -51,6 +50,15 @@ fn paths_in(command: &mut Command) -> Vec<&mut PathBuf> {
         Command::Schedule(ScheduleCommand::Add { request, .. }) => {
             request.context.paths().collect()
         }
+        _ => Vec::new(),
+    }
+}
+
+/// Those that it writes.
+fn outputs_of(command: &mut Command) -> Vec<&mut PathBuf> {
+    match command {
+        Command::Bindings(args) => args.out.iter_mut().chain(&mut args.out_dir).collect(),
+        Command::Test(args) => args.junit.iter_mut().collect(),
         _ => Vec::new(),
     }
 }

@@ -7,6 +7,7 @@ mod outline;
 mod progress;
 mod reports;
 mod runs;
+mod test_results;
 
 use std::io::{self, BufWriter, Write};
 use std::sync::{LazyLock, OnceLock};
@@ -23,6 +24,7 @@ pub(crate) use labels::with_labels;
 pub(crate) use outline::{flowchart, tree_line};
 pub(crate) use reports::{conclusion, dry_run, open_questions, step_line};
 pub(crate) use runs::{RunStyle, RunView};
+pub(crate) use test_results::{junit, test_results};
 
 pub(crate) const BOLD: Style = Style::new().bold();
 pub(crate) const DIM: Style = Style::new().dimmed();

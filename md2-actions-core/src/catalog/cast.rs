@@ -1,0 +1,86 @@
+//! All that a test can name.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use super::Catalog;
+use super::files::given_text;
+use crate::flow::Task;
+use crate::read::TestFile;
+use crate::{Action, Body, Kind, ToolLimit};
+
+/// A catalog's actions, the steps of its flows, and the tools that they name.
+#[derive(Debug, Default)]
+pub struct Cast {
+    /// By an action's id, or by `FLOW#ID` or `FLOW#N`.
+    pub members: BTreeMap<String, Member>,
+    /// As `name`, `server/name` or `plugin/name`.
+    pub tools: BTreeSet<String>,
+}
+
+/// An action, or a step of a flow.
+#[derive(Debug)]
+pub struct Member {
+    /// What it does itself. A step that uses an action or holds other steps counts as a flow.
+    pub kind: Kind,
+    /// The action that it uses.
+    pub uses: Option<String>,
+}
+
+impl Cast {
+    /// What an action or a step does itself.
+    pub fn kind_of(&self, name: &str) -> Option<Kind> {
+        self.members.get(name).map(|member| member.kind)
+    }
+
+    fn add(&mut self, action: &Arc<Action>) {
+        self.members.insert(action.id.clone(), Member { kind: action.kind(), uses: None });
+        match &action.body {
+            Body::Tool(body) => self.tools.extend([body.tool.clone()]),
+            Body::Agent(agent) if let ToolLimit::Only(names) = &agent.tools => {
+                self.tools.extend(names.iter().map(ToString::to_string));
+            }
+            _ => {}
+        }
+        for step in action.flow().map(|flow| flow.all_steps()).unwrap_or_default() {
+            let (kind, uses) = match &step.task {
+                Task::InPlace(action) => {
+                    self.add(action);
+                    continue;
+                }
+                Task::Use { action, .. } => (Kind::Flow, Some(action.clone())),
+                Task::Steps(_) | Task::Parallel(_) => (Kind::Flow, None),
+                Task::Ask(_) => (Kind::Ask, None),
+                Task::MoveTo(_) => (Kind::Move, None),
+            };
+            self.members.insert(step.name.clone(), Member { kind, uses });
+        }
+    }
+}
+
+impl Catalog {
+    /// All that a test can name, disabled actions too.
+    #[doc(hidden)]
+    pub fn cast(&self) -> Cast {
+        let tools = self.plugin_tools().map(|tool| tool.id()).collect();
+        let mut cast = Cast { tools, ..Cast::default() };
+        self.entries().for_each(|entry| cast.add(&entry.action));
+        cast
+    }
+
+    /// Reads and checks the `.test.yaml` files in the actions folder, by path.
+    #[doc(hidden)]
+    pub fn test_files(&self) -> Vec<TestFile> {
+        let (source, cast) = (&self.0.source, std::cell::LazyCell::new(|| self.cast()));
+        let read =
+            |path| TestFile::read(path, source.read(path, self.host().limits()), self, &cast);
+        source.test_paths().into_iter().map(read).collect()
+    }
+
+    /// Reads and checks a text as it would be if it were saved as such a file.
+    #[doc(hidden)]
+    pub fn test_file(&self, text: &str) -> TestFile {
+        let text = given_text(text, self.host().limits());
+        TestFile::read(&self.path_for("new.test.yaml"), text, self, &self.cast())
+    }
+}

@@ -1,0 +1,257 @@
+//! Checks a `.test.yaml` file against the catalog that it tests. The runner's kit runs it.
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::node::Node;
+use super::{File, Reader, locate, parse_yaml};
+use crate::catalog::Cast;
+use crate::shape::{Shape, TESTS};
+use crate::{Catalog, Code, Diagnostic, Format, Kind, Refusal};
+
+/// The keys of which a reply has at most one.
+const ENDINGS: [&str; 5] = ["ok", "fail", "hang", "cancel", "approve"];
+
+/// A file of tests, as it was read.
+#[derive(Debug)]
+pub struct TestFile {
+    file: File,
+    /// Its content, or null if that cannot be parsed.
+    pub value: Value,
+}
+
+impl TestFile {
+    pub(crate) fn read(
+        path: &str,
+        text: Result<String, Refusal>,
+        catalog: &Catalog,
+        cast: &Cast,
+    ) -> Self {
+        let mut file = File::new(path.into(), Format::Yaml);
+        let mut checker = Checker { reader: Reader::new(catalog.host(), &file), catalog, cast };
+        let parsed = text.and_then(|text| {
+            file.text = text;
+            parse_yaml(&file.text, 0..file.text.len(), catalog.host().limits())
+        });
+        let value = match parsed {
+            Ok(parsed) => {
+                let repeated = Diagnostic::error(Code::DuplicateKey, "this key is repeated");
+                let repeated = parsed.repeated_keys.iter().map(|key| repeated.clone().at(key));
+                checker.reader.report.extend(repeated);
+                checker.file(&Node::root(&parsed.value));
+                parsed.value
+            }
+            Err(refusal) => {
+                checker.reader.report.extend(refusal.diagnostics);
+                Value::Null
+            }
+        };
+        file.diagnostics = checker.reader.report.finish();
+        Self { file: file.located(), value }
+    }
+
+    /// Its path from the project's root.
+    pub fn path(&self) -> &str {
+        &self.file.path
+    }
+
+    /// Its text, without a byte-order mark.
+    pub fn text(&self) -> &str {
+        &self.file.text
+    }
+
+    /// What is wrong with it.
+    pub fn diagnostics(&self) -> &[Diagnostic] {
+        &self.file.diagnostics
+    }
+
+    /// Gives diagnostics the places of their fields in this file, and sorts them by that.
+    pub fn locate(&self, diagnostics: &mut [Diagnostic]) {
+        locate(&self.file, diagnostics);
+    }
+
+    /// The text of a file with this content.
+    pub fn write(content: &impl Serialize) -> Result<String, Refusal> {
+        serde_yaml::to_string(content)
+            .map_err(|it| Refusal::new(Code::InvalidValue, it.to_string()))
+    }
+}
+
+struct Checker<'a> {
+    reader: Reader<'a>,
+    catalog: &'a Catalog,
+    cast: &'a Cast,
+}
+
+impl Checker<'_> {
+    fn file(&mut self, root: &Node) {
+        self.reader.check(root, &TESTS);
+        self.replies(&root.get("replies"));
+        for test in root.get("tests").items() {
+            self.request(&test.get("run"));
+            self.replies(&test.get("replies"));
+            self.expectations(&test.get("expect"));
+            if test.get("seed").value.and_then(Value::as_array).is_some_and(Vec::is_empty) {
+                self.reader.report.error(Code::InvalidValue, &test.get("seed"), "needs a number");
+            }
+        }
+    }
+
+    fn request(&mut self, run: &Node) {
+        let action = run.get("action");
+        if let Some(Err(refusal)) = action.text().map(|name| self.catalog.entry(name)) {
+            self.reader.report.extend(refusal.diagnostics.into_iter().map(|it| it.at(action)));
+        }
+        for (_, value) in run.get("context").entries().filter(|(key, _)| *key != "paths") {
+            self.reader.check(&value, &Shape::Text);
+        }
+    }
+
+    /// What the action, step or tool with this name does. If there is none, that is reported.
+    fn kind_of(&mut self, name: &str, node: &Node) -> Option<Kind> {
+        let cast = self.cast;
+        let flow = name.rsplit_once('#').and_then(|(flow, _)| self.catalog.entry(flow).ok());
+        let kind = cast.kind_of(name).or(cast.tools.contains(name).then_some(Kind::Tool));
+        // The steps of a broken flow are not all known.
+        if kind.is_none() && flow.is_none_or(|flow| flow.disabled.is_none()) {
+            let names = || cast.members.keys().chain(&cast.tools).map(String::as_str);
+            let message = format!("there is no action, step or tool `{name}`");
+            let problem = Diagnostic::error(Code::UnknownAction, message).at(node);
+            let in_flow = names().find(|it| it.rsplit_once('#').is_some_and(|it| it.1 == name));
+            self.reader.report.add(match in_flow {
+                Some(step) => problem.meaning(name, step),
+                None => problem.suggesting(name, names()),
+            });
+        }
+        kind
+    }
+
+    /// The same for something that must get calls of its own.
+    fn kind_of_callee(&mut self, name: &str, node: &Node) -> Option<Kind> {
+        let kind = self.kind_of(name, node)?;
+        if kind != Kind::Flow {
+            return Some(kind);
+        }
+        let help = match self.cast.members.get(name).and_then(|member| member.uses.as_ref()) {
+            Some(action) => format!("name the action that it uses, `{action}`"),
+            None => "name its steps, as `FLOW#ID` or by the action that they use".into(),
+        };
+        let problem = Diagnostic::error(Code::Conflict, format!("`{name}` gets no call itself"));
+        self.reader.report.add(problem.at(node).with_help(help));
+        None
+    }
+
+    fn replies(&mut self, replies: &Node) {
+        for (name, given) in replies.entries() {
+            match self.kind_of_callee(name, &given) {
+                None => {}
+                Some(Kind::Move) => {
+                    self.reader.report.error(Code::Conflict, &given, "`moveTo` takes no reply");
+                }
+                Some(kind) if given.is_object() => self.reply(&given, kind, false),
+                Some(kind) => given.items().for_each(|reply| self.reply(&reply, kind, false)),
+            }
+        }
+    }
+
+    fn reply(&mut self, reply: &Node, kind: Kind, is_later_turn: bool) {
+        let report = &mut self.reader.report;
+        if !reply.is_object() || report.has_error_under(reply) {
+            return;
+        }
+        for (key, value) in reply.entries() {
+            if !kinds_with(key).contains(&kind) {
+                let help = match (kind, key) {
+                    (Kind::Ask, _) => Some("write `{ approve: true }` or `{ approve: false }`"),
+                    (_, "text") => Some("write `{ ok: … }`"),
+                    _ => None,
+                };
+                let message = format!("a reply to {} cannot have `{key}`", with_article(kind));
+                let problem = Diagnostic::error(Code::Conflict, message).at(value);
+                return report.add(problem.with_optional_help(help.map(String::from)));
+            }
+        }
+        let mut endings = ENDINGS.into_iter().filter(|key| reply.get(key).exists());
+        match (endings.next(), endings.next()) {
+            (Some(first), Some(second)) => {
+                let message = format!("a reply cannot have both `{first}` and `{second}`");
+                report.error(Code::Conflict, &reply.get(second), message);
+            }
+            (None, _) if kind == Kind::Ask => {
+                report.error(Code::MissingField, &reply.get("approve"), "`approve` is missing");
+            }
+            (ending, _) => self.ending(reply, ending),
+        }
+        if reply.get("say").exists() && !is_later_turn {
+            let message = "the first turn answers the prompt, so only a `then` can have `say`";
+            self.reader.report.error(Code::Conflict, &reply.get("say"), message);
+        }
+        self.reader.timeout(&reply.get("after"));
+        self.reply(&reply.get("then"), kind, true);
+    }
+
+    fn ending(&mut self, reply: &Node, ending: Option<&str>) {
+        let (report, code, next) =
+            (&mut self.reader.report, reply.get("exitCode"), reply.get("then"));
+        if let Some(key @ ("hang" | "cancel")) = ending
+            && !reply.get(key).is_true()
+            && reply.get(key).text().is_none()
+        {
+            report.error(Code::InvalidValue, &reply.get(key), "must be `true`, or text");
+        }
+        if let Some(key @ ("fail" | "hang" | "cancel")) = ending.filter(|_| next.exists()) {
+            report.error(Code::Conflict, &next, format!("no turn follows `{key}`"));
+        }
+        match (code.parse::<i32>(), ending) {
+            (None, _) if code.exists() => {
+                report.error(Code::InvalidValue, &code, "must be a whole number");
+            }
+            (None, _) | (_, None) | (Some(0), Some("ok")) => {}
+            (Some(number), Some("fail")) if number != 0 => {}
+            (Some(number), Some(key)) => {
+                report.error(Code::Conflict, &code, format!("`{key}` cannot exit with {number}"));
+            }
+        }
+    }
+
+    fn expectations(&mut self, expect: &Node) {
+        for list in [expect.get("steps"), expect.get("notRun")] {
+            for item in list.items() {
+                item.text().and_then(|name| self.kind_of(name, &item));
+            }
+        }
+        for calls in [expect.get("sent"), expect.get("sentExactly")] {
+            for (name, texts) in calls.entries() {
+                self.kind_of_callee(name, &texts);
+            }
+        }
+        let report = &mut self.reader.report;
+        for code in expect.get("warnings").items().filter(|it| it.parse::<Code>().is_none()) {
+            report.error(Code::InvalidValue, &code, "is not the code of a warning");
+        }
+        let others = expect.entries().filter(|(key, _)| *key != "refused");
+        for (key, value) in others.filter(|_| expect.get("refused").exists()) {
+            report.error(Code::Conflict, &value, format!("a run that is refused has no `{key}`"));
+        }
+    }
+}
+
+/// Those whose replies can have a key.
+fn kinds_with(key: &str) -> &'static [Kind] {
+    match key {
+        "cancel" => &[Kind::Agent, Kind::Command, Kind::Tool, Kind::Ask],
+        "ok" | "fail" | "hang" | "after" => &[Kind::Agent, Kind::Command, Kind::Tool],
+        "exitCode" | "stderr" => &[Kind::Agent, Kind::Command],
+        "approve" | "text" => &[Kind::Ask],
+        _ => &[Kind::Agent],
+    }
+}
+
+fn with_article(kind: Kind) -> &'static str {
+    match kind {
+        Kind::Agent => "a prompt",
+        Kind::Command => "a command",
+        Kind::Ask => "an `ask`",
+        _ => "a tool",
+    }
+}

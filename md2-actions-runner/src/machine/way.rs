@@ -1,0 +1,29 @@
+//! Where a job lies among the branches and items of its run.
+
+use super::frame::State;
+use super::{Machine, StepId};
+use crate::program::{Key, NodeId};
+
+/// A node that has been entered, on the way to a job.
+pub(crate) struct Stage {
+    /// No other stage of any run has both this place and this node.
+    pub(crate) name: (Key, NodeId),
+    /// If it is a branch or an item: the place where those part, and its index among them.
+    pub(crate) branch: Option<(Key, usize)>,
+}
+
+impl Machine {
+    /// The stages of a job that has not ended, from its own outward.
+    pub(crate) fn way_to(&self, job: StepId) -> impl Iterator<Item = Stage> {
+        let own = self.open.get(&job.key).map(|open| &self.frames[open.frame]);
+        std::iter::successors(own, |frame| Some(&self.frames[frame.parent?])).map(|frame| {
+            let parent = frame.parent.map(|parent| &self.frames[parent]);
+            let fork =
+                parent.filter(|it| matches!(it.state, State::Branches { .. } | State::Spread(_)));
+            Stage {
+                name: (frame.place.key, frame.node),
+                branch: fork.map(|fork| (fork.place.key, frame.index)),
+            }
+        })
+    }
+}

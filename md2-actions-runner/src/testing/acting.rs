@@ -1,0 +1,234 @@
+//! The executor and the tools that act out a kit's replies.
+
+use std::collections::VecDeque;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use futures::FutureExt;
+use futures::future::pending;
+use md2_actions_core::{Host, Kind};
+use serde_json::Value;
+
+use super::reply::{Act, Computed, Ending, Reply, Turn};
+use super::script::{Role, Script, about_replies};
+use crate::plan::text_of;
+use crate::watched::race;
+use crate::{
+    Call, Clock, Control, ErrorKind, Executor, Next, Output, Progress, Step, StepError, Support,
+    ToolBackend, ToolCall, ToolError, ToolInfo, ToolOutcome, Tools, Unsupported,
+};
+
+/// How long after a call someone cancels: longer than other branches take, unless they say so.
+const BEFORE_A_CANCEL: Duration = Duration::from_millis(100);
+
+impl Script {
+    async fn perform(&self, call: &Call, step: &Step) -> Result<Output, StepError> {
+        let (id, attempt) = (&call.action.id, call.attempt.as_ref().map_or("", |it| &it.id));
+        let role = Role::Step(id.clone());
+        let spot = self.log.lock().send(attempt, Some(id), None, call.text().into());
+        let Some(Reply(turns)) = self.reply(&role, attempt, spot) else {
+            let mistake = format!("no reply is scripted for this call of `{id}`");
+            return Err(self.off_script(&role, mistake));
+        };
+        self.take_a_moment().await;
+        let mut turns = VecDeque::from(turns);
+        while let Some(mut turn) = turns.pop_front() {
+            if let Ending::OfCall(compute) = &turn.ending {
+                let computed = self.compute(&role, compute, call)?;
+                turns = turn.replaced_by(computed).into_iter().chain(turns).collect();
+                continue;
+            }
+            let person = turn.person.take().filter(|_| call.prompt().is_some_and(|it| it.live));
+            let answer = self.take_turn(turn, call, step, &role).await?;
+            if call.command().is_some() {
+                return Ok(Output::Streamed);
+            }
+            match person {
+                Some(Next::Message(text)) => step.run().control.send(text),
+                Some(Next::Finish) => step.run().control.finish(),
+                None => {}
+            }
+            if step.end_turn(&answer).await == Next::Finish {
+                if let Some(unused) = turns.front().filter(|_| !step.is_cancelled()) {
+                    let message = format!("a later turn of `{id}` was not used: {}", unused.ending);
+                    let help = "only an interactive run of a `streaming` action, or an answer of the wrong type, leads to one";
+                    self.unused_turns.lock().push(about_replies(id, message).with_help(help));
+                }
+                return Ok(answer.into());
+            }
+        }
+        Err(self.off_script(&role, format!("no reply is scripted for this turn of `{id}`")))
+    }
+
+    /// Returns what was printed or answered.
+    async fn take_turn(
+        &self,
+        Turn { acts, ending, exit_code, .. }: Turn,
+        call: &Call,
+        step: &Step,
+        role: &Role,
+    ) -> Result<String, StepError> {
+        for act in acts {
+            self.act(act, step).await;
+        }
+        let (text, code) = match ending {
+            Ending::Succeed(output) => (text_of(&output), exit_code.unwrap_or(0)),
+            Ending::Fail(output) => (text_of(&output), exit_code.unwrap_or(1)),
+            Ending::Hang => pending().await,
+            Ending::Cancel => self.cancel(&step.run().control).await,
+            _ => {
+                let mistake = format!("`{}` is no tool, so its reply cannot be one's", role.name());
+                return Err(self.off_script(role, mistake));
+            }
+        };
+        match (call.command(), code) {
+            (Some(_), _) => step.report(Progress::Stdout(text.clone())).await,
+            (None, 0) => step.report(Progress::Answer(text.clone())).await,
+            (None, _) if text.is_empty() && exit_code.is_some() => {}
+            (None, _) => {
+                return Err(StepError { exit_code, ..StepError::new(ErrorKind::Agent, text) });
+            }
+        }
+        if code == 0 { Ok(text) } else { Err(StepError::exit(code)) }
+    }
+
+    async fn act(&self, act: Act, step: &Step) {
+        match act {
+            Act::Wait(time) => self.clock.sleep(time).await,
+            Act::Use(usage) => step.report(Progress::Usage(usage)).await,
+            Act::Print(text) => step.report(Progress::Stdout(text)).await,
+            Act::PrintError(text) => step.report(Progress::Stderr(text)).await,
+            Act::Change(files) => step.note_changed(files),
+            // An agent is told of an error, and goes on.
+            Act::CallTool(name, input) => drop(step.call_tool(&name, input).await),
+            Act::AskToUse(name, input) => {
+                let id = name.clone();
+                let allowed = step.approve(&name, input.clone()).await;
+                let outcome = if allowed { ToolOutcome::Completed } else { ToolOutcome::Denied };
+                step.report(Progress::ToolCall { id: id.clone(), name, input }).await;
+                step.report(Progress::ToolResult { id, outcome, output: Value::Null }).await;
+            }
+        }
+    }
+
+    /// Under a seed, lets so little time pass that only the order of the branches changes.
+    async fn take_a_moment(&self) {
+        let nanos = self.dice.lock().as_mut().map(|dice| dice.u64(1..1000));
+        if let Some(nanos) = nanos {
+            self.clock.sleep(Duration::from_nanos(nanos)).await;
+        }
+    }
+
+    /// Cancels until the caller is stopped. Several branches that do so cancel once between them.
+    async fn cancel<T>(&self, control: &Control) -> T {
+        loop {
+            let cancels = control.cancels();
+            self.clock.sleep(BEFORE_A_CANCEL).await;
+            if control.cancels() == cancels {
+                control.cancel();
+            }
+        }
+    }
+
+    fn compute<C>(&self, role: &Role, compute: &Computed<C>, call: &C) -> Result<Reply, StepError> {
+        catch_unwind(AssertUnwindSafe(|| (compute.0.0)(call))).map_err(|_| {
+            self.off_script(role, format!("computing the reply of `{}` panicked", role.name()))
+        })
+    }
+
+    async fn call_tool(&self, id: &str, call: &ToolCall) -> Result<Value, ToolError> {
+        let attempt = call.attempt.as_ref().map_or("", |attempt| &attempt.id);
+        let step = call.attempt.as_ref().map(|attempt| &*attempt.step);
+        let step = step.filter(|step| self.cast.kind_of(step) == Some(Kind::Tool));
+        let spot = self.log.lock().send(attempt, step, Some(id), call.input.clone());
+        // A tool action without replies of its own takes those of its tool.
+        let (own, shared) = (step.map(|step| Role::Step(step.into())), Role::Tool(id.into()));
+        let parts = || self.parts.lock();
+        let role = own.filter(|own| parts().contains_key(own) || !parts().contains_key(&shared));
+        let role = role.unwrap_or(shared);
+        let mut turns = self.reply(&role, attempt, spot).map(|reply| reply.0).unwrap_or_default();
+        self.take_a_moment().await;
+        loop {
+            let Some(turn) = turns.into_iter().next() else {
+                let mistake = format!("no reply is scripted for this call of the tool `{id}`");
+                return Err(self.off_script(&role, mistake).into());
+            };
+            let Ending::OfToolCall(compute) = &turn.ending else {
+                return self.end_tool_call(turn, id, &role).await;
+            };
+            let computed = self.compute(&role, compute, call)?;
+            turns = turn.replaced_by(computed);
+        }
+    }
+
+    async fn end_tool_call(&self, turn: Turn, id: &str, role: &Role) -> Result<Value, ToolError> {
+        let cannot = |what| self.off_script(role, format!("the tool `{id}` cannot {what}"));
+        for act in turn.acts {
+            match act {
+                Act::Wait(time) => self.clock.sleep(time).await,
+                Act::CallTool(..) | Act::AskToUse(..) => drop(cannot("use tools")),
+                _ => drop(cannot("print, report usage or change files")),
+            }
+        }
+        match turn.ending {
+            _ if turn.exit_code.is_some() => Err(cannot("have an exit code").into()),
+            Ending::Succeed(result) => Ok(result),
+            Ending::Fail(why) => Err(ToolError::new(text_of(&why))),
+            Ending::Hang => pending().await,
+            Ending::Cancel => {
+                let control = self.control.lock().clone();
+                self.cancel(&control).await
+            }
+            _ => Err(cannot("take `Reply::from_call`; use `from_tool_call`").into()),
+        }
+    }
+
+    /// A stand-in for every tool that the catalog names. Those in `known` have their schemas.
+    pub(super) fn tools(self: &Arc<Self>, host: &Host, known: &[ToolInfo]) -> Tools {
+        let backend = |prefix: String| {
+            let info = |id: &String| {
+                let name = id.strip_prefix(&prefix)?;
+                let known = known.iter().find(|info| info.name == *id).cloned();
+                Some(known.unwrap_or_else(|| ToolInfo::new(name, "")))
+            };
+            let infos = self.cast.tools.iter().filter_map(info).collect();
+            StandIns { script: self.clone(), infos, prefix }
+        };
+        let custom = Tools::new().backend(backend(String::new()));
+        let servers = host.tool_servers();
+        servers.fold(custom, |tools, server| tools.server(server, backend(format!("{server}/"))))
+    }
+}
+
+#[async_trait]
+impl Executor for Script {
+    async fn check(&self, call: &Call) -> Result<Support, Unsupported> {
+        Ok(call.needs().into_iter().collect())
+    }
+
+    async fn execute(&self, call: Call, step: Step) -> Result<Output, StepError> {
+        self.calls.lock().push(call.clone());
+        let cancelled = step.cancelled().map(|()| Err(StepError::cancelled()));
+        race(self.perform(&call, &step), cancelled).await
+    }
+}
+
+struct StandIns {
+    script: Arc<Script>,
+    /// What makes a name an id: a server's name and a slash, or nothing.
+    prefix: String,
+    infos: Vec<ToolInfo>,
+}
+
+#[async_trait]
+impl ToolBackend for StandIns {
+    async fn list(&self) -> Result<Vec<ToolInfo>, ToolError> {
+        Ok(self.infos.clone())
+    }
+
+    async fn call(&self, call: ToolCall) -> Result<Value, ToolError> {
+        self.script.call_tool(&format!("{}{}", self.prefix, call.name), &call).await
+    }
+}

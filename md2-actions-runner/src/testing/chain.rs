@@ -1,0 +1,54 @@
+//! Prints a run, which need not have ended.
+
+use std::collections::HashMap;
+use std::fmt;
+
+use super::Transcript;
+use crate::Event;
+use crate::plan::text_of;
+
+impl fmt::Display for Transcript {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("the chain as it ran:")?;
+        let commands: HashMap<_, _> = self
+            .calls
+            .iter()
+            .filter_map(|call| Some((&call.attempt.as_ref()?.id, call.command()?)))
+            .collect();
+        let mut indent = String::new();
+        for event in &self.events {
+            let line = match event {
+                Event::StepStarted { id, action, phase, attempt, depth, .. } => {
+                    indent = "  ".repeat(depth + 1);
+                    write!(f, "\n{indent}{action} ({phase}, attempt {attempt})")?;
+                    let Some(command) = commands.get(id) else { continue };
+                    format!("$ {command}")
+                }
+                Event::UserTurn { text } => format!("> {text}"),
+                Event::Output { text, .. } if !text.is_empty() => format!("< {text}"),
+                Event::ToolCall { name, input, .. } => format!("calls {name} {input}"),
+                Event::ToolResult { outcome, output, .. } => {
+                    format!("call {}: {}", text_of(&serde_json::json!(outcome)), text_of(output))
+                }
+                Event::ApprovalAsked { tool, .. } => format!("asks to use {tool}"),
+                Event::QuestionAsked { action, text, .. } => format!("{action} asks: {text}"),
+                Event::WaitingForInput => "waits for input".into(),
+                Event::Queued => "waits for the card".into(),
+                Event::StepEnded { step } => match &step.error {
+                    Some(error) => format!("{}: {error}", step.status),
+                    None => step.status.to_string(),
+                },
+                Event::RunEnded { report } => return write!(f, "\nstatus: {}", report.status),
+                _ => continue,
+            };
+            write!(f, "\n{indent}  {}", on_one_line(&line))?;
+        }
+        Ok(())
+    }
+}
+
+fn on_one_line(text: &str) -> String {
+    const WIDTH: usize = 160;
+    let shown = &text[..text.floor_char_boundary(WIDTH)];
+    shown.trim_end().replace('\n', "⏎") + if shown.len() < text.len() { "…" } else { "" }
+}

@@ -1,0 +1,145 @@
+//! What one run has done, in an order that does not depend on which branch was first.
+
+use std::collections::BTreeSet;
+
+use foldhash::{HashMap, HashSet};
+use serde_json::Value;
+
+use crate::machine::Machine;
+use crate::program::{Key, Node, NodeId};
+use crate::run::Assignment;
+
+/// A place in a run. Places sort as they are written: by branch and item, and then in turn.
+pub(super) type Spot = Vec<usize>;
+
+#[derive(Debug, Clone, Default)]
+pub(super) struct Log {
+    lanes: Vec<Lane>,
+    lane_of_stage: HashMap<(Key, NodeId), usize>,
+    /// By the lane before a fork, and the fork's place: its turn in that lane.
+    forks: HashMap<(usize, Key), usize>,
+    /// By attempt: its spot, and how many calls it has made.
+    attempts: HashMap<String, (Spot, usize)>,
+    /// The stages that have led to work, a question or a move.
+    entered: HashSet<(Key, NodeId)>,
+    /// The actions, steps and tools that have run.
+    pub(super) ran: BTreeSet<String>,
+    pub(super) sent: Vec<Sent>,
+}
+
+/// A branch or an item, in which one thing happens after another.
+#[derive(Debug, Clone, Default)]
+struct Lane {
+    spot: Spot,
+    turns: usize,
+}
+
+/// A prompt, a command, a tool's input, a question, or the state of a move.
+#[derive(Debug, Clone)]
+pub(super) struct Sent {
+    /// The action or step that it was sent to. A tool that an agent calls has none.
+    pub(super) step: Option<String>,
+    pub(super) tool: Option<String>,
+    pub(super) content: Value,
+    pub(super) spot: Spot,
+}
+
+impl Log {
+    /// Gives a job its spot.
+    pub(super) fn place(&mut self, assignment: &Assignment, machine: &Machine) {
+        if self.lanes.is_empty() {
+            self.lanes.push(Lane::default());
+        }
+        let (mut lane, mut new_stages) = (0, Vec::new());
+        for stage in machine.way_to(assignment.job.id) {
+            if let Some(&known) = self.lane_of_stage.get(&stage.name) {
+                lane = known;
+                break;
+            }
+            new_stages.push(stage);
+        }
+        for stage in new_stages.into_iter().rev() {
+            if let Some((fork, index)) = stage.branch {
+                let outer = &mut self.lanes[lane];
+                let turn = *self.forks.entry((lane, fork)).or_insert_with(|| outer.next_turn());
+                let spot = [&outer.spot[..], &[turn, index]].concat();
+                lane = self.lanes.len();
+                self.lanes.push(Lane { spot, turns: 0 });
+            }
+            self.lane_of_stage.insert(stage.name, lane);
+        }
+        let lane = &mut self.lanes[lane];
+        let turn = lane.next_turn();
+        let spot = [&lane.spot[..], &[turn]].concat();
+        self.attempts.insert(assignment.job.id.to_string(), (spot, 0));
+    }
+
+    /// Notes that a job runs, and with it each flow and step around it.
+    pub(super) fn enter(&mut self, assignment: &Assignment, machine: &Machine) {
+        let program = assignment.program();
+        self.ran.insert(assignment.subject().name.into());
+        for stage in machine.way_to(assignment.job.id) {
+            if !self.entered.insert(stage.name) {
+                break;
+            }
+            let (_, node) = stage.name;
+            if matches!(program.nodes[node], Node::Flow(_) | Node::Step { .. }) {
+                self.ran.insert(program.subject(node).name.into());
+            }
+        }
+    }
+
+    pub(super) fn spot_of(&self, attempt: &str) -> Spot {
+        self.attempts.get(attempt).map(|(spot, _)| spot.clone()).unwrap_or_default()
+    }
+
+    /// Notes an attempt's next call, and returns the call's spot.
+    pub(super) fn send(
+        &mut self,
+        attempt: &str,
+        step: Option<&str>,
+        tool: Option<&str>,
+        content: Value,
+    ) -> Spot {
+        let (spot, calls) = self.attempts.entry(attempt.into()).or_default();
+        *calls += 1;
+        let spot = [&spot[..], &[*calls]].concat();
+        self.ran.extend(tool.map(String::from));
+        let (step, tool) = (step.map(String::from), tool.map(String::from));
+        self.sent.push(Sent { step, tool, content, spot: spot.clone() });
+        spot
+    }
+
+    /// What was sent to an action, a step or else a tool, in written order.
+    pub(super) fn sent_to(&self, name: &str) -> Vec<&Value> {
+        let with = |key: fn(&Sent) -> &Option<String>| -> Vec<_> {
+            self.sent.iter().filter(|sent| key(sent).as_deref() == Some(name)).collect()
+        };
+        let mut calls = with(|sent| &sent.step);
+        if calls.is_empty() {
+            calls = with(|sent| &sent.tool);
+        }
+        calls.sort_by_key(|sent| &sent.spot);
+        calls.into_iter().map(|sent| &sent.content).collect()
+    }
+}
+
+impl Lane {
+    fn next_turn(&mut self) -> usize {
+        self.turns += 1;
+        self.turns
+    }
+}
+
+/// Whether a text holds `part`. An input holds it if its JSON does, or any text in it.
+pub(super) fn holds(content: &Value, part: &str) -> bool {
+    fn in_texts(content: &Value, part: &str) -> bool {
+        match content {
+            Value::String(text) => text.contains(part),
+            Value::Array(items) => items.iter().any(|item| in_texts(item, part)),
+            Value::Object(entries) => entries.values().any(|value| in_texts(value, part)),
+            _ => false,
+        }
+    }
+    in_texts(content, part) || !content.is_string() && content.to_string().contains(part)
+}

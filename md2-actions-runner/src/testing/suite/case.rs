@@ -1,0 +1,192 @@
+//! Runs one test.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use md2_actions_core::{Catalog, Code, Context, Diagnostic, Kind};
+use serde_json::Value;
+
+use super::expect::failure;
+use super::model::{OneOrMany, ROOT_MARK, RUN_MARK, Replies, Test, read_with};
+use super::{RUN_ID, Suite};
+use crate::plan::program_of;
+use crate::prepare::lacks_worktree;
+use crate::testing::log::Spot;
+use crate::testing::script::{Part, Role, about_replies};
+use crate::testing::world::{ROOT, branch_for};
+use crate::testing::{Failure, Kit, Transcript};
+use crate::{Event, Request, Status};
+
+pub(super) struct Case<'a> {
+    suite: &'a Suite,
+    test: Test,
+    request: Request,
+    /// The replies of its file.
+    shared: Replies,
+}
+
+#[derive(Default)]
+pub(super) struct Outcome {
+    /// Their fields start at the test.
+    pub(super) failures: Vec<Diagnostic>,
+    pub(super) chain: Option<String>,
+    pub(super) ran: BTreeSet<String>,
+}
+
+/// A run, and how it went off script.
+type Played = Result<(Transcript, Option<Diagnostic>), Failure>;
+
+impl<'a> Case<'a> {
+    pub(super) fn run(suite: &'a Suite, test: &Value, shared: &Value) -> Outcome {
+        let case = match Self::read(suite, test, shared) {
+            Ok(case) => case,
+            Err(error) => {
+                let failure = Diagnostic::error(Code::InvalidValue, error.to_string());
+                return Outcome { failures: vec![failure], ..Outcome::default() };
+            }
+        };
+        let Some(seeds) = &case.test.seed else { return case.run_with(None) };
+        let mut ran = BTreeSet::new();
+        for &seed in seeds.as_slice() {
+            let mut outcome = case.run_with(Some(seed));
+            ran.append(&mut outcome.ran);
+            if !outcome.failures.is_empty() {
+                outcome.failures.iter_mut().for_each(|it| it.message += &format!(" (seed {seed})"));
+                return Outcome { ran, ..outcome };
+            }
+        }
+        Outcome { ran, ..Outcome::default() }
+    }
+
+    fn read(suite: &'a Suite, test: &Value, shared: &Value) -> serde_json::Result<Self> {
+        let marks = [(ROOT_MARK, ROOT), (RUN_MARK, RUN_ID)];
+        let test: Test = read_with(test.clone(), &marks)?;
+        let mut request: Request = serde_json::from_value(test.run.clone())?;
+        request.context = with_selection(request.context);
+        if test.expect.refused.is_none() {
+            grant_worktree(&suite.catalog, &mut request);
+        }
+        let shared = read_with::<Option<_>>(shared.clone(), &marks)?.unwrap_or_default();
+        Ok(Self { suite, test, request, shared })
+    }
+
+    fn run_with(&self, seed: Option<u64>) -> Outcome {
+        let (kit, played) = self.play_in_written_order(seed);
+        let (transcript, fault) = match played {
+            Ok(played) => played,
+            Err(refusal) => {
+                let failures = self.test.expect.check_refusal(refusal.diagnostics());
+                return Outcome { failures, ..Outcome::default() };
+            }
+        };
+        let failures = match fault {
+            Some(fault) => vec![fault],
+            None => self.judge(&kit, &transcript),
+        };
+        let chain = (!failures.is_empty()).then(|| transcript.to_string());
+        Outcome { failures, chain, ran: transcript.log.ran }
+    }
+
+    /// Plays the run until each call has had the reply of its place. Each further time puts right
+    /// the first call that had another's, and a run without branches needs none.
+    fn play_in_written_order(&self, seed: Option<u64>) -> (Kit, Played) {
+        let listed = self.shared.values().chain(self.test.replies.values());
+        let mut tries = 0..listed.map(|replies| replies.as_slice().len() + 1).sum();
+        let mut spots = BTreeMap::new();
+        loop {
+            let kit = seed.into_iter().fold(self.kit(spots), Kit::seed);
+            let mut played = play(&kit, self.request.clone());
+            match (kit.script.miscast(), tries.next(), &mut played) {
+                (Some(found), Some(_), _) => spots = found,
+                (Some(_), None, Ok((_, fault))) => {
+                    let message = "the replies change which branch makes which call, in a circle";
+                    *fault = Some(failure("replies", message.into()));
+                    return (kit, played);
+                }
+                _ => return (kit, played),
+            }
+        }
+    }
+
+    fn kit(&self, mut spots: BTreeMap<Role, Vec<Spot>>) -> Kit {
+        let kit = self.suite.kit(ROOT, RUN_ID);
+        let all: BTreeMap<_, _> = self.shared.iter().chain(&self.test.replies).collect();
+        for (name, replies) in all {
+            let (role, kind) = match self.suite.cast().kind_of(name) {
+                Some(kind) => (Role::Step(name.clone()), kind),
+                None => (Role::Tool(name.clone()), Kind::Tool),
+            };
+            let mut part = Part::default();
+            match replies {
+                OneOrMany::One(reply) => part.fallback = Some(reply.for_kit(kind)),
+                OneOrMany::Many(replies) => {
+                    part.listed = replies.iter().map(|reply| reply.for_kit(kind)).collect();
+                    part.expected = Some(spots.remove(&role).unwrap_or_default());
+                }
+            }
+            kit.script.parts.lock().insert(role, part);
+        }
+        kit
+    }
+
+    fn judge(&self, kit: &Kit, transcript: &Transcript) -> Vec<Diagnostic> {
+        let expect = &self.test.expect;
+        if let Some(step) =
+            unanswered(transcript).filter(|_| expect.status != Some(Status::Waiting))
+        {
+            let message = format!("no answer is scripted for this question of `{step}`");
+            let help = "give it `{ approve: true }`, or expect the status `waiting`";
+            return vec![about_replies(step, message).with_help(help)];
+        }
+        // A test need not use the replies of its file.
+        kit.script.parts.lock().retain(|role, _| self.test.replies.contains_key(role.name()));
+        let warnings = expect.check_warnings(kit.warnings(transcript));
+        [expect.check(transcript), kit.script.unused(), warnings].concat()
+    }
+}
+
+/// Runs a request with a person who allows whatever an agent asks for.
+pub(super) fn play(kit: &Kit, request: Request) -> Played {
+    let run = kit.try_start(request)?;
+    run.control().postpone_questions();
+    Ok(kit.play(run, |event, control| {
+        if let Event::ApprovalAsked { id, .. } = event {
+            control.answer(*id, true);
+        }
+    }))
+}
+
+/// Fills in `paths` and the `file` or `folder` from each other, as a project does.
+fn with_selection(context: Context) -> Context {
+    let key = match context.kind() {
+        "card" | "file" => "file",
+        "folder" => "folder",
+        _ => return context,
+    };
+    match (context.get(key).map(String::from), context.paths().first().cloned()) {
+        (Some(path), None) => context.select([path]),
+        (None, Some(path)) => context.with(key, path),
+        _ => context,
+    }
+}
+
+/// Gives the context a worktree if the chain needs one, and makes none itself.
+fn grant_worktree(catalog: &Catalog, request: &mut Request) {
+    let root = catalog.find(&request.action);
+    let Ok(program) = root.and_then(|root| program_of(catalog, root, request)) else { return };
+    if lacks_worktree(&request.context)
+        && program.actions().any(|action| action.needs_worktree)
+        && !program.actions().any(|action| action.creates_worktree)
+    {
+        let branch = branch_for(&request.context);
+        request.context = request.context.clone().with("worktreeBranch", branch);
+    }
+}
+
+/// The first step whose question the run waits for.
+fn unanswered(transcript: &Transcript) -> Option<&str> {
+    let question = transcript.report().questions.first()?;
+    transcript.events().iter().find_map(|event| match event {
+        Event::QuestionAsked { id, action, .. } if *id == question.id => Some(&**action),
+        _ => None,
+    })
+}

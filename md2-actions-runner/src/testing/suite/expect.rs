@@ -1,0 +1,224 @@
+//! Holds a run against a test's `expect`.
+
+use std::fmt::Display;
+
+use md2_actions_core::{Code, Diagnostic};
+use serde_json::{Value, json};
+
+use super::model::{Expect, OneOrMany};
+use crate::plan::text_of;
+use crate::testing::Transcript;
+use crate::testing::log::holds;
+use crate::{Report, Status};
+
+/// How much of one text, and how many items of one list, a message shows.
+const SHOWN_BYTES: usize = 400;
+const SHOWN_ITEMS: usize = 20;
+
+pub(super) fn failure(field: impl Display, message: String) -> Diagnostic {
+    Diagnostic::error(Code::TestFailed, message).at(field)
+}
+
+impl Expect {
+    pub(super) fn check_refusal(&self, reasons: &[Diagnostic]) -> Vec<Diagnostic> {
+        let Some(wanted) = &self.refused else {
+            let refused =
+                |reason| failure("run", format!("the run was refused: {}", words(reason)));
+            return reasons
+                .iter()
+                .map(|it| refused(it).with_optional_help(it.help.clone()))
+                .collect();
+        };
+        let is_wanted =
+            |it: &Diagnostic| it.field.as_ref() == Some(wanted) || it.code.to_string() == *wanted;
+        if reasons.iter().any(is_wanted) {
+            return Vec::new();
+        }
+        let reasons = listed(reasons.iter().map(|it| format!("{} ({})", words(it), it.code)));
+        vec![failure(
+            "expect.refused",
+            format!("the run was refused for another reason: {reasons}"),
+        )]
+    }
+
+    pub(super) fn check_warnings(&self, warnings: Vec<Diagnostic>) -> Vec<Diagnostic> {
+        let unexpected = warnings.iter().filter(|warning| !self.warnings.contains(&warning.code));
+        let failure = |warning: &Diagnostic| {
+            let allow = format!("if that is meant, list `{}` in `expect.warnings`", warning.code);
+            let help = warning.help.as_ref().map(|help| format!("{help}; {allow}"));
+            let message = format!("the run has a warning: {}", words(warning));
+            failure("run", message).with_help(help.unwrap_or(allow))
+        };
+        unexpected.map(failure).collect()
+    }
+
+    pub(super) fn check(&self, run: &Transcript) -> Vec<Diagnostic> {
+        if self.refused.is_some() {
+            return vec![failure("expect.refused", "the run was not refused".into())];
+        }
+        let mut failures = self.check_ending(run.report());
+        failures.extend(self.steps.as_ref().and_then(|wanted| check_steps(wanted, &run.steps())));
+        for (index, name) in self.not_run.iter().enumerate().filter(|it| run.log.ran.contains(it.1))
+        {
+            let field = format_args!("expect.notRun[{index}]");
+            failures.push(failure(field, format!("`{name}` should not have run")));
+        }
+        for (name, wanted) in &self.sent {
+            failures.extend(check_sent(name, wanted, &run.log.sent_to(name)));
+        }
+        for (name, wanted) in &self.sent_exactly {
+            failures.extend(check_sent_exactly(name, wanted, &run.log.sent_to(name)));
+        }
+        for (tool, wanted) in &self.tool_calls {
+            let found: Vec<_> = run.tool_calls(tool).into_iter().map(|call| call.1).collect();
+            if found != wanted.as_slice() {
+                let message =
+                    format!("expected {}, and found {}", json!(wanted.as_slice()), json!(found));
+                failures.push(failure(format_args!("expect.toolCalls.{tool}"), message));
+            }
+        }
+        failures
+    }
+
+    fn check_ending(&self, report: &Report) -> Vec<Diagnostic> {
+        let (mut failures, error) = (Vec::new(), report.error.as_deref().unwrap_or_default());
+        let says_nothing = *self == Self { warnings: self.warnings.clone(), ..Self::default() };
+        let status = self.status.or(says_nothing.then_some(Status::Completed));
+        if let Some(wanted) = status.filter(|wanted| *wanted != report.status) {
+            let why = if error.is_empty() { String::new() } else { format!(": {error}") };
+            let message = format!("expected the status {wanted}, and found {}{why}", report.status);
+            failures.push(failure("expect.status", message));
+        }
+        if let Some(wanted) = self.output.as_ref().filter(|it| !is_same(it, &report.output)) {
+            let message = format!("the output {}", difference(wanted, &report.output));
+            failures.push(failure("expect.output", message));
+        }
+        let has_error = |wanted: &&String| report.error.is_some() && error.contains(*wanted);
+        if let Some(wanted) = self.error.as_ref().filter(|wanted| !has_error(wanted)) {
+            let found = report.error.as_deref().map_or("there is none".into(), quoted);
+            let message = format!("the error should hold {}: {found}", quoted(wanted));
+            failures.push(failure("expect.error", message));
+        }
+        failures
+    }
+}
+
+fn check_steps(wanted: &[String], found: &[&str]) -> Option<Diagnostic> {
+    let index = wanted.iter().zip(found).take_while(|(wanted, found)| wanted == found).count();
+    let number = index + 1;
+    let message = match (wanted.get(index), found.get(index)) {
+        (None, None) => return None,
+        (Some(wanted), Some(found)) => format!("step {number} was `{found}`, not `{wanted}`"),
+        (Some(wanted), None) => format!("step {number}, `{wanted}`, did not run"),
+        (None, Some(found)) => format!("step {number}, `{found}`, ran as well"),
+    };
+    let help = format!("the steps were {}", listed(found.iter().map(ToString::to_string)));
+    Some(failure(format_args!("expect.steps[{index}]"), message).with_help(help))
+}
+
+fn check_sent(name: &str, wanted: &OneOrMany<String>, sent: &[&Value]) -> Option<Diagnostic> {
+    let field = format!("expect.sent.{name}");
+    match wanted {
+        OneOrMany::One(part) if sent.iter().any(|sent| holds(sent, part)) => None,
+        OneOrMany::One(part) => {
+            let sent = listed(sent.iter().map(|sent| shown(sent)));
+            Some(failure(
+                field,
+                format!("`{name}` should have sent {}, and sent {sent}", quoted(part)),
+            ))
+        }
+        OneOrMany::Many(parts) => check_each_call(&field, name, parts, sent, |part, sent| {
+            (!holds(sent, part))
+                .then(|| format!("should hold {}, and is {}", quoted(part), shown(sent)))
+        }),
+    }
+}
+
+fn check_sent_exactly(
+    name: &str,
+    wanted: &OneOrMany<Value>,
+    sent: &[&Value],
+) -> Option<Diagnostic> {
+    let each: Vec<_> = match wanted {
+        OneOrMany::One(every) => vec![every; sent.len().max(1)],
+        OneOrMany::Many(each) => each.iter().collect(),
+    };
+    check_each_call(&format!("expect.sentExactly.{name}"), name, &each, sent, |wanted, sent| {
+        (!is_same(wanted, sent)).then(|| difference(wanted, sent))
+    })
+}
+
+fn check_each_call<T>(
+    field: &str,
+    name: &str,
+    wanted: &[T],
+    sent: &[&Value],
+    fault: impl Fn(&T, &Value) -> Option<String>,
+) -> Option<Diagnostic> {
+    if wanted.len() != sent.len() {
+        let (wanted, found) = (wanted.len(), sent.len());
+        return Some(failure(field, format!("the calls of `{name}` number {found}, not {wanted}")));
+    }
+    wanted.iter().zip(sent).enumerate().find_map(|(index, (wanted, sent))| {
+        let message = format!("call {} of `{name}` {}", index + 1, fault(wanted, sent)?);
+        Some(failure(format_args!("{field}[{index}]"), message))
+    })
+}
+
+/// YAML makes a number of `42`, which a command has printed as text. An input may be given as JSON.
+fn is_same(wanted: &Value, found: &Value) -> bool {
+    let is_json_of =
+        |text: &str, value| serde_json::from_str::<Value>(text).is_ok_and(|it| it == value);
+    match (wanted, found) {
+        _ if wanted == found => true,
+        (Value::Number(_) | Value::Bool(_), Value::String(text)) => wanted.to_string() == *text,
+        (Value::Number(wanted), Value::Number(found)) if wanted.is_f64() != found.is_f64() => {
+            wanted.as_f64() == found.as_f64()
+        }
+        (Value::String(text), Value::Object(_)) => is_json_of(text, found.clone()),
+        _ => false,
+    }
+}
+
+/// Of two texts with several lines, it shows only the first that differs.
+fn difference(wanted: &Value, found: &Value) -> String {
+    if let (Value::String(wanted), Value::String(found)) = (wanted, found) {
+        let [wanted, found] =
+            [wanted, found].map(|it| it.split_inclusive('\n').collect::<Vec<_>>());
+        if wanted.len().max(found.len()) > 1 {
+            let index = wanted.iter().zip(&found).take_while(|(a, b)| a == b).count();
+            let [wanted, found] =
+                [wanted, found].map(|it| it.get(index).map_or("nothing".into(), |it| quoted(it)));
+            return format!("should have {wanted} in line {}, and has {found}", index + 1);
+        }
+    }
+    format!("should be {}, and is {}", shown(wanted), shown(found))
+}
+
+/// A diagnostic's place and message.
+pub(super) fn words(diagnostic: &Diagnostic) -> String {
+    let line = diagnostic.line.map(|line| format!(":{line}")).unwrap_or_default();
+    let file = diagnostic.file.as_ref().map(|file| format!("{file}{line}"));
+    let parts = [file, diagnostic.field.clone(), Some(diagnostic.message.clone())];
+    parts.into_iter().flatten().collect::<Vec<_>>().join(": ")
+}
+
+fn shown(value: &Value) -> String {
+    value.as_str().map_or_else(|| clipped(&text_of(value)), quoted)
+}
+
+fn quoted(text: &str) -> String {
+    format!("{:?}", clipped(text))
+}
+
+fn clipped(text: &str) -> String {
+    let shown = &text[..text.floor_char_boundary(SHOWN_BYTES)];
+    format!("{shown}{}", if shown.len() < text.len() { "…" } else { "" })
+}
+
+fn listed(items: impl ExactSizeIterator<Item = String>) -> String {
+    let more =
+        (items.len() > SHOWN_ITEMS).then(|| format!("and {} more", items.len() - SHOWN_ITEMS));
+    let items: Vec<_> = items.take(SHOWN_ITEMS).chain(more).collect();
+    if items.is_empty() { "nothing".into() } else { items.join(", ") }
+}

@@ -1,0 +1,196 @@
+//! Runs `.test.yaml` files on the kit.
+
+mod case;
+mod expect;
+mod model;
+mod recording;
+mod replay;
+mod report;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+
+use md2_actions_core::internal::{Cast, TestFile};
+use md2_actions_core::{Catalog, Diagnostic, Host};
+
+use case::Case;
+pub(super) use replay::Replay;
+pub use report::{SuiteReport, TestResult, TestStatus};
+
+use super::world::{ROOT, World, moved_to};
+use super::{Kit, Script};
+use crate::{Folders, RunnerBuilder, ToolInfo};
+
+/// The id of each test's run.
+const RUN_ID: &str = "20300101-000000000-intest";
+
+/// The tests in a catalog's `.test.yaml` files. Each runs on a [`Kit`] of its own, which is strict.
+///
+/// ```
+/// use md2_actions_core::{Catalog, Host};
+/// use md2_actions_runner::testing::Suite;
+///
+/// let tests = "
+/// tests:
+///   - name: it greets the typed name
+///     run: { action: greet, prompt: Ada }
+///     replies: { greet: { ok: Hello. } }
+///     expect: { sent: { greet: Greet Ada } }";
+/// let action = "prompt: Greet {{card-prompt}}.";
+/// let files = [("greet.action.yaml", action), ("greet.test.yaml", tests)];
+///
+/// Suite::new(Catalog::from_texts(Host::new(), files)).run().assert_passed();
+/// ```
+#[must_use = "no test runs until `run` is called"]
+pub struct Suite {
+    catalog: Catalog,
+    files: Vec<TestFile>,
+    cast: OnceLock<Arc<Cast>>,
+    /// Where the project really is.
+    folders: Folders,
+    tools: Vec<ToolInfo>,
+    filter: String,
+    change_runner: Option<Box<ChangeRunner>>,
+}
+
+type ChangeRunner = dyn Fn(RunnerBuilder) -> RunnerBuilder + Send + Sync;
+
+impl Suite {
+    /// Reads the test files that are beside a catalog's definitions.
+    pub fn new(catalog: Catalog) -> Self {
+        Self {
+            files: catalog.test_files(),
+            catalog,
+            cast: OnceLock::new(),
+            folders: Folders::new(ROOT),
+            tools: Vec::new(),
+            filter: String::new(),
+            change_runner: None,
+        }
+    }
+
+    /// Reads the definitions and the tests in a folder, on the stock [`Host`].
+    pub fn from_folder(folder: impl Into<PathBuf>) -> Self {
+        Self::new(Catalog::load(Host::new(), folder, ""))
+    }
+
+    /// Gives the kit a project's layout, and the schemas of its custom tools.
+    #[doc(hidden)]
+    pub fn in_project(self, folders: Folders, tools: Vec<ToolInfo>) -> Self {
+        Self { folders, tools, ..self }
+    }
+
+    /// Keeps the tests whose name or file holds this text, in any letter case.
+    pub fn filter(self, text: &str) -> Self {
+        Self { filter: text.to_lowercase(), ..self }
+    }
+
+    /// Adds real parts to each test's kit, such as the host's policies.
+    pub fn with_runner(
+        self,
+        change: impl Fn(RunnerBuilder) -> RunnerBuilder + Send + Sync + 'static,
+    ) -> Self {
+        Self { change_runner: Some(Box::new(change)), ..self }
+    }
+
+    /// What is wrong with the files, as far as that shows without running them.
+    pub fn diagnostics(&self) -> impl Iterator<Item = &Diagnostic> {
+        self.files.iter().flat_map(TestFile::diagnostics)
+    }
+
+    /// The text of a test file, to which the spans of its diagnostics refer.
+    pub fn source(&self, path: &str) -> Option<&str> {
+        let place = self.files.binary_search_by_key(&path, TestFile::path).ok()?;
+        Some(self.files[place].text())
+    }
+
+    /// Runs the tests. Nothing is started or written, no time passes, and no failure is a panic.
+    pub fn run(&self) -> SuiteReport {
+        let mut ran = BTreeSet::new();
+        let tests = self
+            .files
+            .iter()
+            .flat_map(|file| self.run_file(file, &self.filter, &mut ran))
+            .collect();
+        let actions = self.catalog.entries().map(|entry| &entry.action);
+        let unreached = actions.filter(|action| !action.is_builtin() && !ran.contains(&action.id));
+        SuiteReport { tests, unreached: unreached.map(|action| action.id.clone()).collect() }
+    }
+
+    fn run_file(
+        &self,
+        file: &TestFile,
+        filter: &str,
+        ran: &mut BTreeSet<String>,
+    ) -> Vec<TestResult> {
+        let mut faults = by_test(file.diagnostics().iter().filter(|it| it.is_error()).cloned());
+        // Whatever the filter is: the test that it asks for may be in there.
+        if faults.contains_key(&None) {
+            return vec![TestResult::new(
+                file.path(),
+                file.path(),
+                file.diagnostics().into(),
+                None,
+            )];
+        }
+        let matches = |text: &str| text.to_lowercase().contains(filter);
+        let (mut chosen, mut failures) = (Vec::new(), Vec::new());
+        for (index, test) in file.value["tests"].as_array().into_iter().flatten().enumerate() {
+            let place = format!("tests[{index}]");
+            let name = test["name"].as_str().unwrap_or(&place).to_owned();
+            if !matches(&name) && !matches(file.path()) {
+                continue;
+            }
+            let mut chain = None;
+            if !faults.contains_key(&Some(index)) {
+                let mut outcome = Case::run(self, test, &file.value["replies"]);
+                failures.extend(outcome.failures.into_iter().map(|failure| {
+                    let field = failure.field.clone().unwrap_or("name".into());
+                    failure.at(format_args!("{place}.{field}"))
+                }));
+                ran.append(&mut outcome.ran);
+                chain = outcome.chain;
+            }
+            chosen.push((index, name, chain));
+        }
+        file.locate(&mut failures);
+        faults.extend(by_test(failures));
+        let result = |(index, name, chain): (usize, String, _)| {
+            let diagnostics = faults.remove(&Some(index)).unwrap_or_default();
+            TestResult::new(file.path(), &name, diagnostics, chain)
+        };
+        chosen.into_iter().map(result).collect()
+    }
+
+    fn cast(&self) -> &Arc<Cast> {
+        self.cast.get_or_init(|| self.catalog.cast().into())
+    }
+
+    /// A kit with no replies yet, for one run.
+    fn kit(&self, root: &str, run_id: &str) -> Kit {
+        let (folders, tools) = (moved_to(root, &self.folders), self.tools.clone());
+        let world = World { folders, tools, run_id: Some(run_id.into()) };
+        let script = Script { cast: self.cast().clone(), ..Script::default() };
+        let kit = Kit::with_parts(self.catalog.clone(), script, world);
+        self.change_runner.iter().fold(kit, Kit::with_runner)
+    }
+}
+
+/// Sorts diagnostics by the index of the test that each lies in, if it lies in one.
+fn by_test(all: impl IntoIterator<Item = Diagnostic>) -> BTreeMap<Option<usize>, Vec<Diagnostic>> {
+    let index = |field: &str| field.strip_prefix("tests[")?.split_once(']')?.0.parse().ok();
+    let mut sorted = BTreeMap::<_, Vec<_>>::new();
+    for diagnostic in all {
+        sorted.entry(diagnostic.field.as_deref().and_then(index)).or_default().push(diagnostic);
+    }
+    sorted
+}
+
+impl fmt::Debug for Suite {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let files: Vec<_> = self.files.iter().map(TestFile::path).collect();
+        f.debug_struct("Suite").field("files", &files).finish_non_exhaustive()
+    }
+}

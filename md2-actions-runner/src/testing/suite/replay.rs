@@ -1,0 +1,182 @@
+//! Gives a run the replies that a recorded one had.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use md2_actions_core::{Action, Body, Kind};
+use serde_json::Value;
+
+use super::model::{Replies, WrittenReply};
+use crate::flow::Answer;
+use crate::machine::StepId;
+use crate::output::typed_answer;
+use crate::program::Key;
+use crate::run::Assignment;
+use crate::testing::Reply;
+use crate::testing::log::Spot;
+use crate::testing::script::Role;
+use crate::{ErrorKind, StepReport, StepStatus, Usage};
+
+#[derive(Debug, Default)]
+pub(in crate::testing) struct Replay {
+    recorded: HashMap<Match, VecDeque<Arc<StepReport>>>,
+    is_by_name: bool,
+    /// By attempt: the replies for its calls.
+    ready: HashMap<String, (Kind, VecDeque<WrittenReply>)>,
+    given: BTreeMap<String, Vec<(Spot, WrittenReply)>>,
+}
+
+/// What a recorded attempt is found by.
+#[derive(Debug, PartialEq, Eq, Hash)]
+enum Match {
+    Place(Key),
+    /// The first release recorded no places, and a change to a definition may have moved one.
+    Name(String),
+}
+
+impl Replay {
+    pub(super) fn new(steps: &[Arc<StepReport>], is_by_name: bool) -> Self {
+        let place = |step: &StepReport| Some(StepId::parse(step.id.as_ref()?)?.key);
+        // What a resume has done again counts as it went the last time.
+        let last: HashMap<_, _> = steps.iter().map(|step| (place(step), &step.id)).collect();
+        let counts = |step: &&Arc<StepReport>| {
+            step.status != StepStatus::Skipped && *last[&place(step)] == step.id
+        };
+        let mut replay = Self { is_by_name, ..Self::default() };
+        for step in steps.iter().filter(counts) {
+            let found_by = place(step).filter(|_| !is_by_name).map(Match::Place);
+            let found_by = found_by.unwrap_or(Match::Name(step.action.clone()));
+            replay.recorded.entry(found_by).or_default().push_back(step.clone());
+        }
+        replay
+    }
+
+    /// Works out the replies for a job that is about to be done.
+    pub(in crate::testing) fn prepare(&mut self, assignment: &Assignment) {
+        let (subject, id) = (assignment.subject(), assignment.job.id);
+        let found_by =
+            if self.is_by_name { Match::Name(subject.name.into()) } else { Match::Place(id.key) };
+        let Some(step) = self.recorded.get_mut(&found_by).and_then(VecDeque::pop_front) else {
+            return;
+        };
+        let replies = match subject.kind {
+            Kind::Ask => vec![answer(&step)],
+            Kind::Tool => tool_replies(&step, lists_results(assignment)),
+            _ => vec![program_reply(&step, assignment.action())],
+        };
+        self.ready.insert(id.to_string(), (subject.kind, replies.into()));
+    }
+
+    pub(in crate::testing) fn reply(
+        &mut self,
+        role: &Role,
+        attempt: &str,
+        spot: Spot,
+    ) -> Option<Reply> {
+        let (kind, replies) = self.ready.get_mut(attempt)?;
+        let written = replies.pop_front()?;
+        let reply = written.for_kit(*kind);
+        self.given.entry(role.name().into()).or_default().push((spot, written));
+        Some(reply)
+    }
+
+    /// The replies that were given, in written order.
+    pub(super) fn into_replies(self) -> Replies {
+        let in_order = |(name, mut given): (String, Vec<(Spot, WrittenReply)>)| {
+            given.sort_by(|a, b| a.0.cmp(&b.0));
+            (name, given.into_iter().map(|(_, reply)| reply).collect::<Vec<_>>().into())
+        };
+        self.given.into_iter().map(in_order).collect()
+    }
+}
+
+/// The reply of an attempt that was stopped from outside, if this is one.
+fn stopped(step: &StepReport, printed: Option<Value>) -> Option<WrittenReply> {
+    let ending = printed.filter(|text| text.as_str().is_some_and(|text| !text.is_empty()));
+    let ending = ending.or(Some(true.into()));
+    match step.error_kind? {
+        ErrorKind::Timeout => Some(WrittenReply { hang: ending, ..WrittenReply::default() }),
+        ErrorKind::Cancelled => Some(WrittenReply { cancel: ending, ..WrittenReply::default() }),
+        _ => None,
+    }
+}
+
+fn answer(step: &StepReport) -> WrittenReply {
+    match serde_json::from_value(step.output.clone()) {
+        Ok(Answer { approved, text }) => {
+            WrittenReply { approve: Some(approved), text, ..WrittenReply::default() }
+        }
+        Err(_) => WrittenReply { cancel: Some(true.into()), ..WrittenReply::default() },
+    }
+}
+
+/// That of a command or an agent. A live session counts as one turn, with its last answer.
+fn program_reply(step: &StepReport, action: &Action) -> WrittenReply {
+    let (is_command, output) = (action.kind() == Kind::Command, Some(raw_output(step, action)));
+    let ok = WrittenReply { ok: output.clone(), ..WrittenReply::default() };
+    let ending = match step.error_kind {
+        _ if let Some(reply) = stopped(step, output.clone().filter(|_| is_command)) => reply,
+        Some(ErrorKind::InvalidOutput) if !is_command => {
+            WrittenReply { then: Some(Box::new(ok.clone())), ..ok }
+        }
+        // The runner has found these itself, and will again.
+        None | Some(ErrorKind::FailWhen | ErrorKind::InvalidOutput) => ok,
+        Some(ErrorKind::Limit) if step.is_final => ok,
+        Some(_) => WrittenReply {
+            fail: if is_command { output } else { Some(step.error.clone().into()) },
+            exit_code: step.exit_code.filter(|&code| code != 0 && (code != 1 || !is_command)),
+            ..WrittenReply::default()
+        },
+    };
+    let priced =
+        |usage: Usage| Usage { cost_usd: usage.cost_usd.filter(|&usd| usd > 0.0), ..usage };
+    WrittenReply {
+        stderr: step.stderr.clone(),
+        usage: step.usage.filter(|_| !is_command).map(priced),
+        changed_files: step.changed_files.clone(),
+        ..ending
+    }
+}
+
+/// What must be printed or answered for the step to have its output again.
+fn raw_output(step: &StepReport, action: &Action) -> Value {
+    let reads_otherwise = |text: &str| {
+        action.output.as_ref().is_some_and(|ty| match typed_answer(ty, text) {
+            Ok(value) => value != step.output,
+            Err(_) => step.status == StepStatus::Completed,
+        })
+    };
+    match (&step.stdout, &step.output) {
+        (Some(stdout), _) => stdout.as_str().into(),
+        (_, Value::String(text)) if reads_otherwise(text) => step.output.to_string().into(),
+        (_, Value::Null) => "null".into(),
+        (_, output) => output.clone(),
+    }
+}
+
+fn lists_results(assignment: &Assignment) -> bool {
+    let (Body::Tool(body), [tool]) = (&assignment.action().body, assignment.tools()) else {
+        return false;
+    };
+    assignment.scene().tool_inputs(tool, body, |_| true, &mut Vec::new()).lists_results
+}
+
+fn tool_replies(step: &StepReport, lists_results: bool) -> Vec<WrittenReply> {
+    let results = match &step.output {
+        Value::Array(results) if lists_results => &results[..],
+        result => std::slice::from_ref(result),
+    };
+    let reply = |result: &Value| match result.as_object().filter(|result| result.len() == 2) {
+        Some(_) if result["success"] == false && result["error"].is_string() => {
+            WrittenReply { fail: Some(result["error"].clone()), ..WrittenReply::default() }
+        }
+        _ => WrittenReply { ok: Some(result.clone()), ..WrittenReply::default() },
+    };
+    let mut replies: Vec<_> = results.iter().map(reply).collect();
+    if let Some(stopped) = stopped(step, None) {
+        replies.pop();
+        replies.push(stopped);
+    }
+    replies
+}
