@@ -163,3 +163,11 @@ fn a_menu_does_not_offer_what_would_be_refused() {
         }
     }
 }
+
+#[test]
+fn a_menu_offers_a_tool_that_the_settings_leave_to_the_embedding_program() {
+    let sandbox = Sandbox::new();
+    sandbox.write("md2-actions.json", json!({ "tools": { "custom": { "t": {} } } }).to_string());
+    sandbox.yaml("a", "toolId: t");
+    assert_eq!(sandbox.json(&["list"], 0)["actions"][0]["available"], true);
+}

@@ -134,11 +134,10 @@ impl Reader<'_> {
 
     fn check_name(&mut self, node: &Node, text: &str, names: Names) {
         let (host, is_move) = (self.host, matches!(node.path, Path::Key(_, "moveTo")));
+        let is_trigger = matches!(node.path, Path::Key(Path::Root, "onState"));
         let (code, noun, known): (_, _, Vec<_>) = match names {
-            _ if text.is_empty() && !matches!(node.path, Path::Key(Path::Root, "onState")) => {
-                return self.report.error(Code::InvalidValue, node, "must not be blank");
-            }
-            Names::States if host.portable && is_blank(text) => {
+            // md² refuses an empty `onState`, and the first release did not.
+            _ if text.is_empty() && (host.portable || !is_trigger) => {
                 return self.report.error(Code::InvalidValue, node, "must not be blank");
             }
             // These two are checked together, as a pair.

@@ -159,6 +159,8 @@ fn portable_checking_refuses_what_md2_lacks() {
         "$schema": "s"                                            => not-portable $schema
         "args": []                                                => not-portable args
         "hidden": true                                            => not-portable hidden
+        "onState": ""                                             => invalid-value onState
+        "onState": " "                                            => ?unknown-state onState
         "output": {"type": "string"}                              => not-portable output.type
         "on": [{"condition": "x", "actionId": "b", "path": "p"}]  => not-portable on[0].path
         "id": "проверка"                                          => not-portable id

@@ -28,6 +28,8 @@ impl Runner {
         let works: Vec<_> = catalog.actions().flat_map(|action| works_of(action)).collect();
         for work in works {
             let fault = match &work.body {
+                // A menu may be made for another program, which supplies what was declared.
+                Body::Tool(body) if catalog.host().custom_tools().any(|it| it == body.tool) => None,
                 Body::Tool(body) => resolver.for_tool_action(&body.tool).await.err(),
                 Body::Agent(body) => {
                     let Ok(choice) =

@@ -133,6 +133,8 @@ impl Runner {
     }
 
     /// The menu or the full one, where an action is not available either if its agent or tool is missing.
+    ///
+    /// A custom tool that the [`Host`](md2_actions_core::Host) declares counts as there.
     pub async fn checked_menu(
         &self,
         catalog: &Catalog,
