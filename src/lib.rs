@@ -150,6 +150,7 @@ mod manual {
         extending: "../docs/extending.md",
         mcp: "../docs/mcp.md",
         models: "../docs/models.md",
+        test_kit: "../docs/test-kit.md",
         testing: "../docs/testing.md",
     }
 }

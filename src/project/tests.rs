@@ -5,6 +5,7 @@ use std::time::Instant;
 use md2_actions_core::internal::read_text;
 
 use super::Project;
+use crate::git::Worktrees;
 use crate::testing::Suite;
 use crate::{Card, Context, Refusal};
 
@@ -20,12 +21,17 @@ impl Project {
     /// If there is no such run, it has not ended, or its replies lead today's definitions to another end.
     pub fn test_from(&self, run_id: &str) -> Result<String, Refusal> {
         let record = self.record(run_id)?;
-        let card_body = self.body_of(&record.start.request.context).unwrap_or_default();
-        self.tests().test_from(&record, &card_body)
+        let context = &record.start.request.context;
+        let card = self.current(context.clone(), Instant::now()).ok();
+        let branch =
+            context.get("worktreeBranch").or(card.as_ref().and_then(|it| it.get("worktreeBranch")));
+        let worktree =
+            branch.and_then(|branch| Worktrees::list(self.root()).on_branch(branch).ok());
+        let body = card.as_ref().and_then(|card| self.body_of(card)).unwrap_or_default();
+        self.tests().test_from(&record, &body, worktree.as_deref())
     }
 
     fn body_of(&self, card: &Context) -> Option<String> {
-        let card = self.current(card.clone(), Instant::now()).ok()?;
         let path = self.root().join(card.get("file").filter(|_| card.kind() == "card")?);
         Some(Card::body(&read_text(&path, self.0.host.limits().file_bytes).ok()?))
     }

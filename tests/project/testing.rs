@@ -130,7 +130,8 @@ fn each_kind_of_ending_can_be_recorded() {
     for (action, exit, shows) in [
         ("command: 'printf \"a\\000b\\033\"; exit 7'", 1, "exitCode: 7"),
         ("command: echo begun; sleep 60\ntimeout: 500ms", 1, "hang: "),
-        ("command: kill -9 $$", 1, "fail: "),
+        ("command: kill -9 $$", 1, "ended by signal"),
+        ("command: seq 1 50000", 0, "50000"),
         ("command: echo reject\nfailWhen: { condition: reject }", 1, "ok: "),
         ("command: echo '\"\\\"quoted\\\"\"'\noutput: { type: string }", 0, "quoted"),
         ("command: echo 12\noutput: { type: number }", 0, "ok: 12"),
@@ -165,6 +166,16 @@ fn an_answered_a_resumed_and_a_cancelled_run_can_be_recorded() {
     assert!(record(&sandbox, &run).contains("text: go on"));
     sandbox.run(&["resume", id], 0);
     assert!(!record(&sandbox, &run).contains("fail"));
+    let run = sandbox.json(&["run", "f"], 4);
+    let id = run["runId"].as_str().unwrap();
+    sandbox.run(&["answer", id, "--no"], 1);
+    sandbox.run(&["resume", id], 4);
+    assert!(record(&sandbox, &run).contains("status: waiting"));
+
+    sandbox.yaml("chain", "command: test -e b || ! touch b");
+    let run = sandbox.json(&["run", "chain"], 1);
+    sandbox.run(&["resume", run["runId"].as_str().unwrap()], 0);
+    assert!(!record(&sandbox, &run).contains("fail"));
 
     let waits = "{ command: 'touch {{item}}; sleep 60', each: [x, y], jobs: 2 }";
     sandbox.yaml("f", &format!("steps: [{waits}]\nfinally: [{{ id: tidy, command: 'true' }}]"));
@@ -194,4 +205,28 @@ fn a_run_is_recorded_with_todays_texts_unless_they_lead_to_another_end() {
         );
     }
     assert_eq!(sandbox.refused(&["test", "--from", "no-such-run"]), "not-found");
+}
+
+#[test]
+fn a_step_that_ran_is_in_the_test_or_there_is_no_test() {
+    let sandbox = Sandbox::new();
+    let flow = "createWorkTree: true
+steps:
+  - { id: a, command: pwd }
+  - { id: b, command: echo, if: { value: '{{steps.a.stdout}}', equals: '{{worktree-folder}}' } }";
+    sandbox.yaml("f", flow);
+    let card = sandbox.card("F_1", "");
+    sandbox.commit_all();
+    let run = sandbox.json(&["run", "f", "--card", &card], 0);
+    assert!(record(&sandbox, &run).contains("- f#b"));
+    sandbox.yaml("f", &flow.replace("equals: '", "equals: 'not "));
+    let refusal = sandbox.run(&["test", "--from", run["runId"].as_str().unwrap()], 2).stderr;
+    assert!(refusal.contains("`f#b` ran, and does not"), "{refusal}");
+}
+
+#[test]
+fn a_run_that_passed_its_flows_timeout_keeps_the_times_of_its_steps() {
+    let sandbox = Sandbox::new();
+    sandbox.yaml("f", "timeout: 3s\nsteps: [{ command: sleep 0.01 }, { command: sleep 60 }]");
+    assert!(record(&sandbox, &sandbox.json(&["run", "f"], 1)).contains("after: "));
 }

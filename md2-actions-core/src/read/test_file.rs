@@ -91,7 +91,7 @@ impl Checker<'_> {
             self.request(&test.get("run"));
             self.replies(&test.get("replies"));
             self.expectations(&test.get("expect"));
-            if test.get("seed").value.and_then(Value::as_array).is_some_and(Vec::is_empty) {
+            if is_empty_list(&test.get("seed")) {
                 self.reader.report.error(Code::InvalidValue, &test.get("seed"), "needs a number");
             }
         }
@@ -202,6 +202,9 @@ impl Checker<'_> {
         if let Some(key @ ("fail" | "hang" | "cancel")) = ending.filter(|_| next.exists()) {
             report.error(Code::Conflict, &next, format!("no turn follows `{key}`"));
         }
+        if reply.get("error").exists() && (ending != Some("fail") || code.exists()) {
+            report.error(Code::Conflict, &reply.get("error"), "needs `fail`, and no `exitCode`");
+        }
         match (code.parse::<i32>(), ending) {
             (None, _) if code.exists() => {
                 report.error(Code::InvalidValue, &code, "must be a whole number");
@@ -229,11 +232,19 @@ impl Checker<'_> {
         for code in expect.get("warnings").items().filter(|it| it.parse::<Code>().is_none()) {
             report.error(Code::InvalidValue, &code, "is not the code of a warning");
         }
+        for (_, outcomes) in expect.get("toolCalls").entries().filter(|it| is_empty_list(&it.1)) {
+            let problem = Diagnostic::error(Code::InvalidValue, "needs an outcome").at(outcomes);
+            report.add(problem.with_help("to say that a tool is not called, use `notRun`"));
+        }
         let others = expect.entries().filter(|(key, _)| *key != "refused");
         for (key, value) in others.filter(|_| expect.get("refused").exists()) {
             report.error(Code::Conflict, &value, format!("a run that is refused has no `{key}`"));
         }
     }
+}
+
+fn is_empty_list(node: &Node) -> bool {
+    node.value.and_then(Value::as_array).is_some_and(Vec::is_empty)
 }
 
 /// Those whose replies can have a key.
@@ -242,6 +253,7 @@ fn kinds_with(key: &str) -> &'static [Kind] {
         "cancel" => &[Kind::Agent, Kind::Command, Kind::Tool, Kind::Ask],
         "ok" | "fail" | "hang" | "after" => &[Kind::Agent, Kind::Command, Kind::Tool],
         "exitCode" | "stderr" => &[Kind::Agent, Kind::Command],
+        "error" => &[Kind::Command],
         "approve" | "text" => &[Kind::Ask],
         _ => &[Kind::Agent],
     }

@@ -2,9 +2,9 @@
 
 use super::Others::{Ignored, Refused};
 use super::Shape::{
-    Amount, Any, Choice, Count, Flag, List, Map, NonBlank, Object, OneOrMany, Recursive, Text,
+    Amount, Any, Choice, Count, Flag, List, Map, Name, NonBlank, Object, OneOrMany, Recursive, Text,
 };
-use super::{Key, Shape, definition, key};
+use super::{Key, Names, Shape, definition, key};
 
 /// A file of tests.
 pub static TESTS: Shape = Object(&FILE, Refused);
@@ -53,7 +53,8 @@ const REQUEST: &[Key] = &[
 ];
 
 const CONTEXT: &[Key] = &[
-    key("kind", NonBlank, "Such as `project`, `card`, `file` or `folder`.").required(),
+    key("kind", Name(Names::ContextKinds), "Such as `project`, `card`, `file` or `folder`.")
+        .required(),
     key("file", Text, "The card, or the selected file."),
     key("folder", Text, "The selected folder."),
     key("paths", List(&Text), "The selection."),
@@ -69,12 +70,13 @@ static REPLIES: Shape = Map(&SOME_REPLIES);
 static SOME_REPLIES: Shape = OneOrMany(&ONE_REPLY);
 static ONE_REPLY: Shape = Recursive("reply", &REPLY);
 static REPLY: Shape = Object(&REPLY_KEYS, Refused);
-static REPLY_KEYS: [Key; 15] = [
+static REPLY_KEYS: [Key; 16] = [
     key("ok", Any, "Succeeds: a command prints this, an agent answers it, a tool returns it."),
     key("fail", Any, "Fails: a command prints this, and an agent or a tool has it as its error."),
     key("hang", Any, "Goes on until it is stopped: `true`, or what a command has printed by then."),
     key("cancel", Any, "The same, and someone cancels the run meanwhile."),
     key("exitCode", Any, "A program's exit code. That of `fail` is 1."),
+    key("error", NonBlank, "Why a command fails that has no exit code, as after a signal."),
     key("stderr", Text, "What a program writes to stderr."),
     key("after", NonBlank, "How much fake time it takes, such as `90s`."),
     key("usage", Object(USAGE, Refused), "What the agent reports that it used."),

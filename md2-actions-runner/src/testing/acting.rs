@@ -11,6 +11,7 @@ use futures::future::pending;
 use md2_actions_core::{Host, Kind};
 use serde_json::Value;
 
+use super::log::Spot;
 use super::reply::{Act, Computed, Ending, Reply, Turn};
 use super::script::{Role, Script, about_replies};
 use crate::plan::text_of;
@@ -28,6 +29,7 @@ impl Script {
         let (id, attempt) = (&call.action.id, call.attempt.as_ref().map_or("", |it| &it.id));
         let role = Role::Step(id.clone());
         let spot = self.log.lock().send(attempt, Some(id), None, call.text().into());
+        self.wait_for_turn(&spot).await;
         let Some(Reply(turns)) = self.reply(&role, attempt, spot) else {
             let mistake = format!("no reply is scripted for this call of `{id}`");
             return Err(self.off_script(&role, mistake));
@@ -77,6 +79,7 @@ impl Script {
             Ending::Succeed(output) => (text_of(&output), exit_code.unwrap_or(0)),
             Ending::Fail(output) => (text_of(&output), exit_code.unwrap_or(1)),
             Ending::Hang => pending().await,
+            Ending::Break(why) => return Err(StepError::new(ErrorKind::Other, why)),
             Ending::Cancel => self.cancel(&step.run().control).await,
             _ => {
                 let mistake = format!("`{}` is no tool, so its reply cannot be one's", role.name());
@@ -96,7 +99,7 @@ impl Script {
 
     async fn act(&self, act: Act, step: &Step) {
         match act {
-            Act::Wait(time) => self.clock.sleep(time).await,
+            Act::Wait(time) => self.wait(time).await,
             Act::Use(usage) => step.report(Progress::Usage(usage)).await,
             Act::Print(text) => step.report(Progress::Stdout(text)).await,
             Act::PrintError(text) => step.report(Progress::Stderr(text)).await,
@@ -110,6 +113,19 @@ impl Script {
                 step.report(Progress::ToolCall { id: id.clone(), name, input }).await;
                 step.report(Progress::ToolResult { id, outcome, output: Value::Null }).await;
             }
+        }
+    }
+
+    async fn wait_for_turn(&self, spot: &Spot) {
+        if let Some(turnstile) = self.turnstile.get() {
+            turnstile.pass(spot, &self.clock).await;
+        }
+    }
+
+    /// Behind a turnstile, a reply that took a while would let later calls go first.
+    async fn wait(&self, time: Duration) {
+        if self.turnstile.get().is_none() {
+            self.clock.sleep(time).await;
         }
     }
 
@@ -143,6 +159,7 @@ impl Script {
         let step = call.attempt.as_ref().map(|attempt| &*attempt.step);
         let step = step.filter(|step| self.cast.kind_of(step) == Some(Kind::Tool));
         let spot = self.log.lock().send(attempt, step, Some(id), call.input.clone());
+        self.wait_for_turn(&spot).await;
         // A tool action without replies of its own takes those of its tool.
         let (own, shared) = (step.map(|step| Role::Step(step.into())), Role::Tool(id.into()));
         let parts = || self.parts.lock();
@@ -167,7 +184,7 @@ impl Script {
         let cannot = |what| self.off_script(role, format!("the tool `{id}` cannot {what}"));
         for act in turn.acts {
             match act {
-                Act::Wait(time) => self.clock.sleep(time).await,
+                Act::Wait(time) => self.wait(time).await,
                 Act::CallTool(..) | Act::AskToUse(..) => drop(cannot("use tools")),
                 _ => drop(cannot("print, report usage or change files")),
             }

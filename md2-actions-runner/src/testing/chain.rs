@@ -31,7 +31,10 @@ impl fmt::Display for Transcript {
                     format!("call {}: {}", text_of(&serde_json::json!(outcome)), text_of(output))
                 }
                 Event::ApprovalAsked { tool, .. } => format!("asks to use {tool}"),
-                Event::QuestionAsked { action, text, .. } => format!("{action} asks: {text}"),
+                Event::QuestionAsked { action, text, .. } => {
+                    write!(f, "\n  {action} asks: {}", on_one_line(text))?;
+                    continue;
+                }
                 Event::WaitingForInput => "waits for input".into(),
                 Event::Queued => "waits for the card".into(),
                 Event::StepEnded { step } => match &step.error {

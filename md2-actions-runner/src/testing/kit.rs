@@ -214,7 +214,7 @@ impl Kit {
     pub(super) fn try_start(&self, request: Request) -> Result<Run, Failure> {
         match self.clock().try_block_on(self.runner.start(&self.catalog, request)) {
             Some(started) => started.map_err(Failure::refused),
-            None => Err(Failure { diagnostics: vec![stuck()], chain: None, is_refusal: false }),
+            None => Err(Failure { diagnostics: vec![stuck(&[])], chain: None, is_refusal: false }),
         }
     }
 
@@ -263,7 +263,7 @@ impl Kit {
         });
         let calls = script.calls.lock()[earlier_calls..].to_vec();
         let (log, cast) = (take(&mut *script.log.lock()), script.cast.clone());
-        let fault = script.mistake.lock().take().or(ended.is_none().then(stuck));
+        let fault = script.mistake.lock().take().or(ended.is_none().then(|| stuck(&events)));
         (Transcript { events, calls, log, cast }, fault)
     }
 
@@ -319,9 +319,12 @@ impl Kit {
     }
 }
 
-fn stuck() -> Diagnostic {
-    Diagnostic::error(
-        Code::TestFailed,
-        "the run can never go on: nothing will end what it waits for",
-    )
+fn stuck(events: &[Event]) -> Diagnostic {
+    let waiting = events.iter().rev().find_map(|event| match event {
+        Event::StepStarted { action, .. } => Some(Some(format!("`{action}` has not ended"))),
+        Event::StepEnded { .. } => Some(None),
+        _ => None,
+    });
+    let message = "the run can never go on: nothing will end what it waits for";
+    Diagnostic::error(Code::TestFailed, message).at("run").with_optional_help(waiting.flatten())
 }

@@ -17,6 +17,7 @@ mod reply;
 mod script;
 mod suite;
 mod transcript;
+mod turnstile;
 mod world;
 
 pub use clock::FakeClock;

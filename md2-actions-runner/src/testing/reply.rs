@@ -47,6 +47,8 @@ pub(super) enum Act {
 pub(super) enum Ending {
     Succeed(Value),
     Fail(Value),
+    /// A command fails for this reason, with no exit code.
+    Break(String),
     Hang,
     Cancel,
     Answer(Answer),
@@ -174,6 +176,7 @@ impl fmt::Display for Ending {
         match self {
             Self::Succeed(output) => write!(f, "ok: {output}"),
             Self::Fail(output) => write!(f, "fail: {output}"),
+            Self::Break(why) => write!(f, "error: {why:?}"),
             Self::Hang => f.write_str("hang"),
             Self::Cancel => f.write_str("cancel"),
             Self::Answer(Answer { approved, text }) if text.is_empty() => {

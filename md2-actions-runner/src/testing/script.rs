@@ -1,6 +1,7 @@
 //! A kit's replies, and which call gets which.
 
 use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
 
 use md2_actions_core::internal::Cast;
 use md2_actions_core::{Code, Diagnostic};
@@ -10,6 +11,7 @@ use super::FakeClock;
 use super::log::{Log, Spot};
 use super::reply::{Ending, Reply};
 use super::suite::Replay;
+use super::turnstile::Turnstile;
 use crate::machine::Machine;
 use crate::program::Node;
 use crate::run::Assignment;
@@ -33,18 +35,20 @@ pub(super) struct Part {
     /// If they go by written order: where calls are known to come, sorted.
     pub(super) expected: Option<Vec<Spot>>,
     /// Where each call came, and the index that it was given.
-    given: Vec<(Spot, usize)>,
+    given: BTreeMap<Spot, usize>,
 }
 
 #[derive(Debug, Default)]
 pub(crate) struct Script {
     pub(super) clock: FakeClock,
-    pub(super) cast: std::sync::Arc<Cast>,
+    pub(super) cast: Arc<Cast>,
     pub(super) parts: Mutex<BTreeMap<Role, Part>>,
     /// A recorded run, which then gives all the replies.
     pub(super) replay: Mutex<Option<Replay>>,
     /// Gives each call a moment of its own to take.
     pub(super) dice: Mutex<Option<fastrand::Rng>>,
+    /// Set for a run that only finds out where the calls come.
+    pub(super) turnstile: OnceLock<Turnstile>,
     /// Those of all runs.
     pub(super) calls: Mutex<Vec<Call>>,
     /// The rest is about the run that is being driven.
@@ -77,7 +81,7 @@ impl Part {
                     spots.insert(index, spot.clone());
                     index
                 });
-                self.given.push((spot, index));
+                self.given.insert(spot, index);
                 index
             }
         };
@@ -146,16 +150,15 @@ impl Script {
         unused
     }
 
-    /// Where the calls came, if that shows that one of them got another's reply.
-    ///
-    /// A call cannot know how many calls the branches before it are yet to make.
-    pub(super) fn miscast(&self) -> Option<BTreeMap<Role, Vec<Spot>>> {
-        let (mut spots, mut is_miscast) = (BTreeMap::new(), false);
-        for (role, part) in self.parts.lock().iter_mut().filter(|it| !it.1.listed.is_empty()) {
-            part.given.sort();
-            is_miscast |= part.given.iter().enumerate().any(|(rank, (_, index))| rank != *index);
-            spots.insert(role.clone(), part.given.iter().map(|(spot, _)| spot.clone()).collect());
-        }
-        is_miscast.then_some(spots)
+    /// Where the calls came that take listed replies by written order.
+    pub(super) fn spots(&self) -> BTreeMap<Role, Vec<Spot>> {
+        let spots = |part: &Part| part.given.keys().cloned().collect();
+        self.parts.lock().iter().map(|(role, part)| (role.clone(), spots(part))).collect()
+    }
+
+    /// Whether a call got another's reply. It cannot know how many the branches before it are yet to take.
+    pub(super) fn is_miscast(&self) -> bool {
+        let is_in_order = |part: &Part| part.given.values().copied().eq(0..part.given.len());
+        !self.parts.lock().values().all(|part| part.listed.is_empty() || is_in_order(part))
     }
 }

@@ -64,6 +64,10 @@ pub(super) fn branch_for(card: &Context) -> String {
     format!("card/{}", card.get("cardId").unwrap_or("unnamed"))
 }
 
+pub(super) fn worktree_on(branch: &str) -> PathBuf {
+    PathBuf::from("/worktrees").join(branch)
+}
+
 /// A workspace in which all that a run asks for is there.
 struct Obliging(Folders);
 
@@ -74,7 +78,7 @@ impl Workspace for Obliging {
     }
 
     async fn worktree(&self, branch: &str) -> io::Result<PathBuf> {
-        Ok(PathBuf::from("/worktrees").join(branch))
+        Ok(worktree_on(branch))
     }
 
     async fn planned_worktree(&self, card: &Context) -> io::Result<Worktree> {

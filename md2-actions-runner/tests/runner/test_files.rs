@@ -1,5 +1,8 @@
 //! `.test.yaml` files.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
 use md2_actions_core::{Catalog, Code, Host};
 use md2_actions_runner::testing::{Suite, TestStatus};
 use serde_json::{Value, json};
@@ -132,7 +135,7 @@ fn a_missing_or_unused_reply_fails() {
     );
     assert_mentions(
         failure("run: { action: fix }\nreplies: { fix: { hang: true } }"),
-        "never go on",
+        "nothing will end what it waits for (`fix` has not ended)",
     );
 }
 
@@ -239,6 +242,27 @@ fn replies_go_by_written_order_whichever_branch_is_first() {
 }
 
 #[test]
+fn a_long_list_for_many_branches_takes_three_runs() {
+    let flow = json!({ "steps": [{ "use": "commit", "each": Vec::from_iter(0..60), "jobs": 8, "retry": { "attempts": 2 } }] });
+    let replies: Vec<_> =
+        (0..60).flat_map(|it| [json!({ "fail": "" }), json!({ "ok": it })]).collect();
+    let output: Vec<_> = (0..60).map(|it| it.to_string()).collect();
+    let test = json!({ "name": "t", "run": { "action": "g" }, "replies": { "commit": replies }, "expect": { "output": output } });
+    let suite = suite_with(
+        &[("g.action.yaml", &flow.to_string())],
+        &json!({ "tests": [test] }).to_string(),
+    );
+    let runs = Arc::new(AtomicUsize::new(0));
+    let counter = runs.clone();
+    let counting = move |runner| {
+        counter.fetch_add(1, Relaxed);
+        runner
+    };
+    suite.with_runner(counting).run().assert_passed();
+    assert_eq!(runs.load(Relaxed), 3);
+}
+
+#[test]
 fn the_replies_of_a_file_serve_each_test_that_has_none_of_its_own() {
     let tests = "replies: { commit: { ok: shared }, fix: [{ ok: never needed }] }
 tests:
@@ -273,6 +297,8 @@ fn each_mistake_in_a_file_is_one_error_at_its_field() {
         (reply("test: [{ ok: a, fail: b }]"), "replies.test[0].fail", "both `ok` and `fail`"),
         (reply("test: { ok: a, exitCode: 1 }"), "replies.test.exitCode", "cannot exit with 1"),
         (reply("test: { exitCode: one }"), "replies.test.exitCode", "whole number"),
+        (reply("test: { error: killed }"), "replies.test.error", "needs `fail`"),
+        (expect("toolCalls: { lokup: [] }"), "expect.toolCalls.lokup", "use `notRun`"),
         (reply("test: { hang: false }"), "replies.test.hang", "must be `true`"),
         (reply("test: { after: soon }"), "replies.test.after", "not a length of time"),
         (reply("test: { then: {} }"), "replies.test.then", "a command cannot have `then`"),
@@ -288,7 +314,7 @@ fn each_mistake_in_a_file_is_one_error_at_its_field() {
         let [error] = suite.diagnostics().collect::<Vec<_>>()[..] else { panic!("{test}") };
         assert_eq!(error.field, Some(format!("tests[0].{field}")));
         assert_mentions(error, words);
-        assert_eq!(suite.run().tests[0].diagnostics, [error.clone()]);
+        assert_eq!(suite.run().tests[0].diagnostics, std::slice::from_ref(error));
     }
 }
 

@@ -86,25 +86,35 @@ impl<'a> Case<'a> {
         Outcome { failures, chain, ran: transcript.log.ran }
     }
 
-    /// Plays the run until each call has had the reply of its place. Each further time puts right
-    /// the first call that had another's, and a run without branches needs none.
+    /// Plays the run until each call has had the reply of its place.
+    ///
+    /// If branches mix them up, a run with one call at a time shows the places. Where timing decides
+    /// what runs, those can be wrong too, and each further run puts right the first wrong one.
     fn play_in_written_order(&self, seed: Option<u64>) -> (Kit, Played) {
         let listed = self.shared.values().chain(self.test.replies.values());
-        let mut tries = 0..listed.map(|replies| replies.as_slice().len() + 1).sum();
-        let mut spots = BTreeMap::new();
+        let most_tries: usize = listed.map(|replies| replies.as_slice().len() + 1).sum();
+        let (mut spots, mut tries) = (BTreeMap::new(), 0);
         loop {
             let kit = seed.into_iter().fold(self.kit(spots), Kit::seed);
-            let mut played = play(&kit, self.request.clone());
-            match (kit.script.miscast(), tries.next(), &mut played) {
-                (Some(found), Some(_), _) => spots = found,
-                (Some(_), None, Ok((_, fault))) => {
-                    let message = "the replies change which branch makes which call, in a circle";
-                    *fault = Some(failure("replies", message.into()));
-                    return (kit, played);
-                }
-                _ => return (kit, played),
+            let played = play(&kit, self.request.clone());
+            if !kit.script.is_miscast() {
+                return (kit, played);
             }
+            if tries > most_tries {
+                let message = "the replies change which branch makes which call, in a circle";
+                let fault = failure("replies", message.into());
+                return (kit, played.map(|(transcript, _)| (transcript, Some(fault))));
+            }
+            spots = if tries == 0 { self.spots_one_at_a_time() } else { kit.script.spots() };
+            tries += 1;
         }
+    }
+
+    fn spots_one_at_a_time(&self) -> BTreeMap<Role, Vec<Spot>> {
+        let kit = self.kit(BTreeMap::new());
+        kit.script.turnstile.get_or_init(Default::default);
+        drop(play(&kit, self.request.clone()));
+        kit.script.spots()
     }
 
     fn kit(&self, mut spots: BTreeMap<Role, Vec<Spot>>) -> Kit {

@@ -171,7 +171,7 @@ fn is_same(wanted: &Value, found: &Value) -> bool {
         |text: &str, value| serde_json::from_str::<Value>(text).is_ok_and(|it| it == value);
     match (wanted, found) {
         _ if wanted == found => true,
-        (Value::Number(_) | Value::Bool(_), Value::String(text)) => wanted.to_string() == *text,
+        (Value::Number(_) | Value::Bool(_), Value::String(text)) => text_of(wanted) == *text,
         (Value::Number(wanted), Value::Number(found)) if wanted.is_f64() != found.is_f64() => {
             wanted.as_f64() == found.as_f64()
         }

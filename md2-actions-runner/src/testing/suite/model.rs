@@ -80,7 +80,11 @@ pub(super) struct WrittenReply {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) exit_code: Option<i32>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) error: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) stderr: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) after: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) usage: Option<Usage>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -90,8 +94,6 @@ pub(super) struct WrittenReply {
     // Nor has a reply that is made from a run any of these.
     #[serde(skip_serializing)]
     pub(super) say: Option<String>,
-    #[serde(skip_serializing)]
-    pub(super) after: Option<String>,
     #[serde(skip_serializing)]
     pub(super) calling: Option<OneOrMany<ToolUse>>,
     #[serde(skip_serializing)]
@@ -163,6 +165,10 @@ impl WrittenReply {
             }
             Self { hang: Some(printed), .. } => printing(Reply::hang(), printed),
             Self { cancel: Some(printed), .. } => printing(Reply::cancel(), printed),
+            Self { error: Some(why), fail, .. } => {
+                let printed = text_of(&output(fail.as_ref()));
+                Reply::new(Ending::Break(why.clone())).with(Act::Print(printed))
+            }
             Self { fail: Some(why), .. } => Reply::fail(output(Some(why))),
             Self { ok, .. } => Reply::ok(output(ok.as_ref())),
         }

@@ -1,6 +1,8 @@
 //! Makes a test of a recorded run.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use std::sync::Arc;
 
 use md2_actions_core::internal::TestFile;
 use md2_actions_core::{Code, Diagnostic, Refusal};
@@ -9,52 +11,71 @@ use serde_json::{Value, json};
 use super::case::play;
 use super::expect::words;
 use super::model::{Expect, ROOT_MARK, RUN_MARK, Test, read_with};
+use super::replay::standing_steps;
 use super::{Replay, Suite};
 use crate::plan::program_of;
-use crate::{RunRecord, Status};
+use crate::testing::world::{branch_for, worktree_on};
+use crate::{RunRecord, Status, StepReport, StepStatus};
 
 /// The root of a replay. No text of a real run has it, so each one that it is in must hold the root.
 const REPLAY_ROOT: &str = "/root-of-a-replay";
 
+/// A longer output, in bytes, is in the replies already, and is not expected as well.
+const LONG_OUTPUT: usize = 4096;
+
 impl Suite {
     /// The text of a test file that plays a recorded run again, on today's definitions.
     ///
-    /// A record does not hold `{{card-body}}`, so that is `card_body` if any step reads it.
-    ///
-    /// # Errors
-    /// If the run has not ended, or its replies lead today's definitions to another end.
-    pub fn test_from(&self, record: &RunRecord, card_body: &str) -> Result<String, Refusal> {
+    /// A record lacks the card's body, and the folder of the worktree that the run took place in.
+    #[doc(hidden)]
+    pub fn test_from(
+        &self,
+        record: &RunRecord,
+        card_body: &str,
+        worktree: Option<&Path>,
+    ) -> Result<String, Refusal> {
         if matches!(record.status, Status::Running | Status::Interrupted) {
             let problem = unfit(format!("it is {}", record.status));
             return Err(problem.with_help("let it end, or resume it, first").into());
         }
-        let (mut record, root) = (record.clone(), self.folders.repository.to_string_lossy());
+        let (mut record, root) = (record.clone(), &self.folders.repository);
         let request = &mut record.start.request;
+        // A live session becomes one turn, so nobody has to be there.
+        request.interactive = false;
         let program = program_of(&self.catalog, self.catalog.find(&request.action)?, request)?;
         if program.reads_card_body && request.context.get("cardBody").is_none() {
             request.context = request.context.clone().with("cardBody", card_body);
         }
-        if self.folders.repository.parent().is_some() {
-            record = replaced(json!(record), &[(&root, REPLAY_ROOT)])?;
-        }
+        let branch = request.context.get("worktreeBranch").map(String::from);
+        let kits_worktree = worktree_on(&branch.unwrap_or_else(|| branch_for(&request.context)));
+        let moves =
+            [worktree.map(|it| (it, &*kits_worktree)), Some((&**root, Path::new(REPLAY_ROOT)))];
+        let moves = moves.into_iter().flatten().filter(|(from, _)| from.parent().is_some());
+        let moves: Vec<_> = moves.filter_map(|(from, to)| from.to_str().zip(to.to_str())).collect();
+        let record: RunRecord = replaced(json!(record), &moves)?;
         let test = self.replay(&record, false).or_else(|_| self.replay(&record, true))?;
         let marks = [(REPLAY_ROOT, ROOT_MARK), (&*record.start.run_id, RUN_MARK)];
         let test: Test = replaced(json!(test), &marks)?;
-        let text = TestFile::write(&std::collections::BTreeMap::from([("tests", [test])]))?;
+        let text = TestFile::write(&BTreeMap::from([("tests", [test])]))?;
 
         let results = self.run_file(&self.catalog.test_file(&text), "", &mut BTreeSet::new());
-        match results.iter().flat_map(|result| &result.diagnostics).next() {
-            Some(failure) => Err(unfit(format!("the test would fail: {}", failure.message)).into()),
-            None => Ok(text),
-        }
+        let Some(failure) = results.iter().flat_map(|result| &result.diagnostics).next() else {
+            return Ok(text);
+        };
+        let help = match failure.code {
+            Code::Limit => "a test holds each step's output; raise `limits` in the settings".into(),
+            _ => format!("an output may hold `{ROOT_MARK}` or `{RUN_MARK}`, which a test fills in"),
+        };
+        Err(unfit(format!("the test would fail: {}", failure.message)).with_help(help).into())
     }
 
-    fn replay(&self, record: &RunRecord, is_by_name: bool) -> Result<Test, Diagnostic> {
+    fn replay(&self, record: &RunRecord, is_by_name: bool) -> Result<Test, Refusal> {
         let (request, kit) = (&record.start.request, self.kit(REPLAY_ROOT, &record.start.run_id));
-        *kit.script.replay.lock() = Some(Replay::new(&record.steps, is_by_name));
-        let differs = |how: String| {
-            unfit(how).with_help("the definitions may have changed since; make a new run")
-        };
+        let steps = standing_steps(record);
+        *kit.script.replay.lock() = Some(Replay::new(&steps, is_by_name));
+        let help =
+            "the definitions have changed since, or the run depended on more than its replies";
+        let differs = |how: String| Refusal::from(unfit(how).with_help(help));
         let (run, fault) = play(&kit, request.clone()).map_err(|refusal| {
             let reasons: Vec<_> = refusal.diagnostics().iter().map(words).collect();
             differs(format!("it would be refused today: {}", reasons.join("; ")))
@@ -67,6 +88,9 @@ impl Suite {
             let (then, now) = (record.status, report.status);
             return Err(differs(format!("its status is {then}, and its replies lead to {now}")));
         }
+        if let Some(step) = left_out(&steps, &run.steps()) {
+            return Err(differs(format!("`{step}` ran, and does not when it is played again")));
+        }
         let called: BTreeSet<_> = run.log.sent.iter().flat_map(|sent| &sent.step).collect();
         let sent = |name: &String| run.log.sent_to(name).into_iter().cloned().collect::<Vec<_>>();
         let mut warnings: Vec<_> = kit.warnings(&run).iter().map(|warning| warning.code).collect();
@@ -74,7 +98,8 @@ impl Suite {
         warnings.dedup();
         let expect = Expect {
             status: Some(report.status),
-            output: Some(report.output.clone()).filter(|output| !output.is_null()),
+            output: Some(report.output.clone())
+                .filter(|it| !it.is_null() && it.to_string().len() <= LONG_OUTPUT),
             warnings,
             steps: Some(run.steps().into_iter().map(String::from).collect()),
             sent_exactly: called
@@ -90,6 +115,19 @@ impl Suite {
     }
 }
 
+/// A step that ran to its own end more often than in the replay.
+fn left_out<'a>(recorded: &'a [Arc<StepReport>], replayed: &[&str]) -> Option<&'a str> {
+    let mut spare = BTreeMap::<_, isize>::new();
+    replayed.iter().for_each(|name| *spare.entry(*name).or_default() += 1);
+    let ended = recorded.iter().filter(|it| it.status != StepStatus::Cancelled && !it.was_halted);
+    ended.map(|step| &*step.action).find(|name| {
+        spare.get_mut(*name).is_none_or(|spare| {
+            *spare -= 1;
+            *spare < 0
+        })
+    })
+}
+
 fn unfit(why: String) -> Diagnostic {
     Diagnostic::error(Code::Conflict, format!("this run cannot be made a test: {why}"))
 }
@@ -97,15 +135,15 @@ fn unfit(why: String) -> Diagnostic {
 fn replaced<T: serde::de::DeserializeOwned>(
     value: Value,
     replacements: &[(&str, &str)],
-) -> Result<T, Diagnostic> {
-    read_with(value, replacements).map_err(|error| unfit(error.to_string()))
+) -> Result<T, Refusal> {
+    read_with(value, replacements).map_err(|error| unfit(error.to_string()).into())
 }
 
 fn without_defaults(mut request: Value) -> Value {
     if let Value::Object(fields) = &mut request {
         fields.retain(|key, value| match key.as_str() {
-            "wait" | "nextRecord" => false,
-            "interactive" | "followUp" => *value == true,
+            "interactive" | "wait" | "nextRecord" => false,
+            "followUp" => *value == true,
             "context" => *value != json!({ "kind": "project" }),
             _ => true,
         });

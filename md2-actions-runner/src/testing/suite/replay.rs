@@ -3,12 +3,13 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use md2_actions_core::{Action, Body, Kind};
 use serde_json::Value;
 
 use super::model::{Replies, WrittenReply};
 use crate::flow::Answer;
+use crate::journal::Note;
 use crate::machine::StepId;
 use crate::output::typed_answer;
 use crate::program::Key;
@@ -16,12 +17,14 @@ use crate::run::Assignment;
 use crate::testing::Reply;
 use crate::testing::log::Spot;
 use crate::testing::script::Role;
-use crate::{ErrorKind, StepReport, StepStatus, Usage};
+use crate::{ErrorKind, RunRecord, StepReport, StepStatus, Usage};
 
 #[derive(Debug, Default)]
 pub(in crate::testing) struct Replay {
     recorded: HashMap<Match, VecDeque<Arc<StepReport>>>,
     is_by_name: bool,
+    /// Whether it matters how long each step took: a timeout around several has run out.
+    keeps_time: bool,
     /// By attempt: the replies for its calls.
     ready: HashMap<String, (Kind, VecDeque<WrittenReply>)>,
     given: BTreeMap<String, Vec<(Spot, WrittenReply)>>,
@@ -37,15 +40,10 @@ enum Match {
 
 impl Replay {
     pub(super) fn new(steps: &[Arc<StepReport>], is_by_name: bool) -> Self {
-        let place = |step: &StepReport| Some(StepId::parse(step.id.as_ref()?)?.key);
-        // What a resume has done again counts as it went the last time.
-        let last: HashMap<_, _> = steps.iter().map(|step| (place(step), &step.id)).collect();
-        let counts = |step: &&Arc<StepReport>| {
-            step.status != StepStatus::Skipped && *last[&place(step)] == step.id
-        };
-        let mut replay = Self { is_by_name, ..Self::default() };
-        for step in steps.iter().filter(counts) {
-            let found_by = place(step).filter(|_| !is_by_name).map(Match::Place);
+        let keeps_time = steps.iter().any(|step| step.was_halted);
+        let mut replay = Self { is_by_name, keeps_time, ..Self::default() };
+        for step in steps {
+            let found_by = id_of(step).filter(|_| !is_by_name).map(|id| Match::Place(id.key));
             let found_by = found_by.unwrap_or(Match::Name(step.action.clone()));
             replay.recorded.entry(found_by).or_default().push_back(step.clone());
         }
@@ -60,11 +58,15 @@ impl Replay {
         let Some(step) = self.recorded.get_mut(&found_by).and_then(VecDeque::pop_front) else {
             return;
         };
-        let replies = match subject.kind {
+        let mut replies = match subject.kind {
             Kind::Ask => vec![answer(&step)],
             Kind::Tool => tool_replies(&step, lists_results(assignment)),
             _ => vec![program_reply(&step, assignment.action())],
         };
+        let is_timed = self.keeps_time && subject.kind != Kind::Ask && step.duration_ms > 0;
+        if let Some(reply) = replies.first_mut().filter(|reply| is_timed && reply.hang.is_none()) {
+            reply.after = Some(format!("{}ms", step.duration_ms));
+        }
         self.ready.insert(id.to_string(), (subject.kind, replies.into()));
     }
 
@@ -89,6 +91,33 @@ impl Replay {
         };
         self.given.into_iter().map(in_order).collect()
     }
+}
+
+fn id_of(step: &StepReport) -> Option<StepId> {
+    StepId::parse(step.id.as_ref()?)
+}
+
+/// The attempts that ran, less those that a resume has put aside.
+pub(super) fn standing_steps(record: &RunRecord) -> Vec<Arc<StepReport>> {
+    let forgotten = record.facts.iter().flat_map(|fact| match &fact.0 {
+        Note::Forgotten { ids } => &ids[..],
+        _ => &[],
+    });
+    let forgotten: HashSet<_> = forgotten.collect();
+    // The resume of a chain notes nothing, and makes the last attempt again.
+    let is_repeated = |index: usize, step: &StepReport| {
+        let next = record.steps.get(index + 1).filter(|_| !record.start.is_extended);
+        step.status != StepStatus::Completed
+            && next.is_some_and(|it| {
+                (&it.action, it.phase, it.attempt) == (&step.action, step.phase, step.attempt)
+            })
+    };
+    let stands = |(index, step): &(usize, &Arc<StepReport>)| {
+        step.status != StepStatus::Skipped
+            && id_of(step).is_none_or(|id| !forgotten.contains(&id))
+            && !is_repeated(*index, step)
+    };
+    record.steps.iter().enumerate().filter(stands).map(|(_, step)| step.clone()).collect()
 }
 
 /// The reply of an attempt that was stopped from outside, if this is one.
@@ -125,6 +154,10 @@ fn program_reply(step: &StepReport, action: &Action) -> WrittenReply {
         Some(ErrorKind::Limit) if step.is_final => ok,
         Some(_) => WrittenReply {
             fail: if is_command { output } else { Some(step.error.clone().into()) },
+            error: step
+                .error
+                .clone()
+                .filter(|_| is_command && step.exit_code.is_none_or(|code| code == 0)),
             exit_code: step.exit_code.filter(|&code| code != 0 && (code != 1 || !is_command)),
             ..WrittenReply::default()
         },

@@ -1,0 +1,41 @@
+//! Lets the calls of all branches through one at a time, in written order.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+
+use super::FakeClock;
+use super::log::Spot;
+use crate::Clock;
+
+#[derive(Debug, Default)]
+pub(super) struct Turnstile {
+    waiting: Mutex<BTreeSet<Spot>>,
+    last_passed: Mutex<Duration>,
+}
+
+/// Leaves the queue, also if its step is stopped.
+struct Waiting<'a>(&'a Turnstile, &'a Spot);
+
+impl Turnstile {
+    /// Fake time moves only while the run is idle, so by each tick every branch has made its next call.
+    pub(super) async fn pass(&self, spot: &Spot, clock: &FakeClock) {
+        self.waiting.lock().insert(spot.clone());
+        let _waiting = Waiting(self, spot);
+        loop {
+            clock.sleep(Duration::from_nanos(1)).await;
+            let mut last_passed = self.last_passed.lock();
+            if *last_passed < clock.elapsed() && self.waiting.lock().first() == Some(spot) {
+                *last_passed = clock.elapsed();
+                return;
+            }
+        }
+    }
+}
+
+impl Drop for Waiting<'_> {
+    fn drop(&mut self) {
+        self.0.waiting.lock().remove(self.1);
+    }
+}
