@@ -230,3 +230,13 @@ fn a_run_that_passed_its_flows_timeout_keeps_the_times_of_its_steps() {
     sandbox.yaml("f", "timeout: 3s\nsteps: [{ command: sleep 0.01 }, { command: sleep 60 }]");
     assert!(record(&sandbox, &sandbox.json(&["run", "f"], 1)).contains("after: "));
 }
+
+#[test]
+fn a_folder_whose_name_only_starts_like_the_root_stays_as_it_is() {
+    let sandbox = Sandbox::new();
+    sandbox.command("a", "echo \"$PWD/inside\" \"${PWD}s\"");
+    let run = sandbox.json(&["run", "a"], 0);
+    let text = sandbox.run(&["test", "--from", run["runId"].as_str().unwrap()], 0).stdout;
+    let printed = format!("{{{{repository-folder}}}}/inside {}s", sandbox.root.display());
+    assert!(text.contains(&printed), "{text}");
+}

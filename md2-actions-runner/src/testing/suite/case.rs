@@ -58,14 +58,14 @@ impl<'a> Case<'a> {
     }
 
     fn read(suite: &'a Suite, test: &Value, shared: &Value) -> serde_json::Result<Self> {
-        let marks = [(ROOT_MARK, ROOT), (RUN_MARK, RUN_ID)];
-        let test: Test = read_with(test.clone(), &marks)?;
+        let filled_in = |text: &str| text.replace(ROOT_MARK, ROOT).replace(RUN_MARK, RUN_ID);
+        let test: Test = read_with(test.clone(), filled_in)?;
         let mut request: Request = serde_json::from_value(test.run.clone())?;
         request.context = with_selection(request.context);
         if test.expect.refused.is_none() {
             grant_worktree(&suite.catalog, &mut request);
         }
-        let shared = read_with::<Option<_>>(shared.clone(), &marks)?.unwrap_or_default();
+        let shared = read_with::<Option<_>>(shared.clone(), filled_in)?.unwrap_or_default();
         Ok(Self { suite, test, request, shared })
     }
 

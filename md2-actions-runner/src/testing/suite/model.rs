@@ -175,19 +175,15 @@ impl WrittenReply {
     }
 }
 
-/// Reads a value, with each of the first texts replaced by the second in all of its strings.
+/// Reads a value, with each of its strings changed.
 pub(super) fn read_with<T: DeserializeOwned>(
     mut value: Value,
-    replacements: &[(&str, &str)],
+    change: impl Fn(&str) -> String,
 ) -> serde_json::Result<T> {
     let mut pending = vec![&mut value];
     while let Some(value) = pending.pop() {
         match value {
-            Value::String(text) => {
-                for (from, to) in replacements {
-                    *text = text.replace(from, to);
-                }
-            }
+            Value::String(text) => *text = change(text),
             Value::Array(items) => pending.extend(items),
             Value::Object(entries) => pending.extend(entries.values_mut()),
             _ => {}

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use md2_actions_core::internal::TestFile;
 use md2_actions_core::{Code, Diagnostic, Refusal};
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::case::play;
@@ -48,14 +49,17 @@ impl Suite {
         }
         let branch = request.context.get("worktreeBranch").map(String::from);
         let kits_worktree = worktree_on(&branch.unwrap_or_else(|| branch_for(&request.context)));
-        let moves =
-            [worktree.map(|it| (it, &*kits_worktree)), Some((&**root, Path::new(REPLAY_ROOT)))];
-        let moves = moves.into_iter().flatten().filter(|(from, _)| from.parent().is_some());
-        let moves: Vec<_> = moves.filter_map(|(from, to)| from.to_str().zip(to.to_str())).collect();
-        let record: RunRecord = replaced(json!(record), &moves)?;
+        let moved = |text: &str| {
+            let text =
+                worktree.map_or(text.into(), |it| with_folder_moved(text, it, &kits_worktree));
+            with_folder_moved(&text, root, Path::new(REPLAY_ROOT))
+        };
+        let record: RunRecord = changed(json!(record), moved)?;
         let test = self.replay(&record, false).or_else(|_| self.replay(&record, true))?;
-        let marks = [(REPLAY_ROOT, ROOT_MARK), (&*record.start.run_id, RUN_MARK)];
-        let test: Test = replaced(json!(test), &marks)?;
+        let marked = |text: &str| {
+            text.replace(REPLAY_ROOT, ROOT_MARK).replace(&record.start.run_id, RUN_MARK)
+        };
+        let test: Test = changed(json!(test), marked)?;
         let text = TestFile::write(&BTreeMap::from([("tests", [test])]))?;
 
         let results = self.run_file(&self.catalog.test_file(&text), "", &mut BTreeSet::new());
@@ -132,11 +136,24 @@ fn unfit(why: String) -> Diagnostic {
     Diagnostic::error(Code::Conflict, format!("this run cannot be made a test: {why}"))
 }
 
-fn replaced<T: serde::de::DeserializeOwned>(
+fn changed<T: DeserializeOwned>(
     value: Value,
-    replacements: &[(&str, &str)],
+    change: impl Fn(&str) -> String,
 ) -> Result<T, Refusal> {
-    read_with(value, replacements).map_err(|error| unfit(error.to_string()).into())
+    read_with(value, change).map_err(|error| unfit(error.to_string()).into())
+}
+
+/// Leaves a longer name alone, such as `/workspace` for the folder `/work`.
+fn with_folder_moved(text: &str, from: &Path, to: &Path) -> String {
+    let Some(from) = from.to_str().filter(|_| from.parent().is_some()) else { return text.into() };
+    let mut pieces = text.split(from);
+    let mut moved = pieces.next().unwrap_or_default().to_owned();
+    for rest in pieces {
+        let is_longer = rest.starts_with(char::is_alphanumeric);
+        moved += &if is_longer { from.into() } else { to.to_string_lossy() };
+        moved += rest;
+    }
+    moved
 }
 
 fn without_defaults(mut request: Value) -> Value {
