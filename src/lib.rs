@@ -27,6 +27,10 @@
 
 mod cards;
 mod git;
+#[cfg(feature = "lsp")]
+pub mod lsp;
+#[cfg(feature = "mcp-server")]
+pub mod mcp;
 mod project;
 mod rewrite;
 #[cfg(feature = "serve")]
@@ -41,7 +45,7 @@ pub use md2_actions_core::format;
 #[allow(unused_imports, unreachable_pub, reason = "it is empty without the runner's features")]
 #[doc(inline)]
 pub use md2_actions_runner::optional::*;
-pub use md2_actions_runner::{async_trait, flow, media, policy, remote, typed};
+pub use md2_actions_runner::{async_trait, edit, flow, media, policy, remote, typed};
 pub use md2_actions_schema as schema;
 pub use project::{Project, ProjectBuilder};
 pub use settings::settings_schema;

@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 /// What an action is started on: a kind, some named values, and the selected paths.
 ///
 /// The stock values are `type`, `state`, `file`, `folder`, `title`, `cardInternalId`, `worktree`,
-/// `worktreeBranch` and `worktreeError`. A [`ContextKind`] may add more.
+/// `worktreeBranch` and `worktreeError`. An editor adds `language`, `document`, `selection`,
+/// `startLine` and `endLine`, and a [`ContextKind`] may add more.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Context {
     /// Such as `project`, `card`, `file` or `folder`.
@@ -60,6 +61,12 @@ impl Context {
             _ => drop(self.values.insert(key, value)),
         }
         self
+    }
+
+    /// Removes a value.
+    #[doc(hidden)]
+    pub fn remove(&mut self, key: &str) {
+        self.values.remove(key);
     }
 
     /// Replaces the selection.

@@ -6,7 +6,10 @@ use serde::Serialize;
 use crate::format::{ExtraField, Reader, SharedReader};
 use crate::{Code, ContextKind, Diagnostic, Limits};
 
-const STOCK_KINDS: [&str; 6] = ["project", "card", "file", "folder", "diagram", "merge-conflict"];
+const STOCK_KINDS: [&str; 7] =
+    ["project", "card", "file", "folder", "diagram", "merge-conflict", "selection"];
+/// The placeholders of the stock kind `selection`.
+const SELECTION_VALUES: [&str; 5] = ["selection", "document", "language", "startLine", "endLine"];
 const STOCK_STATES: [&str; 5] = ["new", "design", "ready for implementation", "to fix", "ready"];
 const STOCK_FILE_TYPES: [(&str, &str); 7] = [
     ("document", "md markdown txt rtf html htm doc docx odt pdf epub tex rst ppt pptx odp"),
@@ -62,6 +65,7 @@ impl AgentProfile {
 #[derive(Debug, Clone)]
 pub struct Host {
     kinds: Vec<ContextKind>,
+    has_stock_selection: bool,
     states: Vec<String>,
     file_types: BTreeMap<String, Vec<String>>,
     agents: Vec<AgentProfile>,
@@ -89,6 +93,7 @@ impl Host {
         let claude = ["default", "sonnet", "fable", "opus", "haiku"];
         let host = Self {
             kinds: STOCK_KINDS.map(ContextKind::new).into(),
+            has_stock_selection: true,
             states: STOCK_STATES.map(String::from).into(),
             file_types: BTreeMap::new(),
             agents: vec![AgentProfile::new("claude", claude), AgentProfile::new("codex", codex)],
@@ -140,6 +145,7 @@ impl Host {
     /// Adds a kind of context, or replaces the one with its name.
     #[must_use]
     pub fn context_kind(mut self, kind: ContextKind) -> Self {
+        self.has_stock_selection &= kind.name != "selection";
         self.kinds.retain(|known| known.name != kind.name);
         self.kinds.push(kind);
         self
@@ -264,6 +270,19 @@ impl Host {
     /// The placeholders that context kinds have added.
     pub fn placeholders(&self) -> impl Iterator<Item = &str> {
         self.kinds.iter().flat_map(|kind| &kind.placeholders).map(String::as_str)
+    }
+
+    /// The placeholders of the kind `selection`, unless the host has replaced that or has their names.
+    #[doc(hidden)]
+    pub fn selection_values(&self) -> impl Iterator<Item = &str> {
+        let is_stock = |name: &&str| !self.placeholders().any(|own| own == *name);
+        SELECTION_VALUES.into_iter().filter(|_| self.has_stock_selection).filter(is_stock)
+    }
+
+    /// Whether a context is of the stock kind `selection`.
+    #[doc(hidden)]
+    pub fn is_stock_selection(&self, context: &crate::Context) -> bool {
+        self.has_stock_selection && context.kind() == "selection"
     }
 
     /// The states that a card can be in, in board order.

@@ -37,6 +37,8 @@ mod read;
 mod template;
 mod text;
 
+#[doc(hidden)]
+pub mod analysis;
 pub mod flow;
 pub mod format;
 #[doc(hidden)]

@@ -51,10 +51,13 @@ mod trigger;
 mod watched;
 mod workspace;
 
+pub mod edit;
 pub mod flow;
 pub mod media;
 pub mod policy;
 pub mod remote;
+#[doc(hidden)]
+pub mod session;
 #[cfg(feature = "testing")]
 pub mod testing;
 pub mod typed;

@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::edit::Proposal;
 use crate::flow::Question;
 use crate::{Conversation, ErrorKind, RunRecord, Timestamp};
 
@@ -34,14 +35,28 @@ pub struct Report {
     /// The questions that a waiting run waits for.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub questions: Vec<Question>,
+    /// What a completed run has for an editor's text, if its action has `apply`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub proposal: Option<Box<Proposal>>,
 }
 
 /// A journal keeps no warnings, so this report has none.
 impl From<RunRecord> for Report {
-    fn from(RunRecord { start, status, error, steps, output, questions, .. }: RunRecord) -> Self {
+    fn from(record: RunRecord) -> Self {
+        let RunRecord { start, status, error, steps, output, questions, proposal, .. } = record;
         let (run_id, action) = (start.run_id, start.request.action);
         let output = output.unwrap_or_else(|| root_output(&steps));
-        Self { run_id, action, status, output, steps, error, warnings: Vec::new(), questions }
+        Self {
+            run_id,
+            action,
+            status,
+            output,
+            steps,
+            error,
+            warnings: Vec::new(),
+            questions,
+            proposal,
+        }
     }
 }
 
@@ -94,10 +109,10 @@ pub struct StepReport {
     pub output: Value,
     /// Whether the middle of the output was cut to fit the limit.
     pub truncated: bool,
-    /// In a flow, a command's stdout, if that is not the same as its output.
+    /// In a flow or under `apply`, a command's stdout, if that is not the same as its output.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stdout: Option<String>,
-    /// In a flow, what it wrote to stderr.
+    /// In a flow or under `apply`, what it wrote to stderr.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stderr: Option<String>,
     /// The actions of the `on` rules that its output matched.

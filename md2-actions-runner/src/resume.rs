@@ -100,7 +100,14 @@ impl Runner {
         };
         // Otherwise a run whose action or worktree is gone would wait for ever.
         let (status, ended_at) = (Status::Cancelled, self.0.clock.now().into());
-        let end = RunEnd { status, ended_at, error: None, output: None, questions: Vec::new() };
+        let end = RunEnd {
+            status,
+            ended_at,
+            error: None,
+            output: None,
+            questions: Vec::new(),
+            proposal: None,
+        };
         journal.append(&JournalEntry::Ended(end)).await.map_err(unwritable)?;
         let warning = |problem: Diagnostic| {
             Diagnostic::warning(problem.code, format!("no `finally` has run: {}", problem.message))

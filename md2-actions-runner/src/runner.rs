@@ -197,7 +197,7 @@ impl Runner {
         let start = RunStart {
             run_id,
             started_at: self.0.clock.now().into(),
-            request: prepared.plan.request.clone(),
+            request: prepared.plan.recorded_request(),
             own_keys: prepared.own_keys.clone(),
             is_extended: prepared.plan.program.is_extended,
         };

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use serde_json::Value;
 
-const HIDDEN: &str = "[hidden]";
+pub(crate) const HIDDEN: &str = "[hidden]";
 /// A shorter line of a secret, such as a bracket, is too common to be hidden by itself.
 const SHORTEST_LINE: usize = 8;
 

@@ -40,7 +40,7 @@ fn selection(helper: &str) -> Value {
 
 fn agent() -> Value {
     let keys = json!({
-        "$schema": "action.json", "label": "A",
+        "$schema": "action.json", "label": "A", "apply": "insert",
         "appliesTo": { "kind": "symbol", "language": "rust", "type": "bug", "state": "todo", "file": "f",
                        "folder": "d", "worktree": "w", "worktreeError": "e" },
         "onBefore": ["other"], "onAfter": ["other"], "onState": "done",

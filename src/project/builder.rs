@@ -77,6 +77,12 @@ impl ProjectBuilder {
         Self { wire_executor: Box::new(|runner, _| runner), ..self }
     }
 
+    /// Checks a text as it would be checked if `md2-actions.json` held it.
+    #[cfg(feature = "lsp")]
+    pub(crate) fn check_settings(self, text: &str) -> Result<(), Refusal> {
+        Settings::parse(text)?.configure(self.host).map(drop)
+    }
+
     /// Reads the settings and the definitions. Nothing is started or written.
     ///
     /// # Errors

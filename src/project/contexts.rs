@@ -56,7 +56,7 @@ impl Project {
     ///
     /// # Errors
     /// If it names a card, file or folder that is not there. A card that is given with its `state`
-    /// need not be: the host may not have saved it yet.
+    /// need not be, nor the file of a `selection`: the host may not have saved it yet.
     pub fn complete(&self, context: Context) -> Result<Context, Refusal> {
         let key = if context.kind() == "folder" { "folder" } else { "file" };
         let paths = if context.paths().is_empty() {
@@ -73,12 +73,15 @@ impl Project {
             },
             ("file", Some(_)) => self.files(&paths)?,
             ("folder", Some(path)) => self.folder(path)?,
+            (_, Some(path)) if self.0.host.is_stock_selection(&context) => {
+                Context::files([self.name_of(path.as_ref())])
+            }
             _ => return Ok(context),
         };
         Ok(context
             .values()
             .filter(|it| it.0 != key)
-            .fold(implied, |all, (key, value)| all.with(key, value)))
+            .fold(implied.with("kind", context.kind()), |all, (key, value)| all.with(key, value)))
     }
 
     /// A stored context as it is by now: a card may have another file, title and state.
@@ -134,7 +137,6 @@ impl Project {
     }
 
     /// The one name that a file goes by here.
-    #[cfg(feature = "serve")]
     pub(crate) fn name_of(&self, path: &Path) -> String {
         self.0.cards.name_of(path)
     }

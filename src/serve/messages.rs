@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::PROTOCOL_VERSION;
+use crate::edit::Withheld;
 use crate::{
     Catalog, Cause, Context, ContextKind, Diagnostic, Draft, Event, MenuEntry, ParamValue,
     PlannedStep, Project, Request, RunSummary, Schedule, ToolInfo,
@@ -20,6 +21,19 @@ macro_rules! messages {
         #[serde(rename_all = "camelCase")]
         pub(super) struct $name $(<$life>)? { $($(#[$meta])* pub(super) $field: $type),* }
     )*};
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub(super) struct Range {
+    pub(super) start: Position,
+    pub(super) end: Position,
+}
+
+/// As in the Language Server Protocol: both count from 0, and `character` in UTF-16 units.
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub(super) struct Position {
+    pub(super) line: usize,
+    pub(super) character: usize,
 }
 
 messages! { Deserialize:
@@ -68,6 +82,18 @@ messages! { Deserialize:
     }
     SaveDraft { draft: Draft }
     NamedRun { run_id: String }
+    EditOf {
+        run_id: String,
+        /// The buffer's text when the run was started.
+        document: String,
+        /// The selection in it. In a file or a card, its end is the cursor.
+        range: Range,
+        /// Whether that text was saved.
+        #[serde(default)]
+        saved: bool,
+        /// The buffer's text now, if it has changed.
+        current: Option<String>,
+    }
     Message { run_id: String, text: String }
     Answer {
         run_id: String,
@@ -140,10 +166,18 @@ messages! { Serialize:
         diagnostic: Diagnostic,
         range: Range,
     }
-    Range { start: Position, end: Position }
-    /// As in the Language Server Protocol: both count from 0, and `character` in UTF-16 units.
-    #[derive(Clone, Copy, Default)]
-    Position { line: usize, character: usize }
+    /// An edit, or else a text to show.
+    Edited {
+        /// A change to `current`.
+        edit: Option<TextEdit>,
+        /// The run's output.
+        text: String,
+        /// Why there is no edit, though the action has `apply`.
+        withheld: Option<Withheld>,
+        /// The same in words.
+        reason: Option<String>,
+    }
+    TextEdit { range: Range, new_text: String }
     Drafted { draft: Draft }
     Generated { params: BTreeMap<String, ParamValue> }
     Started { run_id: String }
@@ -192,35 +226,5 @@ impl Checked {
             actions: catalog.actions().filter(|it| !it.is_builtin()).count(),
             diagnostics: catalog.diagnostics().to_vec(),
         }
-    }
-}
-
-impl Diagnosed {
-    /// The diagnostics of one file, with ranges in its text.
-    pub(super) fn of(catalog: &Catalog, path: &str) -> Self {
-        let own: Vec<_> =
-            catalog.diagnostics().iter().filter(|it| it.file.as_deref() == Some(path)).collect();
-        let span = |diagnostic: &Diagnostic| diagnostic.span.clone().unwrap_or_default();
-        let mut positions: BTreeMap<_, _> = own
-            .iter()
-            .flat_map(|it| [span(it).start, span(it).end])
-            .map(|at| (at, Position::default()))
-            .collect();
-        let (text, mut passed, mut here) =
-            (catalog.source(path).unwrap_or_default(), 0, Position::default());
-        for (&at, position) in &mut positions {
-            for c in text.get(passed..at).unwrap_or_default().chars() {
-                here = match c {
-                    '\n' => Position { line: here.line + 1, character: 0 },
-                    _ => Position { character: here.character + c.len_utf16(), ..here },
-                };
-            }
-            (*position, passed) = (here, at);
-        }
-        let ranged = |it: &Diagnostic| RangedDiagnostic {
-            range: Range { start: positions[&span(it).start], end: positions[&span(it).end] },
-            diagnostic: it.clone(),
-        };
-        Self { diagnostics: own.into_iter().map(ranged).collect() }
     }
 }

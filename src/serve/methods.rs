@@ -88,6 +88,7 @@ methods! { session, project, catalog;
         (project.start(request).await?, context)
     }
     "run/wait" (NamedRun { run_id }, NamedRun) -> Report { session.wait(&run_id).await? }
+    "run/edit" (params, EditOf) -> Edited { session.edit(params).await? }
     "run/send" (Message { run_id, text }, Message) -> Done { session.steer(&run_id, |run| run.send(text))? }
     "run/finish" (NamedRun { run_id }, NamedRun) -> Done { session.steer(&run_id, Control::finish)? }
     "run/cancel" (NamedRun { run_id }, NamedRun) -> Done { session.cancel(&run_id).await? }

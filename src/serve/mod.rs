@@ -2,17 +2,21 @@
 //! an editor in any language.
 
 mod client;
+mod editing;
 mod messages;
 mod methods;
 mod runs;
 mod wire;
 
+use std::collections::HashMap;
 use std::io::{self, Read, Write};
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt};
+use md2_actions_runner::session::Runs;
+use parking_lot::Mutex;
 use serde_json::Value;
 
 pub use methods::protocol_schema;
@@ -20,7 +24,6 @@ pub use methods::protocol_schema;
 use crate::{Code, Host, Project, ProjectBuilder, Refusal, Tools, WatchControl, WatchEvent};
 use client::{Client, ClientTools};
 use messages::{BusyChanged, Cards, Checked, Initialize, Initialized, Problem, RunStarted};
-use runs::Runs;
 use wire::{Fault, Incoming};
 
 /// The version of the protocol. Later releases add to it, and take nothing away.
@@ -99,6 +102,8 @@ struct Session {
     project: Project,
     client: Client,
     runs: Runs,
+    /// For each run, how much of its output the client has missed and not been told of.
+    skipped_bytes: Mutex<HashMap<String, usize>>,
     watch: WatchControl,
     live_events: bool,
 }
@@ -134,6 +139,7 @@ impl Session {
                 project,
                 client: client.clone(),
                 runs: Runs::default(),
+                skipped_bytes: Mutex::default(),
                 watch,
                 live_events,
             }),

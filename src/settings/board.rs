@@ -7,10 +7,10 @@ use md2_actions_core::internal::nearest;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::read_json;
+use super::{parse_settings, read_settings};
 use crate::{Card, Code, Diagnostic, Folders, Host, Refusal};
 
-const FILE: &str = "md2.config.json";
+pub(crate) const FILE: &str = "md2.config.json";
 const KEYS: [&str; 8] = [
     "projectFolder",
     "workingFolder",
@@ -95,7 +95,11 @@ impl Board {
         if !root.join(FILE).exists() {
             return Ok(Written { project_folder: Some(String::new()), ..Written::default() }.into());
         }
-        let board = Self::from(read_json::<Written>(root, FILE)?);
+        Self::parse(&read_settings(root, FILE)?)
+    }
+
+    pub(crate) fn parse(text: &str) -> Result<Self, Refusal> {
+        let board = Self::from(parse_settings::<Written>(text, FILE)?);
         let folders = [
             ("projectFolder", &board.project_folder),
             ("workingFolder", &board.working_folder),

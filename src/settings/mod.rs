@@ -13,11 +13,13 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 pub(crate) use board::Board;
+#[cfg(feature = "lsp")]
+pub(crate) use board::FILE as BOARD_FILE;
 
 use crate::format::Import;
 use crate::{Code, Diagnostic, Host, Limits, Refusal, Router, ToolInfo, Tools, in_file};
 
-const FILE: &str = "md2-actions.json";
+pub(crate) const FILE: &str = "md2-actions.json";
 const STOCK_AGENTS: [&str; 2] = ["claude", "codex"];
 
 /// The settings of md2-actions.
@@ -70,7 +72,11 @@ pub fn settings_schema() -> Value {
 
 impl Settings {
     pub(crate) fn read(root: &Path) -> Result<Self, Refusal> {
-        let settings: Self = read_json(root, FILE)?;
+        Self::parse(&read_settings(root, FILE)?)
+    }
+
+    pub(crate) fn parse(text: &str) -> Result<Self, Refusal> {
+        let settings: Self = parse_settings(text, FILE)?;
         let problem = |(field, message): (String, String)| {
             Diagnostic::error(Code::InvalidSettings, message).in_file(FILE).at(field)
         };
@@ -172,12 +178,16 @@ pub(crate) fn installed_agent(host: &Host) -> Option<&'static str> {
         .find(|name| host.profile(name, None).is_ok() && which::which(name).is_ok())
 }
 
-/// Reads a settings file. One that is absent or blank has the defaults.
-fn read_json<T: DeserializeOwned + Default>(root: &Path, file: &str) -> Result<T, Refusal> {
-    let text = match read_text(&root.join(file), Limits::default().file_bytes) {
-        Err(refusal) if refusal.has(Code::NotFound) => String::new(),
-        text => text.map_err(|refusal| in_file(refusal, file))?,
-    };
+/// The text of a settings file, which is empty if there is none.
+fn read_settings(root: &Path, file: &str) -> Result<String, Refusal> {
+    match read_text(&root.join(file), Limits::default().file_bytes) {
+        Err(refusal) if refusal.has(Code::NotFound) => Ok(String::new()),
+        text => text.map_err(|refusal| in_file(refusal, file)),
+    }
+}
+
+/// A blank text has the defaults.
+fn parse_settings<T: DeserializeOwned + Default>(text: &str, file: &str) -> Result<T, Refusal> {
     if text.trim().is_empty() {
         return Ok(T::default());
     }
@@ -189,7 +199,7 @@ fn read_json<T: DeserializeOwned + Default>(root: &Path, file: &str) -> Result<T
         (problem.line, problem.column) = (Some(error.line().max(1)), Some(error.column().max(1)));
         problem
     };
-    let mut json = serde_json::Deserializer::from_str(&text);
+    let mut json = serde_json::Deserializer::from_str(text);
     let value = serde_path_to_error::deserialize(&mut json)
         .map_err(|it| problem(it.path().to_string(), it.inner()))?;
     json.end().map_err(|error| problem(String::new(), &error))?;

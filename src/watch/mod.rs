@@ -156,6 +156,19 @@ impl Project {
         let driver = session.run(inbox).into_stream().filter_map(async |()| None);
         Ok(Watcher { control, events: stream::select(outbox, driver).boxed() })
     }
+
+    /// The catalog after each change to the definitions. No trigger or schedule fires.
+    #[cfg(any(feature = "lsp", feature = "mcp-server"))]
+    pub(crate) fn reloads(&self) -> Result<BoxStream<'static, Catalog>, Refusal> {
+        let watcher = self.watch()?;
+        watcher.control.triggers(false);
+        watcher.control.schedules(false);
+        let reloads = watcher.filter_map(async |event| match event {
+            WatchEvent::Reloaded(catalog) => Some(catalog),
+            _ => None,
+        });
+        Ok(reloads.boxed())
+    }
 }
 
 impl Watcher {

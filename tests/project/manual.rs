@@ -121,3 +121,16 @@ fn the_guide_to_extending_quotes_short_whole_examples() {
     assert_eq!(quoted, examples.map(|code| code.split_once("\n\n").unwrap().1));
     assert!(blocks(page, "rust").chain(quoted).all(|code| code.lines().count() < 60));
 }
+
+#[test]
+fn the_guide_to_editors_quotes_the_files_that_the_real_ones_are_tested_with() {
+    let page = include_str!("../../docs/editors.md");
+    for (language, file) in [
+        ("yaml", include_str!("../../examples/demo/actions/text/sort-lines.action.yaml")),
+        ("lua", include_str!("../../editors/neovim.lua")),
+        ("toml", include_str!("../../editors/helix.toml")),
+        ("json", include_str!("../../editors/mcp.json")),
+    ] {
+        assert_eq!(blocks(page, language).next(), Some(file));
+    }
+}

@@ -13,6 +13,9 @@ case $prompt in
     printf '%s\n' "$kept" >site/news.txt
     echo "I took the note out."
     ;;
+"Explain this part"*)
+    printf 'A real agent would explain lines %s here.\n' "$(field Lines)"
+    ;;
 "Review the changes"*)
     printf '%s looks right.' "$(field File)"
     ;;

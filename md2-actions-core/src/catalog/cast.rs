@@ -80,7 +80,10 @@ impl Catalog {
     /// Reads and checks a text as it would be if it were saved as such a file.
     #[doc(hidden)]
     pub fn test_file(&self, text: &str) -> TestFile {
-        let text = given_text(text, self.host().limits());
-        TestFile::read(&self.path_for("new.test.yaml"), text, self, &self.cast())
+        self.test_file_at(&self.path_for("new.test.yaml"), text, &self.cast())
+    }
+
+    pub(crate) fn test_file_at(&self, path: &str, text: &str, cast: &Cast) -> TestFile {
+        TestFile::read(path, given_text(text, self.host().limits()), self, cast)
     }
 }

@@ -2,8 +2,10 @@
 
 use std::ops::Range;
 
+use foldhash::HashSet;
+
 /// Nodes are numbered in the order that they are added.
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub(super) struct Graph {
     /// Where each node's edges start in `targets`.
     starts: Vec<usize>,
@@ -13,6 +15,11 @@ pub(super) struct Graph {
 impl Graph {
     pub(super) fn add_node(&mut self) {
         self.starts.push(self.targets.len());
+    }
+
+    pub(super) fn add_node_with(&mut self, targets: &[usize]) {
+        self.add_node();
+        self.targets.extend_from_slice(targets);
     }
 
     /// Adds an edge from the last node.
@@ -26,16 +33,29 @@ impl Graph {
     }
 
     pub(super) fn reversed(&self) -> Self {
-        let nodes = 0..self.starts.len();
-        let mut edges: Vec<_> = nodes
-            .clone()
-            .flat_map(|from| self.edges(from).iter().map(move |&to| (to, from)))
-            .collect();
-        edges.sort_unstable();
-        Self {
-            starts: nodes.map(|node| edges.partition_point(|edge| edge.0 < node)).collect(),
-            targets: edges.iter().map(|edge| edge.1).collect(),
+        // Each node's entry counts its edges, then marks their end, and moves to their start.
+        let mut starts = vec![0; self.starts.len()];
+        self.targets.iter().for_each(|&to| starts[to] += 1);
+        for node in 1..starts.len() {
+            starts[node] += starts[node - 1];
         }
+        let mut targets = vec![0; self.targets.len()];
+        for from in (0..starts.len()).rev() {
+            for &to in self.edges(from) {
+                starts[to] -= 1;
+                targets[starts[to]] = from;
+            }
+        }
+        Self { starts, targets }
+    }
+
+    /// These nodes, and all from which one can be reached.
+    pub(super) fn leading_to(&self, mut queue: Vec<usize>) -> HashSet<usize> {
+        let (mut found, reversed) = (HashSet::from_iter(queue.clone()), self.reversed());
+        while let Some(node) = queue.pop() {
+            queue.extend(reversed.edges(node).iter().filter(|&&from| found.insert(from)));
+        }
+        found
     }
 }
 

@@ -165,13 +165,14 @@ impl Files {
         found
     }
 
+    pub(super) fn is_test(&self, path: &str) -> bool {
+        is_test_file(path)
+            && self.in_actions_folder(path).is_some()
+            && self.format_of(path).is_none()
+    }
+
     pub(super) fn test_paths(&self) -> BTreeSet<&str> {
-        let is_test = |path: &&str| {
-            is_test_file(path)
-                && self.in_actions_folder(path).is_some()
-                && self.format_of(path).is_none()
-                && self.texts.get(*path) != Some(&None)
-        };
+        let is_test = |path: &&str| self.is_test(path) && self.texts.get(*path) != Some(&None);
         self.listed_tests
             .iter()
             .chain(self.texts.keys())

@@ -1,13 +1,14 @@
 //! What only the whole catalog shows: collisions, broken links, cycles, and whom they disable.
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
-use std::iter::zip;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashMapExt, HashSet};
 
 use super::Entry;
-use super::cycles::{Graph, find_cycles};
+use super::cycles::find_cycles;
+use super::findings::{Collision, Earlier, Findings};
 use super::flows::FlowChecker;
 use crate::flow::{Flow, Task};
 use crate::read::{Definition, File, Reference, Role, locate};
@@ -20,12 +21,13 @@ const MAX_SPELLED: usize = 12;
 /// Each action of a broken file holds a copy of this many characters of its first error.
 const MAX_REASON: usize = 1000;
 
-#[derive(Debug, Clone)]
+#[derive(Debug)]
 pub(super) struct Linked {
     pub(super) entries: Vec<Entry>,
     /// The first entry with each id.
     pub(super) by_id: Arc<HashMap<Arc<str>, usize>>,
     pub(super) diagnostics: Vec<Diagnostic>,
+    pub(super) findings: Findings,
 }
 
 struct Linker<'a> {
@@ -33,14 +35,21 @@ struct Linker<'a> {
     files: &'a [Arc<File>],
     /// Each definition, with the index of its file.
     nodes: Vec<(usize, &'a Definition)>,
-    by_id: HashMap<Arc<str>, usize>,
-    graph: Graph,
+    earlier: Option<Earlier<'a>>,
+    by_id: Arc<HashMap<Arc<str>, usize>>,
+    found: Findings,
     disabled: Vec<Option<String>>,
     problems: BTreeMap<usize, Vec<Diagnostic>>,
     suggestions: usize,
 }
 
-pub(super) fn link(files: &[Arc<File>], host: &Host, has_system_prompt: bool) -> Linked {
+/// Links the files. What an `earlier` link has found is taken over where no change can affect it.
+pub(super) fn link<'a>(
+    files: &'a [Arc<File>],
+    host: &'a Host,
+    has_system_prompt: bool,
+    earlier: Option<Earlier<'a>>,
+) -> Linked {
     let mut nodes = Vec::with_capacity(files.len());
     for (index, file) in files.iter().enumerate() {
         nodes.extend(file.definitions.iter().map(|definition| (index, definition)));
@@ -48,8 +57,9 @@ pub(super) fn link(files: &[Arc<File>], host: &Host, has_system_prompt: bool) ->
     let mut linker = Linker {
         host,
         files,
-        by_id: HashMap::with_capacity(nodes.len()),
-        graph: Graph::default(),
+        earlier,
+        by_id: Arc::default(),
+        found: Findings::default(),
         disabled: vec![None; nodes.len()],
         problems: BTreeMap::new(),
         suggestions: 0,
@@ -57,44 +67,13 @@ pub(super) fn link(files: &[Arc<File>], host: &Host, has_system_prompt: bool) ->
     };
     linker.index();
     linker.resolve();
-    for cycle in find_cycles(&linker.graph) {
+    for cycle in find_cycles(&linker.found.links) {
         linker.report_cycle(&cycle);
     }
     linker.check_flows();
     linker.disable_broken_files(has_system_prompt);
     linker.disable_linkers();
     linker.finish()
-}
-
-impl Linked {
-    /// These links with the actions of `new`, unless linking it in place of `old` might change them.
-    pub(super) fn carried_over(&self, old: &[Arc<File>], new: &[Arc<File>]) -> Option<Self> {
-        let changed: Vec<_> = zip(old, new).filter(|(old, new)| !Arc::ptr_eq(old, new)).collect();
-        let is_clean = |file: &File| {
-            file.diagnostics.is_empty()
-                && self.diagnostics.iter().all(|it| it.file.as_ref() != Some(&file.path))
-        };
-        let is_alike = |old: &File, new: &File| {
-            old.path == new.path
-                && !new.is_value()
-                && is_clean(new)
-                && old.definitions.iter().map(outline).eq(new.definitions.iter().map(outline))
-        };
-        if old.len() != new.len() || !changed.iter().all(|(old, new)| is_alike(old, new)) {
-            return None;
-        }
-        let mut linked = self.clone();
-        for definition in changed.iter().flat_map(|(_, new)| &new.definitions) {
-            linked.entries[*self.by_id.get(&definition.id)?].action = definition.action.clone();
-        }
-        Some(linked)
-    }
-}
-
-/// All that the [`Linker`] reads of a definition.
-fn outline(Definition { action, references, .. }: &Definition) -> impl PartialEq + '_ {
-    let flow = action.flow().map(|_| action);
-    (&action.id, &action.label, action.kind(), &action.args, &action.output, references, flow)
 }
 
 impl Linker<'_> {
@@ -112,82 +91,112 @@ impl Linker<'_> {
     }
 
     fn index(&mut self) {
-        // Built-in actions are last, and take their keys first.
-        let builtins =
-            (0..self.nodes.len()).rev().take_while(|&it| self.file(it).format == Format::Builtin);
-        let others = self.nodes.len() - builtins.count();
-        let mut by_key = HashMap::with_capacity(self.nodes.len());
-        for node in (others..self.nodes.len()).chain(0..others) {
-            let definition = self.nodes[node].1;
-            self.by_id.entry(definition.id.clone()).or_insert(node);
-            let first = *by_key.entry(&*definition.key).or_insert(node);
-            if first == node || definition.key.is_empty() {
-                continue;
+        (self.by_id, self.found.collisions) = match &self.earlier {
+            Some(Earlier { linked, .. }) => {
+                (linked.by_id.clone(), linked.findings.collisions.clone())
             }
-            let owner = if first < others {
-                self.disabled[first] =
-                    Some(format!("its id collides with one in {}", self.file(node).name()));
-                format!("in {}", self.file(first).name())
-            } else {
-                "which is built in".to_owned()
-            };
-            let message =
-                format!("`{}` collides with the id `{}` {owner}", self.id(node), self.id(first));
-            let help = "ids must differ by more than letter case and punctuation";
-            self.report(
-                node,
-                Diagnostic::error(Code::DuplicateId, message)
-                    .at(&definition.id_field)
-                    .with_help(help),
-            );
+            None => self.new_index(),
+        };
+        for (first, node) in self.found.collisions.clone() {
+            self.report_collision(first, node);
         }
+    }
+
+    fn new_index(&self) -> (Arc<HashMap<Arc<str>, usize>>, Vec<Collision>) {
+        // Built-in actions are last, and take their keys first.
+        let count = self.nodes.len();
+        let builtins = (0..count).rev().take_while(|&it| self.file(it).format == Format::Builtin);
+        let others = count - builtins.count();
+        let (mut by_id, mut by_key) =
+            (HashMap::with_capacity(count), HashMap::with_capacity(count));
+        let mut collisions = Vec::new();
+        for node in (others..count).chain(0..others) {
+            let definition = self.nodes[node].1;
+            by_id.entry(definition.id.clone()).or_insert(node);
+            let first = *by_key.entry(&*definition.key).or_insert(node);
+            if first != node && !definition.key.is_empty() {
+                collisions.push((first, node));
+            }
+        }
+        (by_id.into(), collisions)
+    }
+
+    fn report_collision(&mut self, first: usize, node: usize) {
+        let owner = if self.file(first).format == Format::Builtin {
+            "which is built in".to_owned()
+        } else {
+            self.disabled[first] =
+                Some(format!("its id collides with one in {}", self.file(node).name()));
+            format!("in {}", self.file(first).name())
+        };
+        let message =
+            format!("`{}` collides with the id `{}` {owner}", self.id(node), self.id(first));
+        let problem = Diagnostic::error(Code::DuplicateId, message)
+            .at(&self.nodes[node].1.id_field)
+            .with_help("ids must differ by more than letter case and punctuation");
+        self.report(node, problem);
     }
 
     fn resolve(&mut self) {
         for node in 0..self.nodes.len() {
-            self.graph.add_node();
+            if self.earlier.as_ref().is_some_and(|it| it.carry_over(node, &mut self.found)) {
+                continue;
+            }
+            self.found.links.add_node();
+            self.found.mentions.add_node();
             for reference in &self.nodes[node].1.references {
-                let target = self.by_id.get(&*reference.target).copied();
-                if let (Some(target), Role::Link) = (target, &reference.role) {
-                    self.graph.add_edge(target);
-                }
-                let problem = match target {
-                    Some(target) => self.check_target(node, reference, target),
-                    None if reference.role == Role::Detail => {
-                        Some(Diagnostic { severity: Severity::Warning, ..self.unknown(reference) })
-                    }
-                    None => Some(self.unknown(reference)),
-                };
-                if let Some(mut problem) = problem {
-                    if let Some(placeholder) = &reference.placeholder {
-                        problem = problem.about(placeholder);
-                    }
-                    self.report(node, problem.at(&reference.field));
-                }
+                self.resolve_reference(node, reference);
             }
         }
     }
 
-    fn unknown(&mut self, reference: &Reference) -> Diagnostic {
-        let target = &reference.target;
+    fn resolve_reference(&mut self, node: usize, reference: &Reference) {
+        let problem = match self.by_id.get(&*reference.target).copied() {
+            Some(target) => {
+                self.found.mentions.add_edge(target);
+                if reference.role == Role::Link {
+                    self.found.links.add_edge(target);
+                }
+                self.check_target(node, reference, target)
+            }
+            None if reference.role == Role::Detail => {
+                Some(Diagnostic { severity: Severity::Warning, ..self.unknown(&reference.target) })
+            }
+            None => Some(self.unknown(&reference.target)),
+        };
+        let Some(mut problem) = problem else { return };
+        if let Some(placeholder) = &reference.placeholder {
+            problem = problem.about(placeholder);
+        }
+        self.found.troubled.insert(node);
+        self.report(node, problem.at(&reference.field));
+    }
+
+    fn unknown(&mut self, target: &str) -> Diagnostic {
         self.suggestions += 1;
         let problem =
             Diagnostic::error(Code::UnknownAction, format!("no action has the id `{target}`"));
         if self.suggestions > MAX_SUGGESTIONS {
             return problem;
         }
-        let actions = || self.nodes.iter().map(|node| &node.1.action);
-        if let Some(action) = actions().find(|action| action.label == *target) {
-            let help = format!("that is a label; its id is `{}`", action.id);
-            return problem.with_help(help).replacing(target, &action.id);
+        let known = self.earlier.as_ref().and_then(|earlier| earlier.unknown(target));
+        let problem = known.unwrap_or_else(|| self.with_suggestion(problem, target));
+        self.found.unknown.insert(target.into(), problem.clone());
+        problem
+    }
+
+    fn with_suggestion(&self, problem: Diagnostic, target: &str) -> Diagnostic {
+        let definitions = || self.nodes.iter().map(|(_, definition)| definition);
+        if let Some(Definition { id, .. }) = definitions().find(|it| it.action.label == target) {
+            let help = format!("that is a label; its id is `{id}`");
+            return problem.with_help(help).replacing(target, id);
         }
-        let unread =
-            self.files.iter().filter(|file| file.is_broken() && file.definitions.is_empty());
+        let unread = self.files.iter().filter(|file| file.is_unread());
         match unread.min_by_key(|file| !file.path.contains(target)) {
             Some(file) => {
                 problem.with_help(format!("it may be in {}, which cannot be read", file.name()))
             }
-            None => problem.suggesting(target, actions().map(|action| &*action.id)),
+            None => problem.suggesting(target, definitions().map(|definition| &*definition.id)),
         }
     }
 
@@ -235,34 +244,40 @@ impl Linker<'_> {
     }
 
     fn check_flows(&mut self) {
+        let is_flow = |&node: &usize| self.nodes[node].1.action.flow().is_some();
+        let flows: Vec<_> = match &self.earlier {
+            Some(earlier) => {
+                earlier.doubtful(&self.found.links).into_iter().filter(is_flow).collect()
+            }
+            None => (0..self.nodes.len()).filter(is_flow).collect(),
+        };
         // What a broken file declares is not known.
         let sound =
             |node: usize| (!self.file(node).is_broken()).then(|| &*self.nodes[node].1.action);
         let find = |id: &str| sound(*self.by_id.get(id)?);
-        let askers = self.askers();
-        let asks = |id: &str| self.by_id.get(id).is_some_and(|node| askers.contains(node));
+        let askers = OnceCell::new();
+        let asks = |id: &str| {
+            self.by_id
+                .get(id)
+                .is_some_and(|node| askers.get_or_init(|| self.askers()).contains(node))
+        };
         let (mut checker, mut problems) = (FlowChecker::new(&find, &asks), Vec::new());
-        let flows =
-            (0..self.nodes.len()).filter(|&node| self.nodes[node].1.action.flow().is_some());
-        for (node, action) in flows.filter_map(|node| Some((node, sound(node)?))) {
+        for (node, action) in flows.into_iter().filter_map(|node| Some((node, sound(node)?))) {
             problems.extend(checker.check(action).into_iter().map(|problem| (node, problem)));
         }
-        problems.into_iter().for_each(|(node, problem)| self.report(node, problem));
+        for (node, problem) in problems {
+            self.found.troubled.insert(node);
+            self.report(node, problem);
+        }
     }
 
     /// The actions that can come to an `ask`.
     fn askers(&self) -> HashSet<usize> {
         let has_ask =
             |flow: &Flow| flow.all_steps().iter().any(|step| matches!(step.task, Task::Ask(_)));
-        let mut queue: Vec<_> = (0..self.nodes.len())
-            .filter(|&node| self.nodes[node].1.action.flow().is_some_and(has_ask))
-            .collect();
-        let mut askers: HashSet<_> = queue.iter().copied().collect();
-        let linkers = if queue.is_empty() { Graph::default() } else { self.graph.reversed() };
-        while let Some(node) = queue.pop() {
-            queue.extend(linkers.edges(node).iter().filter(|&&linker| askers.insert(linker)));
-        }
-        askers
+        let asking = (0..self.nodes.len())
+            .filter(|&node| self.nodes[node].1.action.flow().is_some_and(has_ask));
+        self.found.links.leading_to(asking.collect())
     }
 
     fn report_cycle(&mut self, cycle: &[usize]) {
@@ -307,7 +322,7 @@ impl Linker<'_> {
         if queue.is_empty() {
             return;
         }
-        let linkers = self.graph.reversed();
+        let linkers = self.found.links.reversed();
         while let Some(node) = queue.pop() {
             for &linker in linkers.edges(node) {
                 if self.disabled[linker].is_none() {
@@ -334,6 +349,6 @@ impl Linker<'_> {
             disabled,
         };
         let entries = self.nodes.iter().zip(self.disabled).map(entry).collect();
-        Linked { entries, by_id: self.by_id.into(), diagnostics }
+        Linked { entries, by_id: self.by_id, diagnostics, findings: self.found }
     }
 }

@@ -9,7 +9,8 @@ use std::thread;
 use serde_json::Value;
 
 use super::files::{Files, Found, SYSTEM_PROMPT};
-use super::link::{Linked, link};
+use super::findings::Earlier;
+use super::link::link;
 use super::{Catalog, Inner};
 use crate::read::File;
 use crate::{Code, Diagnostic, Format, Host, Refusal};
@@ -87,31 +88,46 @@ impl Catalog {
     /// No other definition is read again, so this is fast enough to check text as it is typed.
     #[must_use]
     pub fn with_file(&self, path: &str, text: Option<&str>) -> Self {
+        self.with_files(&[(path, text)])
+    }
+
+    pub(crate) fn with_files(&self, changes: &[(&str, Option<&str>)]) -> Self {
         let Inner { host, source, all_files, system_prompt, .. } = &*self.0;
         let (mut source, mut files) = (Files::clone(source), all_files.clone());
-        source.texts.insert(path.into(), text.map(Arc::from));
+        source.texts.extend(changes.iter().map(|&(path, text)| (path.into(), text.map(Arc::from))));
         let read = |path: &str, format, text| {
             Arc::new(File::read(path.into(), format, text, host, &source))
         };
-        for file in files.iter_mut().filter(|file| file.attachments.iter().any(|it| it == path)) {
+        let is_changed = |wanted: &str| changes.iter().any(|(path, _)| *path == wanted);
+        for file in files.iter_mut().filter(|file| file.attachments.iter().any(|it| is_changed(it)))
+        {
             *file = read(&file.path, file.format, Ok(file.text.clone()));
         }
-        let place = place_of(&files, path);
-        if let Some(Found { format, error, .. }) =
-            source.classify(path.into()).filter(|_| text.is_some())
-        {
-            let content = error.map_or_else(|| source.read(path, host.limits()), Err);
-            files.splice(place, [read(path, format, content)]);
-        } else if text.is_none() {
-            files.drain(place);
+        for &(path, text) in changes {
+            let place = place_of(&files, path);
+            if let Some(Found { format, error, .. }) =
+                source.classify(path.into()).filter(|_| text.is_some())
+            {
+                let content = error.map_or_else(|| source.read(path, host.limits()), Err);
+                files.splice(place, [read(path, format, content)]);
+            } else if text.is_none() {
+                files.drain(place);
+            }
         }
-        let system_prompt = if path == SYSTEM_PROMPT {
+        let system_prompt = if is_changed(SYSTEM_PROMPT) {
             read_system_prompt(&source, host)
         } else {
             system_prompt.clone()
         };
-        let earlier = (path != SYSTEM_PROMPT).then_some(&*self.0);
-        Self::assemble(host.clone(), source, files, system_prompt, earlier)
+        Self::assemble(host.clone(), source, files, system_prompt, Some(&self.0))
+    }
+
+    /// Whether the text of the file at this path makes a difference, or would if it were there.
+    pub(crate) fn is_affected_by(&self, path: &str) -> bool {
+        let mut attachments = self.0.files.iter().flat_map(|file| &file.attachments);
+        path == SYSTEM_PROMPT
+            || self.0.source.classify(path.into()).is_some()
+            || attachments.any(|attachment| attachment == path)
     }
 
     fn read(host: Host, mut source: Files) -> Self {
@@ -147,9 +163,9 @@ impl Catalog {
                 || !attachments.contains(&file.path)
         });
         drop_later_copies(&mut files, &source);
-        let linked = earlier
-            .and_then(|earlier| earlier.linked.carried_over(&earlier.files, &files))
-            .unwrap_or_else(|| link_anew(&files, &host, system_prompt.as_ref().err()));
+        let earlier = earlier.and_then(|old| Earlier::new(&old.linked, &old.files, &files));
+        let mut linked = link(&files, &host, system_prompt.is_ok(), earlier);
+        linked.diagnostics.extend(system_prompt.as_ref().err().into_iter().flat_map(at_start));
         Self(Arc::new(Inner { host, source, all_files, files, system_prompt, linked }))
     }
 }
@@ -174,16 +190,13 @@ fn drop_later_copies(files: &mut Vec<Arc<File>>, source: &Files) {
     files.retain(|file| rank(file).is_none_or(|(name, folder)| firsts[&name] == folder));
 }
 
-fn link_anew(files: &[Arc<File>], host: &Host, system_prompt_error: Option<&Refusal>) -> Linked {
-    let mut linked = link(files, host, system_prompt_error.is_none());
-    let at_start = |problem: &Diagnostic| Diagnostic {
+/// The problems of the system prompt, each placed at the start of its file.
+fn at_start(refusal: &Refusal) -> impl Iterator<Item = Diagnostic> {
+    refusal.diagnostics.iter().map(|problem| Diagnostic {
         line: Some(1),
         column: Some(1),
         ..problem.clone().in_file(SYSTEM_PROMPT)
-    };
-    let problems = system_prompt_error.into_iter().flat_map(|it| &it.diagnostics);
-    linked.diagnostics.extend(problems.map(at_start));
-    linked
+    })
 }
 
 fn read_system_prompt(source: &Files, host: &Host) -> Result<Arc<str>, Refusal> {

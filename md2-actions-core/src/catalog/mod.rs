@@ -3,7 +3,8 @@
 mod cast;
 mod cycles;
 mod files;
-mod flows;
+mod findings;
+pub(crate) mod flows;
 mod link;
 mod load;
 
@@ -15,7 +16,6 @@ pub(crate) use files::Files;
 use link::Linked;
 
 use crate::read::File;
-use crate::text::did_you_mean;
 use crate::{Action, Code, Context, Diagnostic, Format, Host, PluginTool, Refusal};
 
 /// A project's actions, and everything that is wrong with them.
@@ -94,7 +94,7 @@ impl Catalog {
         self.by_id(id).filter(|entry| entry.disabled.is_none()).map(|entry| &entry.action)
     }
 
-    fn by_id(&self, id: &str) -> Option<&Entry> {
+    pub(crate) fn by_id(&self, id: &str) -> Option<&Entry> {
         let Linked { entries, by_id, .. } = &self.0.linked;
         by_id.get(id).map(|&index| &entries[index])
     }
@@ -120,11 +120,10 @@ impl Catalog {
         match if exact.is_empty() { named(&|it| fold(it) == folded) } else { exact }[..] {
             [entry] => Ok(entry),
             [] => {
-                let help =
-                    did_you_mean(name, self.entries().flat_map(|entry| names_of(&entry.action)));
+                let names = self.entries().flat_map(|entry| names_of(&entry.action));
                 let problem =
                     Diagnostic::error(Code::UnknownAction, format!("there is no action `{name}`"));
-                Err(problem.with_optional_help(help.or_else(|| self.unread_file())).into())
+                Err(problem.with_optional_help(self.unread_file()).suggesting(name, names).into())
             }
             ref several => {
                 let ids: Vec<_> = several.iter().take(10).map(|entry| &*entry.action.id).collect();
@@ -183,7 +182,7 @@ impl Catalog {
 
     /// The text of a definition or manifest as it was read, without a byte-order mark.
     pub fn source(&self, path: &str) -> Option<&str> {
-        self.0.files[load::place_of(&self.0.files, path)].first().map(|file| &*file.text)
+        self.file(path).map(|file| &*file.text)
     }
 
     /// The path and text of every file that it was read from, as `from_texts` takes them.
@@ -198,6 +197,19 @@ impl Catalog {
         let others = files.iter().flat_map(|file| &file.attachments).map(String::as_str);
         let read = |path: &str| Some((path.to_owned(), source.read(path, host.limits()).ok()?));
         own.chain(others.chain([files::SYSTEM_PROMPT]).filter_map(read)).collect()
+    }
+
+    /// The files that definitions are read from, by path.
+    pub(crate) fn files(&self) -> &[Arc<File>] {
+        &self.0.files
+    }
+
+    pub(crate) fn file(&self, path: &str) -> Option<&File> {
+        self.0.files[load::place_of(&self.0.files, path)].first().map(|file| &**file)
+    }
+
+    pub(crate) fn is_test(&self, path: &str) -> bool {
+        self.0.source.is_test(path)
     }
 
     pub(crate) fn format_of(&self, path: &str) -> Option<Format> {

@@ -5,7 +5,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{AgentBody, AgentChoice, AppliesTo, Field, Generate, Param, Phrase, ToolBody, Type};
+use super::{
+    AgentBody, AgentChoice, AppliesTo, Apply, Field, Generate, Param, Phrase, ToolBody, Type,
+};
 use crate::flow::{Budget, Flow, Setting, Task};
 use crate::text::{strip_escapes, value_at};
 use crate::{Condition, ConditionError, Template};
@@ -66,6 +68,8 @@ pub struct Action {
     pub secrets: Vec<String>,
     /// What it may use, with all that runs under it.
     pub budget: Option<Budget>,
+    /// What an editor does with its output.
+    pub apply: Apply,
     /// The host's own fields and those that start with `x-`, by their written names.
     pub extra: Map<String, Value>,
     #[doc(hidden)]

@@ -83,10 +83,11 @@ impl AppliesTo {
         let is_for_folders =
             !self.scopes.is_empty() || self.filters.iter().any(|it| it.0 == "kind");
         let wanted = wanted.filter(|_| !(is_for_folders && context.kind() == "folder"))?;
-        if context.paths().is_empty() {
+        let buffer = context.get("file").filter(|_| host.is_stock_selection(context));
+        if context.paths().is_empty() && buffer.is_none() {
             return Some(Mismatch::File { path: None, wanted });
         }
-        context.paths().iter().find_map(|path| {
+        context.paths().iter().map(String::as_str).chain(buffer).find_map(|path| {
             let name = path.to_lowercase();
             let ends_in = |extensions: &[String]| extensions.iter().any(|it| name.ends_with(it));
             let wanted = if !self.file_extensions.is_empty() && !ends_in(&self.file_extensions) {

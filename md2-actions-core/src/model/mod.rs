@@ -3,6 +3,7 @@
 mod action;
 mod agent;
 mod applies;
+mod apply;
 mod param;
 mod tool;
 mod types;
@@ -10,6 +11,7 @@ mod types;
 pub use action::{Action, Body, CommandBody, Format, Kind, Match, Origin, Phase, Retry, Rule};
 pub use agent::{AgentBody, AgentChoice, AutoFinish, PermissionMode, Phrase, ThinkingLevel};
 pub use applies::{AppliesTo, Scope};
+pub use apply::Apply;
 pub use param::{Generate, Param, ParamKind, ParamOption};
 pub use tool::{PluginTool, ToolBody, ToolLimit, ToolName};
 pub use types::{Field, Type};

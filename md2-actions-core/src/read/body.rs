@@ -10,8 +10,9 @@ use super::node::Node;
 use crate::template::Vocabulary;
 use crate::text::is_blank;
 use crate::{
-    Action, AgentBody, AgentChoice, AppliesTo, AutoFinish, Body, Code, CommandBody, Condition,
-    Diagnostic, Format, Kind, Match, Phrase, Retry, Template, ToolBody, ToolLimit, ToolName,
+    Action, AgentBody, AgentChoice, AppliesTo, Apply, AutoFinish, Body, Code, CommandBody,
+    Condition, Diagnostic, Format, Kind, Match, Phrase, Retry, Template, ToolBody, ToolLimit,
+    ToolName,
 };
 
 /// A century. Adding much more to an instant would overflow.
@@ -67,6 +68,7 @@ impl Reader<'_> {
             creates_worktree: false,
             secrets: Vec::new(),
             budget: None,
+            apply: Apply::Show,
             extra: self.extra(node),
             setting: self.setting(node, names),
         };

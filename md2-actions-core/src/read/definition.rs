@@ -10,7 +10,7 @@ use super::{Definition, Reader, Reference, Role, collision_key, yaml_name};
 use crate::host::dotted_extension;
 use crate::template::{Dialect, Vocabulary};
 use crate::text::{is_blank, is_space};
-use crate::{Action, AppliesTo, Code, Diagnostic, Format, Kind, Retry, Rule};
+use crate::{Action, AppliesTo, Apply, Code, Diagnostic, Format, Kind, Retry, Rule};
 
 /// What each format keeps in a place of its own.
 pub(super) struct Identity<'a> {
@@ -116,6 +116,7 @@ impl Reader<'_> {
         let Identity { id, id_field, label, prompt } = identity;
         let (args, params) = (self.fields(&node.get("args"), false), self.params(node));
         let (plugin, kind) = (self.origin.plugin.clone(), self.kind_of(node));
+        let apply = self.apply(node);
         let names = Vocabulary {
             host: self.host,
             args: &args,
@@ -125,6 +126,8 @@ impl Reader<'_> {
             dialect: match (kind, self.format()) {
                 (Some(Kind::Flow), _) => Dialect::Flow,
                 (_, Format::Yaml) => Dialect::Yaml,
+                // A placeholder that stayed as written would end up in a person's text.
+                _ if !apply.is_show() => Dialect::Yaml,
                 _ => Dialect::Released,
             },
         };
@@ -150,6 +153,7 @@ impl Reader<'_> {
             creates_worktree: node.get("createWorkTree").is_true(),
             secrets: self.secrets(node),
             budget: self.budget(node),
+            apply,
             ..action
         };
         for rule in rules.items() {
@@ -165,6 +169,13 @@ impl Reader<'_> {
             references: take(&mut self.references),
             part: 0,
         }
+    }
+
+    fn apply(&self, node: &Node) -> Apply {
+        if self.host.takes_extra("apply") || self.format() == Format::Manifest {
+            return Apply::Show;
+        }
+        node.get("apply").parse().unwrap_or_default()
     }
 
     /// The project-wide id of something that a manifest names.

@@ -142,6 +142,11 @@ impl File {
         self.diagnostics.iter().any(Diagnostic::is_error)
     }
 
+    /// Whether it is so broken that no action in it can be made out.
+    pub(crate) fn is_unread(&self) -> bool {
+        self.is_broken() && self.definitions.is_empty()
+    }
+
     /// Whether it is no file, but a definition that was given as a value.
     pub(crate) fn is_value(&self) -> bool {
         self.format == Format::Custom && self.path.is_empty()
@@ -220,6 +225,12 @@ impl<'a> Reader<'a> {
             self.report.add(Diagnostic::warning(Code::NoFrontMatter, message).with_help(help));
         }
     }
+}
+
+/// The action in fields that may be half typed, as far as it can be made out.
+pub(crate) fn sketch(fields: &serde_json::Value, host: &Host) -> Option<Arc<Action>> {
+    let mut reader = Reader::new(host, &File::new(String::new(), Format::Yaml));
+    Some(reader.definition(&Node::root(fields), None)?.action)
 }
 
 /// NAME, if the path ends in `NAME.action.yaml` or `NAME.action.yml`.

@@ -186,6 +186,12 @@ pub static DEFINITION: Shape = Object(
         shared::HIDDEN,
         shared::PARAMS,
         shared::GENERATE,
+        key(
+            "apply",
+            Choice(&["show", "replace", "insert"]),
+            "What an editor does with its output.",
+        )
+        .ours(),
         TIMEOUT,
         key("retry", Object(RETRY, Refused), "Tries again after a failure.").ours(),
         FAIL_WHEN,

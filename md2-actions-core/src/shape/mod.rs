@@ -96,10 +96,12 @@ impl Others {
 pub const ANY_OF: Shape = Shape::TextOr(&Shape::NonEmpty, &Shape::List(&Shape::NonEmpty));
 
 /// Whether the library has a meaning for this key in an action or a step, in any format.
+///
+/// `apply` does not count: a host's own field of that name replaces it.
 pub fn is_own_key(name: &str) -> bool {
     let Shape::Object(definition, _) = DEFINITION else { return false };
     let mut keys = definition.iter().chain(manifest::ACTION).chain(&flow::STEP_KEYS);
-    keys.any(|key| key.name == name)
+    name != "apply" && keys.any(|key| key.name == name)
 }
 
 /// One key of an object.

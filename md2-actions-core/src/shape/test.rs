@@ -64,6 +64,9 @@ const CONTEXT: &[Key] = &[
     key("state", Text, "The card's state."),
     key("type", Text, "The card's type."),
     key("worktreeBranch", Text, "The branch of the card's worktree."),
+    key("selection", Text, "The selected text."),
+    key("document", Text, "The whole text of the editor's buffer."),
+    key("language", Text, "The editor's language id."),
 ];
 
 static REPLIES: Shape = Map(&SOME_REPLIES);

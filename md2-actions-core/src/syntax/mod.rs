@@ -7,16 +7,24 @@
 mod builder;
 mod front_matter;
 mod json;
+mod lines;
 mod text;
+mod value;
 mod yaml;
 
 use std::fmt;
 use std::ops::Range;
 
 pub(crate) use front_matter::{FrontMatter, split_front_matter};
+pub use lines::Lines;
 pub use text::Text;
 
 use crate::Format;
+
+/// What stands for any index in [`Document::keys_to`].
+pub(crate) const ITEM: &str = "[]";
+/// Half-typed text can nest without limit. What lies deeper than this is left alone.
+const MAX_DEPTH: usize = 100;
 
 /// The keys and values of a file, in written order.
 #[derive(Debug, Default)]
@@ -122,12 +130,50 @@ impl Document {
 
     /// The way to one of its nodes.
     pub fn path_of(&self, node: &Node) -> FieldPath {
+        let mut segments: Vec<_> = self.outwards(node).cloned().collect();
+        segments.reverse();
+        FieldPath(segments)
+    }
+
+    /// The same with [`ITEM`] for each index, to match patterns against.
+    pub(crate) fn keys_to<'a>(&'a self, node: &'a Node) -> Option<Vec<&'a str>> {
+        let key = |segment: &'a Segment| match segment {
+            Segment::Key(key) => key.as_str(),
+            Segment::Index(_) => ITEM,
+        };
+        let mut keys: Vec<_> = self.outwards(node).take(MAX_DEPTH).map(key).collect();
+        keys.reverse();
+        (keys.len() < MAX_DEPTH).then_some(keys)
+    }
+
+    fn outwards<'a>(&'a self, node: &'a Node) -> impl Iterator<Item = &'a Segment> {
         let steps = std::iter::successors(node.parent.as_ref(), |(parent, _)| {
             self.nodes.get(*parent)?.parent.as_ref()
         });
-        let mut segments: Vec<_> = steps.map(|(_, segment)| segment.clone()).collect();
-        segments.reverse();
-        FieldPath(segments)
+        steps.map(|(_, segment)| segment)
+    }
+
+    /// The object or list that holds a node.
+    pub(crate) fn parent(&self, node: &Node) -> Option<&Node> {
+        self.nodes.get(node.parent.as_ref()?.0)
+    }
+
+    /// The entries of the object that holds a node, its own among them.
+    pub(crate) fn beside(&self, node: &Node) -> impl Iterator<Item = (&str, &Node)> + use<'_> {
+        let parent = node.parent.as_ref().map_or(self.nodes.len(), |(parent, _)| *parent);
+        let later = self.nodes.get(parent + 1..).unwrap_or_default().iter();
+        let inside = later.map_while(move |node| {
+            node.parent.as_ref().filter(|(own, _)| *own >= parent).map(|way| (way, node))
+        });
+        inside.filter_map(move |(way, node)| match way {
+            (own, Segment::Key(key)) if *own == parent => Some((key.as_str(), node)),
+            _ => None,
+        })
+    }
+
+    /// The text at a key of the object that holds a node.
+    pub(crate) fn text_beside(&self, node: &Node, key: &str) -> Option<&str> {
+        self.beside(node).find(|(own, _)| *own == key)?.1.text()
     }
 }
 
@@ -135,6 +181,14 @@ impl Node {
     /// A node of a format that only its reader knows.
     pub(crate) fn given(key: Range<usize>, value: Range<usize>) -> Self {
         Self { parent: None, key, end: value.end, value, content: Content::Missing }
+    }
+
+    /// Its key, if an object holds it.
+    pub(crate) fn name(&self) -> Option<&str> {
+        match &self.parent {
+            Some((_, Segment::Key(key))) => Some(key),
+            _ => None,
+        }
     }
 
     /// Its text, with quotes and escapes undone.

@@ -39,6 +39,14 @@ impl Text {
         &self.value
     }
 
+    /// A number or `true` without quotes is that, and all else is text.
+    pub(super) fn to_value(&self) -> serde_json::Value {
+        let literal = serde_json::from_str::<serde_json::Value>(&self.value).ok();
+        let literal =
+            literal.filter(|it| self.quotes == Quotes::None && (it.is_number() || it.is_boolean()));
+        literal.unwrap_or_else(|| self.value.clone().into())
+    }
+
     /// Indenting and folding change only white space, so the other characters are counted.
     pub(super) fn written_span(&self, part: Range<usize>, written: &str) -> Option<Range<usize>> {
         let count = |text: &str| text.chars().filter(|c| !c.is_whitespace()).count();

@@ -31,8 +31,8 @@ struct Inner {
     slots: Vec<(Range<usize>, Placeholder)>,
     /// For a command, the changes that make a shell treat each value as text.
     edits: Vec<shell::Edit>,
-    /// Whether every placeholder stays as written where it has no value.
-    is_lenient: bool,
+    /// The placeholders that stay as written where they have no value, beside the optional ones.
+    dispensable: HashSet<Placeholder>,
 }
 
 impl Template {
@@ -44,7 +44,18 @@ impl Template {
 
     pub(crate) fn text(source: &str, names: &Vocabulary, found: &mut Vec<Diagnostic>) -> Self {
         let slots = find_slots(source, names, found);
-        Self(Arc::new(Inner { source: source.into(), slots, edits: Vec::new(), is_lenient: false }))
+        Self::new(source, slots, Vec::new(), names)
+    }
+
+    fn new(
+        source: &str,
+        slots: Vec<(Range<usize>, Placeholder)>,
+        edits: Vec<shell::Edit>,
+        names: &Vocabulary,
+    ) -> Self {
+        let placeholders = slots.iter().map(|(_, placeholder)| placeholder);
+        let dispensable = placeholders.filter(|it| names.was_text(it)).cloned().collect();
+        Self(Arc::new(Inner { source: source.into(), slots, edits, dispensable }))
     }
 
     pub(crate) fn command(source: &str, names: &Vocabulary, found: &mut Vec<Diagnostic>) -> Self {
@@ -57,7 +68,7 @@ impl Template {
             };
             let (range, placeholder) = &slots[hazard.slot];
             let mut problem = hazard.diagnostic(&source[range.clone()]);
-            if !placeholder.is_optional() || names.dialect != Dialect::Released {
+            if !names.was_text(placeholder) {
                 found.push(problem);
                 break Vec::new();
             }
@@ -65,21 +76,25 @@ impl Template {
             problem.message += ", so it will stay as written";
             found.push(problem);
             // Taking out all of its kind bounds the number of scans.
-            let kind = std::mem::discriminant(placeholder);
-            slots.retain(|(_, other)| std::mem::discriminant(other) != kind);
+            let unsafe_one = placeholder.clone();
+            slots.retain(|(_, other)| match (&unsafe_one, other) {
+                (Placeholder::StepDetail { .. }, Placeholder::StepDetail { .. }) => false,
+                _ => *other != unsafe_one,
+            });
         };
-        Self(Arc::new(Inner { source: source.into(), slots, edits, is_lenient: false }))
+        Self::new(source, slots, edits, names)
     }
 
     /// A prompt in another product's syntax, whose reader has found the placeholders.
     pub(crate) fn found(source: String, slots: Vec<(Range<usize>, Placeholder)>) -> Self {
-        Self(Arc::new(Inner { source, slots, edits: Vec::new(), is_lenient: true }))
+        let dispensable = slots.iter().map(|(_, placeholder)| placeholder.clone()).collect();
+        Self(Arc::new(Inner { source, slots, edits: Vec::new(), dispensable }))
     }
 
     /// Whether a placeholder stays as written where it has no value. Any other refuses the run.
     #[doc(hidden)]
     pub fn can_lack(&self, placeholder: &Placeholder) -> bool {
-        self.0.is_lenient || placeholder.is_optional()
+        placeholder.is_optional() || self.0.dispensable.contains(placeholder)
     }
 
     /// Text that a person gave, with the placeholders that `action`'s prompt could use.
@@ -153,7 +168,7 @@ fn find_slots(
 }
 
 /// Each `{{…}}` in `source`, and the name in it.
-fn braces(source: &str) -> impl Iterator<Item = (Range<usize>, &str)> {
+pub(crate) fn braces(source: &str) -> impl Iterator<Item = (Range<usize>, &str)> {
     let mut from = 0;
     source.match_indices("}}").filter_map(move |(close, _)| {
         let start = std::mem::replace(&mut from, close + 2);

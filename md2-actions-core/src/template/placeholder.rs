@@ -183,11 +183,23 @@ fn of_item(name: &str) -> Option<Placeholder> {
 }
 
 impl Vocabulary<'_> {
-    fn context_keys(&self) -> impl Iterator<Item = &str> {
-        FROM_CONTEXT.into_iter().chain(self.host.placeholders())
+    /// The names that need no declaration.
+    pub(crate) fn fixed_names(&self) -> impl Iterator<Item = &str> {
+        PLAIN.iter().chain(&OPTIONAL).map(|(name, _)| *name).chain(self.context_keys())
     }
 
-    pub(super) fn known(&self, name: &str) -> Option<Placeholder> {
+    fn context_keys(&self) -> impl Iterator<Item = &str> {
+        FROM_CONTEXT.into_iter().chain(self.host.placeholders()).chain(self.host.selection_values())
+    }
+
+    /// Whether a placeholder was plain text here in the first release, and so may be no error.
+    pub(super) fn was_text(&self, placeholder: &Placeholder) -> bool {
+        let is_of_selection = matches!(placeholder, Placeholder::Context(key)
+            if self.host.selection_values().any(|value| value == key));
+        self.dialect == Dialect::Released && (placeholder.is_optional() || is_of_selection)
+    }
+
+    pub(crate) fn known(&self, name: &str) -> Option<Placeholder> {
         if let Some(placeholder) = of_item(name).filter(|_| self.dialect == Dialect::Item) {
             return Some(placeholder);
         }
@@ -291,10 +303,7 @@ impl Vocabulary<'_> {
             }
             // Go templates, as in `docker ps --format '{{.Path}}'`.
             Some(("", _)) => None,
-            _ => {
-                let fixed = PLAIN.iter().chain(&OPTIONAL).map(|(name, _)| *name);
-                near(nearest(name, fixed.chain(self.context_keys()))?)
-            }
+            _ => near(nearest(name, self.fixed_names())?),
         }
     }
 

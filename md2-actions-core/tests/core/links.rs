@@ -167,3 +167,36 @@ fn a_name_is_an_id_or_else_a_label_that_only_one_action_has() {
     assert_eq!([find("a"), find("ship IT")], [Ok("a"), Ok("d")]);
     assert_eq!([find("Twin"), find("z")], [Err(Code::AmbiguousAction), Err(Code::UnknownAction)]);
 }
+
+#[test]
+fn a_series_of_edits_gives_what_reading_all_files_gives() {
+    const TEXTS: [&str; 14] = [
+        "command: x",
+        "{ command: x, onAfter: [@] }",
+        "{ command: x, onAfter: [nobody, Named, @] }",
+        "{ command: x, label: Named }",
+        "{ command: x, id: @ }",
+        "{ command: x, args: [{ name: n, type: number, required: true }] }",
+        "{ command: x, output: { type: object, items: [{ name: f, type: string }] } }",
+        "command: 'x {{steps.@.output.f}}'",
+        "steps: [@]",
+        "steps: [{ use: @, with: { n: 1 } }, { command: 'x {{steps.@.output.f}}' }]",
+        "{ steps: [{ command: x }], finally: [@] }",
+        "steps: [{ ask: Go }]",
+        "steps: [@",
+        "{ command: 7, onBefore: [@] }",
+    ];
+    let mut random = fastrand::Rng::with_seed(7);
+    let paths = ["a", "b", "c", "d", "e"].map(|id| format!("{id}.action.yaml"));
+    let mut texts = paths.clone().map(|_| TEXTS[0].to_owned());
+    let mut edited = Catalog::from_texts(host(), paths.iter().zip(&texts));
+    for _ in 0..3000 {
+        let (file, target) = (random.usize(..5), &paths[random.usize(..5)][..1]);
+        texts[file] = TEXTS[random.usize(..TEXTS.len())].replace('@', target);
+        edited = edited.with_file(&paths[file], Some(&texts[file]));
+        let whole = Catalog::from_texts(host(), paths.iter().zip(&texts));
+        let reasons = |it: &Catalog| it.entries().map(|it| it.disabled.clone()).collect::<Vec<_>>();
+        assert_eq!(edited.diagnostics(), whole.diagnostics(), "{texts:#?}");
+        assert_eq!(reasons(&edited), reasons(&whole), "{texts:#?}");
+    }
+}

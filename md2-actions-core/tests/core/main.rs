@@ -1,5 +1,6 @@
 //! The tests of `md2-actions-core`, through its public API.
 
+mod analysis;
 mod cards;
 mod conditions;
 mod disk;

@@ -14,6 +14,7 @@ pub use fact::Fact;
 pub(crate) use fact::Note;
 pub(crate) use recall::Past;
 
+use crate::edit::Proposal;
 use crate::flow::Question;
 use crate::{Request, Status, StepReport, Timestamp};
 
@@ -85,6 +86,9 @@ pub struct RunEnd {
     /// The questions that a waiting run waits for.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub questions: Vec<Question>,
+    /// What a completed run has for an editor's text, if its action has `apply`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub proposal: Option<Box<Proposal>>,
 }
 
 /// What is recorded after a run's start.
@@ -126,6 +130,9 @@ pub struct RunRecord {
     /// The questions that a waiting run waits for.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub questions: Vec<Question>,
+    /// What a completed run has for an editor's text, if its action has `apply`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub proposal: Option<Box<Proposal>>,
     /// What else a resume needs.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(skip)]
@@ -152,8 +159,8 @@ impl RunRecord {
         let unended = if is_live { Status::Running } else { Status::Interrupted };
         let (status, ended_at) =
             end.as_ref().map_or((unended, None), |end| (end.status, Some(end.ended_at)));
-        let (error, output, questions) =
-            end.map(|end| (end.error, end.output, end.questions)).unwrap_or_default();
-        Self { start, status, ended_at, error, steps, output, questions, facts }
+        let (error, output, questions, proposal) =
+            end.map(|end| (end.error, end.output, end.questions, end.proposal)).unwrap_or_default();
+        Self { start, status, ended_at, error, steps, output, questions, proposal, facts }
     }
 }

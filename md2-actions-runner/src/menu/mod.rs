@@ -6,8 +6,8 @@ mod needs;
 pub(crate) mod outline;
 
 use md2_actions_core::{
-    Absence, Action, AgentChoice, AgentProfile, Catalog, Code, Context, Entry, Kind, Phase, Phrase,
-    Refusal, ThinkingLevel,
+    Absence, Action, AgentChoice, AgentProfile, Apply, Catalog, Code, Context, Entry, Kind, Phase,
+    Phrase, Refusal, ThinkingLevel,
 };
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -42,6 +42,9 @@ pub struct MenuEntry {
     pub blocker: Option<Blocker>,
     /// The same in words.
     pub reason: Option<String>,
+    /// What an editor does with its output.
+    #[serde(default, skip_serializing_if = "Apply::is_show")]
+    pub apply: Apply,
     /// The host's own fields, and those that start with `x-`.
     #[serde(default, skip_serializing_if = "Map::is_empty")]
     pub extra: Map<String, Value>,
@@ -114,6 +117,7 @@ impl MenuEntry {
             available: blocker.is_none(),
             blocker,
             reason,
+            apply: action.apply,
             extra: action.extra.clone(),
         }
     }

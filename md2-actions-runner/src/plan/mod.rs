@@ -119,6 +119,23 @@ impl Plan {
         let shares = program.units.iter().enumerate().map(share).collect();
         Self { catalog: catalog.clone(), request, program, folders, shares }
     }
+
+    /// The request for the journal, which gets an editor's text only if a resume could need it.
+    pub(crate) fn recorded_request(&self) -> Request {
+        let mut request = self.request.clone();
+        if !matches!(request.context.kind(), "selection" | "file" | "card") {
+            return request;
+        }
+        let values = self.catalog.host().selection_values();
+        for key in values.filter(|key| matches!(*key, "selection" | "document")) {
+            // The typed text of a custom prompt, or a phrase, is a template too.
+            let is_typed = request.prompt.contains("{{") && request.prompt.contains(key);
+            if request.context.get(key).is_some() && !is_typed && !self.program.reads_context(key) {
+                request.context.remove(key);
+            }
+        }
+        request
+    }
 }
 
 /// The action that a request starts, with the prompt that it gives in place of the action's own.

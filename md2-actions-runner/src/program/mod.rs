@@ -13,7 +13,7 @@ use std::time::Duration;
 
 use foldhash::HashMap;
 use md2_actions_core::flow::{Budget, Guard, Setting, Step, Task};
-use md2_actions_core::{Action, Kind, Phase, Template};
+use md2_actions_core::{Action, Kind, Phase, Placeholder, Template};
 
 pub(crate) use compile::{called_by, counted_items};
 pub(crate) use key::{Key, Name};
@@ -218,6 +218,13 @@ impl Program {
             (Node::Use(_) | Node::Ask | Node::Move, Some(step)) => step.task.templates(),
             _ => Vec::new(),
         }
+    }
+
+    /// Whether any template reads the context value with this key.
+    pub(crate) fn reads_context(&self, key: &str) -> bool {
+        let wanted = Placeholder::Context(key.into());
+        let mut templates = (0..self.nodes.len()).flat_map(|node| self.templates(node));
+        templates.any(|(_, template)| template.placeholders().any(|read| *read == wanted))
     }
 
     /// The nodes right under one, in running order.

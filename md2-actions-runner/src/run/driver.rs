@@ -19,6 +19,7 @@ use super::timers::Timers;
 use super::{Assignment, EventSender, Shared};
 use crate::budget::Ledger;
 use crate::control::Signal;
+use crate::edit::{Proposal, propose};
 use crate::flow::{Answer, Question};
 use crate::journal::{self, Note, Past};
 use crate::machine::{Effect, Fact, Halt, Machine, StepId};
@@ -57,6 +58,7 @@ struct Ending {
     /// That of a flow.
     output: Option<Value>,
     questions: Vec<Question>,
+    proposal: Option<Box<Proposal>>,
 }
 
 enum News {
@@ -124,9 +126,10 @@ impl Driver {
             Err(error) => (Status::Failed, Ending { error: Some(error), ..Ending::default() }),
         };
         if let Some(fault) = self.fault.take() {
-            (status, ending.error, ending.questions) = (Status::Failed, Some(fault), Vec::new());
+            status = Status::Failed;
+            ending = Ending { error: Some(fault), output: ending.output, ..Ending::default() };
         }
-        let Ending { mut error, output, questions } = ending;
+        let Ending { mut error, output, questions, mut proposal } = ending;
         let ended_at = self.run.runner.0.clock.now().into();
         let end = RunEnd {
             status,
@@ -134,10 +137,11 @@ impl Driver {
             error: error.clone(),
             output: output.clone(),
             questions: questions.clone(),
+            proposal: proposal.clone(),
         };
         self.record(JournalEntry::Ended(end)).await;
         if let Some(fault) = self.fault.take() {
-            (status, error) = (Status::Failed, error.or(Some(fault)));
+            (status, error, proposal) = (Status::Failed, error.or(Some(fault)), None);
         }
         let (steps, main_output) = self.steps.into_parts();
         Report {
@@ -149,6 +153,7 @@ impl Driver {
             error,
             warnings: self.run.warnings.lock().clone(),
             questions,
+            proposal,
         }
     }
 
@@ -220,13 +225,20 @@ impl Driver {
             self.heed_cancels().await;
             if let Some(effect) = self.effects.pop_front() {
                 if let Some(outcome) = self.carry_out(effect, events).await {
+                    let mut proposal = None;
                     if outcome.status() == Status::Completed {
                         self.check_diagram();
+                        proposal = propose(&run.prepared, &outcome.produced, self.steps.all());
                     }
                     let output = is_flow.then(|| outcome.produced.to_value());
                     return (
                         outcome.status(),
-                        Ending { error: outcome.error(), output, questions: Vec::new() },
+                        Ending {
+                            error: outcome.error(),
+                            output,
+                            proposal: proposal.map(Box::new),
+                            questions: Vec::new(),
+                        },
                     );
                 }
                 continue;

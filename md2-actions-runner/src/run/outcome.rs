@@ -46,7 +46,8 @@ pub(super) fn judge(assignment: &Assignment, worked: Worked, capture: Capture) -
         Output::Streamed => false,
     };
     let (mut stdout, mut stderr) = (None, None);
-    if assignment.program().is_extended {
+    let program = assignment.program();
+    if program.is_extended || !program.root().action.apply.is_show() {
         stderr = Some(capture.stderr_text()).filter(|text| !text.is_empty());
         let differs = produced == Output::Streamed && (stderr.is_some() || action.output.is_some());
         stdout = differs.then(|| capture.stdout_text());

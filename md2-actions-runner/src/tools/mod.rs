@@ -1,6 +1,7 @@
 //! Tools, and the backends that supply them.
 
 mod function;
+mod names;
 mod offer;
 
 use std::collections::BTreeMap;
@@ -17,6 +18,7 @@ use serde_json::Value;
 
 use crate::media::ToolReply;
 use crate::remote::Attempt;
+pub use names::{model_name, unique_model_name};
 pub use offer::OfferedTool;
 pub(crate) use offer::Resolver;
 

@@ -9,11 +9,9 @@ use md2_actions_core::{Action, Catalog, Code, Diagnostic, PluginTool, ToolLimit,
 use md2_actions_schema::{Checker, InvalidSchema, Violation};
 use serde_json::Value;
 
+use super::names::{model_name, unique_model_name};
 use super::{ToolBackend, ToolCall, ToolError, ToolInfo, Tools};
 use crate::media::ToolReply;
-
-/// Models allow 64 characters, and some agents put a prefix before ours.
-const MAX_NAME: usize = 48;
 
 /// A tool that a step may call through [`Step::call_tool`](crate::Step::call_tool).
 #[derive(Clone)]
@@ -229,24 +227,12 @@ impl<'a> Resolver<'a> {
 
 /// Gives each tool its own name if that is unique, and else puts its owner and a number before it.
 fn name_for_models(tools: &mut [OfferedTool]) {
-    let clean = |name: &str, room: usize| {
-        let name: String = name
-            .chars()
-            .map(|c| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' })
-            .collect();
-        name[name.len().saturating_sub(room)..].to_owned()
-    };
-    let plain: Vec<_> = tools.iter().map(|tool| clean(&tool.info.name, MAX_NAME)).collect();
+    let plain: Vec<_> = tools.iter().map(|tool| model_name(&tool.info.name)).collect();
     let mut taken = HashSet::new();
     for (tool, name) in tools.iter_mut().zip(&plain) {
         let is_shared = plain.iter().filter(|other| *other == name).count() > 1;
         let owner = tool.owner.as_ref().filter(|_| is_shared);
-        let wanted =
-            owner.map_or_else(|| name.clone(), |owner| clean(&format!("{owner}_{name}"), MAX_NAME));
-        let numbered = (2..).map(|number| format!("t{number}_{}", clean(&wanted, MAX_NAME - 8)));
-        let mut candidates = [wanted.clone()].into_iter().chain(numbered);
-        tool.info.name = candidates
-            .find(|name| !name.is_empty() && taken.insert(name.clone()))
-            .unwrap_or_default();
+        let wanted = owner.map_or_else(|| name.clone(), |owner| format!("{owner}_{name}"));
+        tool.info.name = unique_model_name(&wanted, &mut taken);
     }
 }

@@ -3,6 +3,7 @@
 mod capture;
 mod chain;
 mod conformance;
+mod edits;
 mod events;
 mod extending;
 mod flows;
@@ -19,6 +20,7 @@ mod properties;
 mod queue;
 mod resume;
 mod schedules;
+mod servers;
 mod sessions;
 mod stopping;
 mod support;

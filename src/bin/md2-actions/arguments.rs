@@ -73,6 +73,18 @@ pub(crate) enum Command {
     Watch,
     /// Speak JSON-RPC 2.0 on stdio, one message a line
     Serve,
+    /// Be a language server on stdio, for Neovim, Helix and other editors
+    Lsp {
+        /// Ignored. Some editors pass it
+        #[arg(long, hide = true)]
+        stdio: bool,
+    },
+    /// Be an MCP server on stdio, whose tools are actions
+    Mcp {
+        /// The actions to offer [default: each one that is neither hidden nor built in]
+        #[arg(value_name = "ACTION")]
+        actions: Vec<String>,
+    },
     /// Print a JSON Schema
     #[command(subcommand)]
     Schema(SchemaCommand),

@@ -216,3 +216,32 @@ async fn a_message_with_too_many_values_is_refused_by_its_id() {
     assert_eq!(client.receive(|message| message["id"] == "x").await["error"]["code"], -32600);
     client.call("run/dryRun", json!({ "action": "a", "data": format!("\"{objects}") })).await;
 }
+
+#[tokio::test]
+async fn an_edit_is_worked_out_for_the_text_as_it_is_by_now() {
+    let sandbox = Sandbox::new();
+    sandbox.yaml(
+        "a",
+        "{ fileTypes: [code], command: 'echo {{selection}} | tr a-z A-Z', apply: replace }",
+    );
+    let mut client = Client::open(&sandbox, json!({})).await;
+    let context = json!({ "kind": "selection", "file": "unsaved.rs", "selection": "old" });
+    assert_eq!(
+        client.call("actions/list", json!({ "context": context })).await["actions"][0]["apply"],
+        "replace"
+    );
+    let report = client.run(json!({ "action": "a", "context": context })).await;
+    let range = |line| json!({ "start": { "line": line, "character": 3 }, "end": { "line": line, "character": 6 } });
+    let mut params = json!({ "runId": report["runId"], "document": "😀 old\n", "range": range(0), "current": "new\n😀 old\n" });
+    assert_eq!(
+        client.call("run/edit", params.clone()).await["edit"],
+        json!({ "range": range(1), "newText": "OLD" })
+    );
+
+    params["current"] = "😀 odd\n".into();
+    let shown = Client::open(&sandbox, json!({})).await.call("run/edit", params).await;
+    assert_eq!(
+        [&shown["edit"], &shown["withheld"], &shown["text"]],
+        [&Value::Null, &json!("touched"), &json!("OLD\n")]
+    );
+}

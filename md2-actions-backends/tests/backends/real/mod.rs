@@ -5,6 +5,7 @@ mod claude;
 mod codex;
 mod images;
 mod mcp;
+mod our_server;
 
 use std::path::PathBuf;
 use std::time::Duration;

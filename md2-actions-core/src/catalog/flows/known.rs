@@ -77,6 +77,20 @@ impl Known {
         }
     }
 
+    /// The keys that it is known to have.
+    pub(super) fn keys(&self) -> Vec<String> {
+        match self {
+            Self::Declared(Type::Object(fields)) => {
+                fields.iter().map(|it| it.name.clone()).collect()
+            }
+            Self::Object(entries) => entries.iter().map(|(key, _)| key.clone()).collect(),
+            Self::Declared(Type::Array(_)) | Self::Many(_) => vec!["0".into()],
+            Self::List(items) => (0..items.len()).map(|index| index.to_string()).collect(),
+            Self::OneOf(choices) => choices.iter().flat_map(Self::keys).collect(),
+            _ => Vec::new(),
+        }
+    }
+
     /// One item, if `each` can go through this.
     pub(super) fn item(self) -> Option<Self> {
         match self {

@@ -2,6 +2,7 @@
 
 mod known;
 mod layout;
+mod outlook;
 
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
@@ -10,6 +11,7 @@ use crate::flow::{Detail, Input, Step, Task};
 use crate::{Action, Code, Diagnostic, Field, Placeholder, Template, Type};
 use known::Known;
 use layout::{Layout, Viewpoint};
+pub(crate) use outlook::Outlook;
 
 /// A suggestion compares with every id, so a flow gets only this many problems.
 const MAX_PROBLEMS: usize = 100;
@@ -73,20 +75,27 @@ impl<'a> FlowChecker<'a> {
         check.problems
     }
 
-    /// The args of an action and of all that it links to, unless one of those is unknown.
     fn offered_args(&mut self, id: &'a str) -> Option<Rc<[&'a Field]>> {
         let find = self.find;
-        let collect = || {
-            let (mut args, mut seen, mut stack) = (Vec::new(), HashSet::from([id]), vec![id]);
-            while let Some(id) = stack.pop() {
-                let action = find(id)?;
-                args.extend(&action.args);
-                stack.extend(action.links().map(|(_, id)| id).filter(|id| seen.insert(id)));
-            }
-            Some(args.into())
-        };
+        let collect = || Some(offered_args(id, find)?.into_iter().map(|(_, arg)| arg).collect());
         self.offered.entry(id).or_insert_with(collect).clone()
     }
+}
+
+/// The args of an action and of all that it links to, unless one of those is unknown.
+pub(crate) fn offered_args<'a>(
+    id: &str,
+    find: impl Fn(&str) -> Option<&'a Action>,
+) -> Option<Vec<(&'a Action, &'a Field)>> {
+    let first = find(id)?;
+    let (mut args, mut seen, mut stack) = (Vec::new(), HashSet::from([&*first.id]), vec![first]);
+    while let Some(action) = stack.pop() {
+        args.extend(action.args.iter().map(|arg| (action, arg)));
+        for (_, id) in action.links().filter(|(_, id)| seen.insert(id)) {
+            stack.push(find(id)?);
+        }
+    }
+    Some(args)
 }
 
 impl<'a> Check<'a> {

@@ -12,6 +12,7 @@ mod lists;
 mod request;
 mod root;
 mod run;
+mod servers;
 mod show;
 mod stopping;
 mod test;
@@ -29,11 +30,16 @@ type Outcome = Result<Exit, Refusal>;
 
 pub(crate) fn execute(Cli { root, json, mut command }: Cli) -> Outcome {
     let (root, no_project) = root.map_or_else(|| root::find(&mut command), |root| (root, None));
-    if let Some(warning) = no_project.as_ref().filter(|_| !matches!(command, Command::Check { .. }))
+    if let Some(warning) = no_project
+        .as_ref()
+        .filter(|_| !matches!(command, Command::Check { .. } | Command::Lsp { .. }))
     {
         view::note(view::diagnostic(warning, None).trim_end());
     }
-    if matches!(command, Command::Watch | Command::Serve) {
+    if matches!(
+        command,
+        Command::Watch | Command::Serve | Command::Lsp { .. } | Command::Mcp { .. }
+    ) {
         watch::raise_open_file_limit();
     }
     let open = || Project::open(&root);
@@ -62,7 +68,9 @@ pub(crate) fn execute(Cli { root, json, mut command }: Cli) -> Outcome {
             history::schedule(project, command, json).await
         }),
         Command::Watch => with_runtime(open()?, json, watch::watch),
-        Command::Serve => block_on(watch::serve(&root)),
+        Command::Serve => block_on(servers::serve(&root)),
+        Command::Lsp { .. } => block_on(servers::lsp(&root)),
+        Command::Mcp { actions } => block_on(servers::mcp(open()?, &actions)),
         Command::Bindings(args) => bindings::bindings(&open()?, args, json),
         Command::Init => init::init(&root, json),
         Command::Completions { shell } => {

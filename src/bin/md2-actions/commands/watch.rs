@@ -1,20 +1,15 @@
-//! `watch` and `serve`, which go on until they are stopped.
+//! `watch`, which goes on until it is stopped.
 
 use std::collections::HashMap;
-use std::path::Path;
-use std::time::Duration;
 
 use async_channel::Sender;
-use futures::{FutureExt, StreamExt};
+use futures::StreamExt;
 use md2_actions::{Catalog, Cause, Event, Project, WatchEvent, Watcher};
 
+use super::Outcome;
 use super::stopping::{BACKLOG, PATIENCE, drive, signals};
-use super::{Outcome, io_refusal};
 use crate::Exit;
 use crate::view::{self, BOLD, RunStyle, RunView, count, paint, with_labels};
-
-/// How long the server goes on after a second signal.
-const LAST_CHANCE: Duration = Duration::from_secs(5);
 
 /// An event, after the number of those before it that nobody read.
 type Shown = (usize, WatchEvent);
@@ -106,21 +101,4 @@ fn show_errors(catalog: &Catalog) {
         .iter()
         .filter(|it| it.is_error())
         .for_each(|it| view::note(&view::diagnostic(it, None)));
-}
-
-pub(super) async fn serve(root: &Path) -> Outcome {
-    let (input, output) = (std::io::stdin(), std::io::stdout());
-    let (mut first, later) = (signals()?, signals()?);
-    let stop = first.next().map(drop);
-    // A `finally` may never end, and there must be a way out of that.
-    let insisted = async {
-        later.take(2).count().await;
-        tokio::time::sleep(LAST_CHANCE).await;
-    };
-    tokio::select! {
-        served = md2_actions::serve::serve(|| Project::builder(root), input, output, stop) => {
-            served.map(|()| Exit::Success).map_err(io_refusal("the connection to the client"))
-        }
-        () = insisted => Ok(Exit::Cancelled),
-    }
 }

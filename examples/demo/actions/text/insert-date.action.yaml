@@ -1,0 +1,4 @@
+label: Insert the date
+appliesTo: { kind: selection }
+command: printf %s "$(date +%F)"
+apply: insert

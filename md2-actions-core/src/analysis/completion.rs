@@ -1,0 +1,223 @@
+//! Completion of keys, values, action ids and args.
+
+use std::collections::HashSet;
+use std::ops::Range;
+
+use serde_json::Value;
+
+use super::Analysis;
+use super::cursor::{Cursor, Role};
+use super::expected::{Expected, Property};
+use super::sheet::{Purpose, Sheet, is_step};
+use crate::catalog::flows::offered_args;
+use crate::shape::{KIND_KEYS, TASKS, tasks_with};
+use crate::syntax::{ITEM, Node};
+use crate::{Format, Kind};
+
+/// A longer list is narrowed to what has been typed, and then cut.
+const MAX_ITEMS: usize = 200;
+
+/// What could be typed at a place.
+#[derive(Debug, Default)]
+pub struct Completions {
+    /// The bytes that each replaces.
+    pub span: Range<usize>,
+    /// The choices.
+    pub items: Vec<Completion>,
+    /// Whether typing on may bring up others.
+    pub is_partial: bool,
+}
+
+/// One choice.
+#[derive(Debug)]
+pub struct Completion {
+    /// Its name.
+    pub label: String,
+    /// What is written for it, with the quotes and the colon that it needs.
+    pub text: String,
+    /// What it is, as plain text. May be empty.
+    pub detail: String,
+    /// What sort of thing it is.
+    pub kind: CompletionKind,
+}
+
+/// What a [`Completion`] is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum CompletionKind {
+    /// A key of an object.
+    Key,
+    /// One of a field's values.
+    Value,
+    /// An action or a step.
+    Action,
+    /// A part of a placeholder.
+    Placeholder,
+}
+
+/// The cursor in one file.
+struct Place<'a> {
+    analysis: &'a Analysis,
+    sheet: &'a Sheet<'a>,
+    cursor: &'a Cursor,
+}
+
+impl Analysis {
+    /// What could be typed at this byte of a file.
+    pub fn complete(&self, path: &str, offset: usize) -> Option<Completions> {
+        let sheet = self.sheet(path)?;
+        let cursor = Cursor::find(&sheet, offset)?;
+        let (place, keys) = (
+            Place { analysis: self, sheet: &sheet, cursor: &cursor },
+            cursor.document.keys_to(&cursor.node)?,
+        );
+        let outer = &keys[..keys.len().saturating_sub(1)];
+        let (span, items) = match cursor.role {
+            Role::Value
+                if sheet.is_template(&keys)
+                    && let Some(found) = self.complete_placeholder(&sheet, &cursor, offset) =>
+            {
+                found
+            }
+            // The first word of a YAML file.
+            Role::Value if keys.is_empty() => (cursor.span.clone(), Vec::new()),
+            Role::Value => (cursor.span.clone(), place.values(&keys, &cursor.node)),
+            Role::Key => (cursor.span.clone(), place.keys(outer)),
+            Role::Either => {
+                let mut items = place.values(outer, cursor.document.parent(&cursor.node)?);
+                items.extend(place.keys(outer));
+                (cursor.span.clone(), items)
+            }
+        };
+        Some(narrowed(items, sheet.text.get(span.start..offset)?, span))
+    }
+}
+
+fn narrowed(mut items: Vec<Completion>, typed: &str, span: Range<usize>) -> Completions {
+    let mut seen = HashSet::new();
+    items.retain(|item| seen.insert((item.label.clone(), item.kind == CompletionKind::Key)));
+    let is_partial = items.len() > MAX_ITEMS;
+    if is_partial {
+        let typed = typed.to_lowercase();
+        items.retain(|item| item.label.to_lowercase().contains(&typed));
+        items.sort_by_cached_key(|item| {
+            (!item.label.to_lowercase().starts_with(&typed), item.label.len())
+        });
+        items.truncate(MAX_ITEMS);
+    }
+    Completions { span, items, is_partial }
+}
+
+impl Place<'_> {
+    /// The keys that the object at `keys` could get.
+    fn keys(&self, keys: &[&str]) -> Vec<Completion> {
+        let (Cursor { document, node, .. }, host) = (self.cursor, self.analysis.catalog.host());
+        let present: Vec<_> = document.beside(node).map(|(key, _)| key).collect();
+        let mut properties = Expected::at(self.sheet, keys, host).properties();
+        properties.retain(|property| self.suits(property, keys, &present));
+        let mut names: Vec<_> = properties.iter().map(|it| (it.name, it.doc.to_owned())).collect();
+        if let Some(owner) = self.sheet.args_owner(keys).zip(document.parent(node)) {
+            let id = document.text_beside(owner.1, owner.0).unwrap_or_default();
+            let args = offered_args(id, |id| self.analysis.action(id)).unwrap_or_default();
+            names.extend(args.into_iter().map(|(_, arg)| (&*arg.name, super::hover::of_arg(arg))));
+        } else if self.sheet.is_keyed_by_members(keys) {
+            let cast = self.analysis.cast();
+            let called =
+                cast.members.iter().filter(|(_, it)| !matches!(it.kind, Kind::Flow | Kind::Move));
+            names.extend(called.map(|(name, member)| (&**name, member.kind.to_string())));
+            names.extend(cast.tools.iter().map(|name| (&**name, "tool".into())));
+        } else if keys.ends_with(&["mcpTools", ITEM]) {
+            names.extend(host.tool_servers().map(|server| (server, "An MCP server.".into())));
+        }
+        names.retain(|(name, _)| !present.contains(name));
+        let after = &self.sheet.text[self.cursor.span.end..];
+        let has_colon = self.cursor.is_quoted || after.trim_start_matches(' ').starts_with(':');
+        let item = |(name, detail): (&str, String)| Completion {
+            label: name.into(),
+            text: self.written(name) + if has_colon { "" } else { ": " },
+            detail,
+            kind: CompletionKind::Key,
+        };
+        names.into_iter().map(item).collect()
+    }
+
+    /// Whether a key goes with what the action or the step does.
+    fn suits(&self, property: &Property, keys: &[&str], present: &[&str]) -> bool {
+        let Some(key) = property.key else { return true };
+        if matches!(self.sheet.purpose, Purpose::Action) && is_step(keys) {
+            let task = TASKS.into_iter().find(|task| present.contains(task));
+            return task.is_none_or(|task| {
+                !TASKS.contains(&key.name) && tasks_with(key.name).contains(&task)
+            });
+        }
+        let declared = |name| self.cursor.document.text_beside(&self.cursor.node, name);
+        let kind = match (self.sheet.format, keys) {
+            (Format::Markdown, []) => Some(Kind::Agent),
+            (Format::Manifest, _) => {
+                declared("kind").map(|it| if it == "tool" { Kind::Tool } else { Kind::Agent })
+            }
+            (_, []) => {
+                let implied = KIND_KEYS.into_iter().find(|(key, _)| present.contains(key));
+                let declared =
+                    declared("type").and_then(|it| serde_json::from_value(it.into()).ok());
+                declared.or(implied.map(|(_, kind)| kind))
+            }
+            _ => None,
+        };
+        kind.is_none_or(|kind| key.kinds.contains(&kind))
+    }
+
+    /// The values that the node at `keys` could have.
+    fn values(&self, keys: &[&str], node: &Node) -> Vec<Completion> {
+        let (analysis, host) = (self.analysis, self.analysis.catalog.host());
+        let named = |name: &str, detail: &str, kind| Completion {
+            label: name.into(),
+            text: self.written(name),
+            detail: detail.into(),
+            kind,
+        };
+        if self.sheet.names_action(keys) {
+            let (own, prefix) = (self.sheet.action().map(|it| &it.id), self.sheet.qualify(""));
+            let others =
+                analysis.catalog.entries().map(|it| &it.action).filter(|it| Some(&it.id) != own);
+            let nameable =
+                others.filter_map(|action| Some((action.id.strip_prefix(&prefix)?, action)));
+            return nameable
+                .map(|(id, action)| named(id, &action.label, CompletionKind::Action))
+                .collect();
+        }
+        if self.sheet.lists_members(keys) {
+            let names = analysis.cast().members.keys().chain(&analysis.cast().tools);
+            return names.map(|name| named(name, "", CompletionKind::Action)).collect();
+        }
+        if matches!(self.sheet.purpose, Purpose::Action) && keys.last() == Some(&"toolId") {
+            return host
+                .custom_tools()
+                .map(|name| named(name, "", CompletionKind::Value))
+                .collect();
+        }
+        let agent = self.cursor.document.text_beside(node, "agent");
+        let item = |value: Value| match value {
+            Value::String(text) => named(&text, "", CompletionKind::Value),
+            other => Completion {
+                text: other.to_string(),
+                ..named(&other.to_string(), "", CompletionKind::Value)
+            },
+        };
+        Expected::at(self.sheet, keys, host).values(agent).into_iter().map(item).collect()
+    }
+
+    /// A text as it must be written at the cursor.
+    fn written(&self, text: &str) -> String {
+        let json = Value::from(text).to_string();
+        let is_plain = text.starts_with(|c: char| c.is_alphabetic() || c == '$')
+            && text.chars().all(|c| super::cursor::is_in_name(c) || c == ' ')
+            && !text.contains(" #")
+            && !matches!(&*text.to_lowercase(), "true" | "false" | "null");
+        match self.sheet.text[..self.cursor.span.start].chars().last() {
+            Some('\'') if self.cursor.is_quoted => text.replace('\'', "''"),
+            _ if self.cursor.is_quoted => json[1..json.len() - 1].into(),
+            _ if is_plain && !self.sheet.is_json() => text.into(),
+            _ => json,
+        }
+    }
+}

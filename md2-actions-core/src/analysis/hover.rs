@@ -1,0 +1,73 @@
+//! What a key, a name or a placeholder means, as plain text.
+
+use std::ops::Range;
+
+use super::Analysis;
+use super::expected::Expected;
+use super::mentions::Symbol;
+use crate::template::braces;
+use crate::{Action, Field};
+
+impl Analysis {
+    /// The bytes around this one that mean something, and what.
+    pub fn hover(&self, path: &str, offset: usize) -> Option<(Range<usize>, String)> {
+        if let Some(mention) = self.mention_at(path, offset) {
+            return Some((mention.span, self.describe(&mention.symbol)?));
+        }
+        let sheet = self.sheet(path)?;
+        let node = sheet.document.at(offset)?;
+        let keys = sheet.document.keys_to(node)?;
+        if let Some(name) = node.name().filter(|_| node.key.contains(&offset)) {
+            let outer = Expected::at(&sheet, keys.split_last()?.1, self.catalog.host());
+            let doc = outer.property(name)?.doc;
+            return (!doc.is_empty()).then(|| (node.key.clone(), doc.into()));
+        }
+        let written = sheet.text.get(node.value.clone()).filter(|_| sheet.is_template(&keys))?;
+        let (start, inner) = (node.value.start, offset.checked_sub(node.value.start)?);
+        let (range, name) = braces(written).find(|(range, _)| range.contains(&inner))?;
+        let meaning = self.describe_placeholder(&sheet.document, node, name)?;
+        Some((start + range.start..start + range.end, meaning))
+    }
+
+    fn describe(&self, symbol: &Symbol) -> Option<String> {
+        let action = self.action(symbol.owner())?;
+        match symbol {
+            Symbol::Action(id) => {
+                let disabled = self.catalog.by_id(id)?.disabled.iter();
+                let lines = of_action(action).into_iter();
+                Some(
+                    lines
+                        .chain(disabled.map(|why| format!("It is disabled: {why}")))
+                        .collect::<Vec<_>>()
+                        .join("\n"),
+                )
+            }
+            Symbol::Step { id, .. } => {
+                let steps = action.flow()?.all_steps();
+                let step = steps.iter().find(|step| step.id.as_ref() == Some(id))?;
+                Some(format!("{} (step {} of {})", step.label, step.number, action.id))
+            }
+            Symbol::Arg { name, .. } => {
+                action.args.iter().find(|arg| arg.name == *name).map(of_arg)
+            }
+        }
+    }
+}
+
+fn of_action(action: &Action) -> Vec<String> {
+    let mut lines = vec![format!("{} ({})", action.label, action.kind())];
+    if !action.description.is_empty() {
+        lines.push(action.description.clone());
+    }
+    lines.extend(action.args.iter().map(|arg| format!("Arg {}: {}", arg.name, of_arg(arg))));
+    lines.extend(action.output.iter().map(|output| format!("Output: {output}")));
+    lines
+}
+
+pub(super) fn of_arg(Field { ty, required, default, description, .. }: &Field) -> String {
+    let need = match default {
+        Some(default) => format!("{default} by default"),
+        None => if *required { "required" } else { "optional" }.into(),
+    };
+    format!("{ty}, {need}. {}", description.as_deref().unwrap_or_default()).trim_end().into()
+}

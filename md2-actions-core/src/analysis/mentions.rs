@@ -1,0 +1,178 @@
+//! Each place in a file that names an action, a step or an arg.
+
+use std::collections::HashSet;
+use std::ops::Range;
+
+use super::Analysis;
+use super::sheet::{Purpose, Sheet, is_step};
+use crate::Format;
+use crate::catalog::flows::offered_args;
+use crate::flow::{Detail, Task};
+use crate::syntax::{ITEM, Node};
+use crate::template::braces;
+
+#[derive(Debug, Clone, PartialEq)]
+pub(super) enum Symbol {
+    Action(String),
+    /// A step with an `id` of its own. Any other goes by the action that it uses.
+    Step {
+        flow: String,
+        id: String,
+    },
+    Arg {
+        action: String,
+        name: String,
+    },
+}
+
+pub(super) struct Mention {
+    pub(super) symbol: Symbol,
+    pub(super) span: Range<usize>,
+    pub(super) is_declaration: bool,
+}
+
+impl Symbol {
+    /// The id of the action in whose file it is declared.
+    pub(super) fn owner(&self) -> &str {
+        let (Self::Action(id) | Self::Step { flow: id, .. } | Self::Arg { action: id, .. }) = self;
+        id
+    }
+
+    pub(super) fn name(&self) -> &str {
+        let (Self::Action(name) | Self::Step { id: name, .. } | Self::Arg { name, .. }) = self;
+        name
+    }
+}
+
+struct Search<'a> {
+    analysis: &'a Analysis,
+    sheet: &'a Sheet<'a>,
+    /// The id of the file's action.
+    own_id: &'a str,
+    step_ids: HashSet<&'a str>,
+    found: Vec<Mention>,
+}
+
+impl Analysis {
+    pub(super) fn mentions(&self, sheet: &Sheet) -> Vec<Mention> {
+        let own_id = sheet.action().map_or("", |action| &action.id);
+        let mut search =
+            Search { analysis: self, sheet, own_id, step_ids: HashSet::new(), found: Vec::new() };
+        search.step_ids =
+            sheet.nodes().filter_map(|(keys, node)| search.step_id(&keys, node)).collect();
+        for (keys, node) in sheet.nodes() {
+            search.in_key(&keys, node);
+            search.in_value(&keys, node);
+        }
+        search.found
+    }
+}
+
+impl<'a> Search<'a> {
+    fn add(&mut self, symbol: Symbol, span: Range<usize>, is_declaration: bool) {
+        self.found.push(Mention { symbol, span, is_declaration });
+    }
+
+    /// The text of a node, if it is the id of a step and not also what that step uses.
+    fn step_id(&self, keys: &[&str], node: &'a Node) -> Option<&'a str> {
+        let id = node.text().filter(|_| is_step_id(self.sheet, keys))?;
+        (self.sheet.document.text_beside(node, "use") != Some(id)).then_some(id)
+    }
+
+    fn in_key(&mut self, keys: &[&str], node: &Node) -> Option<()> {
+        let (name, document) = (node.name()?, &self.sheet.document);
+        let start = node.key.start + self.sheet.text.get(node.key.clone())?.find(name)?;
+        let outer = keys.split_last()?.1;
+        if self.sheet.is_keyed_by_members(outer) {
+            self.member(name, start);
+        }
+        let id = document.text_beside(document.parent(node)?, self.sheet.args_owner(outer)?)?;
+        let args = offered_args(id, |id| self.analysis.action(id))?;
+        let (action, _) = args.into_iter().find(|(_, arg)| arg.name == name)?;
+        let symbol = Symbol::Arg { action: action.id.clone(), name: name.into() };
+        self.add(symbol, start..start + name.len(), false);
+        Some(())
+    }
+
+    fn in_value(&mut self, keys: &[&str], node: &'a Node) -> Option<()> {
+        let (sheet, text) = (self.sheet, node.text()?);
+        if sheet.is_template(keys) {
+            return self.in_template(node);
+        }
+        let (action, own_id) = (|| Symbol::Action(sheet.qualify(text)), self.own_id.to_owned());
+        let span = || node.span_of(0..text.len(), sheet.text);
+        let id_key = if sheet.format == Format::Markdown { "name" } else { "id" };
+        match (sheet.purpose, keys) {
+            (Purpose::Action, [key]) if *key == id_key => self.add(action(), span()?, true),
+            (Purpose::Manifest, ["contributes", "actions", ITEM, "id"]) => {
+                self.add(action(), span()?, true)
+            }
+            (Purpose::Action, ["args", ITEM, "name"]) => {
+                self.add(Symbol::Arg { action: own_id, name: text.into() }, span()?, true);
+            }
+            _ if self.step_id(keys, node).is_some() => {
+                self.add(Symbol::Step { flow: own_id, id: text.into() }, span()?, true);
+            }
+            _ if sheet.names_action(keys) || is_step_id(sheet, keys) => {
+                self.add(action(), span()?, false)
+            }
+            _ if sheet.lists_members(keys) => {
+                self.member(text, span().filter(|span| span.len() == text.len())?.start);
+            }
+            _ => {}
+        }
+        Some(())
+    }
+
+    fn in_template(&mut self, node: &Node) -> Option<()> {
+        let written = self.sheet.text.get(node.value.clone())?;
+        for (range, name) in braces(written) {
+            let (symbol, prefix) = match (name.strip_prefix("args."), step_in(name)) {
+                (Some(arg), _) => {
+                    (Symbol::Arg { action: self.own_id.into(), name: arg.into() }, "args.")
+                }
+                (_, Some(id)) if self.step_ids.contains(id) => {
+                    (Symbol::Step { flow: self.own_id.into(), id: id.into() }, "steps.")
+                }
+                (_, Some(id)) => (Symbol::Action(id.into()), "steps."),
+                _ => continue,
+            };
+            let start = node.value.start + range.start + written[range].find(name)? + prefix.len();
+            let span = start..start + symbol.name().len();
+            self.add(symbol, span, false);
+        }
+        Some(())
+    }
+
+    /// What a test calls an action, a tool or, as `FLOW#ID`, a step. It is written at `start`.
+    fn member(&mut self, name: &str, start: usize) {
+        let step = name.rsplit_once('#').filter(|_| self.analysis.action(name).is_none());
+        let id = step.map_or(name, |(flow, _)| flow);
+        let Some(action) = self.analysis.action(id) else { return };
+        self.add(Symbol::Action(id.into()), start..start + id.len(), false);
+        let Some(((_, step_id), flow)) = step.zip(action.flow()) else { return };
+        let steps = flow.all_steps();
+        let Some(step) = steps.iter().find(|step| step.id.as_deref() == Some(step_id)) else {
+            return;
+        };
+        let symbol = match &step.task {
+            Task::Use { action, .. } if action == step_id => Symbol::Action(action.clone()),
+            _ => Symbol::Step { flow: id.into(), id: step_id.into() },
+        };
+        self.add(symbol, start + id.len() + 1..start + name.len(), false);
+    }
+}
+
+fn is_step_id(sheet: &Sheet, keys: &[&str]) -> bool {
+    matches!((sheet.purpose, keys), (Purpose::Action, [step @ .., "id"]) if is_step(step))
+}
+
+/// ID, if a placeholder's name is `steps.ID.output` or the like.
+fn step_in(name: &str) -> Option<&str> {
+    let rest = name.strip_prefix("steps.")?;
+    if let Some((id, _)) = rest.split_once(".output.") {
+        return Some(id);
+    }
+    let (id, last) = rest.rsplit_once('.')?;
+    (last == "output" || Detail::NAMES.iter().any(|(detail, _)| *detail == last)).then_some(id)
+}

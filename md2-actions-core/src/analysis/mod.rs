@@ -1,0 +1,126 @@
+//! What a language server says about definitions, tests and settings, even half-typed ones.
+//!
+//! It takes texts and gives byte ranges. It reads no file but those that a plugin's manifest names.
+//! This module is for the other md2-actions crates, and is not part of the public API.
+
+mod completion;
+mod cursor;
+mod expected;
+mod hover;
+mod mentions;
+mod navigation;
+mod placeholders;
+mod rename;
+mod settings;
+mod sheet;
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use serde_json::Value;
+
+pub use completion::{Completion, CompletionKind, Completions};
+
+use crate::catalog::Cast;
+use crate::{Action, Catalog, Diagnostic};
+
+/// A project's files as an editor has them. It never changes, and cloning one is cheap.
+#[derive(Debug, Clone)]
+pub struct Analysis {
+    catalog: Catalog,
+    /// The texts of tests and settings, by path.
+    others: BTreeMap<String, Arc<str>>,
+    /// The JSON Schemas of the settings files, by path.
+    schemas: BTreeMap<String, Arc<Value>>,
+    /// Only tests need it, and typing in one does not change it.
+    cast: Arc<OnceLock<Cast>>,
+}
+
+/// Some bytes of a file's [text](Analysis::text).
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Location {
+    /// The file, from the project's root.
+    pub path: String,
+    /// The bytes.
+    pub span: Range<usize>,
+}
+
+impl Analysis {
+    /// That of a catalog's definitions. Tests are added [as texts](Self::with_texts).
+    pub fn new(catalog: Catalog) -> Self {
+        Self { catalog, others: BTreeMap::new(), schemas: BTreeMap::new(), cast: Arc::default() }
+    }
+
+    /// Says that the file at this path holds settings, as JSON of this schema.
+    #[must_use]
+    pub fn with_settings(mut self, path: &str, schema: Arc<Value>) -> Self {
+        self.schemas.insert(path.into(), schema);
+        self
+    }
+
+    /// Whether it has any use for the text of the file at this path.
+    pub fn reads(&self, path: &str) -> bool {
+        self.is_other(path)
+            || self.catalog.file(path).is_some()
+            || self.catalog.is_affected_by(path)
+    }
+
+    /// Whether the file at this path holds tests.
+    pub fn is_test(&self, path: &str) -> bool {
+        self.catalog.is_test(path)
+    }
+
+    fn is_other(&self, path: &str) -> bool {
+        self.is_test(path) || self.schemas.contains_key(path)
+    }
+
+    /// The same with these paths and texts. No other file is read again.
+    #[must_use]
+    pub fn with_texts<'a>(&self, texts: impl IntoIterator<Item = (&'a str, &'a str)>) -> Self {
+        let (mut changed, mut definitions) = (self.clone(), Vec::new());
+        for (path, text) in texts {
+            let text = text.trim_start_matches('\u{feff}');
+            if self.is_other(path) {
+                changed.others.insert(path.into(), text.into());
+            } else if self.text(path) != Some(text) {
+                definitions.push((path, Some(text)));
+            }
+        }
+        if !definitions.is_empty() {
+            (changed.catalog, changed.cast) =
+                (self.catalog.with_files(&definitions), Arc::default());
+        }
+        changed
+    }
+
+    /// The definitions.
+    pub fn catalog(&self) -> &Catalog {
+        &self.catalog
+    }
+
+    /// The text of a definition, a test or a settings file, without a byte-order mark.
+    pub fn text(&self, path: &str) -> Option<&str> {
+        self.others.get(path).map(|text| &**text).or_else(|| self.catalog.source(path))
+    }
+
+    /// The paths of the test files.
+    pub fn test_paths(&self) -> impl Iterator<Item = &str> {
+        self.others.keys().map(String::as_str).filter(|path| self.is_test(path))
+    }
+
+    /// What is wrong with one test file. The [`catalog`](Self::catalog) has that for definitions.
+    pub fn test_diagnostics(&self, path: &str) -> Vec<Diagnostic> {
+        let text = self.text(path).unwrap_or_default();
+        self.catalog.test_file_at(path, text, self.cast()).diagnostics().to_vec()
+    }
+
+    fn cast(&self) -> &Cast {
+        self.cast.get_or_init(|| self.catalog.cast())
+    }
+
+    /// The action with this id. Of a disabled one, that is what could be made out.
+    fn action(&self, id: &str) -> Option<&Action> {
+        self.catalog.by_id(id).map(|entry| &*entry.action)
+    }
+}

@@ -1,0 +1,77 @@
+//! Go to definition, and references.
+
+use super::mentions::{Mention, Symbol};
+use super::{Analysis, Location};
+use crate::Action;
+
+impl Analysis {
+    /// Where the action, step or arg at this byte is declared.
+    pub fn definition(&self, path: &str, offset: usize) -> Option<Location> {
+        self.declaration(&self.mention_at(path, offset)?.symbol)
+    }
+
+    /// Each place that names the action, step or arg at this byte.
+    pub fn references(&self, path: &str, offset: usize, with_declaration: bool) -> Vec<Location> {
+        let Some(Mention { symbol, .. }) = self.subject_at(path, offset) else { return Vec::new() };
+        let all = self.mentions_of(&symbol).into_iter();
+        let wanted = all.filter(|(_, mention)| with_declaration || !mention.is_declaration);
+        wanted.map(|(path, mention)| Location { path: path.into(), span: mention.span }).collect()
+    }
+
+    /// The action that is defined around this byte.
+    pub fn action_around(&self, path: &str, offset: usize) -> Option<&Action> {
+        let definitions = &self.catalog.file(path)?.definitions;
+        if let [only] = &definitions[..] {
+            return Some(&only.action);
+        }
+        let sheet = self.sheet(path)?;
+        let mut declarations = sheet.nodes().filter(|(keys, _)| keys.len() == 4 && keys[3] == "id");
+        let (_, id) = declarations.find(|(_, id)| {
+            sheet.document.parent(id).is_some_and(|it| (it.key.start..=it.end).contains(&offset))
+        })?;
+        self.action(&sheet.qualify(id.text()?))
+    }
+
+    pub(super) fn mention_at(&self, path: &str, offset: usize) -> Option<Mention> {
+        let mut mentions = self.mentions(&self.sheet(path)?).into_iter();
+        mentions.find(|Mention { span, .. }| (span.start..=span.end).contains(&offset))
+    }
+
+    /// The same, but an action whose id is its file's name is meant anywhere else in that file.
+    pub(super) fn subject_at(&self, path: &str, offset: usize) -> Option<Mention> {
+        self.mention_at(path, offset).or_else(|| {
+            let sheet = self.sheet(path).filter(|sheet| sheet.text.is_char_boundary(offset))?;
+            let symbol = Symbol::Action(sheet.action()?.id.clone());
+            let is_unwritten = self.declaration(&symbol)?.span.is_empty();
+            is_unwritten.then_some(Mention { symbol, span: offset..offset, is_declaration: true })
+        })
+    }
+
+    /// Where no id is written, that is the start of the file.
+    pub(super) fn declaration(&self, symbol: &Symbol) -> Option<Location> {
+        let path = self.action(symbol.owner())?.origin.file.clone()?;
+        let mentions = self.sheet(&path).map(|sheet| self.mentions(&sheet)).unwrap_or_default();
+        let found = mentions.into_iter().find(|it| it.is_declaration && it.symbol == *symbol);
+        let span =
+            found.map(|it| it.span).or(matches!(symbol, Symbol::Action(_)).then_some(0..0))?;
+        Some(Location { path, span })
+    }
+
+    /// By file, and in written order.
+    pub(super) fn mentions_of(&self, symbol: &Symbol) -> Vec<(&str, Mention)> {
+        // Only the files that hold the name are parsed. A manifest leaves out its plugin's part.
+        let name = symbol.name().rsplit('/').next().unwrap_or_default();
+        let definitions = self.catalog.files().iter().filter(|file| {
+            let mut references = file.definitions.iter().flat_map(|it| &it.references);
+            file.text.contains(name) || references.any(|it| it.target == symbol.name())
+        });
+        let mut found = Vec::new();
+        for path in definitions.map(|file| &*file.path).chain(self.test_paths()) {
+            let mentions = self.sheet(path).map(|sheet| self.mentions(&sheet)).unwrap_or_default();
+            found.extend(
+                mentions.into_iter().filter(|it| it.symbol == *symbol).map(|it| (path, it)),
+            );
+        }
+        found
+    }
+}

@@ -1,0 +1,189 @@
+//! Completion and hover between `{{` and `}}`.
+
+use std::ops::Range;
+
+use super::completion::{Completion, CompletionKind};
+use super::cursor::{Cursor, is_in_name};
+use super::sheet::Sheet;
+use super::{Analysis, hover};
+use crate::catalog::flows::Outlook;
+use crate::flow::Detail;
+use crate::read::sketch;
+use crate::syntax::{Document, Node};
+use crate::template::{Dialect, Vocabulary};
+use crate::{Action, Placeholder};
+
+/// All that one template can read.
+struct Scope<'a> {
+    analysis: &'a Analysis,
+    action: &'a Action,
+    names: Vocabulary<'a>,
+    outlook: Outlook<'a>,
+}
+
+impl Analysis {
+    /// The part of a placeholder's name that is being typed, and what it could be.
+    pub(super) fn complete_placeholder(
+        &self,
+        sheet: &Sheet,
+        Cursor { document, node, span, .. }: &Cursor,
+        offset: usize,
+    ) -> Option<(Range<usize>, Vec<Completion>)> {
+        let typed = sheet.text[span.start..offset].rsplit_once("{{")?.1.trim_start();
+        if !typed.chars().all(is_in_name) {
+            return None;
+        }
+        let (head, part) = typed.split_at(typed.rfind('.').map_or(0, |dot| dot + 1));
+        let rest = sheet.text[offset..span.end].split('.').next().unwrap_or_default();
+        let item = |(name, detail): (String, String)| Completion {
+            text: name.clone(),
+            label: name,
+            detail,
+            kind: CompletionKind::Placeholder,
+        };
+        let items = self.in_scope(document, node, |scope| scope.after(head))?;
+        Some((offset - part.len()..offset + rest.len(), items.into_iter().map(item).collect()))
+    }
+
+    /// What a placeholder in the template at `node` stands for.
+    pub(super) fn describe_placeholder(
+        &self,
+        document: &Document,
+        node: &Node,
+        name: &str,
+    ) -> Option<String> {
+        self.in_scope(document, node, |scope| scope.describe(name))?
+    }
+
+    fn in_scope<T>(
+        &self,
+        document: &Document,
+        node: &Node,
+        read: impl FnOnce(&Scope) -> T,
+    ) -> Option<T> {
+        let (host, find) = (self.catalog.host(), |id: &str| self.action(id));
+        let action = &*sketch(&document.to_value(), host)?;
+        let outlook = Outlook::new(action, &document.path_of(node).to_string(), &find);
+        let names = Vocabulary {
+            host,
+            args: &action.args,
+            params: &action.params,
+            has_version: action.params.iter().any(|param| param.id == "version"),
+            plugin: None,
+            dialect: if outlook.has_item() { Dialect::Item } else { Dialect::Yaml },
+        };
+        Some(read(&Scope { analysis: self, action, names, outlook }))
+    }
+}
+
+impl Scope<'_> {
+    /// What can follow `head`, which is empty or ends in a dot. Each comes with its meaning.
+    fn after(&self, head: &str) -> Vec<(String, String)> {
+        let names: Vec<String> = match head {
+            "" => return self.first_parts(),
+            "args." => self.action.args.iter().map(|arg| arg.name.clone()).collect(),
+            "params." => self.action.params.iter().map(|param| param.id.clone()).collect(),
+            _ => match (self.names.known(&head[..head.len() - 1]), head.strip_prefix("steps.")) {
+                (Some(placeholder), _) => self.outlook.keys_of(&placeholder),
+                (None, Some(head)) => return self.after_steps(head),
+                (None, None) => Vec::new(),
+            },
+        };
+        let describe = |name: &str| self.describe(&format!("{head}{name}")).unwrap_or_default();
+        names.into_iter().map(|name| (name.clone(), describe(&name))).collect()
+    }
+
+    fn first_parts(&self) -> Vec<(String, String)> {
+        let groups = [
+            ("args", "Its typed arguments.", !self.action.args.is_empty()),
+            ("params", "The values of its dialog.", !self.action.params.is_empty()),
+            ("steps", "What earlier steps gave.", true),
+        ];
+        let groups = groups.into_iter().filter(|group| group.2);
+        let names = self.names.fixed_names().chain(["item", "index", "version", "data"]);
+        let described = names.filter_map(|name| Some((name.to_owned(), self.describe(name)?)));
+        groups.map(|(name, doc, _)| (name.into(), doc.into())).chain(described).collect()
+    }
+
+    /// An id may have dots itself, so `head` may be a whole one, or the start of others.
+    fn after_steps(&self, head: &str) -> Vec<(String, String)> {
+        let ids = match self.action.flow() {
+            Some(_) => self.outlook.step_ids(),
+            None => self.analysis.catalog.entries().map(|entry| &*entry.action.id).collect(),
+        };
+        let label = |id| self.analysis.action(id).map(|it| it.label.clone()).unwrap_or_default();
+        let mut parts: Vec<_> = ids
+            .iter()
+            .filter_map(|id| Some((id.strip_prefix(head)?.to_owned(), label(id))))
+            .collect();
+        parts.sort();
+        if head.strip_suffix('.').is_some_and(|id| ids.contains(&id)) {
+            for name in ["output"].into_iter().chain(Detail::NAMES.map(|(name, _)| name)) {
+                let meaning = self.describe(&format!("steps.{head}{name}")).unwrap_or_default();
+                parts.push((name.into(), meaning));
+            }
+        }
+        parts
+    }
+
+    fn describe(&self, name: &str) -> Option<String> {
+        let placeholder = self.names.known(name)?;
+        Some(match &placeholder {
+            Placeholder::Arg(name) => {
+                hover::of_arg(self.action.args.iter().find(|it| it.name == *name)?)
+            }
+            Placeholder::Param(id) => {
+                self.action.params.iter().find(|it| it.id == *id)?.label.clone()
+            }
+            Placeholder::Step { .. } | Placeholder::Item(_) => {
+                self.outlook.type_of(&placeholder)?
+            }
+            other => meaning(other).into(),
+        })
+    }
+}
+
+fn meaning(placeholder: &Placeholder) -> &'static str {
+    match placeholder {
+        Placeholder::CardFile => "The card or file, from the repository's root.",
+        Placeholder::CardTitle => "The card's title.",
+        Placeholder::CardPrompt => "The text typed for this run.",
+        Placeholder::CardId => "The card's id.",
+        Placeholder::CardBody => "What follows the card's header.",
+        Placeholder::CardBranch => "The branch of the card's worktree.",
+        Placeholder::RepositoryFolder => "The repository's root.",
+        Placeholder::ProjectFolder => "The project's folder.",
+        Placeholder::ActiveCardsFolder => "The folder of the cards.",
+        Placeholder::ReleasesFolder => "The folder of the releases.",
+        Placeholder::ActionsFolder => "The folder of the definitions.",
+        Placeholder::WorktreeFolder => "The folder that the step runs in.",
+        Placeholder::Paths => "The selected files or folder.",
+        Placeholder::Path(_) => "One of the selected paths, counted from 0.",
+        Placeholder::PathCount => "How many paths are selected.",
+        Placeholder::ConflictFile => "The selected file of a merge conflict.",
+        Placeholder::ConflictFiles => "All the files of a merge conflict.",
+        Placeholder::Data(_) => "The current record of a for-each.",
+        Placeholder::RunId => "The run's id.",
+        Placeholder::Index => "The place of the current item, from 0.",
+        Placeholder::StepDetail { detail, .. } => match detail {
+            Detail::Stdout => "What the step wrote to stdout.",
+            Detail::Stderr => "What the step wrote to stderr.",
+            Detail::ExitCode => "The step's exit code.",
+            Detail::Error => "Why the step failed.",
+            Detail::Status => "How the step ended.",
+            Detail::ChangedFiles => "The files that the step changed.",
+        },
+        Placeholder::Context(key) => match key.as_str() {
+            "selection" => "The selected text.",
+            "document" => "The whole text of the editor's buffer, saved or not.",
+            "language" => "The editor's language id.",
+            "startLine" => "The first line of the selection, from 1.",
+            "endLine" => "The last line of the selection, from 1.",
+            _ => "A value of the context.",
+        },
+        Placeholder::Arg(_)
+        | Placeholder::Param(_)
+        | Placeholder::Step { .. }
+        | Placeholder::Item(_) => "",
+    }
+}

@@ -1,0 +1,56 @@
+//! Places and fixes for the diagnostics of a settings file, which its reader knows only by field.
+
+use super::Analysis;
+use super::expected::Expected;
+use super::sheet::Sheet;
+use crate::Diagnostic;
+use crate::format::Fix;
+use crate::syntax::{Lines, Node};
+use crate::text::nearest;
+
+impl Analysis {
+    /// Gives a diagnostic of the settings file at `path` its span and, for a misspelt name, a fix.
+    pub fn place_in_settings(&self, path: &str, diagnostic: &mut Diagnostic) {
+        let Some(sheet) = self.sheet(path) else { return };
+        let is_meant =
+            |node: &Node| Some(sheet.document.path_of(node).to_string()) == diagnostic.field;
+        let Some((keys, node)) = sheet
+            .nodes()
+            .find(|(_, node)| is_meant(node))
+            .filter(|_| diagnostic.code != crate::Code::Syntax)
+        else {
+            let line =
+                Lines::of(sheet.text).offset(diagnostic.line.unwrap_or(1).saturating_sub(1), 0);
+            let at = sheet
+                .text
+                .floor_char_boundary(line + diagnostic.column.unwrap_or(1).saturating_sub(1));
+            diagnostic.span = Some(at..sheet.text.ceil_char_boundary(at + 1));
+            return;
+        };
+        let fix = self.nearest_name(&sheet, &keys, node);
+        let whole = if node.text().is_some() { node.key.start..node.end } else { node.key.clone() };
+        diagnostic.span = Some(fix.as_ref().map_or(whole, |fix| fix.span.clone()));
+        diagnostic.facts_mut().fix = fix;
+    }
+
+    fn nearest_name(&self, sheet: &Sheet, keys: &[&str], node: &Node) -> Option<Fix> {
+        let host = self.catalog.host();
+        let properties = Expected::at(sheet, keys.split_last()?.1, host).properties();
+        let (written, typed, names): (_, _, Vec<String>) = match node.name() {
+            Some(key) if !properties.is_empty() && properties.iter().all(|it| it.name != key) => {
+                (&node.key, key, properties.iter().map(|it| it.name.into()).collect())
+            }
+            _ => {
+                let values = Expected::at(sheet, keys, host).values(None);
+                (
+                    &node.value,
+                    node.text()?,
+                    values.iter().filter_map(|it| Some(it.as_str()?.into())).collect(),
+                )
+            }
+        };
+        let meant = nearest(typed, names.iter().map(String::as_str)).filter(|it| *it != typed)?;
+        let start = written.start + sheet.text.get(written.clone())?.find(typed)?;
+        Some(Fix { span: start..start + typed.len(), text: meant.into() })
+    }
+}

@@ -1,0 +1,132 @@
+//! One file with its keys and values, and what its fields are for.
+
+use serde_json::Value;
+
+use super::Analysis;
+use crate::read::Definition;
+use crate::syntax::{Document, ITEM, Node};
+use crate::{Action, Format};
+
+pub(super) struct Sheet<'a> {
+    pub(super) purpose: Purpose<'a>,
+    pub(super) format: Format,
+    pub(super) text: &'a str,
+    pub(super) document: Document,
+    definitions: &'a [Definition],
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Purpose<'a> {
+    Action,
+    Manifest,
+    Tests,
+    /// With their JSON Schema.
+    Settings(&'a Value),
+}
+
+impl Analysis {
+    /// A host's own formats have none: only their readers know where things are.
+    pub(super) fn sheet(&self, path: &str) -> Option<Sheet<'_>> {
+        let (text, file) = (self.text(path)?, self.catalog.file(path));
+        let (purpose, format) = match self.schemas.get(path) {
+            Some(schema) => (Purpose::Settings(schema), Format::Json),
+            None if self.is_test(path) => (Purpose::Tests, Format::Yaml),
+            None => match self.catalog.format_of(path)? {
+                Format::Custom => return None,
+                Format::Manifest => (Purpose::Manifest, Format::Manifest),
+                format => (Purpose::Action, format),
+            },
+        };
+        let definitions = file.map_or(&[][..], |file| &file.definitions);
+        Some(Sheet { purpose, format, text, document: Document::parse(text, format), definitions })
+    }
+}
+
+impl<'a> Sheet<'a> {
+    pub(super) fn is_json(&self) -> bool {
+        matches!(self.format, Format::Json | Format::Manifest)
+    }
+
+    /// The action of a file that holds one.
+    pub(super) fn action(&self) -> Option<&'a Action> {
+        let definition = self.definitions.first().filter(|it| !it.id.is_empty())?;
+        matches!(self.purpose, Purpose::Action).then_some(&definition.action)
+    }
+
+    /// The project-wide id of an action that this file names.
+    pub(super) fn qualify(&self, id: &str) -> String {
+        self.plugin().map_or_else(|| id.into(), |plugin| format!("{plugin}/{id}"))
+    }
+
+    pub(super) fn plugin(&self) -> Option<&'a str> {
+        self.definitions.first()?.action.origin.plugin.as_deref()
+    }
+
+    /// Each node, the body too, with the keys that lead to it.
+    pub(super) fn nodes(&self) -> impl Iterator<Item = (Vec<&str>, &Node)> {
+        let nodes = self.document.nodes().iter().chain(self.document.body());
+        nodes.filter_map(|node| Some((self.document.keys_to(node)?, node)))
+    }
+
+    /// Whether the value at these keys is the id of an action.
+    pub(super) fn names_action(&self, keys: &[&str]) -> bool {
+        match (self.purpose, keys) {
+            (Purpose::Action, ["onBefore" | "onAfter", ITEM] | ["retry", "between", ITEM])
+            | (Purpose::Action, ["on", ITEM, "actionId"] | ["generate", "actionId"])
+            | (Purpose::Manifest, ["contributes", "actions", ITEM, "generate", "actionId"])
+            | (Purpose::Tests, ["tests", ITEM, "run", "action"]) => true,
+            (Purpose::Action, [step @ .., "use"] | step) => is_step(step),
+            _ => false,
+        }
+    }
+
+    /// Whether the items at these keys are what a test can name: an action, a step or a tool.
+    pub(super) fn lists_members(&self, keys: &[&str]) -> bool {
+        matches!(
+            (self.purpose, keys),
+            (Purpose::Tests, ["tests", ITEM, "expect", "steps" | "notRun", ITEM])
+        )
+    }
+
+    /// The same for the keys of the object there.
+    pub(super) fn is_keyed_by_members(&self, keys: &[&str]) -> bool {
+        matches!(self.purpose, Purpose::Tests)
+            && matches!(
+                keys,
+                ["replies"]
+                    | ["tests", ITEM, "replies"]
+                    | ["tests", ITEM, "expect", "sent" | "sentExactly"]
+            )
+    }
+
+    /// If the keys of the object there are args, the key beside it that names their action.
+    pub(super) fn args_owner(&self, keys: &[&str]) -> Option<&'static str> {
+        match (self.purpose, keys) {
+            (Purpose::Action, [step @ .., "with"]) if is_step(step) => Some("use"),
+            (Purpose::Tests, ["tests", ITEM, "run", "args"]) => Some("action"),
+            _ => None,
+        }
+    }
+
+    /// Whether the text at these keys can have placeholders.
+    pub(super) fn is_template(&self, keys: &[&str]) -> bool {
+        const TEMPLATES: [&str; 14] = [
+            "ask", "command", "cwd", "each", "env", "if", "input", "moveTo", "phrases", "prompt",
+            "returns", "text", "unless", "with",
+        ];
+        let step = (0..keys.len()).rev().find(|&length| is_step(&keys[..length]));
+        matches!(self.purpose, Purpose::Action)
+            && keys.get(step.unwrap_or(0)).is_some_and(|key| TEMPLATES.contains(key))
+    }
+}
+
+/// Whether these keys lead to a step of a flow.
+pub(super) fn is_step(keys: &[&str]) -> bool {
+    match keys {
+        ["steps" | "onFailure" | "finally", ITEM] => true,
+        [outer @ .., "steps" | "parallel", ITEM] | [outer @ .., "retry", "between", ITEM] => {
+            is_step(outer)
+        }
+        _ => false,
+    }
+}

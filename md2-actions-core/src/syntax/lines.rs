@@ -1,0 +1,47 @@
+//! Between offsets and the positions of the Language Server Protocol.
+
+/// Where the lines of a text start.
+#[derive(Debug)]
+pub struct Lines<'a> {
+    text: &'a str,
+    starts: Vec<usize>,
+    /// The end of each character beyond ASCII, and how many more bytes than units lie before that.
+    surpluses: Vec<(usize, usize)>,
+}
+
+impl<'a> Lines<'a> {
+    /// A CR alone ends no line: Neovim and Helix take it for text, and VS Code never has one.
+    pub fn of(text: &'a str) -> Self {
+        let later = text.match_indices('\n').map(|(at, _)| at + 1);
+        let (mut surpluses, mut surplus) = (Vec::new(), 0);
+        for (at, c) in text.char_indices().filter(|(_, c)| !c.is_ascii()) {
+            surplus += c.len_utf8() - c.len_utf16();
+            surpluses.push((at + c.len_utf8(), surplus));
+        }
+        Self { text, starts: std::iter::once(0).chain(later).collect(), surpluses }
+    }
+
+    fn units_before(&self, offset: usize) -> usize {
+        let passed = &self.surpluses[..self.surpluses.partition_point(|&(end, _)| end <= offset)];
+        offset - passed.last().map_or(0, |(_, surplus)| *surplus)
+    }
+
+    /// The line, and the UTF-16 units before the offset in it. Both count from 0.
+    pub fn position(&self, offset: usize) -> (usize, usize) {
+        let offset = self.text.floor_char_boundary(offset);
+        let line = self.starts.partition_point(|&start| start <= offset) - 1;
+        (line, self.units_before(offset) - self.units_before(self.starts[line]))
+    }
+
+    /// The offset of a position. One past the end of its line, or of the text, means that end.
+    pub fn offset(&self, line: usize, units: usize) -> usize {
+        let Some(&start) = self.starts.get(line) else { return self.text.len() };
+        let content = self.text[start..].lines().next().unwrap_or_default();
+        let mut passed = 0;
+        let reached = content.char_indices().find(|(_, c)| {
+            passed += c.len_utf16();
+            passed > units
+        });
+        start + reached.map_or(content.len(), |(at, _)| at)
+    }
+}

@@ -1,0 +1,63 @@
+//! The language server of md2-actions.
+//!
+//! It only translates: `md2-actions-core` knows what definitions mean, and `md2-actions-runner`
+//! what may become of a run's output. Start it through `md2_actions::lsp`, which gives it a project
+//! on disk. The items here are for that crate, and are not part of the public API.
+
+mod authoring;
+mod buffers;
+mod client;
+mod diagnostics;
+mod editor;
+mod job;
+mod offers;
+mod positions;
+mod root;
+mod server;
+mod workspace;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use futures::stream::BoxStream;
+use md2_actions_core::{Catalog, Context, Diagnostic, Refusal};
+use md2_actions_runner::Runner;
+use serde_json::Value;
+
+#[doc(hidden)]
+pub use server::serve;
+
+/// Opens projects, and knows their settings.
+#[doc(hidden)]
+pub trait Opener: Send + Sync {
+    /// Reads the settings and the definitions.
+    fn open(&self, root: &Path) -> Result<Arc<dyn Project>, Refusal>;
+
+    /// The path of each settings file from the root, with its JSON Schema.
+    fn settings_files(&self) -> Vec<(&'static str, Value)>;
+
+    /// What would be wrong with one of those, if it held this text.
+    fn check_settings(&self, root: &Path, file: &str, text: &str) -> Vec<Diagnostic>;
+}
+
+/// A project as it is saved.
+#[doc(hidden)]
+pub trait Project: Send + Sync {
+    /// The definitions as they were last read.
+    fn catalog(&self) -> Catalog;
+
+    /// Reads them again.
+    fn reload(&self) -> Catalog;
+
+    /// One item for each time that they have changed on disk, and have been read again.
+    fn changes(&self) -> Result<BoxStream<'static, ()>, Refusal>;
+
+    /// What starts its runs.
+    fn runner(&self) -> &Runner;
+
+    /// The one name that a file goes by: its path from the root, if it lies below that.
+    fn name_of(&self, path: &Path) -> String;
+
+    /// The card in the file with this name, if it is one.
+    fn card(&self, file: &str) -> Option<Context>;
+}

@@ -1,0 +1,174 @@
+//! The code actions that start and cancel runs. Nothing runs until one is picked.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use gen_lsp_types::{CodeAction, CodeActionKind, CodeActionParams, Command, Range, Uri};
+use md2_actions_core::internal::read_text;
+use md2_actions_core::{Absence, Apply, Context};
+use md2_actions_runner::edit::{Buffer, Target, offers};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use crate::buffers::OpenBuffer;
+use crate::editor::plain;
+use crate::job::Order;
+use crate::positions::Positions;
+use crate::root::path_of;
+use crate::workspace::Workspace;
+
+pub(crate) const RUN: &str = "md2-actions.run";
+pub(crate) const CANCEL: &str = "md2-actions.cancel";
+
+/// The argument of [`RUN`].
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Pick {
+    action: String,
+    /// That of the context.
+    kind: String,
+    uri: Uri,
+    range: Range,
+    /// That of the range's lines at the offer, if the range matters.
+    fingerprint: Option<String>,
+}
+
+/// A code action whose kind all editors list. VS Code's menu would hide one of `source`.
+pub(crate) fn code_action(title: &str, command: &str, argument: impl Serialize) -> CodeAction {
+    let (title, arguments) = (plain(title), Some(vec![json!(argument)]));
+    CodeAction {
+        command: Some(Command {
+            title: title.clone(),
+            command: command.into(),
+            arguments,
+            tooltip: None,
+        }),
+        title,
+        kind: Some(CodeActionKind::Refactor),
+        ..Default::default()
+    }
+}
+
+impl Workspace {
+    pub(crate) fn run_offers(
+        &self,
+        CodeActionParams { text_document, range, .. }: &CodeActionParams,
+    ) -> Vec<CodeAction> {
+        let (uri, range) = (&text_document.uri, *range);
+        let Some((project, open)) = self.project.as_ref().zip(self.editor.buffers.get(uri)) else {
+            return Vec::new();
+        };
+        let offer = |title: &str, action: &str, kind: &str, uses_range: bool| {
+            let fingerprint = uses_range.then(|| fingerprint(&open, range));
+            code_action(
+                title,
+                RUN,
+                Pick {
+                    action: action.into(),
+                    kind: kind.into(),
+                    uri: uri.clone(),
+                    range,
+                    fingerprint,
+                },
+            )
+        };
+        let buffer = self.buffer(uri, &open);
+        let kinds = ["card", "file", "selection"].into_iter();
+        let contexts: Vec<_> = kinds
+            .filter_map(|kind| Some(self.context(kind, uri, &buffer, &open, range)?.0))
+            .collect();
+        let (catalog, mut all) = (project.catalog(), Vec::new());
+        for (action, context) in offers(&catalog, &contexts) {
+            let uses_range = context.kind() == "selection" || action.apply == Apply::Insert;
+            all.push(offer(&action.label, &action.id, context.kind(), uses_range));
+        }
+        let defined_here = self.name_of(uri).and_then(|path| {
+            let action =
+                self.analysis.action_around(&path, self.positions(&path).offset(range.start))?;
+            catalog.entry(&action.id).ok()
+        });
+        if let Some(entry) = defined_here
+            && matches!(catalog.absence(entry, &Context::project()), None | Some(Absence::Hidden))
+        {
+            all.push(offer(
+                &format!("Run {}", entry.action.label),
+                &entry.action.id,
+                "project",
+                false,
+            ));
+        }
+        all
+    }
+
+    /// What a pick asks for, on the text as it is now.
+    pub(crate) fn order(
+        &self,
+        Pick { action, kind, uri, range, fingerprint: offered }: Pick,
+    ) -> Result<Order, String> {
+        if let Some(fault) = &self.fault {
+            return Err(fault.to_string());
+        }
+        let project = self.project.clone().ok_or("no project is open")?;
+        if kind == "project" {
+            return Ok(Order { project, action, context: Context::project(), uri, target: None });
+        }
+        let open = self.editor.buffers.get(&uri).ok_or("the buffer was closed")?;
+        if offered.is_some_and(|offered| offered != fingerprint(&open, range)) {
+            return Err("the text has changed since the action was offered".into());
+        }
+        let buffer = self.buffer(&uri, &open).saved(is_saved(&uri, &open.text));
+        let (context, target) =
+            self.context(&kind, &uri, &buffer, &open, range).ok_or(format!("this is no {kind}"))?;
+        Ok(Order { project, action, context, uri, target: Some(target) })
+    }
+
+    fn buffer(&self, uri: &Uri, open: &OpenBuffer) -> Buffer {
+        let buffer = Buffer::new(open.text.clone()).language(&open.language);
+        match self.name_of(uri) {
+            Some(file) => buffer.file(file),
+            None => buffer,
+        }
+    }
+
+    /// The context of this kind in a buffer, and where a run's output goes.
+    fn context(
+        &self,
+        kind: &str,
+        uri: &Uri,
+        buffer: &Buffer,
+        open: &OpenBuffer,
+        range: Range,
+    ) -> Option<(Context, Target)> {
+        let span = Positions::of(&open.text).span(range);
+        if kind == "selection" {
+            let target = buffer.clone().selection(span);
+            return Some((target.context(), target));
+        }
+        let (file, target) = (self.name_of(uri)?, buffer.clone().whole(span.end));
+        let context = match kind {
+            "card" => target.added_to(self.project.as_ref()?.card(&file)?),
+            _ => target.context(),
+        };
+        Some((context, target))
+    }
+}
+
+/// It takes in whole lines, so that it tells something about an empty range too.
+fn fingerprint(buffer: &OpenBuffer, range: Range) -> String {
+    let (first, last) =
+        (range.start.line.min(range.end.line), range.start.line.max(range.end.line));
+    let mut lines: Vec<_> =
+        buffer.text.split('\n').take(last as usize + 1).skip(first as usize).collect();
+    // A selection of whole lines ends at the start of the next, which is no part of it.
+    if first < last && range.end.character == 0 {
+        lines.truncate((last - first) as usize);
+    }
+    let mut hasher = DefaultHasher::new();
+    lines.hash(&mut hasher);
+    format!("{:x}", hasher.finish())
+}
+
+/// An editor may give a text with other line endings than its file has, or with a last one added.
+fn is_saved(uri: &Uri, text: &str) -> bool {
+    // UTF-16 takes up to twice the room, and CRLF twice that.
+    let on_disk = path_of(uri).and_then(|path| read_text(&path, 4 * text.len() + 8).ok());
+    on_disk.is_some_and(|on_disk| on_disk.lines().eq(text.trim_start_matches('\u{feff}').lines()))
+}

@@ -1,0 +1,90 @@
+//! From a completed run to the text that it has for an editor.
+
+use std::sync::Arc;
+
+use md2_actions_core::{Apply, Kind};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::Withheld;
+use crate::StepReport;
+use crate::machine::Produced;
+use crate::prepare::Prepared;
+use crate::program::Program;
+use crate::secrets::HIDDEN;
+
+/// What a completed run has for an editor's text. [`Target::edit`](super::Target::edit) applies it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Proposal {
+    /// Where the text goes.
+    pub apply: Apply,
+    /// A command's stdout, or an agent's answer without its code fence.
+    pub text: String,
+    /// Why it must only be shown, whatever the buffer holds by now.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub withheld: Option<Withheld>,
+    #[serde(default)]
+    #[schemars(skip)]
+    pub(super) read_document: bool,
+}
+
+/// The proposal of a run that has completed, unless its action only shows its output.
+pub(crate) fn propose(
+    Prepared { plan, secrets, .. }: &Prepared,
+    produced: &Produced,
+    steps: &[Arc<StepReport>],
+) -> Option<Proposal> {
+    let apply = Some(plan.program.root().action.apply).filter(|apply| !apply.is_show())?;
+    let text = match produced {
+        Produced::Step(step) => text_of_step(step, &plan.program),
+        _ => as_text(&produced.to_value()),
+    };
+    let [document, selection] = ["document", "selection"]
+        .map(|key| plan.request.context.get(key).filter(|_| plan.program.reads_context(key)));
+    // A step may have changed the mark that an earlier one passed on, so all of them count.
+    let has_secret = !secrets.variables.is_empty()
+        && (steps.iter().any(|step| as_text(&step.output).contains(HIDDEN))
+            || [document, selection, Some(&text)].iter().flatten().any(|it| it.contains(HIDDEN)));
+    let withheld = if text.trim().is_empty() {
+        Some(Withheld::Empty)
+    } else if steps.iter().any(|step| step.truncated) {
+        Some(Withheld::Cut)
+    } else if text.contains(char::REPLACEMENT_CHARACTER) {
+        Some(Withheld::NotUtf8)
+    } else {
+        has_secret.then_some(Withheld::Secret)
+    };
+    Some(Proposal { apply, text, withheld, read_document: document.is_some() })
+}
+
+fn text_of_step(step: &StepReport, program: &Program) -> String {
+    let kind = program.actions().find(|action| action.id == step.action).map(|it| it.kind());
+    match (kind, &step.stdout, &step.output) {
+        (Some(Kind::Command), Some(stdout), _) => stdout.clone(),
+        (Some(Kind::Agent), _, Value::String(answer)) => unfenced(answer).unwrap_or(answer).into(),
+        (_, _, output) => as_text(output),
+    }
+}
+
+fn as_text(value: &Value) -> String {
+    match value {
+        Value::Null => String::new(),
+        Value::String(text) => text.clone(),
+        value => format!("{value:#}"),
+    }
+}
+
+/// What is inside the fence, if the answer is one code block and nothing else.
+fn unfenced(answer: &str) -> Option<&str> {
+    let (opening, rest) = answer.trim().split_once('\n')?;
+    let mark = opening.chars().next().filter(|c| matches!(c, '`' | '~'))?;
+    let length = opening.len() - opening.trim_start_matches(mark).len();
+    let closes = |line: &str| line.trim().len() >= length && line.trim().chars().all(|c| c == mark);
+    let (inside, closing) = rest.rsplit_once('\n').unwrap_or(("", rest));
+    // A line that is indented by four spaces is code, whatever it holds.
+    let closes_early = inside.lines().any(|line| closes(line) && !line.starts_with("    "));
+    (length >= 3 && closes(closing) && !closes_early).then(|| inside.trim_end_matches('\r'))
+}

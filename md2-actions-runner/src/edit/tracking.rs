@@ -1,0 +1,51 @@
+//! Finds a range of a text again after the text has changed.
+
+use std::iter::zip;
+use std::ops::Range;
+
+/// How many bytes around a range identify it. The widest that is still there decides.
+const MARGINS: [usize; 5] = [4096, 256, 16, 4, 1];
+
+/// Where the same text is in `later`, unless it was changed or might be in several places.
+pub(super) fn follow(earlier: &str, range: Range<usize>, later: &str) -> Option<Range<usize>> {
+    if earlier == later {
+        return Some(range);
+    }
+    let same_start = zip(earlier.bytes(), later.bytes()).take_while(|(a, b)| a == b).count();
+    let same_end =
+        zip(earlier.bytes().rev(), later.bytes().rev()).take_while(|(a, b)| a == b).count();
+    let tail = earlier.len() - range.start;
+    let (stays, shifts) = (range.end <= same_start, tail <= same_end);
+    let removed = earlier.len().saturating_sub(later.len());
+    let start = match (stays, shifts) {
+        (false, false) => by_surroundings(earlier, &range, later)?,
+        // A copy of it was added or removed beside it, and either might be the one.
+        _ if range.end <= same_start + removed && tail <= same_end + removed => return None,
+        (true, _) => range.start,
+        (false, true) => later.len() - tail,
+    };
+    // Equal bytes at the very end need not be the start of a character.
+    Some(start..start + range.len()).filter(|found| later.get(found.clone()).is_some())
+}
+
+/// The range's new start, if the text has changed both before and after it.
+fn by_surroundings(earlier: &str, range: &Range<usize>, later: &str) -> Option<usize> {
+    for margin in MARGINS {
+        let left = earlier.floor_char_boundary(range.start.saturating_sub(margin));
+        let right = earlier.ceil_char_boundary(range.end + margin);
+        let excerpts = [left..right, left..range.end, range.start..right];
+        let mut starts = excerpts.into_iter().filter(|it| it != range).filter_map(|excerpt| {
+            let text = &earlier[excerpt.clone()];
+            sole_place(earlier, text)?;
+            Some(sole_place(later, text)? + range.start - excerpt.start)
+        });
+        if let Some(start) = starts.next() {
+            return starts.all(|other| other == start).then_some(start);
+        }
+    }
+    None
+}
+
+fn sole_place(text: &str, part: &str) -> Option<usize> {
+    text.find(part).filter(|&first| text.rfind(part) == Some(first))
+}

@@ -1,0 +1,38 @@
+//! A run's result as plain text.
+
+use md2_actions_core::internal::strip_escapes;
+use serde_json::Value;
+
+use crate::{Report, Status, StepStatus};
+
+/// Text without its terminal sequences, and any other value as JSON.
+pub fn output_text(output: &Value) -> String {
+    match output {
+        Value::Null => String::new(),
+        Value::String(text) => strip_escapes(text).into_owned(),
+        value => format!("{value:#}"),
+    }
+}
+
+/// Why a run has not completed, with its id and the failed step's output.
+pub fn explain(report: &Report) -> String {
+    let Report { run_id, action, status, steps, questions, error, .. } = report;
+    match status {
+        Status::Waiting => {
+            let asked: Vec<_> = questions.iter().map(|question| &*question.text).collect();
+            let asked = asked.join("\n");
+            format!("The run {run_id} of `{action}` waits for a person to answer: {asked}")
+        }
+        Status::Cancelled => format!("The run {run_id} of `{action}` was cancelled."),
+        _ => {
+            let error = error.as_deref().unwrap_or("it did not complete");
+            // A step of `onFailure` or `finally` may have failed after the one that the error is about.
+            let mut failed = steps.iter().rev().filter(|step| step.status == StepStatus::Failed);
+            let named =
+                failed.clone().find(|step| error.starts_with(&format!("`{}`", step.action)));
+            let output = named.or(failed.next()).map(|step| output_text(&step.output));
+            let output = output.unwrap_or_default();
+            format!("The run {run_id} of `{action}` stopped: {error}\n\n{output}").trim_end().into()
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! `serve`, `lsp` and `mcp`, which speak to one client on stdio.
+
+use std::io::{stdin, stdout};
+use std::path::Path;
+use std::time::Duration;
+
+use futures::future::BoxFuture;
+use futures::{FutureExt, StreamExt};
+use md2_actions::{Project, Refusal};
+
+use super::stopping::signals;
+use super::{Outcome, io_refusal};
+use crate::Exit;
+
+/// How long a server goes on after a second signal.
+const LAST_CHANCE: Duration = Duration::from_secs(5);
+const CONNECTION: &str = "the connection to the client";
+
+pub(super) async fn serve(root: &Path) -> Outcome {
+    until_stopped(async |stop| {
+        let served = md2_actions::serve::serve(|| Project::builder(root), stdin(), stdout(), stop);
+        served.await.map_err(io_refusal(CONNECTION))
+    })
+    .await
+}
+
+pub(super) async fn lsp(root: &Path) -> Outcome {
+    until_stopped(async |stop| {
+        let served =
+            md2_actions::lsp::serve(|root| Project::builder(root), root, stdin(), stdout(), stop);
+        served.await.map_err(io_refusal(CONNECTION))
+    })
+    .await
+}
+
+pub(super) async fn mcp(project: Project, actions: &[String]) -> Outcome {
+    until_stopped(async |stop| {
+        md2_actions::mcp::serve(project, actions, stdin(), stdout(), stop).await
+    })
+    .await
+}
+
+/// `server` gets a future that is ready at the first signal.
+async fn until_stopped(
+    server: impl AsyncFnOnce(BoxFuture<'static, ()>) -> Result<(), Refusal>,
+) -> Outcome {
+    let (first, later) = (signals()?, signals()?);
+    // A `finally` may never end, and there must be a way out of that.
+    let insisted = async {
+        later.take(2).count().await;
+        tokio::time::sleep(LAST_CHANCE).await;
+    };
+    tokio::select! {
+        served = server(first.into_future().map(drop).boxed()) => served.map(|()| Exit::Success),
+        () = insisted => Ok(Exit::Cancelled),
+    }
+}

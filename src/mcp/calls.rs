@@ -1,0 +1,152 @@
+//! A call of a tool, from its request to its result.
+//!
+//! From 2026-07-28 on, a server asks a person by ending the request, and the client sends it again
+//! with the answer. So a run has a task of its own, and can outlive the request that started it.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::StreamExt;
+use futures::stream::FuturesUnordered;
+use md2_actions_runner::session::{Inquiry, News, Runs};
+use parking_lot::Mutex;
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, InputRequest, InputRequiredResult,
+    ProgressNotificationParam, ProtocolVersion,
+};
+use rmcp::service::RequestContext;
+use rmcp::{ErrorData, RoleServer};
+use tokio::sync::{mpsc, oneshot};
+
+use super::elicitation;
+use super::tools::{Tool, Toolset, failure};
+use crate::flow::Answer;
+use crate::{Control, Project, Refusal};
+
+/// After this long, a question that the client has not come back for is left waiting.
+const PATIENCE: Duration = Duration::from_secs(60 * 60);
+const INPUT_KEY: &str = "answer";
+
+pub(super) struct Calls {
+    project: Project,
+    runs: Runs,
+    /// Those that wait for their next request, by its `requestState`.
+    paused: Mutex<HashMap<String, (Call, oneshot::Sender<Option<Answer>>)>>,
+}
+
+struct Call {
+    tool: Arc<Tool>,
+    control: Control,
+    news: mpsc::UnboundedReceiver<News>,
+    steps: u32,
+}
+
+impl Calls {
+    pub(super) fn new(project: Project, runs: Runs) -> Self {
+        Self { project, runs, paused: Mutex::default() }
+    }
+
+    pub(super) async fn answer(
+        &self,
+        toolset: &Toolset,
+        params: CallToolRequestParams,
+        context: &RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let invalid = |why: String| ErrorData::invalid_params(why, None);
+        if let Some(state) = &params.request_state {
+            let paused = self.paused.lock().remove(state);
+            let (call, asker) =
+                paused.ok_or_else(|| invalid("no call waits with this `requestState`".into()))?;
+            let result = params.input_responses.and_then(|mut all| all.remove(INPUT_KEY));
+            let _ = asker
+                .send(result.and_then(|it| elicitation::answer(serde_json::from_value(it).ok()?)));
+            return self.attend(call, context).await;
+        }
+        let tool = toolset
+            .find(&params.name)
+            .ok_or_else(|| invalid(format!("there is no tool `{}`", params.name)))?;
+        let starting = self.start(toolset, tool, params.arguments.unwrap_or_default(), context);
+        match context.ct.run_until_cancelled(starting).await {
+            Some(Ok(call)) => self.attend(call, context).await,
+            Some(Err(refusal)) => Ok(failure(refusal).into()),
+            None => Ok(failure("the call was cancelled").into()),
+        }
+    }
+
+    async fn start(
+        &self,
+        toolset: &Toolset,
+        tool: &Arc<Tool>,
+        arguments: rmcp::model::JsonObject,
+        context: &RequestContext<RoleServer>,
+    ) -> Result<Call, Refusal> {
+        let request =
+            tool.request(arguments, &self.project)?.interactive(elicitation::is_offered(context));
+        let run = self.project.runner().start(&toolset.catalog, request).await?;
+        let (control, (sender, news)) = (run.control(), mpsc::unbounded_channel());
+        // A run that was cancelled goes on with its `finally`, even if nobody listens.
+        tokio::spawn(
+            self.runs.follow(run).for_each(move |news| std::future::ready(drop(sender.send(news)))),
+        );
+        Ok(Call { tool: tool.clone(), control, news, steps: 0 })
+    }
+
+    /// Passes the run's news on, until it ends or needs another request.
+    async fn attend(
+        &self,
+        mut call: Call,
+        context: &RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let can_send_requests = context
+            .protocol_version()
+            .is_none_or(|it| it.as_str() < ProtocolVersion::V_2026_07_28.as_str());
+        let mut inquiries = FuturesUnordered::new();
+        loop {
+            let news = tokio::select! {
+                () = context.ct.cancelled(), if !call.control.is_cancelled() => {
+                    call.control.cancel();
+                    continue;
+                }
+                Some(()) = inquiries.next() => continue,
+                news = call.news.recv() => news,
+            };
+            match news.ok_or_else(|| ErrorData::internal_error("the run was lost", None))? {
+                News::Progress(text) => call.report(text, context).await,
+                News::Inquiry(_) if call.control.is_cancelled() => {}
+                News::Inquiry(inquiry) if !elicitation::is_offered(context) => inquiry.settle(None),
+                News::Inquiry(inquiry) if can_send_requests => inquiries.push(async {
+                    let answer = elicitation::ask(&context.peer, &inquiry.text).await;
+                    inquiry.settle(answer);
+                }),
+                News::Inquiry(inquiry) => return Ok(self.pause(call, inquiry).into()),
+                News::Ended(report) => return Ok(call.tool.result(&report).into()),
+            }
+        }
+    }
+
+    fn pause(&self, call: Call, inquiry: Inquiry) -> InputRequiredResult {
+        let request = InputRequest::Elicitation(elicitation::request(&inquiry.text));
+        let (state, (asker, answer)) = (format!("{:032x}", fastrand::u128(..)), oneshot::channel());
+        self.paused.lock().insert(state.clone(), (call, asker));
+        tokio::spawn(async move {
+            let answer = tokio::time::timeout(PATIENCE, answer).await;
+            inquiry.settle(answer.ok().and_then(Result::ok).flatten());
+        });
+        InputRequiredResult::new(Some([(INPUT_KEY.into(), request)].into()), Some(state))
+    }
+}
+
+impl Call {
+    async fn report(&mut self, text: String, context: &RequestContext<RoleServer>) {
+        self.steps += 1;
+        if let Some(token) =
+            context.meta.get_progress_token().filter(|_| !context.ct.is_cancelled())
+        {
+            let progress =
+                ProgressNotificationParam::new(token, self.steps.into()).with_message(text);
+            // A client that is gone ends the server.
+            let _ = context.peer.notify_progress(progress).await;
+        }
+    }
+}

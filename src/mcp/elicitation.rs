@@ -1,0 +1,46 @@
+//! Puts an approval or a question to the person behind the client. The model never sees it.
+
+use rmcp::RoleServer;
+use rmcp::model::{
+    ClientResult, ElicitRequest, ElicitRequestParams, ElicitResult, ElicitationAction,
+    ElicitationSchema, ServerRequest,
+};
+use rmcp::service::{Peer, RequestContext};
+
+use crate::flow::Answer;
+
+pub(super) fn is_offered(context: &RequestContext<RoleServer>) -> bool {
+    let offer = context.client_capabilities().and_then(|capabilities| capabilities.elicitation);
+    // One that names no mode has forms.
+    offer.is_some_and(|modes| modes.form.is_some() || modes.url.is_none())
+}
+
+pub(super) fn request(text: &str) -> ElicitRequest {
+    // With no required field, a client might accept the form without showing it.
+    let requested_schema = ElicitationSchema::builder()
+        .required_bool_with("approved", |field| field.title("Go on?"))
+        .optional_string_with("text", |field| field.title("Remark"))
+        .build_unchecked();
+    ElicitRequest::new(ElicitRequestParams::FormElicitationParams {
+        meta: None,
+        message: text.into(),
+        requested_schema,
+    })
+}
+
+/// To decline is a no. To close the form is no answer.
+pub(super) fn answer(result: ElicitResult) -> Option<Answer> {
+    match result.action {
+        ElicitationAction::Accept => serde_json::from_value(result.content?).ok(),
+        ElicitationAction::Decline => Some(Answer::new(false)),
+        _ => None,
+    }
+}
+
+/// The way to ask up to 2025-11-25, where a server can make requests.
+pub(super) async fn ask(peer: &Peer<RoleServer>, text: &str) -> Option<Answer> {
+    match peer.send_request(ServerRequest::ElicitRequest(request(text))).await {
+        Ok(ClientResult::ElicitResult(result)) => answer(result),
+        _ => None,
+    }
+}

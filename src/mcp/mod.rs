@@ -1,0 +1,151 @@
+//! An MCP server whose tools are a project's actions, so that any agent can call a checked chain.
+
+mod calls;
+mod context;
+mod elicitation;
+mod streams;
+mod tools;
+
+use std::io::{Read, Write};
+use std::sync::Arc;
+
+use futures::StreamExt;
+use md2_actions_runner::session::Runs;
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, Implementation, ListToolsResult,
+    PaginatedRequestParams, ServerCapabilities, ServerConfig, SubscriptionFilter,
+};
+use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
+use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use tokio::sync::watch;
+
+use crate::{Code, Project, Refusal};
+use calls::Calls;
+use tools::Toolset;
+
+/// Serves one client until its input ends or `stop` is ready, and then cancels its runs.
+///
+/// Each of `actions` is a tool. With none, each action is that is neither hidden nor built in.
+/// Each stream gets a thread, which outlasts the call for as long as its stream blocks.
+///
+/// # Errors
+/// If one of `actions` cannot be used, or the client does not speak MCP.
+pub async fn serve(
+    project: Project,
+    actions: &[String],
+    input: impl Read + Send + 'static,
+    output: impl Write + Send + 'static,
+    stop: impl Future<Output = ()>,
+) -> Result<(), Refusal> {
+    let (mut reloads, catalog) = (project.reloads()?, project.reload());
+    let ids = actions.iter().map(|name| Ok(catalog.find(name)?.id.clone()));
+    let ids = ids.collect::<Result<Vec<_>, Refusal>>()?;
+    let ((toolset, tools), runs) =
+        (watch::channel(Arc::new(Toolset::of(catalog, &ids))), Runs::default());
+    let server = Server { tools, calls: Calls::new(project.clone(), runs.clone()) };
+    let (transport, mut streams) = streams::connect(input, output);
+    let serving = async {
+        match server.serve(transport).await {
+            Ok(service) => drop(service.waiting().await),
+            Err(rmcp::service::ServerInitializeError::ConnectionClosed(_)) => {}
+            Err(error) => {
+                return Err(Refusal::new(
+                    Code::Io,
+                    format!("the client does not speak MCP: {error}"),
+                ));
+            }
+        }
+        Ok(())
+    };
+    let watching = async {
+        while let Some(catalog) = reloads.next().await {
+            toolset.send_replace(Arc::new(Toolset::of(catalog, &ids)));
+        }
+        std::future::pending().await
+    };
+    // rmcp lets the open calls finish first, and those wait for their runs.
+    let closing = async {
+        streams.input_ended().await;
+        runs.cancel_all();
+        std::future::pending().await
+    };
+    let ended = tokio::select! {
+        ended = serving => ended,
+        () = stop => Ok(()),
+        () = watching => Ok(()),
+        () = closing => Ok(()),
+    };
+    runs.cancel_all();
+    runs.all_ended().await;
+    project.runner().shutdown().await;
+    streams.flush().await;
+    ended
+}
+
+struct Server {
+    tools: watch::Receiver<Arc<Toolset>>,
+    calls: Calls,
+}
+
+impl Server {
+    fn changes(&self) -> watch::Receiver<Arc<Toolset>> {
+        let mut changes = self.tools.clone();
+        changes.mark_unchanged();
+        changes
+    }
+}
+
+impl ServerHandler for Server {
+    fn get_info(&self) -> ServerConfig {
+        let capabilities =
+            ServerCapabilities::builder().enable_tools().enable_tool_list_changed().build();
+        ServerConfig::new(capabilities)
+            .with_server_info(Implementation::new("md2-actions", env!("CARGO_PKG_VERSION")))
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        Ok(ListToolsResult::with_all_items(self.tools.borrow().described()))
+    }
+
+    async fn call_tool(
+        &self,
+        params: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let toolset = self.tools.borrow().clone();
+        self.calls.answer(&toolset, params, &context).await
+    }
+
+    /// Up to 2025-11-25, every client is told of changes.
+    async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
+        let mut changes = self.changes();
+        tokio::spawn(async move {
+            while changes.changed().await.is_ok()
+                && context.peer.notify_tool_list_changed().await.is_ok()
+            {}
+        });
+    }
+
+    fn accepted_subscription_filter(
+        &self,
+        requested: &SubscriptionFilter,
+    ) -> Option<SubscriptionFilter> {
+        Some(requested.clone())
+    }
+
+    /// From 2026-07-28 on, a client asks for that.
+    async fn listen(&self, subscription: SubscriptionContext) -> Result<(), ErrorData> {
+        let mut changes = self.changes();
+        loop {
+            tokio::select! {
+                () = subscription.cancelled() => return Ok(()),
+                // It fails if the client has not asked for this kind of news.
+                Ok(()) = changes.changed() => drop(subscription.sink().notify_tool_list_changed().await),
+            }
+        }
+    }
+}

@@ -1,0 +1,64 @@
+//! The results that have ranges in a text.
+
+use md2_actions_core::syntax::Lines;
+use md2_actions_runner::session::{explain, output_text};
+
+use super::Session;
+use super::messages::{Diagnosed, EditOf, Edited, Position, Range, RangedDiagnostic, TextEdit};
+use crate::edit::Buffer;
+use crate::{Catalog, Code, Diagnostic, Refusal, Status};
+
+impl Range {
+    fn of(span: std::ops::Range<usize>, lines: &Lines) -> Self {
+        let [start, end] = [span.start, span.end].map(|offset| {
+            let (line, character) = lines.position(offset);
+            Position { line, character }
+        });
+        Self { start, end }
+    }
+}
+
+impl Diagnosed {
+    /// The diagnostics of one file, with ranges in its text.
+    pub(super) fn of(catalog: &Catalog, path: &str) -> Self {
+        let lines = Lines::of(catalog.source(path).unwrap_or_default());
+        let own = catalog.diagnostics().iter().filter(|it| it.file.as_deref() == Some(path));
+        let ranged = |diagnostic: &Diagnostic| RangedDiagnostic {
+            range: Range::of(diagnostic.span.clone().unwrap_or_default(), &lines),
+            diagnostic: diagnostic.clone(),
+        };
+        Self { diagnostics: own.map(ranged).collect() }
+    }
+}
+
+impl Session {
+    pub(super) async fn edit(&self, params: EditOf) -> Result<Edited, Refusal> {
+        let EditOf { run_id, document, range, saved, current } = params;
+        // By the end of the run, `current` would be out of date.
+        if self.runs.control(&run_id).is_ok() {
+            return Err(Refusal::new(Code::Busy, format!("the run {run_id} has not ended")));
+        }
+        let report = self.wait(&run_id).await?;
+        if report.status != Status::Completed {
+            return Err(Refusal::new(Code::Conflict, explain(&report)));
+        }
+        let Some(proposal) = report.proposal else {
+            let text = output_text(&report.output);
+            return Ok(Edited { edit: None, text, withheld: None, reason: None });
+        };
+        let (lines, buffer) = (Lines::of(&document), Buffer::new(&*document).saved(saved));
+        let [start, end] = [range.start, range.end].map(|it| lines.offset(it.line, it.character));
+        let target = match self.project.record(&run_id)?.start.request.context.kind() {
+            "selection" => buffer.selection(start..end),
+            _ => buffer.whole(end),
+        };
+        let current = current.as_ref().unwrap_or(&document);
+        let edit = target.edit(&proposal, current).map(|edit| TextEdit {
+            range: Range::of(edit.range, &Lines::of(current)),
+            new_text: edit.text,
+        });
+        let withheld = edit.as_ref().err().copied();
+        let reason = withheld.map(|why| why.to_string());
+        Ok(Edited { edit: edit.ok(), text: proposal.text, withheld, reason })
+    }
+}

@@ -1,0 +1,159 @@
+//! The MCP server, with a scripted client. `scripts/real-clients` has the official one.
+
+use serde_json::{Value, json};
+
+use crate::peer::Peer;
+use crate::sandbox::{Sandbox, column, until};
+
+const FLOW: &str = "steps: [{ id: q, ask: Deploy? }, { command: 'echo {{steps.q.output.text}}' }]";
+
+fn connect(sandbox: &Sandbox, actions: &[&str], capabilities: Value) -> Peer {
+    let mut peer = Peer::new(sandbox.start(&[&["mcp"], actions].concat()), false);
+    let client = json!({ "name": "test", "version": "1" });
+    peer.call("initialize", json!({ "protocolVersion": "2025-11-25", "capabilities": capabilities, "clientInfo": client }));
+    peer.notify("notifications/initialized", json!({}));
+    peer
+}
+
+fn tools(peer: &mut Peer) -> Value {
+    peer.call("tools/list", json!({}))["tools"].take()
+}
+
+/// The first text of a call's result, after `error: ` if it is one.
+fn said(result: Value) -> String {
+    let mark = if result["isError"] == true { "error: " } else { "" };
+    format!("{mark}{}", result["content"][0]["text"].as_str().unwrap())
+}
+
+fn call(peer: &mut Peer, name: &str, arguments: Value) -> String {
+    said(peer.call("tools/call", json!({ "name": name, "arguments": arguments })))
+}
+
+#[test]
+fn tools_have_valid_names_and_the_inputs_of_their_whole_chains() {
+    let sandbox = Sandbox::new();
+    sandbox.yaml("a", "{ id: to.do, onAfter: [linked], params: [{ id: tone, type: text, required: true }], command: 'echo {{params.tone}} {{card-prompt}}' }");
+    sandbox.yaml("linked", "{ hidden: true, args: [{ name: n, type: integer }], command: 'true' }");
+    sandbox.yaml("b", "{ id: é1, command: 'true', appliesTo: { kind: card } }");
+    sandbox.yaml("c", "{ id: ü1, command: 'true' }");
+    let mut peer = connect(&sandbox, &[], json!({}));
+    let all = tools(&mut peer);
+    assert_eq!(column(&all, "name"), json!(["to_do", "_1", "t2__1"]));
+    let schema = &all[0]["inputSchema"];
+    assert_eq!(
+        (&schema["required"], &schema["properties"]["n"]["type"]),
+        (&json!(["tone"]), &json!("integer"))
+    );
+    assert_eq!(all[1]["description"], "é1\nIt needs `_context` with kind card.");
+    assert_eq!(
+        call(&mut peer, "to_do", json!({ "tone": "$(id)", "n": null, "_prompt": "now" })),
+        "$(id) now\n"
+    );
+    assert!(call(&mut peer, "to_do", json!({ "tone": "x", "m": 1 })).starts_with("error: "));
+    assert_eq!(peer.call("tools/call", json!({ "name": "linked" }))["code"], -32602);
+
+    assert_eq!(
+        column(&tools(&mut connect(&sandbox, &["linked"], json!({}))), "name"),
+        json!(["linked"])
+    );
+    assert!(sandbox.run(&["mcp", "linkde"], 2).stderr.contains("did you mean `linked`?"));
+}
+
+#[test]
+fn a_context_stays_in_the_project_and_a_card_is_what_its_file_says() {
+    let sandbox = Sandbox::new();
+    let card = sandbox.card("F_1", "status: new");
+    sandbox.yaml("a", "command: echo {{card-file}}");
+    sandbox.yaml("title", "command: echo {{card-title}}");
+    sandbox.write("../outside.md", "");
+    sandbox.shell("ln -s ../outside.md link.md; ln -s .. up", 0);
+    let mut peer = connect(&sandbox, &[], json!({}));
+    let lie = json!({ "kind": "card", "file": card, "title": "A lie", "worktreeBranch": "main" });
+    assert_eq!(call(&mut peer, "title", json!({ "_context": lie })), "About F_1\n");
+    assert_eq!(
+        call(&mut peer, "a", json!({ "_context": { "kind": "selection", "file": "new/a.rs" } })),
+        "new/a.rs\n"
+    );
+    for path in ["../outside.md", "link.md", "up/new.md", "none/../../x", "/etc/hostname"] {
+        for context in [
+            json!({ "kind": "card", "file": path }),
+            json!({ "kind": "file", "paths": [card, path] }),
+            json!({ "kind": "diagram", "diagram-file": path }),
+        ] {
+            assert!(
+                call(&mut peer, "a", json!({ "_context": context }))
+                    .contains("outside the project"),
+                "{context}"
+            );
+        }
+    }
+    let elsewhere = json!({ "kind": "project", "worktreeBranch": "main" });
+    assert!(call(&mut peer, "a", json!({ "_context": elsewhere })).contains("only a card"));
+}
+
+#[test]
+fn only_a_filled_in_form_is_a_yes() {
+    let sandbox = Sandbox::new();
+    sandbox.yaml("f", FLOW);
+    let mut peer = connect(&sandbox, &[], json!({ "elicitation": {} }));
+    for (answer, wanted) in [
+        (
+            json!({ "action": "accept", "content": { "approved": true, "text": "at noon" } }),
+            "at noon",
+        ),
+        (json!({ "action": "accept", "content": { "approved": false } }), "stopped"),
+        (json!({ "action": "decline" }), "stopped"),
+        (json!({ "action": "accept", "content": {} }), "waits for a person"),
+        (json!({ "action": "cancel" }), "waits for a person"),
+        (json!({ "code": -32603, "message": "no" }), "waits for a person"),
+    ] {
+        let id = peer.request("tools/call", json!({ "name": "f" }));
+        assert_eq!(peer.answer("elicitation/create", answer)["message"], "Deploy?");
+        let result = said(peer.response(id));
+        assert!(result.contains(wanted), "{result}");
+    }
+    assert!(call(&mut peer, "f", json!({ "approved": true })).starts_with("error: "));
+}
+
+#[test]
+fn a_question_is_answered_once_by_the_request_that_follows_it() {
+    let sandbox = Sandbox::new();
+    sandbox.yaml("f", FLOW);
+    let mut peer = Peer::new(sandbox.start(&["mcp"]), false);
+    let mut params = json!({ "name": "f", "_meta": {
+        "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+        "io.modelcontextprotocol/clientCapabilities": { "elicitation": { "form": {} } },
+    }});
+    // An answer that comes before its question counts for nothing.
+    params["inputResponses"] =
+        json!({ "answer": { "action": "accept", "content": { "approved": true, "text": "ok" } } });
+    params["requestState"] = peer.call("tools/call", params.clone())["requestState"].take();
+    assert_eq!(said(peer.call("tools/call", params.clone())), "ok\n");
+    assert_eq!(peer.call("tools/call", params.clone())["code"], -32602);
+
+    params["requestState"].take();
+    params["_meta"]["io.modelcontextprotocol/clientCapabilities"] = json!({});
+    assert!(said(peer.call("tools/call", params)).contains("waits for a person"));
+}
+
+#[test]
+fn changes_are_announced_and_the_end_of_input_cancels() {
+    let sandbox = Sandbox::new();
+    sandbox.yaml("a", "command: 'true'");
+    let mut peer = connect(&sandbox, &[], json!({}));
+    tools(&mut peer);
+    sandbox.yaml(
+        "b",
+        "{ steps: [{ command: 'echo >begun; sleep 100' }], finally: [{ command: 'echo >tidy' }] }",
+    );
+    while tools(&mut peer)[1]["name"] != "b" {
+        peer.heard("notifications/tools/list_changed");
+    }
+    peer.request("tools/call", json!({ "name": "b" }));
+    until(|| !sandbox.read("begun").is_empty());
+    assert_eq!(peer.hang_up(), Some(0));
+    assert_eq!(
+        (sandbox.json(&["history"], 0)["runs"][0]["status"].take(), &*sandbox.read("tidy")),
+        (json!("cancelled"), "\n")
+    );
+}
