@@ -3,6 +3,7 @@
 //! `make` and `just` are measured too where they are on the PATH. Linux only.
 
 use std::fs;
+use std::io::{BufRead, BufReader, Read, Write};
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
@@ -47,6 +48,46 @@ fn peak_memory(name: &str, folder: &Path, line: &[&str]) {
         std::thread::sleep(Duration::from_micros(500));
     }
     println!("{name}: {} MiB", peak / 1024);
+}
+
+/// Times a change to one file in the language server, from sending it until its diagnostics come.
+///
+/// `edit` makes the file's new text from the saved one and the number of the keystroke.
+fn keystroke(name: &str, folder: &Path, edit: impl Fn(&str, usize) -> String) {
+    let mut server = command(folder, &[BINARY, "lsp"]);
+    let mut server = server.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let (mut input, mut output) =
+        (server.stdin.take().unwrap(), BufReader::new(server.stdout.take().unwrap()));
+    let mut send = move |message: Value| {
+        let body = message.to_string();
+        input
+            .write_all(format!("Content-Length: {}\r\n\r\n{body}", body.len()).as_bytes())
+            .unwrap();
+    };
+    let mut receive = || -> Value {
+        let mut header = String::new();
+        output.read_line(&mut header).unwrap();
+        let length: u64 = header.trim_start_matches("Content-Length:").trim().parse().unwrap();
+        serde_json::from_reader((&mut output).take(length + 2)).unwrap()
+    };
+    let file = folder.join("actions/a5001.json");
+    let (uri, text) = (format!("file://{}", file.display()), fs::read_to_string(&file).unwrap());
+    send(json!({ "id": 1, "method": "initialize", "params": { "capabilities": {} } }));
+    let document = json!({ "uri": uri, "languageId": "json", "version": 0, "text": text });
+    send(json!({ "method": "textDocument/didOpen", "params": { "textDocument": document } }));
+    let measure = |version: usize| {
+        let document = json!({ "uri": uri, "version": version });
+        let params = json!({ "textDocument": document, "contentChanges": [{ "text": edit(&text, version) }] });
+        let start = Instant::now();
+        send(json!({ "method": "textDocument/didChange", "params": params }));
+        while receive()["params"]["version"] != version {}
+        start.elapsed().as_secs_f64() / seconds(folder, &[BINARY, "check"]).unwrap()
+    };
+    let mut ratios: Vec<_> = (1..=22).map(measure).skip(1).collect();
+    ratios.sort_by(f64::total_cmp);
+    println!("{name}: 1/{:.0}", 1.0 / ratios[ratios.len() / 2]);
+    drop(send);
+    server.wait().unwrap();
 }
 
 fn write_actions(folder: &Path, count: usize, fields: impl Fn(usize) -> Value) {
@@ -96,6 +137,12 @@ fn main() {
         &[BINARY, "-C", "../small", "check"],
         15,
     );
+
+    for (name, old) in [("a prompt", "unclear"), ("a link", "a5002"), ("an id", "a5001")] {
+        // Each text is new, and no link in it leads anywhere.
+        let edit = |text: &str, number| text.replace(old, &format!("{old}x{number}"));
+        keystroke(&format!("a keystroke in {name} / check"), &large, edit);
+    }
 
     write_commands(&chain, 300, true);
     write_commands(&single, 30, false);
