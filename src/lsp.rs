@@ -83,8 +83,6 @@ impl server::Project for Opened {
     }
 
     fn card(&self, file: &str) -> Option<Context> {
-        let path = self.0.root().join(file);
-        let is_card = path.is_file() && !self.0.card_paths_at(&path).is_empty();
-        is_card.then(|| self.0.card(file).ok())?
+        self.0.card_in(file)
     }
 }

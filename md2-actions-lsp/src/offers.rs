@@ -70,11 +70,8 @@ impl Workspace {
                 },
             )
         };
-        let buffer = self.buffer(uri, &open);
-        let kinds = ["card", "file", "selection"].into_iter();
-        let contexts: Vec<_> = kinds
-            .filter_map(|kind| Some(self.context(kind, uri, &buffer, &open, range)?.0))
-            .collect();
+        let contexts = self.contexts(uri, &open, range, false).into_iter();
+        let contexts: Vec<_> = contexts.map(|(context, _)| context).collect();
         let (catalog, mut all) = (project.catalog(), Vec::new());
         for (action, context) in offers(&catalog, &contexts) {
             let uses_range = context.kind() == "selection" || action.apply == Apply::Insert;
@@ -114,40 +111,27 @@ impl Workspace {
         if offered.is_some_and(|offered| offered != fingerprint(&open, range)) {
             return Err("the text has changed since the action was offered".into());
         }
-        let buffer = self.buffer(&uri, &open).saved(is_saved(&uri, &open.text));
+        let mut contexts =
+            self.contexts(&uri, &open, range, is_saved(&uri, &open.text)).into_iter();
         let (context, target) =
-            self.context(&kind, &uri, &buffer, &open, range).ok_or(format!("this is no {kind}"))?;
+            contexts.find(|(it, _)| it.kind() == kind).ok_or(format!("this is no {kind}"))?;
         Ok(Order { project, action, context, uri, target: Some(target) })
     }
 
-    fn buffer(&self, uri: &Uri, open: &OpenBuffer) -> Buffer {
-        let buffer = Buffer::new(open.text.clone()).language(&open.language);
-        match self.name_of(uri) {
-            Some(file) => buffer.file(file),
-            None => buffer,
-        }
-    }
-
-    /// The context of this kind in a buffer, and where a run's output goes.
-    fn context(
+    fn contexts(
         &self,
-        kind: &str,
         uri: &Uri,
-        buffer: &Buffer,
         open: &OpenBuffer,
         range: Range,
-    ) -> Option<(Context, Target)> {
-        let span = Positions::of(&open.text).span(range);
-        if kind == "selection" {
-            let target = buffer.clone().selection(span);
-            return Some((target.context(), target));
+        is_saved: bool,
+    ) -> Vec<(Context, Target)> {
+        let mut buffer = Buffer::new(open.text.clone()).language(&open.language).saved(is_saved);
+        let mut card = None;
+        if let Some((file, project)) = self.name_of(uri).zip(self.project.as_ref()) {
+            card = project.card(&file);
+            buffer = buffer.file(file);
         }
-        let (file, target) = (self.name_of(uri)?, buffer.clone().whole(span.end));
-        let context = match kind {
-            "card" => target.added_to(self.project.as_ref()?.card(&file)?),
-            _ => target.context(),
-        };
-        Some((context, target))
+        buffer.contexts(Positions::of(&open.text).span(range), card)
     }
 }
 

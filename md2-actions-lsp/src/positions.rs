@@ -22,14 +22,18 @@ impl<'a> Positions<'a> {
         usize::from(self.lacks_mark && line == 0)
     }
 
-    pub(crate) fn offset(&self, position: Position) -> usize {
+    fn place(&self, position: Position) -> (usize, usize) {
         let (line, units) = (position.line as usize, position.character as usize);
-        self.lines.offset(line, units.saturating_sub(self.indent(line)))
+        (line, units.saturating_sub(self.indent(line)))
+    }
+
+    pub(crate) fn offset(&self, position: Position) -> usize {
+        let (line, units) = self.place(position);
+        self.lines.offset(line, units)
     }
 
     pub(crate) fn span(&self, range: Range) -> std::ops::Range<usize> {
-        let (start, end) = (self.offset(range.start), self.offset(range.end));
-        start.min(end)..start.max(end)
+        self.lines.span(self.place(range.start), self.place(range.end))
     }
 
     pub(crate) fn range(&self, span: &std::ops::Range<usize>) -> Range {

@@ -1,7 +1,8 @@
 //! The project as the editor has it: what is saved, under the texts of the open buffers.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::sync::Arc;
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
 
 use futures::StreamExt;
 use futures::stream::{self, BoxStream};
@@ -28,6 +29,8 @@ pub(crate) struct Workspace {
     pub(crate) changes: BoxStream<'static, ()>,
     settings: BTreeMap<&'static str, SettingsFile>,
     saved: Analysis,
+    /// The name of each saved definition and test, by its path without links.
+    real_paths: OnceLock<HashMap<PathBuf, String>>,
     pub(crate) analysis: Analysis,
     /// The buffers that the analysis reads, by path.
     uris: HashMap<String, Uri>,
@@ -56,6 +59,7 @@ impl Workspace {
             changes: stream::pending().boxed(),
             saved: Analysis::new(no_actions()),
             analysis: Analysis::new(no_actions()),
+            real_paths: OnceLock::new(),
             uris: HashMap::new(),
             unread: HashSet::new(),
             published: Published::default(),
@@ -111,6 +115,7 @@ impl Workspace {
             self.settings.iter().filter_map(|(file, it)| Some((*file, it.saved.as_deref().ok()?)));
         self.saved =
             saved.with_texts(tests.iter().map(|it| (it.path(), it.text())).chain(settings));
+        self.real_paths.take();
         self.forget_buffers();
     }
 
@@ -189,11 +194,21 @@ impl Workspace {
     pub(crate) fn name_of(&self, uri: &Uri) -> Option<String> {
         let path = path_of(uri)?;
         let inner = path.strip_prefix(&self.root.path).unwrap_or(&path);
-        Some(
-            self.project
-                .as_ref()
-                .map_or_else(|| inner.to_string_lossy().into(), |it| it.name_of(inner)),
-        )
+        let Some(project) = &self.project else { return Some(inner.to_string_lossy().into()) };
+        let name = project.name_of(inner);
+        if self.analysis.reads(&name) {
+            return Some(name);
+        }
+        // A link in the actions folder may lead to it, and Neovim names a file by where that is.
+        let linked =
+            path.canonicalize().ok().and_then(|real| self.real_paths().get(&real).cloned());
+        Some(linked.unwrap_or(name))
+    }
+
+    fn real_paths(&self) -> &HashMap<PathBuf, String> {
+        let real =
+            |name: &str| Some((self.root.path.join(name).canonicalize().ok()?, name.to_owned()));
+        self.real_paths.get_or_init(|| self.saved.paths().filter_map(real).collect())
     }
 
     pub(crate) fn uri_of(&self, path: &str) -> Uri {

@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::policy::Preview;
 use crate::{Commit, Report, StepReport, Usage};
 
 /// Something that happened in a run.
@@ -94,6 +95,9 @@ pub enum Event {
         /// Why a person is asked, if the agent or a policy says.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         reason: Option<String>,
+        /// The input as a command, a diff or lines of text.
+        #[serde(default)]
+        preview: Preview,
     },
     /// A live session waits for [`Control::send`](crate::Control::send) or
     /// [`Control::finish`](crate::Control::finish).

@@ -30,6 +30,10 @@ pub(super) fn schema() -> Value {
             "folder": text("The folder."),
             "paths": { "type": "array", "items": { "type": "string" }, "description": "Several files." },
             "selection": text("The selected text."),
+            "startLine": { "type": "integer", "description": "Its first line, from 1." },
+            "endLine": { "type": "integer", "description": "Its last line." },
+            "language": text("The file's language, such as `rust`."),
+            "document": text("The file's whole text."),
         },
         "required": ["kind"],
     })
@@ -51,7 +55,11 @@ pub(super) fn describe(applies_to: &AppliesTo) -> Option<String> {
     (!needs.is_empty()).then(|| needs.join(", "))
 }
 
-pub(super) fn read(value: Value, project: &Project) -> Result<Context, Refusal> {
+pub(super) fn read(mut value: Value, project: &Project) -> Result<Context, Refusal> {
+    if let Some(values) = value.as_object_mut() {
+        values.retain(|_, value| !value.is_null());
+        values.values_mut().filter(|it| it.is_number()).for_each(|it| *it = it.to_string().into());
+    }
     let invalid = |why: String| Refusal::new(Code::InvalidValue, format!("`_context`: {why}"));
     let context: Context =
         serde_json::from_value(value).map_err(|error| invalid(error.to_string()))?;

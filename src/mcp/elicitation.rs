@@ -31,7 +31,11 @@ pub(super) fn request(text: &str) -> ElicitRequest {
 /// To decline is a no. To close the form is no answer.
 pub(super) fn answer(result: ElicitResult) -> Option<Answer> {
     match result.action {
-        ElicitationAction::Accept => serde_json::from_value(result.content?).ok(),
+        ElicitationAction::Accept => {
+            let content = result.content?;
+            let remark = content["text"].as_str().unwrap_or_default();
+            Some(Answer::new(content["approved"].as_bool()?).with_text(remark))
+        }
         ElicitationAction::Decline => Some(Answer::new(false)),
         _ => None,
     }

@@ -150,7 +150,7 @@ impl Tool {
             }
             Status::Completed => CallToolResult::structured(report.output.clone()),
             Status::Waiting => failure(format!(
-                "{}\nOnly a person can answer. Tell them the run's id.",
+                "{}\nDo not answer for them: tell them the question and the run's id.",
                 explain(report)
             )),
             _ => failure(explain(report)),

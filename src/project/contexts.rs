@@ -19,6 +19,14 @@ impl Project {
         self.card_reader()(&file)
     }
 
+    /// The same if the file is one of the project's cards, and can be read.
+    #[cfg(any(feature = "lsp", feature = "serve"))]
+    pub(crate) fn card_in(&self, file: &str) -> Option<Context> {
+        let path = self.root().join(file);
+        let is_card = path.is_file() && !self.card_paths_at(&path).is_empty();
+        is_card.then(|| self.card(file).ok())?
+    }
+
     /// The contexts of all cards that can be read, by path.
     pub fn cards(&self) -> Vec<Context> {
         let read = self.card_reader();

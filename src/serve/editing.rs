@@ -1,11 +1,16 @@
-//! The results that have ranges in a text.
+//! The methods that are about an editor's texts.
+
+use std::collections::HashSet;
 
 use md2_actions_core::syntax::Lines;
 use md2_actions_runner::session::{explain, output_text};
 
 use super::Session;
-use super::messages::{Diagnosed, EditOf, Edited, Position, Range, RangedDiagnostic, TextEdit};
-use crate::edit::Buffer;
+use super::messages::{
+    Diagnosed, EditOf, Edited, Offer, Offers, OpenBuffer, Position, Range, RangedDiagnostic,
+    TextEdit,
+};
+use crate::edit::{Buffer, offers};
 use crate::{Catalog, Code, Diagnostic, Refusal, Status};
 
 impl Range {
@@ -15,6 +20,11 @@ impl Range {
             Position { line, character }
         });
         Self { start, end }
+    }
+
+    fn span(&self, text: &str) -> std::ops::Range<usize> {
+        let [start, end] = [&self.start, &self.end].map(|it| (it.line, it.character));
+        Lines::of(text).span(start, end)
     }
 }
 
@@ -32,6 +42,35 @@ impl Diagnosed {
 }
 
 impl Session {
+    pub(super) async fn offers(
+        &self,
+        OpenBuffer { file, language, document, range }: OpenBuffer,
+    ) -> Offers {
+        let (project, catalog, span) =
+            (&self.project, self.project.catalog(), range.span(&document));
+        let (mut buffer, mut card) = (Buffer::new(document), None);
+        if let Some(file) = file.map(|file| project.name_of(file.as_ref())) {
+            card = project.card_in(&file);
+            buffer = buffer.file(file);
+        }
+        if let Some(language) = language {
+            buffer = buffer.language(language);
+        }
+        let contexts: Vec<_> =
+            buffer.contexts(span, card).into_iter().map(|(context, _)| context).collect();
+        let (offered, mut all) = (offers(&catalog, &contexts), Vec::new());
+        for (index, context) in contexts.iter().enumerate() {
+            let here = offered.iter().filter(|(_, its)| its.kind() == context.kind());
+            let ids: HashSet<_> = here.map(|(action, _)| &action.id).collect();
+            let menu = project.runner().checked_menu(&catalog, context, false).await.into_iter();
+            all.extend(
+                menu.filter(|it| ids.contains(&it.id))
+                    .map(|action| Offer { action, context: index }),
+            );
+        }
+        Offers { contexts, offers: all }
+    }
+
     pub(super) async fn edit(&self, params: EditOf) -> Result<Edited, Refusal> {
         let EditOf { run_id, document, range, saved, current } = params;
         // By the end of the run, `current` would be out of date.
@@ -46,11 +85,10 @@ impl Session {
             let text = output_text(&report.output);
             return Ok(Edited { edit: None, text, withheld: None, reason: None });
         };
-        let (lines, buffer) = (Lines::of(&document), Buffer::new(&*document).saved(saved));
-        let [start, end] = [range.start, range.end].map(|it| lines.offset(it.line, it.character));
+        let (buffer, span) = (Buffer::new(&*document).saved(saved), range.span(&document));
         let target = match self.project.record(&run_id)?.start.request.context.kind() {
-            "selection" => buffer.selection(start..end),
-            _ => buffer.whole(end),
+            "selection" => buffer.selection(span),
+            _ => buffer.whole(span.end),
         };
         let current = current.as_ref().unwrap_or(&document);
         let edit = target.edit(&proposal, current).map(|edit| TextEdit {

@@ -72,6 +72,21 @@ messages! { Deserialize:
         path: String,
         text: String,
     }
+    OpenBuffer {
+        /// Its file, which need not be on disk.
+        file: Option<String>,
+        /// The editor's language id.
+        language: Option<String>,
+        /// Its whole text.
+        document: String,
+        /// The selection, which may be empty.
+        range: Range,
+    }
+    ChosenTests {
+        /// The default is all of them.
+        tests: Option<Vec<NamedTest>>,
+    }
+    NamedTest { file: String, name: String }
     NamedAction { action: String }
     NewPrompt { label: String, prompt: String }
     SetField {
@@ -155,6 +170,23 @@ messages! { Serialize:
         states: Vec<String>,
     }
     Menu { actions: Vec<MenuEntry> }
+    Offers {
+        /// Those of the buffer: its card, its file and its selection, as far as it has them.
+        contexts: Vec<Context>,
+        offers: Vec<Offer>,
+    }
+    Offer {
+        action: MenuEntry,
+        /// The index of the context to run it in.
+        context: usize,
+    }
+    TestList { tests: Vec<ListedTest> }
+    ListedTest {
+        file: String,
+        name: String,
+        /// From 1.
+        line: usize,
+    }
     Checked {
         /// The number of usable actions, built-in ones aside.
         actions: usize,

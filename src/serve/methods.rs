@@ -8,6 +8,7 @@ use serde_json::{Map, Value, json};
 use super::messages::*;
 use super::wire::{Fault, parse_params};
 use super::{PROTOCOL_VERSION, Session};
+use crate::testing::SuiteReport;
 use crate::{
     Code, Context, Control, HistoryQuery, Popup, Refusal, Report, Request, Run, RunRecord,
     Schedule, Status, flow,
@@ -48,6 +49,7 @@ methods! { session, project, catalog;
         let context = project.complete(context)?;
         Menu { actions: project.runner().checked_menu(&catalog, &context, all).await }
     }
+    "actions/offers" (buffer, OpenBuffer) -> Offers { session.offers(buffer).await }
     "actions/popup" (ActionIn { action, context }, ActionIn) -> Popup {
         project.popup(&action, &project.complete(context)?).await?
     }
@@ -91,6 +93,7 @@ methods! { session, project, catalog;
     "run/edit" (params, EditOf) -> Edited { session.edit(params).await? }
     "run/send" (Message { run_id, text }, Message) -> Done { session.steer(&run_id, |run| run.send(text))? }
     "run/finish" (NamedRun { run_id }, NamedRun) -> Done { session.steer(&run_id, Control::finish)? }
+    "run/postpone" (NamedRun { run_id }, NamedRun) -> Done { session.steer(&run_id, Control::postpone_questions)? }
     "run/cancel" (NamedRun { run_id }, NamedRun) -> Done { session.cancel(&run_id).await? }
     "run/answer" (Answer { run_id, id, allow, reason }, Answer) -> Done {
         let was_open = session.runs.control(&run_id)?.decide(id, flow::Answer::new(allow).with_text(reason));
@@ -99,6 +102,11 @@ methods! { session, project, catalog;
     "run/reply" (reply, ReplyTo) -> Started { session.reply(reply).await? }
     "history/list" (query, HistoryQuery) -> History { History { runs: project.history(&query)? } }
     "history/get" (NamedRun { run_id }, NamedRun) -> RunRecord { project.record(&run_id)? }
+    "tests/list" (_, NoParams) -> TestList {
+        let listed = |(file, name, line): (&str, _, _)| ListedTest { file: file.into(), name, line };
+        TestList { tests: project.tests().list().into_iter().map(listed).collect() }
+    }
+    "tests/run" (ChosenTests { tests }, ChosenTests) -> SuiteReport { session.test(tests).await? }
     "schedules/list" (_, NoParams) -> ScheduleList { ScheduleList { schedules: project.schedules().list()? } }
     "schedules/add" (AddSchedule { at, request }, AddSchedule) -> Schedule {
         project.schedules().add(&catalog, session.complete(request)?, &at).await?
@@ -190,6 +198,17 @@ impl Session {
             return Err(Refusal::new(Code::NotFound, format!("no question {question} is open")));
         }
         Ok(Outcome::Result(json!(Started { run_id })))
+    }
+
+    /// Runs tests on the files as they are now, and on a thread, so that no run has to wait.
+    async fn test(&self, chosen: Option<Vec<NamedTest>>) -> Result<SuiteReport, Refusal> {
+        self.project.reload();
+        let mut suite = self.project.tests();
+        if let Some(chosen) = chosen {
+            suite = suite.only(chosen.into_iter().map(|test| (test.file, test.name)));
+        }
+        let report = tokio::task::spawn_blocking(move || suite.run()).await;
+        report.map_err(|error| Refusal::new(Code::TestFailed, error.to_string()))
     }
 
     fn steer(&self, run_id: &str, act: impl FnOnce(&Control)) -> Result<Done, Refusal> {

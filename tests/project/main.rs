@@ -26,3 +26,4 @@ mod terminal;
 mod testing;
 mod warnings;
 mod watching;
+mod wire_types;

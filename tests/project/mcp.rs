@@ -71,7 +71,11 @@ fn a_context_stays_in_the_project_and_a_card_is_what_its_file_says() {
     let lie = json!({ "kind": "card", "file": card, "title": "A lie", "worktreeBranch": "main" });
     assert_eq!(call(&mut peer, "title", json!({ "_context": lie })), "About F_1\n");
     assert_eq!(
-        call(&mut peer, "a", json!({ "_context": { "kind": "selection", "file": "new/a.rs" } })),
+        call(
+            &mut peer,
+            "a",
+            json!({ "_context": { "kind": "selection", "file": "new/a.rs", "startLine": 1 } })
+        ),
         "new/a.rs\n"
     );
     for path in ["../outside.md", "link.md", "up/new.md", "none/../../x", "/etc/hostname"] {
@@ -101,7 +105,7 @@ fn only_a_filled_in_form_is_a_yes() {
             json!({ "action": "accept", "content": { "approved": true, "text": "at noon" } }),
             "at noon",
         ),
-        (json!({ "action": "accept", "content": { "approved": false } }), "stopped"),
+        (json!({ "action": "accept", "content": { "approved": false, "text": null } }), "stopped"),
         (json!({ "action": "decline" }), "stopped"),
         (json!({ "action": "accept", "content": {} }), "waits for a person"),
         (json!({ "action": "cancel" }), "waits for a person"),
@@ -131,7 +135,7 @@ fn a_question_is_answered_once_by_the_request_that_follows_it() {
     assert_eq!(said(peer.call("tools/call", params.clone())), "ok\n");
     assert_eq!(peer.call("tools/call", params.clone())["code"], -32602);
 
-    params["requestState"].take();
+    params.as_object_mut().unwrap().remove("requestState");
     params["_meta"]["io.modelcontextprotocol/clientCapabilities"] = json!({});
     assert!(said(peer.call("tools/call", params)).contains("waits for a person"));
 }

@@ -146,6 +146,10 @@ impl<'a> Search<'a> {
 
     /// What a test calls an action, a tool or, as `FLOW#ID`, a step. It is written at `start`.
     fn member(&mut self, name: &str, start: usize) {
+        // A tool keeps its name, even if an action has that too.
+        if self.analysis.cast().tools.contains(name) {
+            return;
+        }
         let step = name.rsplit_once('#').filter(|_| self.analysis.action(name).is_none());
         let id = step.map_or(name, |(flow, _)| flow);
         let Some(action) = self.analysis.action(id) else { return };

@@ -104,6 +104,12 @@ impl Analysis {
         self.others.get(path).map(|text| &**text).or_else(|| self.catalog.source(path))
     }
 
+    /// The paths of the definitions and the tests.
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        let definitions = self.catalog.files().iter().map(|file| &*file.path);
+        definitions.filter(|path| !path.is_empty()).chain(self.test_paths())
+    }
+
     /// The paths of the test files.
     pub fn test_paths(&self) -> impl Iterator<Item = &str> {
         self.others.keys().map(String::as_str).filter(|path| self.is_test(path))

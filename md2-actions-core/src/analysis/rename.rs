@@ -49,7 +49,9 @@ impl Analysis {
                 .push(Fix { span: mention.span, text: name.into() });
         }
         changes.values_mut().for_each(|fixes| fixes.sort_by_key(|fix| fix.span.start));
-        self.check_changes(&changes)?;
+        let changed = self.with_changes(&changes);
+        self.check_no_new_problem(&changed)?;
+        self.check_same_meaning(&changed, &symbol, name)?;
         Ok(changes)
     }
 
@@ -87,15 +89,35 @@ impl Analysis {
         Some(Fix { span: at..at, text })
     }
 
-    /// The new name may be taken, or the old one stand where it cannot be changed.
-    fn check_changes(&self, changes: &BTreeMap<String, Vec<Fix>>) -> Result<(), Refusal> {
+    fn with_changes(&self, changes: &BTreeMap<String, Vec<Fix>>) -> Self {
         let mut texts = Vec::new();
         for (path, fixes) in changes {
             let mut text = self.text(path).unwrap_or_default().to_owned();
             fixes.iter().rev().for_each(|fix| text.replace_range(fix.span.clone(), &fix.text));
             texts.push((path.as_str(), text));
         }
-        let changed = self.with_texts(texts.iter().map(|(path, text)| (*path, text.as_str())));
+        self.with_texts(texts.iter().map(|(path, text)| (*path, text.as_str())))
+    }
+
+    /// In a placeholder, a step hides an action that has its id.
+    fn check_same_meaning(&self, changed: &Self, old: &Symbol, name: &str) -> Result<(), Refusal> {
+        let uses = |analysis: &Self, symbol: &Symbol| {
+            analysis.mentions_of(symbol).iter().filter(|(_, it)| !it.is_declaration).count()
+        };
+        let is_same = match old {
+            Symbol::Step { flow, .. } => {
+                uses(changed, &Symbol::Step { flow: flow.clone(), id: name.into() })
+                    == uses(self, old)
+            }
+            // A link that led nowhere may now lead to it too.
+            _ => uses(changed, &Symbol::Action(name.into())) >= uses(self, old),
+        };
+        let message = format!("a step and an action would both be called `{name}` in one flow");
+        if is_same { Ok(()) } else { Err(Refusal::new(Code::DuplicateId, message)) }
+    }
+
+    /// The new name may be taken, or the old one stand where it cannot be changed.
+    fn check_no_new_problem(&self, changed: &Self) -> Result<(), Refusal> {
         let mut known: HashMap<_, usize> = HashMap::new();
         for problem in self.all_diagnostics() {
             *known.entry((problem.file, problem.code)).or_default() += 1;

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::node::Node;
 use super::{Definition, Reader, Reference, Role, collision_key, yaml_name};
+use crate::flow::Task;
 use crate::host::dotted_extension;
 use crate::template::{Dialect, Vocabulary};
 use crate::text::{is_blank, is_space};
@@ -156,6 +157,7 @@ impl Reader<'_> {
             apply,
             ..action
         };
+        self.check_applied_output(node, &action);
         for rule in rules.items() {
             let when = self.matcher(&rule, node, &action);
             let target = self.refer(&rule.get("actionId"), Role::Link);
@@ -176,6 +178,17 @@ impl Reader<'_> {
             return Apply::Show;
         }
         node.get("apply").parse().unwrap_or_default()
+    }
+
+    fn check_applied_output(&mut self, node: &Node, action: &Action) {
+        let flow = action.flow().filter(|flow| flow.returns.is_none() && !action.apply.is_show());
+        let last = flow.and_then(|flow| flow.steps.last());
+        if last.is_some_and(|step| matches!(step.task, Task::Ask(_) | Task::MoveTo(_))) {
+            let problem =
+                Diagnostic::warning(Code::Conflict, "the last step gives no text to apply");
+            let help = "name one that does, as in `returns: \"{{steps.ID.stdout}}\"`";
+            self.report.add(problem.at(node.get("apply")).with_help(help));
+        }
     }
 
     /// The project-wide id of something that a manifest names.

@@ -44,4 +44,13 @@ impl<'a> Lines<'a> {
         });
         start + reached.map_or(content.len(), |(at, _)| at)
     }
+
+    /// The bytes between two positions. Neovim ends a selection inside its last emoji, so that counts.
+    pub fn span(&self, one: (usize, usize), other: (usize, usize)) -> std::ops::Range<usize> {
+        let (start, (line, units)) = (one.min(other), one.max(other));
+        let end = self.offset(line, units);
+        let is_inside = one != other && units > 0 && self.offset(line, units - 1) == end;
+        let after = self.text[end..].chars().next().filter(|c| is_inside && c.len_utf16() == 2);
+        self.offset(start.0, start.1)..end + after.map_or(0, char::len_utf8)
+    }
 }

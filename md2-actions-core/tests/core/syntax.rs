@@ -89,3 +89,11 @@ fn a_suggestion_is_a_fix_that_mends_the_file() {
         assert_eq!(problems(&catalog.with_file(&file.0, Some(&text))), "", "{text}");
     }
 }
+
+#[test]
+fn positions_count_utf16_and_a_range_takes_in_a_character_that_it_splits() {
+    let lines = md2_actions_core::syntax::Lines::of("é\r\na😀b");
+    assert_eq!([lines.position(2), lines.position(9)], [(0, 1), (1, 3)]);
+    assert_eq!([lines.offset(0, 9), lines.offset(1, 3), lines.offset(7, 0)], [2, 9, 10]);
+    assert_eq!([lines.span((1, 0), (1, 1)), lines.span((1, 2), (1, 1))], [4..5, 5..9]);
+}

@@ -171,10 +171,7 @@ impl Job {
             }
             (Status::Completed, ..) => &output_text(&report.output),
             (Status::Cancelled, ..) => return editor.tell(MessageType::Info, &explain(report)),
-            (Status::Waiting, ..) => {
-                let how = format!("Answer with `md2-actions answer {run_id} --yes`, or `--no`.");
-                return editor.tell(MessageType::Warning, &format!("{}\n{how}", explain(report)));
-            }
+            (Status::Waiting, ..) => return editor.tell(MessageType::Warning, &explain(report)),
             _ => return editor.show(report, &explain(report), "txt").await,
         };
         for warning in &report.warnings {

@@ -59,6 +59,9 @@ pub enum Withheld {
     /// The output is empty, or only white space.
     #[error("the output is empty")]
     Empty,
+    /// A flow has ended with a question, a move or a failure, and has no `returns`.
+    #[error("the flow's last step is a question, a move or a failure; give the flow `returns`")]
+    NoResult,
     /// A step's output was past the limit.
     #[error("an output was cut at the size limit")]
     Cut,

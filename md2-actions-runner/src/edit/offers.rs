@@ -1,10 +1,26 @@
 //! The actions that an editor offers in a buffer.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use md2_actions_core::{Action, AppliesTo, Apply, Catalog, Context};
 
+use super::{Buffer, Target};
 use crate::program::Program;
+
+impl Buffer {
+    /// The contexts of a buffer in which these bytes are selected, each with where an output goes.
+    ///
+    /// `card` is the card in its file, if that is one. They are in the order that [`offers`] needs.
+    #[doc(hidden)]
+    pub fn contexts(&self, range: Range<usize>, card: Option<Context>) -> Vec<(Context, Target)> {
+        let (whole, selection) = (self.clone().whole(range.end), self.clone().selection(range));
+        let file = Some(whole.context()).filter(|file| !file.paths().is_empty());
+        let card = card.map(|card| whole.added_to(card));
+        let of_whole = card.into_iter().chain(file).map(|context| (context, whole.clone()));
+        of_whole.chain([(selection.context(), selection)]).collect()
+    }
+}
 
 /// Each action that asks for one of these contexts, with the one that it is to run in.
 ///

@@ -1,5 +1,6 @@
 //! From a completed run to the text that it has for an editor.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use md2_actions_core::{Apply, Kind};
@@ -8,11 +9,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Withheld;
-use crate::StepReport;
 use crate::machine::Produced;
 use crate::prepare::Prepared;
-use crate::program::Program;
 use crate::secrets::HIDDEN;
+use crate::{StepReport, StepStatus};
 
 /// What a completed run has for an editor's text. [`Target::edit`](super::Target::edit) applies it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -38,17 +38,28 @@ pub(crate) fn propose(
     steps: &[Arc<StepReport>],
 ) -> Option<Proposal> {
     let apply = Some(plan.program.root().action.apply).filter(|apply| !apply.is_show())?;
-    let text = match produced {
-        Produced::Step(step) => text_of_step(step, &plan.program),
-        _ => as_text(&produced.to_value()),
-    };
+    let (program, last_steps) = (&plan.program, produced.reports());
+    let kinds: HashMap<_, _> = program.actions().map(|it| (it.id.as_str(), it.kind())).collect();
+    let kind_of = |step: &StepReport| kinds.get(step.action.as_str()).copied();
+    let mut text =
+        if last_steps.is_empty() { as_text(&produced.to_value()) } else { String::new() };
+    for step in &last_steps {
+        if !text.is_empty() && !text.ends_with('\n') {
+            text.push('\n');
+        }
+        text += &text_of_step(step, kind_of(step));
+    }
+    let is_result =
+        |step: &&StepReport| step.status == StepStatus::Completed && kind_of(step).is_some();
     let [document, selection] = ["document", "selection"]
-        .map(|key| plan.request.context.get(key).filter(|_| plan.program.reads_context(key)));
+        .map(|key| plan.request.context.get(key).filter(|_| program.output_depends_on(key)));
     // A step may have changed the mark that an earlier one passed on, so all of them count.
     let has_secret = !secrets.variables.is_empty()
         && (steps.iter().any(|step| as_text(&step.output).contains(HIDDEN))
             || [document, selection, Some(&text)].iter().flatten().any(|it| it.contains(HIDDEN)));
-    let withheld = if text.trim().is_empty() {
+    let withheld = if !last_steps.iter().all(is_result) {
+        Some(Withheld::NoResult)
+    } else if text.trim().is_empty() {
         Some(Withheld::Empty)
     } else if steps.iter().any(|step| step.truncated) {
         Some(Withheld::Cut)
@@ -60,8 +71,7 @@ pub(crate) fn propose(
     Some(Proposal { apply, text, withheld, read_document: document.is_some() })
 }
 
-fn text_of_step(step: &StepReport, program: &Program) -> String {
-    let kind = program.actions().find(|action| action.id == step.action).map(|it| it.kind());
+fn text_of_step(step: &StepReport, kind: Option<Kind>) -> String {
     match (kind, &step.stdout, &step.output) {
         (Some(Kind::Command), Some(stdout), _) => stdout.clone(),
         (Some(Kind::Agent), _, Value::String(answer)) => unfenced(answer).unwrap_or(answer).into(),

@@ -114,7 +114,10 @@ impl Target {
             }
             range
         };
-        let has_crlf = current.split_once('\n').is_some_and(|(line, _)| line.ends_with('\r'));
+        // In a text with both kinds of line ending, the one at this place counts.
+        let line_end = current[range.start..].find('\n').map(|at| range.start + at);
+        let has_crlf =
+            line_end.or(current.rfind('\n')).is_some_and(|at| current[..at].ends_with('\r'));
         Ok(Edit { range, text: if has_crlf { text.replace('\n', "\r\n") } else { text } })
     }
 

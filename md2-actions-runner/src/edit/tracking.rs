@@ -4,7 +4,9 @@ use std::iter::zip;
 use std::ops::Range;
 
 /// How many bytes around a range identify it. The widest that is still there decides.
-const MARGINS: [usize; 5] = [4096, 256, 16, 4, 1];
+const MARGINS: [usize; 6] = [4096, 256, 16, 8, 4, 1];
+/// With less around it, the same word in a new line could pass for it. Whole lines need none.
+const LEAST_SURROUNDINGS: usize = 8;
 
 /// Where the same text is in `later`, unless it was changed or might be in several places.
 pub(super) fn follow(earlier: &str, range: Range<usize>, later: &str) -> Option<Range<usize>> {
@@ -34,7 +36,14 @@ fn by_surroundings(earlier: &str, range: &Range<usize>, later: &str) -> Option<u
         let left = earlier.floor_char_boundary(range.start.saturating_sub(margin));
         let right = earlier.ceil_char_boundary(range.end + margin);
         let excerpts = [left..right, left..range.end, range.start..right];
-        let mut starts = excerpts.into_iter().filter(|it| it != range).filter_map(|excerpt| {
+        let is_telling = |excerpt: &Range<usize>| {
+            let text = &earlier[excerpt.clone()];
+            let is_lines = excerpt.start < range.start
+                && text.starts_with('\n')
+                && text.ends_with(['\r', '\n']);
+            is_lines || text.len() - range.len() >= LEAST_SURROUNDINGS
+        };
+        let mut starts = excerpts.into_iter().filter(is_telling).filter_map(|excerpt| {
             let text = &earlier[excerpt.clone()];
             sole_place(earlier, text)?;
             Some(sole_place(later, text)? + range.start - excerpt.start)

@@ -222,9 +222,28 @@ impl Program {
 
     /// Whether any template reads the context value with this key.
     pub(crate) fn reads_context(&self, key: &str) -> bool {
-        let wanted = Placeholder::Context(key.into());
-        let mut templates = (0..self.nodes.len()).flat_map(|node| self.templates(node));
-        templates.any(|(_, template)| template.placeholders().any(|read| *read == wanted))
+        (0..self.nodes.len()).any(|node| self.node_reads(node, key))
+    }
+
+    /// The same, but for what runs only once the started action has its output.
+    pub(crate) fn output_depends_on(&self, key: &str) -> bool {
+        let (mut seen, mut is_read) = (vec![false; self.nodes.len()], false);
+        self.walk(self.root().node, (), |node, ()| match self.nodes[node] {
+            Node::Link { phase: Phase::On | Phase::After, .. }
+            | Node::Step { phase: Phase::Failure | Phase::Finally, .. } => None,
+            _ if std::mem::replace(&mut seen[node], true) => None,
+            _ => {
+                is_read |= self.node_reads(node, key);
+                Some(())
+            }
+        });
+        is_read
+    }
+
+    fn node_reads(&self, node: NodeId, key: &str) -> bool {
+        let is_wanted =
+            |read: &Placeholder| matches!(read, Placeholder::Context(own) if own == key);
+        self.templates(node).iter().any(|(_, template)| template.placeholders().any(is_wanted))
     }
 
     /// The nodes right under one, in running order.

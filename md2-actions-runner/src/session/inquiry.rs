@@ -1,7 +1,5 @@
 //! Approvals and questions, for a client that treats both as a yes or a no.
 
-use serde_json::Value;
-
 use crate::flow::Answer;
 use crate::{Control, Event};
 
@@ -24,9 +22,19 @@ impl Inquiry {
     pub(super) fn of(event: Event, control: &Control) -> Option<Self> {
         let (id, text) = match event {
             Event::QuestionAsked { id, text, .. } => (Id::Question(id), text),
-            Event::ApprovalAsked { id, tool, input, reason } => {
-                let lines = [format!("Allow {tool}?")].into_iter().chain(reason);
-                (Id::Approval(id), lines.chain(describe(&input)).collect::<Vec<_>>().join("\n"))
+            Event::ApprovalAsked { id, tool, reason, preview, .. } => {
+                let parts = [
+                    format!("Allow {tool}?"),
+                    reason.unwrap_or_default(),
+                    preview.text,
+                    preview.details,
+                ];
+                let lines: Vec<_> = parts
+                    .iter()
+                    .map(|part| part.trim_end())
+                    .filter(|part| !part.is_empty())
+                    .collect();
+                (Id::Approval(id), lines.join("\n"))
             }
             _ => return None,
         };
@@ -43,17 +51,5 @@ impl Inquiry {
             (Id::Question(id), Some(answer)) => drop(self.control.reply(&id, answer)),
             (Id::Question(_), None) => self.control.postpone_questions(),
         }
-    }
-}
-
-/// A line for each property of a tool's input, so that a command is not shown with JSON's escapes.
-fn describe(input: &Value) -> Vec<String> {
-    match input {
-        Value::Null => Vec::new(),
-        Value::Object(properties) => {
-            let line = |(key, value)| format!("{key}: {}", super::output_text(value));
-            properties.iter().map(line).collect()
-        }
-        other => vec![super::output_text(other)],
     }
 }

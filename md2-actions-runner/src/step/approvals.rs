@@ -50,7 +50,9 @@ impl Step {
         let mut asked = Asked { step: self, open: None };
         let answer = self.for_person(async {
             asked.open = Some(approval.id);
-            self.emit(Event::ApprovalAsked { id: approval.id, tool, input, reason }).await;
+            // It is made once the secrets in the input are hidden.
+            let preview = Default::default();
+            self.emit(Event::ApprovalAsked { id: approval.id, tool, input, reason, preview }).await;
             race(self.cancelled().map(|()| Answer::new(false)), approval.answer()).await
         });
         let answer = answer.await;

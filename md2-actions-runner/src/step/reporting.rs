@@ -1,6 +1,7 @@
 //! From an executor's progress to events, with the run's secrets hidden.
 
 use super::Step;
+use crate::policy::Preview;
 use crate::{Channel, Event, Progress};
 
 /// For each stream, an end that may be the start of a secret.
@@ -91,10 +92,11 @@ impl Step {
             Event::UserTurn { text } => secrets.hide(text),
             Event::ToolResult { output, .. } => secrets.hide_in(output),
             Event::ToolCall { name, input, .. } => secrets.hide(name) | secrets.hide_in(input),
-            Event::ApprovalAsked { tool, input, reason, .. } => {
-                secrets.hide(tool)
-                    | secrets.hide_in(input)
-                    | reason.as_mut().is_some_and(|it| secrets.hide(it))
+            Event::ApprovalAsked { tool, input, reason, preview, .. } => {
+                secrets.hide(tool);
+                secrets.hide_in(input);
+                *preview = Preview::of(tool, input);
+                reason.as_mut().is_some_and(|it| secrets.hide(it))
             }
             _ => false,
         };

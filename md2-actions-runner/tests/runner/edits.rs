@@ -25,6 +25,9 @@ fn report(kit: &Kit, context: Context) -> Report {
 
 fn proposal(action: &str, reply: Reply, target: &Target) -> Proposal {
     let kit = kit_of(Host::new(), action);
+    if action.contains("finally") {
+        kit.always("a#2", Reply::ok(""));
+    }
     kit.always(if action.contains("steps") { "a#last" } else { "a" }, reply);
     *report(&kit, target.context()).proposal.unwrap()
 }
@@ -55,6 +58,7 @@ fn a_replacement_has_the_line_endings_and_the_last_newline_of_the_text() {
         ("a\r\n<b\r\n>c", "1\n2", "a\r\n1\r\n2\r\nc"),
         ("a\n<b>\n", "1\r\n2\r\n\r\n", "a\n1\n2\n"),
         ("<b\r>\n", "  B\n", "  B\r\n"),
+        ("a\n<b\r\nc>\r\n", "1\n2", "a\n1\r\n2\r\n"),
     ] {
         assert_eq!(outcome(REPLACE, Reply::ok(output), text).as_deref(), Ok(wanted), "{text:?}");
     }
@@ -126,6 +130,8 @@ fn a_whole_text_is_replaced_only_if_the_action_has_seen_it() {
         edited(&whole(is_saved), &proposal(action, Reply::ok("new"), &whole(is_saved)), current)
     };
     assert_eq!(result(from_disk, false, "old\n"), Err(Withheld::Unsaved));
+    let read_later = "{ steps: [{ id: last, command: x }], finally: [{ command: 'x {{document}}' }], apply: replace }";
+    assert_eq!(result(read_later, false, "old\n"), Err(Withheld::Unsaved));
     assert_eq!(result(from_disk, true, "old\n").unwrap(), "new\n");
     assert_eq!(result(from_buffer, false, "old\n").unwrap(), "new\n");
     assert_eq!(result(from_buffer, false, "old\nmore\n"), Err(Withheld::Touched));
@@ -140,6 +146,7 @@ fn changes_elsewhere_move_the_edit() {
         ("a\n<old>\nz\n", "a\nolé\nz\n", None),
         ("<x> one x two", "y one x two", None),
         ("<old\n>old\n", "old\n", None),
+        ("let a = <count> + 1;", "let a = total + 1;\nlet b = discount * count ;", None),
     ] {
         let (target, _) = marked(before);
         let result = edited(&target, &proposal(REPLACE, Reply::ok("NEW"), &target), current);
@@ -267,4 +274,23 @@ fn a_buffer_offers_the_actions_that_ask_for_it() {
     };
     assert_eq!(offered(0..2), ["file file", "insert selection", "reads selection"]);
     assert_eq!(offered(2..2), ["file file", "insert selection"]);
+}
+
+#[test]
+fn a_flow_gives_what_its_last_commands_print_and_nothing_else() {
+    let each = "{ steps: [{ id: last, each: [1, 2], command: x }], apply: replace }";
+    assert_eq!(outcome(each, Reply::ok("B").stderr("noise"), "<b>").unwrap(), "B\nB");
+    let lenient = "{ steps: [{ id: last, command: x, continueOnError: true }], apply: replace }";
+    assert_eq!(outcome(lenient, Reply::fail("half"), "<b>"), Err(Withheld::NoResult));
+
+    let confirmed = "steps: [{ id: last, command: x }, { id: q, ask: Apply? }]\napply: replace";
+    for (returns, withheld) in
+        [("", Some(Withheld::NoResult)), ("\nreturns: '{{steps.last.stdout}}'", None)]
+    {
+        let kit = kit_of(Host::new(), &format!("{confirmed}{returns}"));
+        kit.always("a#last", Reply::ok("B"))
+            .answer("a#q", [md2_actions_runner::flow::Answer::new(true)]);
+        assert_eq!(report(&kit, marked("<b>").0.context()).proposal.unwrap().withheld, withheld);
+        assert_eq!(kit.catalog().diagnostics().len(), usize::from(withheld.is_some()));
+    }
 }

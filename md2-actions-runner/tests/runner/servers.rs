@@ -3,7 +3,8 @@
 use futures::StreamExt;
 use md2_actions_runner::flow::Answer;
 use md2_actions_runner::session::{News, Runs};
-use md2_actions_runner::{Form, Output, Request, Status, Step};
+use md2_actions_runner::testing::Reply;
+use md2_actions_runner::{Event, Form, Output, Request, Status, Step};
 use md2_actions_schema::signature::Signature;
 use serde_json::json;
 
@@ -23,7 +24,7 @@ fn an_approval_that_nobody_answers_is_denied() {
             match kit.block_on(news.next()).unwrap() {
                 News::Progress(_) => assert!(runs.control(&run_id).is_ok()),
                 News::Inquiry(inquiry) => {
-                    assert_eq!(inquiry.text, "Allow Bash?\ncommand: rm \"x\"");
+                    assert_eq!(inquiry.text, "Allow Bash?\nrm \"x\"");
                     inquiry.settle(answer.clone());
                 }
                 News::Ended(report) => break report,
@@ -68,4 +69,36 @@ fn a_form_and_a_signature_ask_for_the_same() {
         of_form.chain(form.params.iter().map(|it| (&*it.id, it.required))).collect();
     assert_eq!(of_form, [("x", true), ("y", false), ("p", true), ("q", false)]);
     assert_eq!(of_signature, of_form);
+}
+
+#[test]
+fn an_approval_shows_a_command_or_a_diff_and_leaves_nothing_out() {
+    let added = json!({ "path": "new", "kind": { "type": "add" }, "diff": "a\n" });
+    let moved = json!({ "path": "a", "kind": { "type": "update", "move_path": "b" }, "diff": "@@\n-x\n+y" });
+    for (input, wanted) in [
+        (
+            json!({ "command": "ls \"a\"", "cwd": "/", "reason": null }),
+            ["command", "ls \"a\"", "cwd: /"],
+        ),
+        (
+            json!({ "file_path": "f", "old_string": "a\nb", "new_string": "c", "replace_all": true }),
+            ["diff", "--- f\n+++ f\n-a\n-b\n+c\n", "replace_all: true"],
+        ),
+        (
+            json!({ "changes": [added, moved] }),
+            ["diff", "--- /dev/null\n+++ new\n+a\n--- a\n+++ b\n@@\n-x\n+y\n", ""],
+        ),
+        (json!({ "path": "f", "changes": [7] }), ["text", "changes: [7]\npath: f", ""]),
+    ] {
+        let kit = kit([agent("a", json!({}))]);
+        kit.always("a", Reply::ok("done").asking("Tool", input));
+        let mut shown = Vec::new();
+        kit.run_with("a", |event, control| {
+            if let Event::ApprovalAsked { id, preview, .. } = event {
+                shown.push(json!(preview));
+                control.answer(*id, true);
+            }
+        });
+        assert_eq!(shown, [json!({ "kind": wanted[0], "text": wanted[1], "details": wanted[2] })]);
+    }
 }

@@ -12,10 +12,16 @@ pub(super) const RESERVED: &str = "and as assert async await break class continu
     action bool caller connect dict float list object serve str t";
 
 /// What the runtime offers its users.
-const EXPORTS: &str = "Diagnostic FailedError RefusedError RunOptions RunReport RunRequest \
-    StepReport Tool Transport TransportError serve";
+const EXPORTS: &str = "Connection Diagnostic FailedError PathName RefusedError Run RunOptions RunReport \
+    RunRequest StepReport Tool Tools Transport TransportError Wire serve";
 
-const RUNTIME: &str = include_str!("runtime/runtime.py");
+/// The runtime, with the protocol's types in place of its import of them.
+fn runtime() -> String {
+    let code = include_str!("runtime/runtime.py").replace("\r\n", "\n");
+    let wire = include_str!("runtime/wire.py");
+    let wire = &wire[wire.find("class Wire").unwrap_or_default()..];
+    format!("{}\n\n{wire}", code.replace("\nfrom .wire import Wire\n", ""))
+}
 
 const SYNTAX: Syntax = Syntax {
     string: "str",
@@ -30,7 +36,7 @@ const SYNTAX: Syntax = Syntax {
 pub(super) fn single_file(contracts: &[Contract]) -> String {
     let modules = Module::all_prefixed(contracts, &SYNTAX);
     let types: String = modules.iter().map(types).collect();
-    format!("{RUNTIME}\n\n{types}{}", index(&modules))
+    format!("{}\n\n{types}{}", runtime(), index(&modules))
 }
 
 pub(super) fn files(contracts: &[Contract]) -> Vec<(String, String)> {
@@ -50,7 +56,7 @@ pub(super) fn files(contracts: &[Contract]) -> Vec<(String, String)> {
     let code =
         format!("# isort: skip_file\nimport typing as t\n\n{imports}\n\n{}", index(&modules));
     files.push(("__init__.py".into(), code));
-    files.push(("_runtime.py".into(), RUNTIME.into()));
+    files.push(("_runtime.py".into(), runtime()));
     files
 }
 
@@ -94,6 +100,22 @@ def connect(transport: Transport) -> Actions:
 
 action = connect(serve())
 """Runs an action of the project in the current folder."""
+
+
+def open(
+    folder: PathName = ".",
+    *,
+    program: PathName = "md2-actions",
+    tools: Tools | None = None,
+    initialize: Wire.Initialize | None = None,
+) -> Connection[Actions]:
+    """Starts `md2-actions serve`, and keeps it until the connection is closed."""
+    return Connection(connect, folder, program, tools, initialize)
+
+
+if not t.TYPE_CHECKING:
+    # `import *` must not hide the built-in `open`.
+    __all__ = [name for name in dir() if name != "open" and not name.startswith("_")]
 "#
     )
 }

@@ -48,3 +48,8 @@ pub(super) fn prefixed(prefix: &str, lines: impl IntoIterator<Item = impl AsRef<
     let line = |line: &str| format!("{prefix}{line}").trim_end().to_owned() + "\n";
     lines.into_iter().map(|it| line(it.as_ref())).collect()
 }
+
+/// A file of the protocol's types, less the line that says how it is made.
+pub(super) fn without_first_line(code: &str) -> &str {
+    code.split_once('\n').unwrap_or_default().1.trim_start()
+}

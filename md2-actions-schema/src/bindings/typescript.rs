@@ -2,11 +2,16 @@
 
 use super::contract::Contract;
 use super::declaration::{Declaration, Form, Member, Module, Syntax};
-use super::text::{doc_lines, literal, prefixed};
+use super::text::{doc_lines, literal, prefixed, without_first_line};
 
 pub(super) const RESERVED_MODULES: &str = "index runtime";
 
-const RUNTIME: &str = include_str!("runtime/runtime.ts");
+/// The runtime, with the protocol's types in place of its import of them.
+fn runtime() -> String {
+    let import = "import type { Wire } from \"./wire.js\";";
+    let code = include_str!("runtime/runtime.ts").trim_start_matches(import).trim_start();
+    format!("{code}\n{}", without_first_line(include_str!("runtime/wire.ts")))
+}
 
 const SYNTAX: Syntax = Syntax {
     string: "string",
@@ -21,13 +26,13 @@ const SYNTAX: Syntax = Syntax {
 pub(super) fn single_file(contracts: &[Contract]) -> String {
     let modules = Module::all_prefixed(contracts, &SYNTAX);
     let types: String = modules.iter().map(types).collect();
-    format!("{RUNTIME}\n{types}{}", index(&modules))
+    format!("{}\n{types}{}", runtime(), index(&modules))
 }
 
 pub(super) fn files(contracts: &[Contract]) -> Vec<(String, String)> {
     let modules = Module::all_prefixed(contracts, &SYNTAX);
     let mut imports = String::from(
-        "import { type Caller, type Transport, caller, serve } from \"./runtime.js\";\n",
+        "import { type Caller, Connection, type OpenOptions, type Transport, caller, serve } from \"./runtime.js\";\n",
     );
     let mut exports = String::from("export * from \"./runtime.js\";\n");
     let mut files = Vec::new();
@@ -38,7 +43,7 @@ pub(super) fn files(contracts: &[Contract]) -> Vec<(String, String)> {
         files.push((format!("{stem}.ts"), types(module)));
     }
     files.push(("index.ts".into(), format!("{imports}\n{exports}\n{}", index(&modules))));
-    files.push(("runtime.ts".into(), RUNTIME.into()));
+    files.push(("runtime.ts".into(), runtime()));
     files
 }
 
@@ -69,6 +74,11 @@ const ids = new Map<string, string>([
 /** Makes a function that runs actions through `transport`. */
 export function connect(transport: Transport): Caller<Actions> {{
   return caller<Actions>(transport, ids);
+}}
+
+/** Starts `md2-actions serve`, and keeps it until the connection is closed. */
+export function open(options: OpenOptions = {{}}): Promise<Connection<Actions>> {{
+  return Connection.open<Actions>(options, ids);
 }}
 
 /** Runs an action of the project in the current folder. */

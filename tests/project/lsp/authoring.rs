@@ -161,3 +161,21 @@ async fn a_host_starts_it_with_its_own_fields_and_kinds() {
     let said = std::io::read_to_string(&mut drain).unwrap();
     assert!(said.contains("invalid-value") && !said.contains("unknown-"), "{said}");
 }
+
+#[test]
+fn a_definition_behind_a_link_is_known_by_either_path() {
+    let sandbox = Sandbox::new();
+    sandbox.yaml("lint", "command: lint");
+    sandbox.write("shared/g.action.yaml", "steps: [lint]");
+    sandbox.shell("ln -s ../shared actions/shared", 0);
+    for file in ["shared/g.action.yaml", "actions/shared/g.action.yaml"] {
+        let mut editor = Editor::new(&sandbox);
+        editor.open(file, "label: Unsaved\nsteps: [lint]");
+        let params = json!({ "textDocument": editor.document(LINT), "position": { "line": 0, "character": 0 }, "newName": "n" });
+        let change = editor.peer.call("textDocument/rename", params)["documentChanges"][1].take();
+        assert_eq!(
+            (&change["textDocument"]["uri"], &change["edits"][0]["range"]),
+            (&editor.document(file)["uri"], &range([1, 8, 1, 12]))
+        );
+    }
+}

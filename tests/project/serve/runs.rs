@@ -245,3 +245,60 @@ async fn an_edit_is_worked_out_for_the_text_as_it_is_by_now() {
         [&Value::Null, &json!("touched"), &json!("OLD\n")]
     );
 }
+
+#[tokio::test]
+async fn a_buffer_has_its_offers_and_a_postponed_question_outlives_the_session() {
+    let sandbox = Sandbox::new();
+    let card = sandbox.card("F_1", "status: new");
+    sandbox.yaml("anywhere", "command: 'true'");
+    sandbox.yaml("card", "{ appliesTo: { kind: card }, command: 'true' }");
+    sandbox.yaml("text", "{ appliesTo: { kind: selection }, steps: [{ ask: '{{selection}}?' }] }");
+    let mut client = Client::open(&sandbox, json!({})).await;
+    let range =
+        json!({ "start": { "line": 1, "character": 0 }, "end": { "line": 1, "character": 2 } });
+    let found = client
+        .call(
+            "actions/offers",
+            json!({ "file": sandbox.root.join(card), "document": "a\nGo on", "range": range }),
+        )
+        .await;
+    assert_eq!(column(&found["offers"], "context"), json!([0, 2]));
+    assert_eq!(column(&found["contexts"], "kind"), json!(["card", "file", "selection"]));
+
+    let started = client
+        .call(
+            "run/start",
+            json!({ "action": "text", "context": found["contexts"][2], "interactive": true }),
+        )
+        .await;
+    assert_eq!(client.event("questionAsked").await["text"], "Go?");
+    client.call("run/postpone", started.clone()).await;
+    assert_eq!(client.call("run/wait", started).await["status"], "waiting");
+}
+
+#[tokio::test]
+async fn tests_are_listed_and_run_by_file_and_name() {
+    let sandbox = Sandbox::new();
+    sandbox.yaml("a", "command: x");
+    let test = |name, reply| {
+        format!(
+            "  - name: {name}\n    run: {{ action: a }}\n    replies: {{ a: {{ {reply}: '' }} }}\n"
+        )
+    };
+    sandbox.write(
+        "actions/a.test.yaml",
+        format!("tests:\n{}{}", test("one", "ok"), test("one more", "fail")),
+    );
+    let mut client = Client::open(&sandbox, json!({})).await;
+    let listed = client.call("tests/list", json!({})).await["tests"].take();
+    assert_eq!(
+        (column(&listed, "name"), column(&listed, "line")),
+        (json!(["one", "one more"]), json!([2, 5]))
+    );
+    for (params, statuses) in [
+        (json!({}), json!(["passed", "failed"])),
+        (json!({ "tests": [listed[0]] }), json!(["passed"])),
+    ] {
+        assert_eq!(column(&client.call("tests/run", params).await["tests"], "status"), statuses);
+    }
+}

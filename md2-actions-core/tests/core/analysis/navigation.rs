@@ -149,6 +149,13 @@ fn a_rename_that_would_break_something_is_refused() {
     assert_eq!(renamed(&link, "mine"), Err(Code::DuplicateId));
     assert_eq!(renamed(&link, "a: b"), Err(Code::InvalidValue));
     assert!(renamed(&link, "true").is_err());
+    let hiding =
+        "onBefore: [lint]\nsteps: [{ id: x, command: x }, { ask: '{{steps.lint.output}}' }]";
+    assert_eq!(
+        renamed(&[(FLOW, &hiding.replace("id: x", "id: |x"))], "lint"),
+        Err(Code::DuplicateId)
+    );
+    assert_eq!(renamed(&[(FLOW, &hiding.replace("[lint", "[|lint"))], "x"), Err(Code::DuplicateId));
     assert_eq!(renamed(&[(FLOW, "steps: [md2.cus|tom-prompt]")], "new"), Err(Code::ReadOnly));
 
     let catalog = analysis_on(host(), &[])

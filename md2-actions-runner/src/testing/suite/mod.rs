@@ -13,7 +13,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use md2_actions_core::internal::{Cast, TestFile};
-use md2_actions_core::{Catalog, Diagnostic, Host};
+use md2_actions_core::{Catalog, Code, Diagnostic, Host};
 
 use case::Case;
 pub(super) use replay::Replay;
@@ -52,6 +52,8 @@ pub struct Suite {
     folders: Folders,
     tools: Vec<ToolInfo>,
     filter: String,
+    /// The file and the name of each test to run, unless all are to.
+    chosen: Option<BTreeSet<(String, String)>>,
     change_runner: Option<Box<ChangeRunner>>,
 }
 
@@ -67,6 +69,7 @@ impl Suite {
             folders: Folders::new(ROOT),
             tools: Vec::new(),
             filter: String::new(),
+            chosen: None,
             change_runner: None,
         }
     }
@@ -85,6 +88,35 @@ impl Suite {
     /// Keeps the tests whose name or file holds this text, in any letter case.
     pub fn filter(self, text: &str) -> Self {
         Self { filter: text.to_lowercase(), ..self }
+    }
+
+    /// Keeps the tests with these files and names.
+    #[doc(hidden)]
+    pub fn only(self, tests: impl IntoIterator<Item = (String, String)>) -> Self {
+        Self { chosen: Some(tests.into_iter().collect()), ..self }
+    }
+
+    fn is_chosen(&self, file: &TestFile, name: &str) -> bool {
+        self.chosen.as_ref().is_none_or(|all| all.contains(&(file.path().into(), name.into())))
+    }
+
+    /// The file, the name and the line of each result that [`run`](Self::run) would give.
+    #[doc(hidden)]
+    pub fn list(&self) -> Vec<(&str, String, usize)> {
+        let mut all = Vec::new();
+        for file in &self.files {
+            if errors_by_test(file).contains_key(&None) {
+                all.push((file.path(), file.path().into(), 1));
+                continue;
+            }
+            let mark = |(index, name, _)| {
+                Diagnostic::error(Code::TestFailed, name).at(format_args!("tests[{index}].name"))
+            };
+            let mut marks: Vec<_> = tests_in(file).map(mark).collect();
+            file.locate(&mut marks);
+            all.extend(marks.into_iter().map(|it| (file.path(), it.message, it.line.unwrap_or(1))));
+        }
+        all
     }
 
     /// Adds real parts to each test's kit, such as the host's policies.
@@ -125,7 +157,7 @@ impl Suite {
         filter: &str,
         ran: &mut BTreeSet<String>,
     ) -> Vec<TestResult> {
-        let mut faults = by_test(file.diagnostics().iter().filter(|it| it.is_error()).cloned());
+        let mut faults = errors_by_test(file);
         // Whatever the filter is: the test that it asks for may be in there.
         if faults.contains_key(&None) {
             return vec![TestResult::new(
@@ -137,10 +169,8 @@ impl Suite {
         }
         let matches = |text: &str| text.to_lowercase().contains(filter);
         let (mut chosen, mut failures) = (Vec::new(), Vec::new());
-        for (index, test) in file.value["tests"].as_array().into_iter().flatten().enumerate() {
-            let place = format!("tests[{index}]");
-            let name = test["name"].as_str().unwrap_or(&place).to_owned();
-            if !matches(&name) && !matches(file.path()) {
+        for (index, name, test) in tests_in(file) {
+            if !(matches(&name) || matches(file.path())) || !self.is_chosen(file, &name) {
                 continue;
             }
             let mut chain = None;
@@ -148,7 +178,7 @@ impl Suite {
                 let mut outcome = Case::run(self, test, &file.value["replies"]);
                 failures.extend(outcome.failures.into_iter().map(|failure| {
                     let field = failure.field.clone().unwrap_or("name".into());
-                    failure.at(format_args!("{place}.{field}"))
+                    failure.at(format_args!("tests[{index}].{field}"))
                 }));
                 ran.append(&mut outcome.ran);
                 chain = outcome.chain;
@@ -176,6 +206,18 @@ impl Suite {
         let kit = Kit::with_parts(self.catalog.clone(), script, world);
         self.change_runner.iter().fold(kit, Kit::with_runner)
     }
+}
+
+/// Each test of a file, with its index and its name.
+fn tests_in(file: &TestFile) -> impl Iterator<Item = (usize, String, &serde_json::Value)> {
+    let tests = file.value["tests"].as_array().into_iter().flatten().enumerate();
+    tests.map(|(index, test)| {
+        (index, test["name"].as_str().map_or_else(|| format!("tests[{index}]"), String::from), test)
+    })
+}
+
+fn errors_by_test(file: &TestFile) -> BTreeMap<Option<usize>, Vec<Diagnostic>> {
+    by_test(file.diagnostics().iter().filter(|it| it.is_error()).cloned())
 }
 
 /// Sorts diagnostics by the index of the test that each lies in, if it lies in one.

@@ -1,10 +1,11 @@
 use std::fmt;
 
 use md2_actions_core::Diagnostic;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 /// What came of a [`Suite`](super::Suite). It prints as its failures and a count.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, JsonSchema)]
 #[must_use = "a test that has failed is only reported here"]
 #[non_exhaustive]
 pub struct SuiteReport {
@@ -15,7 +16,7 @@ pub struct SuiteReport {
 }
 
 /// What came of one test.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct TestResult {
     /// Its file, from the project's root.
@@ -35,7 +36,7 @@ pub struct TestResult {
 }
 
 /// Whether a test holds.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum TestStatus {

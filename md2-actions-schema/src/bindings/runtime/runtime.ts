@@ -1,3 +1,5 @@
+import type { Wire } from "./wire.js";
+
 /** What to run, on what, and with which inputs. */
 export interface RunRequest {
   action: string;
@@ -98,41 +100,198 @@ export interface ServeOptions {
   tools?: Record<string, Tool | Tool["call"]>;
 }
 
-/** A transport that starts `md2-actions serve` for each call, so nothing is left to close. */
-export function serve({ program = "md2-actions", dir = ".", tools = {} }: ServeOptions = {}): Transport {
-  const byName = new Map<string, Tool>();
-  for (const [name, tool] of Object.entries(tools)) {
-    byName.set(name, typeof tool === "function" ? { call: tool } : tool);
-  }
-  const declared = [...byName].map(([name, { description, inputSchema }]) => ({ name, description, inputSchema }));
+/** How to open a {@link Connection}. The rest is what `initialize` takes. */
+export interface OpenOptions extends ServeOptions, Omit<Wire.Initialize, "tools"> {}
 
+/** A transport that starts `md2-actions serve` for each call, so nothing is left to close. */
+export function serve(options: ServeOptions = {}): Transport {
   return async (request, signal) => {
-    // Imported here, so that the types and other transports also work in a browser.
-    const { spawn } = await import("node:child_process");
     signal?.throwIfAborted();
-    const server = spawn(program, ["-C", dir, "serve"], { stdio: ["pipe", "pipe", "inherit"], windowsHide: true });
-    const ended = new Promise<string>((resolve) => {
-      server.on("error", (error) => resolve(`cannot start ${program}: ${error.message}`));
-      server.on("close", (code, killedBy) => resolve(`${program} ended early (${code ?? killedBy})`));
-    });
-    // A broken pipe shows as the end of the output.
-    server.stdin.on("error", () => undefined);
-    const incoming = lines(server.stdout.setEncoding("utf8"));
-    const peer = new Peer(incoming, (line) => server.stdin.write(line), byName, ended);
-    // The end of its input makes the server cancel the run and exit.
-    const hangUp = (): void => void server.stdin.end();
-    signal?.addEventListener("abort", hangUp);
+    const peer = await Peer.start(options, {}, signal);
     try {
-      await peer.ask("initialize", { tools: declared });
-      const { runId } = (await peer.ask("run/start", request)) as { runId: string };
-      return (await peer.ask("run/wait", { runId })) as RunReport;
+      return await runToEnd(peer, request, signal);
     } finally {
-      signal?.removeEventListener("abort", hangUp);
-      hangUp();
-      while (!(await incoming.next()).done);
-      await ended;
+      await peer.close();
     }
   };
+}
+
+async function runToEnd(peer: Peer, request: RunRequest, signal?: AbortSignal): Promise<RunReport> {
+  signal?.throwIfAborted();
+  const started = await peer.ask("run/start", request);
+  // It fails if the run has just ended.
+  const cancel = (): void => void peer.ask("run/cancel", started).catch(() => undefined);
+  if (signal?.aborted) cancel();
+  signal?.addEventListener("abort", cancel);
+  try {
+    return (await peer.ask("run/wait", started)) as RunReport;
+  } finally {
+    signal?.removeEventListener("abort", cancel);
+  }
+}
+
+/** A kept connection to `md2-actions serve`. If the server ends, each open call throws a {@link TransportError}. */
+export class Connection<All extends Contracts> {
+  /** Runs an action with nobody there to answer, and returns its output. */
+  readonly action: Caller<All>;
+  /** The project's root and states, and the server's version. */
+  readonly project: Wire.Initialized;
+  /** Settles when the server has ended, with what its open calls were told. */
+  readonly closed: Promise<TransportError>;
+  readonly #peer: Peer;
+
+  /** What `open` is made of. */
+  static async open<All extends Contracts>(
+    { contextKinds, fields, bare, liveEvents, ...options }: OpenOptions,
+    ids: ReadonlyMap<string, string>,
+  ): Promise<Connection<All>> {
+    return new Connection<All>(await Peer.start(options, { contextKinds, fields, bare, liveEvents }), ids);
+  }
+
+  private constructor(peer: Peer, ids: ReadonlyMap<string, string>) {
+    this.#peer = peer;
+    this.project = peer.initialized as Wire.Initialized;
+    this.closed = peer.closed;
+    this.action = caller<All>((request, signal) => runToEnd(peer, request, signal), ids);
+  }
+
+  /** Calls any method of the protocol. */
+  async request<Method extends keyof Wire.Methods>(
+    method: Method,
+    params: Wire.Methods[Method]["params"],
+  ): Promise<Wire.Methods[Method]["result"]> {
+    return (await this.#peer.ask(method, params)) as Wire.Methods[Method]["result"];
+  }
+
+  /** Listens to a notification, until the function that is returned is called. */
+  on<Name extends keyof Wire.Notifications>(name: Name, listener: (params: Wire.Notifications[Name]) => void): () => void {
+    return this.#peer.listen((method, params) => {
+      if (method === name) listener(params as Wire.Notifications[Name]);
+    });
+  }
+
+  /** The actions for a context. The default is the project. */
+  async menu(context: Wire.Context = { kind: "project" }): Promise<Wire.MenuEntry[]> {
+    return (await this.request("actions/list", { context })).actions;
+  }
+
+  /** The inputs of an action's whole chain. */
+  async form(action: string, context: Wire.Context = { kind: "project" }): Promise<Wire.Form> {
+    return (await this.request("actions/popup", { action, context })).form;
+  }
+
+  /** Starts a run whose approvals, questions and turns the caller answers, or throws a {@link RefusedError}. */
+  start(request: Wire.Request): Promise<Run> {
+    return this.#follow("run/start", { interactive: true, ...request });
+  }
+
+  /** Takes up a run that has failed, or was cancelled or interrupted. */
+  resume(runId: string): Promise<Run> {
+    return this.#follow("run/resume", { runId, interactive: true });
+  }
+
+  /** Answers the question of a run that waits, and goes on with it. */
+  answer(reply: Wire.ReplyTo): Promise<Run> {
+    return this.#follow("run/reply", { interactive: true, ...reply });
+  }
+
+  /** Cancels its runs, and waits until the server has ended. */
+  close(): Promise<void> {
+    return this.#peer.close();
+  }
+
+  async #follow(method: string, params: object): Promise<Run> {
+    // Its first events may be in the same chunk as its id, so it listens before the next is read.
+    const follow = (started: unknown): Run => new Run(this.#peer, (started as Wire.Started).runId);
+    return (await this.#peer.ask(method, params, follow)) as Run;
+  }
+}
+
+/** A run under way. Iterate over it for its events, which are kept until they are read. */
+export class Run {
+  readonly id: string;
+  readonly #peer: Peer;
+  readonly #unread: Wire.Event[] = [];
+  readonly #report: Promise<Wire.Report>;
+  #hasEnded = false;
+  #wake = (): void => undefined;
+
+  /** Get one from a {@link Connection}. */
+  constructor(peer: Peer, id: string) {
+    this.id = id;
+    this.#peer = peer;
+    this.#report = new Promise((resolve, reject) => {
+      const end = (): void => {
+        this.#hasEnded = true;
+        stop();
+        this.#wake();
+      };
+      const hear = (method: string, params: unknown): void => {
+        const { runId, event } = params as Wire.RunEvent;
+        if (method !== "run/event" || runId !== id) return;
+        this.#unread.push(event);
+        this.#wake();
+        if (event.type !== "runEnded") return;
+        resolve(event.report);
+        end();
+      };
+      const stop = peer.listen(hear, (error) => {
+        reject(error);
+        end();
+      });
+    });
+    // Nobody has to wait for it.
+    this.#report.catch(() => undefined);
+  }
+
+  async *[Symbol.asyncIterator](): AsyncGenerator<Wire.Event> {
+    for (;;) {
+      const event = this.#unread.shift();
+      if (event) yield event;
+      else if (this.#hasEnded) break;
+      else await new Promise<void>((resolve) => (this.#wake = resolve));
+    }
+    await this.#report;
+  }
+
+  /** How it ended. A run that has failed is a report too. */
+  wait(): Promise<Wire.Report> {
+    return this.#report;
+  }
+
+  /** Answers an `approvalAsked`. */
+  async approve(id: number, allow: boolean, reason = ""): Promise<void> {
+    await this.#ask("run/answer", { id, allow, reason });
+  }
+
+  /** Answers a `questionAsked`. */
+  async reply(question: string, approved: boolean, text = ""): Promise<void> {
+    await this.#ask("run/reply", { question, approved, text });
+  }
+
+  /** Sends a message to its live session. */
+  async send(text: string): Promise<void> {
+    await this.#ask("run/send", { text });
+  }
+
+  /** Ends its live session, and lets the chain go on. */
+  async finish(): Promise<void> {
+    await this.#ask("run/finish", {});
+  }
+
+  /** Stops it. A second call stops its `finally` too. */
+  async cancel(): Promise<void> {
+    await this.#ask("run/cancel", {});
+  }
+
+  /** Once it has completed: the change that its action's `apply` asks for, or else the text to show. */
+  async edit(buffer: Omit<Wire.EditOf, "runId">): Promise<Wire.Edited> {
+    return (await this.#ask("run/edit", buffer)) as Wire.Edited;
+  }
+
+  #ask(method: string, params: object): Promise<unknown> {
+    return this.#peer.ask(method, { ...params, runId: this.id });
+  }
 }
 
 interface RpcMessage {
@@ -143,48 +302,139 @@ interface RpcMessage {
   error?: { code: number; message: string; data?: { diagnostics?: Diagnostic[] } };
 }
 
-/** Our end of a JSON-RPC connection. It has one request under way at a time. */
-class Peer {
-  readonly #incoming: AsyncIterator<string>;
-  readonly #write: (line: string) => void;
-  readonly #tools: ReadonlyMap<string, Tool>;
-  readonly #ended: Promise<string>;
+interface Listener {
+  hear(method: string, params: unknown): void;
+  end(error: TransportError): void;
+}
 
-  constructor(
-    incoming: AsyncIterator<string>,
-    write: (line: string) => void,
-    tools: ReadonlyMap<string, Tool>,
-    ended: Promise<string>,
-  ) {
-    this.#incoming = incoming;
-    this.#write = write;
-    this.#tools = tools;
-    this.#ended = ended;
+/** The server's process, as far as it is used here. */
+interface ServerProcess {
+  write(line: string): void;
+  /** The end of its input makes the server cancel its runs and exit. */
+  hangUp(): void;
+  output: AsyncIterable<string>;
+  /** Settles with how it ended. */
+  ended: Promise<string>;
+}
+
+async function spawnServer(program: string, dir: string): Promise<ServerProcess> {
+  // Imported here, so that the types and other transports also work in a browser.
+  const { spawn } = await import("node:child_process");
+  const server = spawn(program, ["-C", dir, "serve"], { stdio: ["pipe", "pipe", "inherit"], windowsHide: true });
+  // A broken pipe shows as the end of the output.
+  server.stdin.on("error", () => undefined);
+  return {
+    write: (line) => void server.stdin.write(line),
+    hangUp: () => void server.stdin.end(),
+    output: server.stdout.setEncoding("utf8"),
+    ended: new Promise((resolve) => {
+      server.on("error", (error) => resolve(`cannot start ${program}: ${error.message}`));
+      server.on("close", (code, killedBy) => resolve(`${program} has ended (${code ?? killedBy})`));
+    }),
+  };
+}
+
+/** Our end of a JSON-RPC connection. */
+class Peer {
+  initialized: unknown;
+  readonly closed: Promise<TransportError>;
+  readonly #server: ServerProcess;
+  readonly #tools: ReadonlyMap<string, Tool>;
+  readonly #unanswered = new Map<unknown, { resolve(result: unknown): void; reject(error: Error): void }>();
+  readonly #listeners = new Set<Listener>();
+  #lastId = 0;
+  #failure: TransportError | undefined;
+
+  static async start(
+    { program = "md2-actions", dir = ".", tools = {} }: ServeOptions,
+    params: object,
+    signal?: AbortSignal,
+  ): Promise<Peer> {
+    const byName = new Map<string, Tool>();
+    for (const [name, tool] of Object.entries(tools)) {
+      byName.set(name, typeof tool === "function" ? { call: tool } : tool);
+    }
+    const declared = [...byName].map(([name, { description, inputSchema }]) => ({ name, description, inputSchema }));
+    const peer = new Peer(await spawnServer(program, dir), byName);
+    const hangUp = (): void => void peer.close();
+    signal?.addEventListener("abort", hangUp);
+    void peer.closed.then(() => signal?.removeEventListener("abort", hangUp));
+    try {
+      peer.initialized = await peer.ask("initialize", { ...params, tools: declared });
+      return peer;
+    } catch (error) {
+      await peer.close();
+      throw error;
+    }
   }
 
-  async ask(method: string, params: object): Promise<unknown> {
-    this.#send({ id: method, method, params });
-    for (;;) {
-      const message = await this.#receive();
-      if (message.method !== undefined) {
-        if (message.id !== undefined) void this.#answer(message.id, message);
-      } else if (message.error) {
-        const diagnostics = message.error.data?.diagnostics;
-        throw diagnostics ? new RefusedError(diagnostics) : new TransportError(message.error.message);
-      } else {
-        return message.result;
+  constructor(server: ServerProcess, tools: ReadonlyMap<string, Tool>) {
+    this.#server = server;
+    this.#tools = tools;
+    this.closed = this.#read();
+  }
+
+  /** `convert` is given the result before the next message is read. */
+  ask(method: string, params: unknown, convert = (result: unknown): unknown => result): Promise<unknown> {
+    return new Promise((resolve, reject) => {
+      if (this.#failure) throw this.#failure;
+      const id = ++this.#lastId;
+      this.#send({ id, method, params });
+      this.#unanswered.set(id, { resolve: (result) => resolve(convert(result)), reject });
+    });
+  }
+
+  listen(hear: Listener["hear"], end: Listener["end"] = () => undefined): () => void {
+    const listener = { hear, end };
+    this.#listeners.add(listener);
+    return () => void this.#listeners.delete(listener);
+  }
+
+  async close(): Promise<void> {
+    this.#server.hangUp();
+    await this.closed;
+  }
+
+  async #read(): Promise<TransportError> {
+    for await (const line of lines(this.#server.output)) {
+      const message = parseMessage(line);
+      if (!message) this.#fail(`not JSON-RPC: ${line.slice(0, 200)}`);
+      else if (message.method === undefined) this.#settle(message);
+      else if (message.id === undefined) this.#announce(message.method, message.params);
+      else void this.#answer(message.id, message);
+    }
+    return this.#fail(await this.#server.ended);
+  }
+
+  #settle({ id, result, error }: RpcMessage): void {
+    // The server could not read a request, and so cannot say which one it will never answer.
+    if (id === null && error) return void this.#fail(error.message);
+    const asker = this.#unanswered.get(id);
+    this.#unanswered.delete(id);
+    if (!error) return asker?.resolve(result);
+    const diagnostics = error.data?.diagnostics;
+    asker?.reject(diagnostics ? new RefusedError(diagnostics) : new TransportError(error.message));
+  }
+
+  #announce(method: string, params: unknown): void {
+    for (const listener of this.#listeners) {
+      try {
+        listener.hear(method, params);
+      } catch (error) {
+        // It is the listener's fault, and must not end the connection.
+        void Promise.reject(error);
       }
     }
   }
 
-  async #receive(): Promise<RpcMessage> {
-    const line = await this.#incoming.next();
-    if (line.done) throw new TransportError(await this.#ended);
-    try {
-      return JSON.parse(line.value) as RpcMessage;
-    } catch {
-      throw new TransportError(`not JSON-RPC: ${line.value.slice(0, 200)}`);
-    }
+  #fail(why: string): TransportError {
+    const failure = (this.#failure ??= new TransportError(why));
+    this.#server.hangUp();
+    this.#unanswered.forEach((asker) => asker.reject(failure));
+    this.#listeners.forEach((listener) => listener.end(failure));
+    this.#unanswered.clear();
+    this.#listeners.clear();
+    return failure;
   }
 
   async #answer(id: number | string | null, { method, params }: RpcMessage): Promise<void> {
@@ -200,7 +450,16 @@ class Peer {
   }
 
   #send(message: RpcMessage): void {
-    this.#write(`${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`);
+    this.#server.write(`${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`);
+  }
+}
+
+function parseMessage(line: string): RpcMessage | undefined {
+  try {
+    const message: unknown = JSON.parse(line);
+    return typeof message === "object" && message !== null ? message : undefined;
+  } catch {
+    return undefined;
   }
 }
 

@@ -1,10 +1,14 @@
 //! A host's say over what runs.
 
+mod preview;
+
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use md2_actions_core::{Action, Context};
 use serde_json::{Value, json};
+
+pub use preview::{Preview, PreviewKind};
 
 use crate::remote::Attempt;
 use crate::{Call, ErrorKind, Step, StepError, Usage};

@@ -1,0 +1,118 @@
+//! What an approval is about, in the form that a person reads best.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+/// The input of a tool that waits for approval, as plain text. Together, its two texts hold all of it.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Preview {
+    /// What `text` is.
+    pub kind: PreviewKind,
+    /// The command, the diff, or a line for each property.
+    pub text: String,
+    /// Beside a command or a diff, a line for each other property. May be empty.
+    pub details: String,
+}
+
+/// What a [`Preview`] shows.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum PreviewKind {
+    /// A command line.
+    Command,
+    /// Changes to files, with `-` and `+` before their lines.
+    Diff,
+    /// Anything else.
+    #[default]
+    Text,
+}
+
+type Properties = Map<String, Value>;
+
+impl Preview {
+    /// Agents name their tools differently, so it goes by the input's properties.
+    pub(crate) fn of(tool: &str, input: &Value) -> Self {
+        let Some(mut rest) = input.as_object().cloned() else {
+            let kind = if tool == "command" { PreviewKind::Command } else { PreviewKind::Text };
+            return Self { kind, text: as_text(input), details: String::new() };
+        };
+        let (kind, text) = if let Some(command) = take(&mut rest, &["command"]) {
+            (PreviewKind::Command, command)
+        } else if let Some(diff) = patch(&mut rest).or_else(|| edit(&mut rest)) {
+            (PreviewKind::Diff, diff)
+        } else {
+            return Self { text: lines(&rest), ..Self::default() };
+        };
+        Self { kind, text, details: lines(&rest) }
+    }
+}
+
+/// Removes the first of these properties that is text.
+fn take(properties: &mut Properties, keys: &[&str]) -> Option<String> {
+    let key = keys.iter().find(|key| properties.get(**key).is_some_and(Value::is_string))?;
+    properties.remove(*key).as_ref().map(as_text)
+}
+
+/// Claude Code's `Edit` and `Write`, and the tools that are modelled on them.
+fn edit(properties: &mut Properties) -> Option<String> {
+    let mut rest = properties.clone();
+    let path = take(&mut rest, &["file_path", "filePath", "filepath", "path"])?;
+    let diff = match take(&mut rest, &["diff"]) {
+        Some(diff) => format!("{}{diff}", header(&path)),
+        None => {
+            let new = take(&mut rest, &["new_string", "newString", "content"])?;
+            let old = take(&mut rest, &["old_string", "oldString"]).unwrap_or_default();
+            format!("{}{}{}", header(&path), marked('-', &old), marked('+', &new))
+        }
+    };
+    *properties = rest;
+    Some(diff)
+}
+
+/// Codex's `apply_patch`. For a file that is added or deleted, its `diff` is the file's text.
+fn patch(properties: &mut Properties) -> Option<String> {
+    let change = |change: &Value| {
+        let (path, diff, kind) =
+            (change["path"].as_str()?, change["diff"].as_str()?, &change["kind"]);
+        Some(match (kind["type"].as_str(), kind["move_path"].as_str()) {
+            (Some("add"), _) => format!("--- /dev/null\n+++ {path}\n{}", marked('+', diff)),
+            (Some("delete"), _) => format!("--- {path}\n+++ /dev/null\n{}", marked('-', diff)),
+            (_, moved) => format!(
+                "--- {path}\n+++ {}\n{}\n",
+                moved.unwrap_or(path),
+                diff.trim_end_matches('\n')
+            ),
+        })
+    };
+    let diff =
+        properties.get("changes")?.as_array()?.iter().map(change).collect::<Option<String>>()?;
+    properties.remove("changes");
+    Some(diff)
+}
+
+fn header(path: &str) -> String {
+    format!("--- {path}\n+++ {path}\n")
+}
+
+fn marked(mark: char, text: &str) -> String {
+    text.lines().map(|line| format!("{mark}{line}\n")).collect()
+}
+
+fn lines(properties: &Properties) -> String {
+    let given = properties.iter().filter(|(_, value)| !value.is_null());
+    let mut lines: Vec<_> =
+        given.map(|(key, value)| format!("{key}: {}", as_text(value))).collect();
+    lines.sort();
+    lines.join("\n")
+}
+
+fn as_text(value: &Value) -> String {
+    match value {
+        Value::Null => String::new(),
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
+    }
+}

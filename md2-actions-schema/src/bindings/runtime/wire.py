@@ -1,0 +1,1139 @@
+# Made from the protocol's schema: run `UPDATE=1 cargo test --test project wire_types`.
+
+import typing as t
+from collections.abc import Callable, Mapping
+
+
+class Wire:
+    """The messages of `md2-actions serve`. A later server may add keys and values."""
+
+    class ActionIn(t.TypedDict):
+        action: str
+        context: t.NotRequired["Wire.Context"]
+
+    class AddSchedule(t.TypedDict):
+        """What to run, on what, and with which inputs."""
+        action: str
+        """An id or, where only one action fits, a label or a plugin's bare id."""
+        agent: t.NotRequired[str | None]
+        """The name of an agent profile."""
+        args: t.NotRequired[Mapping[str, t.Any]]
+        """Typed arguments, offered by name to every action in the chain."""
+        at: str
+        """An ISO 8601 time. Without an offset it is local."""
+        context: t.NotRequired["Wire.Context"]
+        """What it is started on. The default is the project."""
+        conversation: t.NotRequired["Wire.Conversation | None"]
+        """An earlier conversation that the started action's prompt is added to."""
+        data: t.NotRequired[t.Any]
+        """The record that `{{data}}` reads."""
+        followUp: t.NotRequired[bool]
+        """Whether to send only the typed text to that conversation, and run no links."""
+        interactive: t.NotRequired[bool]
+        """Whether someone will answer approvals and take turns in a live session."""
+        model: t.NotRequired[str | None]
+        """One of the profile's models."""
+        params: t.NotRequired["Mapping[str, Wire.ParamValue]"]
+        """Dialog values, offered by id to every action in the chain."""
+        permissionMode: t.NotRequired["Wire.PermissionMode | None"]
+        """What the agent may do without asking."""
+        prompt: t.NotRequired[str]
+        """The text typed for this run."""
+        thinkingLevel: t.NotRequired["Wire.ThinkingLevel | None"]
+        """How much the model should reason."""
+        wait: t.NotRequired[bool]
+        """Whether to queue if the card is busy, in place of being refused. The default is true."""
+
+    class AgentChoice(t.TypedDict):
+        """Which agent runs a prompt, and how. What is `None` is left to the next level of defaults."""
+        agent: t.NotRequired[str | None]
+        """The name of an agent profile."""
+        model: t.NotRequired[str | None]
+        """One of the profile's models."""
+        permissionMode: t.NotRequired["Wire.PermissionMode | None"]
+        """What the agent may do without asking."""
+        thinkingLevel: t.NotRequired["Wire.ThinkingLevel | None"]
+        """How much the model should reason."""
+
+    class AgentProfile(t.TypedDict):
+        """An agent that definitions may name, and its models."""
+        defaultModel: t.NotRequired[str | None]
+        """The model for definitions that name none."""
+        models: list[str]
+        """The values that its `model` may have."""
+        name: str
+        """The value of a definition's `agent`."""
+
+    class Answer(t.TypedDict):
+        allow: bool
+        id: int
+        """The id in the `approvalAsked` event."""
+        reason: t.NotRequired[str]
+        """A remark, such as the reason for a no."""
+        runId: str
+
+    Apply: t.TypeAlias = t.Literal["show", "replace", "insert"]
+    """What an editor does with an action's output once the run has completed."""
+
+    class Automation(t.TypedDict):
+        """What is left out stays as it is. Both start off."""
+        schedules: t.NotRequired[bool | None]
+        triggers: t.NotRequired[bool | None]
+
+    Blocker: t.TypeAlias = t.Literal["disabled", "does-not-apply", "hidden", "cannot-run", "busy"]
+    """What keeps an action from starting now."""
+
+    class BusyChanged(t.TypedDict):
+        busy: bool
+        card: "Wire.Context"
+
+    class Cards(t.TypedDict):
+        cards: "list[Wire.Context]"
+
+    Cause: t.TypeAlias = t.Literal["trigger", "schedule"]
+    """What started a run."""
+
+    Channel: t.TypeAlias = t.Literal["stdout", "stderr", "answer"]
+    """Where a piece of output came from."""
+
+    class Checked(t.TypedDict):
+        actions: int
+        """The number of usable actions, built-in ones aside."""
+        diagnostics: "list[Wire.Diagnostic]"
+
+    class ChosenTests(t.TypedDict):
+        tests: t.NotRequired["list[Wire.NamedTest] | None"]
+        """The default is all of them."""
+
+    Code: t.TypeAlias = t.Literal["io", "encoding", "syntax", "limit", "no-front-matter", "duplicate-key", "unknown-field", "retired", "missing-field", "invalid-value", "conflict", "not-portable", "duplicate-id", "unknown-action", "ambiguous-action", "cycle", "invalid-condition", "unknown-placeholder", "unsafe-placeholder", "empty-command", "unknown-state", "unknown-context-kind", "unknown-file-type", "unknown-agent", "unknown-model", "unknown-tool", "path-escape", "invalid-settings", "disabled", "does-not-apply", "missing-value", "invalid-argument", "invalid-param", "worktree", "unsupported", "busy", "read-only", "changed-on-disk", "not-found", "cannot-resume", "trigger-loop", "unread-file", "test-failed"]
+    """The stable name of a kind of problem. It displays and serializes in kebab-case."""
+
+    class Commit(t.TypedDict):
+        """A git commit."""
+        id: str
+        """Its hash."""
+        subject: str
+        """The first line of its message."""
+
+    Context: t.TypeAlias = Mapping[str, str | list[str]]
+    """What an action is started on: a kind, some named values, and the selected paths."""
+
+    class ContextKind(t.TypedDict):
+        """A kind of context that a host adds to the stock ones."""
+        filters: t.NotRequired[list[str]]
+        """Further keys that `appliesTo` may test."""
+        name: str
+        """The value of `appliesTo.kind`."""
+        placeholders: t.NotRequired[list[str]]
+        """Context values that templates may use."""
+        queueBy: t.NotRequired[str | None]
+        """The context value by which runs take turns."""
+
+    class Conversation(t.TypedDict):
+        """What was said in a step, and what is needed to go on with it."""
+        agent: t.NotRequired[str | None]
+        """The agent that it was held with. Any other gets the turns, and not the session."""
+        session: t.NotRequired[str | None]
+        """The agent's own id for it, if it keeps sessions."""
+        turns: t.NotRequired["list[Wire.Turn]"]
+        """The turns, with those of the conversation that this one continued."""
+
+    class Diagnosed(t.TypedDict):
+        diagnostics: "list[Wire.RangedDiagnostic]"
+
+    class Diagnostic(t.TypedDict):
+        """One problem, with where it is and how it might be fixed."""
+        action: t.NotRequired[str | None]
+        """The id of the definition, if that was given as a value and so has no file."""
+        code: "Wire.Code"
+        """The kind of problem."""
+        column: t.NotRequired[int | None]
+        """The column in characters, from 1."""
+        field: t.NotRequired[str | None]
+        """The path of the field, such as `on[1].condition`."""
+        file: t.NotRequired[str | None]
+        """The file, from the project's root and with forward slashes."""
+        help: t.NotRequired[str | None]
+        """A likely fix."""
+        line: t.NotRequired[int | None]
+        """The line, from 1."""
+        message: str
+        """What is wrong."""
+        severity: "Wire.Severity"
+        """Whether it stops anything."""
+
+    class Done(t.TypedDict):
+        pass
+
+    class Draft(t.TypedDict):
+        """A change to one JSON, YAML or Markdown definition that has not been saved."""
+        base: t.NotRequired[str | None]
+        """What the file held when it was read, or nothing for a new file."""
+        path: str
+        """The file, from the project's root."""
+        text: t.NotRequired[str | None]
+        """What the file should hold, or nothing to delete it."""
+
+    class Drafted(t.TypedDict):
+        draft: "Wire.Draft"
+
+    class EditOf(t.TypedDict):
+        current: t.NotRequired[str | None]
+        """The buffer's text now, if it has changed."""
+        document: str
+        """The buffer's text when the run was started."""
+        range: "Wire.Range"
+        """The selection in it. In a file or a card, its end is the cursor."""
+        runId: str
+        saved: t.NotRequired[bool]
+        """Whether that text was saved."""
+
+    class Edited(t.TypedDict):
+        """An edit, or else a text to show."""
+        edit: t.NotRequired["Wire.TextEdit | None"]
+        """A change to `current`."""
+        reason: t.NotRequired[str | None]
+        """The same in words."""
+        text: str
+        """The run's output."""
+        withheld: t.NotRequired["Wire.Withheld | None"]
+        """Why there is no edit, though the action has `apply`."""
+
+    ErrorKind: t.TypeAlias = t.Literal["start", "exit", "signal", "timeout", "cancelled", "agent", "tool", "invalid-output", "fail-when", "limit", "declined", "denied", "other"]
+    """The ways in which an attempt can fail."""
+
+    class QueuedEvent(t.TypedDict):
+        """The card is busy, and the run waits for its turn."""
+        type: t.Literal["queued"]
+
+    class StartedEvent(t.TypedDict):
+        """The run has started."""
+        type: t.Literal["started"]
+        warnings: "list[Wire.Diagnostic]"
+        """What is odd about it, and does not stop it."""
+
+    class StepStartedEvent(t.TypedDict):
+        """An attempt has started."""
+        action: str
+        """The id of the action. A step of a flow is `FLOW#ID`, or else `FLOW#N`."""
+        attempt: int
+        """Which attempt this is, from 1."""
+        depth: int
+        """How many links lie between it and the started action."""
+        id: t.NotRequired[str]
+        """Names it among the run's attempts."""
+        item: t.NotRequired[int | None]
+        """Under an `each`, the index of its item."""
+        kind: "Wire.Kind"
+        """What it runs."""
+        label: str
+        """Its label."""
+        phase: "Wire.Phase"
+        """The link that led to it."""
+        type: t.Literal["stepStarted"]
+
+    class UserTurnEvent(t.TypedDict):
+        """A message was sent to the agent."""
+        text: str
+        """The message."""
+        type: t.Literal["userTurn"]
+
+    class OutputEvent(t.TypedDict):
+        """A piece of output."""
+        channel: "Wire.Channel"
+        """Where it came from."""
+        text: str
+        """The piece, which may end in the middle of a line."""
+        type: t.Literal["output"]
+
+    class ReasoningEvent(t.TypedDict):
+        """A piece of the agent's reasoning."""
+        text: str
+        """The piece."""
+        type: t.Literal["reasoning"]
+
+    class ToolCallEvent(t.TypedDict):
+        """A tool was called."""
+        id: str
+        """Pairs the call with its result."""
+        input: t.Any
+        """Its input."""
+        name: str
+        """The tool."""
+        type: t.Literal["toolCall"]
+
+    class ToolResultEvent(t.TypedDict):
+        """A tool call ended."""
+        id: str
+        """Pairs the result with its call."""
+        outcome: "Wire.ToolOutcome"
+        """How it ended."""
+        output: t.Any
+        """The result, or the error's text."""
+        type: t.Literal["toolResult"]
+
+    class ApprovalAskedEvent(t.TypedDict):
+        """The agent, or a policy, waits for `Control::answer`."""
+        id: int
+        """What to answer with."""
+        input: t.Any
+        """What it wants to do with it."""
+        preview: t.NotRequired["Wire.Preview"]
+        """The input as a command, a diff or lines of text."""
+        reason: t.NotRequired[str | None]
+        """Why a person is asked, if the agent or a policy says."""
+        tool: str
+        """The tool that it wants to use."""
+        type: t.Literal["approvalAsked"]
+
+    class WaitingForInputEvent(t.TypedDict):
+        """A live session waits for `Control::send` or `Control::finish`."""
+        type: t.Literal["waitingForInput"]
+
+    class FilesChangedEvent(t.TypedDict):
+        """The step changed files."""
+        files: list[str]
+        """Their paths, from the run's folder."""
+        type: t.Literal["filesChanged"]
+
+    class CommitMadeEvent(t.TypedDict):
+        """A commit was made during the step."""
+        commit: "Wire.Commit"
+        """The commit."""
+        type: t.Literal["commitMade"]
+
+    class UsageEvent(t.TypedDict):
+        """A turn has used tokens."""
+        type: t.Literal["usage"]
+        usage: "Wire.Usage"
+        """What this turn used."""
+
+    class StepEndedEvent(t.TypedDict):
+        """An attempt has ended."""
+        step: "Wire.StepReport"
+        """How."""
+        type: t.Literal["stepEnded"]
+
+    class RunEndedEvent(t.TypedDict):
+        """The run has ended. This is its last event, and comes exactly once."""
+        report: "Wire.Report"
+        """How."""
+        type: t.Literal["runEnded"]
+
+    class ApprovalWithdrawnEvent(t.TypedDict):
+        """The agent no longer waits for that approval, and its step goes on."""
+        id: int
+        """The id that it was asked with."""
+        type: t.Literal["approvalWithdrawn"]
+
+    class QuestionAskedEvent(t.TypedDict):
+        """A flow waits for `Control::reply`."""
+        action: str
+        """The step: `FLOW#ID`, or else `FLOW#N`."""
+        id: str
+        """What to answer with."""
+        text: str
+        """The question."""
+        type: t.Literal["questionAsked"]
+
+    class UnknownEvent(t.TypedDict):
+        """What an event from a later release is read as. It is never sent."""
+        type: t.Literal["unknown"]
+
+    Event: t.TypeAlias = "Wire.QueuedEvent | Wire.StartedEvent | Wire.StepStartedEvent | Wire.UserTurnEvent | Wire.OutputEvent | Wire.ReasoningEvent | Wire.ToolCallEvent | Wire.ToolResultEvent | Wire.ApprovalAskedEvent | Wire.WaitingForInputEvent | Wire.FilesChangedEvent | Wire.CommitMadeEvent | Wire.UsageEvent | Wire.StepEndedEvent | Wire.RunEndedEvent | Wire.ApprovalWithdrawnEvent | Wire.QuestionAskedEvent | Wire.UnknownEvent"
+    """Something that happened in a run."""
+
+    class FollowUp(t.TypedDict):
+        agent: t.NotRequired[str | None]
+        """Another agent, which gets the transcript."""
+        interactive: t.NotRequired[bool]
+        prompt: str
+        runId: str
+
+    class Form(t.TypedDict):
+        """The args and params of a whole chain, each once."""
+        args: "list[Wire.FormArg]"
+        """The typed arguments."""
+        generate: t.NotRequired["Wire.Generate | None"]
+        """The helper that can fill in a param."""
+        params: "list[Wire.Param]"
+        """The dialog values."""
+        takesPrompt: bool
+        """Whether typed text is used."""
+
+    class FormArg(t.TypedDict):
+        """A typed argument in a `Form`."""
+        default: t.NotRequired[t.Any]
+        """The value if none is given."""
+        description: t.NotRequired[str | None]
+        """What it means."""
+        name: str
+        """Its name."""
+        required: bool
+        """Whether any action of the chain requires it."""
+        schema: t.Any
+        """Its JSON Schema."""
+
+    class Generate(t.TypedDict):
+        """A tool action that drafts the values of a `per-file-text` param."""
+        action: str
+        """The id of the tool action."""
+        forwards: list[str]
+        """The params that the tool action is given."""
+        label: str
+        """What its button shows."""
+        populates: str
+        """The param to fill in, which is also the field of the result that holds the values."""
+
+    class Generated(t.TypedDict):
+        params: "Mapping[str, Wire.ParamValue]"
+
+    class History(t.TypedDict):
+        runs: "list[Wire.RunSummary]"
+
+    class HistoryQuery(t.TypedDict):
+        """Which runs to list. The default is all."""
+        action: t.NotRequired[str | None]
+        """Only runs that were started with this action, by its id or its label."""
+        context: t.NotRequired["Wire.Context | None"]
+        """Only runs on this card, under any file name, or on one of these files or this folder."""
+        limit: t.NotRequired[int | None]
+        """At most this many."""
+
+    class Initialize(t.TypedDict):
+        bare: t.NotRequired[bool]
+        """Whether to leave out the stock agents, states and built-in actions."""
+        contextKinds: t.NotRequired["list[Wire.ContextKind]"]
+        """The client's own kinds of context."""
+        fields: t.NotRequired[Mapping[str, t.Any]]
+        """The client's own fields of an action, each with its JSON Schema."""
+        liveEvents: t.NotRequired[bool]
+        """Whether `run/event` reports all branches as they go, and not one step at a time."""
+        tools: t.NotRequired["list[Wire.ToolInfo]"]
+        """The tools that the client supplies, through `tool/call`."""
+
+    class Initialized(t.TypedDict):
+        actionsFolder: str
+        """The folder of the definitions, from the root."""
+        protocolVersion: int
+        root: str
+        states: list[str]
+        """The states that a card can be in, in board order."""
+        version: str
+        """The version of the library."""
+
+    Kind: t.TypeAlias = t.Literal["agent", "command", "tool", "flow", "ask", "move"]
+    """What an action or a step does."""
+
+    class Link(t.TypedDict):
+        """A linked action, and whether it could run here."""
+        apply: t.NotRequired["Wire.Apply"]
+        """What an editor does with its output."""
+        available: bool
+        """Whether nothing stands in its way."""
+        blocker: t.NotRequired["Wire.Blocker | None"]
+        """What does."""
+        condition: t.NotRequired[str | None]
+        """The pattern of an `on` rule."""
+        description: str
+        """What it does."""
+        extra: t.NotRequired[Mapping[str, t.Any]]
+        """The host's own fields, and those that start with `x-`."""
+        icon: t.NotRequired[str | None]
+        """Its icon."""
+        id: str
+        """The action's id."""
+        kind: "Wire.Kind"
+        """What it runs."""
+        label: str
+        """Its label."""
+        phase: "Wire.Phase"
+        """The kind of link."""
+        reason: t.NotRequired[str | None]
+        """The same in words."""
+
+    class ListActions(t.TypedDict):
+        all: t.NotRequired[bool]
+        """Whether to add the actions that the menu leaves out."""
+        context: t.NotRequired["Wire.Context"]
+
+    class ListedTest(t.TypedDict):
+        file: str
+        line: int
+        """From 1."""
+        name: str
+
+    class Menu(t.TypedDict):
+        actions: "list[Wire.MenuEntry]"
+
+    class MenuEntry(t.TypedDict):
+        """An action as a menu shows it."""
+        apply: t.NotRequired["Wire.Apply"]
+        """What an editor does with its output."""
+        available: bool
+        """Whether nothing stands in its way."""
+        blocker: t.NotRequired["Wire.Blocker | None"]
+        """What does."""
+        description: str
+        """What it does."""
+        extra: t.NotRequired[Mapping[str, t.Any]]
+        """The host's own fields, and those that start with `x-`."""
+        icon: t.NotRequired[str | None]
+        """Its icon."""
+        id: str
+        """The action's id."""
+        kind: "Wire.Kind"
+        """What it runs."""
+        label: str
+        """Its label."""
+        reason: t.NotRequired[str | None]
+        """The same in words."""
+
+    class Message(t.TypedDict):
+        runId: str
+        text: str
+
+    class MoveCard(t.TypedDict):
+        context: "Wire.Context"
+        state: str
+
+    class NamedAction(t.TypedDict):
+        action: str
+
+    class NamedCard(t.TypedDict):
+        context: "Wire.Context"
+
+    class NamedRun(t.TypedDict):
+        runId: str
+
+    class NamedSchedule(t.TypedDict):
+        id: str
+
+    class NamedTest(t.TypedDict):
+        file: str
+        name: str
+
+    class NewPrompt(t.TypedDict):
+        label: str
+        prompt: str
+
+    class NoParams(t.TypedDict):
+        pass
+
+    class Offer(t.TypedDict):
+        action: "Wire.MenuEntry"
+        context: int
+        """The index of the context to run it in."""
+
+    class Offers(t.TypedDict):
+        contexts: "list[Wire.Context]"
+        """Those of the buffer: its card, its file and its selection, as far as it has them."""
+        offers: "list[Wire.Offer]"
+
+    class OpenBuffer(t.TypedDict):
+        document: str
+        """Its whole text."""
+        file: t.NotRequired[str | None]
+        """Its file, which need not be on disk."""
+        language: t.NotRequired[str | None]
+        """The editor's language id."""
+        range: "Wire.Range"
+        """The selection, which may be empty."""
+
+    class OutputSkipped(t.TypedDict):
+        bytes: int
+        runId: str
+
+    class Param(t.TypedDict):
+        """A value that an action's dialog asks for."""
+        default: t.NotRequired[str | None]
+        """The value if none is given."""
+        id: str
+        """Its name in `{{params.ID}}` and in a tool's input."""
+        label: str
+        """What the dialog calls it."""
+        options: "list[Wire.ParamOption]"
+        """The choices of a select."""
+        placeholder: t.NotRequired[str | None]
+        """A hint for an empty control."""
+        required: bool
+        """Whether a blank value refuses the run."""
+        type: "Wire.ParamKind"
+        """The control to draw."""
+
+    ParamKind: t.TypeAlias = t.Literal["text", "select", "per-file-text"]
+    """The control that asks for a `Param`."""
+
+    class ParamOption(t.TypedDict):
+        """One choice of a select."""
+        label: str
+        """What the dialog shows."""
+        value: str
+        """The param's value."""
+
+    ParamValue: t.TypeAlias = str | list[str]
+    """The value of a param."""
+
+    class Part(t.TypedDict):
+        """One line of an `Outline`: an action or a step."""
+        attempts: int
+        """How often it is tried, at most."""
+        condition: t.NotRequired[str | None]
+        """The pattern of an `on` rule."""
+        continueOnError: bool
+        """Whether the flow goes on if it fails."""
+        depth: int
+        """How many parts lie around it."""
+        each: t.NotRequired[str | None]
+        """Its `each`, as it is written."""
+        guards: list[str]
+        """Its `if` and `unless`, in words."""
+        id: str
+        """The id of its action. A step that uses none is `FLOW#ID`, or else `FLOW#N`."""
+        isParallel: bool
+        """Whether the steps under it start together."""
+        isRepeat: bool
+        """Whether an earlier part has its action too. Only the first one lists what is under that."""
+        isStep: bool
+        """Whether it is a step of a flow, and not a link."""
+        kind: "Wire.Kind"
+        """What it does. A group of steps is a flow."""
+        label: str
+        """What people see it as."""
+        parent: t.NotRequired[int | None]
+        """The place of the part that holds it."""
+        phase: "Wire.Phase"
+        """The link, or the list of its parent's steps, that leads to it."""
+
+    PermissionMode: t.TypeAlias = t.Literal["ask-for-approval", "approve-for-me", "full-access"]
+    """What an agent may do without asking."""
+
+    Phase: t.TypeAlias = t.Literal["before", "main", "on", "after", "retry", "step", "failure", "finally"]
+    """The link that led to a step."""
+
+    class Phrase(t.TypedDict):
+        """A ready-made thing to say in a conversation."""
+        text: str
+        """What is sent."""
+        title: str
+        """What its button shows: the definition's title, or the text if that is empty."""
+
+    class Planned(t.TypedDict):
+        steps: "list[Wire.PlannedStep]"
+
+    class PlannedStep(t.TypedDict):
+        """A step that a run might take. A tool action has one for each call."""
+        action: str
+        """The id of the action."""
+        command: t.NotRequired[str | None]
+        """The command, with its values quoted in place. Outputs of steps stay placeholders."""
+        conditional: bool
+        """Whether it runs only if a rule or a guard lets it, or something fails."""
+        cwd: t.NotRequired[str | None]
+        """Its folder, if that is not the run's."""
+        depth: int
+        """How many links lie between it and the started action."""
+        each: t.NotRequired[str | None]
+        """If it runs once for each item of a list, that list as it is written."""
+        env: t.NotRequired[Mapping[str, str]]
+        """The environment variables that it gets."""
+        input: t.NotRequired[t.Any]
+        """The tool's input."""
+        kind: "Wire.Kind"
+        """What it runs."""
+        phase: "Wire.Phase"
+        """The link that leads to it."""
+        prompt: t.NotRequired[str | None]
+        """The prompt. Outputs of steps stay placeholders."""
+        text: t.NotRequired[str | None]
+        """The question of an `ask`, or the state of a `moveTo`."""
+        tool: t.NotRequired[str | None]
+        """The tool."""
+
+    class Popup(t.TypedDict):
+        """All that a popup for an action draws."""
+        agents: "list[Wire.AgentProfile]"
+        """The agents to choose from, if it is an agent action."""
+        apply: t.NotRequired["Wire.Apply"]
+        """What an editor does with its output."""
+        available: bool
+        """Whether nothing stands in its way."""
+        blocker: t.NotRequired["Wire.Blocker | None"]
+        """What does."""
+        defaults: "Wire.AgentChoice"
+        """What is used if nothing is chosen."""
+        description: str
+        """What it does."""
+        extra: t.NotRequired[Mapping[str, t.Any]]
+        """The host's own fields, and those that start with `x-`."""
+        form: "Wire.Form"
+        """The inputs of the whole chain."""
+        icon: t.NotRequired[str | None]
+        """Its icon."""
+        id: str
+        """The action's id."""
+        kind: "Wire.Kind"
+        """What it runs."""
+        label: str
+        """Its label."""
+        links: "list[Wire.Link]"
+        """The actions that it links to, in running order."""
+        phrases: "list[Wire.Phrase]"
+        """Ready-made things to say."""
+        reason: t.NotRequired[str | None]
+        """The same in words."""
+        steps: t.NotRequired["list[Wire.Part]"]
+        """If it is a flow, its outline."""
+        thinkingLevels: "list[Wire.ThinkingLevel]"
+        """The thinking levels to choose from, if it is an agent action."""
+
+    class Position(t.TypedDict):
+        """As in the Language Server Protocol: both count from 0, and `character` in UTF-16 units."""
+        character: int
+        line: int
+
+    class Preview(t.TypedDict):
+        """The input of a tool that waits for approval, as plain text. Together, its two texts hold all of it."""
+        details: str
+        """Beside a command or a diff, a line for each other property. May be empty."""
+        kind: "Wire.PreviewKind"
+        """What `text` is."""
+        text: str
+        """The command, the diff, or a line for each property."""
+
+    PreviewKind: t.TypeAlias = t.Literal["command", "diff", "text"]
+    """What a `Preview` shows."""
+
+    class Problem(t.TypedDict):
+        diagnostics: "list[Wire.Diagnostic]"
+
+    class Proposal(t.TypedDict):
+        """What a completed run has for an editor's text. `Target::edit` applies it."""
+        apply: "Wire.Apply"
+        """Where the text goes."""
+        text: str
+        """A command's stdout, or an agent's answer without its code fence."""
+        withheld: t.NotRequired["Wire.Withheld | None"]
+        """Why it must only be shown, whatever the buffer holds by now."""
+
+    class Question(t.TypedDict):
+        """What an `ask` puts to a person."""
+        id: str
+        """What to answer with. It stays the same while the run waits, and each attempt has a new one."""
+        text: str
+        """The text."""
+
+    class Range(t.TypedDict):
+        end: "Wire.Position"
+        start: "Wire.Position"
+
+    class RangedDiagnostic(t.TypedDict):
+        """One problem, with where it is and how it might be fixed."""
+        action: t.NotRequired[str | None]
+        """The id of the definition, if that was given as a value and so has no file."""
+        code: "Wire.Code"
+        """The kind of problem."""
+        column: t.NotRequired[int | None]
+        """The column in characters, from 1."""
+        field: t.NotRequired[str | None]
+        """The path of the field, such as `on[1].condition`."""
+        file: t.NotRequired[str | None]
+        """The file, from the project's root and with forward slashes."""
+        help: t.NotRequired[str | None]
+        """A likely fix."""
+        line: t.NotRequired[int | None]
+        """The line, from 1."""
+        message: str
+        """What is wrong."""
+        range: "Wire.Range"
+        severity: "Wire.Severity"
+        """Whether it stops anything."""
+
+    class ReplyTo(t.TypedDict):
+        approved: bool
+        interactive: t.NotRequired[bool]
+        """For the rest of a run that was waiting."""
+        question: t.NotRequired[str | None]
+        """The question's id. A waiting run that has had only one needs none."""
+        runId: str
+        text: t.NotRequired[str]
+        """A remark, which later steps can read."""
+
+    class Report(t.TypedDict):
+        """How a run ended."""
+        action: str
+        """The id of the action that was started."""
+        error: t.NotRequired[str | None]
+        """Why the run failed."""
+        output: t.Any
+        """The started action's output: text, or a typed value. `null` if it did not run."""
+        proposal: t.NotRequired["Wire.Proposal | None"]
+        """What a completed run has for an editor's text, if its action has `apply`."""
+        questions: t.NotRequired["list[Wire.Question]"]
+        """The questions that a waiting run waits for."""
+        runId: str
+        """The run's id."""
+        status: "Wire.Status"
+        """The outcome."""
+        steps: "list[Wire.StepReport]"
+        """Each attempt, in the order in which they ended. A resumed run includes its earlier ones."""
+        warnings: t.NotRequired["list[Wire.Diagnostic]"]
+        """What was odd about the run, and did not stop it."""
+
+    class Request(t.TypedDict):
+        """What to run, on what, and with which inputs."""
+        action: str
+        """An id or, where only one action fits, a label or a plugin's bare id."""
+        agent: t.NotRequired[str | None]
+        """The name of an agent profile."""
+        args: t.NotRequired[Mapping[str, t.Any]]
+        """Typed arguments, offered by name to every action in the chain."""
+        context: t.NotRequired["Wire.Context"]
+        """What it is started on. The default is the project."""
+        conversation: t.NotRequired["Wire.Conversation | None"]
+        """An earlier conversation that the started action's prompt is added to."""
+        data: t.NotRequired[t.Any]
+        """The record that `{{data}}` reads."""
+        followUp: t.NotRequired[bool]
+        """Whether to send only the typed text to that conversation, and run no links."""
+        interactive: t.NotRequired[bool]
+        """Whether someone will answer approvals and take turns in a live session."""
+        model: t.NotRequired[str | None]
+        """One of the profile's models."""
+        params: t.NotRequired["Mapping[str, Wire.ParamValue]"]
+        """Dialog values, offered by id to every action in the chain."""
+        permissionMode: t.NotRequired["Wire.PermissionMode | None"]
+        """What the agent may do without asking."""
+        prompt: t.NotRequired[str]
+        """The text typed for this run."""
+        thinkingLevel: t.NotRequired["Wire.ThinkingLevel | None"]
+        """How much the model should reason."""
+        wait: t.NotRequired[bool]
+        """Whether to queue if the card is busy, in place of being refused. The default is true."""
+
+    class Resume(t.TypedDict):
+        interactive: t.NotRequired[bool]
+        runId: str
+
+    class RunEvent(t.TypedDict):
+        event: "Wire.Event"
+        runId: str
+        step: t.NotRequired[str | None]
+        """With `liveEvents`, the `id` of the attempt that it belongs to."""
+
+    class RunRecord(t.TypedDict):
+        """All that is recorded of a run."""
+        endedAt: t.NotRequired["Wire.Timestamp | None"]
+        """When it ended."""
+        error: t.NotRequired[str | None]
+        """Why it failed."""
+        output: t.NotRequired[t.Any]
+        """The output of a flow. That of another action is in its step."""
+        proposal: t.NotRequired["Wire.Proposal | None"]
+        """What a completed run has for an editor's text, if its action has `apply`."""
+        questions: t.NotRequired["list[Wire.Question]"]
+        """The questions that a waiting run waits for."""
+        request: "Wire.Request"
+        """The request, with the action's exact id."""
+        runId: str
+        """The run's id. Ids sort by time."""
+        startedAt: "Wire.Timestamp"
+        """When."""
+        status: "Wire.Status"
+        """Its state."""
+        steps: "list[Wire.StepReport]"
+        """Each attempt that ended."""
+
+    class RunStarted(t.TypedDict):
+        action: str
+        cause: "Wire.Cause"
+        context: "Wire.Context"
+        runId: str
+
+    class RunSummary(t.TypedDict):
+        """A run in a list."""
+        action: str
+        """The id of the action that was started."""
+        context: "Wire.Context"
+        """What it was started on."""
+        endedAt: t.NotRequired["Wire.Timestamp | None"]
+        """When it ended."""
+        runId: str
+        """The run's id."""
+        startedAt: "Wire.Timestamp"
+        """When it started."""
+        status: "Wire.Status"
+        """Its state."""
+
+    class SaveDraft(t.TypedDict):
+        draft: "Wire.Draft"
+
+    class Schedule(t.TypedDict):
+        """An entry of the schedule file that starts an action at a time."""
+        actionId: str
+        """The action to run."""
+        id: str
+        """Its id."""
+        status: "Wire.ScheduleStatus"
+        """How far it has got."""
+        trigger: "Wire.ScheduleTrigger"
+        """When it is due."""
+
+    class ScheduleList(t.TypedDict):
+        schedules: "list[Wire.Schedule]"
+
+    ScheduleStatus: t.TypeAlias = t.Literal["pending", "running", "completed", "failed", "cancelled"]
+    """How far a `Schedule` has got."""
+
+    class AtScheduleTrigger(t.TypedDict):
+        """At one moment."""
+        timestamp: str
+        """The moment, in ISO 8601."""
+        type: t.Literal["at"]
+
+    ScheduleTrigger: t.TypeAlias = "Wire.AtScheduleTrigger"
+    """When a `Schedule` is due."""
+
+    class SetField(t.TypedDict):
+        draft: "Wire.Draft"
+        field: str
+        value: t.NotRequired[t.Any]
+        """Without a value, the field is removed."""
+
+    Severity: t.TypeAlias = t.Literal["error", "warning"]
+    """Whether a `Diagnostic` stops anything."""
+
+    class Started(t.TypedDict):
+        runId: str
+
+    Status: t.TypeAlias = t.Literal["completed", "failed", "okButNotAfter", "cancelled", "running", "interrupted", "waiting"]
+    """The state of a run."""
+
+    class StepReport(t.TypedDict):
+        """How one attempt ended."""
+        action: str
+        """The id of the action. A step of a flow is `FLOW#ID`, or else `FLOW#N`."""
+        agent: t.NotRequired[str | None]
+        """The name of an agent profile."""
+        attempt: int
+        """Which attempt this was, from 1."""
+        changedFiles: t.NotRequired[list[str] | None]
+        """The files that it added, changed or removed, if the action tracks them."""
+        commits: t.NotRequired["list[Wire.Commit]"]
+        """The commits that were made while it ran."""
+        conversation: t.NotRequired["Wire.Conversation | None"]
+        """What was said."""
+        durationMs: int
+        """How long it took."""
+        error: t.NotRequired[str | None]
+        """Why it failed."""
+        errorKind: t.NotRequired["Wire.ErrorKind | None"]
+        """The way in which it failed."""
+        exitCode: t.NotRequired[int | None]
+        """A command's exit code."""
+        final: t.NotRequired[bool]
+        """Whether its failure ends the run, whatever `retry` and `continueOnError` say."""
+        halted: t.NotRequired[bool]
+        """Whether it was stopped by the timeout of a flow or a step around it."""
+        id: t.NotRequired[str | None]
+        """Names it among the run's attempts. Those that the first release recorded have none."""
+        inEnding: t.NotRequired[bool]
+        """Whether it lay under an `onFailure` or a `finally`."""
+        item: t.NotRequired[int | None]
+        """Under an `each`, the index of its item."""
+        matched: t.NotRequired[list[str]]
+        """The actions of the `on` rules that its output matched."""
+        model: t.NotRequired[str | None]
+        """One of the profile's models."""
+        output: t.Any
+        """Text, or the typed value."""
+        permissionMode: t.NotRequired["Wire.PermissionMode | None"]
+        """What the agent may do without asking."""
+        phase: "Wire.Phase"
+        """The link that led to it."""
+        startedAt: "Wire.Timestamp"
+        """When it started."""
+        status: "Wire.StepStatus"
+        """The outcome."""
+        stderr: t.NotRequired[str | None]
+        """In a flow or under `apply`, what it wrote to stderr."""
+        stdout: t.NotRequired[str | None]
+        """In a flow or under `apply`, a command's stdout, if that is not the same as its output."""
+        thinkingLevel: t.NotRequired["Wire.ThinkingLevel | None"]
+        """How much the model should reason."""
+        truncated: bool
+        """Whether the middle of the output was cut to fit the limit."""
+        usage: t.NotRequired["Wire.Usage | None"]
+        """What its turns used, in all."""
+
+    StepStatus: t.TypeAlias = t.Literal["completed", "failed", "cancelled", "skipped"]
+    """The outcome of one attempt."""
+
+    class SuiteReport(t.TypedDict):
+        """What came of a `Suite`. It prints as its failures and a count."""
+        tests: "list[Wire.TestResult]"
+        """By file, and then as they are written. A file that is at fault as a whole is one failed test."""
+        unreached: list[str]
+        """The ids of the actions that none of them ran, but for the built-in ones."""
+
+    class TestList(t.TypedDict):
+        tests: "list[Wire.ListedTest]"
+
+    class TestResult(t.TypedDict):
+        """What came of one test."""
+        file: str
+        """Its file, from the project's root."""
+        message: t.NotRequired[str | None]
+        """If not: its diagnostics and its chain, as text."""
+        name: str
+        """Its name."""
+        status: "Wire.TestStatus"
+        """Whether it holds."""
+
+    TestStatus: t.TypeAlias = t.Literal["passed", "failed"]
+    """Whether a test holds."""
+
+    class TextEdit(t.TypedDict):
+        newText: str
+        range: "Wire.Range"
+
+    ThinkingLevel: t.TypeAlias = t.Literal["none", "low", "medium", "high", "max"]
+    """How much a model should reason."""
+
+    Timestamp: t.TypeAlias = str
+
+    class ToolCancelled(t.TypedDict):
+        id: int
+        """The id of the `tool/call` request."""
+
+    class ToolInfo(t.TypedDict):
+        """What a model is told about a tool."""
+        description: t.NotRequired[str]
+        """What it does."""
+        inputSchema: t.NotRequired[t.Any]
+        """The JSON Schema of its input."""
+        name: str
+        """Its name."""
+
+    ToolOutcome: t.TypeAlias = t.Literal["completed", "failed", "denied"]
+    """How a tool call ended."""
+
+    class ToolRequest(t.TypedDict):
+        folder: str
+        """Where the run takes place."""
+        input: t.Any
+        name: str
+
+    class Turn(t.TypedDict):
+        """A message, and the agent's answer."""
+        answer: t.NotRequired[str | None]
+        """The last thing that the agent said, unless the turn was cut short."""
+        user: str
+        """What was sent."""
+
+    class UnsavedText(t.TypedDict):
+        path: str
+        """The file. A relative path starts at the project's root."""
+        text: str
+
+    class Usage(t.TypedDict):
+        """What a model used."""
+        costUsd: t.NotRequired[float | None]
+        """The price in US dollars, if the agent says."""
+        inputTokens: t.NotRequired[int]
+        """Tokens read, cached ones included."""
+        outputTokens: t.NotRequired[int]
+        """Tokens written, reasoning included."""
+
+    Withheld: t.TypeAlias = t.Literal["empty", "no-result", "cut", "not-utf8", "secret", "touched", "unsaved"]
+    """Why an output is to be shown, and not applied."""
+
+    class Methods(t.Protocol):
+        """Calls a method."""
+
+        @t.overload
+        async def __call__(self, method: t.Literal["actions/check"], params: "Wire.NoParams", /) -> "Wire.Checked": ...
+        @t.overload
+        async def __call__(self, method: t.Literal["actions/diagnose"], params: "Wire.UnsavedText", /) -> "Wire.Diagnosed": ...
+        @t.overload
+        async def __call__(self, method: t.Literal["actions/generate"], params: "Wire.Request", /) -> "Wire.Generated": ...
+        @t.overload
+        async def __call__(self, method: t.Literal["actions/list"], params: "Wire.ListActions", /) -> "Wire.Menu": ...
+        @t.overload
+        async def __call__(self, method: t.Literal["actions/offers"], params: "Wire.OpenBuffer", /) -> "Wire.Offers": ...
+        @t.overload
+        async def __call__(self, method: t.Literal["actions/popup"], params: "Wire.ActionIn", /) -> "Wire.Popup": ...
+        @t.overload
+        async def __call__(self, method: t.Literal["automation/set"], params: "Wire.Automation", /) -> "Wire.Done": ...
+        @t.overload
+        async def __call__(self, method: t.Literal["cards/list"], params: "Wire.NoParams", /) -> "Wire.Cards": ...
+        @t.overload
+        async def __call__(self, method: t.Literal["cards/move"], params: "Wire.MoveCard", /) -> "Wire.Context": ...
+        @t.overload
+        async def __call__(self, method: t.Literal["cards/report"], params: "Wire.NamedCard", /) -> "Wire.Done": ...
+        @t.overload
+        async def __call__(self, method: t.Literal["draft/fromPrompt"], params: "Wire.NewPrompt", /) -> "Wire.Drafted": ...
+        @t.overload
+        async def __call__(self, method: t.Literal["draft/open"], params: "Wire.NamedAction", /) -> "Wire.Drafted": ...
+        @t.overload
+        async def __call__(self, method: t.Literal["draft/save"], params: "Wire.SaveDraft", /) -> "Wire.Checked": ...
+        @t.overload
+        async def __call__(self, method: t.Literal["draft/set"], params: "Wire.SetField", /) -> "Wire.Drafted": ...
+        @t.overload
+        async def __call__(self, method: t.Literal["history/get"], params: "Wire.NamedRun", /) -> "Wire.RunRecord": ...
+        @t.overload
+        async def __call__(self, method: t.Literal["history/list"], params: "Wire.HistoryQuery", /) -> "Wire.History": ...
+        @t.overload
+        async def __call__(self, method: t.Literal["run/answer"], params: "Wire.Answer", /) -> "Wire.Done": ...
+        @t.overload
+        async def __call__(self, method: t.Literal["run/cancel"], params: "Wire.NamedRun", /) -> "Wire.Done": ...
+        @t.overload
+        async def __call__(self, method: t.Literal["run/continue"], params: "Wire.FollowUp", /) -> "Wire.Started": ...
+        @t.overload
+        async def __call__(self, method: t.Literal["run/dryRun"], params: "Wire.Request", /) -> "Wire.Planned": ...
+        @t.overload
+        async def __call__(self, method: t.Literal["run/edit"], params: "Wire.EditOf", /) -> "Wire.Edited": ...
+        @t.overload
+        async def __call__(self, method: t.Literal["run/finish"], params: "Wire.NamedRun", /) -> "Wire.Done": ...
+        @t.overload
+        async def __call__(self, method: t.Literal["run/postpone"], params: "Wire.NamedRun", /) -> "Wire.Done": ...
+        @t.overload
+        async def __call__(self, method: t.Literal["run/reply"], params: "Wire.ReplyTo", /) -> "Wire.Started": ...
+        @t.overload
+        async def __call__(self, method: t.Literal["run/resume"], params: "Wire.Resume", /) -> "Wire.Started": ...
+        @t.overload
+        async def __call__(self, method: t.Literal["run/send"], params: "Wire.Message", /) -> "Wire.Done": ...
+        @t.overload
+        async def __call__(self, method: t.Literal["run/start"], params: "Wire.Request", /) -> "Wire.Started": ...
+        @t.overload
+        async def __call__(self, method: t.Literal["run/wait"], params: "Wire.NamedRun", /) -> "Wire.Report": ...
+        @t.overload
+        async def __call__(self, method: t.Literal["schedules/add"], params: "Wire.AddSchedule", /) -> "Wire.Schedule": ...
+        @t.overload
+        async def __call__(self, method: t.Literal["schedules/cancel"], params: "Wire.NamedSchedule", /) -> "Wire.Schedule": ...
+        @t.overload
+        async def __call__(self, method: t.Literal["schedules/list"], params: "Wire.NoParams", /) -> "Wire.ScheduleList": ...
+        @t.overload
+        async def __call__(self, method: t.Literal["tests/list"], params: "Wire.NoParams", /) -> "Wire.TestList": ...
+        @t.overload
+        async def __call__(self, method: t.Literal["tests/run"], params: "Wire.ChosenTests", /) -> "Wire.SuiteReport": ...
+
+    class Notifications(t.Protocol):
+        """Listens to a notification."""
+
+        @t.overload
+        def __call__(self, name: t.Literal["busy/changed"], listener: Callable[["Wire.BusyChanged"], object], /) -> Callable[[], None]: ...
+        @t.overload
+        def __call__(self, name: t.Literal["cards/changed"], listener: Callable[["Wire.Cards"], object], /) -> Callable[[], None]: ...
+        @t.overload
+        def __call__(self, name: t.Literal["catalog/changed"], listener: Callable[["Wire.Checked"], object], /) -> Callable[[], None]: ...
+        @t.overload
+        def __call__(self, name: t.Literal["problem"], listener: Callable[["Wire.Problem"], object], /) -> Callable[[], None]: ...
+        @t.overload
+        def __call__(self, name: t.Literal["run/event"], listener: Callable[["Wire.RunEvent"], object], /) -> Callable[[], None]: ...
+        @t.overload
+        def __call__(self, name: t.Literal["run/outputSkipped"], listener: Callable[["Wire.OutputSkipped"], object], /) -> Callable[[], None]: ...
+        @t.overload
+        def __call__(self, name: t.Literal["run/started"], listener: Callable[["Wire.RunStarted"], object], /) -> Callable[[], None]: ...
+        @t.overload
+        def __call__(self, name: t.Literal["tool/cancelled"], listener: Callable[["Wire.ToolCancelled"], object], /) -> Callable[[], None]: ...

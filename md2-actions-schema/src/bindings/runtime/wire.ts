@@ -1,0 +1,1036 @@
+// Made from the protocol's schema: run `UPDATE=1 cargo test --test project wire_types`.
+
+/** The messages of `md2-actions serve`. A later server may add keys and values. */
+export declare namespace Wire {
+  // oxlint-disable no-shadow
+  type ActionIn = {
+    action: string;
+    context?: Context;
+  };
+  /** What to run, on what, and with which inputs. */
+  type AddSchedule = {
+    /** An id or, where only one action fits, a label or a plugin's bare id. */
+    action: string;
+    /** The name of an agent profile. */
+    agent?: string | null;
+    /** Typed arguments, offered by name to every action in the chain. */
+    args?: Record<string, unknown>;
+    /** An ISO 8601 time. Without an offset it is local. */
+    at: string;
+    /** What it is started on. The default is the project. */
+    context?: Context;
+    /** An earlier conversation that the started action's prompt is added to. */
+    conversation?: Conversation | null;
+    /** The record that `{{data}}` reads. */
+    data?: unknown;
+    /** Whether to send only the typed text to that conversation, and run no links. */
+    followUp?: boolean;
+    /** Whether someone will answer approvals and take turns in a live session. */
+    interactive?: boolean;
+    /** One of the profile's models. */
+    model?: string | null;
+    /** Dialog values, offered by id to every action in the chain. */
+    params?: Record<string, ParamValue>;
+    /** What the agent may do without asking. */
+    permissionMode?: PermissionMode | null;
+    /** The text typed for this run. */
+    prompt?: string;
+    /** How much the model should reason. */
+    thinkingLevel?: ThinkingLevel | null;
+    /** Whether to queue if the card is busy, in place of being refused. The default is true. */
+    wait?: boolean;
+  };
+  /** Which agent runs a prompt, and how. What is `None` is left to the next level of defaults. */
+  type AgentChoice = {
+    /** The name of an agent profile. */
+    agent?: string | null;
+    /** One of the profile's models. */
+    model?: string | null;
+    /** What the agent may do without asking. */
+    permissionMode?: PermissionMode | null;
+    /** How much the model should reason. */
+    thinkingLevel?: ThinkingLevel | null;
+  };
+  /** An agent that definitions may name, and its models. */
+  type AgentProfile = {
+    /** The model for definitions that name none. */
+    defaultModel?: string | null;
+    /** The values that its `model` may have. */
+    models: string[];
+    /** The value of a definition's `agent`. */
+    name: string;
+  };
+  type Answer = {
+    allow: boolean;
+    /** The id in the `approvalAsked` event. */
+    id: number;
+    /** A remark, such as the reason for a no. */
+    reason?: string;
+    runId: string;
+  };
+  /** What an editor does with an action's output once the run has completed. */
+  type Apply = "show" | "replace" | "insert";
+  /** What is left out stays as it is. Both start off. */
+  type Automation = {
+    schedules?: boolean | null;
+    triggers?: boolean | null;
+  };
+  /** What keeps an action from starting now. */
+  type Blocker = "disabled" | "does-not-apply" | "hidden" | "cannot-run" | "busy";
+  type BusyChanged = {
+    busy: boolean;
+    card: Context;
+  };
+  type Cards = {
+    cards: Context[];
+  };
+  /** What started a run. */
+  type Cause = "trigger" | "schedule";
+  /** Where a piece of output came from. */
+  type Channel = "stdout" | "stderr" | "answer";
+  type Checked = {
+    /** The number of usable actions, built-in ones aside. */
+    actions: number;
+    diagnostics: Diagnostic[];
+  };
+  type ChosenTests = {
+    /** The default is all of them. */
+    tests?: NamedTest[] | null;
+  };
+  /** The stable name of a kind of problem. It displays and serializes in kebab-case. */
+  type Code = "io" | "encoding" | "syntax" | "limit" | "no-front-matter" | "duplicate-key" | "unknown-field" | "retired" | "missing-field" | "invalid-value" | "conflict" | "not-portable" | "duplicate-id" | "unknown-action" | "ambiguous-action" | "cycle" | "invalid-condition" | "unknown-placeholder" | "unsafe-placeholder" | "empty-command" | "unknown-state" | "unknown-context-kind" | "unknown-file-type" | "unknown-agent" | "unknown-model" | "unknown-tool" | "path-escape" | "invalid-settings" | "disabled" | "does-not-apply" | "missing-value" | "invalid-argument" | "invalid-param" | "worktree" | "unsupported" | "busy" | "read-only" | "changed-on-disk" | "not-found" | "cannot-resume" | "trigger-loop" | "unread-file" | "test-failed";
+  /** A git commit. */
+  type Commit = {
+    /** Its hash. */
+    id: string;
+    /** The first line of its message. */
+    subject: string;
+  };
+  /** What an action is started on: a kind, some named values, and the selected paths. */
+  type Context = {
+    /** Such as `project`, `card`, `file` or `folder`. */
+    kind: string;
+    /** The selection, absolute or from the repository's root. */
+    paths?: string[];
+    [key: string]: string | string[] | undefined;
+  };
+  /** A kind of context that a host adds to the stock ones. */
+  type ContextKind = {
+    /** Further keys that `appliesTo` may test. */
+    filters?: string[];
+    /** The value of `appliesTo.kind`. */
+    name: string;
+    /** Context values that templates may use. */
+    placeholders?: string[];
+    /** The context value by which runs take turns. */
+    queueBy?: string | null;
+  };
+  /** What was said in a step, and what is needed to go on with it. */
+  type Conversation = {
+    /** The agent that it was held with. Any other gets the turns, and not the session. */
+    agent?: string | null;
+    /** The agent's own id for it, if it keeps sessions. */
+    session?: string | null;
+    /** The turns, with those of the conversation that this one continued. */
+    turns?: Turn[];
+  };
+  type Diagnosed = {
+    diagnostics: RangedDiagnostic[];
+  };
+  /** One problem, with where it is and how it might be fixed. */
+  type Diagnostic = {
+    /** The id of the definition, if that was given as a value and so has no file. */
+    action?: string | null;
+    /** The kind of problem. */
+    code: Code;
+    /** The column in characters, from 1. */
+    column?: number | null;
+    /** The path of the field, such as `on[1].condition`. */
+    field?: string | null;
+    /** The file, from the project's root and with forward slashes. */
+    file?: string | null;
+    /** A likely fix. */
+    help?: string | null;
+    /** The line, from 1. */
+    line?: number | null;
+    /** What is wrong. */
+    message: string;
+    /** Whether it stops anything. */
+    severity: Severity;
+  };
+  type Done = Record<string, never>;
+  /** A change to one JSON, YAML or Markdown definition that has not been saved. */
+  type Draft = {
+    /** What the file held when it was read, or nothing for a new file. */
+    base?: string | null;
+    /** The file, from the project's root. */
+    path: string;
+    /** What the file should hold, or nothing to delete it. */
+    text?: string | null;
+  };
+  type Drafted = {
+    draft: Draft;
+  };
+  type EditOf = {
+    /** The buffer's text now, if it has changed. */
+    current?: string | null;
+    /** The buffer's text when the run was started. */
+    document: string;
+    /** The selection in it. In a file or a card, its end is the cursor. */
+    range: Range;
+    runId: string;
+    /** Whether that text was saved. */
+    saved?: boolean;
+  };
+  /** An edit, or else a text to show. */
+  type Edited = {
+    /** A change to `current`. */
+    edit?: TextEdit | null;
+    /** The same in words. */
+    reason?: string | null;
+    /** The run's output. */
+    text: string;
+    /** Why there is no edit, though the action has `apply`. */
+    withheld?: Withheld | null;
+  };
+  /** The ways in which an attempt can fail. */
+  type ErrorKind = "start" | "exit" | "signal" | "timeout" | "cancelled" | "agent" | "tool" | "invalid-output" | "fail-when" | "limit" | "declined" | "denied" | "other";
+  /** Something that happened in a run. */
+  type Event = {
+    type: "queued";
+  } | {
+    type: "started";
+    /** What is odd about it, and does not stop it. */
+    warnings: Diagnostic[];
+  } | {
+    /** The id of the action. A step of a flow is `FLOW#ID`, or else `FLOW#N`. */
+    action: string;
+    /** Which attempt this is, from 1. */
+    attempt: number;
+    /** How many links lie between it and the started action. */
+    depth: number;
+    /** Names it among the run's attempts. */
+    id?: string;
+    /** Under an `each`, the index of its item. */
+    item?: number | null;
+    /** What it runs. */
+    kind: Kind;
+    /** Its label. */
+    label: string;
+    /** The link that led to it. */
+    phase: Phase;
+    type: "stepStarted";
+  } | {
+    /** The message. */
+    text: string;
+    type: "userTurn";
+  } | {
+    /** Where it came from. */
+    channel: Channel;
+    /** The piece, which may end in the middle of a line. */
+    text: string;
+    type: "output";
+  } | {
+    /** The piece. */
+    text: string;
+    type: "reasoning";
+  } | {
+    /** Pairs the call with its result. */
+    id: string;
+    /** Its input. */
+    input: unknown;
+    /** The tool. */
+    name: string;
+    type: "toolCall";
+  } | {
+    /** Pairs the result with its call. */
+    id: string;
+    /** How it ended. */
+    outcome: ToolOutcome;
+    /** The result, or the error's text. */
+    output: unknown;
+    type: "toolResult";
+  } | {
+    /** What to answer with. */
+    id: number;
+    /** What it wants to do with it. */
+    input: unknown;
+    /** The input as a command, a diff or lines of text. */
+    preview?: Preview;
+    /** Why a person is asked, if the agent or a policy says. */
+    reason?: string | null;
+    /** The tool that it wants to use. */
+    tool: string;
+    type: "approvalAsked";
+  } | {
+    type: "waitingForInput";
+  } | {
+    /** Their paths, from the run's folder. */
+    files: string[];
+    type: "filesChanged";
+  } | {
+    /** The commit. */
+    commit: Commit;
+    type: "commitMade";
+  } | {
+    type: "usage";
+    /** What this turn used. */
+    usage: Usage;
+  } | {
+    /** How. */
+    step: StepReport;
+    type: "stepEnded";
+  } | {
+    /** How. */
+    report: Report;
+    type: "runEnded";
+  } | {
+    /** The id that it was asked with. */
+    id: number;
+    type: "approvalWithdrawn";
+  } | {
+    /** The step: `FLOW#ID`, or else `FLOW#N`. */
+    action: string;
+    /** What to answer with. */
+    id: string;
+    /** The question. */
+    text: string;
+    type: "questionAsked";
+  } | {
+    type: "unknown";
+  };
+  type FollowUp = {
+    /** Another agent, which gets the transcript. */
+    agent?: string | null;
+    interactive?: boolean;
+    prompt: string;
+    runId: string;
+  };
+  /** The args and params of a whole chain, each once. */
+  type Form = {
+    /** The typed arguments. */
+    args: FormArg[];
+    /** The helper that can fill in a param. */
+    generate?: Generate | null;
+    /** The dialog values. */
+    params: Param[];
+    /** Whether typed text is used. */
+    takesPrompt: boolean;
+  };
+  /** A typed argument in a `Form`. */
+  type FormArg = {
+    /** The value if none is given. */
+    default?: unknown;
+    /** What it means. */
+    description?: string | null;
+    /** Its name. */
+    name: string;
+    /** Whether any action of the chain requires it. */
+    required: boolean;
+    /** Its JSON Schema. */
+    schema: unknown;
+  };
+  /** A tool action that drafts the values of a `per-file-text` param. */
+  type Generate = {
+    /** The id of the tool action. */
+    action: string;
+    /** The params that the tool action is given. */
+    forwards: string[];
+    /** What its button shows. */
+    label: string;
+    /** The param to fill in, which is also the field of the result that holds the values. */
+    populates: string;
+  };
+  type Generated = {
+    params: Record<string, ParamValue>;
+  };
+  type History = {
+    runs: RunSummary[];
+  };
+  /** Which runs to list. The default is all. */
+  type HistoryQuery = {
+    /** Only runs that were started with this action, by its id or its label. */
+    action?: string | null;
+    /** Only runs on this card, under any file name, or on one of these files or this folder. */
+    context?: Context | null;
+    /** At most this many. */
+    limit?: number | null;
+  };
+  type Initialize = {
+    /** Whether to leave out the stock agents, states and built-in actions. */
+    bare?: boolean;
+    /** The client's own kinds of context. */
+    contextKinds?: ContextKind[];
+    /** The client's own fields of an action, each with its JSON Schema. */
+    fields?: Record<string, unknown>;
+    /** Whether `run/event` reports all branches as they go, and not one step at a time. */
+    liveEvents?: boolean;
+    /** The tools that the client supplies, through `tool/call`. */
+    tools?: ToolInfo[];
+  };
+  type Initialized = {
+    /** The folder of the definitions, from the root. */
+    actionsFolder: string;
+    protocolVersion: number;
+    root: string;
+    /** The states that a card can be in, in board order. */
+    states: string[];
+    /** The version of the library. */
+    version: string;
+  };
+  /** What an action or a step does. */
+  type Kind = "agent" | "command" | "tool" | "flow" | "ask" | "move";
+  /** A linked action, and whether it could run here. */
+  type Link = {
+    /** What an editor does with its output. */
+    apply?: Apply;
+    /** Whether nothing stands in its way. */
+    available: boolean;
+    /** What does. */
+    blocker?: Blocker | null;
+    /** The pattern of an `on` rule. */
+    condition?: string | null;
+    /** What it does. */
+    description: string;
+    /** The host's own fields, and those that start with `x-`. */
+    extra?: Record<string, unknown>;
+    /** Its icon. */
+    icon?: string | null;
+    /** The action's id. */
+    id: string;
+    /** What it runs. */
+    kind: Kind;
+    /** Its label. */
+    label: string;
+    /** The kind of link. */
+    phase: Phase;
+    /** The same in words. */
+    reason?: string | null;
+  };
+  type ListActions = {
+    /** Whether to add the actions that the menu leaves out. */
+    all?: boolean;
+    context?: Context;
+  };
+  type ListedTest = {
+    file: string;
+    /** From 1. */
+    line: number;
+    name: string;
+  };
+  type Menu = {
+    actions: MenuEntry[];
+  };
+  /** An action as a menu shows it. */
+  type MenuEntry = {
+    /** What an editor does with its output. */
+    apply?: Apply;
+    /** Whether nothing stands in its way. */
+    available: boolean;
+    /** What does. */
+    blocker?: Blocker | null;
+    /** What it does. */
+    description: string;
+    /** The host's own fields, and those that start with `x-`. */
+    extra?: Record<string, unknown>;
+    /** Its icon. */
+    icon?: string | null;
+    /** The action's id. */
+    id: string;
+    /** What it runs. */
+    kind: Kind;
+    /** Its label. */
+    label: string;
+    /** The same in words. */
+    reason?: string | null;
+  };
+  type Message = {
+    runId: string;
+    text: string;
+  };
+  type MoveCard = {
+    context: Context;
+    state: string;
+  };
+  type NamedAction = {
+    action: string;
+  };
+  type NamedCard = {
+    context: Context;
+  };
+  type NamedRun = {
+    runId: string;
+  };
+  type NamedSchedule = {
+    id: string;
+  };
+  type NamedTest = {
+    file: string;
+    name: string;
+  };
+  type NewPrompt = {
+    label: string;
+    prompt: string;
+  };
+  type NoParams = Record<string, never>;
+  type Offer = {
+    action: MenuEntry;
+    /** The index of the context to run it in. */
+    context: number;
+  };
+  type Offers = {
+    /** Those of the buffer: its card, its file and its selection, as far as it has them. */
+    contexts: Context[];
+    offers: Offer[];
+  };
+  type OpenBuffer = {
+    /** Its whole text. */
+    document: string;
+    /** Its file, which need not be on disk. */
+    file?: string | null;
+    /** The editor's language id. */
+    language?: string | null;
+    /** The selection, which may be empty. */
+    range: Range;
+  };
+  type OutputSkipped = {
+    bytes: number;
+    runId: string;
+  };
+  /** A value that an action's dialog asks for. */
+  type Param = {
+    /** The value if none is given. */
+    default?: string | null;
+    /** Its name in `{{params.ID}}` and in a tool's input. */
+    id: string;
+    /** What the dialog calls it. */
+    label: string;
+    /** The choices of a select. */
+    options: ParamOption[];
+    /** A hint for an empty control. */
+    placeholder?: string | null;
+    /** Whether a blank value refuses the run. */
+    required: boolean;
+    /** The control to draw. */
+    type: ParamKind;
+  };
+  /** The control that asks for a `Param`. */
+  type ParamKind = "text" | "select" | "per-file-text";
+  /** One choice of a select. */
+  type ParamOption = {
+    /** What the dialog shows. */
+    label: string;
+    /** The param's value. */
+    value: string;
+  };
+  /** The value of a param. */
+  type ParamValue = string | string[];
+  /** One line of an `Outline`: an action or a step. */
+  type Part = {
+    /** How often it is tried, at most. */
+    attempts: number;
+    /** The pattern of an `on` rule. */
+    condition?: string | null;
+    /** Whether the flow goes on if it fails. */
+    continueOnError: boolean;
+    /** How many parts lie around it. */
+    depth: number;
+    /** Its `each`, as it is written. */
+    each?: string | null;
+    /** Its `if` and `unless`, in words. */
+    guards: string[];
+    /** The id of its action. A step that uses none is `FLOW#ID`, or else `FLOW#N`. */
+    id: string;
+    /** Whether the steps under it start together. */
+    isParallel: boolean;
+    /** Whether an earlier part has its action too. Only the first one lists what is under that. */
+    isRepeat: boolean;
+    /** Whether it is a step of a flow, and not a link. */
+    isStep: boolean;
+    /** What it does. A group of steps is a flow. */
+    kind: Kind;
+    /** What people see it as. */
+    label: string;
+    /** The place of the part that holds it. */
+    parent?: number | null;
+    /** The link, or the list of its parent's steps, that leads to it. */
+    phase: Phase;
+  };
+  /** What an agent may do without asking. */
+  type PermissionMode = "ask-for-approval" | "approve-for-me" | "full-access";
+  /** The link that led to a step. */
+  type Phase = "before" | "main" | "on" | "after" | "retry" | "step" | "failure" | "finally";
+  /** A ready-made thing to say in a conversation. */
+  type Phrase = {
+    /** What is sent. */
+    text: string;
+    /** What its button shows: the definition's title, or the text if that is empty. */
+    title: string;
+  };
+  type Planned = {
+    steps: PlannedStep[];
+  };
+  /** A step that a run might take. A tool action has one for each call. */
+  type PlannedStep = {
+    /** The id of the action. */
+    action: string;
+    /** The command, with its values quoted in place. Outputs of steps stay placeholders. */
+    command?: string | null;
+    /** Whether it runs only if a rule or a guard lets it, or something fails. */
+    conditional: boolean;
+    /** Its folder, if that is not the run's. */
+    cwd?: string | null;
+    /** How many links lie between it and the started action. */
+    depth: number;
+    /** If it runs once for each item of a list, that list as it is written. */
+    each?: string | null;
+    /** The environment variables that it gets. */
+    env?: Record<string, string>;
+    /** The tool's input. */
+    input?: unknown;
+    /** What it runs. */
+    kind: Kind;
+    /** The link that leads to it. */
+    phase: Phase;
+    /** The prompt. Outputs of steps stay placeholders. */
+    prompt?: string | null;
+    /** The question of an `ask`, or the state of a `moveTo`. */
+    text?: string | null;
+    /** The tool. */
+    tool?: string | null;
+  };
+  /** All that a popup for an action draws. */
+  type Popup = {
+    /** The agents to choose from, if it is an agent action. */
+    agents: AgentProfile[];
+    /** What an editor does with its output. */
+    apply?: Apply;
+    /** Whether nothing stands in its way. */
+    available: boolean;
+    /** What does. */
+    blocker?: Blocker | null;
+    /** What is used if nothing is chosen. */
+    defaults: AgentChoice;
+    /** What it does. */
+    description: string;
+    /** The host's own fields, and those that start with `x-`. */
+    extra?: Record<string, unknown>;
+    /** The inputs of the whole chain. */
+    form: Form;
+    /** Its icon. */
+    icon?: string | null;
+    /** The action's id. */
+    id: string;
+    /** What it runs. */
+    kind: Kind;
+    /** Its label. */
+    label: string;
+    /** The actions that it links to, in running order. */
+    links: Link[];
+    /** Ready-made things to say. */
+    phrases: Phrase[];
+    /** The same in words. */
+    reason?: string | null;
+    /** If it is a flow, its outline. */
+    steps?: Part[];
+    /** The thinking levels to choose from, if it is an agent action. */
+    thinkingLevels: ThinkingLevel[];
+  };
+  /** As in the Language Server Protocol: both count from 0, and `character` in UTF-16 units. */
+  type Position = {
+    character: number;
+    line: number;
+  };
+  /** The input of a tool that waits for approval, as plain text. Together, its two texts hold all of it. */
+  type Preview = {
+    /** Beside a command or a diff, a line for each other property. May be empty. */
+    details: string;
+    /** What `text` is. */
+    kind: PreviewKind;
+    /** The command, the diff, or a line for each property. */
+    text: string;
+  };
+  /** What a `Preview` shows. */
+  type PreviewKind = "command" | "diff" | "text";
+  type Problem = {
+    diagnostics: Diagnostic[];
+  };
+  /** What a completed run has for an editor's text. `Target::edit` applies it. */
+  type Proposal = {
+    /** Where the text goes. */
+    apply: Apply;
+    /** A command's stdout, or an agent's answer without its code fence. */
+    text: string;
+    /** Why it must only be shown, whatever the buffer holds by now. */
+    withheld?: Withheld | null;
+  };
+  /** What an `ask` puts to a person. */
+  type Question = {
+    /** What to answer with. It stays the same while the run waits, and each attempt has a new one. */
+    id: string;
+    /** The text. */
+    text: string;
+  };
+  type Range = {
+    end: Position;
+    start: Position;
+  };
+  /** One problem, with where it is and how it might be fixed. */
+  type RangedDiagnostic = {
+    /** The id of the definition, if that was given as a value and so has no file. */
+    action?: string | null;
+    /** The kind of problem. */
+    code: Code;
+    /** The column in characters, from 1. */
+    column?: number | null;
+    /** The path of the field, such as `on[1].condition`. */
+    field?: string | null;
+    /** The file, from the project's root and with forward slashes. */
+    file?: string | null;
+    /** A likely fix. */
+    help?: string | null;
+    /** The line, from 1. */
+    line?: number | null;
+    /** What is wrong. */
+    message: string;
+    range: Range;
+    /** Whether it stops anything. */
+    severity: Severity;
+  };
+  type ReplyTo = {
+    approved: boolean;
+    /** For the rest of a run that was waiting. */
+    interactive?: boolean;
+    /** The question's id. A waiting run that has had only one needs none. */
+    question?: string | null;
+    runId: string;
+    /** A remark, which later steps can read. */
+    text?: string;
+  };
+  /** How a run ended. */
+  type Report = {
+    /** The id of the action that was started. */
+    action: string;
+    /** Why the run failed. */
+    error?: string | null;
+    /** The started action's output: text, or a typed value. `null` if it did not run. */
+    output: unknown;
+    /** What a completed run has for an editor's text, if its action has `apply`. */
+    proposal?: Proposal | null;
+    /** The questions that a waiting run waits for. */
+    questions?: Question[];
+    /** The run's id. */
+    runId: string;
+    /** The outcome. */
+    status: Status;
+    /** Each attempt, in the order in which they ended. A resumed run includes its earlier ones. */
+    steps: StepReport[];
+    /** What was odd about the run, and did not stop it. */
+    warnings?: Diagnostic[];
+  };
+  /** What to run, on what, and with which inputs. */
+  type Request = {
+    /** An id or, where only one action fits, a label or a plugin's bare id. */
+    action: string;
+    /** The name of an agent profile. */
+    agent?: string | null;
+    /** Typed arguments, offered by name to every action in the chain. */
+    args?: Record<string, unknown>;
+    /** What it is started on. The default is the project. */
+    context?: Context;
+    /** An earlier conversation that the started action's prompt is added to. */
+    conversation?: Conversation | null;
+    /** The record that `{{data}}` reads. */
+    data?: unknown;
+    /** Whether to send only the typed text to that conversation, and run no links. */
+    followUp?: boolean;
+    /** Whether someone will answer approvals and take turns in a live session. */
+    interactive?: boolean;
+    /** One of the profile's models. */
+    model?: string | null;
+    /** Dialog values, offered by id to every action in the chain. */
+    params?: Record<string, ParamValue>;
+    /** What the agent may do without asking. */
+    permissionMode?: PermissionMode | null;
+    /** The text typed for this run. */
+    prompt?: string;
+    /** How much the model should reason. */
+    thinkingLevel?: ThinkingLevel | null;
+    /** Whether to queue if the card is busy, in place of being refused. The default is true. */
+    wait?: boolean;
+  };
+  type Resume = {
+    interactive?: boolean;
+    runId: string;
+  };
+  type RunEvent = {
+    event: Event;
+    runId: string;
+    /** With `liveEvents`, the `id` of the attempt that it belongs to. */
+    step?: string | null;
+  };
+  /** All that is recorded of a run. */
+  type RunRecord = {
+    /** When it ended. */
+    endedAt?: Timestamp | null;
+    /** Why it failed. */
+    error?: string | null;
+    /** The output of a flow. That of another action is in its step. */
+    output?: unknown;
+    /** What a completed run has for an editor's text, if its action has `apply`. */
+    proposal?: Proposal | null;
+    /** The questions that a waiting run waits for. */
+    questions?: Question[];
+    /** The request, with the action's exact id. */
+    request: Request;
+    /** The run's id. Ids sort by time. */
+    runId: string;
+    /** When. */
+    startedAt: Timestamp;
+    /** Its state. */
+    status: Status;
+    /** Each attempt that ended. */
+    steps: StepReport[];
+  };
+  type RunStarted = {
+    action: string;
+    cause: Cause;
+    context: Context;
+    runId: string;
+  };
+  /** A run in a list. */
+  type RunSummary = {
+    /** The id of the action that was started. */
+    action: string;
+    /** What it was started on. */
+    context: Context;
+    /** When it ended. */
+    endedAt?: Timestamp | null;
+    /** The run's id. */
+    runId: string;
+    /** When it started. */
+    startedAt: Timestamp;
+    /** Its state. */
+    status: Status;
+  };
+  type SaveDraft = {
+    draft: Draft;
+  };
+  /** An entry of the schedule file that starts an action at a time. */
+  type Schedule = {
+    /** The action to run. */
+    actionId: string;
+    /** Its id. */
+    id: string;
+    /** How far it has got. */
+    status: ScheduleStatus;
+    /** When it is due. */
+    trigger: ScheduleTrigger;
+    [key: string]: unknown;
+  };
+  type ScheduleList = {
+    schedules: Schedule[];
+  };
+  /** How far a `Schedule` has got. */
+  type ScheduleStatus = "pending" | "running" | "completed" | "failed" | "cancelled";
+  /** When a `Schedule` is due. */
+  type ScheduleTrigger = {
+    /** The moment, in ISO 8601. */
+    timestamp: string;
+    type: "at";
+  };
+  type SetField = {
+    draft: Draft;
+    field: string;
+    /** Without a value, the field is removed. */
+    value?: unknown;
+  };
+  /** Whether a `Diagnostic` stops anything. */
+  type Severity = "error" | "warning";
+  type Started = {
+    runId: string;
+  };
+  /** The state of a run. */
+  type Status = "completed" | "failed" | "okButNotAfter" | "cancelled" | "running" | "interrupted" | "waiting";
+  /** How one attempt ended. */
+  type StepReport = {
+    /** The id of the action. A step of a flow is `FLOW#ID`, or else `FLOW#N`. */
+    action: string;
+    /** The name of an agent profile. */
+    agent?: string | null;
+    /** Which attempt this was, from 1. */
+    attempt: number;
+    /** The files that it added, changed or removed, if the action tracks them. */
+    changedFiles?: string[] | null;
+    /** The commits that were made while it ran. */
+    commits?: Commit[];
+    /** What was said. */
+    conversation?: Conversation | null;
+    /** How long it took. */
+    durationMs: number;
+    /** Why it failed. */
+    error?: string | null;
+    /** The way in which it failed. */
+    errorKind?: ErrorKind | null;
+    /** A command's exit code. */
+    exitCode?: number | null;
+    /** Whether its failure ends the run, whatever `retry` and `continueOnError` say. */
+    final?: boolean;
+    /** Whether it was stopped by the timeout of a flow or a step around it. */
+    halted?: boolean;
+    /** Names it among the run's attempts. Those that the first release recorded have none. */
+    id?: string | null;
+    /** Whether it lay under an `onFailure` or a `finally`. */
+    inEnding?: boolean;
+    /** Under an `each`, the index of its item. */
+    item?: number | null;
+    /** The actions of the `on` rules that its output matched. */
+    matched?: string[];
+    /** One of the profile's models. */
+    model?: string | null;
+    /** Text, or the typed value. */
+    output: unknown;
+    /** What the agent may do without asking. */
+    permissionMode?: PermissionMode | null;
+    /** The link that led to it. */
+    phase: Phase;
+    /** When it started. */
+    startedAt: Timestamp;
+    /** The outcome. */
+    status: StepStatus;
+    /** In a flow or under `apply`, what it wrote to stderr. */
+    stderr?: string | null;
+    /** In a flow or under `apply`, a command's stdout, if that is not the same as its output. */
+    stdout?: string | null;
+    /** How much the model should reason. */
+    thinkingLevel?: ThinkingLevel | null;
+    /** Whether the middle of the output was cut to fit the limit. */
+    truncated: boolean;
+    /** What its turns used, in all. */
+    usage?: Usage | null;
+  };
+  /** The outcome of one attempt. */
+  type StepStatus = "completed" | "failed" | "cancelled" | "skipped";
+  /** What came of a `Suite`. It prints as its failures and a count. */
+  type SuiteReport = {
+    /** By file, and then as they are written. A file that is at fault as a whole is one failed test. */
+    tests: TestResult[];
+    /** The ids of the actions that none of them ran, but for the built-in ones. */
+    unreached: string[];
+  };
+  type TestList = {
+    tests: ListedTest[];
+  };
+  /** What came of one test. */
+  type TestResult = {
+    /** Its file, from the project's root. */
+    file: string;
+    /** If not: its diagnostics and its chain, as text. */
+    message?: string | null;
+    /** Its name. */
+    name: string;
+    /** Whether it holds. */
+    status: TestStatus;
+  };
+  /** Whether a test holds. */
+  type TestStatus = "passed" | "failed";
+  type TextEdit = {
+    newText: string;
+    range: Range;
+  };
+  /** How much a model should reason. */
+  type ThinkingLevel = "none" | "low" | "medium" | "high" | "max";
+  type Timestamp = string;
+  type ToolCancelled = {
+    /** The id of the `tool/call` request. */
+    id: number;
+  };
+  /** What a model is told about a tool. */
+  type ToolInfo = {
+    /** What it does. */
+    description?: string;
+    /** The JSON Schema of its input. */
+    inputSchema?: unknown;
+    /** Its name. */
+    name: string;
+  };
+  /** How a tool call ended. */
+  type ToolOutcome = "completed" | "failed" | "denied";
+  type ToolRequest = {
+    /** Where the run takes place. */
+    folder: string;
+    input: unknown;
+    name: string;
+  };
+  /** A message, and the agent's answer. */
+  type Turn = {
+    /** The last thing that the agent said, unless the turn was cut short. */
+    answer?: string | null;
+    /** What was sent. */
+    user: string;
+  };
+  type UnsavedText = {
+    /** The file. A relative path starts at the project's root. */
+    path: string;
+    text: string;
+  };
+  /** What a model used. */
+  type Usage = {
+    /** The price in US dollars, if the agent says. */
+    costUsd?: number | null;
+    /** Tokens read, cached ones included. */
+    inputTokens?: number;
+    /** Tokens written, reasoning included. */
+    outputTokens?: number;
+  };
+  /** Why an output is to be shown, and not applied. */
+  type Withheld = "empty" | "no-result" | "cut" | "not-utf8" | "secret" | "touched" | "unsaved";
+  /** The params and the result of each method. */
+  type Methods = {
+    "actions/check": { params: NoParams; result: Checked };
+    "actions/diagnose": { params: UnsavedText; result: Diagnosed };
+    "actions/generate": { params: Request; result: Generated };
+    "actions/list": { params: ListActions; result: Menu };
+    "actions/offers": { params: OpenBuffer; result: Offers };
+    "actions/popup": { params: ActionIn; result: Popup };
+    "automation/set": { params: Automation; result: Done };
+    "cards/list": { params: NoParams; result: Cards };
+    "cards/move": { params: MoveCard; result: Context };
+    "cards/report": { params: NamedCard; result: Done };
+    "draft/fromPrompt": { params: NewPrompt; result: Drafted };
+    "draft/open": { params: NamedAction; result: Drafted };
+    "draft/save": { params: SaveDraft; result: Checked };
+    "draft/set": { params: SetField; result: Drafted };
+    "history/get": { params: NamedRun; result: RunRecord };
+    "history/list": { params: HistoryQuery; result: History };
+    "run/answer": { params: Answer; result: Done };
+    "run/cancel": { params: NamedRun; result: Done };
+    "run/continue": { params: FollowUp; result: Started };
+    "run/dryRun": { params: Request; result: Planned };
+    "run/edit": { params: EditOf; result: Edited };
+    "run/finish": { params: NamedRun; result: Done };
+    "run/postpone": { params: NamedRun; result: Done };
+    "run/reply": { params: ReplyTo; result: Started };
+    "run/resume": { params: Resume; result: Started };
+    "run/send": { params: Message; result: Done };
+    "run/start": { params: Request; result: Started };
+    "run/wait": { params: NamedRun; result: Report };
+    "schedules/add": { params: AddSchedule; result: Schedule };
+    "schedules/cancel": { params: NamedSchedule; result: Schedule };
+    "schedules/list": { params: NoParams; result: ScheduleList };
+    "tests/list": { params: NoParams; result: TestList };
+    "tests/run": { params: ChosenTests; result: SuiteReport };
+  };
+  /** The params of each notification. */
+  type Notifications = {
+    "busy/changed": BusyChanged;
+    "cards/changed": Cards;
+    "catalog/changed": Checked;
+    "problem": Problem;
+    "run/event": RunEvent;
+    "run/outputSkipped": OutputSkipped;
+    "run/started": RunStarted;
+    "tool/cancelled": ToolCancelled;
+  };
+  // oxlint-enable no-shadow
+}

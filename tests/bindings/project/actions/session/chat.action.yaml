@@ -1,0 +1,3 @@
+agent: asking
+streaming: true
+prompt: Hello.

@@ -1,0 +1,3 @@
+steps:
+  - { id: q, ask: Go on? }
+  - command: printf %s {{steps.q.output.text}}

@@ -1,0 +1,3 @@
+appliesTo: { kind: selection }
+command: echo {{selection}} | tr a-z A-Z
+apply: replace

@@ -1,0 +1,1 @@
+command: echo $PPID; exec sleep 5

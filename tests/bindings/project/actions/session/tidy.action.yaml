@@ -1,0 +1,4 @@
+label: Tidy up
+appliesTo: { kind: folder }
+agent: asking
+prompt: Tidy up.
