@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use futures::future::BoxFuture;
+use futures_timer::Delay;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
@@ -26,20 +27,34 @@ impl<C: Clock + ?Sized> Clock for Arc<C> {
     }
 }
 
-/// Real time. Its timers need no async runtime.
+/// Real time. Its timers need no async runtime, and in a browser they are JavaScript's.
 #[derive(Debug, Clone, Copy, Default)]
 #[non_exhaustive]
 pub struct SystemClock;
 
 impl Clock for SystemClock {
+    #[cfg(not(all(target_arch = "wasm32", target_os = "unknown")))]
     fn now(&self) -> SystemTime {
         SystemTime::now()
     }
 
+    #[cfg(all(target_arch = "wasm32", target_os = "unknown"))]
+    fn now(&self) -> SystemTime {
+        UNIX_EPOCH + Duration::from_millis(js_sys::Date::now() as u64)
+    }
+
     fn sleep(&self, duration: Duration) -> BoxFuture<'static, ()> {
-        // An `Instant` can overflow, and nobody will miss the rest.
-        const TEN_YEARS: Duration = Duration::from_secs(10 * 365 * 24 * 60 * 60);
-        Box::pin(futures_timer::Delay::new(duration.min(TEN_YEARS)))
+        // A browser's timer overflows after 24 days, and an `Instant` can too.
+        const LONGEST_TIMER: Duration = Duration::from_secs(20 * 24 * 60 * 60);
+        let first = Delay::new(duration.min(LONGEST_TIMER));
+        Box::pin(async move {
+            first.await;
+            let mut left = duration.saturating_sub(LONGEST_TIMER);
+            while !left.is_zero() {
+                Delay::new(left.min(LONGEST_TIMER)).await;
+                left = left.saturating_sub(LONGEST_TIMER);
+            }
+        })
     }
 }
 

@@ -90,7 +90,8 @@ impl Files {
             return Some(Found { path, format, error: None });
         }
         // A folder may hold anything, but each text that is handed over is meant to be read.
-        let unclaimed = || self.root.is_none().then(|| unclaimed_name(&path)).flatten();
+        let has_no_folder = self.root.is_none() && self.actions_folder.is_empty();
+        let unclaimed = || has_no_folder.then(|| unclaimed_name(&path)).flatten();
         let warning = self.in_actions_folder(&path).and_then(unread_file).or_else(unclaimed)?;
         Some(Found::unread(path, warning))
     }

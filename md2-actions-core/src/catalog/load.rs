@@ -42,9 +42,7 @@ impl Catalog {
     /// root, the plugins, and `MDLANG.md`. What cannot be read becomes a diagnostic, and so does an
     /// actions folder that is missing while nothing else defines an action.
     pub fn load(host: Host, root: impl Into<PathBuf>, actions_folder: &str) -> Self {
-        let actions_folder = actions_folder.trim_end_matches('/').trim_start_matches("./");
-        let actions_folder = if actions_folder == "." { "" } else { actions_folder }.to_owned();
-        let source = Files::new(&host, Some(root.into()), actions_folder);
+        let source = Files::new(&host, Some(root.into()), plain_folder(actions_folder));
         Self::read(host, source)
     }
 
@@ -56,8 +54,18 @@ impl Catalog {
         host: Host,
         files: impl IntoIterator<Item = (impl Into<String>, impl AsRef<str>)>,
     ) -> Self {
+        Self::from_project_texts(host, "", files)
+    }
+
+    /// The same for all the files of a project, where those outside `actions_folder` are no definitions.
+    #[doc(hidden)]
+    pub fn from_project_texts(
+        host: Host,
+        actions_folder: &str,
+        files: impl IntoIterator<Item = (impl Into<String>, impl AsRef<str>)>,
+    ) -> Self {
         let texts = files.into_iter().map(|(path, text)| (path.into(), Some(text.as_ref().into())));
-        let mut source = Files::new(&host, None, String::new());
+        let mut source = Files::new(&host, None, plain_folder(actions_folder));
         source.texts = texts.collect();
         Self::read(host, source)
     }
@@ -168,6 +176,11 @@ impl Catalog {
         linked.diagnostics.extend(system_prompt.as_ref().err().into_iter().flat_map(at_start));
         Self(Arc::new(Inner { host, source, all_files, files, system_prompt, linked }))
     }
+}
+
+fn plain_folder(folder: &str) -> String {
+    let folder = folder.trim_end_matches('/').trim_start_matches("./");
+    if folder == "." { "" } else { folder }.to_owned()
 }
 
 /// Where the file with this path is, or else the empty place where it would be.

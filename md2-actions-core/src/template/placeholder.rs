@@ -295,6 +295,12 @@ impl Vocabulary<'_> {
                 stays(Code::UnknownPlaceholder, "is only known under a flow's `each`", help.into())
             }
             _ if matches!(name, "args" | "input" | "prompt") => near("card-prompt"),
+            // Other templates may well use these, and the first release let them pass.
+            _ if matches!(name, "file" | "files" | "folder")
+                && self.dialect != Dialect::Released =>
+            {
+                near("paths")
+            }
             _ if name == "version" => Some(undeclared("userInput")),
             _ if name == "rootProjectFolder" => {
                 let retired =

@@ -1,0 +1,116 @@
+// What a run asks of a person: approvals, answers and messages.
+
+import * as vscode from "vscode";
+
+import type { Wire } from "../client.js";
+import { fitsNotification, tell, warn, withoutIcons, withoutLinks } from "../messages.js";
+import type { Texts } from "../texts.js";
+import type { Approval, Run } from "./run.js";
+import type { Runs } from "./runs.js";
+
+const ENDINGS: Record<Wire.PreviewKind, string> = { command: "sh", diff: "diff", text: "txt" };
+
+/** A notification that is closed leaves its matter open, for the Answer button of the Runs view. */
+export class Dialogue {
+  readonly #runs: Runs;
+  readonly #texts: Texts;
+
+  constructor(runs: Runs, texts: Texts) {
+    this.#runs = runs;
+    this.#texts = texts;
+  }
+
+  /** Asks again for all that is open. */
+  async answer(run: Run): Promise<void> {
+    if (!run.isLive) await run.load();
+    await Promise.all([
+      ...[...run.approvals.values()].map((approval) => this.approve(run, approval)),
+      ...run.questions.map((question) => this.ask(run, question)),
+      run.listening && this.#takeTurn(run),
+    ]);
+  }
+
+  async approve(run: Run, { id, tool, reason, preview }: Approval): Promise<void> {
+    const key = `${run.id}/approval/${id}`;
+    const request = [preview?.text.trimEnd(), preview?.details.trimEnd()].filter(Boolean).join("\n\n");
+    const isShort = fitsNotification(request);
+    if (!isShort) await this.#texts.show(key, `Approval.${ENDINGS[preview?.kind ?? "text"]}`, () => request);
+    // The number keeps VS Code from taking two alike for one.
+    const message = [`${run.label}, request ${id}: allow ${tool}?`, isShort ? request : "It is shown in the editor.", reason && `(${reason})`];
+    const button = await warn(message.filter(Boolean).join(" "), "Allow", "Deny", "Deny with a Reason…");
+    const why = button === "Deny with a Reason…" ? await typed(run, "What the agent is told") : "";
+    await this.#texts.close(key);
+    if (!button || why === undefined || !run.approvals.delete(id)) return;
+    this.#runs.changed();
+    await run.project.request("run/answer", { runId: run.id, id, allow: button === "Allow", reason: why });
+  }
+
+  async ask(run: Run, { id, text }: Wire.Question): Promise<void> {
+    const key = `${run.id}/question/${id}`;
+    const isShort = fitsNotification(text.trim());
+    if (!isShort) await this.#texts.show(key, "Question.txt", () => text);
+    let button = await tell(`${run.label}: ${isShort ? text : "a question is shown in the editor."}`, "Yes", "No", "With a Remark…");
+    let remark: string | undefined = "";
+    if (button === "With a Remark…") {
+      remark = await typed(run, "Your remark");
+      const options = { title: run.label, placeHolder: "Your answer", ignoreFocusOut: true };
+      button = remark === undefined ? undefined : ((await vscode.window.showQuickPick(["Yes", "No"], options)) as typeof button);
+    }
+    await this.#texts.close(key);
+    if (!button) return;
+    await run.project.request("run/reply", { runId: run.id, question: id, approved: button === "Yes", text: remark, interactive: true });
+    run.questions = run.questions.filter((question) => question.id !== id);
+    this.#runs.changed();
+  }
+
+  /** An input that opened by itself would take the keys of someone who is typing elsewhere. */
+  async invite(run: Run): Promise<void> {
+    await this.show(run);
+    const button = await tell(`${run.label} waits for your message.`, "Reply…", "Finish");
+    if (!run.listening) return;
+    if (button === "Reply…") await this.#takeTurn(run);
+    if (button === "Finish") await run.project.request("run/finish", { runId: run.id });
+  }
+
+  async followUp(run: Run): Promise<void> {
+    const prompt = await typed(run, "Your message");
+    if (!prompt) return;
+    const { runId } = await run.project.request("run/continue", { runId: run.id, prompt, interactive: true });
+    Object.assign(this.#runs.get(run.project, runId), { action: run.action, context: run.context, label: run.label });
+  }
+
+  show(run: Run): Promise<void> {
+    return this.#texts.show(run.id, `${run.label}.txt`, () => run.text);
+  }
+
+  async #takeTurn(run: Run): Promise<void> {
+    const { phrases } = await run.project.request("actions/popup", { action: run.action, context: run.context });
+    const turn = await compose(run.label, phrases);
+    if (turn?.text !== undefined) await run.project.request("run/send", { runId: run.id, text: turn.text });
+    else if (turn) await run.project.request("run/finish", { runId: run.id });
+  }
+}
+
+async function typed(run: Run, question: string): Promise<string | undefined> {
+  return vscode.window.showInputBox({ title: run.label, prompt: withoutLinks(question), ignoreFocusOut: true });
+}
+
+/** One without a text ends the conversation. */
+interface Turn extends vscode.QuickPickItem {
+  text?: string;
+}
+
+function compose(title: string, phrases: Wire.Phrase[]): Promise<Turn | undefined> {
+  const input = vscode.window.createQuickPick<Turn>();
+  const ready = [...phrases.map((it) => ({ label: withoutIcons(it.title), text: it.text })), { label: "$(check) Finish the conversation" }];
+  Object.assign(input, { title, placeholder: "Type your message", ignoreFocusOut: true, items: ready });
+  input.onDidChangeValue((text) => (input.items = text.trim() ? [{ label: "$(send) Send", alwaysShow: true }] : ready));
+  return new Promise((resolve) => {
+    input.onDidAccept(() => {
+      resolve(input.value.trim() ? { label: "", text: input.value } : input.selectedItems[0]);
+      input.dispose();
+    });
+    input.onDidHide(() => resolve(undefined));
+    input.show();
+  });
+}

@@ -1,0 +1,3 @@
+label: Slow
+steps:
+  - { label: Wait, command: echo begun; test -e hurry || sleep 600 }

@@ -1,0 +1,65 @@
+//! The given files, as the workspace of menus and dry runs.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use md2_actions_core::Context;
+use md2_actions_runner::flow::Worktree;
+use md2_actions_runner::{Folders, Workspace, async_trait};
+
+#[derive(Debug, Clone)]
+pub(crate) struct Texts {
+    pub(crate) files: Arc<BTreeMap<String, Arc<str>>>,
+    pub(crate) folders: Folders,
+}
+
+impl Texts {
+    pub(crate) fn all(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.files.iter().map(|(path, text)| (&**path, &**text))
+    }
+
+    pub(crate) fn with_file(&self, path: &str, text: Option<&str>) -> Self {
+        let mut changed = self.clone();
+        let files = Arc::make_mut(&mut changed.files);
+        match text {
+            Some(text) => files.insert(path.into(), text.into()),
+            None => files.remove(path),
+        };
+        changed
+    }
+
+    fn text_at(&self, path: &Path) -> Option<&str> {
+        let path = path.strip_prefix(&self.folders.repository).ok()?.to_str()?;
+        self.files.get(path).map(|text| &**text)
+    }
+}
+
+/// What only git or the environment could tell stays a placeholder, as the outputs of steps do.
+#[async_trait]
+impl Workspace for Texts {
+    fn folders(&self) -> &Folders {
+        &self.folders
+    }
+
+    async fn worktree(&self, _branch: &str) -> io::Result<PathBuf> {
+        Ok("{{worktree-folder}}".into())
+    }
+
+    async fn planned_worktree(&self, _card: &Context) -> io::Result<Worktree> {
+        Ok(Worktree::new("{{card-branch}}", "{{worktree-folder}}"))
+    }
+
+    fn secret(&self, name: &str) -> Option<String> {
+        Some(format!("{{{{secrets.{name}}}}}"))
+    }
+
+    fn exists(&self, path: &Path) -> bool {
+        self.text_at(path).is_some()
+    }
+
+    fn read(&self, path: &Path) -> Option<String> {
+        self.text_at(path).map(String::from)
+    }
+}
