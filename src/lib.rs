@@ -37,6 +37,9 @@ mod rewrite;
 pub mod serve;
 mod settings;
 mod state;
+#[cfg(feature = "terminal")]
+#[doc(hidden)]
+pub mod terminal;
 mod watch;
 mod workspace;
 
@@ -71,8 +74,8 @@ pub mod action {
     pub use md2_actions_core::{
         Action, AgentBody, AgentChoice, AppliesTo, AutoFinish, Body, CommandBody, Condition,
         ConditionError, Field, Format, Generate, Kind, Match, Origin, Param, ParamKind,
-        ParamOption, PermissionMode, Phase, Phrase, Placeholder, PluginTool, Retry, Rule, Scope,
-        Template, ThinkingLevel, ToolBody, ToolLimit, ToolName, Type,
+        ParamOption, PermissionMode, Phase, Phrase, Placeholder, PluginTool, Recurrence, Retry,
+        Rule, Scope, Template, ThinkingLevel, ToolBody, ToolLimit, ToolName, Type,
     };
 }
 
@@ -130,7 +133,7 @@ pub mod storage {
         Observation, RunEnd, RunRecord, RunStart, SystemClock, Timestamp, Workspace,
     };
 
-    pub use crate::state::{HistoryQuery, RunSummary};
+    pub use crate::state::{HistoryQuery, RecurringRun, RunSummary};
 }
 
 /// Tools, and the backends that supply them.

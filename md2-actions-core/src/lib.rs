@@ -34,6 +34,7 @@ mod host;
 mod limits;
 mod model;
 mod read;
+mod recurrence;
 mod template;
 mod text;
 
@@ -55,6 +56,7 @@ pub use draft::Draft;
 pub use host::{AgentProfile, Host};
 pub use limits::Limits;
 pub use model::*;
+pub use recurrence::Recurrence;
 pub use template::{CommandLine, Placeholder, PosixScript, Template};
 
 /// Helpers shared with the other md2-actions crates. They are not part of the public API.

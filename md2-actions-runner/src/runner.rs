@@ -182,14 +182,36 @@ impl Runner {
         Ok(self.preview(&self.prepare(catalog, request.into(), Checks::DRY_RUN).await?))
     }
 
+    /// As [`start`](Self::start), for a run that another process has given its id.
+    #[doc(hidden)]
+    pub async fn start_as(
+        &self,
+        catalog: &Catalog,
+        request: Request,
+        run_id: &str,
+    ) -> Result<Run, Refusal> {
+        self.launch_as(catalog, request, Checks::RUN, Control::default(), run_id.into()).await
+    }
+
     pub(crate) async fn launch(
+        &self,
+        catalog: &Catalog,
+        request: Request,
+        checks: Checks,
+        control: Control,
+    ) -> Result<Run, Refusal> {
+        self.launch_as(catalog, request, checks, control, self.new_id()).await
+    }
+
+    async fn launch_as(
         &self,
         catalog: &Catalog,
         mut request: Request,
         checks: Checks,
         control: Control,
+        run_id: String,
     ) -> Result<Run, Refusal> {
-        let (run_id, own_keys) = (self.new_id(), self.complete_card(&mut request.context).await);
+        let own_keys = self.complete_card(&mut request.context).await;
         // The checks take longer for some requests than for others, and must not change their order.
         let mut ticket = self.join_queue(catalog, &request.context, &run_id);
         let prepared = self.prepare_completed(catalog, request, own_keys, checks).await?;
@@ -249,7 +271,8 @@ impl Runner {
     }
 
     /// An id that sorts by time, such as `20261002-130728823-k3v9qz`.
-    pub(crate) fn new_id(&self) -> String {
+    #[doc(hidden)]
+    pub fn new_id(&self) -> String {
         let now = Timestamp::from(self.0.clock.now())
             .to_string()
             .replace(['-', ':', '.', 'Z'], "")
@@ -276,7 +299,8 @@ pub(crate) fn check_free(ticket: &mut Option<Ticket>, request: &Request) -> Resu
     }
 }
 
-fn queue_name(catalog: &Catalog, context: &Context) -> Option<String> {
+/// What the runs on this context take turns by, if they do.
+pub fn queue_name(catalog: &Catalog, context: &Context) -> Option<String> {
     let own = catalog.host().queue_value(context);
     own.map(|value| format!("queue:{}:{value}", context.kind())).or_else(|| lock_name(context))
 }

@@ -11,7 +11,8 @@ use crate::settings::{Board, Settings, installed_agent};
 use crate::state::{FileJournal, ScheduleFile, StateFolder};
 use crate::workspace::{Disk, most_programs};
 use crate::{
-    Code, ContextKind, Executor, Host, Refusal, Router, Runner, RunnerBuilder, Schedules, Tools,
+    Code, ContextKind, Executor, Host, Journal, Refusal, Router, Runner, RunnerBuilder, Schedules,
+    Tools,
 };
 
 type Wiring = Box<dyn FnOnce(RunnerBuilder, Router) -> RunnerBuilder + Send + Sync>;
@@ -25,6 +26,7 @@ pub struct ProjectBuilder {
     wire_executor: Wiring,
     runner: RunnerBuilder,
     definitions: Option<Definitions>,
+    has_own_journal: bool,
 }
 
 impl ProjectBuilder {
@@ -36,6 +38,7 @@ impl ProjectBuilder {
             wire_executor: Box::new(RunnerBuilder::executor),
             runner: Runner::builder(),
             definitions: None,
+            has_own_journal: false,
         }
     }
 
@@ -77,6 +80,12 @@ impl ProjectBuilder {
         Self { wire_executor: Box::new(|runner, _| runner), ..self }
     }
 
+    /// Records runs there, and not in the project's history.
+    #[doc(hidden)]
+    pub fn journal(self, journal: impl Journal + 'static) -> Self {
+        Self { runner: self.runner.journal(journal), has_own_journal: true, ..self }
+    }
+
     /// Checks a text as it would be checked if `md2-actions.json` held it.
     #[cfg(feature = "lsp")]
     pub(crate) fn check_settings(self, text: &str) -> Result<(), Refusal> {
@@ -106,10 +115,13 @@ impl ProjectBuilder {
         let (folders, state) = (board.folders(&root), StateFolder::new(&root));
         let journal = FileJournal::new(state.clone());
         let cards = Cards::new(&folders, &board, &host, state.clone());
-        let runner = (self.runner)
+        let runner = match self.has_own_journal {
+            true => self.runner,
+            false => self.runner.journal(journal.clone()),
+        };
+        let runner = runner
             .tools(settings.tools(&root).merge(self.tools))
             .workspace(Disk::new(folders.clone(), cards.clone()))
-            .journal(journal.clone())
             .locks(state.clone())
             .most_programs(most_programs());
         let runner = (self.wire_executor)(runner, settings.executor(&root)).build();

@@ -20,7 +20,7 @@ pub(crate) use warnings::unreadable_card;
 
 use crate::cards::Cards;
 use crate::settings::Board;
-use crate::state::{FileJournal, StateFolder};
+use crate::state::{FileJournal, RecurringRun, StateFolder};
 use crate::{
     Catalog, Code, Context, Folders, HistoryQuery, Host, MenuEntry, Popup, Refusal, Report,
     Request, Run, RunRecord, RunSummary, Runner, Schedules, io_refusal,
@@ -149,6 +149,11 @@ impl Project {
     /// If the run is refused, in which case nothing has run.
     pub async fn run(&self, request: impl Into<Request>) -> Result<Report, Refusal> {
         Ok(self.start(request).await?.await)
+    }
+
+    /// The actions that have a `schedule`, which a [watcher](Self::watch) starts.
+    pub fn recurring(&self) -> Vec<RecurringRun> {
+        RecurringRun::all(&self.catalog(), std::time::SystemTime::now())
     }
 
     /// Past and current runs, newest first. Only the two ends of each journal are read.

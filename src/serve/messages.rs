@@ -10,7 +10,7 @@ use super::PROTOCOL_VERSION;
 use crate::edit::Withheld;
 use crate::{
     Catalog, Cause, Context, ContextKind, Diagnostic, Draft, Event, MenuEntry, ParamValue,
-    PlannedStep, Project, Request, RunSummary, Schedule, ToolInfo,
+    PlannedStep, Project, RecurringRun, Request, RunSummary, Schedule, ToolInfo,
 };
 
 /// Declares structs that have camelCase keys and a schema, and whose fields the methods can use.
@@ -215,7 +215,7 @@ messages! { Serialize:
     Started { run_id: String }
     Planned { steps: Vec<PlannedStep> }
     History { runs: Vec<RunSummary> }
-    ScheduleList { schedules: Vec<Schedule> }
+    ScheduleList { schedules: Vec<Schedule>, recurring: Vec<RecurringRun> }
     Cards { cards: Vec<Context> }
     RunEvent<'a> {
         run_id: &'a str,

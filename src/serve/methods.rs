@@ -107,7 +107,9 @@ methods! { session, project, catalog;
         TestList { tests: project.tests().list().into_iter().map(listed).collect() }
     }
     "tests/run" (ChosenTests { tests }, ChosenTests) -> SuiteReport { session.test(tests).await? }
-    "schedules/list" (_, NoParams) -> ScheduleList { ScheduleList { schedules: project.schedules().list()? } }
+    "schedules/list" (_, NoParams) -> ScheduleList {
+        ScheduleList { schedules: project.schedules().list()?, recurring: project.recurring() }
+    }
     "schedules/add" (AddSchedule { at, request }, AddSchedule) -> Schedule {
         project.schedules().add(&catalog, session.complete(request)?, &at).await?
     }

@@ -5,6 +5,7 @@ mod journal;
 mod locks;
 mod moves;
 mod newest;
+mod recurring;
 mod schedule_file;
 #[cfg(unix)]
 mod shelter;
@@ -21,6 +22,8 @@ use serde::de::DeserializeOwned;
 pub use history::{HistoryQuery, RunSummary};
 pub(crate) use journal::FileJournal;
 pub(crate) use moves::Move;
+pub use recurring::RecurringRun;
+pub(crate) use recurring::{Occurrence, Recurring};
 pub(crate) use schedule_file::{ScheduleFile, schedule_file_name};
 
 const RUNS: &str = "runs";

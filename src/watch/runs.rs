@@ -10,12 +10,14 @@ use futures::stream::BoxStream;
 use tokio::sync::watch;
 
 use super::{Cause, WatchEvent};
+use crate::state::Occurrence;
 use crate::{DueSchedule, Event, Project, Refusal, Request, Run, Status};
 
 /// A run that is yet to be started.
 pub(super) struct Due {
     request: Result<Request, Refusal>,
     claim: Option<Claim>,
+    occurrence: Option<Occurrence>,
     has_live_events: bool,
 }
 
@@ -38,11 +40,21 @@ enum Ending {
 
 impl Due {
     pub(super) fn trigger(request: Request, has_live_events: bool) -> Self {
-        Self { request: Ok(request), claim: None, has_live_events }
+        Self { request: Ok(request), claim: None, occurrence: None, has_live_events }
     }
 
     pub(super) fn schedule(claim: Claim, has_live_events: bool) -> Self {
-        Self { request: claim.schedule.request(), claim: Some(claim), has_live_events }
+        Self {
+            request: claim.schedule.request(),
+            claim: Some(claim),
+            occurrence: None,
+            has_live_events,
+        }
+    }
+
+    pub(super) fn recurring(occurrence: Occurrence, has_live_events: bool) -> Self {
+        let request = Ok(Request::new(&occurrence.action));
+        Self { request, claim: None, occurrence: Some(occurrence), has_live_events }
     }
 }
 
@@ -78,15 +90,19 @@ pub(crate) fn events_of(run: Run, is_live: bool) -> BoxStream<'static, (Option<A
 /// `stops` counts how often the watcher has been told to stop. Each time is a cancel.
 pub(super) async fn run_to_end(
     project: Project,
-    Due { request, claim, has_live_events }: Due,
+    Due { request, claim, mut occurrence, has_live_events }: Due,
     events: Sender<WatchEvent>,
     stops: watch::Receiver<u32>,
 ) {
     let emit = async |event| drop(events.send(event).await);
-    let cause = if claim.is_some() { Cause::Schedule } else { Cause::Trigger };
-    let subject = match (&claim, &request) {
-        (Some(claim), _) => format!("the schedule {}", claim.schedule.schedule().id),
-        (None, request) => request.iter().flat_map(|it| it.context.paths()).cloned().collect(),
+    let (cause, subject) = match (&claim, &occurrence) {
+        (Some(claim), _) => {
+            (Cause::Schedule, format!("the schedule {}", claim.schedule.schedule().id))
+        }
+        (_, Some(occurrence)) => {
+            (Cause::Schedule, format!("the schedule of `{}`", occurrence.action))
+        }
+        _ => (Cause::Trigger, request.iter().flat_map(|it| it.context.paths()).cloned().collect()),
     };
     let started = async {
         let mut request = request?;
@@ -107,6 +123,9 @@ pub(super) async fn run_to_end(
             Ending::Ran(Status::Failed)
         }
         Ok((run, action, context)) => {
+            if let Some(Err(refusal)) = occurrence.as_mut().map(|it| it.began(run.id())) {
+                emit(WatchEvent::Problem(refusal)).await;
+            }
             let (run_id, control) = (run.id().into(), run.control());
             emit(WatchEvent::Started { run_id, action, context, cause, control }).await;
             let schedule = claim.as_ref().map(|claim| &claim.schedule);

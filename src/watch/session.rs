@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::mem::take;
 use std::path::PathBuf;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use async_channel::Sender;
 use futures::StreamExt;
@@ -16,6 +16,7 @@ use super::entries::Entries;
 use super::files::FileWatch;
 use super::runs::{Claims, Due, run_to_end};
 use super::{Notice, WatchControl, WatchEvent};
+use crate::state::Recurring;
 use crate::{Context, Diagnostic, Project, Refusal};
 
 /// How often the wall clock, the schedule file and the locks are looked at.
@@ -38,6 +39,7 @@ pub(super) struct Session {
     /// What was last wrong with the schedule file, so that it is said once.
     schedule_problems: Vec<Diagnostic>,
     claims: Claims,
+    recurring: Recurring,
     due: Vec<Due>,
 }
 
@@ -52,6 +54,7 @@ impl Session {
         cards.update(&project, [project.root()]).iter().for_each(|card| entries.seed(card));
         cards.has_changed = false;
         Ok(Self {
+            recurring: Recurring::new(project.state().clone()),
             project,
             files,
             events,
@@ -230,7 +233,7 @@ impl Session {
     }
 
     async fn claim_schedules(&mut self) {
-        let problems = match self.project.schedules().claim_for_queue() {
+        let mut problems = match self.project.schedules().claim_for_queue() {
             Ok(claimed) => {
                 let due = |schedule| Due::schedule(self.claims.add(schedule), self.has_live_events);
                 self.due.extend(claimed.into_iter().map(due));
@@ -238,6 +241,13 @@ impl Session {
             }
             Err(refusal) => refusal.diagnostics,
         };
+        match self.recurring.claim(&self.project.catalog(), SystemTime::now()) {
+            Ok(claimed) => {
+                let due = |occurrence| Due::recurring(occurrence, self.has_live_events);
+                self.due.extend(claimed.into_iter().map(due));
+            }
+            Err(refusal) => problems.extend(refusal.diagnostics),
+        }
         if problems != self.schedule_problems {
             self.schedule_problems.clone_from(&problems);
             self.report(problems).await;

@@ -337,3 +337,17 @@ fn each_line_of_watch_names_its_card_and_no_uuid() {
         assert!(shown.contains("Polish") && !shown.contains(ID), "{shown}");
     }
 }
+
+#[tokio::test]
+async fn a_watcher_starts_what_recurs() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .yaml("tick", "{ command: printf tick, schedule: { cron: '* * * * * *', timezone: UTC } }");
+    let mut watcher = sandbox.open().watch().unwrap();
+    assert_eq!([next_output(&mut watcher).await, next_output(&mut watcher).await], ["tick"; 2]);
+    let listed = sandbox.json(&["schedule", "list"], 0);
+    assert_eq!(
+        (column(&listed["recurring"], "timezone"), &listed["schedules"]),
+        (json!(["UTC"]), &json!([]))
+    );
+}

@@ -6,10 +6,10 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashMapExt, HashSet};
 
-use super::Entry;
 use super::cycles::find_cycles;
 use super::findings::{Collision, Earlier, Findings};
 use super::flows::FlowChecker;
+use super::{Entry, scheduled};
 use crate::flow::{Flow, Task};
 use crate::read::{Definition, File, Reference, Role, locate};
 use crate::{Body, Code, Diagnostic, Format, Host, Kind, Severity};
@@ -71,6 +71,7 @@ pub(super) fn link<'a>(
         linker.report_cycle(&cycle);
     }
     linker.check_flows();
+    linker.check_schedules();
     linker.disable_broken_files(has_system_prompt);
     linker.disable_linkers();
     linker.finish()
@@ -267,6 +268,16 @@ impl Linker<'_> {
         }
         for (node, problem) in problems {
             self.found.troubled.insert(node);
+            self.report(node, problem);
+        }
+    }
+
+    fn check_schedules(&mut self) {
+        if self.nodes.iter().all(|(_, definition)| definition.action.schedule.is_none()) {
+            return;
+        }
+        let actions: Vec<_> = self.nodes.iter().map(|(_, it)| &*it.action).collect();
+        for (node, problem) in scheduled::faults(&actions, &self.found.links, self.host) {
             self.report(node, problem);
         }
     }

@@ -7,6 +7,7 @@ mod findings;
 pub(crate) mod flows;
 mod link;
 mod load;
+mod scheduled;
 
 use std::fmt;
 use std::sync::Arc;

@@ -70,6 +70,8 @@ pub struct Action {
     pub budget: Option<Budget>,
     /// What an editor does with its output.
     pub apply: Apply,
+    /// When it starts by itself, in the project's context.
+    pub schedule: Option<crate::Recurrence>,
     /// The host's own fields and those that start with `x-`, by their written names.
     pub extra: Map<String, Value>,
     #[doc(hidden)]

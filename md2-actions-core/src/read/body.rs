@@ -69,6 +69,7 @@ impl Reader<'_> {
             secrets: Vec::new(),
             budget: None,
             apply: Apply::Show,
+            schedule: None,
             extra: self.extra(node),
             setting: self.setting(node, names),
         };

@@ -9,9 +9,10 @@ use super::node::Node;
 use super::{Definition, Reader, Reference, Role, collision_key, yaml_name};
 use crate::flow::Task;
 use crate::host::dotted_extension;
+use crate::recurrence::{cron_fault, is_zone};
 use crate::template::{Dialect, Vocabulary};
 use crate::text::{is_blank, is_space};
-use crate::{Action, AppliesTo, Apply, Code, Diagnostic, Format, Kind, Retry, Rule};
+use crate::{Action, AppliesTo, Apply, Code, Diagnostic, Format, Kind, Recurrence, Retry, Rule};
 
 /// What each format keeps in a place of its own.
 pub(super) struct Identity<'a> {
@@ -155,6 +156,7 @@ impl Reader<'_> {
             secrets: self.secrets(node),
             budget: self.budget(node),
             apply,
+            schedule: self.schedule(&node.get("schedule")),
             ..action
         };
         self.check_applied_output(node, &action);
@@ -178,6 +180,28 @@ impl Reader<'_> {
             return Apply::Show;
         }
         node.get("apply").parse().unwrap_or_default()
+    }
+
+    fn schedule(&mut self, node: &Node) -> Option<Recurrence> {
+        if self.host.takes_extra("schedule") || self.format() == Format::Manifest {
+            return None;
+        }
+        let (cron, zone) = (node.get("cron"), node.get("timezone"));
+        let mut faults = Vec::new();
+        if let Some(fault) = cron.text().and_then(cron_fault) {
+            faults.push((&cron, fault, "`30 2 * * MON-FRI` is 02:30 on each weekday"));
+        }
+        if let Some(name) = zone.text().filter(|name| !is_zone(name.trim())) {
+            let message = format!("this machine knows no time zone `{name}`");
+            faults.push((&zone, message, "write it like `Europe/Paris`, or `UTC`"));
+        }
+        let recurrence = Recurrence::new(cron.text()?, zone.text());
+        let is_sound = faults.is_empty();
+        for (field, message, help) in faults {
+            self.report
+                .add(Diagnostic::error(Code::InvalidValue, message).at(field).with_help(help));
+        }
+        is_sound.then_some(recurrence)
     }
 
     fn check_applied_output(&mut self, node: &Node, action: &Action) {

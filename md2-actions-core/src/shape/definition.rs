@@ -40,6 +40,11 @@ const RETRY: &[Key] = &[
     key("between", LINKS, "The actions to run after each failed attempt but the last."),
 ];
 
+const SCHEDULE: &[Key] = &[
+    key("cron", Text, "Minute, hour, day, month and weekday. Seconds may come first.").required(),
+    key("timezone", Text, "A name such as `Europe/Paris`. The default is the local one."),
+];
+
 const AUTO_FINISH: &[Key] = &[
     key("when", Choice(&["card-state", "diagram-created"]), "What to wait for."),
     key("state", Name(Names::States), "The card state that finishes the session."),
@@ -192,6 +197,8 @@ pub static DEFINITION: Shape = Object(
             "What an editor does with its output.",
         )
         .ours(),
+        key("schedule", Object(SCHEDULE, Refused), "When `watch` starts it, on the project.")
+            .ours(),
         TIMEOUT,
         key("retry", Object(RETRY, Refused), "Tries again after a failure.").ours(),
         FAIL_WHEN,

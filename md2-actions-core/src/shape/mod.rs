@@ -97,11 +97,11 @@ pub const ANY_OF: Shape = Shape::TextOr(&Shape::NonEmpty, &Shape::List(&Shape::N
 
 /// Whether the library has a meaning for this key in an action or a step, in any format.
 ///
-/// `apply` does not count: a host's own field of that name replaces it.
+/// `apply` and `schedule` do not count: a host's own field of such a name replaces ours.
 pub fn is_own_key(name: &str) -> bool {
     let Shape::Object(definition, _) = DEFINITION else { return false };
     let mut keys = definition.iter().chain(manifest::ACTION).chain(&flow::STEP_KEYS);
-    name != "apply" && keys.any(|key| key.name == name)
+    !matches!(name, "apply" | "schedule") && keys.any(|key| key.name == name)
 }
 
 /// One key of an object.

@@ -17,6 +17,7 @@ mod manifest;
 mod markdown;
 mod menus;
 mod positions;
+mod schedules;
 mod shell;
 mod support;
 mod syntax;

@@ -6,6 +6,7 @@ mod inquiry;
 mod runs;
 mod wording;
 
+pub use crate::runner::queue_name;
 pub use inquiry::Inquiry;
 pub use runs::{News, Runs};
 pub use wording::{explain, output_text};

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
 use md2_actions::schema::bindings::Language;
-use md2_actions::{PermissionMode, ThinkingLevel};
+pub(crate) use md2_actions::terminal::{AnswerArgs, ContextArgs, RequestArgs};
 
 /// Checks and runs a project's actions: declared prompts, commands and tool calls.
 #[derive(Parser)]
@@ -111,55 +111,6 @@ pub(crate) struct TestArgs {
     pub(crate) from: Option<String>,
 }
 
-#[derive(Args, Default, PartialEq)]
-#[command(next_help_heading = "Context (the default is the project)")]
-pub(crate) struct ContextArgs {
-    /// A card
-    #[arg(long, value_name = "PATH", conflicts_with_all = ["files", "folder"])]
-    pub(crate) card: Option<PathBuf>,
-    /// A selected file; repeat it for more
-    #[arg(long = "file", value_name = "PATH", conflicts_with = "folder")]
-    pub(crate) files: Vec<PathBuf>,
-    /// A selected folder
-    #[arg(long, value_name = "PATH")]
-    pub(crate) folder: Option<PathBuf>,
-    /// A context value, such as kind=diagram
-    #[arg(long = "context", value_name = "KEY=VALUE", value_parser = pair)]
-    pub(crate) values: Vec<(String, String)>,
-}
-
-#[derive(Args)]
-pub(crate) struct RequestArgs {
-    /// An id or, where only one action fits, a label or a plugin's bare id
-    pub(crate) action: String,
-    /// An argument, converted to its declared type
-    #[arg(long = "arg", value_name = "NAME=TEXT", value_parser = pair)]
-    pub(crate) arg: Vec<(String, String)>,
-    /// Arguments as one JSON object
-    #[arg(long, value_name = "JSON")]
-    pub(crate) args: Option<String>,
-    /// A dialog value; repeat a per-file one for each file
-    #[arg(long = "param", value_name = "ID=TEXT", value_parser = pair)]
-    pub(crate) params: Vec<(String, String)>,
-    /// Text for this run
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
-    pub(crate) prompt: Option<String>,
-    /// Another agent for the started action
-    #[arg(long)]
-    pub(crate) agent: Option<String>,
-    /// Another model
-    #[arg(long)]
-    pub(crate) model: Option<String>,
-    /// none, low, medium, high or max
-    #[arg(long, value_name = "LEVEL")]
-    pub(crate) thinking: Option<ThinkingLevel>,
-    /// ask-for-approval, approve-for-me or full-access
-    #[arg(long, value_name = "MODE")]
-    pub(crate) permission: Option<PermissionMode>,
-    #[command(flatten)]
-    pub(crate) context: ContextArgs,
-}
-
 #[derive(Args)]
 pub(crate) struct RunArgs {
     /// Show the steps that could run, and run none
@@ -201,25 +152,6 @@ pub(crate) struct ForEachArgs {
     /// Add each record to one conversation
     #[arg(long, requires = "for_each", conflicts_with = "jobs")]
     pub(crate) one_conversation: bool,
-}
-
-#[derive(Args)]
-#[command(group = clap::ArgGroup::new("verdict").args(["yes", "no"]).required(true))]
-pub(crate) struct AnswerArgs {
-    /// The run's id, from `history`
-    pub(crate) run: String,
-    /// Agree
-    #[arg(long)]
-    pub(crate) yes: bool,
-    /// Decline, which fails the step
-    #[arg(long)]
-    pub(crate) no: bool,
-    /// A remark, which later steps can read
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
-    pub(crate) text: Option<String>,
-    /// The question's id. It is needed once the run has had more than one
-    #[arg(long, value_name = "ID")]
-    pub(crate) question: Option<String>,
 }
 
 #[derive(Args)]
@@ -297,8 +229,4 @@ pub(crate) struct BindingsArgs {
     /// Write nothing, and exit with 1 if the files are stale
     #[arg(long, requires = "destination")]
     pub(crate) check: bool,
-}
-
-fn pair(text: &str) -> Result<(String, String), &'static str> {
-    text.split_once('=').map(|(key, value)| (key.into(), value.into())).ok_or("it needs an `=`")
 }

@@ -749,6 +749,17 @@ class Wire:
         severity: "Wire.Severity"
         """Whether it stops anything."""
 
+    class RecurringRun(t.TypedDict):
+        """An action that has a `schedule`."""
+        action: str
+        """Its id."""
+        cron: str
+        """Its cron expression."""
+        next: t.NotRequired["Wire.Timestamp | None"]
+        """Its next occurrence."""
+        timezone: t.NotRequired[str | None]
+        """Its time zone, unless that is the local one."""
+
     class ReplyTo(t.TypedDict):
         approved: bool
         interactive: t.NotRequired[bool]
@@ -880,6 +891,7 @@ class Wire:
         """When it is due."""
 
     class ScheduleList(t.TypedDict):
+        recurring: "list[Wire.RecurringRun]"
         schedules: "list[Wire.Schedule]"
 
     ScheduleStatus: t.TypeAlias = t.Literal["pending", "running", "completed", "failed", "cancelled"]

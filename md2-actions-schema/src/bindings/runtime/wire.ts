@@ -697,6 +697,17 @@ export declare namespace Wire {
     /** Whether it stops anything. */
     severity: Severity;
   };
+  /** An action that has a `schedule`. */
+  type RecurringRun = {
+    /** Its id. */
+    action: string;
+    /** Its cron expression. */
+    cron: string;
+    /** Its next occurrence. */
+    next?: Timestamp | null;
+    /** Its time zone, unless that is the local one. */
+    timezone?: string | null;
+  };
   type ReplyTo = {
     approved: boolean;
     /** For the rest of a run that was waiting. */
@@ -829,6 +840,7 @@ export declare namespace Wire {
     [key: string]: unknown;
   };
   type ScheduleList = {
+    recurring: RecurringRun[];
     schedules: Schedule[];
   };
   /** How far a `Schedule` has got. */

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::Outcome;
 use super::stopping::{BACKLOG, Signals, drive};
-use crate::view::{self, BatchView};
+use crate::view::{self, BatchView, status_after};
 
 pub(super) async fn for_each(
     project: &Project,
@@ -28,11 +28,7 @@ pub(super) async fn for_each(
             Ok(_) => return None,
             Err(refusal) => Err(refusal),
         };
-        status = match ended.as_ref().map(|report| report.status) {
-            Ok(Status::Completed) => status,
-            Ok(Status::Waiting) if status != Status::Failed => Status::Waiting,
-            _ => Status::Failed,
-        };
+        status = status_after(status, ended.as_deref());
         if !json {
             return Some((record.index, ended));
         }

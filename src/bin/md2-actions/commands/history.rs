@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::{IsTerminal, stdout};
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use md2_actions::{Catalog, HistoryQuery, Project, RunRecord, Schedule, Status};
+use md2_actions::{Catalog, HistoryQuery, Project, RecurringRun, RunRecord, Schedule, Status};
 use serde_json::json;
 
 use super::Outcome;
@@ -116,10 +116,21 @@ pub(super) async fn schedule(project: &Project, command: ScheduleCommand, json: 
         let action = with_labels(&project.catalog(), &it.action_id);
         [it.id.clone(), action, it.timestamp().into(), it.status.to_string()]
     };
+    let recurring = if is_list { project.recurring() } else { Vec::new() };
+    let recurring_row = |it: &RecurringRun| {
+        let when = [Some(&*it.cron), it.timezone.as_deref()].into_iter().flatten();
+        let next = it.next.map(|next| next.to_string()).unwrap_or_default();
+        [
+            Vec::from_iter(when).join(" "),
+            with_labels(&project.catalog(), &it.action),
+            next,
+            "recurring".into(),
+        ]
+    };
     match (json, is_list) {
-        (true, true) => view::json(&json!({ "schedules": shown })),
+        (true, true) => view::json(&json!({ "schedules": shown, "recurring": recurring })),
         (true, false) => view::json(&shown[0]),
-        (false, _) => view::table(shown.iter().map(row)),
+        (false, _) => view::table(shown.iter().map(row).chain(recurring.iter().map(recurring_row))),
     }
     Ok(Exit::Success)
 }

@@ -8,8 +8,6 @@ mod follow;
 mod history;
 mod init;
 mod inspect;
-mod lists;
-mod request;
 mod root;
 mod run;
 mod servers;
@@ -18,10 +16,9 @@ mod stopping;
 mod test;
 mod watch;
 
-use std::io;
-
 use clap::CommandFactory;
-use md2_actions::{Code, Project, Refusal};
+use md2_actions::terminal::io_refusal;
+use md2_actions::{Project, Refusal};
 
 use crate::arguments::{Cli, Command};
 use crate::{Exit, view};
@@ -108,8 +105,4 @@ fn block_on(command: impl Future<Output = Outcome>) -> Outcome {
     // A thread may still be waiting for a line on stdin.
     runtime.shutdown_background();
     outcome
-}
-
-fn io_refusal(subject: impl std::fmt::Display) -> impl Fn(io::Error) -> Refusal {
-    move |error| Refusal::new(Code::Io, format!("{subject}: {error}"))
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use md2_actions::{Code, Diagnostic, Project};
 
-use crate::arguments::{Command, ContextArgs, ScheduleCommand, SchemaCommand};
+use crate::arguments::{Command, ScheduleCommand, SchemaCommand};
 
 /// The root of the project around the current folder. Paths that were typed stay what they meant.
 ///
@@ -60,11 +60,5 @@ fn outputs_of(command: &mut Command) -> Vec<&mut PathBuf> {
         Command::Bindings(args) => args.out.iter_mut().chain(&mut args.out_dir).collect(),
         Command::Test(args) => args.junit.iter_mut().collect(),
         _ => Vec::new(),
-    }
-}
-
-impl ContextArgs {
-    fn paths(&mut self) -> impl Iterator<Item = &mut PathBuf> {
-        self.card.iter_mut().chain(&mut self.files).chain(&mut self.folder)
     }
 }

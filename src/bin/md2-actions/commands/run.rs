@@ -8,18 +8,15 @@ use serde_json::json;
 
 use super::batch::for_each;
 use super::follow::{conclude, follow, stopped_early};
-use super::lists::records;
-use super::stopping::signals;
 use super::{Outcome, ask};
 use crate::Exit;
-use crate::arguments::{AnswerArgs, RunArgs};
-use crate::view::{self, RunStyle};
+use crate::arguments::{AnswerArgs, ForEachArgs, RunArgs};
+use crate::view::{self, RunStyle, records, signals};
 
 pub(super) async fn run(project: &Project, args: RunArgs, json: bool) -> Outcome {
     let (runner, catalog) = (project.runner(), project.catalog());
     let mut request = request_of(project, &args).await?;
-    let each =
-        args.each.for_each.as_ref().map(|file| records(project, file, &args.each)).transpose()?;
+    let each = list_of(project, &args.each)?;
     if args.dry_run {
         return dry_run(project, request, each, json).await;
     }
@@ -65,6 +62,16 @@ pub(super) async fn answer(project: &Project, args: AnswerArgs, json: bool) -> O
 pub(super) async fn cancel(project: &Project, run_id: &str, json: bool) -> Outcome {
     let (catalog, style) = (project.catalog(), style_of_run(project, run_id, json));
     follow(project, project.runner().cancel(&catalog, run_id), style, signals()?, json).await
+}
+
+fn list_of(project: &Project, args: &ForEachArgs) -> Result<Option<ForEach>, Refusal> {
+    let Some(file) = &args.for_each else { return Ok(None) };
+    let each = records(project, file, args.list_path.as_deref().unwrap_or_default())?
+        .start(args.start.unwrap_or(0))
+        .stop_on_failure(args.stop_on_failure)
+        .jobs(args.jobs.map_or(1, Into::into))
+        .one_conversation(args.one_conversation);
+    Ok(Some(each))
 }
 
 fn style_of_run(project: &Project, run_id: &str, json: bool) -> RunStyle {

@@ -8,10 +8,9 @@ use md2_actions::{
     Body, Catalog, Channel, Diagnostic, Event, Kind, Report, Status, StepReport, ToolOutcome,
 };
 
-use super::progress::{Spinners, is_live_terminal};
-use super::reports::{conclusion, place, step_line, with_item};
 use super::{
-    BOLD, DIM, YELLOW, clean, clean_lines, diagnostic, note, output_text, paint, raw, with_labels,
+    BOLD, DIM, Spinners, YELLOW, clean, clean_lines, conclusion, diagnostic, is_live_terminal,
+    note, output_text, paint, place, raw, step_line, with_item, with_labels,
 };
 
 const MAX_DETAIL_BYTES: usize = 120;

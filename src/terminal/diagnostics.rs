@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
+use crate::{Diagnostic, Refusal};
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
-use md2_actions::{Diagnostic, Refusal};
 use serde_json::{Value, json};
 
 use super::clean;
@@ -11,7 +11,7 @@ use super::clean;
 /// How much of a long line is shown on each side of a problem's start.
 const REACH: usize = 200;
 
-pub(crate) fn diagnostic(diagnostic: &Diagnostic, source: Option<&str>) -> String {
+pub fn diagnostic(diagnostic: &Diagnostic, source: Option<&str>) -> String {
     let level = if diagnostic.is_error() { Level::ERROR } else { Level::WARNING };
     let field = diagnostic.field.as_ref().map(|field| format!("{field}: ")).unwrap_or_default();
     let title = level
@@ -59,11 +59,11 @@ fn excerpt(source: &str, span: Range<usize>) -> Option<(String, Range<usize>)> {
     Some((lead + &marked + &after, span)).filter(|(text, _)| !text.trim().is_empty())
 }
 
-pub(crate) fn refusal_json(refusal: &Refusal) -> Value {
+pub fn refusal_json(refusal: &Refusal) -> Value {
     json!({ "status": "refused", "diagnostics": refusal.diagnostics })
 }
 
-pub(crate) fn refusal(refusal: &Refusal, json: bool) {
+pub fn refusal(refusal: &Refusal, json: bool) {
     if json {
         return super::json(&refusal_json(refusal));
     }

@@ -3,18 +3,14 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use md2_actions::{Code, Diagnostic, ForEach, Project, Refusal};
+use crate::{Code, Diagnostic, ForEach, Project, Refusal};
 use serde::de::IgnoredAny;
 use serde_json::{Map, Value};
 
 use super::io_refusal;
-use crate::arguments::ForEachArgs;
 
-pub(super) fn records(
-    project: &Project,
-    file: &Path,
-    args: &ForEachArgs,
-) -> Result<ForEach, Refusal> {
+/// The records in a file, or in the list at a dotted path in it.
+pub fn records(project: &Project, file: &Path, list_path: &str) -> Result<ForEach, Refusal> {
     let read = || {
         let bytes =
             std::fs::read(project.root().join(file)).map_err(io_refusal("cannot be read"))?;
@@ -27,16 +23,9 @@ pub(super) fn records(
             "tsv" => table(&text, b'\t')?.into(),
             _ => json(&text, matches!(&*extension, "jsonl" | "ndjson"))?,
         };
-        ForEach::at_path(&data, args.list_path.as_deref().unwrap_or_default())
+        ForEach::at_path(&data, list_path)
     };
-    let each = read().map_err(|it: Refusal| {
-        it.diagnostics.into_iter().map(|it| it.in_file(file.to_string_lossy())).collect::<Vec<_>>()
-    })?;
-    Ok(each
-        .start(args.start.unwrap_or(0))
-        .stop_on_failure(args.stop_on_failure)
-        .jobs(args.jobs.map_or(1, Into::into))
-        .one_conversation(args.one_conversation))
+    read().map_err(|refusal| crate::in_file(refusal, &file.to_string_lossy()))
 }
 
 /// One JSON value, or a list of those that follow each other.

@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 use std::io::{IsTerminal, stdout};
 
+use crate::{Catalog, Refusal, Report, Status};
 use indicatif::ProgressBar;
-use md2_actions::{Catalog, Refusal, Report, Status};
 
 use super::progress::{is_live_terminal, ticking};
 use super::{
@@ -13,7 +13,7 @@ use super::{
 };
 
 /// Shows the runs of a for-each: each one's output when it ends, above a progress bar.
-pub(crate) struct BatchView {
+pub struct BatchView {
     catalog: Catalog,
     bar: ProgressBar,
     failures: usize,
@@ -23,7 +23,7 @@ pub(crate) struct BatchView {
 }
 
 impl BatchView {
-    pub(crate) fn new(catalog: Catalog, records: usize, is_silent: bool) -> Self {
+    pub fn new(catalog: Catalog, records: usize, is_silent: bool) -> Self {
         let bar = match !is_silent && is_live_terminal() {
             true => ticking(
                 ProgressBar::new(records as u64),
@@ -34,7 +34,7 @@ impl BatchView {
         Self { catalog, bar, failures: 0, has_waiting: false, warned: HashSet::new() }
     }
 
-    pub(crate) fn record_ended(&mut self, index: usize, ended: Result<&Report, &Refusal>) {
+    pub fn record_ended(&mut self, index: usize, ended: Result<&Report, &Refusal>) {
         let waiting = ended.ok().filter(|report| report.status == Status::Waiting);
         self.has_waiting |= waiting.is_some();
         let failure = match ended {
@@ -70,7 +70,7 @@ impl BatchView {
         });
     }
 
-    pub(crate) fn conclude(&self, was_cancelled: bool) {
+    pub fn conclude(&self, was_cancelled: bool) {
         let status = match self.failures {
             _ if was_cancelled => Status::Cancelled,
             0 if self.has_waiting => Status::Waiting,
@@ -83,5 +83,14 @@ impl BatchView {
             count(self.bar.position() as usize, "record"),
             self.failures
         ));
+    }
+}
+
+/// The status of a for-each once one more record has ended.
+pub fn status_after(before: Status, record: Result<&Report, &Refusal>) -> Status {
+    match record.map(|report| report.status) {
+        Ok(Status::Completed) => before,
+        Ok(Status::Waiting) if before != Status::Failed => Status::Waiting,
+        _ => Status::Failed,
     }
 }

@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
-use md2_actions::{Code, Context, Diagnostic, Form, Project, Refusal, Request};
+use crate::{Code, Context, Diagnostic, Form, Project, Refusal, Request};
 
-use crate::arguments::{ContextArgs, RequestArgs};
+use super::arguments::{ContextArgs, RequestArgs};
 
 impl ContextArgs {
-    pub(super) fn resolve(&self, project: &Project) -> Result<Context, Refusal> {
+    pub fn resolve(&self, project: &Project) -> Result<Context, Refusal> {
         let context = match (&self.card, &self.folder, &self.files[..]) {
             (Some(card), ..) => project.card(card)?,
             (_, Some(folder), _) => project.folder(folder)?,
@@ -18,7 +18,7 @@ impl ContextArgs {
     }
 
     /// The context as it was typed, whether or not its files are still there.
-    pub(super) fn unchecked(&self) -> Context {
+    pub fn unchecked(&self) -> Context {
         let text = |path: &PathBuf| path.to_string_lossy().into_owned();
         self.add_values(match (&self.card, &self.folder, &self.files[..]) {
             (Some(card), ..) => Context::card(text(card)),
@@ -28,22 +28,22 @@ impl ContextArgs {
         })
     }
 
+    pub fn paths(&mut self) -> impl Iterator<Item = &mut PathBuf> {
+        self.card.iter_mut().chain(&mut self.files).chain(&mut self.folder)
+    }
+
     fn add_values(&self, context: Context) -> Context {
         self.values.iter().fold(context, |context, (key, value)| context.with(key, value))
     }
 }
 
 impl RequestArgs {
-    pub(super) fn resolve(&self, project: &Project) -> Result<Request, Refusal> {
+    pub fn resolve(&self, project: &Project) -> Result<Request, Refusal> {
         self.add_to(Request::new(&self.action).context(self.context.resolve(project)?), project)
     }
 
     /// Adds the inputs and overrides that were given.
-    pub(super) fn add_to(
-        &self,
-        mut request: Request,
-        project: &Project,
-    ) -> Result<Request, Refusal> {
+    pub fn add_to(&self, mut request: Request, project: &Project) -> Result<Request, Refusal> {
         if let Some(json) = &self.args {
             let invalid = |error| {
                 Diagnostic::error(

@@ -1,20 +1,20 @@
 //! Steps and runs that have ended, or are only planned.
 
-use md2_actions::flow::Question;
-use md2_actions::{Catalog, Phase, PlannedStep, Report, Status, StepReport, StepStatus};
+use crate::flow::Question;
+use crate::{Catalog, Phase, PlannedStep, Report, Status, StepReport, StepStatus};
 
 use super::{BOLD, DIM, GREEN, RED, YELLOW, clean, clean_lines, count, line, paint, with_labels};
 
 /// A step's name, with its item.
-pub(super) fn with_item(name: &str, item: Option<usize>) -> String {
+pub fn with_item(name: &str, item: Option<usize>) -> String {
     item.map_or_else(|| name.into(), |item| format!("{name}[{item}]"))
 }
 
-pub(super) fn place(phase: Phase, attempt: u32) -> String {
+pub fn place(phase: Phase, attempt: u32) -> String {
     if attempt == 1 { phase.to_string() } else { format!("{phase}, attempt {attempt}") }
 }
 
-pub(crate) fn step_line(label: &str, step: &StepReport) -> String {
+pub fn step_line(label: &str, step: &StepReport) -> String {
     let seconds = step.duration_ms as f64 / 1000.0;
     let facts = format!("({}, {seconds:.2}s)", place(step.phase, step.attempt));
     let (mark, facts) = match step.status {
@@ -29,7 +29,15 @@ pub(crate) fn step_line(label: &str, step: &StepReport) -> String {
 }
 
 /// How a run ended, and how to go on with it.
-pub(crate) fn conclusion(report: &Report) -> String {
+pub fn conclusion(report: &Report) -> String {
+    if matches!(report.status, Status::Completed | Status::Waiting) {
+        return outcome(report);
+    }
+    let resume = format!("To go on from there: md2-actions resume {}", report.run_id);
+    format!("{}\n{}", outcome(report), paint(DIM, &resume))
+}
+
+pub fn outcome(report: &Report) -> String {
     let (run_id, steps) = (&report.run_id, count(report.steps.len(), "step"));
     match report.status {
         Status::Completed => {
@@ -48,22 +56,27 @@ pub(crate) fn conclusion(report: &Report) -> String {
                 .as_ref()
                 .map(|error| format!(": {}", clean(error)))
                 .unwrap_or_default();
-            let resume = paint(DIM, &format!("To go on from there: md2-actions resume {run_id}"));
-            format!("{}{why}\n{resume}", paint(RED, &status.to_string()))
+            format!("{}{why}", paint(RED, &status.to_string()))
         }
     }
 }
 
 /// Each question, with the command that answers it.
-pub(crate) fn open_questions(run_id: &str, questions: &[Question]) -> String {
+pub fn open_questions(run_id: &str, questions: &[Question]) -> String {
+    let program = program_name();
     let show = |Question { id, text, .. }: &Question| {
-        let how = format!("To answer: md2-actions answer {run_id} --question {id} --yes (or --no)");
+        let how = format!("To answer: {program} answer {run_id} --question {id} --yes (or --no)");
         format!("{} {}\n{}", paint(BOLD, "?"), clean_lines(text), paint(DIM, &how))
     };
     questions.iter().map(show).collect::<Vec<_>>().join("\n")
 }
 
-pub(crate) fn dry_run(catalog: &Catalog, steps: &[PlannedStep]) {
+fn program_name() -> String {
+    let path = std::env::current_exe().unwrap_or_default();
+    path.file_stem().map_or("md2-actions".into(), |name| clean(&name.to_string_lossy()))
+}
+
+pub fn dry_run(catalog: &Catalog, steps: &[PlannedStep]) {
     for step in steps {
         let mut facts = format!("{} {}", step.phase, step.kind);
         facts.extend(step.conditional.then_some(", conditional"));

@@ -8,48 +8,48 @@ use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 const TICK: Duration = Duration::from_millis(100);
 
-pub(super) fn is_live_terminal() -> bool {
+pub fn is_live_terminal() -> bool {
     stderr().is_terminal() && *super::HAS_COLOUR
 }
 
-pub(super) fn ticking(bar: ProgressBar, template: &str) -> ProgressBar {
+pub fn ticking(bar: ProgressBar, template: &str) -> ProgressBar {
     let bar = bar.with_style(ProgressStyle::with_template(template).expect("a valid template"));
     bar.enable_steady_tick(TICK);
     bar
 }
 
 /// A line for each running step, under all other output.
-pub(super) struct Spinners {
+pub struct Spinners {
     all: MultiProgress,
     by_step: HashMap<String, ProgressBar>,
 }
 
 impl Spinners {
-    pub(super) fn new() -> Self {
+    pub fn new() -> Self {
         let all = MultiProgress::with_draw_target(ProgressDrawTarget::hidden());
         Self { all, by_step: HashMap::new() }
     }
 
-    pub(super) fn add(&mut self, step: &str, label: String) {
+    pub fn add(&mut self, step: &str, label: String) {
         let bar = self.all.add(ProgressBar::new_spinner().with_message(label));
         self.by_step
             .insert(step.into(), ticking(bar, "{spinner:.cyan} {msg:.bold} {elapsed:.dim}"));
     }
 
-    pub(super) fn remove(&mut self, step: &str) {
+    pub fn remove(&mut self, step: &str) {
         if let Some(bar) = self.by_step.remove(step) {
             bar.finish_and_clear();
             self.all.remove(&bar);
         }
     }
 
-    pub(super) fn show(&self) {
+    pub fn show(&self) {
         if self.all.is_hidden() {
             self.all.set_draw_target(ProgressDrawTarget::stderr());
         }
     }
 
-    pub(super) fn hide(&self) {
+    pub fn hide(&self) {
         if !self.all.is_hidden() {
             // A tick between the two would leave a line behind, so none can come.
             self.by_step.values().for_each(ProgressBar::disable_steady_tick);
@@ -60,7 +60,7 @@ impl Spinners {
     }
 
     /// Writes whole lines above them.
-    pub(super) fn above(&self, write: impl FnOnce()) {
+    pub fn above(&self, write: impl FnOnce()) {
         self.all.suspend(write);
     }
 }

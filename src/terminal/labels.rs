@@ -1,11 +1,11 @@
 //! md² gives each action a UUID as its id, which tells a person nothing.
 
-use md2_actions::Catalog;
+use crate::Catalog;
 
 const UUID_BYTES: usize = 36;
 
 /// Puts its label in the place of each action's UUID.
-pub(crate) fn with_labels(catalog: &Catalog, text: &str) -> String {
+pub fn with_labels(catalog: &Catalog, text: &str) -> String {
     let is_of_id = |c: char| c.is_ascii_hexdigit() || c == '-';
     let label = |piece: &str| {
         let id = piece.trim_end_matches(|c| !is_of_id(c));

@@ -1,0 +1,58 @@
+//! Whether the actions that have a `schedule` can start with nobody there.
+
+use foldhash::HashMap;
+
+use super::cycles::Graph;
+use crate::{Action, Code, Context, Diagnostic, Host};
+
+/// The problem of each one that cannot, by its place in `actions`, whose links are `links`.
+pub(super) fn faults(actions: &[&Action], links: &Graph, host: &Host) -> Vec<(usize, Diagnostic)> {
+    let linkers = links.reversed();
+    // A flow gives its steps their args, and is checked for that.
+    let args = spread(actions, &linkers, required_arg, |linker| linker.flow().is_none());
+    let params = spread(actions, &linkers, required_param, |_| true);
+    let fault = |node: usize| {
+        if let Some(why) = actions[node].applies_to.mismatch(&Context::project(), host) {
+            let message =
+                format!("it would start on the project, to which it does not apply: {why}");
+            return Some(Diagnostic::error(Code::Conflict, message));
+        }
+        let input = args.get(&node).or(params.get(&node))?;
+        let problem =
+            Diagnostic::error(Code::MissingValue, format!("nobody is there to give {input}"));
+        Some(problem.with_help("give it a `default`"))
+    };
+    let scheduled = (0..actions.len()).filter(|&node| actions[node].schedule.is_some());
+    scheduled.filter_map(|node| Some((node, fault(node)?.at("schedule")))).collect()
+}
+
+fn required_arg(action: &Action) -> Option<String> {
+    let arg = action.args.iter().find(|arg| arg.required && arg.default.is_none())?;
+    Some(format!("the arg `{}` of `{}`", arg.name, action.id))
+}
+
+fn required_param(action: &Action) -> Option<String> {
+    let param = action.params.iter().find(|param| param.required && param.default.is_none())?;
+    Some(format!("the param `{}` of `{}`", param.id, action.id))
+}
+
+/// For each action, what it needs itself, or else what one that it leads to needs.
+fn spread(
+    actions: &[&Action],
+    linkers: &Graph,
+    need: fn(&Action) -> Option<String>,
+    passes_on: fn(&Action) -> bool,
+) -> HashMap<usize, String> {
+    let own = actions.iter().enumerate().filter_map(|(node, action)| Some((node, need(action)?)));
+    let mut needs: HashMap<_, _> = own.collect();
+    let mut queue: Vec<_> = (0..actions.len()).filter(|node| needs.contains_key(node)).collect();
+    while let Some(node) = queue.pop() {
+        for &linker in linkers.edges(node) {
+            if passes_on(actions[linker]) && !needs.contains_key(&linker) {
+                needs.insert(linker, needs[&node].clone());
+                queue.push(linker);
+            }
+        }
+    }
+    needs
+}

@@ -1,0 +1,108 @@
+//! The times at which an action starts by itself.
+
+use std::time::SystemTime;
+
+use croner::Cron;
+use croner::parser::{CronParser, Seconds, Year};
+use jiff::civil::DateTime;
+use jiff::tz::{AmbiguousOffset, TimeZone};
+use jiff::{SignedDuration, Timestamp};
+
+/// An action's `schedule`.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Recurrence {
+    cron: String,
+    timezone: Option<String>,
+}
+
+impl Recurrence {
+    /// Both parts have passed their checks.
+    pub(crate) fn new(cron: &str, timezone: Option<&str>) -> Self {
+        Self { cron: cron.trim().into(), timezone: timezone.map(|name| name.trim().into()) }
+    }
+
+    /// Five fields, or six with the seconds first.
+    pub fn cron(&self) -> &str {
+        &self.cron
+    }
+
+    /// A name such as `Europe/Paris`. Without one, the times are local.
+    pub fn timezone(&self) -> Option<&str> {
+        self.timezone.as_deref()
+    }
+
+    /// The first occurrence after `time`.
+    ///
+    /// A time that the clocks skip is the moment of their change, and one that they repeat counts
+    /// once. What recurs in every hour just goes on.
+    pub fn next_after(&self, time: SystemTime) -> Option<SystemTime> {
+        let (cron, after) = (parse(&self.cron).ok()?, Timestamp::try_from(time).ok()?);
+        let zone = self.timezone().map_or(Ok(TimeZone::system()), TimeZone::get).ok()?;
+        let after = Timestamp::from_second(after.as_second()).ok()?;
+        let next = if self.is_hourly() {
+            cron.find_next_occurrence(&after.to_zoned_datetime(zone), false).ok()?.timestamp()
+        } else {
+            let clock_times = cron.iter_after(zone.to_datetime(after));
+            clock_times.map_while(|it| first_moment(&zone, it)).find(|&next| next > after)?
+        };
+        next.try_into().ok()
+    }
+
+    fn is_hourly(&self) -> bool {
+        self.cron.split_whitespace().nth_back(3) == Some("*")
+            || self.cron.eq_ignore_ascii_case("@hourly")
+    }
+}
+
+/// The first moment at which the clocks show this time, or a later one.
+fn first_moment(zone: &TimeZone, clock_time: DateTime) -> Option<Timestamp> {
+    let moments = zone.to_ambiguous_timestamp(clock_time);
+    let (offset, earlier) = (moments.offset(), moments.earlier().ok()?);
+    match offset {
+        AmbiguousOffset::Gap { .. } => {
+            let before_gap = earlier.checked_sub(SignedDuration::from_secs(1)).ok()?;
+            Some(zone.following(before_gap).next()?.timestamp())
+        }
+        _ => Some(earlier),
+    }
+}
+
+fn parse(cron: &str) -> Result<Cron, String> {
+    let fields = cron.split_whitespace().count();
+    if !cron.trim().starts_with('@') && !matches!(fields, 5 | 6) {
+        return Err(format!(
+            "must have five fields, or six with the seconds first, and has {fields}"
+        ));
+    }
+    let parser = CronParser::builder().seconds(Seconds::Optional).year(Year::Disallowed);
+    parser.build().parse(cron).map_err(|error| format!("is no cron expression: {error}"))
+}
+
+/// What is wrong with a cron expression.
+pub(crate) fn cron_fault(cron: &str) -> Option<String> {
+    let never = |cron: Cron| {
+        let first = cron.find_next_occurrence(&jiff::civil::date(2000, 1, 1).at(0, 0, 0, 0), true);
+        first.is_err().then(|| "names a day that never comes".into())
+    };
+    parse(cron).map_or_else(Some, never)
+}
+
+#[cfg(not(all(target_arch = "wasm32", target_os = "unknown")))]
+pub(crate) fn is_zone(name: &str) -> bool {
+    TimeZone::get(name).is_ok_and(|zone| !zone.is_unknown())
+}
+
+/// A browser has its own list of the zones.
+#[cfg(all(target_arch = "wasm32", target_os = "unknown"))]
+pub(crate) fn is_zone(name: &str) -> bool {
+    use js_sys::{Array, Function, Object, Reflect, global};
+
+    let try_zone = || {
+        let (intl, options) = (Reflect::get(&global(), &"Intl".into())?, Object::new());
+        Reflect::set(&options, &"timeZone".into(), &name.into())?;
+        let format = Function::from(Reflect::get(&intl, &"DateTimeFormat".into())?);
+        Reflect::construct(&format, &Array::of2(&"en".into(), &options))
+    };
+    // It would take an offset too.
+    name.starts_with(char::is_alphabetic) && try_zone().is_ok()
+}

@@ -1,0 +1,57 @@
+//! How a program starts and ends.
+
+use std::process::ExitCode;
+
+use super::{LOST_OUTPUT, refusal};
+use crate::{Code, Refusal, Status};
+
+/// How the process ends.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Exit {
+    Success = 0,
+    Failure = 1,
+    Refused = 2,
+    OkButNotAfter = 3,
+    Waiting = 4,
+    Cancelled = 130,
+}
+
+impl From<Status> for Exit {
+    fn from(status: Status) -> Self {
+        match status {
+            Status::Completed => Self::Success,
+            Status::OkButNotAfter => Self::OkButNotAfter,
+            Status::Waiting => Self::Waiting,
+            Status::Cancelled => Self::Cancelled,
+            _ => Self::Failure,
+        }
+    }
+}
+
+/// Parses the command line, or else exits. Under `--json`, a mistake is JSON too.
+pub fn parse<Cli: clap::Parser>() -> Cli {
+    Cli::try_parse().unwrap_or_else(|error| {
+        if error.use_stderr() && std::env::args_os().any(|arg| arg == "--json") {
+            let text = error.to_string();
+            let message =
+                text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
+            refusal(&Refusal::new(Code::InvalidValue, message), true);
+        }
+        error.exit()
+    })
+}
+
+/// Shows a refusal, and gives the exit code.
+pub fn exit_code(outcome: Result<Exit, Refusal>, json: bool) -> ExitCode {
+    let mut exit = outcome.unwrap_or_else(|refused| {
+        refusal(&refused, json);
+        Exit::Refused
+    });
+    if let Some(error) = LOST_OUTPUT.get() {
+        refusal(&Refusal::new(Code::Io, format!("stdout cannot be written: {error}")), false);
+        if exit == Exit::Success {
+            exit = Exit::Failure;
+        }
+    }
+    ExitCode::from(exit as u8)
+}

@@ -1,0 +1,26 @@
+//! What the programs `md2-actions` and `md2-actions-temporal` share, so that their flags, output
+//! and exit codes are the same. It is not part of the public API.
+
+#![allow(missing_debug_implementations)]
+
+mod arguments;
+mod batch;
+mod diagnostics;
+mod exit;
+mod labels;
+mod lists;
+mod progress;
+mod reports;
+mod request;
+mod signals;
+mod writing;
+
+pub use self::{
+    arguments::*, batch::*, diagnostics::*, exit::*, labels::*, lists::*, progress::*, reports::*,
+    signals::*, writing::*,
+};
+use crate::{Code, Refusal};
+
+pub fn io_refusal(subject: impl std::fmt::Display) -> impl Fn(std::io::Error) -> Refusal {
+    move |error| Refusal::new(Code::Io, format!("{subject}: {error}"))
+}

@@ -1,0 +1,43 @@
+//! Requests to stop.
+
+use futures::StreamExt;
+use futures::stream::{self, BoxStream};
+
+use super::io_refusal;
+use crate::Refusal;
+
+/// One item for each request to stop. It never ends.
+pub type Signals = BoxStream<'static, ()>;
+
+/// Listens from now on for requests to stop. Steps run in groups of their own, and so miss Ctrl-C.
+#[cfg(unix)]
+pub fn signals() -> Result<Signals, Refusal> {
+    use tokio::signal::unix::{SignalKind, signal};
+
+    let hangup = (!ignores_hangup()).then(SignalKind::hangup);
+    let kinds = [SignalKind::interrupt(), SignalKind::terminate()].into_iter().chain(hangup);
+    let signals =
+        kinds.map(signal).collect::<Result<Vec<_>, _>>().map_err(io_refusal("signals"))?;
+    let streams = signals.into_iter().map(|mut it| stream::poll_fn(move |cx| it.poll_recv(cx)));
+    Ok(stream::select_all(streams).boxed())
+}
+
+#[cfg(windows)]
+pub fn signals() -> Result<Signals, Refusal> {
+    let mut signal = tokio::signal::windows::ctrl_c().map_err(io_refusal("signals"))?;
+    Ok(stream::poll_fn(move |cx| signal.poll_recv(cx)).boxed())
+}
+
+/// Whether this was started by `nohup`, which a handler would undo.
+#[cfg(unix)]
+fn ignores_hangup() -> bool {
+    use std::io::IsTerminal;
+
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
+    match mask.and_then(|mask| u128::from_str_radix(mask.trim(), 16).ok()) {
+        Some(mask) => mask & 1 == 1,
+        // Only Linux tells. But `nohup` never leaves the output on a terminal.
+        None => !std::io::stdout().is_terminal() && !std::io::stderr().is_terminal(),
+    }
+}

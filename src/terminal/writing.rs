@@ -1,0 +1,109 @@
+//! Text for a terminal. A closed stdout or stderr is no error: the work goes on.
+
+use std::io::{self, BufWriter, Write};
+use std::sync::{LazyLock, OnceLock};
+
+use annotate_snippets::renderer::{AnsiColor, Style};
+use anstream::ColorChoice;
+use anstream::adapter::strip_str;
+use serde::Serialize;
+use serde_json::Value;
+
+pub const BOLD: Style = Style::new().bold();
+pub const DIM: Style = Style::new().dimmed();
+pub const GREEN: Style = AnsiColor::Green.on_default();
+pub const RED: Style = AnsiColor::Red.on_default();
+pub const YELLOW: Style = AnsiColor::Yellow.on_default();
+
+/// Whether stderr gets colours.
+pub(super) static HAS_COLOUR: LazyLock<bool> =
+    LazyLock::new(|| anstream::stderr().current_choice() != ColorChoice::Never);
+
+/// The first error in writing to stdout, other than that nobody reads it any more.
+pub(super) static LOST_OUTPUT: OnceLock<io::Error> = OnceLock::new();
+
+fn check_written(written: io::Result<()>) {
+    if let Some(error) = written.err().filter(|error| error.kind() != io::ErrorKind::BrokenPipe) {
+        let _ = LOST_OUTPUT.set(error);
+    }
+}
+
+/// Makes text from a file or a program safe for one line of a terminal.
+pub fn clean(text: &str) -> String {
+    let is_unsafe =
+        |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    text.chars()
+        .map(|c| {
+            if c.is_whitespace() && c.is_control() {
+                ' '
+            } else if is_unsafe(c) {
+                '\u{fffd}'
+            } else {
+                c
+            }
+        })
+        .collect()
+}
+
+/// The same for several lines. Colours are dropped.
+pub fn clean_lines(text: &str) -> String {
+    let text = strip_str(text).to_string().replace("\r\n", "\n").replace('\t', "    ");
+    text.split(['\n', '\r']).map(clean).collect::<Vec<_>>().join("\n")
+}
+
+/// Cleans text and styles it. The style is left out where it is piped, or under `NO_COLOR`.
+pub fn paint(style: Style, text: &str) -> String {
+    format!("{style}{}{style:#}", clean(text))
+}
+
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+pub fn output_text(output: &Value) -> String {
+    output.as_str().map_or_else(|| format!("{output:#}\n"), String::from)
+}
+
+/// Writes a line of the command's result.
+pub fn line(text: &str) {
+    check_written(writeln!(anstream::stdout(), "{text}"));
+}
+
+/// Writes a line about the command's progress.
+pub fn note(text: &str) {
+    // Stderr has no buffer, so the line is put together first and written at once.
+    let _ = if *HAS_COLOUR {
+        anstream::stderr().write_all(format!("{text}\n").as_bytes())
+    } else {
+        std::io::stderr().write_all(format!("{}\n", strip_str(text)).as_bytes())
+    };
+}
+
+/// Writes text to stdout as it is.
+pub fn raw(text: &str) {
+    let mut stdout = std::io::stdout().lock();
+    check_written(stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()));
+}
+
+pub fn json(value: &impl Serialize) {
+    let mut stdout = BufWriter::new(std::io::stdout().lock());
+    let written = serde_json::to_writer(&mut stdout, value).map_err(io::Error::from);
+    check_written(written.and_then(|()| writeln!(stdout)).and_then(|()| stdout.flush()));
+}
+
+/// Writes rows in columns, with the first in bold.
+pub fn table<const N: usize>(rows: impl Iterator<Item = [String; N]>) {
+    const WIDEST: usize = 48;
+    let rows: Vec<_> = rows.collect();
+    let widths: [usize; N] = std::array::from_fn(|column| {
+        rows.iter().map(|row| row[column].chars().count().min(WIDEST)).max().unwrap_or(0)
+    });
+    for row in rows {
+        let cells = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}"));
+        let cells: Vec<_> = cells
+            .enumerate()
+            .map(|(column, cell)| if column == 0 { paint(BOLD, &cell) } else { clean(&cell) })
+            .collect();
+        line(cells.join("  ").trim_end());
+    }
+}
