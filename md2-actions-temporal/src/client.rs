@@ -1,0 +1,243 @@
+//! Starts runs, and asks after them.
+
+use std::time::{Duration, SystemTime};
+
+use md2_actions::flow::Answer;
+use md2_actions::{Code, Context, Project, Refusal, Report, Request, RunStart, Status, Timestamp};
+use md2_actions_runner::session::queue_name;
+use serde_json::json;
+
+use crate::definitions::{digest, refuse_live_sessions};
+use crate::journal;
+use crate::server::{Attributes, Called, Purpose, Server, decode, unreadable};
+use crate::workflow::{ANSWER, CANCEL, LegEnd, Order, Reply};
+
+const RETRY_AFTER: Duration = Duration::from_secs(1);
+
+/// A connection to Temporal. Clones share it.
+#[derive(Debug, Clone)]
+pub struct Client {
+    pub(crate) server: Server,
+}
+
+impl Client {
+    /// Connects as Temporal's own tools do, by the `TEMPORAL_*` variables and `temporal.toml`.
+    ///
+    /// An `address`, as `HOST:PORT`, takes the place of theirs. All workers on a `queue` serve one project.
+    ///
+    /// # Errors
+    /// If those settings are not valid, or the server cannot be reached.
+    pub async fn connect(address: Option<&str>, queue: &str) -> Result<Self, Refusal> {
+        Ok(Self { server: Server::connect(address, queue).await? })
+    }
+
+    /// Hands a run to the workers that have this project's definitions, and returns its id.
+    ///
+    /// # Errors
+    /// If the request is at fault, or has a live session. What a worker lacks shows in [`wait`](Self::wait).
+    pub async fn start(
+        &self,
+        project: &Project,
+        request: impl Into<Request>,
+    ) -> Result<String, Refusal> {
+        let (catalog, mut request) = (project.catalog(), request.into().interactive(false));
+        request.action = catalog.find(&request.action)?.id.clone();
+        request.context = project.complete(request.context)?;
+        refuse_live_sessions(&catalog, &request.action)?;
+        project.runner().dry_run(&catalog, request.clone()).await?;
+
+        let card = queue_name(&catalog, &request.context);
+        leave_card_to_worker(project, &mut request.context);
+        let order = Order { definitions: digest(&catalog, &request.action)?, request, card };
+        loop {
+            let run_id = project.runner().new_id();
+            if self.server.start(Purpose::Run, &run_id, &order).await.map_err(refused)? {
+                return Ok(run_id);
+            }
+        }
+    }
+
+    /// Waits until a run has ended or has first come to wait for an answer, and gives that report.
+    ///
+    /// # Errors
+    /// If there is no such run, or its worker has refused it.
+    pub async fn wait(&self, run_id: &str) -> Result<Report, Refusal> {
+        self.await_leg(run_id, |_| true).await
+    }
+
+    /// Answers a waiting run's question, and waits until the run has ended or waits again.
+    ///
+    /// `question` is as in [`Runner::answer`](md2_actions::Runner::answer). The run goes on with
+    /// this project's definitions.
+    ///
+    /// # Errors
+    /// If no such question waits.
+    pub async fn answer(
+        &self,
+        project: &Project,
+        run_id: &str,
+        question: Option<&str>,
+        answer: Answer,
+    ) -> Result<Report, Refusal> {
+        let report = self.status(run_id).await?;
+        if report.status != Status::Waiting {
+            let message = format!("the run {run_id} does not wait: it is {}", report.status);
+            return Err(Refusal::new(Code::CannotResume, message));
+        }
+        let catalog = project.catalog();
+        refuse_live_sessions(&catalog, &report.action)?;
+        let token = uuid::Uuid::new_v4().to_string();
+        let definitions = digest(&catalog, &report.action)?;
+        let reply = Reply {
+            token: token.clone(),
+            question: question.map(String::from),
+            answer,
+            definitions,
+        };
+        self.server.signal(run_id, ANSWER, &reply).await.map_err(refused)?;
+        self.await_leg(run_id, |end| end.token.as_ref() == Some(&token)).await
+    }
+
+    /// Stops a run, and waits until it has done its `finally`. A second call stops that too.
+    ///
+    /// # Errors
+    /// If there is no such run, or it has ended.
+    pub async fn cancel(&self, run_id: &str) -> Result<Report, Refusal> {
+        let token = uuid::Uuid::new_v4().to_string();
+        if !self.server.signal(run_id, CANCEL, &token).await.map_err(refused)? {
+            // One that was terminated has left its pages open.
+            journal::close(&self.server, run_id).await.map_err(refused)?;
+            let message =
+                format!("the run {run_id} has ended as {}", self.status(run_id).await?.status);
+            return Err(Refusal::new(Code::CannotResume, message));
+        }
+        self.await_leg(run_id, |end| !end.is_waiting || end.token.as_ref() == Some(&token)).await
+    }
+
+    /// A run as it is now. This needs no worker.
+    ///
+    /// # Errors
+    /// If there is no such run, or its worker has refused it.
+    pub async fn status(&self, run_id: &str) -> Result<Report, Refusal> {
+        let events = self.server.events(run_id).await.map_err(refused)?;
+        let Some(Attributes::WorkflowExecutionStartedEventAttributes(started)) = events.first()
+        else {
+            return Err(no_run(run_id));
+        };
+        let order: Order = decode(started.input.as_ref()).map_err(|_| no_run(run_id))?;
+        let last = events.iter().rev().find_map(leg_end).transpose().map_err(refused)?;
+        if let Some(LegEnd { refusal: Some(refusal), is_waiting: false, .. }) = last {
+            return Err(refusal);
+        }
+        let read = async {
+            let is_open = self.server.is_open(run_id).await?;
+            let mut contents = journal::read(&self.server, run_id, u32::MAX).await?;
+            if contents.start.is_none() {
+                contents.start = Some(unbegun(run_id, order)?);
+            }
+            Ok(contents.into_record(is_open))
+        };
+        let mut report = Report::from(read.await.map_err(refused)?.ok_or_else(|| no_run(run_id))?);
+        report.warnings = last.map(|end| end.warnings).unwrap_or_default();
+        Ok(report)
+    }
+
+    /// Why no worker has this run now, if none has and it does not wait for an answer.
+    ///
+    /// # Errors
+    /// If the server cannot be asked.
+    pub async fn hindrance(&self, run_id: &str) -> Result<Option<String>, Refusal> {
+        let Some(run) = self.server.describe(run_id).await.map_err(refused)? else {
+            return Err(no_run(run_id));
+        };
+        let unclaimed =
+            || format!("no worker of the queue `{}` has taken it yet", self.server.queue);
+        Ok(match run.pending_activities.first() {
+            Some(leg) if leg.last_started_time.is_some() => None,
+            Some(leg) => Some(
+                leg.last_failure.as_ref().map_or_else(unclaimed, |failure| failure.message.clone()),
+            ),
+            None => run.pending_workflow_task.map(|_| unclaimed()),
+        })
+    }
+
+    /// The report after the first leg that `is_wanted`. It outlasts a restart of the server.
+    async fn await_leg(
+        &self,
+        run_id: &str,
+        is_wanted: impl Fn(&LegEnd) -> bool,
+    ) -> Result<Report, Refusal> {
+        use tonic::Code::{
+            Cancelled, DeadlineExceeded, Internal, ResourceExhausted, Unavailable, Unknown,
+        };
+
+        let mut history = self.server.follow(run_id);
+        loop {
+            let events = match history.next().await {
+                Ok(Some(events)) => events,
+                Ok(None) => {
+                    return Err(Refusal::new(
+                        Code::CannotResume,
+                        format!("the run {run_id} was ended by someone else"),
+                    ));
+                }
+                Err(status) => match status.code() {
+                    Cancelled | DeadlineExceeded | Internal | ResourceExhausted | Unavailable
+                    | Unknown => {
+                        tokio::time::sleep(RETRY_AFTER).await;
+                        continue;
+                    }
+                    _ => return Err(refused(status)),
+                },
+            };
+            for end in events.iter().filter_map(leg_end) {
+                let end = end.map_err(refused)?;
+                if is_wanted(&end) {
+                    return self.report_after(run_id, end).await;
+                }
+            }
+        }
+    }
+
+    async fn report_after(&self, run_id: &str, end: LegEnd) -> Result<Report, Refusal> {
+        if let Some(refusal) = end.refusal {
+            return Err(refusal);
+        }
+        let contents = journal::read(&self.server, run_id, end.number).await.map_err(refused)?;
+        let mut report = Report::from(contents.into_record(false).ok_or_else(|| no_run(run_id))?);
+        report.warnings = end.warnings;
+        Ok(report)
+    }
+}
+
+/// Takes out what the card's file says here. By the run's turn, the worker's may say otherwise.
+fn leave_card_to_worker(project: &Project, context: &mut Context) {
+    let file = context.get("file").filter(|_| context.kind() == "card");
+    let Some(card) = file.and_then(|file| project.card(file).ok()) else { return };
+    for (key, value) in card.values().filter(|(key, _)| !matches!(*key, "kind" | "file")) {
+        if context.get(key) == Some(value) {
+            context.remove(key);
+        }
+    }
+}
+
+/// The start of a run that no worker has begun.
+fn unbegun(run_id: &str, order: Order) -> Called<RunStart> {
+    let now = Timestamp::from(SystemTime::now());
+    serde_json::from_value(json!({ "runId": run_id, "startedAt": now, "request": order.request }))
+        .map_err(unreadable)
+}
+
+fn leg_end(event: &Attributes) -> Option<Called<LegEnd>> {
+    let Attributes::ActivityTaskCompletedEventAttributes(completed) = event else { return None };
+    Some(decode(completed.result.as_ref()))
+}
+
+fn no_run(run_id: &str) -> Refusal {
+    Refusal::new(Code::NotFound, format!("there is no run {run_id}"))
+}
+
+fn refused(status: tonic::Status) -> Refusal {
+    let code = if status.code() == tonic::Code::NotFound { Code::NotFound } else { Code::Io };
+    Refusal::new(code, format!("Temporal: {}", status.message()))
+}

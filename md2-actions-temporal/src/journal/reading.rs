@@ -1,0 +1,96 @@
+//! From a journal's pages to its lines.
+
+use md2_actions::{JournalEntry, RunRecord, RunStart};
+
+use super::{Author, Fill, Piece, page_id};
+use crate::server::{Attributes, Called, Server, decode, unreadable};
+
+#[derive(Default)]
+pub(crate) struct Contents {
+    pub(crate) start: Option<RunStart>,
+    pub(crate) entries: Vec<JournalEntry>,
+    /// The leg that wrote the last line.
+    pub(crate) last_leg: Option<u32>,
+    pub(super) fill: Fill,
+    newest: Author,
+    unfinished: String,
+}
+
+/// What the legs up to `last_leg` have written.
+pub(crate) async fn read(server: &Server, run_id: &str, last_leg: u32) -> Called<Contents> {
+    let mut contents = Contents::default();
+    for page in 0.. {
+        let events = server.events(&page_id(run_id, page)).await?;
+        if events.is_empty() {
+            break;
+        }
+        contents.fill = Fill { page, ..Fill::default() };
+        for event in events {
+            let Attributes::WorkflowExecutionSignaledEventAttributes(signal) = event else {
+                continue;
+            };
+            let piece: Piece = decode(signal.input.as_ref())?;
+            if piece.author.leg > last_leg {
+                return Ok(contents);
+            }
+            contents.add(piece).map_err(unreadable)?;
+        }
+    }
+    Ok(contents)
+}
+
+impl Contents {
+    fn add(&mut self, Piece { author, text, ends_line }: Piece) -> serde_json::Result<()> {
+        self.fill.pieces += 1;
+        self.fill.bytes += text.len();
+        // A worker that was taken for lost may still be writing.
+        if author < self.newest {
+            return Ok(());
+        }
+        if author > self.newest {
+            self.newest = author;
+            self.unfinished.clear();
+        }
+        self.unfinished += &text;
+        if ends_line {
+            let line = std::mem::take(&mut self.unfinished);
+            match self.start {
+                None => self.start = Some(serde_json::from_str(&line)?),
+                Some(_) => self.entries.push(serde_json::from_str(&line)?),
+            }
+            self.last_leg = Some(author.leg);
+        }
+        Ok(())
+    }
+
+    pub(crate) fn into_record(self, is_live: bool) -> Option<RunRecord> {
+        Some(RunRecord::new(self.start?, self.entries, is_live))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_a_lost_worker_left_unfinished_or_wrote_late_does_not_count() {
+        let start = r#"{"runId":"r","startedAt":"2027-01-01T00:00:00Z","request":{"action":"a"}}"#;
+        let mut contents = Contents::default();
+        for (attempt, text, ends_line) in [
+            (1, start, true),
+            (1, r#"{"resumed":"2001"#, false),
+            (2, "", false),
+            (1, r#"-01-01T00:00:00Z"}"#, true),
+            (2, r#"{"resumed":"2002"#, false),
+            (1, r#"{"resumed":"2003-01-01T00:00:00Z"}"#, true),
+            (2, r#"-01-01T00:00:00Z"}"#, true),
+        ] {
+            let author = Author { attempt, ..Author::default() };
+            contents.add(Piece { author, text: text.into(), ends_line }).unwrap();
+        }
+        assert_eq!(
+            serde_json::json!(contents.entries),
+            serde_json::json!([{ "resumed": "2002-01-01T00:00:00.000Z" }])
+        );
+    }
+}

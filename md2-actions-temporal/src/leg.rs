@@ -1,0 +1,240 @@
+//! The activity: one leg of a run, on the stock runner.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use md2_actions::{Catalog, Control, Project, Refusal, Report, Run, Status};
+use temporalio_macros::activities;
+use temporalio_sdk::ApplicationFailure;
+use temporalio_sdk::activities::{ActivityContext, ActivityError};
+use tokio::sync::{Mutex, Semaphore, mpsc};
+
+use crate::cards::Turn;
+use crate::definitions::digest;
+use crate::journal::{self, Author, CLAIMED, Claimed, Pen};
+use crate::server::{Attributes, History, Server};
+use crate::workflow::{CANCEL, Leg, LegEnd, PATIENCE};
+
+pub(crate) const HEARTBEAT: Duration = Duration::from_secs(2);
+/// A leg's result must stay a small payload.
+const MAX_DIAGNOSTICS: usize = 100;
+
+pub(crate) struct Legs {
+    pub(crate) server: Server,
+    pub(crate) project: Project,
+    pub(crate) home: String,
+    /// Shared by the worker's two task queues.
+    pub(crate) jobs: Arc<Semaphore>,
+}
+
+/// Why this try at a leg ends, and Temporal makes another.
+enum Setback {
+    OtherDefinitions,
+    CardIsBusy,
+    Lost(&'static str),
+    Server(tonic::Status),
+}
+
+impl From<tonic::Status> for Setback {
+    fn from(status: tonic::Status) -> Self {
+        Self::Server(status)
+    }
+}
+
+#[activities]
+impl Legs {
+    #[activity(name = "md2-actions.leg")]
+    pub(crate) async fn play(
+        self: Arc<Self>,
+        ctx: ActivityContext,
+        leg: Leg,
+    ) -> Result<LegEnd, ActivityError> {
+        let run_id = ctx.info().workflow_id.clone().unwrap_or_default();
+        let author =
+            Author { leg: leg.number, has_left_home: !leg.is_at_home, attempt: ctx.info().attempt };
+        // Dropping the run stops its steps, and leaves it for the next try to resume.
+        let played = tokio::select! {
+            biased;
+            () = ctx.cancelled() => Err(Setback::Lost("its worker was stopped")),
+            () = beat(&ctx) => Err(Setback::Lost("its worker was paused")),
+            played = self.take_turn(&run_id, author, &leg) => played,
+        };
+        played.map_err(|setback| {
+            let leaves_home = leg.is_at_home && matches!(setback, Setback::OtherDefinitions);
+            let message = match setback {
+                Setback::OtherDefinitions => {
+                    format!("the worker {} has other definitions", self.home)
+                }
+                Setback::CardIsBusy => "another run has its card".into(),
+                Setback::Lost(why) => why.into(),
+                Setback::Server(status) => status.message().into(),
+            };
+            ApplicationFailure::builder(message).non_retryable(leaves_home).build().into()
+        })
+    }
+}
+
+/// Ends if this process has stood still for so long that another worker may have the leg.
+async fn beat(ctx: &ActivityContext) {
+    loop {
+        let last = SystemTime::now();
+        tokio::time::sleep(HEARTBEAT).await;
+        if last.elapsed().is_ok_and(|gap| gap > PATIENCE) {
+            return;
+        }
+        let _ = ctx.record_heartbeat(()).await;
+    }
+}
+
+impl Legs {
+    async fn take_turn(&self, run_id: &str, author: Author, leg: &Leg) -> Result<LegEnd, Setback> {
+        let _job = self.jobs.acquire().await;
+        let cancels =
+            self.server.events(run_id).await?.iter().filter(|event| is_cancel(event)).count();
+        // Any worker may end a cancelled run, or one that no worker fits could never be ended.
+        let catalog = if cancels > 0 { self.project.catalog() } else { self.catalog_for(leg)? };
+        let turn = leg.order.card.as_ref().map(|card| Turn::new(&self.server, card, run_id));
+        if let Some(turn) = &turn
+            && !turn.take().await?
+            && (cancels == 0 || leg.number > 0)
+        {
+            return Err(Setback::CardIsBusy);
+        }
+        let end = self.play_claimed(run_id, author, leg, &catalog, cancels).await?;
+        if let Some(turn) = turn {
+            turn.give_back().await?;
+        }
+        if !end.is_waiting {
+            journal::close(&self.server, run_id).await?;
+        }
+        Ok(end)
+    }
+
+    fn catalog_for(&self, Leg { order, reply, .. }: &Leg) -> Result<Catalog, Setback> {
+        let wanted = reply.as_ref().map_or(&order.definitions, |reply| &reply.definitions);
+        let fitting = |catalog: Catalog| {
+            digest(&catalog, &order.request.action)
+                .is_ok_and(|own| own == *wanted)
+                .then_some(catalog)
+        };
+        fitting(self.project.catalog())
+            .or_else(|| fitting(self.project.reload()))
+            .ok_or(Setback::OtherDefinitions)
+    }
+
+    async fn play_claimed(
+        &self,
+        run_id: &str,
+        author: Author,
+        leg: &Leg,
+        catalog: &Catalog,
+        cancels: usize,
+    ) -> Result<LegEnd, Setback> {
+        let (pen, contents) = Pen::claim(&self.server, run_id, author).await?;
+        let has_begun = contents.last_leg == Some(leg.number);
+        let record = contents.into_record(false);
+        let status = record.as_ref().map(|record| record.status);
+        let mut end = LegEnd {
+            number: leg.number,
+            token: leg.token.clone(),
+            is_waiting: status == Some(Status::Waiting),
+            refusal: None,
+            warnings: Vec::new(),
+            home: self.home.clone(),
+        };
+        // The last try came to the leg's end, and was lost before it could say so.
+        if has_begun && status != Some(Status::Interrupted) {
+            return Ok(end);
+        }
+        let (faults, mut fault) = mpsc::unbounded_channel();
+        let claimed = Claimed { pen: Arc::new(Mutex::new(pen)), record, faults };
+        let played = CLAIMED.scope(claimed, async {
+            let run = self.take_up(run_id, leg, catalog, status, cancels > 0).await?;
+            Ok::<_, Refusal>(self.finish(run, cancels).await)
+        });
+        tokio::select! {
+            Some(fault) = fault.recv() => return Err(fault.into()),
+            played = played => match played {
+                Ok(report) => (end.is_waiting, end.warnings) = (report.status == Status::Waiting, report.warnings),
+                Err(refusal) => end.refusal = Some(refusal),
+            },
+        }
+        end.warnings.truncate(MAX_DIAGNOSTICS);
+        if let Some(refusal) = &mut end.refusal {
+            refusal.diagnostics.truncate(MAX_DIAGNOSTICS);
+        }
+        Ok(end)
+    }
+
+    async fn take_up(
+        &self,
+        run_id: &str,
+        leg: &Leg,
+        catalog: &Catalog,
+        status: Option<Status>,
+        is_cancelled: bool,
+    ) -> Result<Run, Refusal> {
+        let runner = self.project.runner();
+        if status.is_none() {
+            let mut request = leg.order.request.clone();
+            request.context = self.project.complete(request.context)?;
+            let run = runner.start_as(catalog, request, run_id).await?;
+            if is_cancelled {
+                run.control().cancel();
+            }
+            return Ok(run);
+        }
+        if is_cancelled {
+            return runner.cancel(catalog, run_id).await;
+        }
+        if let Some(reply) = &leg.reply {
+            let answered = runner
+                .answer(catalog, run_id, reply.question.as_deref(), reply.answer.clone(), false)
+                .await;
+            // Otherwise an earlier try has given the answer, and was lost after that.
+            if answered.is_ok() || status == Some(Status::Waiting) {
+                return answered;
+            }
+        }
+        runner.resume(catalog, run_id, false).await
+    }
+
+    /// The run has heard of the first of the `cancels` that came before it was taken up.
+    async fn finish(&self, run: Run, cancels: usize) -> Report {
+        let (history, control) = (self.server.follow(run.id()), run.control());
+        tokio::select! {
+            report = run => report,
+            never = pass_on_cancels(history, control, cancels.min(1)) => match never {},
+        }
+    }
+}
+
+/// An activity can be cancelled only once, and is then not tried again. So the leg reads the history.
+async fn pass_on_cancels(
+    mut history: History,
+    control: Control,
+    mut already_heard: usize,
+) -> Infallible {
+    loop {
+        let Ok(Some(events)) = history.next().await else {
+            tokio::time::sleep(HEARTBEAT).await;
+            continue;
+        };
+        for _ in events.iter().filter(|event| is_cancel(event)) {
+            match already_heard {
+                0 => control.cancel(),
+                _ => already_heard -= 1,
+            }
+        }
+    }
+}
+
+fn is_cancel(event: &Attributes) -> bool {
+    match event {
+        Attributes::WorkflowExecutionSignaledEventAttributes(signal) => {
+            signal.signal_name == CANCEL
+        }
+        other => matches!(other, Attributes::WorkflowExecutionCancelRequestedEventAttributes(_)),
+    }
+}

@@ -1,0 +1,34 @@
+//! Runs actions on many machines, through [Temporal](https://temporal.io).
+//!
+//! ```no_run
+//! use md2_actions::{Project, Request, Tools};
+//! use md2_actions_temporal::{Client, Worker};
+//!
+//! # async fn example() -> Result<(), md2_actions::Refusal> {
+//! let client = Client::connect(None, "md2-actions").await?;
+//!
+//! // On each machine that does work, with any tools and executors of your own:
+//! let project = Project::builder(".").tools(Tools::new());
+//! Worker::new(&client, project)?.run(std::future::pending()).await?;
+//!
+//! // Anywhere else:
+//! let run_id = client.start(&Project::open(".")?, Request::new("nightly")).await?;
+//! println!("{}", client.wait(&run_id).await?.status);
+//! # Ok(())
+//! # }
+//! ```
+//!
+//! A run is one workflow. Each *leg* of it, from its start or an answer to its end or its next wait,
+//! is an activity on the stock runner, whose journal is kept in Temporal.
+
+mod cards;
+mod client;
+mod definitions;
+mod journal;
+mod leg;
+mod server;
+mod worker;
+mod workflow;
+
+pub use client::Client;
+pub use worker::Worker;

@@ -1,0 +1,160 @@
+//! The workflow of a run, and its messages.
+//!
+//! A waiting run replays this code after an upgrade, and its history holds these types. So neither
+//! may change in a way that the histories in `tests/histories` would notice.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use md2_actions::flow::Answer;
+use md2_actions::{Diagnostic, Refusal, Request};
+use serde::{Deserialize, Serialize};
+use temporalio_common::RetryPolicy;
+use temporalio_macros::{workflow, workflow_methods};
+use temporalio_sdk::{
+    ActivityExecutionError, ActivityOptions, SyncWorkflowContext, WorkflowCancellationToken,
+    WorkflowContext, WorkflowResult,
+};
+
+use crate::leg::Legs;
+
+/// A worker that has not been heard of for this long is lost.
+pub(crate) const PATIENCE: Duration = Duration::from_secs(15);
+/// Temporal wants a limit. The run's own timeouts are the real ones.
+const LONGEST_LEG: Duration = Duration::from_secs(365 * 24 * 60 * 60);
+
+pub(crate) const ANSWER: &str = "answer";
+pub(crate) const CANCEL: &str = "cancel";
+
+/// The workflow's input.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Order {
+    pub(crate) request: Request,
+    /// The digest of the definitions that a worker must have.
+    pub(crate) definitions: String,
+    /// What its runs take turns by.
+    pub(crate) card: Option<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Reply {
+    /// By this, the sender knows the leg that it has caused.
+    pub(crate) token: String,
+    pub(crate) question: Option<String>,
+    pub(crate) answer: Answer,
+    /// The sender's, since the definitions may have changed while the run waited.
+    pub(crate) definitions: String,
+}
+
+/// The activity's input.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Leg {
+    pub(crate) order: Order,
+    /// From 0.
+    pub(crate) number: u32,
+    /// Whether it is meant for the worker of the leg before.
+    pub(crate) is_at_home: bool,
+    pub(crate) token: Option<String>,
+    pub(crate) reply: Option<Reply>,
+}
+
+/// The activity's result. What the run has done is in its journal.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct LegEnd {
+    pub(crate) number: u32,
+    pub(crate) token: Option<String>,
+    pub(crate) is_waiting: bool,
+    pub(crate) refusal: Option<Refusal>,
+    pub(crate) warnings: Vec<Diagnostic>,
+    /// The task queue of the worker that has the run's files.
+    pub(crate) home: String,
+}
+
+#[workflow]
+#[derive(Default)]
+pub(crate) struct RunWorkflow {
+    /// Each has its token. One without a reply is a cancel.
+    wishes: VecDeque<(String, Option<Reply>)>,
+}
+
+#[workflow_methods]
+impl RunWorkflow {
+    #[run(name = "md2-actions.run")]
+    pub(crate) async fn run(
+        ctx: &mut WorkflowContext<Self>,
+        order: Order,
+    ) -> WorkflowResult<LegEnd> {
+        let mut leg = Leg { order, number: 0, is_at_home: false, token: None, reply: None };
+        let mut end = play(ctx, &leg, None).await?;
+        while end.is_waiting {
+            // A cancel from Temporal's own tools ends the wait, and the leg learns of it by itself.
+            let is_cancelled = ctx.wait_condition(|run| !run.wishes.is_empty()).await.is_err();
+            let (token, reply) = ctx.state_mut(|run| run.wishes.pop_front()).unzip();
+            leg = Leg { number: leg.number + 1, token, reply: reply.flatten(), ..leg };
+            let next = match play(ctx, &leg, Some(&end.home)).await {
+                Ok(next) => next,
+                Err(_) => play(ctx, &leg, None).await?,
+            };
+            end = next;
+            if is_cancelled {
+                break;
+            }
+        }
+        Ok(end)
+    }
+
+    #[signal(name = "answer")]
+    fn answer(&mut self, _ctx: &mut SyncWorkflowContext<Self>, reply: Reply) {
+        self.wishes.push_back((reply.token.clone(), Some(reply)));
+    }
+
+    #[signal(name = "cancel")]
+    fn cancel(&mut self, _ctx: &mut SyncWorkflowContext<Self>, token: String) {
+        self.wishes.push_back((token, None));
+    }
+}
+
+/// Has any worker play a leg, however often one is lost. At a `home`, it fails if that one is.
+async fn play(
+    ctx: &WorkflowContext<RunWorkflow>,
+    leg: &Leg,
+    home: Option<&str>,
+) -> Result<LegEnd, ActivityExecutionError> {
+    let options = ActivityOptions::with_start_to_close_timeout(LONGEST_LEG)
+        .heartbeat_timeout(PATIENCE)
+        .retry_policy(RetryPolicy::builder().backoff_coefficient(1.0).build())
+        .maybe_task_queue(home.map(String::from))
+        .maybe_schedule_to_start_timeout(home.map(|_| PATIENCE))
+        .summary(leg.order.request.action.clone())
+        .do_not_eagerly_execute(true)
+        // A cancelled run has its `finally` to do, also on the next worker.
+        .cancellation_token(WorkflowCancellationToken::new())
+        .build();
+    ctx.execute_activity(Legs::play, Leg { is_at_home: home.is_some(), ..leg.clone() }, options)
+        .await
+}
+
+#[cfg(test)]
+mod tests {
+    use temporalio_client::WorkflowHistory;
+    use temporalio_sdk::workflow_replayer::{WorkflowReplayer, WorkflowReplayerOptions};
+
+    use super::RunWorkflow;
+
+    async fn replay(history: &str) -> bool {
+        let options = WorkflowReplayerOptions::new().register_workflow::<RunWorkflow>().unwrap();
+        let history = WorkflowHistory::from_json(history.as_bytes()).unwrap();
+        WorkflowReplayer::new(options.build()).unwrap().replay_workflow(history).await.is_ok()
+    }
+
+    #[tokio::test]
+    async fn a_recorded_run_replays() {
+        let history = include_str!("../tests/histories/answered-elsewhere.json");
+        assert!(replay(history).await);
+        assert!(!replay(&history.replace("md2-actions.leg", "another activity")).await);
+    }
+}
