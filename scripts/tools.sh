@@ -4,6 +4,14 @@ mkdir -p "${CARGO_TARGET_DIR:-target}/tools"
 target=$(cd "${CARGO_TARGET_DIR:-target}" && pwd -P)
 tools=$target/tools
 
+started=$(date +%s)
+
+# Runs a command under a heading with the seconds so far.
+step() {
+    printf '\n== [%ss] %s\n' "$(($(date +%s) - started))" "$*"
+    "$@"
+}
+
 # conda_prefix NAME PACKAGE…: puts these packages from conda-forge in $tools/NAME.
 conda_prefix() {
     prefix=$tools/$1

@@ -169,5 +169,5 @@ fn io_refusal(what: impl std::fmt::Display, error: &std::io::Error) -> Refusal {
 
 /// Names the file in each reason of a refusal.
 fn in_file(refusal: Refusal, file: &str) -> Refusal {
-    refusal.diagnostics.into_iter().map(|it| it.in_file(file)).collect::<Vec<_>>().into()
+    refusal.diagnostics.into_iter().map(|problem| problem.in_file(file)).collect::<Vec<_>>().into()
 }

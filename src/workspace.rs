@@ -133,7 +133,9 @@ impl Workspace for Disk {
 
     async fn begin(&self, context: Context, folder: &Path) -> Context {
         if let Some(diagrams) = self.within(folder, &self.folders.diagrams)
-            && context.get("diagram-file").is_some_and(|it| folder.join(it).starts_with(&diagrams))
+            && context
+                .get("diagram-file")
+                .is_some_and(|diagram| folder.join(diagram).starts_with(&diagrams))
         {
             // If this fails, so will the step that writes there, and it can say why.
             let _ = fs::create_dir_all(diagrams);

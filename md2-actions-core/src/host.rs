@@ -164,7 +164,7 @@ impl Host {
         name: impl Into<String>,
         extensions: impl IntoIterator<Item = impl AsRef<str>>,
     ) -> Self {
-        let extensions = extensions.into_iter().map(|it| dotted_extension(it.as_ref()));
+        let extensions = extensions.into_iter().map(|name| dotted_extension(name.as_ref()));
         self.file_types.insert(name.into(), extensions.collect());
         self
     }
@@ -330,7 +330,7 @@ impl Host {
             let problem = Diagnostic::error(Code::UnknownAgent, message);
             return Err(problem.at("agent").offering(agent, known).into());
         };
-        let Some(model) = model.filter(|&model| !profile.models.iter().any(|it| it == model))
+        let Some(model) = model.filter(|&model| !profile.models.iter().any(|known| known == model))
         else {
             return Ok(profile);
         };

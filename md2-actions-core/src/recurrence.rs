@@ -43,7 +43,9 @@ impl Recurrence {
             cron.find_next_occurrence(&after.to_zoned_datetime(zone), false).ok()?.timestamp()
         } else {
             let clock_times = cron.iter_after(zone.to_datetime(after));
-            clock_times.map_while(|it| first_moment(&zone, it)).find(|&next| next > after)?
+            clock_times
+                .map_while(|clock_time| first_moment(&zone, clock_time))
+                .find(|&next| next > after)?
         };
         next.try_into().ok()
     }

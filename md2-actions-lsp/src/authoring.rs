@@ -79,9 +79,10 @@ impl Workspace {
             let (uri, positions) =
                 (self.uri_of(&in_file[0].path), self.positions(&in_file[0].path));
             locations.extend(
-                in_file
-                    .iter()
-                    .map(|it| Location { uri: uri.clone(), range: positions.range(&it.span) }),
+                in_file.iter().map(|place| Location {
+                    uri: uri.clone(),
+                    range: positions.range(&place.span),
+                }),
             );
         }
         locations
@@ -117,7 +118,8 @@ impl Workspace {
     /// The fixes of the diagnostics in the range, and of those that the editor names.
     pub(crate) fn quick_fixes(&self, path: &str, params: &CodeActionParams) -> Vec<CodeAction> {
         let positions = self.positions(path);
-        let ranges = params.context.diagnostics.iter().map(|it| it.range).chain([params.range]);
+        let ranges =
+            params.context.diagnostics.iter().map(|problem| problem.range).chain([params.range]);
         let asked: Vec<_> = ranges.map(|range| positions.span(range)).collect();
         let offer = |diagnostic: &Diagnostic| {
             let (fix, span) = (diagnostic.fix()?, diagnostic.span.as_ref()?);

@@ -72,14 +72,17 @@ impl Buffers {
 
     /// A message that cannot be read may have been a change to any of them.
     pub(crate) fn doubt_all(&self) {
-        self.0.send_modify(|buffers| buffers.values_mut().for_each(|it| it.is_in_doubt = true));
+        self.0.send_modify(|buffers| {
+            buffers.values_mut().for_each(|buffer| buffer.is_in_doubt = true)
+        });
     }
 
     /// Waits until a buffer has another version, or is closed.
     pub(crate) async fn changed(&self, uri: &Uri, version: i32) -> Option<OpenBuffer> {
         let mut news = self.0.subscribe();
-        let has_changed =
-            |all: &HashMap<Uri, OpenBuffer>| all.get(uri).is_none_or(|it| it.version != version);
+        let has_changed = |all: &HashMap<Uri, OpenBuffer>| {
+            all.get(uri).is_none_or(|buffer| buffer.version != version)
+        };
         news.wait_for(has_changed).await.ok()?.get(uri).cloned()
     }
 }

@@ -69,7 +69,8 @@ impl Workspace {
             paths.extend(replace(&mut self.published.settings, settings));
         }
         // An actions folder that is not there is no file to show it in, and no fault in most folders.
-        let is_in_file = |it: &&Diagnostic| it.code != Code::NotFound || it.field.is_some();
+        let is_in_file =
+            |problem: &&Diagnostic| problem.code != Code::NotFound || problem.field.is_some();
         let definitions =
             by_file(self.analysis.catalog().diagnostics().iter().filter(is_in_file).cloned());
         paths.extend(replace(&mut self.published.definitions, definitions));
@@ -89,7 +90,12 @@ impl Workspace {
         self.editor.client.notify::<PublishDiagnosticsNotification>(PublishDiagnosticsParams {
             version: self.editor.buffers.get(&uri).map(|buffer| buffer.version),
             uri,
-            diagnostics: self.published.of(path).iter().map(|it| convert(it, &positions)).collect(),
+            diagnostics: self
+                .published
+                .of(path)
+                .iter()
+                .map(|problem| convert(problem, &positions))
+                .collect(),
         });
     }
 }
@@ -106,7 +112,7 @@ fn by_file(diagnostics: impl IntoIterator<Item = Diagnostic>) -> ByFile {
 
 /// Returns the files whose diagnostics have changed.
 fn replace(old: &mut ByFile, new: ByFile) -> BTreeSet<String> {
-    let differs = |path: &&String| old.get(*path).filter(|it| !it.is_empty()) != new.get(*path);
+    let differs = |path: &&String| old.get(*path).filter(|list| !list.is_empty()) != new.get(*path);
     let changed = old.keys().chain(new.keys()).filter(differs).cloned().collect();
     *old = new;
     changed

@@ -284,8 +284,9 @@ fn parse<T: DeserializeOwned>(params: Value) -> Result<T, ResponseError> {
 }
 
 fn unless_refused(result: Result<impl Serialize, Refusal>) -> Answer {
-    result.map(|it| json!(it)).map_err(|refusal| {
-        let reasons: Vec<_> = refusal.diagnostics.into_iter().map(|it| it.message).collect();
+    result.map(|value| json!(value)).map_err(|refusal| {
+        let reasons: Vec<_> =
+            refusal.diagnostics.into_iter().map(|problem| problem.message).collect();
         fault(ErrorCode::RequestFailed, reasons.join("\n"))
     })
 }

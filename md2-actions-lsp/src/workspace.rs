@@ -114,7 +114,7 @@ impl Workspace {
         let settings =
             self.settings.iter().filter_map(|(file, it)| Some((*file, it.saved.as_deref().ok()?)));
         self.saved =
-            saved.with_texts(tests.iter().map(|it| (it.path(), it.text())).chain(settings));
+            saved.with_texts(tests.iter().map(|test| (test.path(), test.text())).chain(settings));
         self.real_paths.take();
         self.forget_buffers();
     }

@@ -98,6 +98,9 @@ pub enum Event {
         /// The input as a command, a diff or lines of text.
         #[serde(default)]
         preview: Preview,
+        /// Whether the agent can take a yes for later calls like this one too.
+        #[serde(default, rename = "offersAlways", skip_serializing_if = "std::ops::Not::not")]
+        offers_always: bool,
     },
     /// A live session waits for [`Control::send`](crate::Control::send) or
     /// [`Control::finish`](crate::Control::finish).
@@ -123,13 +126,13 @@ pub enum Event {
     /// An attempt has ended.
     #[non_exhaustive]
     StepEnded {
-        /// How.
+        /// The attempt's report.
         step: Arc<StepReport>,
     },
     /// The run has ended. This is its last event, and comes exactly once.
     #[non_exhaustive]
     RunEnded {
-        /// How.
+        /// The run's report.
         report: Box<Report>,
     },
     /// The agent no longer waits for that approval, and its step goes on.

@@ -29,12 +29,20 @@ pub struct Answer {
     /// A remark, which later steps can read.
     #[serde(default)]
     pub text: String,
+    /// For an approval that offers it: whether the yes holds for such calls from now on.
+    #[serde(skip)]
+    pub always: bool,
 }
 
 impl Answer {
     /// A yes or a no, with no remark.
     pub fn new(approved: bool) -> Self {
-        Self { approved, text: String::new() }
+        Self { approved, text: String::new(), always: false }
+    }
+
+    /// A yes to an approval, and to later ones like it if the agent offers that.
+    pub fn always() -> Self {
+        Self { always: true, ..Self::new(true) }
     }
 
     /// Adds a remark.

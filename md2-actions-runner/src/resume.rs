@@ -171,7 +171,8 @@ impl Runner {
         run_id: &str,
         text: impl Into<String>,
     ) -> Result<Request, Refusal> {
-        let record = self.journal()?.read(run_id).await.map_err(|it| unreadable(run_id, &it))?;
+        let record =
+            self.journal()?.read(run_id).await.map_err(|error| unreadable(run_id, &error))?;
         let step = record
             .steps
             .iter()

@@ -48,7 +48,7 @@ impl Router {
         };
         let agent = prompt.choice.agent.as_ref();
         let executor = agent.and_then(|name| self.agents.get(name)).or(self.other_agents.as_ref());
-        executor.map(|it| &**it).ok_or_else(|| match agent {
+        executor.map(|executor| &**executor).ok_or_else(|| match agent {
             Some(name) => Unsupported::new(format!("no executor runs the agent `{name}`")),
             None => Unsupported::new("it names no agent, and there is no default agent")
                 .with_help("install `claude` or `codex`, or set `defaultAgent`"),
@@ -63,8 +63,9 @@ impl Executor for Router {
     }
 
     async fn execute(&self, call: Call, step: Step) -> Result<Output, StepError> {
-        let executor =
-            self.route(&call).map_err(|it| StepError::new(ErrorKind::Start, it.reason))?;
+        let executor = self
+            .route(&call)
+            .map_err(|unsupported| StepError::new(ErrorKind::Start, unsupported.reason))?;
         executor.execute(call, step).await
     }
 }

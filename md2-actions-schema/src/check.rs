@@ -37,7 +37,7 @@ impl Checker {
     /// One violation for each field that does not fit, sorted by path.
     pub fn check(&self, value: &Value) -> Vec<Violation> {
         let mut found: Vec<_> =
-            self.0.iter_errors(value).flat_map(|it| violations(&it, value)).collect();
+            self.0.iter_errors(value).flat_map(|error| violations(&error, value)).collect();
         found.sort_by(|a, b| a.path.cmp(&b.path));
         found.dedup_by(|a, b| a.path == b.path);
         found

@@ -16,7 +16,11 @@ pub fn field(name: impl Into<String>, schema: Value) -> Result<ExtraField, Inval
         return Err(InvalidSchema(format!("actions have a key `{name}` already")));
     }
     let check = move |value: &Value| {
-        checker.check(value).into_iter().map(|it| (it.path, it.message)).collect()
+        checker
+            .check(value)
+            .into_iter()
+            .map(|violation| (violation.path, violation.message))
+            .collect()
     };
     Ok(ExtraField::new(name, schema, Box::new(check)))
 }
@@ -29,8 +33,10 @@ pub(crate) fn moved_to(pointer: &str, schema: &Value) -> Value {
     }
     let mut unvisited = vec![&mut schema];
     while let Some(value) = unvisited.pop() {
-        if let Some(inner) =
-            value.get("$ref").and_then(Value::as_str).and_then(|it| it.strip_prefix('#'))
+        if let Some(inner) = value
+            .get("$ref")
+            .and_then(Value::as_str)
+            .and_then(|reference| reference.strip_prefix('#'))
         {
             value["$ref"] = format!("{pointer}{inner}").into();
         }

@@ -98,7 +98,9 @@ impl Writer<'_> {
     fn name(&mut self, names: Names) -> Value {
         let host = self.host;
         let (known, other) = match (names, &self.path[..]) {
-            (Names::Agents, _) => return one_of(host.agents().iter().map(|it| &*it.name)),
+            (Names::Agents, _) => {
+                return one_of(host.agents().iter().map(|profile| &*profile.name));
+            }
             (Names::Models, _) => return one_of(host.agents().iter().flat_map(models)),
             (Names::CustomTools, _) => return one_of(host.custom_tools()),
             (Names::States, [.., "autoFinish", _]) => return one_of(host.states()),
@@ -192,7 +194,7 @@ impl Writer<'_> {
             let required = names(keys, |key| key.required && key.kinds == [kind]);
             let foreign = names(keys, |key| !key.kinds.contains(&kind));
             let foreign: Map<_, _> =
-                foreign.into_iter().map(|it| (it.into(), false.into())).collect();
+                foreign.into_iter().map(|key| (key.into(), false.into())).collect();
             json!({ "if": test, "then": { "required": required, "properties": foreign } })
         };
         let some_kind = KIND_KEYS.map(|(key, _)| json!({ "required": [key] }));

@@ -27,19 +27,24 @@ impl Signature {
         // Chains can be too deep for recursion. Usable actions form no cycle, so this ends.
         let mut stack = roots.to_vec();
         while let Some(&action) = stack.last() {
-            let called =
-                || action.callees().into_iter().filter_map(|id| catalog.get(id)).map(|it| &**it);
+            let called = || {
+                action
+                    .callees()
+                    .into_iter()
+                    .filter_map(|id| catalog.get(id))
+                    .map(|action| &**action)
+            };
             let depth = stack.len();
-            stack.extend(called().filter(|it| !done.contains_key(&*it.id)));
+            stack.extend(called().filter(|action| !done.contains_key(&*action.id)));
             if stack.len() > depth {
                 continue;
             }
             let (mut args, mut params) =
                 (action.args.clone(), action.params.iter().map(as_field).collect());
             let linked = action.links().filter_map(|(_, id)| done.get(id));
-            linked.flat_map(|it| &it.args).for_each(|arg| merge(&mut args, arg));
+            linked.flat_map(|needs| &needs.args).for_each(|arg| merge(&mut args, arg));
             called()
-                .flat_map(|it| &done[&*it.id].params)
+                .flat_map(|action| &done[&*action.id].params)
                 .for_each(|param| merge(&mut params, param));
             done.insert(&action.id, Self { args, params, output: run_output(action) });
             stack.pop();

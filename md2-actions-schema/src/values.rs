@@ -45,7 +45,8 @@ fn object_schema(fields: &[Field]) -> Value {
         }
         (field.name.clone(), schema)
     };
-    let required: Vec<_> = fields.iter().filter(|it| it.required).map(|it| &it.name).collect();
+    let required: Vec<_> =
+        fields.iter().filter(|field| field.required).map(|field| &field.name).collect();
     let mut schema = json!({
         "type": "object",
         "properties": fields.iter().map(property).collect::<Map<_, _>>(),
@@ -70,7 +71,8 @@ pub fn conform(ty: &Type, value: Value, keep_undeclared: bool) -> Value {
         (Type::Object(fields), Value::Object(mut given)) => {
             let mut object = Map::new();
             for field in fields {
-                let value = given.remove(&field.name).filter(|it| field.required || !it.is_null());
+                let value =
+                    given.remove(&field.name).filter(|given| field.required || !given.is_null());
                 if let Some(value) = value.or_else(|| field.default.clone()) {
                     object.insert(field.name.clone(), conform(&field.ty, value, keep_undeclared));
                 }
@@ -88,6 +90,6 @@ pub fn conform(ty: &Type, value: Value, keep_undeclared: bool) -> Value {
 fn as_integer(number: &Number) -> Option<Number> {
     /// Past this, a float no longer stands for one integer.
     const EXACT: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
-    let float = number.as_f64().filter(|it| it.fract() == 0.0 && it.abs() < EXACT)?;
+    let float = number.as_f64().filter(|amount| amount.fract() == 0.0 && amount.abs() < EXACT)?;
     Some((float as i64).into())
 }

@@ -103,7 +103,8 @@ fn is_beyond_shape(error: &Diagnostic, document: &Value) -> bool {
         (Code::InvalidValue, "enum" | "parallel" | "steps") => value == Some(&json!([])),
         (
             Code::InvalidValue,
-            "forwardParamIds" | "path" | "populateParamId" | "secrets" | "timeout",
+            "forwardParamIds" | "path" | "populateParamId" | "secrets" | "timeout" | "cron"
+            | "timezone",
         ) => is_text,
         _ => false,
     }
@@ -208,13 +209,20 @@ fn flow() -> Value {
     })
 }
 
+fn scheduled() -> Value {
+    json!({ "schedule": { "cron": "0 3 * * *", "timezone": "UTC" } })
+}
+
 /// One or two of each type.
 fn actions() -> [Value; 5] {
     let prompt = || json!({ "type": "agent", "prompt": "Go." });
     let samples = [
         merged(agent(), prompt()),
         merged(diagram(), prompt()),
-        json!({ "type": "command", "command": "true", "showCommandWindow": true }),
+        merged(
+            scheduled(),
+            json!({ "type": "command", "command": "true", "showCommandWindow": true }),
+        ),
         json!({ "type": "tool", "toolId": "hash", "multiFileMode": "batch", "input": { "n": 1 } }),
         flow(),
     ];
@@ -235,7 +243,8 @@ fn the_yaml_schema_agrees_with_the_validator() {
 
 #[test]
 fn the_markdown_schema_agrees_with_the_validator() {
-    let samples = [agent(), diagram()].map(|keys| merged(keys, json!({ "name": "a" })));
+    let samples =
+        [agent(), diagram(), scheduled()].map(|keys| merged(keys, json!({ "name": "a" })));
     assert_agree(&markdown_schema(&host()), "a.md", &samples);
 }
 

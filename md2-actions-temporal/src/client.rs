@@ -1,15 +1,14 @@
 //! Starts runs, and asks after them.
 
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use md2_actions::flow::Answer;
-use md2_actions::{Code, Context, Project, Refusal, Report, Request, RunStart, Status, Timestamp};
+use md2_actions::{Code, Context, Diagnostic, Project, Refusal, Report, Request, Status};
 use md2_actions_runner::session::queue_name;
-use serde_json::json;
 
 use crate::definitions::{digest, refuse_live_sessions};
 use crate::journal;
-use crate::server::{Attributes, Called, Purpose, Server, decode, unreadable};
+use crate::server::{Attributes, Called, Purpose, Server, decode};
 use crate::workflow::{ANSWER, CANCEL, LegEnd, Order, Reply};
 
 const RETRY_AFTER: Duration = Duration::from_secs(1);
@@ -44,7 +43,11 @@ impl Client {
         request.action = catalog.find(&request.action)?.id.clone();
         request.context = project.complete(request.context)?;
         refuse_live_sessions(&catalog, &request.action)?;
-        project.runner().dry_run(&catalog, request.clone()).await?;
+        if let Err(refusal) = project.runner().dry_run(&catalog, request.clone()).await
+            && !refusal.diagnostics.iter().all(is_about_this_machine)
+        {
+            return Err(refusal);
+        }
 
         let card = queue_name(&catalog, &request.context);
         leave_card_to_worker(project, &mut request.context);
@@ -126,23 +129,21 @@ impl Client {
         };
         let order: Order = decode(started.input.as_ref()).map_err(|_| no_run(run_id))?;
         let last = events.iter().rev().find_map(leg_end).transpose().map_err(refused)?;
-        if let Some(LegEnd { refusal: Some(refusal), is_waiting: false, .. }) = last {
-            return Err(refusal);
-        }
-        let read = async {
-            let is_open = self.server.is_open(run_id).await?;
-            let mut contents = journal::read(&self.server, run_id, u32::MAX).await?;
-            if contents.start.is_none() {
-                contents.start = Some(unbegun(run_id, order)?);
+        let is_open = self.server.is_open(run_id).await.map_err(refused)?;
+        let mut contents = journal::read(&self.server, run_id, u32::MAX).await.map_err(refused)?;
+        if contents.start.is_none() {
+            if let Some(LegEnd { refusal: Some(refusal), .. }) = last {
+                return Err(refusal);
             }
-            Ok(contents.into_record(is_open))
-        };
-        let mut report = Report::from(read.await.map_err(refused)?.ok_or_else(|| no_run(run_id))?);
+            contents.start =
+                serde_json::from_value(journal::start_line(run_id, &order.request)).ok();
+        }
+        let mut report = Report::from(contents.into_record(is_open).ok_or_else(|| no_run(run_id))?);
         report.warnings = last.map(|end| end.warnings).unwrap_or_default();
         Ok(report)
     }
 
-    /// Why no worker has this run now, if none has and it does not wait for an answer.
+    /// Why no worker has this run, or the last answer to it, if none has.
     ///
     /// # Errors
     /// If the server cannot be asked.
@@ -178,7 +179,9 @@ impl Client {
                 Ok(None) => {
                     return Err(Refusal::new(
                         Code::CannotResume,
-                        format!("the run {run_id} was ended by someone else"),
+                        format!(
+                            "the run {run_id} has ended without this: it was answered by another, or terminated"
+                        ),
                     ));
                 }
                 Err(status) => match status.code() {
@@ -210,6 +213,11 @@ impl Client {
     }
 }
 
+/// A worker has its own worktrees and secrets.
+fn is_about_this_machine(problem: &Diagnostic) -> bool {
+    problem.code == Code::Worktree || problem.field.as_deref() == Some("secrets")
+}
+
 /// Takes out what the card's file says here. By the run's turn, the worker's may say otherwise.
 fn leave_card_to_worker(project: &Project, context: &mut Context) {
     let file = context.get("file").filter(|_| context.kind() == "card");
@@ -219,13 +227,6 @@ fn leave_card_to_worker(project: &Project, context: &mut Context) {
             context.remove(key);
         }
     }
-}
-
-/// The start of a run that no worker has begun.
-fn unbegun(run_id: &str, order: Order) -> Called<RunStart> {
-    let now = Timestamp::from(SystemTime::now());
-    serde_json::from_value(json!({ "runId": run_id, "startedAt": now, "request": order.request }))
-        .map_err(unreadable)
 }
 
 fn leg_end(event: &Attributes) -> Option<Called<LegEnd>> {

@@ -4,7 +4,7 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use md2_actions::{Catalog, Control, Project, Refusal, Report, Run, Status};
+use md2_actions::{Catalog, Code, Control, Project, Refusal, Report, Run, Status};
 use temporalio_macros::activities;
 use temporalio_sdk::ApplicationFailure;
 use temporalio_sdk::activities::{ActivityContext, ActivityError};
@@ -13,8 +13,8 @@ use tokio::sync::{Mutex, Semaphore, mpsc};
 use crate::cards::Turn;
 use crate::definitions::digest;
 use crate::journal::{self, Author, CLAIMED, Claimed, Pen};
-use crate::server::{Attributes, History, Server};
-use crate::workflow::{CANCEL, Leg, LegEnd, PATIENCE};
+use crate::server::{Attributes, History, Server, decode};
+use crate::workflow::{ANSWER, CANCEL, Leg, LegEnd, PATIENCE, Reply};
 
 pub(crate) const HEARTBEAT: Duration = Duration::from_secs(2);
 /// A leg's result must stay a small payload.
@@ -31,6 +31,8 @@ pub(crate) struct Legs {
 /// Why this try at a leg ends, and Temporal makes another.
 enum Setback {
     OtherDefinitions,
+    /// This worker cannot go on with a run that is half done.
+    Unfit(Refusal),
     CardIsBusy,
     Lost(&'static str),
     Server(tonic::Status),
@@ -61,11 +63,13 @@ impl Legs {
             played = self.take_turn(&run_id, author, &leg) => played,
         };
         played.map_err(|setback| {
-            let leaves_home = leg.is_at_home && matches!(setback, Setback::OtherDefinitions);
+            let leaves_home =
+                leg.is_at_home && matches!(setback, Setback::OtherDefinitions | Setback::Unfit(_));
             let message = match setback {
                 Setback::OtherDefinitions => {
                     format!("the worker {} has other definitions", self.home)
                 }
+                Setback::Unfit(why) => format!("the worker {} cannot go on: {why}", self.home),
                 Setback::CardIsBusy => "another run has its card".into(),
                 Setback::Lost(why) => why.into(),
                 Setback::Server(status) => status.message().into(),
@@ -90,10 +94,12 @@ async fn beat(ctx: &ActivityContext) {
 impl Legs {
     async fn take_turn(&self, run_id: &str, author: Author, leg: &Leg) -> Result<LegEnd, Setback> {
         let _job = self.jobs.acquire().await;
-        let cancels =
-            self.server.events(run_id).await?.iter().filter(|event| is_cancel(event)).count();
+        let events = self.server.events(run_id).await?;
+        let cancels = events.iter().filter(|event| is_cancel(event)).count();
         // Any worker may end a cancelled run, or one that no worker fits could never be ended.
-        let catalog = if cancels > 0 { self.project.catalog() } else { self.catalog_for(leg)? };
+        let fitting =
+            if cancels > 0 { Some(self.project.catalog()) } else { self.catalog_for(leg) };
+        let Some(catalog) = fitting else { return self.give_way(run_id, leg, &events).await };
         let turn = leg.order.card.as_ref().map(|card| Turn::new(&self.server, card, run_id));
         if let Some(turn) = &turn
             && !turn.take().await?
@@ -111,16 +117,44 @@ impl Legs {
         Ok(end)
     }
 
-    fn catalog_for(&self, Leg { order, reply, .. }: &Leg) -> Result<Catalog, Setback> {
+    /// An answer that no worker has taken must not hold up a later one.
+    async fn give_way(
+        &self,
+        run_id: &str,
+        leg: &Leg,
+        events: &[Attributes],
+    ) -> Result<LegEnd, Setback> {
+        let newest = events.iter().rev().find_map(reply_in).map(|reply| reply.token);
+        if leg.reply.is_none()
+            || newest == leg.token
+            || journal::read(&self.server, run_id, u32::MAX).await?.last_leg == Some(leg.number)
+        {
+            return Err(Setback::OtherDefinitions);
+        }
+        let refusal =
+            Refusal::new(Code::Conflict, "a later answer has taken the place of this one");
+        Ok(LegEnd { refusal: Some(refusal), ..self.end_of(leg, Some(Status::Waiting)) })
+    }
+
+    fn end_of(&self, leg: &Leg, status: Option<Status>) -> LegEnd {
+        LegEnd {
+            number: leg.number,
+            token: leg.token.clone(),
+            is_waiting: status == Some(Status::Waiting),
+            refusal: None,
+            warnings: Vec::new(),
+            home: self.home.clone(),
+        }
+    }
+
+    fn catalog_for(&self, Leg { order, reply, .. }: &Leg) -> Option<Catalog> {
         let wanted = reply.as_ref().map_or(&order.definitions, |reply| &reply.definitions);
         let fitting = |catalog: Catalog| {
             digest(&catalog, &order.request.action)
                 .is_ok_and(|own| own == *wanted)
                 .then_some(catalog)
         };
-        fitting(self.project.catalog())
-            .or_else(|| fitting(self.project.reload()))
-            .ok_or(Setback::OtherDefinitions)
+        fitting(self.project.catalog()).or_else(|| fitting(self.project.reload()))
     }
 
     async fn play_claimed(
@@ -131,20 +165,17 @@ impl Legs {
         catalog: &Catalog,
         cancels: usize,
     ) -> Result<LegEnd, Setback> {
-        let (pen, contents) = Pen::claim(&self.server, run_id, author).await?;
+        let (mut pen, contents) = Pen::claim(&self.server, run_id, author).await?;
         let has_begun = contents.last_leg == Some(leg.number);
         let record = contents.into_record(false);
         let status = record.as_ref().map(|record| record.status);
-        let mut end = LegEnd {
-            number: leg.number,
-            token: leg.token.clone(),
-            is_waiting: status == Some(Status::Waiting),
-            refusal: None,
-            warnings: Vec::new(),
-            home: self.home.clone(),
-        };
+        let mut end = self.end_of(leg, status);
         // The last try came to the leg's end, and was lost before it could say so.
         if has_begun && status != Some(Status::Interrupted) {
+            return Ok(end);
+        }
+        if status.is_none() && cancels > 0 {
+            pen.write_cancelled(&leg.order.request).await?;
             return Ok(end);
         }
         let (faults, mut fault) = mpsc::unbounded_channel();
@@ -157,6 +188,7 @@ impl Legs {
             Some(fault) = fault.recv() => return Err(fault.into()),
             played = played => match played {
                 Ok(report) => (end.is_waiting, end.warnings) = (report.status == Status::Waiting, report.warnings),
+                Err(refusal) if status == Some(Status::Interrupted) => return Err(Setback::Unfit(refusal)),
                 Err(refusal) => end.refusal = Some(refusal),
             },
         }
@@ -179,11 +211,7 @@ impl Legs {
         if status.is_none() {
             let mut request = leg.order.request.clone();
             request.context = self.project.complete(request.context)?;
-            let run = runner.start_as(catalog, request, run_id).await?;
-            if is_cancelled {
-                run.control().cancel();
-            }
-            return Ok(run);
+            return runner.start_as(catalog, request, run_id).await;
         }
         if is_cancelled {
             return runner.cancel(catalog, run_id).await;
@@ -237,4 +265,9 @@ fn is_cancel(event: &Attributes) -> bool {
         }
         other => matches!(other, Attributes::WorkflowExecutionCancelRequestedEventAttributes(_)),
     }
+}
+
+fn reply_in(event: &Attributes) -> Option<Reply> {
+    let Attributes::WorkflowExecutionSignaledEventAttributes(signal) = event else { return None };
+    decode(signal.input.as_ref()).ok().filter(|_| signal.signal_name == ANSWER)
 }

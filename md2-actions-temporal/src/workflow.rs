@@ -99,7 +99,8 @@ impl RunWorkflow {
                 Ok(next) => next,
                 Err(_) => play(ctx, &leg, None).await?,
             };
-            end = next;
+            // A worker that has refused has none of the run's files.
+            end = if next.refusal.is_some() { LegEnd { home: end.home, ..next } } else { next };
             if is_cancelled {
                 break;
             }

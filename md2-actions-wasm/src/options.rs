@@ -72,15 +72,33 @@ impl Options {
         }
         for Agent { name, models, default_model } in agents {
             let profile = AgentProfile::new(name, models);
-            host = host.agent(default_model.iter().fold(profile, AgentProfile::with_default_model));
+            host = host.agent(match default_model {
+                Some(model) => profile.with_default_model(model),
+                None => profile,
+            });
         }
-        host = self.context_kinds.iter().cloned().fold(host, Host::context_kind);
-        host = self.states.iter().fold(host, Host::with_states);
-        host = tools.mcp_servers.keys().fold(host, Host::tool_server);
-        host = tools.custom.keys().fold(host, Host::custom_tool);
-        host = import.iter().copied().fold(host, Host::format);
-        host = limits.iter().copied().fold(host, Host::with_limits);
-        Ok(default_agent.iter().fold(host, Host::with_default_agent))
+        for kind in &self.context_kinds {
+            host = host.context_kind(kind.clone());
+        }
+        for name in tools.mcp_servers.keys() {
+            host = host.tool_server(name);
+        }
+        for name in tools.custom.keys() {
+            host = host.custom_tool(name);
+        }
+        for &format in import {
+            host = host.format(format);
+        }
+        if let Some(states) = &self.states {
+            host = host.with_states(states);
+        }
+        if let Some(limits) = *limits {
+            host = host.with_limits(limits);
+        }
+        if let Some(name) = default_agent {
+            host = host.with_default_agent(name);
+        }
+        Ok(host)
     }
 
     pub(crate) fn actions_folder(&self) -> &str {

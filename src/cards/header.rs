@@ -15,7 +15,7 @@ impl Cards {
         }
         let _turn = self.state.lock("editing").map_err(unlockable)?;
         let moved =
-            self.set(&file, &[("status", state)], |it| it.status.as_deref() == Some(state))?;
+            self.set(&file, &[("status", state)], |card| card.status.as_deref() == Some(state))?;
         // The card has moved, and without the note only a second move at once could hide that.
         let _ = self.state.add_move(moved.internal_id.as_ref().unwrap_or(&file), state);
         Ok(file)
@@ -72,7 +72,7 @@ impl Cards {
             let real = dunce::canonicalize(&path);
             has_state
                 && card.get("cardId").is_some()
-                && real.is_ok_and(|it| it.starts_with(&folders.repository))
+                && real.is_ok_and(|real_path| real_path.starts_with(&folders.repository))
         };
         if self.paths_at(&path).contains(&path)
             || (is_markdown(&path) && is_card(self.read(&folders.repository, &file)?))

@@ -60,7 +60,7 @@ impl Cards {
             Ok(inner) if inner.iter().any(|name| name.as_encoded_bytes().starts_with(b".")) => {
                 Vec::new()
             }
-            Ok(_) if way.any(|it| it.is_symlink() && it.is_dir()) => Vec::new(),
+            Ok(_) if way.any(|path| path.is_symlink() && path.is_dir()) => Vec::new(),
             Ok(_) if is_markdown(path) && path.is_file() => vec![path.into()],
             Ok(_) => files_under(path.into()),
         }
@@ -130,7 +130,8 @@ impl Cards {
             Some((read_at, None)) if read_at > asked_at => return None,
             last_seen => last_seen.and_then(|(_, file)| file),
         };
-        let card_in = |file: String| self.read(checkout, &file).ok().filter(|it| is_same(key, it));
+        let card_in =
+            |file: String| self.read(checkout, &file).ok().filter(|card| is_same(key, card));
         last_file.and_then(card_in).or_else(|| self.look_for(checkout, &id).and_then(card_in))
     }
 

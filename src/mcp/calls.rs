@@ -59,8 +59,11 @@ impl Calls {
             let (call, asker) =
                 paused.ok_or_else(|| invalid("no call waits with this `requestState`".into()))?;
             let result = params.input_responses.and_then(|mut all| all.remove(INPUT_KEY));
-            let _ = asker
-                .send(result.and_then(|it| elicitation::answer(serde_json::from_value(it).ok()?)));
+            let _ =
+                asker
+                    .send(result.and_then(|reply| {
+                        elicitation::answer(serde_json::from_value(reply).ok()?)
+                    }));
             return self.attend(call, context).await;
         }
         let tool = toolset
@@ -100,7 +103,7 @@ impl Calls {
     ) -> Result<CallToolResponse, ErrorData> {
         let can_send_requests = context
             .protocol_version()
-            .is_none_or(|it| it.as_str() < ProtocolVersion::V_2026_07_28.as_str());
+            .is_none_or(|version| version.as_str() < ProtocolVersion::V_2026_07_28.as_str());
         let mut inquiries = FuturesUnordered::new();
         loop {
             let news = tokio::select! {

@@ -58,7 +58,10 @@ pub(super) fn describe(applies_to: &AppliesTo) -> Option<String> {
 pub(super) fn read(mut value: Value, project: &Project) -> Result<Context, Refusal> {
     if let Some(values) = value.as_object_mut() {
         values.retain(|_, value| !value.is_null());
-        values.values_mut().filter(|it| it.is_number()).for_each(|it| *it = it.to_string().into());
+        values
+            .values_mut()
+            .filter(|value| value.is_number())
+            .for_each(|value| *value = value.to_string().into());
     }
     let invalid = |why: String| Refusal::new(Code::InvalidValue, format!("`_context`: {why}"));
     let context: Context =
@@ -83,7 +86,7 @@ pub(super) fn read(mut value: Value, project: &Project) -> Result<Context, Refus
 /// A path need not exist, and a link counts as where it leads.
 fn is_inside(path: &Path, project: &Project) -> bool {
     let full = project.root().join(path);
-    let Some(existing) = full.ancestors().find(|it| it.symlink_metadata().is_ok()) else {
+    let Some(existing) = full.ancestors().find(|path| path.symlink_metadata().is_ok()) else {
         return false;
     };
     let rest = full.strip_prefix(existing).unwrap_or(&full);

@@ -35,11 +35,11 @@ impl Toolset {
         };
         let actions: Vec<_> = catalog.actions().filter(is_offered).collect();
         let signatures =
-            Signature::of_all(&catalog, &Vec::from_iter(actions.iter().map(|it| &***it)));
+            Signature::of_all(&catalog, &Vec::from_iter(actions.iter().map(|action| &***action)));
         // An id that is a valid name keeps it, whatever other actions there are.
         let is_valid = |id: &String| model_name(id) == *id;
         let mut taken: HashSet<_> =
-            actions.iter().map(|it| it.id.clone()).filter(is_valid).collect();
+            actions.iter().map(|action| action.id.clone()).filter(is_valid).collect();
         let tool = |action: &Arc<Action>| Tool {
             name: if is_valid(&action.id) {
                 action.id.clone()

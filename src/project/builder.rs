@@ -105,12 +105,17 @@ impl ProjectBuilder {
             (Ok(board), Ok(settings)) => (board, settings),
             (board, settings) => {
                 let refusals = board.err().into_iter().chain(settings.err());
-                return Err(refusals.flat_map(|it| it.diagnostics).collect::<Vec<_>>().into());
+                return Err(refusals
+                    .flat_map(|refusal| refusal.diagnostics)
+                    .collect::<Vec<_>>()
+                    .into());
             }
         };
         let mut host = settings.configure(self.tools.declare_in(board.configure(self.host)))?;
-        if host.default_agent().is_none() {
-            host = installed_agent(&host).into_iter().fold(host, Host::with_default_agent);
+        if host.default_agent().is_none()
+            && let Some(name) = installed_agent(&host)
+        {
+            host = host.with_default_agent(name);
         }
         let (folders, state) = (board.folders(&root), StateFolder::new(&root));
         let journal = FileJournal::new(state.clone());

@@ -88,7 +88,7 @@ impl Project {
         };
         Ok(context
             .values()
-            .filter(|it| it.0 != key)
+            .filter(|given| given.0 != key)
             .fold(implied.with("kind", context.kind()), |all, (key, value)| all.with(key, value)))
     }
 

@@ -163,9 +163,11 @@ impl Project {
     pub fn history(&self, query: &HistoryQuery) -> Result<Vec<RunSummary>, Refusal> {
         // An action or card that has been deleted still has a history.
         let (mut query, catalog) = (query.clone(), self.catalog());
-        query.action =
-            query.action.map(|name| catalog.entry(&name).map_or(name, |it| it.action.id.clone()));
-        query.context = query.context.map(|it| self.complete(it.clone()).unwrap_or(it));
+        query.action = query
+            .action
+            .map(|name| catalog.entry(&name).map_or(name, |entry| entry.action.id.clone()));
+        query.context =
+            query.context.map(|context| self.complete(context.clone()).unwrap_or(context));
         self.0
             .journal
             .list(&query)

@@ -15,7 +15,7 @@ impl Project {
         let _lock = self
             .state()
             .lock("editing")
-            .map_err(|it| io_refusal("the project cannot be locked", &it))?;
+            .map_err(|error| io_refusal("the project cannot be locked", &error))?;
         self.reload().apply(draft)?;
         rewrite(self.root(), draft.path(), |now| match now == draft.base() {
             true => Ok(draft.text().map(String::from)),

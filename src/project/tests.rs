@@ -23,8 +23,9 @@ impl Project {
         let record = self.record(run_id)?;
         let context = &record.start.request.context;
         let card = self.current(context.clone(), Instant::now()).ok();
-        let branch =
-            context.get("worktreeBranch").or(card.as_ref().and_then(|it| it.get("worktreeBranch")));
+        let branch = context
+            .get("worktreeBranch")
+            .or(card.as_ref().and_then(|card| card.get("worktreeBranch")));
         let worktree =
             branch.and_then(|branch| Worktrees::list(self.root()).on_branch(branch).ok());
         let body = card.as_ref().and_then(|card| self.body_of(card)).unwrap_or_default();

@@ -2,13 +2,15 @@
 
 use std::collections::HashMap;
 use std::path::Path;
+use std::sync::Arc;
 
+use futures::FutureExt;
 use md2_actions_core::internal::read_text;
 
 use super::Project;
 use crate::format::Markdown;
 use crate::state::schedule_file_name;
-use crate::{Code, Diagnostic, Limits, Refusal, Schedule, ScheduleStatus};
+use crate::{Action, Code, Diagnostic, Limits, Refusal, Schedule, ScheduleStatus};
 
 impl Project {
     /// Warnings about the settings, the cards and the schedule file. It reads every card.
@@ -16,8 +18,24 @@ impl Project {
     /// A [`Watcher`](crate::Watcher) reports what keeps it from working, as that comes up.
     pub fn warnings(&self) -> Vec<Diagnostic> {
         let settings = self.settings_warnings().to_vec();
-        [settings, self.card_warnings(), self.schedule_warnings(), self.unknown_scheduled_actions()]
-            .concat()
+        let schedules =
+            [self.schedule_warnings(), self.unknown_scheduled_actions(), self.recurring_warnings()];
+        [settings, self.card_warnings(), schedules.concat()].concat()
+    }
+
+    /// What a dry run finds against each action that has a `schedule`, as a missing card would be.
+    fn recurring_warnings(&self) -> Vec<Diagnostic> {
+        let catalog = self.catalog();
+        let warning = |action: &Arc<Action>| {
+            let refusal = self.runner().dry_run(&catalog, &*action.id).now_or_never()?.err()?;
+            let mut warning = Diagnostic::warning(
+                Code::Conflict,
+                format!("it cannot start on the project: {refusal}"),
+            );
+            warning.file.clone_from(&action.origin.file);
+            Some(warning.at("schedule"))
+        };
+        catalog.actions().filter(|action| action.schedule.is_some()).filter_map(warning).collect()
     }
 
     fn card_warnings(&self) -> Vec<Diagnostic> {
@@ -59,8 +77,8 @@ impl Project {
 
     fn unknown_scheduled_actions(&self) -> Vec<Diagnostic> {
         let (catalog, file) = (self.catalog(), schedule_file_name(&self.actions_folder()));
-        let is_lost = |it: &Schedule| {
-            it.status == ScheduleStatus::Pending && catalog.get(&it.action_id).is_none()
+        let is_lost = |schedule: &Schedule| {
+            schedule.status == ScheduleStatus::Pending && catalog.get(&schedule.action_id).is_none()
         };
         let lost = self.schedules().list().unwrap_or_default().into_iter().filter(is_lost);
         let warning = |Schedule { id, action_id, .. }| {
@@ -80,7 +98,7 @@ impl Project {
             refusal
                 .diagnostics
                 .into_iter()
-                .map(|it| Diagnostic::warning(it.code, it.message))
+                .map(|problem| Diagnostic::warning(problem.code, problem.message))
                 .collect()
         });
         let file = schedule_file_name(&self.actions_folder());
@@ -92,7 +110,10 @@ pub(crate) fn unreadable_card(refusal: Refusal) -> impl Iterator<Item = Diagnost
     refusal.diagnostics.into_iter().map(|fault| {
         let warning =
             Diagnostic::warning(fault.code, format!("the card is left out: {}", fault.message));
-        fault.file.into_iter().fold(warning, Diagnostic::in_file).with_optional_help(fault.help)
+        match fault.file {
+            Some(file) => warning.in_file(file).with_optional_help(fault.help),
+            None => warning.with_optional_help(fault.help),
+        }
     })
 }
 

@@ -23,7 +23,8 @@ impl Range {
     }
 
     fn span(&self, text: &str) -> std::ops::Range<usize> {
-        let [start, end] = [&self.start, &self.end].map(|it| (it.line, it.character));
+        let [start, end] =
+            [&self.start, &self.end].map(|position| (position.line, position.character));
         Lines::of(text).span(start, end)
     }
 }
@@ -32,7 +33,8 @@ impl Diagnosed {
     /// The diagnostics of one file, with ranges in its text.
     pub(super) fn of(catalog: &Catalog, path: &str) -> Self {
         let lines = Lines::of(catalog.source(path).unwrap_or_default());
-        let own = catalog.diagnostics().iter().filter(|it| it.file.as_deref() == Some(path));
+        let own =
+            catalog.diagnostics().iter().filter(|problem| problem.file.as_deref() == Some(path));
         let ranged = |diagnostic: &Diagnostic| RangedDiagnostic {
             range: Range::of(diagnostic.span.clone().unwrap_or_default(), &lines),
             diagnostic: diagnostic.clone(),
@@ -64,7 +66,7 @@ impl Session {
             let ids: HashSet<_> = here.map(|(action, _)| &action.id).collect();
             let menu = project.runner().checked_menu(&catalog, context, false).await.into_iter();
             all.extend(
-                menu.filter(|it| ids.contains(&it.id))
+                menu.filter(|entry| ids.contains(&entry.id))
                     .map(|action| Offer { action, context: index }),
             );
         }

@@ -115,6 +115,9 @@ messages! { Deserialize:
         /// The id in the `approvalAsked` event.
         id: u64,
         allow: bool,
+        /// Whether the yes holds for later calls like it, if the event `offersAlways`.
+        #[serde(default)]
+        always: bool,
         /// A remark, such as the reason for a no.
         #[serde(default)]
         reason: String,
@@ -215,7 +218,11 @@ messages! { Serialize:
     Started { run_id: String }
     Planned { steps: Vec<PlannedStep> }
     History { runs: Vec<RunSummary> }
-    ScheduleList { schedules: Vec<Schedule>, recurring: Vec<RecurringRun> }
+    ScheduleList {
+        schedules: Vec<Schedule>,
+        #[serde(default)]
+        recurring: Vec<RecurringRun>,
+    }
     Cards { cards: Vec<Context> }
     RunEvent<'a> {
         run_id: &'a str,
@@ -255,7 +262,7 @@ impl Initialized {
 impl Checked {
     pub(super) fn of(catalog: &Catalog) -> Self {
         Self {
-            actions: catalog.actions().filter(|it| !it.is_builtin()).count(),
+            actions: catalog.actions().filter(|action| !action.is_builtin()).count(),
             diagnostics: catalog.diagnostics().to_vec(),
         }
     }

@@ -95,8 +95,9 @@ methods! { session, project, catalog;
     "run/finish" (NamedRun { run_id }, NamedRun) -> Done { session.steer(&run_id, Control::finish)? }
     "run/postpone" (NamedRun { run_id }, NamedRun) -> Done { session.steer(&run_id, Control::postpone_questions)? }
     "run/cancel" (NamedRun { run_id }, NamedRun) -> Done { session.cancel(&run_id).await? }
-    "run/answer" (Answer { run_id, id, allow, reason }, Answer) -> Done {
-        let was_open = session.runs.control(&run_id)?.decide(id, flow::Answer::new(allow).with_text(reason));
+    "run/answer" (Answer { run_id, id, allow, always, reason }, Answer) -> Done {
+        let answer = if allow && always { flow::Answer::always() } else { flow::Answer::new(allow) };
+        let was_open = session.runs.control(&run_id)?.decide(id, answer.with_text(reason));
         was_open.then_some(Done {}).ok_or_else(|| Refusal::new(Code::NotFound, format!("no approval {id} is open")))?
     }
     "run/reply" (reply, ReplyTo) -> Started { session.reply(reply).await? }
@@ -176,7 +177,8 @@ impl Session {
     /// Cancels a run of this session, or ends one that waits.
     async fn cancel(self: &Arc<Self>, run_id: &str) -> Result<Done, Refusal> {
         let Err(not_here) = self.steer(run_id, Control::cancel) else { return Ok(Done {}) };
-        let record = self.project.record(run_id).ok().filter(|it| it.status == Status::Waiting);
+        let record =
+            self.project.record(run_id).ok().filter(|record| record.status == Status::Waiting);
         let context = record.ok_or(not_here)?.start.request.context;
         let run = self.project.runner().cancel(&self.project.catalog(), run_id).await?;
         self.clone().follow(run, context);

@@ -84,7 +84,7 @@ pub(super) fn messages(input: impl Read + Send + 'static) -> mpsc::Receiver<io::
     std::thread::spawn(move || {
         let mut input = BufReader::new(input);
         std::iter::from_fn(|| read(&mut input).transpose())
-            .all(|it| sender.blocking_send(it).is_ok())
+            .all(|message| sender.blocking_send(message).is_ok())
     });
     receiver
 }

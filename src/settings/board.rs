@@ -136,21 +136,23 @@ impl Board {
         folders
     }
 
-    pub(crate) fn configure(&self, host: Host) -> Host {
-        let host = self
-            .states
-            .iter()
-            .fold(host, |host, states| host.with_states(states.iter().map(|it| &it.state)));
-        self.diagram_footer.iter().fold(host, Host::with_diagram_footer)
+    pub(crate) fn configure(&self, mut host: Host) -> Host {
+        if let Some(columns) = &self.states {
+            host = host.with_states(columns.iter().map(|column| &column.state));
+        }
+        if let Some(footer) = &self.diagram_footer {
+            host = host.with_diagram_footer(footer);
+        }
+        host
     }
 
     pub(crate) fn type_of(&self, card: &Card) -> Option<&str> {
         let prefix = card.id_prefix()?;
-        let exact = self.card_types.iter().find(|it| it.id_prefix == prefix);
+        let exact = self.card_types.iter().find(|known| known.id_prefix == prefix);
         let found = exact.or_else(|| {
-            self.card_types.iter().find(|it| it.id_prefix.eq_ignore_ascii_case(prefix))
+            self.card_types.iter().find(|known| known.id_prefix.eq_ignore_ascii_case(prefix))
         });
-        found.map(|it| &*it.r#type)
+        found.map(|known| &*known.r#type)
     }
 }
 

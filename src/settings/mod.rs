@@ -117,12 +117,22 @@ impl Settings {
     }
 
     /// Adds the agents, tool names and limits to what the embedding program has set.
-    pub(crate) fn configure(&self, host: Host) -> Result<Host, Refusal> {
-        let host = self.agents.iter().map(AgentSettings::profile).fold(host, Host::agent);
-        let host = self.tools.mcp_servers.keys().fold(host, Host::tool_server);
-        let host = self.tools.custom.keys().fold(host, Host::custom_tool);
-        let host = self.import.iter().copied().fold(host, Host::format);
-        let host = self.limits.into_iter().fold(host, Host::with_limits);
+    pub(crate) fn configure(&self, mut host: Host) -> Result<Host, Refusal> {
+        for agent in &self.agents {
+            host = host.agent(agent.profile());
+        }
+        for name in self.tools.mcp_servers.keys() {
+            host = host.tool_server(name);
+        }
+        for name in self.tools.custom.keys() {
+            host = host.custom_tool(name);
+        }
+        for &format in &self.import {
+            host = host.format(format);
+        }
+        if let Some(limits) = self.limits {
+            host = host.with_limits(limits);
+        }
         let Some(name) = &self.default_agent else { return Ok(host) };
         if host.profile(name, None).is_err() {
             let help = did_you_mean(name, host.agents().iter().map(|profile| &*profile.name));
@@ -164,9 +174,11 @@ impl Settings {
     /// Those that are programs, each with its command.
     pub(crate) fn custom_tools(&self) -> impl Iterator<Item = (ToolInfo, &Vec<String>)> {
         self.tools.custom.iter().filter_map(|(name, tool)| {
-            let schema = tool.input_schema.clone().map(Value::Object);
-            let info = ToolInfo::new(name, &tool.description);
-            Some((schema.into_iter().fold(info, ToolInfo::with_schema), tool.command.as_ref()?))
+            let mut info = ToolInfo::new(name, &tool.description);
+            if let Some(schema) = &tool.input_schema {
+                info = info.with_schema(schema.clone().into());
+            }
+            Some((info, tool.command.as_ref()?))
         })
     }
 }
@@ -201,7 +213,7 @@ fn parse_settings<T: DeserializeOwned + Default>(text: &str, file: &str) -> Resu
     };
     let mut json = serde_json::Deserializer::from_str(text);
     let value = serde_path_to_error::deserialize(&mut json)
-        .map_err(|it| problem(it.path().to_string(), it.inner()))?;
+        .map_err(|error| problem(error.path().to_string(), error.inner()))?;
     json.end().map_err(|error| problem(String::new(), &error))?;
     Ok(value)
 }

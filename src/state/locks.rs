@@ -64,7 +64,8 @@ impl StateFolder {
         let files: Vec<_> = files_in(&folder.join("held")).filter(is_cards).collect();
         let register = (!files.is_empty()).then(|| Register::open(folder).ok()).flatten();
         let card = |file: &String| {
-            let held = register.as_ref()?.read(file).ok().filter(|it| !it.holders.is_empty())?;
+            let held =
+                register.as_ref()?.read(file).ok().filter(|held| !held.holders.is_empty())?;
             held.name.strip_prefix("card:").map(String::from)
         };
         files.iter().filter_map(card).collect()
@@ -74,8 +75,9 @@ impl StateFolder {
         let (register, file) = (Register::open(self.make(LOCKS)?)?, file_name(name));
         let Held { mut holders, .. } = register.read(&file)?;
         // A run that waited for the run that has started it would wait for ever.
-        let lends =
-            |holder: &Holder| holder.run.as_ref().is_some_and(|it| outer_runs().contains(it));
+        let lends = |holder: &Holder| {
+            holder.run.as_ref().is_some_and(|run_id| outer_runs().contains(run_id))
+        };
         if !holders.iter().all(lends) || is_held_by_first_release(&register.folder, name) {
             return Ok(None);
         }

@@ -72,7 +72,7 @@ impl StateFolder {
         }
         #[cfg(unix)]
         if let Some(Ok(real)) =
-            shelter::Shelter::of(&self.path).map(|it| it.take_in(&visible, part))
+            shelter::Shelter::of(&self.path).map(|shelter| shelter.take_in(&visible, part))
         {
             return Ok(real);
         }

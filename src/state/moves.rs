@@ -22,7 +22,7 @@ impl StateFolder {
     pub(crate) fn moves(&self, card_id: &str) -> Vec<Move> {
         let mut moves: Vec<Move> = self.note(&format!("moves:{card_id}")).unwrap_or_default();
         // The clock may have been set back.
-        moves.retain(|it| it.at <= SystemTime::now());
+        moves.retain(|moved| moved.at <= SystemTime::now());
         moves
     }
 

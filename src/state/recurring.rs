@@ -159,6 +159,18 @@ impl Recurring {
 }
 
 impl Occurrence {
+    /// Ends the programs that the last run has left, if its watcher was killed.
+    pub(crate) async fn stop_orphans(&self) {
+        let journal = FileJournal::new(self.state.clone());
+        let Some(run_id) = &self.note.last_run else { return };
+        if journal.summary(run_id).is_ok_and(|run| run.status == Status::Interrupted)
+            && let Ok(record) = journal.record(run_id)
+        {
+            let ended = record.steps.iter().filter_map(|step| step.id.clone()).collect();
+            md2_actions_backends::internal::stop_orphans(run_id, ended).await;
+        }
+    }
+
     /// Notes its run, which may come to wait for a person after this process has ended.
     pub(crate) fn began(&mut self, run_id: &str) -> Result<(), Refusal> {
         self.note.last_run = Some(run_id.into());
@@ -210,7 +222,10 @@ mod tests {
 
         fn claim(&mut self) -> Vec<Occurrence> {
             let (catalog, now) = (&self.catalog, self.clock.now());
-            self.watchers.iter_mut().flat_map(|it| it.claim(catalog, now).unwrap()).collect()
+            self.watchers
+                .iter_mut()
+                .flat_map(|watcher| watcher.claim(catalog, now).unwrap())
+                .collect()
         }
 
         fn set_clock(&mut self, time: &str) {

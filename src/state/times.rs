@@ -44,7 +44,8 @@ fn split_zone(text: &str) -> Option<(&str, TimeZone)> {
 fn parse_zone(text: &str) -> Option<TimeZone> {
     const LONGEST: usize = 64;
     let upper = (text.len() <= LONGEST).then(|| text.to_ascii_uppercase())?;
-    let offset = ["UTC", "GMT", "Z"].iter().find_map(|it| upper.strip_prefix(it)).unwrap_or(&upper);
+    let offset =
+        ["UTC", "GMT", "Z"].iter().find_map(|prefix| upper.strip_prefix(prefix)).unwrap_or(&upper);
     match offset.split_at_checked(1) {
         None if offset.is_empty() => Some(TimeZone::UTC),
         Some((sign @ ("+" | "-"), rest)) => {
@@ -67,7 +68,9 @@ fn parse_clock(text: &str) -> Option<DateTime> {
         date.replace(['/', '.'], "-"),
         time.trim().to_lowercase().replace(".m.", "m")
     );
-    text.parse().ok().or_else(|| FORMATS.iter().find_map(|it| DateTime::strptime(it, &text).ok()))
+    text.parse()
+        .ok()
+        .or_else(|| FORMATS.iter().find_map(|format| DateTime::strptime(format, &text).ok()))
 }
 
 #[cfg(test)]

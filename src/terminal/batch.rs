@@ -3,13 +3,13 @@
 use std::collections::HashSet;
 use std::io::{IsTerminal, stdout};
 
-use crate::{Catalog, Refusal, Report, Status};
+use crate::{Catalog, Refusal, Report, Status, Usage};
 use indicatif::ProgressBar;
 
 use super::progress::{is_live_terminal, ticking};
 use super::{
-    GREEN, RED, YELLOW, clean_lines, count, diagnostic, note, open_questions, output_text, paint,
-    raw, with_labels,
+    GREEN, RED, YELLOW, clean_lines, cost, count, diagnostic, is_quiet, note, open_questions,
+    output_text, paint, raw, usage_of, with_labels,
 };
 
 /// Shows the runs of a for-each: each one's output when it ends, above a progress bar.
@@ -18,6 +18,7 @@ pub struct BatchView {
     bar: ProgressBar,
     failures: usize,
     has_waiting: bool,
+    usage: Usage,
     /// Most warnings are the same for every record.
     warned: HashSet<String>,
 }
@@ -31,7 +32,14 @@ impl BatchView {
             ),
             false => ProgressBar::hidden(),
         };
-        Self { catalog, bar, failures: 0, has_waiting: false, warned: HashSet::new() }
+        Self {
+            catalog,
+            bar,
+            failures: 0,
+            has_waiting: false,
+            usage: Usage::default(),
+            warned: HashSet::new(),
+        }
     }
 
     pub fn record_ended(&mut self, index: usize, ended: Result<&Report, &Refusal>) {
@@ -43,17 +51,25 @@ impl BatchView {
             Err(refusal) => Some(refusal.to_string()),
         };
         self.failures += usize::from(failure.is_some());
+        if let Ok(report) = ended {
+            self.usage += usage_of(&report.steps);
+        }
         self.bar.inc(1);
         self.bar.suspend(|| {
-            if let Some(output) =
-                ended.ok().map(|report| &report.output).filter(|it| !it.is_null() && **it != "")
+            if let Some(output) = ended
+                .ok()
+                .map(|report| &report.output)
+                .filter(|output| !output.is_null() && **output != "")
             {
                 let text = format!("{}\n", output_text(output).trim_end_matches('\n'));
                 raw(&if stdout().is_terminal() { clean_lines(&text) } else { text });
             }
             let warnings = ended.iter().flat_map(|report| &report.warnings);
-            for warning in warnings.filter(|it| self.warned.insert(it.message.clone())) {
+            for warning in warnings.filter(|warning| self.warned.insert(warning.message.clone())) {
                 note(diagnostic(warning, None).trim_end());
+            }
+            if is_quiet() && failure.is_none() && waiting.is_none() {
+                return;
             }
             note(&match failure {
                 None if let Some(report) = waiting => {
@@ -78,8 +94,12 @@ impl BatchView {
             _ => Status::Failed,
         };
         self.bar.finish_and_clear();
+        if is_quiet() && status == Status::Completed {
+            return;
+        }
+        let cost = cost(self.usage).map(|cost| format!(", {cost}")).unwrap_or_default();
         note(&format!(
-            "{status}: {}, {} failed",
+            "{status}: {}, {} failed{cost}",
             count(self.bar.position() as usize, "record"),
             self.failures
         ));

@@ -67,5 +67,8 @@ pub fn refusal(refusal: &Refusal, json: bool) {
     if json {
         return super::json(&refusal_json(refusal));
     }
-    refusal.diagnostics.iter().for_each(|it| super::note(diagnostic(it, None).trim_end()));
+    refusal
+        .diagnostics
+        .iter()
+        .for_each(|problem| super::note(diagnostic(problem, None).trim_end()));
 }

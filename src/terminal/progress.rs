@@ -9,7 +9,7 @@ use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
 const TICK: Duration = Duration::from_millis(100);
 
 pub fn is_live_terminal() -> bool {
-    stderr().is_terminal() && *super::HAS_COLOUR
+    stderr().is_terminal() && super::has_colour() && !super::is_quiet()
 }
 
 pub fn ticking(bar: ProgressBar, template: &str) -> ProgressBar {

@@ -1,5 +1,10 @@
 //! Steps and runs that have ended, or are only planned.
 
+use std::sync::Arc;
+
+use indicatif::HumanCount;
+
+use crate::Usage;
 use crate::flow::Question;
 use crate::{Catalog, Phase, PlannedStep, Report, Status, StepReport, StepStatus};
 
@@ -38,27 +43,33 @@ pub fn conclusion(report: &Report) -> String {
 }
 
 pub fn outcome(report: &Report) -> String {
-    let (run_id, steps) = (&report.run_id, count(report.steps.len(), "step"));
-    match report.status {
-        Status::Completed => {
-            format!(
-                "{} {}",
-                paint(GREEN, "completed"),
-                paint(DIM, &format!("({steps}, run {run_id})"))
-            )
-        }
-        Status::Waiting => {
-            format!("{}\n{}", paint(YELLOW, "waiting"), open_questions(run_id, &report.questions))
-        }
-        status => {
-            let why = report
-                .error
-                .as_ref()
-                .map(|error| format!(": {}", clean(error)))
-                .unwrap_or_default();
-            format!("{}{why}", paint(RED, &status.to_string()))
-        }
+    let (run_id, cost) = (&report.run_id, cost(usage_of(&report.steps)));
+    if report.status == Status::Completed {
+        let facts = [Some(count(report.steps.len(), "step")), cost, Some(format!("run {run_id}"))];
+        let facts = Vec::from_iter(facts.into_iter().flatten()).join(", ");
+        return format!("{} {}", paint(GREEN, "completed"), paint(DIM, &format!("({facts})")));
     }
+    let cost = cost.map(|cost| paint(DIM, &format!(" ({cost})"))).unwrap_or_default();
+    if report.status == Status::Waiting {
+        let questions = open_questions(run_id, &report.questions);
+        return format!("{}{cost}\n{questions}", paint(YELLOW, "waiting"));
+    }
+    let why = report.error.as_ref().map(|error| format!(": {}", clean(error))).unwrap_or_default();
+    format!("{}{why}{cost}", paint(RED, &report.status.to_string()))
+}
+
+pub fn usage_of(steps: &[Arc<StepReport>]) -> Usage {
+    let mut total = Usage::default();
+    steps.iter().filter_map(|step| step.usage).for_each(|usage| total += usage);
+    total
+}
+
+/// Tokens and dollars, as far as the agents have told.
+pub fn cost(usage: Usage) -> Option<String> {
+    let tokens = usage.input_tokens.saturating_add(usage.output_tokens);
+    let tokens = (tokens > 0).then(|| format!("{} tokens", HumanCount(tokens)));
+    let dollars = usage.cost_usd.map(|usd| format!("${usd:.0$}", if usd < 0.1 { 4 } else { 2 }));
+    tokens.into_iter().chain(dollars).reduce(|tokens, dollars| format!("{tokens}, {dollars}"))
 }
 
 /// Each question, with the command that answers it.

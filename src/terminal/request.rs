@@ -59,10 +59,21 @@ impl RequestArgs {
             self.arg.iter().for_each(|(name, text)| form.enter_arg(&mut request, name, text));
             self.params.iter().for_each(|(id, text)| form.enter_param(&mut request, id, text));
         }
-        let request = self.prompt.iter().fold(request, Request::prompt);
-        let request = self.agent.iter().fold(request, Request::agent);
-        let request = self.model.iter().fold(request, Request::model);
-        let request = self.thinking.into_iter().fold(request, Request::thinking);
-        Ok(self.permission.into_iter().fold(request, Request::permission))
+        if let Some(text) = &self.prompt {
+            request = request.prompt(text);
+        }
+        if let Some(agent) = &self.agent {
+            request = request.agent(agent);
+        }
+        if let Some(model) = &self.model {
+            request = request.model(model);
+        }
+        if let Some(level) = self.thinking {
+            request = request.thinking(level);
+        }
+        if let Some(mode) = self.permission {
+            request = request.permission(mode);
+        }
+        Ok(request)
     }
 }

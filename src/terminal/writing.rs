@@ -1,11 +1,13 @@
 //! Text for a terminal. A closed stdout or stderr is no error: the work goes on.
 
 use std::io::{self, BufWriter, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{LazyLock, OnceLock};
 
 use annotate_snippets::renderer::{AnsiColor, Style};
 use anstream::ColorChoice;
 use anstream::adapter::strip_str;
+use console::{Alignment, Term, measure_text_width, pad_str, truncate_str};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -16,8 +18,23 @@ pub const RED: Style = AnsiColor::Red.on_default();
 pub const YELLOW: Style = AnsiColor::Yellow.on_default();
 
 /// Whether stderr gets colours.
-pub(super) static HAS_COLOUR: LazyLock<bool> =
+static HAS_COLOUR: LazyLock<bool> =
     LazyLock::new(|| anstream::stderr().current_choice() != ColorChoice::Never);
+
+static IS_QUIET: AtomicBool = AtomicBool::new(false);
+
+pub fn has_colour() -> bool {
+    *HAS_COLOUR
+}
+
+/// Leaves out progress from now on. Outputs, warnings, failures and questions stay.
+pub fn be_quiet() {
+    IS_QUIET.store(true, Ordering::Relaxed);
+}
+
+pub fn is_quiet() -> bool {
+    IS_QUIET.load(Ordering::Relaxed)
+}
 
 /// The first error in writing to stdout, other than that nobody reads it any more.
 pub(super) static LOST_OUTPUT: OnceLock<io::Error> = OnceLock::new();
@@ -91,19 +108,23 @@ pub fn json(value: &impl Serialize) {
     check_written(written.and_then(|()| writeln!(stdout)).and_then(|()| stdout.flush()));
 }
 
-/// Writes rows in columns, with the first in bold.
+/// Writes rows in columns, with the first in bold. On a terminal, each is cut to its width.
 pub fn table<const N: usize>(rows: impl Iterator<Item = [String; N]>) {
     const WIDEST: usize = 48;
-    let rows: Vec<_> = rows.collect();
+    let rows: Vec<_> = rows.map(|row| row.map(|cell| clean(&cell))).collect();
     let widths: [usize; N] = std::array::from_fn(|column| {
-        rows.iter().map(|row| row[column].chars().count().min(WIDEST)).max().unwrap_or(0)
+        rows.iter().map(|row| measure_text_width(&row[column]).min(WIDEST)).max().unwrap_or(0)
     });
+    let screen = Term::stdout().size_checked().map(|(_, columns)| usize::from(columns));
     for row in rows {
-        let cells = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}"));
-        let cells: Vec<_> = cells
-            .enumerate()
-            .map(|(column, cell)| if column == 0 { paint(BOLD, &cell) } else { clean(&cell) })
-            .collect();
-        line(cells.join("  ").trim_end());
+        let mut text = String::new();
+        for (column, cell) in row.iter().enumerate().filter(|&(column, _)| widths[column] > 0) {
+            let cell = pad_str(cell, widths[column], Alignment::Left, None);
+            text += &if column == 0 { paint(BOLD, &cell) } else { format!("  {cell}") };
+        }
+        match screen {
+            Some(columns) => line(&truncate_str(text.trim_end(), columns, "…")),
+            None => line(text.trim_end()),
+        }
     }
 }

@@ -62,7 +62,7 @@ impl Sighting {
             let moves =
                 sighting.card.card_id().map(|id| project.state().moves(id)).unwrap_or_default();
             // Otherwise it is not known whether the card was read before that move or after it.
-            if moves.iter().all(|it| it.at <= began) {
+            if moves.iter().all(|moved| moved.at <= began) {
                 return Ok(Self { began, moves, ..sighting });
             }
         }
@@ -87,7 +87,8 @@ impl KnownCards {
         {
             let sighting = Sighting::read(project, || read(&relative(project.root(), &path)));
             // Without an id, a new file may be a renamed card whose old name is yet to be missed.
-            let is_clear = |it: &Sighting| self.by_path.contains_key(&path) || !lacks_id(&it.card);
+            let is_clear =
+                |sighting: &Sighting| self.by_path.contains_key(&path) || !lacks_id(&sighting.card);
             if let Some(sighting) = sighting.ok().filter(is_clear) {
                 sightings.push(self.insert(path, sighting));
             }
@@ -129,7 +130,11 @@ impl KnownCards {
         for path in changed {
             let path = if top.starts_with(path) { top } else { path };
             let known = self.by_path.range(path.to_owned()..).map(|(known, _)| known);
-            paths.extend(known.take_while(|it| it.starts_with(path)).map(|it| (it.clone(), false)));
+            paths.extend(
+                known
+                    .take_while(|known| known.starts_with(path))
+                    .map(|known| (known.clone(), false)),
+            );
             paths.extend(project.card_paths_at(path).into_iter().map(|path| (path, true)));
         }
         paths

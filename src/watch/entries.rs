@@ -41,8 +41,9 @@ impl Entries {
         let Sighting { card, began, ended, moves, .. } = sighting;
         let Some(id) = card.card_id() else { return Vec::new() };
         let last_seen = *self.seen_at.get(id).unwrap_or(&self.started_at);
-        let unseen = moves.iter().filter(|it| it.at > last_seen);
-        let unseen = unseen.map(|it| (card.clone().with("state", &it.state), it.at, it.at));
+        let unseen = moves.iter().filter(|moved| moved.at > last_seen);
+        let unseen =
+            unseen.map(|moved| (card.clone().with("state", &moved.state), moved.at, moved.at));
         let states = unseen.chain([(card.clone(), *began, *ended)]);
         states.map(|(card, began, ended)| self.see(project, &card, began, ended)).collect()
     }

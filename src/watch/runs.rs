@@ -102,12 +102,18 @@ pub(super) async fn run_to_end(
         (_, Some(occurrence)) => {
             (Cause::Schedule, format!("the schedule of `{}`", occurrence.action))
         }
-        _ => (Cause::Trigger, request.iter().flat_map(|it| it.context.paths()).cloned().collect()),
+        _ => (
+            Cause::Trigger,
+            request.iter().flat_map(|request| request.context.paths()).cloned().collect(),
+        ),
     };
     let started = async {
         let mut request = request?;
         if let Some(claim) = &claim {
             request.context = project.current(request.context, claim.claimed_at)?;
+        }
+        if let Some(occurrence) = &occurrence {
+            occurrence.stop_orphans().await;
         }
         let (action, context) = (request.action.clone(), request.context.clone());
         project.start(request).await.map(|run| (run, action, context))
@@ -115,7 +121,7 @@ pub(super) async fn run_to_end(
     let ending = match started.await {
         Err(mut refusal) => {
             for problem in
-                refusal.diagnostics.iter_mut().filter(|it| !it.message.contains(&subject))
+                refusal.diagnostics.iter_mut().filter(|problem| !problem.message.contains(&subject))
             {
                 problem.message = format!("{subject}: {}", problem.message);
             }
@@ -123,7 +129,9 @@ pub(super) async fn run_to_end(
             Ending::Ran(Status::Failed)
         }
         Ok((run, action, context)) => {
-            if let Some(Err(refusal)) = occurrence.as_mut().map(|it| it.began(run.id())) {
+            if let Some(Err(refusal)) =
+                occurrence.as_mut().map(|occurrence| occurrence.began(run.id()))
+            {
                 emit(WatchEvent::Problem(refusal)).await;
             }
             let (run_id, control) = (run.id().into(), run.control());

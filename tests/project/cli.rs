@@ -109,12 +109,15 @@ fn show_lists_each_link_once() {
 #[test]
 fn init_makes_a_project_that_works_and_replaces_nothing() {
     let sandbox = Sandbox::new();
-    sandbox.run(&["-C", "new", "init"], 0);
+    let printed = sandbox.run(&["-C", "new", "init"], 0).stdout;
     assert_eq!(
         sandbox.json(&["-C", "new", "check"], 0),
-        json!({ "actions": 2, "diagnostics": [] })
+        json!({ "actions": 3, "diagnostics": [] })
     );
-    assert_eq!(sandbox.run(&["-C", "new", "run", "hello"], 0).stdout, "Hello, world\n");
+    let next = printed.lines().last().unwrap().replace("md2-actions", "\"$0\"");
+    assert_eq!(sandbox.shell(&next, 0).stdout, "Hello, world\n");
+    sandbox.run(&["-C", "new", "test"], 0);
+    sandbox.run(&["-C", "new", "run", "plan", "--card", "active/F_1.md", "--dry-run"], 0);
     assert!(
         sandbox.read("new/actions/hello.json").contains("\"../.schemas/md2-actions-action.json\"")
     );

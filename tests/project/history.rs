@@ -121,3 +121,24 @@ fn resume_goes_on_unless_the_definitions_changed() {
     assert_eq!(sandbox.read("log"), "ran\ntoken\n");
     assert_eq!(sandbox.refused(&resume), "cannot-resume");
 }
+
+#[test]
+fn a_run_has_short_names_and_a_summary() {
+    let sandbox = Sandbox::new();
+    sandbox.yaml("a", "{ label: Apple, command: echo ripe; test -e go }");
+    sandbox.yaml("b", "command: echo sweet");
+    let failed = sandbox.json(&["run", "a"], 1)["runId"].take();
+    let quiet = sandbox.run(&["run", "b", "--quiet"], 0);
+    assert_eq!((&*quiet.stdout, &*quiet.stderr), ("sweet\n", ""));
+    let part = failed.as_str().unwrap()[19..].to_uppercase();
+    assert_eq!(sandbox.json(&["history", &part], 0)["runId"], failed);
+    assert_eq!(sandbox.json(&["history", "20"], 2)["diagnostics"][0]["code"], "conflict");
+    let summary = sandbox.run(&["history", &part], 0).stdout;
+    assert!(summary.starts_with("Apple failed") && summary.contains("    ripe"), "{summary}");
+    assert!(!sandbox.run(&["history", "last"], 0).stdout.contains("sweet"));
+    assert!(sandbox.run(&["history", "last", "--full"], 0).stdout.contains("sweet"));
+
+    sandbox.write("go", "");
+    assert_eq!(sandbox.json(&["resume"], 0)["runId"], failed);
+    assert_eq!(sandbox.json(&["resume"], 2)["diagnostics"][0]["code"], "not-found");
+}

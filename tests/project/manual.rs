@@ -134,3 +134,37 @@ fn the_guide_to_editors_quotes_the_files_that_the_real_ones_are_tested_with() {
         assert_eq!(blocks(page, language).next(), Some(file));
     }
 }
+
+#[test]
+fn the_tutorial_goes_as_it_says() {
+    let (sandbox, mut printed) = (Sandbox::new(), String::new());
+    let without_time = |line: &str| line.replace(|c: char| c.is_ascii_digit(), "");
+    for block in include_str!("../../docs/tutorial.md").split("```").skip(1).step_by(2) {
+        match block.split_once('\n').unwrap() {
+            ("yaml", text) => {
+                sandbox.write(&format!("notes/{}", &text.lines().next().unwrap()[2..]), text)
+            }
+            ("sh", script) => {
+                let script = script
+                    .replace("mkdir notes && cd notes", "")
+                    .replace("md2-actions ", "\"$0\" ");
+                let exits = [("# This fails.", 1), ("# This waits.", 4)];
+                let exit = exits
+                    .iter()
+                    .find(|(remark, _)| script.contains(remark))
+                    .map_or(0, |exit| exit.1);
+                printed = sandbox
+                    .shell(&format!("set -e; mkdir -p notes; cd notes; exec 2>&1\n{script}"), exit)
+                    .stdout;
+            }
+            (_, shown) => {
+                for line in shown.lines().map(without_time) {
+                    assert!(
+                        printed.lines().any(|own| without_time(own) == line),
+                        "{line}\n{printed}"
+                    );
+                }
+            }
+        }
+    }
+}

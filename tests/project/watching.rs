@@ -351,3 +351,42 @@ async fn a_watcher_starts_what_recurs() {
         (json!(["UTC"]), &json!([]))
     );
 }
+
+#[test]
+fn a_schedule_that_would_be_refused_is_pointed_out() {
+    let sandbox = Sandbox::new();
+    sandbox.yaml("a", "{ command: 'echo {{card-title}}', schedule: { cron: '@daily' } }");
+    let found = sandbox.json(&["check"], 0)["diagnostics"].take();
+    assert_eq!(column(&found, "field"), json!(["schedule"]));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn what_a_killed_watcher_has_left_ends_before_the_next_occurrence() {
+    let sandbox = Sandbox::new();
+    let command = "trap 'echo end >>log; exit' TERM; echo start >>log; sleep 100 & wait";
+    sandbox.yaml(
+        "a",
+        &json!({ "command": command, "schedule": { "cron": "* * * * * *" } }).to_string(),
+    );
+    let mut first = sandbox.start(&["watch"]);
+    until(|| !sandbox.read("log").is_empty());
+    first.signal("KILL");
+    first.exit_code();
+    let mut second = sandbox.start(&["watch"]);
+    until(|| sandbox.read("log").matches("start").count() == 2);
+    assert_eq!(sandbox.read("log"), "start\nend\nstart\n");
+    second.signal("TERM");
+    assert_eq!(second.exit_code(), Some(130));
+}
+
+#[test]
+fn under_json_each_run_is_a_line() {
+    let sandbox = Sandbox::new();
+    sandbox.yaml("tick", "{ command: printf tick, schedule: { cron: '* * * * * *' } }");
+    let mut watcher = sandbox.start(&["watch", "--json"]);
+    let lines = std::io::BufRead::lines(std::io::BufReader::new(watcher.0.stdout.take().unwrap()));
+    for line in lines.take(2) {
+        assert_eq!(serde_json::from_str::<Value>(&line.unwrap()).unwrap()["output"], "tick");
+    }
+}

@@ -13,6 +13,7 @@ export class Snapshot {
   readonly #text: string;
   readonly #range: Wire.Range;
   readonly #isSaved: boolean;
+  readonly #wasShown: boolean;
 
   static of(document: vscode.TextDocument, range: Wire.Range): Snapshot | undefined {
     const isText = ["file", "untitled"].includes(document.uri.scheme);
@@ -23,6 +24,7 @@ export class Snapshot {
     this.#document = document;
     this.#text = document.getText();
     this.#isSaved = !document.isDirty;
+    this.#wasShown = vscode.window.visibleTextEditors.some((editor) => editor.document === document);
     // VS Code's own ranges serialize as lists.
     this.#range = { start: { line: start.line, character: start.character }, end: { line: end.line, character: end.character } };
   }
@@ -35,7 +37,9 @@ export class Snapshot {
 
   /** Makes the edit that a completed run asks for. Returns the reason if it was not made. */
   async apply(project: Project, runId: string): Promise<string | undefined> {
-    const document = this.#document;
+    // VS Code closes a document that is not shown, as one from the explorer is not.
+    const { isClosed, isUntitled, uri } = this.#document;
+    const document = isClosed && !isUntitled && !this.#wasShown ? await vscode.workspace.openTextDocument(uri) : this.#document;
     const [current, version] = [document.getText(), document.version];
     if (document.isClosed) return "the buffer was closed";
     if (current.length > MAX_CHARACTERS) return "the buffer is too large";

@@ -76,7 +76,11 @@ export function activate({ subscriptions }: vscode.ExtensionContext): void {
       await runs.refresh(run.project);
     }),
     vscode.workspace.onDidChangeWorkspaceFolders((change) => inBackground(changeFolders(change))),
-    vscode.workspace.onDidChangeConfiguration((change) => change.affectsConfiguration("md2-actions.program") && inBackground(restart())),
+    vscode.workspace.onDidChangeConfiguration((change) => {
+      if (!change.affectsConfiguration("md2-actions.program")) return;
+      const isBusy = runs.all.some(({ isLive }) => isLive);
+      inBackground(isBusy ? tell("The new program is used after Actions: Restart, which cancels what is running.") : restart());
+    }),
   );
   inBackground(projects.discover());
 }

@@ -35,6 +35,7 @@ export async function forPaths(project: Project, uris: vscode.Uri[]): Promise<Ch
   const stats = await Promise.all(uris.map((uri) => vscode.workspace.fs.stat(uri)));
   const files = uris.filter((_, index) => !(stats[index]!.type & vscode.FileType.Directory));
   if (files.length === 0) return listed(project, { kind: "folder", paths: uris.map((uri) => uri.fsPath) });
+  if (files.length < uris.length) throw new Error("Select either files or folders.");
 
   const snapshot = files.length === 1 ? await wholeText(files[0]!) : undefined;
   if (!snapshot) return listed(project, { kind: "file", paths: files.map((uri) => uri.fsPath) });

@@ -22,14 +22,14 @@ export class Texts implements vscode.TextDocumentContentProvider {
     return this.#sources.get(uri.query)?.() ?? "";
   }
 
-  /** `key` tells it from others with this title. The ending of the title decides on the colours. */
-  async show(key: string, title: string, source: () => string): Promise<void> {
+  /** `key` tells it from others with this title. The ending of the title decides on the colours. A preview gives way to the next. */
+  async show(key: string, title: string, source: () => string, { preview = true } = {}): Promise<void> {
     const uri = vscode.Uri.from({ scheme: SCHEME, path: `/${title.replaceAll(/[/\\]/g, " ")}`, query: key });
     this.#sources.set(key, source);
     this.#changes.fire(uri);
     const hasOwnEditor = vscode.window.activeTextEditor?.document.uri.scheme === "file";
     const viewColumn = hasOwnEditor ? vscode.ViewColumn.Beside : vscode.ViewColumn.Active;
-    await vscode.window.showTextDocument(uri, { viewColumn, preserveFocus: true, preview: true });
+    await vscode.window.showTextDocument(uri, { viewColumn, preserveFocus: true, preview });
   }
 
   async close(key: string): Promise<void> {

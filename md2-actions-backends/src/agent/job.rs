@@ -124,13 +124,18 @@ impl Job {
         tool: &str,
         mut input: Value,
         mut reason: Option<String>,
+        offers_always: bool,
     ) -> Answer {
         let mut tool = tool.to_owned();
         for text in reason.iter_mut().chain([&mut tool]) {
             self.secrets.hide(text);
         }
         self.secrets.hide_in(&mut input);
-        self.step.request_approval(tool, input, reason).await
+        if offers_always {
+            self.step.request_lasting_approval(tool, input, reason).await
+        } else {
+            self.step.request_approval(tool, input, reason).await
+        }
     }
 
     /// Reports progress. Reasoning that is written into the answer is reported as reasoning.

@@ -57,7 +57,7 @@ impl Groups {
             for &member in table.members(group) {
                 is_alive = true;
                 unvisited.extend(
-                    table.groups_of_children(member).iter().filter(|&&it| self.0.insert(it)),
+                    table.groups_of_children(member).iter().filter(|&&group| self.0.insert(group)),
                 );
             }
         }

@@ -42,7 +42,7 @@ pub async fn stop_orphans(run_id: &str, ended: Vec<String>) {
             let environment = String::from_utf8_lossy(&environment);
             let value = environment
                 .split('\0')
-                .find_map(|it| it.strip_prefix(VARIABLE)?.strip_prefix('='))?;
+                .find_map(|entry| entry.strip_prefix(VARIABLE)?.strip_prefix('='))?;
             marks(value)
                 .any(|(run, attempt)| run == run_id && !ended.contains(attempt))
                 .then_some(id)

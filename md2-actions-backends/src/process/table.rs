@@ -79,7 +79,7 @@ impl Table {
         let groups = self
             .members
             .iter()
-            .filter(|(_, members)| members.iter().any(|it| processes.contains(it)));
+            .filter(|(_, members)| members.iter().any(|member| processes.contains(member)));
         groups.map(|(&group, _)| group)
     }
 }

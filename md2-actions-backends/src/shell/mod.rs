@@ -104,8 +104,9 @@ impl Executor for Shell {
         let unstarted = |why: &dyn std::fmt::Display| {
             StepError::new(ErrorKind::Start, format!("the shell cannot start: {why}"))
         };
-        let line = command_of(&call).map_err(|it| unstarted(&it))?;
-        let (mut process, _script) = self.start(line, &call, &step).map_err(|it| unstarted(&it))?;
+        let line = command_of(&call).map_err(|error| unstarted(&error))?;
+        let (mut process, _script) =
+            self.start(line, &call, &step).map_err(|error| unstarted(&error))?;
         let mut pipes = Pipes::of_step(&mut process, &step);
 
         let status = tokio::select! {

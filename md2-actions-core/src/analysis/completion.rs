@@ -114,7 +114,8 @@ impl Place<'_> {
         let present: Vec<_> = document.beside(node).map(|(key, _)| key).collect();
         let mut properties = Expected::at(self.sheet, keys, host).properties();
         properties.retain(|property| self.suits(property, keys, &present));
-        let mut names: Vec<_> = properties.iter().map(|it| (it.name, it.doc.to_owned())).collect();
+        let mut names: Vec<_> =
+            properties.iter().map(|property| (property.name, property.doc.to_owned())).collect();
         if let Some(owner) = self.sheet.args_owner(keys).zip(document.parent(node)) {
             let id = document.text_beside(owner.1, owner.0).unwrap_or_default();
             let args = offered_args(id, |id| self.analysis.action(id)).unwrap_or_default();
@@ -153,12 +154,12 @@ impl Place<'_> {
         let kind = match (self.sheet.format, keys) {
             (Format::Markdown, []) => Some(Kind::Agent),
             (Format::Manifest, _) => {
-                declared("kind").map(|it| if it == "tool" { Kind::Tool } else { Kind::Agent })
+                declared("kind").map(|kind| if kind == "tool" { Kind::Tool } else { Kind::Agent })
             }
             (_, []) => {
                 let implied = KIND_KEYS.into_iter().find(|(key, _)| present.contains(key));
                 let declared =
-                    declared("type").and_then(|it| serde_json::from_value(it.into()).ok());
+                    declared("type").and_then(|kind| serde_json::from_value(kind.into()).ok());
                 declared.or(implied.map(|(_, kind)| kind))
             }
             _ => None,
@@ -176,9 +177,13 @@ impl Place<'_> {
             kind,
         };
         if self.sheet.names_action(keys) {
-            let (own, prefix) = (self.sheet.action().map(|it| &it.id), self.sheet.qualify(""));
-            let others =
-                analysis.catalog.entries().map(|it| &it.action).filter(|it| Some(&it.id) != own);
+            let (own, prefix) =
+                (self.sheet.action().map(|entry| &entry.id), self.sheet.qualify(""));
+            let others = analysis
+                .catalog
+                .entries()
+                .map(|entry| &entry.action)
+                .filter(|action| Some(&action.id) != own);
             let nameable =
                 others.filter_map(|action| Some((action.id.strip_prefix(&prefix)?, action)));
             return nameable

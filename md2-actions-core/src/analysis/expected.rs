@@ -63,7 +63,8 @@ impl<'a> Expected<'a> {
             }
             Form::Shape(_) => Vec::new(),
             Form::Schema { whole, part } => {
-                let pointer = part["$ref"].as_str().and_then(|it| it.strip_prefix('#'));
+                let pointer =
+                    part["$ref"].as_str().and_then(|reference| reference.strip_prefix('#'));
                 let lists = ["allOf", "anyOf", "oneOf"].map(|key| part[key].as_array());
                 let parts = lists.into_iter().flatten().flatten();
                 let parts = parts.chain(pointer.and_then(|pointer| whole.pointer(pointer)));
@@ -112,7 +113,9 @@ impl<'a> Expected<'a> {
             match *form {
                 Form::Shape(Shape::Object(keys, others)) => {
                     let fields = host.fields().filter(|_| others.takes_extra());
-                    all.extend(fields.map(|it| of_schema(it.name(), it.schema(), it.schema())));
+                    all.extend(
+                        fields.map(|field| of_schema(field.name(), field.schema(), field.schema())),
+                    );
                     all.extend(keys.iter().filter(|key| key.formats.contains(&self.format)).map(
                         |key| Property {
                             name: key.name,
@@ -141,7 +144,9 @@ impl<'a> Expected<'a> {
         let flags = || vec![true.into(), false.into()];
         let of_form = |form: &Form| match *form {
             Form::Shape(Shape::Flag) => flags(),
-            Form::Shape(Shape::Choice(choices)) => choices.iter().map(|&it| it.into()).collect(),
+            Form::Shape(Shape::Choice(choices)) => {
+                choices.iter().map(|&choice| choice.into()).collect()
+            }
             Form::Shape(Shape::Name(names)) => self.names(names, agent),
             Form::Shape(_) => Vec::new(),
             Form::Schema { part, .. } => {
@@ -162,7 +167,8 @@ impl<'a> Expected<'a> {
         match names {
             Names::Agents => profiles.map(|profile| profile.name.clone().into()).collect(),
             Names::Models => {
-                let named = profiles.filter(|it| agent.is_none_or(|name| it.name == name));
+                let named =
+                    profiles.filter(|profile| agent.is_none_or(|name| profile.name == name));
                 named.flat_map(|profile| profile.models.clone()).map(Value::from).collect()
             }
             Names::States => host.states().map(Value::from).collect(),

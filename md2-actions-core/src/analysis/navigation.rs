@@ -27,7 +27,10 @@ impl Analysis {
         let sheet = self.sheet(path)?;
         let mut declarations = sheet.nodes().filter(|(keys, _)| keys.len() == 4 && keys[3] == "id");
         let (_, id) = declarations.find(|(_, id)| {
-            sheet.document.parent(id).is_some_and(|it| (it.key.start..=it.end).contains(&offset))
+            sheet
+                .document
+                .parent(id)
+                .is_some_and(|node| (node.key.start..=node.end).contains(&offset))
         })?;
         self.action(&sheet.qualify(id.text()?))
     }
@@ -51,9 +54,12 @@ impl Analysis {
     pub(super) fn declaration(&self, symbol: &Symbol) -> Option<Location> {
         let path = self.action(symbol.owner())?.origin.file.clone()?;
         let mentions = self.sheet(&path).map(|sheet| self.mentions(&sheet)).unwrap_or_default();
-        let found = mentions.into_iter().find(|it| it.is_declaration && it.symbol == *symbol);
-        let span =
-            found.map(|it| it.span).or(matches!(symbol, Symbol::Action(_)).then_some(0..0))?;
+        let found = mentions
+            .into_iter()
+            .find(|mention| mention.is_declaration && mention.symbol == *symbol);
+        let span = found
+            .map(|mention| mention.span)
+            .or(matches!(symbol, Symbol::Action(_)).then_some(0..0))?;
         Some(Location { path, span })
     }
 
@@ -62,14 +68,19 @@ impl Analysis {
         // Only the files that hold the name are parsed. A manifest leaves out its plugin's part.
         let name = symbol.name().rsplit('/').next().unwrap_or_default();
         let definitions = self.catalog.files().iter().filter(|file| {
-            let mut references = file.definitions.iter().flat_map(|it| &it.references);
-            file.text.contains(name) || references.any(|it| it.target == symbol.name())
+            let mut references =
+                file.definitions.iter().flat_map(|reference| &reference.references);
+            file.text.contains(name)
+                || references.any(|reference| reference.target == symbol.name())
         });
         let mut found = Vec::new();
         for path in definitions.map(|file| &*file.path).chain(self.test_paths()) {
             let mentions = self.sheet(path).map(|sheet| self.mentions(&sheet)).unwrap_or_default();
             found.extend(
-                mentions.into_iter().filter(|it| it.symbol == *symbol).map(|it| (path, it)),
+                mentions
+                    .into_iter()
+                    .filter(|mention| mention.symbol == *symbol)
+                    .map(|mention| (path, mention)),
             );
         }
         found

@@ -111,7 +111,8 @@ impl Scope<'_> {
             Some(_) => self.outlook.step_ids(),
             None => self.analysis.catalog.entries().map(|entry| &*entry.action.id).collect(),
         };
-        let label = |id| self.analysis.action(id).map(|it| it.label.clone()).unwrap_or_default();
+        let label =
+            |id| self.analysis.action(id).map(|action| action.label.clone()).unwrap_or_default();
         let mut parts: Vec<_> = ids
             .iter()
             .filter_map(|id| Some((id.strip_prefix(head)?.to_owned(), label(id))))
@@ -130,10 +131,10 @@ impl Scope<'_> {
         let placeholder = self.names.known(name)?;
         Some(match &placeholder {
             Placeholder::Arg(name) => {
-                hover::of_arg(self.action.args.iter().find(|it| it.name == *name)?)
+                hover::of_arg(self.action.args.iter().find(|arg| arg.name == *name)?)
             }
             Placeholder::Param(id) => {
-                self.action.params.iter().find(|it| it.id == *id)?.label.clone()
+                self.action.params.iter().find(|param| param.id == *id)?.label.clone()
             }
             Placeholder::Step { .. } | Placeholder::Item(_) => {
                 self.outlook.type_of(&placeholder)?

@@ -38,7 +38,7 @@ impl Analysis {
         }
         let mut changes: BTreeMap<_, Vec<_>> = BTreeMap::new();
         if let Some(Location { path, .. }) =
-            self.declaration(&symbol).filter(|it| it.span.is_empty())
+            self.declaration(&symbol).filter(|place| place.span.is_empty())
         {
             changes.entry(path.clone()).or_default().extend(self.new_id(&path, name));
         }
@@ -56,8 +56,9 @@ impl Analysis {
     }
 
     fn renamed(&self, path: &str, offset: usize) -> Result<(Symbol, Range<usize>), Refusal> {
-        let mention =
-            self.subject_at(path, offset).filter(|it| !matches!(it.symbol, Symbol::Arg { .. }));
+        let mention = self
+            .subject_at(path, offset)
+            .filter(|mention| !matches!(mention.symbol, Symbol::Arg { .. }));
         let mention = mention.ok_or_else(|| {
             Refusal::new(Code::NotFound, "only the id of an action or a step can be renamed")
         })?;

@@ -37,19 +37,23 @@ impl Analysis {
         let host = self.catalog.host();
         let properties = Expected::at(sheet, keys.split_last()?.1, host).properties();
         let (written, typed, names): (_, _, Vec<String>) = match node.name() {
-            Some(key) if !properties.is_empty() && properties.iter().all(|it| it.name != key) => {
-                (&node.key, key, properties.iter().map(|it| it.name.into()).collect())
+            Some(key)
+                if !properties.is_empty()
+                    && properties.iter().all(|property| property.name != key) =>
+            {
+                (&node.key, key, properties.iter().map(|property| property.name.into()).collect())
             }
             _ => {
                 let values = Expected::at(sheet, keys, host).values(None);
                 (
                     &node.value,
                     node.text()?,
-                    values.iter().filter_map(|it| Some(it.as_str()?.into())).collect(),
+                    values.iter().filter_map(|value| Some(value.as_str()?.into())).collect(),
                 )
             }
         };
-        let meant = nearest(typed, names.iter().map(String::as_str)).filter(|it| *it != typed)?;
+        let meant =
+            nearest(typed, names.iter().map(String::as_str)).filter(|meant| *meant != typed)?;
         let start = written.start + sheet.text.get(written.clone())?.find(typed)?;
         Some(Fix { span: start..start + typed.len(), text: meant.into() })
     }

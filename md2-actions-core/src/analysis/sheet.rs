@@ -49,7 +49,7 @@ impl<'a> Sheet<'a> {
 
     /// The action of a file that holds one.
     pub(super) fn action(&self) -> Option<&'a Action> {
-        let definition = self.definitions.first().filter(|it| !it.id.is_empty())?;
+        let definition = self.definitions.first().filter(|definition| !definition.id.is_empty())?;
         matches!(self.purpose, Purpose::Action).then_some(&definition.action)
     }
 

@@ -83,7 +83,7 @@ pub(super) fn find_cycles(graph: &Graph) -> Vec<Vec<usize>> {
                     path.push((node, graph.edges(node).iter()));
                 }
                 Some((_, Visit::Open(depth)))
-                    if reported.last().is_none_or(|it| it.end <= depth) =>
+                    if reported.last().is_none_or(|span| span.end <= depth) =>
                 {
                     cycles.push(path[depth..].iter().map(|step| step.0).collect());
                     reported.push(depth..path.len());

@@ -106,7 +106,8 @@ impl Linker<'_> {
     fn new_index(&self) -> (Arc<HashMap<Arc<str>, usize>>, Vec<Collision>) {
         // Built-in actions are last, and take their keys first.
         let count = self.nodes.len();
-        let builtins = (0..count).rev().take_while(|&it| self.file(it).format == Format::Builtin);
+        let builtins =
+            (0..count).rev().take_while(|&node| self.file(node).format == Format::Builtin);
         let others = count - builtins.count();
         let (mut by_id, mut by_key) =
             (HashMap::with_capacity(count), HashMap::with_capacity(count));
@@ -140,7 +141,11 @@ impl Linker<'_> {
 
     fn resolve(&mut self) {
         for node in 0..self.nodes.len() {
-            if self.earlier.as_ref().is_some_and(|it| it.carry_over(node, &mut self.found)) {
+            if self
+                .earlier
+                .as_ref()
+                .is_some_and(|earlier| earlier.carry_over(node, &mut self.found))
+            {
                 continue;
             }
             self.found.links.add_node();
@@ -188,7 +193,9 @@ impl Linker<'_> {
 
     fn with_suggestion(&self, problem: Diagnostic, target: &str) -> Diagnostic {
         let definitions = || self.nodes.iter().map(|(_, definition)| definition);
-        if let Some(Definition { id, .. }) = definitions().find(|it| it.action.label == target) {
+        if let Some(Definition { id, .. }) =
+            definitions().find(|definition| definition.action.label == target)
+        {
             let help = format!("that is a label; its id is `{id}`");
             return problem.with_help(help).replacing(target, id);
         }
@@ -299,7 +306,9 @@ impl Linker<'_> {
             ids.splice(MAX_SPELLED / 2..ids.len() - MAX_SPELLED / 2, [&*skipped]);
         }
         let references = &self.nodes[cycle[0]].1.references;
-        let link = references.iter().find(|it| matches!(it.role, Role::Link) && it.target == next);
+        let link = references
+            .iter()
+            .find(|reference| matches!(reference.role, Role::Link) && reference.target == next);
         let problem = Diagnostic::error(
             Code::Cycle,
             format!("these links form a cycle: {}", ids.join(" → ")),
@@ -329,7 +338,7 @@ impl Linker<'_> {
 
     fn disable_linkers(&mut self) {
         let mut queue: Vec<_> =
-            (0..self.nodes.len()).filter(|&it| self.disabled[it].is_some()).collect();
+            (0..self.nodes.len()).filter(|&node| self.disabled[node].is_some()).collect();
         if queue.is_empty() {
             return;
         }

@@ -8,11 +8,11 @@ use std::thread;
 
 use serde_json::Value;
 
-use super::files::{Files, Found, SYSTEM_PROMPT};
 use super::findings::Earlier;
 use super::link::link;
 use super::{Catalog, Inner};
 use crate::read::File;
+use crate::read::files::{Files, Found, SYSTEM_PROMPT};
 use crate::{Code, Diagnostic, Format, Host, Refusal};
 
 /// Fewer files than this are read before another thread would have started.
@@ -86,7 +86,7 @@ impl Catalog {
         let place = files.partition_point(|file| file.format != Format::Builtin);
         files.splice(
             place..place,
-            definitions.into_iter().map(|it| Arc::new(File::of_value(it, host))),
+            definitions.into_iter().map(|given| Arc::new(File::of_value(given, host))),
         );
         Self::assemble(host.clone(), source.clone(), files, system_prompt.clone(), None)
     }
@@ -107,7 +107,9 @@ impl Catalog {
             Arc::new(File::read(path.into(), format, text, host, &source))
         };
         let is_changed = |wanted: &str| changes.iter().any(|(path, _)| *path == wanted);
-        for file in files.iter_mut().filter(|file| file.attachments.iter().any(|it| is_changed(it)))
+        for file in files
+            .iter_mut()
+            .filter(|file| file.attachments.iter().any(|attachment| is_changed(attachment)))
         {
             *file = read(&file.path, file.format, Ok(file.text.clone()));
         }
@@ -164,7 +166,7 @@ impl Catalog {
         system_prompt: Result<Arc<str>, Refusal>,
         earlier: Option<&Inner>,
     ) -> Self {
-        let attachments: HashSet<_> = all_files.iter().flat_map(|it| &it.attachments).collect();
+        let attachments: HashSet<_> = all_files.iter().flat_map(|file| &file.attachments).collect();
         let mut files = all_files.clone();
         files.retain(|file| {
             matches!(file.format, Format::Manifest | Format::Builtin)

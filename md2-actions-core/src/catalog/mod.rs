@@ -1,22 +1,20 @@
 //! All of a project's actions, checked against each other.
 
-mod cast;
 mod cycles;
-mod files;
 mod findings;
 pub(crate) mod flows;
 mod link;
 mod load;
 mod scheduled;
+mod test_files;
 
 use std::fmt;
 use std::sync::Arc;
 
-pub use cast::{Cast, Member};
-pub(crate) use files::Files;
 use link::Linked;
 
-use crate::read::File;
+pub use crate::read::{Cast, Member};
+use crate::read::{File, Files, files};
 use crate::{Action, Code, Context, Diagnostic, Format, Host, PluginTool, Refusal};
 
 /// A project's actions, and everything that is wrong with them.
@@ -87,7 +85,12 @@ impl Catalog {
 
     /// The usable actions: by path, and then the built-in ones.
     pub fn actions(&self) -> impl Iterator<Item = &Arc<Action>> {
-        self.0.linked.entries.iter().filter(|it| it.disabled.is_none()).map(|it| &it.action)
+        self.0
+            .linked
+            .entries
+            .iter()
+            .filter(|entry| entry.disabled.is_none())
+            .map(|entry| &entry.action)
     }
 
     /// The usable action with exactly this id. Those that it links to are usable too.
@@ -117,8 +120,8 @@ impl Catalog {
         let named = |fits: &dyn Fn(&str) -> bool| -> Vec<_> {
             self.entries().filter(|entry| names_of(&entry.action).any(fits)).collect()
         };
-        let exact = named(&|it| it == name);
-        match if exact.is_empty() { named(&|it| fold(it) == folded) } else { exact }[..] {
+        let exact = named(&|known| known == name);
+        match if exact.is_empty() { named(&|known| fold(known) == folded) } else { exact }[..] {
             [entry] => Ok(entry),
             [] => {
                 let names = self.entries().flat_map(|entry| names_of(&entry.action));
@@ -139,8 +142,11 @@ impl Catalog {
 
     /// Help that names a file whose actions could not be made out.
     fn unread_file(&self) -> Option<String> {
-        let unnamed = |file: &&Arc<File>| file.definitions.iter().all(|it| it.action.id.is_empty());
-        let problem = self.0.files.iter().filter(unnamed).find_map(|it| it.diagnostics.first())?;
+        let unnamed = |file: &&Arc<File>| {
+            file.definitions.iter().all(|definition| definition.action.id.is_empty())
+        };
+        let problem =
+            self.0.files.iter().filter(unnamed).find_map(|file| file.diagnostics.first())?;
         Some(format!("it may be meant to be in {}: {}", problem.file.as_ref()?, problem.message))
     }
 
@@ -159,15 +165,16 @@ impl Catalog {
 
     /// The usable actions that apply to `context` and are not hidden.
     pub fn menu<'a>(&'a self, context: &'a Context) -> impl Iterator<Item = &'a Arc<Action>> {
-        self.actions()
-            .filter(|it| !it.hidden && it.applies_to.mismatch(context, self.host()).is_none())
+        self.actions().filter(|action| {
+            !action.hidden && action.applies_to.mismatch(context, self.host()).is_none()
+        })
     }
 
     /// Why `entry` is not in the menu for `context`.
     pub fn absence(&self, entry: &Entry, context: &Context) -> Option<Absence> {
         let mismatch = || entry.action.applies_to.mismatch(context, self.host());
         (entry.disabled.clone().map(Absence::Disabled))
-            .or_else(|| mismatch().map(|it| Absence::DoesNotApply(it.to_string())))
+            .or_else(|| mismatch().map(|mismatch| Absence::DoesNotApply(mismatch.to_string())))
             .or_else(|| entry.action.hidden.then_some(Absence::Hidden))
     }
 

@@ -3,14 +3,16 @@
 use foldhash::HashMap;
 
 use super::cycles::Graph;
-use crate::{Action, Code, Context, Diagnostic, Host};
+use crate::{Action, Code, Context, Diagnostic, Host, Param, ParamKind};
 
 /// The problem of each one that cannot, by its place in `actions`, whose links are `links`.
 pub(super) fn faults(actions: &[&Action], links: &Graph, host: &Host) -> Vec<(usize, Diagnostic)> {
     let linkers = links.reversed();
     // A flow gives its steps their args, and is checked for that.
-    let args = spread(actions, &linkers, required_arg, |linker| linker.flow().is_none());
-    let params = spread(actions, &linkers, required_param, |_| true);
+    let args = spread(actions, &linkers, required_arg, |linker, callee| {
+        linker.flow().is_none() || linker.links().any(|(_, id)| id == callee.id)
+    });
+    let params = spread(actions, &linkers, required_param, |_, _| true);
     let fault = |node: usize| {
         if let Some(why) = actions[node].applies_to.mismatch(&Context::project(), host) {
             let message =
@@ -32,7 +34,10 @@ fn required_arg(action: &Action) -> Option<String> {
 }
 
 fn required_param(action: &Action) -> Option<String> {
-    let param = action.params.iter().find(|param| param.required && param.default.is_none())?;
+    let is_blank = |param: &Param| param.default.as_ref().is_none_or(|text| text.trim().is_empty());
+    // The project has no files for a `per-file-text` to ask about.
+    let mut asked = action.params.iter().filter(|param| param.kind != ParamKind::PerFileText);
+    let param = asked.find(|param| param.required && is_blank(param))?;
     Some(format!("the param `{}` of `{}`", param.id, action.id))
 }
 
@@ -41,14 +46,14 @@ fn spread(
     actions: &[&Action],
     linkers: &Graph,
     need: fn(&Action) -> Option<String>,
-    passes_on: fn(&Action) -> bool,
+    passes_on: fn(&Action, &Action) -> bool,
 ) -> HashMap<usize, String> {
     let own = actions.iter().enumerate().filter_map(|(node, action)| Some((node, need(action)?)));
     let mut needs: HashMap<_, _> = own.collect();
     let mut queue: Vec<_> = (0..actions.len()).filter(|node| needs.contains_key(node)).collect();
     while let Some(node) = queue.pop() {
         for &linker in linkers.edges(node) {
-            if passes_on(actions[linker]) && !needs.contains_key(&linker) {
+            if passes_on(actions[linker], actions[node]) && !needs.contains_key(&linker) {
                 needs.insert(linker, needs[&node].clone());
                 queue.push(linker);
             }

@@ -128,7 +128,9 @@ impl Matcher<'_> {
             _ => None,
         };
         self.spend(self.frames.len() - base)?;
-        self.frames.extract_if(base.., |it| !matches!(it, Frame::Restore { .. })).for_each(drop);
+        self.frames
+            .extract_if(base.., |frame| !matches!(frame, Frame::Restore { .. }))
+            .for_each(drop);
         Ok(next)
     }
 

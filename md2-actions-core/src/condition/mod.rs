@@ -63,7 +63,8 @@ impl Condition {
         let tokens = tokenize(source).map_err(invalid)?;
         // regress knows the grammar, but matches with no work limit.
         let flags = regress::Flags { unicode: true, no_opt: true, ..Default::default() };
-        regress::Regex::with_flags(source, flags).map_err(|it| invalid(it.text.to_lowercase()))?;
+        regress::Regex::with_flags(source, flags)
+            .map_err(|error| invalid(error.text.to_lowercase()))?;
         let engine = match linear_pattern(&tokens) {
             Some(pattern) => Engine::Linear { pattern, regex: OnceLock::new() },
             None => Engine::Counted(

@@ -62,15 +62,16 @@ pub(super) struct Step {
 
 impl Step {
     pub(super) fn new(set: &str, backward: bool) -> Result<Self, String> {
-        let ranges: Vec<_> = match regex_syntax::parse(set).map_err(|it| it.to_string())?.kind() {
-            HirKind::Class(Class::Unicode(class)) => {
-                class.iter().map(|range| (range.start(), range.end())).collect()
-            }
-            HirKind::Literal(bytes) => {
-                String::from_utf8_lossy(&bytes.0).chars().map(|c| (c, c)).collect()
-            }
-            _ => Vec::new(),
-        };
+        let ranges: Vec<_> =
+            match regex_syntax::parse(set).map_err(|error| error.to_string())?.kind() {
+                HirKind::Class(Class::Unicode(class)) => {
+                    class.iter().map(|range| (range.start(), range.end())).collect()
+                }
+                HirKind::Literal(bytes) => {
+                    String::from_utf8_lossy(&bytes.0).chars().map(|c| (c, c)).collect()
+                }
+                _ => Vec::new(),
+            };
         let ascii = ranges.iter().flat_map(|&(first, last)| first..=last.min('\x7f'));
         Ok(Self { ascii: ascii.fold(0, |bits, c| bits | 1 << c as u32), ranges, backward })
     }
@@ -96,14 +97,16 @@ pub(super) fn next_char(text: &str, at: usize, backward: bool) -> Option<(char, 
 /// Whether `\b` holds.
 pub(super) fn is_boundary(text: &str, at: usize) -> bool {
     let is_word = |at| {
-        text.as_bytes().get(at).is_some_and(|&it: &u8| it.is_ascii_alphanumeric() || it == b'_')
+        text.as_bytes()
+            .get(at)
+            .is_some_and(|&byte: &u8| byte.is_ascii_alphanumeric() || byte == b'_')
     };
     is_word(at.wrapping_sub(1)) != is_word(at)
 }
 
 impl Program {
     pub(super) fn compile(tokens: &[Token]) -> Result<Self, String> {
-        let groups = tokens.iter().filter(|it| matches!(it, Token::Open(Group::Capture(_))));
+        let groups = tokens.iter().filter(|token| matches!(token, Token::Open(Group::Capture(_))));
         let mut compiler = Compiler { rest: tokens, groups: 0, registers: 2 * groups.count() };
         let mut ops = compiler.alternatives(false)?;
         ops.push(Op::Match);

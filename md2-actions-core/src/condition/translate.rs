@@ -105,10 +105,13 @@ impl<'a> Lexer<'a> {
             return Err("a `(` is not closed");
         }
         for (token, name) in self.named_references {
-            let group = self.groups.iter().position(|it| *it == Some(name));
+            let group = self.groups.iter().position(|group| *group == Some(name));
             self.tokens[token] = Token::Reference(group.unwrap_or(usize::MAX));
         }
-        if self.tokens.iter().any(|it| matches!(*it, Token::Reference(n) if n >= self.groups.len()))
+        if self
+            .tokens
+            .iter()
+            .any(|token| matches!(*token, Token::Reference(n) if n >= self.groups.len()))
         {
             return Err("a backreference names no group");
         }
@@ -200,7 +203,8 @@ impl<'a> Lexer<'a> {
         if self.eat("?:") {
             return Ok(Group::Plain);
         }
-        if let Some(look) = ["?=", "?!", "?<=", "?<!"].into_iter().find(|it| self.eat(it)) {
+        if let Some(look) = ["?=", "?!", "?<=", "?<!"].into_iter().find(|opening| self.eat(opening))
+        {
             return Ok(Group::Look { behind: look.contains('<'), negated: look.contains('!') });
         }
         let name = if self.eat("?<") { Some(self.until('>')?) } else { None };
@@ -272,7 +276,8 @@ impl<'a> Lexer<'a> {
 
     fn utf16(&mut self) -> Result<u32> {
         let first = self.hex(4)?;
-        let second = self.rest.strip_prefix(r"\u").and_then(|it| parse_hex(it.get(..4)?).ok());
+        let second =
+            self.rest.strip_prefix(r"\u").and_then(|digits| parse_hex(digits.get(..4)?).ok());
         match (first, second) {
             (0xD800..0xDC00, Some(second @ 0xDC00..0xE000)) => {
                 self.rest = &self.rest[6..];

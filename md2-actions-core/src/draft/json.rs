@@ -10,13 +10,13 @@ pub(super) fn change(text: &str, field: &str, value: Option<&Value>) -> Result<S
         return Ok(text.into());
     }
     let root = CstRootNode::parse(text, &Default::default())
-        .map_err(|it| Refusal::new(Code::Syntax, it.to_string()))?;
+        .map_err(|error| Refusal::new(Code::Syntax, error.to_string()))?;
     let object = root
         .object_value()
         .ok_or_else(|| Refusal::new(Code::InvalidValue, "the definition must be an object"))?;
     let mut properties = object.properties();
-    properties.retain(|it| {
-        it.name().is_some_and(|name| name.decoded_value().is_ok_and(|name| name == field))
+    properties.retain(|property| {
+        property.name().is_some_and(|name| name.decoded_value().is_ok_and(|name| name == field))
     });
     if let Some(value) = value {
         match properties.pop() {

@@ -96,7 +96,11 @@ impl Draft {
             None => json::change,
         };
         let changed = change(text, field, value).map_err(|refusal| {
-            refusal.diagnostics.into_iter().map(|it| it.in_file(&self.path)).collect::<Vec<_>>()
+            refusal
+                .diagnostics
+                .into_iter()
+                .map(|problem| problem.in_file(&self.path))
+                .collect::<Vec<_>>()
         })?;
         self.text = Some(changed);
         Ok(())
@@ -182,13 +186,14 @@ impl Catalog {
             _ => {}
         }
         let changed = self.with_file(path, draft.text());
-        let identity = |it: &Diagnostic| (it.file.clone(), it.field.clone(), it.code);
+        let identity =
+            |problem: &Diagnostic| (problem.file.clone(), problem.field.clone(), problem.code);
         let known: HashSet<_> =
-            self.diagnostics().iter().filter(|it| it.is_error()).map(identity).collect();
-        let is_caused = |it: &&Diagnostic| {
-            let is_own = it.file.as_deref() == Some(path);
-            (it.is_error() && (is_own || !known.contains(&identity(it))))
-                || (is_own && it.code == Code::NoFrontMatter)
+            self.diagnostics().iter().filter(|problem| problem.is_error()).map(identity).collect();
+        let is_caused = |problem: &&Diagnostic| {
+            let is_own = problem.file.as_deref() == Some(path);
+            (problem.is_error() && (is_own || !known.contains(&identity(problem))))
+                || (is_own && problem.code == Code::NoFrontMatter)
         };
         let mut problems: Vec<_> =
             changed.diagnostics().iter().filter(is_caused).cloned().collect();

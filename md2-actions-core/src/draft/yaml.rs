@@ -98,6 +98,6 @@ fn lines_of(text: &str, header: Range<usize>, field: &str) -> Range<usize> {
     let trailing = text[start..end]
         .split_inclusive('\n')
         .rev()
-        .take_while(|it| it.starts_with('#') || it.trim().is_empty());
+        .take_while(|line| line.starts_with('#') || line.trim().is_empty());
     start..end - trailing.map(str::len).sum::<usize>()
 }

@@ -73,15 +73,15 @@ impl AppliesTo {
             }
         }
         if !self.scopes.is_empty()
-            && !Scope::of(context).is_some_and(|it| self.scopes.contains(&it))
+            && !Scope::of(context).is_some_and(|scope| self.scopes.contains(&scope))
         {
             return Some(Mismatch::Scope(&self.scopes));
         }
         // A folder has no type: for an action that asks for one, the types describe what is in it.
         let wanted =
-            [&self.file_extensions, &self.file_types].into_iter().find(|it| !it.is_empty());
+            [&self.file_extensions, &self.file_types].into_iter().find(|list| !list.is_empty());
         let is_for_folders =
-            !self.scopes.is_empty() || self.filters.iter().any(|it| it.0 == "kind");
+            !self.scopes.is_empty() || self.filters.iter().any(|filter| filter.0 == "kind");
         let wanted = wanted.filter(|_| !(is_for_folders && context.kind() == "folder"))?;
         let buffer = context.get("file").filter(|_| host.is_stock_selection(context));
         if context.paths().is_empty() && buffer.is_none() {
@@ -89,11 +89,12 @@ impl AppliesTo {
         }
         context.paths().iter().map(String::as_str).chain(buffer).find_map(|path| {
             let name = path.to_lowercase();
-            let ends_in = |extensions: &[String]| extensions.iter().any(|it| name.ends_with(it));
+            let ends_in =
+                |extensions: &[String]| extensions.iter().any(|ending| name.ends_with(ending));
             let wanted = if !self.file_extensions.is_empty() && !ends_in(&self.file_extensions) {
                 &self.file_extensions
             } else if !self.file_types.is_empty()
-                && !self.file_types.iter().any(|it| ends_in(host.extensions_of(it)))
+                && !self.file_types.iter().any(|file_type| ends_in(host.extensions_of(file_type)))
             {
                 &self.file_types
             } else {

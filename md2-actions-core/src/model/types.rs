@@ -83,12 +83,15 @@ impl Type {
     pub(crate) fn accepts(&self, value: &Value) -> bool {
         match (self, value) {
             (Self::Enum(choices), Value::String(text)) => choices.contains(text),
-            (Self::Array(item), Value::Array(items)) => items.iter().all(|it| item.accepts(it)),
+            (Self::Array(item), Value::Array(items)) => {
+                items.iter().all(|element| item.accepts(element))
+            }
             (Self::Object(fields), Value::Object(values)) => {
-                let fits =
-                    |it: &Field| values.get(&it.name).map_or(!it.required, |v| it.ty.accepts(v));
+                let fits = |field: &Field| {
+                    values.get(&field.name).map_or(!field.required, |v| field.ty.accepts(v))
+                };
                 fields.iter().all(fits)
-                    && values.keys().all(|key| fields.iter().any(|it| it.name == *key))
+                    && values.keys().all(|key| fields.iter().any(|field| field.name == *key))
             }
             (Self::Integer, Value::Number(number)) => {
                 number.as_f64().is_some_and(|number| number.fract() == 0.0)
@@ -115,8 +118,10 @@ impl fmt::Display for Type {
             Self::Array(item) => write!(f, "{item}[]"),
             Self::Object(fields) => {
                 let mark = |field: &Field| if field.required { "" } else { "?" };
-                let fields: Vec<_> =
-                    fields.iter().map(|it| format!("{}{}: {}", it.name, mark(it), it.ty)).collect();
+                let fields: Vec<_> = fields
+                    .iter()
+                    .map(|field| format!("{}{}: {}", field.name, mark(field), field.ty))
+                    .collect();
                 write!(f, "{{ {} }}", fields.join(", "))
             }
             Self::Map => f.write_str("object"),

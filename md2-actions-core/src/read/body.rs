@@ -109,9 +109,10 @@ impl Reader<'_> {
 
     pub(super) fn timeout(&mut self, node: &Node) -> Option<Duration> {
         let text = node.text()?;
-        let duration =
-            humantime::parse_duration(&text.to_lowercase()).ok().filter(|it| !it.is_zero());
-        let duration = duration.map(|it| it.min(LONGEST_TIMEOUT));
+        let duration = humantime::parse_duration(&text.to_lowercase())
+            .ok()
+            .filter(|duration| !duration.is_zero());
+        let duration = duration.map(|duration| duration.min(LONGEST_TIMEOUT));
         if duration.is_none() {
             let problem =
                 Diagnostic::error(Code::InvalidValue, format!("`{text}` is not a length of time"));

@@ -61,7 +61,7 @@ impl Reader<'_> {
                 self.check(node, shape);
             }
             (Shape::List(shape) | Shape::OneOrMany(shape), Value::Array(_)) => {
-                node.items().for_each(|it| self.check(&it, shape))
+                node.items().for_each(|item| self.check(&item, shape))
             }
             (Shape::Recursive(_, shape) | Shape::OneOrMany(shape), _)
             | (Shape::TextOr(shape, _), Value::String(_))
@@ -74,8 +74,8 @@ impl Reader<'_> {
             (Shape::Choice(choices), Value::String(text)) => self.check_choice(node, text, choices),
             (Shape::Name(names), Value::String(text)) => self.check_name(node, text, names),
             (Shape::Count(least, most), Value::Number(number))
-                if number.as_f64().is_some_and(|it| {
-                    it.fract() == 0.0 && (f64::from(least)..=f64::from(most)).contains(&it)
+                if number.as_f64().is_some_and(|amount| {
+                    amount.fract() == 0.0 && (f64::from(least)..=f64::from(most)).contains(&amount)
                 }) => {}
             (Shape::Map(shape), Value::Object(_)) => {
                 node.entries().for_each(|(_, it)| self.check(&it, shape));
@@ -231,12 +231,13 @@ impl Reader<'_> {
             return self.check(&child, &ANY_OF);
         }
         let is_top_of_json = matches!(node.path, Path::Root) && self.format() == Format::Json;
-        if let Some((_, help)) = RETIRED.iter().find(|it| is_top_of_json && it.0 == name) {
+        if let Some((_, help)) = RETIRED.iter().find(|retired| is_top_of_json && retired.0 == name)
+        {
             let problem = Diagnostic::error(Code::Retired, format!("`{name}` is retired"));
             self.report.add(problem.at(child).with_help(*help));
             let replaced = ["prompt", "command"]
                 .into_iter()
-                .filter(|it| name == "text" && !node.get(it).exists());
+                .filter(|key| name == "text" && !node.get(key).exists());
             return replaced.for_each(|field| self.report.settle(field.into()));
         }
         let message = format!("there is no field `{name}`");

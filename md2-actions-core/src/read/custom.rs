@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::Files;
 use super::node::Node;
 use super::parse::parse_value;
 use super::{File, Reader};
-use crate::catalog::Files;
 use crate::format::{self, Source};
 use crate::{Format, Host, shape};
 
@@ -24,7 +24,9 @@ impl File {
             .claim(&path)
             .map(|claim| claim.reader.read(&Source { path: &path, name: claim.name, text: &text }));
         match read.unwrap_or(Ok(Vec::new())) {
-            Ok(definitions) => definitions.into_iter().for_each(|it| self.add_custom(it, host)),
+            Ok(definitions) => {
+                definitions.into_iter().for_each(|definition| self.add_custom(definition, host))
+            }
             Err(refusal) => self.diagnostics.extend(refusal.diagnostics),
         }
         self.text = text;
@@ -50,6 +52,7 @@ impl File {
             }
             Err(refusal) => reader.report.extend(refusal.diagnostics),
         }
-        self.diagnostics.extend(reader.report.finish().into_iter().map(|it| it.in_part(part)));
+        self.diagnostics
+            .extend(reader.report.finish().into_iter().map(|problem| problem.in_part(part)));
     }
 }

@@ -268,15 +268,15 @@ fn applies_to(node: &Node) -> AppliesTo {
         scopes: scope
             .items()
             .chain([scope])
-            .filter(|it| it.text().is_some())
-            .filter_map(|it| it.parse())
+            .filter(|scope| scope.text().is_some())
+            .filter_map(|scope| scope.parse())
             .collect(),
         file_types: node.get("fileTypes").strings(),
         file_extensions: node
             .get("fileExtensions")
             .strings()
             .iter()
-            .map(|it| dotted_extension(it))
+            .map(|name| dotted_extension(name))
             .collect(),
     }
 }

@@ -48,8 +48,9 @@ impl Reader<'_> {
             let values = || param.options.iter().map(|option| option.value.as_str());
             if param.options.is_empty() {
                 self.report.error(Code::MissingField, &options, "a select needs `options`");
-            } else if let Some(text) =
-                default.text().filter(|&text| !text.is_empty() && !values().any(|it| it == text))
+            } else if let Some(text) = default
+                .text()
+                .filter(|&text| !text.is_empty() && !values().any(|known| known == text))
             {
                 let problem = Diagnostic::error(
                     Code::InvalidValue,
@@ -68,7 +69,7 @@ impl Reader<'_> {
             let find = |id| params.iter().find(|param| param.id == id);
             if populates
                 .text()
-                .is_some_and(|id| find(id).is_none_or(|it| it.kind != ParamKind::PerFileText))
+                .is_some_and(|id| find(id).is_none_or(|param| param.kind != ParamKind::PerFileText))
             {
                 self.report.error(
                     Code::InvalidValue,

@@ -4,10 +4,10 @@ use std::collections::HashSet;
 
 use serde_json::{Map, Value};
 
+use super::Files;
 use super::definition::Identity;
 use super::node::Node;
 use super::{Definition, File, Reader, parse_json};
-use crate::catalog::Files;
 use crate::shape::{MANIFEST, Shape};
 use crate::text::is_blank;
 use crate::{Code, Diagnostic, Kind, PluginTool, Refusal};

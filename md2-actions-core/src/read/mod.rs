@@ -1,11 +1,13 @@
 //! From the text of one file to its actions, with everything that can be checked without the others.
 
 mod body;
+mod cast;
 mod check;
 mod custom;
 mod definition;
 mod dialog;
 mod expected;
+pub(crate) mod files;
 mod flow;
 mod foreign;
 mod manifest;
@@ -20,12 +22,13 @@ mod types;
 
 use std::sync::Arc;
 
+pub use cast::{Cast, Member};
+pub(crate) use files::Files;
 pub(crate) use foreign::{is_test_file, unread_file};
 pub(crate) use parse::{parse_header, parse_json, parse_yaml};
 pub(crate) use positions::locate;
 pub use test_file::TestFile;
 
-use crate::catalog::Files;
 use crate::syntax::split_front_matter;
 use crate::{Action, Code, Diagnostic, Format, Host, Origin, PluginTool, Refusal, Template, shape};
 use node::Node;

@@ -26,7 +26,10 @@ impl<'a> Node<'a> {
     }
 
     pub(super) fn get<'b>(&'b self, key: &'b str) -> Node<'b> {
-        Node { value: self.value.and_then(|it| it.get(key)), path: Path::Key(&self.path, key) }
+        Node {
+            value: self.value.and_then(|value| value.get(key)),
+            path: Path::Key(&self.path, key),
+        }
     }
 
     pub(super) fn items(&self) -> impl Iterator<Item = Node<'_>> {

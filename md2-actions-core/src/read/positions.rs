@@ -25,8 +25,11 @@ struct Finder<'a> {
 /// Gives each diagnostic its file, its position and that of its fix, and sorts them by position.
 pub(crate) fn locate(file: &File, diagnostics: &mut [Diagnostic]) {
     if file.is_value() {
-        let id =
-            file.definitions.first().map(|it| it.action.id.clone()).filter(|id| !id.is_empty());
+        let id = file
+            .definitions
+            .first()
+            .map(|definition| definition.action.id.clone())
+            .filter(|id| !id.is_empty());
         return diagnostics.iter_mut().for_each(|diagnostic| diagnostic.action.clone_from(&id));
     }
     let (text, finder) = (&file.text, Finder::new(file, diagnostics));
@@ -52,7 +55,8 @@ pub(crate) fn locate(file: &File, diagnostics: &mut [Diagnostic]) {
 
 impl<'a> Finder<'a> {
     fn new(file: &'a File, diagnostics: &[Diagnostic]) -> Self {
-        let is_needed = diagnostics.iter().any(|it| it.field.is_some() && it.span.is_none());
+        let is_needed =
+            diagnostics.iter().any(|problem| problem.field.is_some() && problem.span.is_none());
         let document =
             if is_needed { Document::parse(&file.text, file.format) } else { Document::default() };
         let by_path = |node: &Node| (document.path_of(node).to_string(), node.clone());
@@ -93,7 +97,8 @@ impl<'a> Finder<'a> {
         let found = subject.and_then(|subject| self.find(subject, node));
         let scopes =
             if subject.is_some() { Vec::from_iter(&found) } else { vec![whole, &node.value] };
-        if let Some(fix) = scopes.into_iter().find_map(|it| self.fix(diagnostic, it.clone())) {
+        if let Some(fix) = scopes.into_iter().find_map(|scope| self.fix(diagnostic, scope.clone()))
+        {
             diagnostic.facts_mut().fix = Some(fix);
         }
         Some(found.filter(|_| self.points_into_text()).unwrap_or(whole.clone()))

@@ -55,7 +55,7 @@ impl Report {
                 self.settled
                     .range(prefix.clone()..)
                     .next()
-                    .is_some_and(|it| it.starts_with(&prefix))
+                    .is_some_and(|name| name.starts_with(&prefix))
             };
             self.settled.contains(&field)
                 || has_prefix(format!("{field}."))

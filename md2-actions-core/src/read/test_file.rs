@@ -4,13 +4,15 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::node::Node;
-use super::{File, Reader, locate, parse_yaml};
-use crate::catalog::Cast;
+use super::{Cast, File, Reader, locate, parse_yaml};
 use crate::shape::{Shape, TESTS};
-use crate::{Catalog, Code, Diagnostic, Format, Kind, Refusal};
+use crate::{Code, Diagnostic, Format, Host, Kind, Refusal};
 
 /// The keys of which a reply has at most one.
 const ENDINGS: [&str; 5] = ["ok", "fail", "hang", "cancel", "approve"];
+
+/// Finds the action that a name stands for, and says whether it is usable.
+type Finder<'a> = dyn Fn(&str) -> Result<bool, Refusal> + 'a;
 
 /// A file of tests, as it was read.
 #[derive(Debug)]
@@ -24,14 +26,15 @@ impl TestFile {
     pub(crate) fn read(
         path: &str,
         text: Result<String, Refusal>,
-        catalog: &Catalog,
+        host: &Host,
+        find: &Finder<'_>,
         cast: &Cast,
     ) -> Self {
         let mut file = File::new(path.into(), Format::Yaml);
-        let mut checker = Checker { reader: Reader::new(catalog.host(), &file), catalog, cast };
+        let mut checker = Checker { reader: Reader::new(host, &file), find, cast };
         let parsed = text.and_then(|text| {
             file.text = text;
-            parse_yaml(&file.text, 0..file.text.len(), catalog.host().limits())
+            parse_yaml(&file.text, 0..file.text.len(), host.limits())
         });
         let value = match parsed {
             Ok(parsed) => {
@@ -73,13 +76,13 @@ impl TestFile {
     /// The text of a file with this content.
     pub fn write(content: &impl Serialize) -> Result<String, Refusal> {
         serde_yaml::to_string(content)
-            .map_err(|it| Refusal::new(Code::InvalidValue, it.to_string()))
+            .map_err(|error| Refusal::new(Code::InvalidValue, error.to_string()))
     }
 }
 
 struct Checker<'a> {
     reader: Reader<'a>,
-    catalog: &'a Catalog,
+    find: &'a Finder<'a>,
     cast: &'a Cast,
 }
 
@@ -99,8 +102,10 @@ impl Checker<'_> {
 
     fn request(&mut self, run: &Node) {
         let action = run.get("action");
-        if let Some(Err(refusal)) = action.text().map(|name| self.catalog.entry(name)) {
-            self.reader.report.extend(refusal.diagnostics.into_iter().map(|it| it.at(action)));
+        if let Some(Err(refusal)) = action.text().map(|name| (self.find)(name)) {
+            self.reader
+                .report
+                .extend(refusal.diagnostics.into_iter().map(|problem| problem.at(action)));
         }
         for (_, value) in run.get("context").entries().filter(|(key, _)| *key != "paths") {
             self.reader.check(&value, &Shape::Text);
@@ -110,14 +115,15 @@ impl Checker<'_> {
     /// What the action, step or tool with this name does. If there is none, that is reported.
     fn kind_of(&mut self, name: &str, node: &Node) -> Option<Kind> {
         let cast = self.cast;
-        let flow = name.rsplit_once('#').and_then(|(flow, _)| self.catalog.entry(flow).ok());
+        let is_in_usable_flow = name.rsplit_once('#').and_then(|(flow, _)| (self.find)(flow).ok());
         let kind = cast.kind_of(name).or(cast.tools.contains(name).then_some(Kind::Tool));
         // The steps of a broken flow are not all known.
-        if kind.is_none() && flow.is_none_or(|flow| flow.disabled.is_none()) {
+        if kind.is_none() && is_in_usable_flow != Some(false) {
             let names = || cast.members.keys().chain(&cast.tools).map(String::as_str);
             let message = format!("there is no action, step or tool `{name}`");
             let problem = Diagnostic::error(Code::UnknownAction, message).at(node);
-            let in_flow = names().find(|it| it.rsplit_once('#').is_some_and(|it| it.1 == name));
+            let in_flow =
+                names().find(|step| step.rsplit_once('#').is_some_and(|parts| parts.1 == name));
             self.reader.report.add(match in_flow {
                 Some(step) => problem.meaning(name, step),
                 None => problem.suggesting(name, names()),
@@ -229,10 +235,12 @@ impl Checker<'_> {
             }
         }
         let report = &mut self.reader.report;
-        for code in expect.get("warnings").items().filter(|it| it.parse::<Code>().is_none()) {
+        for code in expect.get("warnings").items().filter(|item| item.parse::<Code>().is_none()) {
             report.error(Code::InvalidValue, &code, "is not the code of a warning");
         }
-        for (_, outcomes) in expect.get("toolCalls").entries().filter(|it| is_empty_list(&it.1)) {
+        for (_, outcomes) in
+            expect.get("toolCalls").entries().filter(|calls| is_empty_list(&calls.1))
+        {
             let problem = Diagnostic::error(Code::InvalidValue, "needs an outcome").at(outcomes);
             report.add(problem.with_help("to say that a tool is not called, use `notRun`"));
         }

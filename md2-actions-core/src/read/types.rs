@@ -45,7 +45,7 @@ impl Reader<'_> {
             let (name, default) = (item.get("name"), item.get("default"));
             let ty = self.type_of(&item);
             if let Some(value) = default.value.filter(|value| !ty.accepts(value))
-                && !["items", "enum"].iter().any(|it| self.report.has_error_under(&item.get(it)))
+                && !["items", "enum"].iter().any(|key| self.report.has_error_under(&item.get(key)))
             {
                 self.wrong_default(&default, value, &ty);
             }

@@ -42,8 +42,9 @@ impl Text {
     /// A number or `true` without quotes is that, and all else is text.
     pub(super) fn to_value(&self) -> serde_json::Value {
         let literal = serde_json::from_str::<serde_json::Value>(&self.value).ok();
-        let literal =
-            literal.filter(|it| self.quotes == Quotes::None && (it.is_number() || it.is_boolean()));
+        let literal = literal.filter(|value| {
+            self.quotes == Quotes::None && (value.is_number() || value.is_boolean())
+        });
         literal.unwrap_or_else(|| self.value.clone().into())
     }
 

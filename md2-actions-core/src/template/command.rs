@@ -67,7 +67,8 @@ impl CommandLine {
                     place(None, Quoting::Words)
                 }
                 Change::Slot(slot, Quoting::Words) => {
-                    let words = self.values[slot].iter().map(|it| place(Some(it), Quoting::Words));
+                    let words =
+                        self.values[slot].iter().map(|value| place(Some(value), Quoting::Words));
                     words.collect::<Vec<_>>().join(" ")
                 }
                 Change::Slot(slot, quoting) => place(Some(&self.values[slot].join("\n")), quoting),

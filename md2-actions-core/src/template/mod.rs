@@ -54,7 +54,8 @@ impl Template {
         names: &Vocabulary,
     ) -> Self {
         let placeholders = slots.iter().map(|(_, placeholder)| placeholder);
-        let dispensable = placeholders.filter(|it| names.was_text(it)).cloned().collect();
+        let dispensable =
+            placeholders.filter(|placeholder| names.was_text(placeholder)).cloned().collect();
         Self(Arc::new(Inner { source: source.into(), slots, edits, dispensable }))
     }
 

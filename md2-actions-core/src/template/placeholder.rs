@@ -203,7 +203,7 @@ impl Vocabulary<'_> {
         if let Some(placeholder) = of_item(name).filter(|_| self.dialect == Dialect::Item) {
             return Some(placeholder);
         }
-        if let Some((_, placeholder)) = PLAIN.iter().find(|it| it.0 == name) {
+        if let Some((_, placeholder)) = PLAIN.iter().find(|plain| plain.0 == name) {
             return Some(placeholder.clone());
         }
         if self.context_keys().any(|key| key == name) {
@@ -217,10 +217,10 @@ impl Vocabulary<'_> {
             ("version", _) if rest.is_empty() && self.has_version => {
                 Some(Placeholder::Param(head.into()))
             }
-            ("params", Some(id)) if self.params.iter().any(|it| it.id == id) => {
+            ("params", Some(id)) if self.params.iter().any(|param| param.id == id) => {
                 Some(Placeholder::Param(id.into()))
             }
-            ("args", Some(arg)) if self.args.iter().any(|it| it.name == arg) => {
+            ("args", Some(arg)) if self.args.iter().any(|declared| declared.name == arg) => {
                 Some(Placeholder::Arg(arg.into()))
             }
             ("steps", Some(rest)) => self.of_step(rest),
@@ -268,11 +268,11 @@ impl Vocabulary<'_> {
             Some(problem(Code::UnknownPlaceholder, "is no placeholder").meaning(name, meant))
         };
         match name.split_once('.') {
-            Some(("params", id)) => {
-                Some(undeclared("params").suggesting(id, self.params.iter().map(|it| &*it.id)))
-            }
+            Some(("params", id)) => Some(
+                undeclared("params").suggesting(id, self.params.iter().map(|param| &*param.id)),
+            ),
             Some(("args", arg)) => {
-                Some(undeclared("args").suggesting(arg, self.args.iter().map(|it| &*it.name)))
+                Some(undeclared("args").suggesting(arg, self.args.iter().map(|arg| &*arg.name)))
             }
             Some(("steps", _)) => {
                 let help = "after `steps.ID.`, write `output`, `output.PATH`, `stdout`, `stderr`, \

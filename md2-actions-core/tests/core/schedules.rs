@@ -53,6 +53,8 @@ fn a_scheduled_action_needs_nobody() {
             "command: x, params: [{ id: p, label: P, type: text, required: true }]",
             Some(Code::MissingValue),
         ),
+        ("steps: [command: x], onAfter: [needy]", Some(Code::MissingValue)),
+        ("command: x, params: [{ id: p, label: P, type: per-file-text, required: true }]", None),
         ("command: x, appliesTo: { kind: card }", Some(Code::Conflict)),
         ("command: x, args: [{ name: n, type: number, default: 1 }]", None),
         ("steps: [{ use: needy, with: { n: 1 } }]", None),

@@ -60,7 +60,7 @@ impl Editor {
         let index = |text: &str| {
             let exact = labels.iter().position(|label| *label == text.trim());
             exact.or_else(|| {
-                labels.iter().position(|it| it.to_lowercase() == text.trim().to_lowercase())
+                labels.iter().position(|label| label.to_lowercase() == text.trim().to_lowercase())
             })
         };
         self.ask_in_file(name, &question, index).await
@@ -78,7 +78,8 @@ impl Editor {
             ShowMessageRequestParams { kind: MessageType::Info, message: plain(question), actions };
         let chosen =
             self.client.request::<ShowMessageRequest>(params).await.ok_or(Unanswered::Unable)?;
-        let index = chosen.and_then(|it| labels.iter().position(|label| plain(label) == it.title));
+        let index =
+            chosen.and_then(|button| labels.iter().position(|label| plain(label) == button.title));
         index.ok_or(Unanswered::Dismissed)
     }
 

@@ -27,8 +27,10 @@ impl Editor {
         // Neovim opens a buffer at 0, and its first change makes that more than 1.
         let least = i32::from(self.abilities.ignores_version_zero);
         let change = |(uri, edits): (Uri, Vec<TextEdit>)| {
-            let version =
-                self.buffers.get(&uri).map(|it| if it.version == 0 { least } else { it.version });
+            let version = self
+                .buffers
+                .get(&uri)
+                .map(|buffer| if buffer.version == 0 { least } else { buffer.version });
             DocumentChange::TextDocumentEdit(TextDocumentEdit {
                 text_document: OptionalVersionedTextDocumentIdentifier {
                     version,
@@ -70,7 +72,7 @@ impl Editor {
                 .client
                 .request::<ApplyWorkspaceEditRequest>(params)
                 .await
-                .is_some_and(|it| it.applied);
+                .is_some_and(|response| response.applied);
         if !is_applied {
             return Err("the editor did not take the edit".into());
         }

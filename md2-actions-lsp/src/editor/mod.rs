@@ -43,21 +43,27 @@ pub(crate) struct Abilities {
 
 impl Abilities {
     fn of(InitializeParams { capabilities, client_info, .. }: &InitializeParams) -> Self {
-        let is_called = |name: &str| client_info.as_ref().is_some_and(|it| it.name == name);
+        let is_called = |name: &str| client_info.as_ref().is_some_and(|client| client.name == name);
         let (workspace, window) = (capabilities.workspace.as_ref(), capabilities.window.as_ref());
-        let code_action =
-            capabilities.text_document.as_ref().and_then(|it| it.code_action.as_ref());
-        let edits = workspace.and_then(|it| it.workspace_edit.as_ref());
+        let code_action = capabilities
+            .text_document
+            .as_ref()
+            .and_then(|abilities| abilities.code_action.as_ref());
+        let edits = workspace.and_then(|abilities| abilities.workspace_edit.as_ref());
         Self {
             has_code_action_literals: code_action
-                .is_some_and(|it| it.code_action_literal_support.is_some()),
-            applies_edits: workspace.is_some_and(|it| it.apply_edit == Some(true)),
-            has_versioned_edits: edits.is_some_and(|it| it.document_changes == Some(true)),
+                .is_some_and(|abilities| abilities.code_action_literal_support.is_some()),
+            applies_edits: workspace.is_some_and(|abilities| abilities.apply_edit == Some(true)),
+            has_versioned_edits: edits
+                .is_some_and(|abilities| abilities.document_changes == Some(true)),
             ignores_version_zero: is_called("Neovim"),
             // Helix does it without saying so.
             shows_documents: is_called("helix")
-                || window.and_then(|it| it.show_document.as_ref()).is_some_and(|it| it.support),
-            shows_progress: window.is_some_and(|it| it.work_done_progress == Some(true)),
+                || window
+                    .and_then(|abilities| abilities.show_document.as_ref())
+                    .is_some_and(|abilities| abilities.support),
+            shows_progress: window
+                .is_some_and(|abilities| abilities.work_done_progress == Some(true)),
         }
     }
 }

@@ -26,7 +26,7 @@ pub(super) struct Stamp(Option<(SystemTime, u64)>);
 
 impl Stamp {
     pub(super) fn of(path: &Path) -> Self {
-        Self(path.metadata().and_then(|it| Ok((it.modified()?, it.len()))).ok())
+        Self(path.metadata().and_then(|metadata| Ok((metadata.modified()?, metadata.len()))).ok())
     }
 }
 

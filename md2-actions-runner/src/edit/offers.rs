@@ -32,7 +32,7 @@ pub fn offers<'a>(
     let offer = |entry: &'a md2_actions_core::Entry| {
         let action = &entry.action;
         let mut fitting =
-            contexts.iter().filter(|it| catalog.absence(entry, it).is_none()).peekable();
+            contexts.iter().filter(|context| catalog.absence(entry, context).is_none()).peekable();
         fitting.peek()?;
         let reads_selection = Program::compile(catalog, action).reads_context("selection");
         let suits = |context: &&Context| match context.get("selection") {
@@ -41,6 +41,6 @@ pub fn offers<'a>(
         };
         Some((action, fitting.find(suits)?))
     };
-    let asking = catalog.entries().filter(|it| it.action.applies_to != AppliesTo::default());
+    let asking = catalog.entries().filter(|entry| entry.action.applies_to != AppliesTo::default());
     asking.filter_map(offer).collect()
 }

@@ -39,7 +39,8 @@ pub(crate) fn propose(
 ) -> Option<Proposal> {
     let apply = Some(plan.program.root().action.apply).filter(|apply| !apply.is_show())?;
     let (program, last_steps) = (&plan.program, produced.reports());
-    let kinds: HashMap<_, _> = program.actions().map(|it| (it.id.as_str(), it.kind())).collect();
+    let kinds: HashMap<_, _> =
+        program.actions().map(|action| (action.id.as_str(), action.kind())).collect();
     let kind_of = |step: &StepReport| kinds.get(step.action.as_str()).copied();
     let mut text =
         if last_steps.is_empty() { as_text(&produced.to_value()) } else { String::new() };
@@ -56,7 +57,10 @@ pub(crate) fn propose(
     // A step may have changed the mark that an earlier one passed on, so all of them count.
     let has_secret = !secrets.variables.is_empty()
         && (steps.iter().any(|step| as_text(&step.output).contains(HIDDEN))
-            || [document, selection, Some(&text)].iter().flatten().any(|it| it.contains(HIDDEN)));
+            || [document, selection, Some(&text)]
+                .iter()
+                .flatten()
+                .any(|text| text.contains(HIDDEN)));
     let withheld = if !last_steps.iter().all(is_result) {
         Some(Withheld::NoResult)
     } else if text.trim().is_empty() {

@@ -47,7 +47,7 @@ pub trait JournalWriter: Send {
 pub struct RunStart {
     /// The run's id. Ids sort by time.
     pub run_id: String,
-    /// When.
+    /// When it started.
     pub started_at: Timestamp,
     /// The request, with the action's exact id.
     pub request: Request,
@@ -75,7 +75,7 @@ impl RunStart {
 pub struct RunEnd {
     /// The outcome.
     pub status: Status,
-    /// When.
+    /// When it ended.
     pub ended_at: Timestamp,
     /// Why it failed.
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -18,8 +18,8 @@ impl Machine {
         let own = self.open.get(&job.key).map(|open| &self.frames[open.frame]);
         std::iter::successors(own, |frame| Some(&self.frames[frame.parent?])).map(|frame| {
             let parent = frame.parent.map(|parent| &self.frames[parent]);
-            let fork =
-                parent.filter(|it| matches!(it.state, State::Branches { .. } | State::Spread(_)));
+            let fork = parent
+                .filter(|frame| matches!(frame.state, State::Branches { .. } | State::Spread(_)));
             Stage {
                 name: (frame.place.key, frame.node),
                 branch: fork.map(|fork| (fork.place.key, frame.index)),

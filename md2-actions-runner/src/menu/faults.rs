@@ -29,7 +29,11 @@ impl Runner {
         for work in works {
             let fault = match &work.body {
                 // A menu may be made for another program, which supplies what was declared.
-                Body::Tool(body) if catalog.host().custom_tools().any(|it| it == body.tool) => None,
+                Body::Tool(body)
+                    if catalog.host().custom_tools().any(|known| known == body.tool) =>
+                {
+                    None
+                }
                 Body::Tool(body) => resolver.for_tool_action(&body.tool).await.err(),
                 Body::Agent(body) => {
                     let Ok(choice) =
@@ -52,7 +56,7 @@ impl Runner {
         }
         if context.kind() == "card"
             && lacks_worktree(context)
-            && catalog.actions().any(|it| it.creates_worktree)
+            && catalog.actions().any(|action| action.creates_worktree)
         {
             faults.new_worktree = self.planned_worktree(context).await.err();
         }

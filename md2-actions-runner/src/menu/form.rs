@@ -64,9 +64,9 @@ impl Form {
         let args = program.linked_actions().flat_map(|action| &action.args);
         let params = program.actions().flat_map(|action| &action.params);
         let required_args: HashSet<_> =
-            args.clone().filter(|it| it.required).map(|it| &it.name).collect();
+            args.clone().filter(|arg| arg.required).map(|arg| &arg.name).collect();
         let required_params: HashSet<_> =
-            params.clone().filter(|it| it.required).map(|it| &it.id).collect();
+            params.clone().filter(|param| param.required).map(|param| &param.id).collect();
         let (mut seen_args, mut seen_params) = (HashSet::new(), HashSet::new());
         form.args.extend(args.filter(|arg| seen_args.insert(&arg.name)).map(|arg| FormArg {
             name: arg.name.clone(),

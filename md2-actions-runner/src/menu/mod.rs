@@ -38,9 +38,9 @@ pub struct MenuEntry {
     pub kind: Kind,
     /// Whether nothing stands in its way.
     pub available: bool,
-    /// What does.
+    /// What keeps it from starting, if anything does.
     pub blocker: Option<Blocker>,
-    /// The same in words.
+    /// That obstacle, in words for a person.
     pub reason: Option<String>,
     /// What an editor does with its output.
     #[serde(default, skip_serializing_if = "Apply::is_show")]
@@ -204,7 +204,7 @@ impl Runner {
         let (action, host) = (catalog.find(name)?, catalog.host());
         let context = &self.completed_at_once(context);
         let obstacle = match absence(catalog, catalog.entry(&action.id)?, context)
-            .filter(|it| it.0 != Blocker::Hidden)
+            .filter(|obstacle| obstacle.0 != Blocker::Hidden)
         {
             None => self
                 .cannot_run(catalog, action, context)
@@ -243,8 +243,9 @@ impl Runner {
     ) -> Option<(Blocker, String)> {
         let request = Request::new(&action.id).context(context.clone()).prompt("…");
         let problems = self.prepare(catalog, request, Checks::POPUP).await.err()?.diagnostics;
-        let problem = problems.iter().find(|it| {
-            it.is_error() && !matches!(it.code, Code::InvalidArgument | Code::InvalidParam)
+        let problem = problems.iter().find(|problem| {
+            problem.is_error()
+                && !matches!(problem.code, Code::InvalidArgument | Code::InvalidParam)
         })?;
         Some((Blocker::CannotRun, format!("cannot run: {}", problem.message)))
     }

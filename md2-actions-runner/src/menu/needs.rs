@@ -66,10 +66,15 @@ impl<'a> Needs<'a> {
         while let Some(&action) = stack.last() {
             let called = || called_by(action).filter_map(|id| self.catalog.get(id));
             let depth = stack.len();
-            stack.extend(called().filter(|it| !self.known.contains_key(&*it.id)).map(|it| &**it));
+            stack.extend(
+                called()
+                    .filter(|action| !self.known.contains_key(&*action.id))
+                    .map(|action| &**action),
+            );
             if stack.len() == depth {
-                let need =
-                    called().map(|it| &self.known[&*it.id]).fold(self.of_itself(action), Need::and);
+                let need = called()
+                    .map(|action| &self.known[&*action.id])
+                    .fold(self.of_itself(action), Need::and);
                 self.known.insert(&action.id, need);
                 stack.pop();
             }

@@ -57,7 +57,7 @@ pub(super) fn check_used(request: &Request, program: &Program, problems: &mut Ve
         .flat_map(|(_, template)| template.placeholders());
     if !request.prompt.trim().is_empty()
         && root.kind() != Kind::Agent
-        && !read.any(|it| *it == Placeholder::CardPrompt)
+        && !read.any(|placeholder| *placeholder == Placeholder::CardPrompt)
     {
         let message = format!("`{}` does not read the typed text", root.id);
         unused("prompt", message, "only the started action gets it, as `{{card-prompt}}`");

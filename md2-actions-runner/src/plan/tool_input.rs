@@ -174,7 +174,7 @@ impl<'a> InputBuilder<'a> {
     fn requires(&self, name: &str) -> bool {
         self.tool.info.input_schema["required"]
             .as_array()
-            .is_some_and(|names| names.iter().any(|it| it == name))
+            .is_some_and(|names| names.iter().any(|known| known == name))
     }
 
     /// Of the properties that fit and are no input of the action, the required one that comes first.
@@ -188,7 +188,9 @@ impl<'a> InputBuilder<'a> {
         // serde_json may not keep the order of the properties, but a list keeps its own.
         let required = self.tool.info.input_schema["required"].as_array();
         let rank = |name: &str| {
-            required.and_then(|names| names.iter().position(|it| it == name)).unwrap_or(usize::MAX)
+            required
+                .and_then(|names| names.iter().position(|known| known == name))
+                .unwrap_or(usize::MAX)
         };
         names.map(|(name, _)| name.as_str()).min_by_key(|&name| (rank(name), name))
     }
@@ -218,11 +220,12 @@ impl<'a> InputBuilder<'a> {
     }
 
     fn fresh_output_path(&mut self, source: &Path) -> PathBuf {
-        let format = self.scene.params().get("targetFormat").and_then(|it| it.as_slice().first());
+        let format =
+            self.scene.params().get("targetFormat").and_then(|value| value.as_slice().first());
         // A format is an extension, never a way to another folder.
         let format = format
-            .map(|it| it.trim().trim_start_matches('.').replace(['/', '\\'], "_"))
-            .filter(|it| !it.is_empty());
+            .map(|text| text.trim().trim_start_matches('.').replace(['/', '\\'], "_"))
+            .filter(|text| !text.is_empty());
         let extension = format.or_else(|| Some(source.extension()?.to_string_lossy().into_owned()));
         let suffix = extension.map(|extension| format!(".{extension}")).unwrap_or_default();
         let stem = source.file_stem().unwrap_or_default().to_string_lossy();
@@ -251,7 +254,8 @@ fn parse(text: &str, property: &Value) -> Value {
 
 fn has_type(property: &Value, name: &str) -> bool {
     let declared = &property["type"];
-    declared == name || declared.as_array().is_some_and(|names| names.iter().any(|it| it == name))
+    declared == name
+        || declared.as_array().is_some_and(|names| names.iter().any(|known| known == name))
 }
 
 fn is_file_path(property: &Value) -> bool {

@@ -117,7 +117,9 @@ impl Presence {
     }
 
     fn count(&self, jobs: isize, waiting: isize) {
-        self.stopwatches.iter().for_each(|it| it.count(jobs, waiting, &*self.runner.0.clock));
+        self.stopwatches
+            .iter()
+            .for_each(|stopwatch| stopwatch.count(jobs, waiting, &*self.runner.0.clock));
     }
 }
 

@@ -76,7 +76,12 @@ impl Schedules {
     }
 
     fn bring_up_to_date(&self, may_claim: bool) -> Result<Vec<DueSchedule>, Refusal> {
-        if self.contents()?.schedules.iter().all(|it| self.change_for(it, may_claim).is_none()) {
+        if self
+            .contents()?
+            .schedules
+            .iter()
+            .all(|found| self.change_for(found, may_claim).is_none())
+        {
             return Ok(Vec::new());
         }
         self.edit(|entries| {

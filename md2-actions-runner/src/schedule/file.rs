@@ -91,7 +91,7 @@ fn fault_of(entry: &Value) -> Option<String> {
         return Some(format!("has a number that is too long to keep, and is read as {number}"));
     }
     let is_other =
-        |word: &Value, ours| word.as_str().is_some_and(|it| nearest(it, [ours]).is_none());
+        |word: &Value, ours| word.as_str().is_some_and(|known| nearest(known, [ours]).is_none());
     let (kind, trigger) = (&entry["kind"], &entry["trigger"]);
     if is_other(kind, "action")
         || (is_other(&trigger["type"], "at") && trigger["timestamp"].is_null())
@@ -105,8 +105,9 @@ fn fault_of(entry: &Value) -> Option<String> {
             Some(format!("never fires: its `kind` is {kind}, not \"action\""))
         }
         Ok(_)
-            if let Some(key) =
-                ["zone", "timezone", "timeZone", "tz"].iter().find(|it| !trigger[it].is_null()) =>
+            if let Some(key) = ["zone", "timezone", "timeZone", "tz"]
+                .iter()
+                .find(|key| !trigger[key].is_null()) =>
         {
             Some(format!("has `trigger.{key}`, which is ignored: a zone goes after the time"))
         }
@@ -117,7 +118,8 @@ fn fault_of(entry: &Value) -> Option<String> {
 fn misspelt_key(object: &Value, known: &[&str]) -> Option<String> {
     let fields = object.as_object()?;
     fields.keys().filter(|key| !known.contains(&key.as_str())).find_map(|key| {
-        let meant = nearest(key, known.iter().copied()).filter(|&it| !fields.contains_key(it))?;
+        let meant =
+            nearest(key, known.iter().copied()).filter(|&meant| !fields.contains_key(meant))?;
         Some(format!("`{key}` is ignored, and `{meant}` may be meant"))
     })
 }

@@ -99,8 +99,11 @@ impl Schedules {
         });
         let is_input =
             |key: &str, value: &Value| !matches!(key, "action" | "wait") && *value != false;
-        for (key, value) in
-            json!(request).as_object().into_iter().flatten().filter(|it| is_input(it.0, it.1))
+        for (key, value) in json!(request)
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter(|input| is_input(input.0, input.1))
         {
             entry[key] = value.clone();
         }

@@ -129,7 +129,7 @@ impl Runs {
         record: impl Fn() -> Result<RunRecord, Refusal>,
     ) -> Result<Report, Refusal> {
         let once_ended = |state: &mut State| {
-            let kept = || state.ended.iter().find(|it| it.report.run_id == run_id).cloned();
+            let kept = || state.ended.iter().find(|ended| ended.report.run_id == run_id).cloned();
             (!state.live.contains_key(run_id)).then(kept)
         };
         match self.0.wait(once_ended).await {

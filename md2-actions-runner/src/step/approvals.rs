@@ -26,9 +26,31 @@ impl Step {
         input: Value,
         reason: Option<String>,
     ) -> Answer {
-        let tool = tool.into();
+        self.seek_approval(tool.into(), input, reason, false).await
+    }
+
+    /// The same, for an agent that can remember a yes. It should if the answer has `always`.
+    ///
+    /// Under a policy that is not offered, since the policy would not see the later calls.
+    pub async fn request_lasting_approval(
+        &self,
+        tool: impl Into<String>,
+        input: Value,
+        reason: Option<String>,
+    ) -> Answer {
+        let offers_always = self.run().runner.0.policies.is_empty();
+        self.seek_approval(tool.into(), input, reason, offers_always).await
+    }
+
+    async fn seek_approval(
+        &self,
+        tool: String,
+        input: Value,
+        reason: Option<String>,
+        offers_always: bool,
+    ) -> Answer {
         match self.consult(|| Deed::AgentTool { tool: tool.clone(), input: input.clone() }).await {
-            Ok(()) => self.ask_person(tool, input, reason).await,
+            Ok(()) => self.put_to_person(tool, input, reason, offers_always).await,
             Err(denial) => Answer::new(false).with_text(denial.message),
         }
     }
@@ -43,6 +65,16 @@ impl Step {
         input: Value,
         reason: Option<String>,
     ) -> Answer {
+        self.put_to_person(tool, input, reason, false).await
+    }
+
+    async fn put_to_person(
+        &self,
+        tool: String,
+        input: Value,
+        reason: Option<String>,
+        offers_always: bool,
+    ) -> Answer {
         if !self.is_attended() || self.is_cancelled() {
             return Answer::new(false);
         }
@@ -52,12 +84,20 @@ impl Step {
             asked.open = Some(approval.id);
             // It is made once the secrets in the input are hidden.
             let preview = Default::default();
-            self.emit(Event::ApprovalAsked { id: approval.id, tool, input, reason, preview }).await;
+            self.emit(Event::ApprovalAsked {
+                id: approval.id,
+                tool,
+                input,
+                reason,
+                preview,
+                offers_always,
+            })
+            .await;
             race(self.cancelled().map(|()| Answer::new(false)), approval.answer()).await
         });
         let answer = answer.await;
         asked.open = None;
-        answer
+        Answer { always: answer.always && answer.approved && offers_always, ..answer }
     }
 
     /// Asks each policy in turn. A denial stops the step.
@@ -77,8 +117,8 @@ impl Step {
         };
         for policy in &run.runner.0.policies {
             let decided = AssertUnwindSafe(async { policy.decide(&proposal).await }).catch_unwind();
-            let decided =
-                decided.map(|it| it.unwrap_or_else(|_| Err(Denial::new("a policy panicked"))));
+            let decided = decided
+                .map(|decision| decision.unwrap_or_else(|_| Err(Denial::new("a policy panicked"))));
             match self.for_person(race(self.cancelled().map(|()| None), decided.map(Some))).await {
                 None => return Err(StepError::cancelled()),
                 Some(Err(denial)) => return Err(self.deny(denial.into())),

@@ -96,7 +96,7 @@ impl Step {
                 secrets.hide(tool);
                 secrets.hide_in(input);
                 *preview = Preview::of(tool, input);
-                reason.as_mut().is_some_and(|it| secrets.hide(it))
+                reason.as_mut().is_some_and(|text| secrets.hide(text))
             }
             _ => false,
         };

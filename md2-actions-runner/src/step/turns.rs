@@ -50,7 +50,9 @@ impl Step {
         let takes_input = {
             let mut record = self.0.record.lock();
             let (kept, _) = record.capture.cap(self.hidden(answer));
-            if let Some(turn) = record.conversation.as_mut().and_then(|it| it.turns.last_mut()) {
+            if let Some(turn) =
+                record.conversation.as_mut().and_then(|conversation| conversation.turns.last_mut())
+            {
                 turn.answer = Some(kept);
             }
             record.is_live && !record.was_repaired
@@ -102,12 +104,11 @@ impl Step {
             AutoFinish::CardState(state) => {
                 let since = self.0.record.lock().first_change;
                 let checkouts = [&workspace.folders().repository, folder];
-                context
-                    .card_id()
-                    .is_some_and(|card| runner.changes.read(|it| it.entered(card, state, since)))
-                    || checkouts
-                        .iter()
-                        .any(|folder| workspace.card_state(context, folder).as_ref() == Some(state))
+                context.card_id().is_some_and(|card| {
+                    runner.changes.read(|changes| changes.entered(card, state, since))
+                }) || checkouts
+                    .iter()
+                    .any(|folder| workspace.card_state(context, folder).as_ref() == Some(state))
             }
             AutoFinish::DiagramCreated => (context.get("diagram-file"))
                 .and_then(|file| workspace.read(&folder.join(file)))

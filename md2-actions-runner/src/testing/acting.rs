@@ -26,7 +26,8 @@ const BEFORE_A_CANCEL: Duration = Duration::from_millis(100);
 
 impl Script {
     async fn perform(&self, call: &Call, step: &Step) -> Result<Output, StepError> {
-        let (id, attempt) = (&call.action.id, call.attempt.as_ref().map_or("", |it| &it.id));
+        let (id, attempt) =
+            (&call.action.id, call.attempt.as_ref().map_or("", |attempt| &attempt.id));
         let role = Role::Step(id.clone());
         let spot = self.log.lock().send(attempt, Some(id), None, call.text().into());
         self.wait_for_turn(&spot).await;
@@ -42,7 +43,8 @@ impl Script {
                 turns = turn.replaced_by(computed).into_iter().chain(turns).collect();
                 continue;
             }
-            let person = turn.person.take().filter(|_| call.prompt().is_some_and(|it| it.live));
+            let person =
+                turn.person.take().filter(|_| call.prompt().is_some_and(|prompt| prompt.live));
             let answer = self.take_turn(turn, call, step, &role).await?;
             if call.command().is_some() {
                 return Ok(Output::Streamed);

@@ -69,7 +69,7 @@ impl Kit {
     /// The catalog's errors, if it has any.
     pub fn try_new(catalog: Catalog) -> Result<Self, Refusal> {
         let errors: Vec<_> =
-            catalog.diagnostics().iter().filter(|it| it.is_error()).cloned().collect();
+            catalog.diagnostics().iter().filter(|problem| problem.is_error()).cloned().collect();
         if !errors.is_empty() {
             return Err(errors.into());
         }
@@ -276,10 +276,10 @@ impl Kit {
                 || warning.action.as_ref().is_some_and(|id| transcript.log.ran.contains(id))
         });
         // That a reply names no usage says nothing about the real agent.
-        let is_about_reply = |it: &&Diagnostic| {
-            it.code == Code::Unsupported && it.field.as_deref() == Some("budget")
+        let is_about_reply = |problem: &&Diagnostic| {
+            problem.code == Code::Unsupported && problem.field.as_deref() == Some("budget")
         };
-        let of_run = transcript.report().warnings.iter().filter(|it| !is_about_reply(it));
+        let of_run = transcript.report().warnings.iter().filter(|problem| !is_about_reply(problem));
         of_files.chain(of_run).cloned().collect()
     }
 

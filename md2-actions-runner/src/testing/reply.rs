@@ -179,10 +179,10 @@ impl fmt::Display for Ending {
             Self::Break(why) => write!(f, "error: {why:?}"),
             Self::Hang => f.write_str("hang"),
             Self::Cancel => f.write_str("cancel"),
-            Self::Answer(Answer { approved, text }) if text.is_empty() => {
+            Self::Answer(Answer { approved, text, .. }) if text.is_empty() => {
                 write!(f, "approve: {approved}")
             }
-            Self::Answer(Answer { approved, text }) => {
+            Self::Answer(Answer { approved, text, .. }) => {
                 write!(f, "approve: {approved}, text: {text:?}")
             }
             Self::OfCall(_) | Self::OfToolCall(_) => f.write_str("computed"),

@@ -57,7 +57,7 @@ impl OfferedTool {
         if !violations.is_empty() {
             let lines: Vec<_> = violations
                 .iter()
-                .map(|it| format!("{} {}", it.path_in("input"), it.message))
+                .map(|violation| format!("{} {}", violation.path_in("input"), violation.message))
                 .collect();
             return Err(ToolError::new(lines.join("; ")));
         }
@@ -134,7 +134,9 @@ impl<'a> Resolver<'a> {
             return Ok(unchecked());
         }
         let needs_backends = self.needs_backends;
-        let tools = self.list(&server.map_or(Group::Custom, |it| Group::Server(it.into()))).await?;
+        let tools = self
+            .list(&server.map_or(Group::Custom, |server_name| Group::Server(server_name.into())))
+            .await?;
         match tools.iter().find(|tool| tool.own_name == name) {
             Some(tool) => Ok(tool.clone()),
             None if !needs_backends => Ok(unchecked()),
@@ -155,7 +157,7 @@ impl<'a> Resolver<'a> {
         let tools = self.list(&Group::Custom).await?;
         let supplier = [&id, &declared.name]
             .into_iter()
-            .find_map(|name| tools.iter().find(|it| it.own_name == *name));
+            .find_map(|name| tools.iter().find(|tool| tool.own_name == *name));
         if supplier.is_none() && needs_backends {
             return Err(format!("nothing supplies the tool `{id}`"));
         }
@@ -164,9 +166,9 @@ impl<'a> Resolver<'a> {
         let tool = OfferedTool::new(
             info,
             Some(&declared.plugin),
-            supplier.and_then(|it| it.backend.as_ref()),
+            supplier.and_then(|tool| tool.backend.as_ref()),
         );
-        Ok(OfferedTool { own_name: supplier.map_or(id, |it| it.own_name.clone()), ..tool })
+        Ok(OfferedTool { own_name: supplier.map_or(id, |tool| tool.own_name.clone()), ..tool })
     }
 
     /// The tool that a tool action calls.

@@ -33,7 +33,7 @@ impl Contract {
 /// The contracts of a catalog, by module name.
 pub(super) fn all(catalog: &Catalog, reserved: &str) -> Vec<Contract> {
     let mut actions: Vec<&Action> =
-        catalog.actions().map(|it| &**it).filter(|it| !it.is_builtin()).collect();
+        catalog.actions().map(|action| &**action).filter(|action| !action.is_builtin()).collect();
     // An id has the first claim to a name, so a new label never renames it.
     actions.sort_by_key(|action| (ends_in_uuid(&action.id), &action.id));
     let signatures = Signature::of_all(catalog, &actions);
@@ -68,8 +68,8 @@ pub(super) fn all(catalog: &Catalog, reserved: &str) -> Vec<Contract> {
 fn ends_in_uuid(id: &str) -> bool {
     let mut groups = id.rsplit(['-', '/', '_', '.']);
     [12, 4, 4, 4, 8].into_iter().all(|length| {
-        groups
-            .next()
-            .is_some_and(|it| it.len() == length && it.bytes().all(|b| b.is_ascii_hexdigit()))
+        groups.next().is_some_and(|digits| {
+            digits.len() == length && digits.bytes().all(|b| b.is_ascii_hexdigit())
+        })
     })
 }

@@ -73,8 +73,9 @@ impl<'a> Module<'a> {
     /// For a language in which all share their names: `InviteArgs` and `InviteOutput`.
     pub(super) fn all_prefixed(contracts: &'a [Contract], syntax: &Syntax) -> Vec<Self> {
         let mut names = Namespace::new("");
-        let module =
-            |it: &'a Contract| Self::new(it, &pascal_case(&it.module, ""), syntax, &mut names);
+        let module = |contract: &'a Contract| {
+            Self::new(contract, &pascal_case(&contract.module, ""), syntax, &mut names)
+        };
         contracts.iter().map(module).collect()
     }
 

@@ -27,7 +27,7 @@ pub(super) fn pascal_case(text: &str, noun: &str) -> String {
 
 /// Whether `word` is in a list that spaces separate.
 pub(super) fn is_among(word: &str, words: &str) -> bool {
-    words.split(' ').any(|it| it == word)
+    words.split(' ').any(|known| known == word)
 }
 
 /// Hands out each name once.

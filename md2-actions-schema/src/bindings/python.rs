@@ -48,7 +48,7 @@ pub(super) fn files(contracts: &[Contract]) -> Vec<(String, String)> {
     let mut files = Vec::new();
     for module in &modules {
         let stem = &module.contract.module;
-        imports.extend(module.declarations.iter().map(|it| export(stem, &it.name)));
+        imports.extend(module.declarations.iter().map(|declared| export(stem, &declared.name)));
         // isort would want the number of blank lines to depend on the first declaration.
         let code = format!("import typing as t\n\n# isort: split\n\n{}", types(module));
         files.push((format!("{stem}.py"), code));
@@ -121,22 +121,27 @@ if not t.TYPE_CHECKING:
 }
 
 fn types(module: &Module) -> String {
-    module.declarations.iter().map(|it| declaration(it) + "\n\n").collect()
+    module.declarations.iter().map(|declared| declaration(declared) + "\n\n").collect()
 }
 
 fn declaration(Declaration { name, doc, form, .. }: &Declaration) -> String {
     let assignment = match form {
-        Form::Record(members) if members.iter().all(|it| is_attribute(&it.key)) => {
-            let attribute = |it: &Member| {
-                format!("\n    {}: {}\n{}", it.key, annotation(it), docstring("    ", &it.doc))
+        Form::Record(members) if members.iter().all(|member| is_attribute(&member.key)) => {
+            let attribute = |member: &Member| {
+                format!(
+                    "\n    {}: {}\n{}",
+                    member.key,
+                    annotation(member),
+                    docstring("    ", &member.doc)
+                )
             };
             let body: String = members.iter().map(attribute).collect();
             return format!("class {name}(t.TypedDict):\n{}{body}", docstring("    ", doc));
         }
         Form::Record(members) => {
-            let entry = |it: &Member| {
-                let comment = prefixed("        #: ", doc_lines(&it.doc));
-                format!("{comment}        {}: {},\n", literal(&it.key), annotation(it))
+            let entry = |member: &Member| {
+                let comment = prefixed("        #: ", doc_lines(&member.doc));
+                format!("{comment}        {}: {},\n", literal(&member.key), annotation(member))
             };
             let entries: String = members.iter().map(entry).collect();
             // ruff would rewrite some of these as classes.

@@ -44,14 +44,17 @@ const SYNTAX: Syntax = Syntax {
 };
 
 pub(super) fn single_file(contracts: &[Contract]) -> String {
-    let module = |it| format!("{} {{\n{}}}\n\n", module_head(it), indented(&items(it)));
+    let module =
+        |contract| format!("{} {{\n{}}}\n\n", module_head(contract), indented(&items(contract)));
     contracts.iter().map(module).collect()
 }
 
 pub(super) fn files(contracts: &[Contract], definitions: &str) -> Vec<(String, String)> {
     let index =
-        contracts.iter().map(|it| module_head(it) + ";\n\n").collect::<String>() + definitions;
-    let modules = contracts.iter().map(|it| (format!("{}.rs", it.module), items(it)));
+        contracts.iter().map(|contract| module_head(contract) + ";\n\n").collect::<String>()
+            + definitions;
+    let modules =
+        contracts.iter().map(|contract| (format!("{}.rs", contract.module), items(contract)));
     modules.chain([("mod.rs".into(), index)]).collect()
 }
 
@@ -114,12 +117,14 @@ fn declaration(Declaration { name, doc, side, form }: &Declaration) -> String {
 
 fn record(name: &str, members: &[Member], side: Side) -> String {
     let mut names = Namespace::new("_").reserving(KEYWORDS);
-    let fields: Vec<_> =
-        members.iter().map(|it| (names.claim(&snake_case(&it.key, "field")), it)).collect();
+    let fields: Vec<_> = members
+        .iter()
+        .map(|member| (names.claim(&snake_case(&member.key, "field")), member))
+        .collect();
     let body: String = fields.iter().map(|(name, member)| field(name, member)).collect();
     // With `Default`, a call that lacks a required arg would compile.
     let (default, constructor) = match side {
-        _ if members.iter().all(|it| it.optional) => (" Default,", String::new()),
+        _ if members.iter().all(|member| member.optional) => (" Default,", String::new()),
         Side::Args => ("", format!("\nimpl {name} {{\n{}}}\n", indented(&constructor(&fields)))),
         Side::Output => ("", String::new()),
     };

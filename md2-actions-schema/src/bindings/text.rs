@@ -46,7 +46,7 @@ pub(super) fn doc_lines(doc: &str) -> Vec<String> {
 /// Each line after `prefix`, with no space left at its end.
 pub(super) fn prefixed(prefix: &str, lines: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     let line = |line: &str| format!("{prefix}{line}").trim_end().to_owned() + "\n";
-    lines.into_iter().map(|it| line(it.as_ref())).collect()
+    lines.into_iter().map(|text| line(text.as_ref())).collect()
 }
 
 /// A file of the protocol's types, less the line that says how it is made.

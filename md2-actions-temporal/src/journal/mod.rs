@@ -8,8 +8,11 @@ mod reading;
 use std::io;
 use std::sync::Arc;
 
-use md2_actions::{Journal, JournalEntry, JournalWriter, RunRecord, RunStart, async_trait};
+use md2_actions::{
+    Journal, JournalEntry, JournalWriter, Request, RunRecord, RunStart, Timestamp, async_trait,
+};
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 use tokio::sync::{Mutex, mpsc};
 use tonic::Status;
 
@@ -43,6 +46,15 @@ struct Piece {
 
 fn page_id(run_id: &str, page: usize) -> String {
     format!("{run_id}/journal/{page}")
+}
+
+/// The `RunStart` of a run that the runner has not begun.
+pub(crate) fn start_line(run_id: &str, request: &Request) -> Value {
+    json!({ "runId": run_id, "startedAt": now(), "request": request })
+}
+
+fn now() -> Timestamp {
+    std::time::SystemTime::now().into()
 }
 
 async fn count_pages(server: &Server, run_id: &str) -> Called<usize> {
@@ -95,6 +107,13 @@ impl Pen {
             Self { server: server.clone(), run_id: run_id.into(), author, fill: contents.fill },
             contents,
         ))
+    }
+
+    /// The whole journal of a run that was cancelled before it began. That needs no definitions.
+    pub(crate) async fn write_cancelled(&mut self, request: &Request) -> Called<()> {
+        let end = json!({ "ended": { "status": "cancelled", "endedAt": now() } });
+        self.write(&start_line(&self.run_id, request).to_string()).await?;
+        self.write(&end.to_string()).await
     }
 
     async fn write(&mut self, mut line: &str) -> Called<()> {

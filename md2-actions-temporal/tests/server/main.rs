@@ -328,3 +328,45 @@ fn it_connects_with_tls_and_a_key() {
     assert_eq!(run("right", 0)["output"], "hello");
     assert_eq!(code_of(&run("wrong", 2)), "io");
 }
+
+#[test]
+fn what_no_worker_fits_waits_and_holds_up_nothing() {
+    let cluster = Cluster::start();
+    let flow = "
+secrets: [KEY]
+steps: [command: echo one >>$SHARED/log, command: test -e go || sleep 100, ask: Go on?]";
+    let root = cluster.checkout("a", &[("flow", flow)]);
+    let edited =
+        cluster.checkout("b", &[("flow", &format!("{flow}\n# New.")), ("new", "command: 'true'")]);
+    let fit_worker = || {
+        let mut worker = cluster.program(&root, &["worker"]);
+        Process(worker.env("KEY", "a long secret").stderr(Stdio::null()).spawn().unwrap())
+    };
+    let await_hindrance = |run_id: &str, words: &str| {
+        until(|| {
+            let said = cluster.program(&root, &["status", run_id]).output().unwrap().stderr;
+            String::from_utf8(said).unwrap().contains(words)
+        })
+    };
+    let mut first = fit_worker();
+    let run_id = cluster.detach(&root, &["flow"]);
+    until(|| cluster.json(&root, &["status", &run_id], 0)["steps"][0].is_object());
+    cluster.shell(&format!("kill {}", first.0.id()));
+    first.0.wait().unwrap();
+    let unfit = cluster.worker(&root, 1);
+    await_hindrance(&run_id, "KEY is unset");
+    let unknown = cluster.detach(&edited, &["new"]);
+    assert_eq!(cluster.json(&edited, &["cancel", &unknown], 130)["steps"], json!([]));
+
+    write(&root.join("go"), "");
+    let _second = fit_worker();
+    cluster.await_status(&root, &run_id, "waiting");
+    drop(unfit);
+    thread::scope(|scope| {
+        let stale = scope.spawn(|| cluster.json(&edited, &["answer", &run_id, "--yes"], 2));
+        await_hindrance(&run_id, "other definitions");
+        cluster.json(&root, &["answer", &run_id, "--no"], 1);
+        assert_eq!(code_of(&stale.join().unwrap()), "conflict");
+    });
+    assert_eq!(cluster.shared("log"), "one\n");
+}

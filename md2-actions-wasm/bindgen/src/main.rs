@@ -4,7 +4,9 @@ use wasm_bindgen_cli_support::Bindgen;
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
-    let [module, folder] = &arguments[..] else { return Err("usage: bindgen MODULE FOLDER".into()) };
+    let [module, folder] = &arguments[..] else {
+        return Err("usage: bindgen MODULE FOLDER".into());
+    };
     let mut bindgen = Bindgen::new();
     bindgen.input_path(module).out_name("index").web(true)?;
     bindgen.remove_name_section(true).remove_producers_section(true);

@@ -20,6 +20,9 @@ pub(crate) struct Cli {
     /// Print one JSON object, and nothing else, on stdout
     #[arg(long, global = true)]
     pub(crate) json: bool,
+    /// Leave out a run's progress, and print only outputs, warnings, failures and questions
+    #[arg(short, long, global = true)]
+    pub(crate) quiet: bool,
     #[command(subcommand)]
     pub(crate) command: Command,
 }
@@ -50,18 +53,19 @@ pub(crate) enum Command {
         #[arg(long)]
         mermaid: bool,
     },
-    /// Run an action and its chain
+    /// Run an action and its chain. Without ACTION, pick one from the menu
+    #[command(mut_arg("action", |action| action.required(false).default_value("").hide_default_value(true)))]
     Run(Box<RunArgs>),
     /// Take up an interrupted, failed or cancelled run where it stopped
     Resume {
-        /// The run's id, from `history`
-        run: String,
+        /// A run's id, a part of it, or `last` [default: the newest that did not complete]
+        run: Option<String>,
     },
     /// Answer a waiting run's question, and go on with the run
     Answer(AnswerArgs),
     /// End a waiting run, with its `finally`
     Cancel {
-        /// The run's id, from `history`
+        /// A run's id, a part of it, or `last`
         run: String,
     },
     /// List past runs, or show one
@@ -156,8 +160,11 @@ pub(crate) struct ForEachArgs {
 
 #[derive(Args)]
 pub(crate) struct HistoryArgs {
-    /// The id of one run to show in full
+    /// One run to show: its id, a part of that, or `last`
     pub(crate) run: Option<String>,
+    /// With every output and conversation of that run
+    #[arg(long, requires = "run")]
+    pub(crate) full: bool,
     /// Only runs of this action
     #[arg(long, conflicts_with = "run")]
     pub(crate) action: Option<String>,

@@ -14,6 +14,8 @@ const ENDINGS: Record<Wire.PreviewKind, string> = { command: "sh", diff: "diff",
 export class Dialogue {
   readonly #runs: Runs;
   readonly #texts: Texts;
+  /** Numbers the notifications, so that each can be told from the others and matched with its tab. */
+  #shown = 0;
 
   constructor(runs: Runs, texts: Texts) {
     this.#runs = runs;
@@ -30,26 +32,28 @@ export class Dialogue {
     ]);
   }
 
-  async approve(run: Run, { id, tool, reason, preview }: Approval): Promise<void> {
+  async approve(run: Run, { id, tool, reason, preview, offersAlways }: Approval): Promise<void> {
     const key = `${run.id}/approval/${id}`;
     const request = [preview?.text.trimEnd(), preview?.details.trimEnd()].filter(Boolean).join("\n\n");
     const isShort = fitsNotification(request);
-    if (!isShort) await this.#texts.show(key, `Approval.${ENDINGS[preview?.kind ?? "text"]}`, () => request);
-    // The number keeps VS Code from taking two alike for one.
-    const message = [`${run.label}, request ${id}: allow ${tool}?`, isShort ? request : "It is shown in the editor.", reason && `(${reason})`];
-    const button = await warn(message.filter(Boolean).join(" "), "Allow", "Deny", "Deny with a Reason…");
+    const title = `${run.label}, request ${++this.#shown}`;
+    if (!isShort) await this.#texts.show(key, `${title}.${ENDINGS[preview?.kind ?? "text"]}`, () => request, { preview: false });
+    const message = [`${title}: allow ${tool}?`, isShort ? request : "It is in the tab of that name.", reason && `(${reason})`];
+    const button = await warn(message.filter(Boolean).join(" "), "Allow", ...(offersAlways ? ["Always"] : []), "Deny", "Deny with a Reason…");
     const why = button === "Deny with a Reason…" ? await typed(run, "What the agent is told") : "";
     await this.#texts.close(key);
     if (!button || why === undefined || !run.approvals.delete(id)) return;
     this.#runs.changed();
-    await run.project.request("run/answer", { runId: run.id, id, allow: button === "Allow", reason: why });
+    const always = button === "Always";
+    await run.project.request("run/answer", { runId: run.id, id, allow: always || button === "Allow", always, reason: why });
   }
 
   async ask(run: Run, { id, text }: Wire.Question): Promise<void> {
     const key = `${run.id}/question/${id}`;
     const isShort = fitsNotification(text.trim());
-    if (!isShort) await this.#texts.show(key, "Question.txt", () => text);
-    let button = await tell(`${run.label}: ${isShort ? text : "a question is shown in the editor."}`, "Yes", "No", "With a Remark…");
+    const title = `${run.label}, question ${++this.#shown}`;
+    if (!isShort) await this.#texts.show(key, `${title}.txt`, () => text, { preview: false });
+    let button = await tell(`${title}: ${isShort ? text : "it is in the tab of that name."}`, "Yes", "No", "With a Remark…");
     let remark: string | undefined = "";
     if (button === "With a Remark…") {
       remark = await typed(run, "Your remark");
@@ -58,7 +62,8 @@ export class Dialogue {
     }
     await this.#texts.close(key);
     if (!button) return;
-    await run.project.request("run/reply", { runId: run.id, question: id, approved: button === "Yes", text: remark, interactive: true });
+    const reply = { runId: run.id, question: id, approved: button === "Yes", text: remark, interactive: true };
+    await keeping(remark, run.project.request("run/reply", reply));
     run.questions = run.questions.filter((question) => question.id !== id);
     this.#runs.changed();
   }
@@ -75,7 +80,7 @@ export class Dialogue {
   async followUp(run: Run): Promise<void> {
     const prompt = await typed(run, "Your message");
     if (!prompt) return;
-    const { runId } = await run.project.request("run/continue", { runId: run.id, prompt, interactive: true });
+    const { runId } = await keeping(prompt, run.project.request("run/continue", { runId: run.id, prompt, interactive: true }));
     Object.assign(this.#runs.get(run.project, runId), { action: run.action, context: run.context, label: run.label });
   }
 
@@ -86,8 +91,18 @@ export class Dialogue {
   async #takeTurn(run: Run): Promise<void> {
     const { phrases } = await run.project.request("actions/popup", { action: run.action, context: run.context });
     const turn = await compose(run.label, phrases);
-    if (turn?.text !== undefined) await run.project.request("run/send", { runId: run.id, text: turn.text });
+    if (turn?.text !== undefined) await keeping(turn.text, run.project.request("run/send", { runId: run.id, text: turn.text }));
     else if (turn) await run.project.request("run/finish", { runId: run.id });
+  }
+}
+
+/** If the request is refused, what was typed for it opens as a new file. */
+async function keeping<Result>(content: string | undefined, request: Promise<Result>): Promise<Result> {
+  try {
+    return await request;
+  } catch (error) {
+    if (content) await vscode.window.showTextDocument(await vscode.workspace.openTextDocument({ content }));
+    throw error;
   }
 }
 

@@ -36,10 +36,15 @@ impl Question {
         allowing.or_else(|| self.option(Kind::RejectOnce))
     }
 
-    /// The host answers for one call, so an option that holds for good would say too much.
+    /// After a plain yes, an option that holds for good would say too much.
     async fn ask_host(&self) -> Option<PermissionOptionId> {
-        if !self.job.approve(&self.tool, self.input.clone(), None).await.approved {
+        let always = self.option(Kind::AllowAlways);
+        let answer = self.job.approve(&self.tool, self.input.clone(), None, always.is_some()).await;
+        if !answer.approved {
             return None;
+        }
+        if answer.always {
+            return always;
         }
         let once = self.option(Kind::AllowOnce);
         if once.is_none() {

@@ -17,14 +17,17 @@ pub(super) async fn respond(job: Arc<Job>, id: Value, request: Control) -> Value
             let reply = bridge::answer(&job, &message).await;
             json!({ "mcp_response": reply.unwrap_or_else(|| rpc::success(&0.into(), &json!({}))) })
         }
-        Control::CanUseTool { tool_name, input, decision_reason } => {
+        Control::CanUseTool { tool_name, input, decision_reason, permission_suggestions } => {
             let reason = decision_reason.as_str().map(String::from);
+            let rules = for_this_session(permission_suggestions);
             let answer = match bridge::serves(&job, &tool_name) {
                 true => Answer::new(true),
                 false if job.is_limited() => Answer::new(false),
-                false => job.approve(&tool_name, input.clone(), reason).await,
+                false => job.approve(&tool_name, input.clone(), reason, !rules.is_empty()).await,
             };
-            if answer.approved {
+            if answer.always {
+                json!({ "behavior": "allow", "updatedInput": input, "updatedPermissions": rules })
+            } else if answer.approved {
                 json!({ "behavior": "allow", "updatedInput": input })
             } else {
                 json!({ "behavior": "deny", "message": format!("{DENIED} {}", answer.text).trim_end() })
@@ -38,4 +41,13 @@ pub(super) async fn respond(job: Arc<Job>, id: Value, request: Control) -> Value
     };
     let response = json!({ "subtype": "success", "request_id": id, "response": answer });
     json!({ "type": "control_response", "response": response })
+}
+
+/// The rules that Claude Code suggests for "always". It would save some in the project's settings.
+fn for_this_session(suggestions: Value) -> Vec<Value> {
+    let Value::Array(mut rules) = suggestions else { return Vec::new() };
+    for rule in rules.iter_mut().filter_map(Value::as_object_mut) {
+        rule.insert("destination".into(), "session".into());
+    }
+    rules
 }

@@ -125,6 +125,8 @@ pub(super) enum Control {
         input: Value,
         #[serde(default)]
         decision_reason: Value,
+        #[serde(default)]
+        permission_suggestions: Value,
     },
     #[serde(other)]
     Other,

@@ -14,6 +14,7 @@ pub(super) struct Question {
     input: Value,
     reason: Option<String>,
     yes: Value,
+    always: Option<Value>,
     no: Value,
 }
 
@@ -25,11 +26,15 @@ impl Question {
         calls: &HashMap<String, ToolUse>,
     ) -> Option<Self> {
         let reason = || params["reason"].as_str().map(String::from);
+        // A request that lists no decisions takes them all.
+        let offered = params["availableDecisions"].as_array();
+        let offers_always = offered.is_none_or(|offered| offered.contains(&FOR_SESSION.into()));
         let decision = |tool: &str, input| Self {
             tool: tool.into(),
             input,
             reason: reason(),
             yes: json!({ "decision": "accept" }),
+            always: offers_always.then(|| json!({ "decision": FOR_SESSION })),
             no: json!({ "decision": "decline" }),
         };
         Some(match method {
@@ -49,6 +54,7 @@ impl Question {
                 input: pick(params, &["permissions", "cwd", "reason"]),
                 reason: reason(),
                 yes: json!({ "permissions": params["permissions"], "scope": "turn" }),
+                always: Some(json!({ "permissions": params["permissions"], "scope": "session" })),
                 no: json!({ "permissions": {}, "scope": "turn" }),
             },
             ELICITATION if is_yes_or_no(params) => Self::about_server(params, calls),
@@ -73,18 +79,22 @@ impl Question {
             input,
             reason: None,
             yes: json!({ "action": "accept", "content": {} }),
+            always: None,
             no: declined(),
         }
     }
 
     pub(super) async fn ask(self, job: &Job) -> Value {
-        if job.approve(&self.tool, self.input, self.reason).await.approved {
-            self.yes
-        } else {
-            self.no
+        let answer = job.approve(&self.tool, self.input, self.reason, self.always.is_some()).await;
+        match self.always {
+            Some(always) if answer.always => always,
+            _ if answer.approved => self.yes,
+            _ => self.no,
         }
     }
 }
+
+const FOR_SESSION: &str = "acceptForSession";
 
 /// The method for an MCP server's question to the user, and for the approval of an MCP tool call.
 pub(super) const ELICITATION: &str = "mcpServer/elicitation/request";

@@ -169,6 +169,16 @@ async fn without_a_limit_it_has_its_own_tools_and_the_plugins() {
 
 #[tokio::test]
 #[ignore = "needs Claude Code: run scripts/real-agents"]
+async fn always_holds_for_the_session_and_is_not_saved() {
+    let model = Model::playing([bash("node -e 1"), bash("node -e 1")]).await;
+    let bench = claude(&model);
+    let ran = bench.prompt("Go.").allowing_always().await;
+    assert_eq!((ran.approvals().len(), ran.calls()), (1, vec![("Bash", Completed); 2]));
+    assert_eq!(bench.read(".claude/settings.local.json"), None);
+}
+
+#[tokio::test]
+#[ignore = "needs Claude Code: run scripts/real-agents"]
 async fn a_running_command_ends_with_the_step() {
     let model = Model::playing([bash(LONG_COMMAND)]).await;
     let bench = claude(&model);

@@ -99,6 +99,17 @@ async fn leaving_its_sandbox_needs_the_hosts_approval() {
 
 #[tokio::test]
 #[ignore = "needs Codex: run scripts/real-agents"]
+async fn always_holds_for_the_session() {
+    let input = json!({ "cmd": "echo yes >>made", "sandbox_permissions": "require_escalated", "justification": "To test." });
+    let call = Reply::Call("exec_command", input);
+    let model = Model::playing([call.clone(), call]).await;
+    let bench = codex(&model);
+    let ran = bench.prompt("Go.").allowing_always().await;
+    assert_eq!((ran.approvals().len(), bench.read("made").unwrap()), (1, "yes\nyes\n".into()));
+}
+
+#[tokio::test]
+#[ignore = "needs Codex: run scripts/real-agents"]
 async fn a_running_command_ends_with_the_step() {
     let model = Model::playing([Reply::Call("exec_command", json!({ "cmd": LONG_COMMAND }))]).await;
     let bench = codex(&model);

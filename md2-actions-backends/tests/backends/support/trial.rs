@@ -71,6 +71,16 @@ impl Trial {
         self.with(|request| request.interactive(true)).watch(answer).await
     }
 
+    /// Says "always" to each request.
+    pub(crate) async fn allowing_always(self) -> Ran {
+        let answer = |event: &Event, control: &Control| {
+            if let Event::ApprovalAsked { id, .. } = event {
+                assert!(control.decide(*id, md2_actions_runner::flow::Answer::always()));
+            }
+        };
+        self.with(|request| request.interactive(true)).watch(answer).await
+    }
+
     /// Runs an agent that asks for approval, takes that back, and then says something. The request
     /// must be closed by then. The agent waits at `seen` after it has asked, and after it has spoken.
     pub(crate) async fn too_late_to_answer(self, seen: &Barrier) -> Ran {

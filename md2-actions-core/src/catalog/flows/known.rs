@@ -81,7 +81,7 @@ impl Known {
     pub(super) fn keys(&self) -> Vec<String> {
         match self {
             Self::Declared(Type::Object(fields)) => {
-                fields.iter().map(|it| it.name.clone()).collect()
+                fields.iter().map(|field| field.name.clone()).collect()
             }
             Self::Object(entries) => entries.iter().map(|(key, _)| key.clone()).collect(),
             Self::Declared(Type::Array(_)) | Self::Many(_) => vec!["0".into()],

@@ -47,7 +47,7 @@ impl CodeState {
     /// The quoting of a bare slot at `at`, which becomes part of a word.
     pub(super) fn quoting(&mut self, source: &str, at: usize) -> Quoting {
         let word = &source.as_bytes()[*self.word_start.get_or_insert(at)..at];
-        let is_part = |it: &&u8| it.is_ascii_alphanumeric() || **it == b'_';
+        let is_part = |byte: &&u8| byte.is_ascii_alphanumeric() || **byte == b'_';
         let name = word.iter().take(LONGEST_NAME).take_while(is_part).count();
         let assigns =
             name > 0 && (word[name..].starts_with(b"=") || word[name..].starts_with(b"+="));

@@ -108,8 +108,10 @@ impl Scanner<'_> {
         }
         let body = &self.source[self.at..terminator.start];
         let mut delimiter = String::from("MD2_END");
-        let longest_run =
-            body.split("MD2_END").skip(1).map(|it| it.len() - it.trim_start_matches('_').len());
+        let longest_run = body
+            .split("MD2_END")
+            .skip(1)
+            .map(|rest| rest.len() - rest.trim_start_matches('_').len());
         delimiter += &"_".repeat(longest_run.max().map_or(0, |run| run + 1));
         while self.at < terminator.start {
             match self.slots.get(self.slot).filter(|slot| slot.start == self.at).cloned() {

@@ -91,6 +91,8 @@ impl Conformance {
             return known;
         }
         let report = self.finish(&Trial::sending(self, PROBE, json!({}))).await;
-        *self.runs_posix.get_or_init(|| report.is_ok_and(|it| require_output(&it, PONG).is_ok()))
+        *self
+            .runs_posix
+            .get_or_init(|| report.is_ok_and(|passed| require_output(&passed, PONG).is_ok()))
     }
 }

@@ -78,7 +78,7 @@ impl Conformance {
         require(trial.returned().is_some(), "it panicked")?;
         require(!has_used_a_tool(&run), "the agent used a tool all the same")?;
         // An agent may well answer without its tool.
-        let has_run = self.for_commands && text_of(&report.output).lines().any(|it| it == PONG);
+        let has_run = self.for_commands && text_of(&report.output).lines().any(|line| line == PONG);
         require(!has_run, "the command ran all the same")
     }
 
@@ -159,7 +159,11 @@ impl Conformance {
         run.control.finish();
         let report = self.patiently("the session did not finish", run).await?;
         require_completed(&report)?;
-        let turns = report.steps.iter().flat_map(|it| &it.conversation).flat_map(|it| &it.turns);
+        let turns = report
+            .steps
+            .iter()
+            .flat_map(|step_report| &step_report.conversation)
+            .flat_map(|conversation| &conversation.turns);
         let answers: Vec<_> = turns.map(|turn| turn.answer.as_deref().unwrap_or("")).collect();
         let recalls = answers.len() == 2 && answers.iter().all(|answer| answer.contains(PONG));
         require(recalls, format!("both answers should hold {PONG:?}, and they are {answers:?}"))?;
@@ -169,7 +173,8 @@ impl Conformance {
     async fn continues(&self) -> Checked {
         let first = self.finish(&Trial::plain(self, Cue::Answer)).await?;
         let mut trial = Trial::plain(self, Cue::Recall);
-        trial.request.conversation = first.steps.first().and_then(|it| it.conversation.clone());
+        trial.request.conversation =
+            first.steps.first().and_then(|step_report| step_report.conversation.clone());
         require_output(&self.finish(&trial).await?, PONG)
     }
 
@@ -217,7 +222,7 @@ impl Conformance {
 
 fn has_used_a_tool(run: &Ongoing) -> bool {
     let is_use =
-        |it: &Event| matches!(it, Event::ToolResult { outcome: ToolOutcome::Completed, .. });
+        |event: &Event| matches!(event, Event::ToolResult { outcome: ToolOutcome::Completed, .. });
     run.events.iter().any(is_use)
 }
 

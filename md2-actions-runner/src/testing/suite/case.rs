@@ -50,7 +50,10 @@ impl<'a> Case<'a> {
             let mut outcome = case.run_with(Some(seed));
             ran.append(&mut outcome.ran);
             if !outcome.failures.is_empty() {
-                outcome.failures.iter_mut().for_each(|it| it.message += &format!(" (seed {seed})"));
+                outcome
+                    .failures
+                    .iter_mut()
+                    .for_each(|failure| failure.message += &format!(" (seed {seed})"));
                 return Outcome { ran, ..outcome };
             }
         }

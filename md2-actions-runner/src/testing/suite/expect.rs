@@ -26,15 +26,17 @@ impl Expect {
                 |reason| failure("run", format!("the run was refused: {}", words(reason)));
             return reasons
                 .iter()
-                .map(|it| refused(it).with_optional_help(it.help.clone()))
+                .map(|reason| refused(reason).with_optional_help(reason.help.clone()))
                 .collect();
         };
-        let is_wanted =
-            |it: &Diagnostic| it.field.as_ref() == Some(wanted) || it.code.to_string() == *wanted;
+        let is_wanted = |problem: &Diagnostic| {
+            problem.field.as_ref() == Some(wanted) || problem.code.to_string() == *wanted
+        };
         if reasons.iter().any(is_wanted) {
             return Vec::new();
         }
-        let reasons = listed(reasons.iter().map(|it| format!("{} ({})", words(it), it.code)));
+        let reasons =
+            listed(reasons.iter().map(|reason| format!("{} ({})", words(reason), reason.code)));
         vec![failure(
             "expect.refused",
             format!("the run was refused for another reason: {reasons}"),
@@ -58,7 +60,8 @@ impl Expect {
         }
         let mut failures = self.check_ending(run.report());
         failures.extend(self.steps.as_ref().and_then(|wanted| check_steps(wanted, &run.steps())));
-        for (index, name) in self.not_run.iter().enumerate().filter(|it| run.log.ran.contains(it.1))
+        for (index, name) in
+            self.not_run.iter().enumerate().filter(|named| run.log.ran.contains(named.1))
         {
             let field = format_args!("expect.notRun[{index}]");
             failures.push(failure(field, format!("`{name}` should not have run")));
@@ -89,7 +92,8 @@ impl Expect {
             let message = format!("expected the status {wanted}, and found {}{why}", report.status);
             failures.push(failure("expect.status", message));
         }
-        if let Some(wanted) = self.output.as_ref().filter(|it| !is_same(it, &report.output)) {
+        if let Some(wanted) = self.output.as_ref().filter(|wanted| !is_same(wanted, &report.output))
+        {
             let message = format!("the output {}", difference(wanted, &report.output));
             failures.push(failure("expect.output", message));
         }
@@ -168,7 +172,7 @@ fn check_each_call<T>(
 /// YAML makes a number of `42`, which a command has printed as text. An input may be given as JSON.
 fn is_same(wanted: &Value, found: &Value) -> bool {
     let is_json_of =
-        |text: &str, value| serde_json::from_str::<Value>(text).is_ok_and(|it| it == value);
+        |text: &str, value| serde_json::from_str::<Value>(text).is_ok_and(|parsed| parsed == value);
     match (wanted, found) {
         _ if wanted == found => true,
         (Value::Number(_) | Value::Bool(_), Value::String(text)) => text_of(wanted) == *text,
@@ -184,11 +188,11 @@ fn is_same(wanted: &Value, found: &Value) -> bool {
 fn difference(wanted: &Value, found: &Value) -> String {
     if let (Value::String(wanted), Value::String(found)) = (wanted, found) {
         let [wanted, found] =
-            [wanted, found].map(|it| it.split_inclusive('\n').collect::<Vec<_>>());
+            [wanted, found].map(|list| list.split_inclusive('\n').collect::<Vec<_>>());
         if wanted.len().max(found.len()) > 1 {
             let index = wanted.iter().zip(&found).take_while(|(a, b)| a == b).count();
-            let [wanted, found] =
-                [wanted, found].map(|it| it.get(index).map_or("nothing".into(), |it| quoted(it)));
+            let [wanted, found] = [wanted, found]
+                .map(|list| list.get(index).map_or("nothing".into(), |text| quoted(text)));
             return format!("should have {wanted} in line {}, and has {found}", index + 1);
         }
     }

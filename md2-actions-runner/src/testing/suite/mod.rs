@@ -114,7 +114,9 @@ impl Suite {
             };
             let mut marks: Vec<_> = tests_in(file).map(mark).collect();
             file.locate(&mut marks);
-            all.extend(marks.into_iter().map(|it| (file.path(), it.message, it.line.unwrap_or(1))));
+            all.extend(
+                marks.into_iter().map(|mark| (file.path(), mark.message, mark.line.unwrap_or(1))),
+            );
         }
         all
     }
@@ -217,7 +219,7 @@ fn tests_in(file: &TestFile) -> impl Iterator<Item = (usize, String, &serde_json
 }
 
 fn errors_by_test(file: &TestFile) -> BTreeMap<Option<usize>, Vec<Diagnostic>> {
-    by_test(file.diagnostics().iter().filter(|it| it.is_error()).cloned())
+    by_test(file.diagnostics().iter().filter(|problem| problem.is_error()).cloned())
 }
 
 /// Sorts diagnostics by the index of the test that each lies in, if it lies in one.

@@ -134,8 +134,10 @@ impl WrittenReply {
             let uses = uses.iter().flat_map(OneOrMany::as_slice);
             uses.map(|used| act(used.tool.clone(), input(used))).collect::<Vec<_>>()
         };
-        let time =
-            self.after.as_ref().and_then(|it| humantime::parse_duration(&it.to_lowercase()).ok());
+        let time = self
+            .after
+            .as_ref()
+            .and_then(|duration| humantime::parse_duration(&duration.to_lowercase()).ok());
         let turn = &mut reply.0[0];
         turn.acts.extend(self.stderr.clone().map(Act::PrintError));
         turn.acts.extend(uses(&self.asking, Act::AskToUse));

@@ -50,8 +50,8 @@ impl Suite {
         let branch = request.context.get("worktreeBranch").map(String::from);
         let kits_worktree = worktree_on(&branch.unwrap_or_else(|| branch_for(&request.context)));
         let moved = |text: &str| {
-            let text =
-                worktree.map_or(text.into(), |it| with_folder_moved(text, it, &kits_worktree));
+            let text = worktree
+                .map_or(text.into(), |folder| with_folder_moved(text, folder, &kits_worktree));
             with_folder_moved(&text, root, Path::new(REPLAY_ROOT))
         };
         let record: RunRecord = changed(json!(record), moved)?;
@@ -103,7 +103,7 @@ impl Suite {
         let expect = Expect {
             status: Some(report.status),
             output: Some(report.output.clone())
-                .filter(|it| !it.is_null() && it.to_string().len() <= LONG_OUTPUT),
+                .filter(|output| !output.is_null() && output.to_string().len() <= LONG_OUTPUT),
             warnings,
             steps: Some(run.steps().into_iter().map(String::from).collect()),
             sent_exactly: called
@@ -123,7 +123,9 @@ impl Suite {
 fn left_out<'a>(recorded: &'a [Arc<StepReport>], replayed: &[&str]) -> Option<&'a str> {
     let mut spare = BTreeMap::<_, isize>::new();
     replayed.iter().for_each(|name| *spare.entry(*name).or_default() += 1);
-    let ended = recorded.iter().filter(|it| it.status != StepStatus::Cancelled && !it.was_halted);
+    let ended = recorded.iter().filter(|step_report| {
+        step_report.status != StepStatus::Cancelled && !step_report.was_halted
+    });
     ended.map(|step| &*step.action).find(|name| {
         spare.get_mut(*name).is_none_or(|spare| {
             *spare -= 1;

@@ -108,8 +108,8 @@ pub(super) fn standing_steps(record: &RunRecord) -> Vec<Arc<StepReport>> {
     let is_repeated = |index: usize, step: &StepReport| {
         let next = record.steps.get(index + 1).filter(|_| !record.start.is_extended);
         step.status != StepStatus::Completed
-            && next.is_some_and(|it| {
-                (&it.action, it.phase, it.attempt) == (&step.action, step.phase, step.attempt)
+            && next.is_some_and(|next| {
+                (&next.action, next.phase, next.attempt) == (&step.action, step.phase, step.attempt)
             })
     };
     let stands = |(index, step): &(usize, &Arc<StepReport>)| {
@@ -133,7 +133,7 @@ fn stopped(step: &StepReport, printed: Option<Value>) -> Option<WrittenReply> {
 
 fn answer(step: &StepReport) -> WrittenReply {
     match serde_json::from_value(step.output.clone()) {
-        Ok(Answer { approved, text }) => {
+        Ok(Answer { approved, text, .. }) => {
             WrittenReply { approve: Some(approved), text, ..WrittenReply::default() }
         }
         Err(_) => WrittenReply { cancel: Some(true.into()), ..WrittenReply::default() },

@@ -66,6 +66,8 @@ class Wire:
 
     class Answer(t.TypedDict):
         allow: bool
+        always: t.NotRequired[bool]
+        """Whether the yes holds for later calls like it, if the event `offersAlways`."""
         id: int
         """The id in the `approvalAsked` event."""
         reason: t.NotRequired[str]
@@ -278,6 +280,8 @@ class Wire:
         """What to answer with."""
         input: t.Any
         """What it wants to do with it."""
+        offersAlways: t.NotRequired[bool]
+        """Whether the agent can take a yes for later calls like this one too."""
         preview: t.NotRequired["Wire.Preview"]
         """The input as a command, a diff or lines of text."""
         reason: t.NotRequired[str | None]
@@ -311,13 +315,13 @@ class Wire:
     class StepEndedEvent(t.TypedDict):
         """An attempt has ended."""
         step: "Wire.StepReport"
-        """How."""
+        """The attempt's report."""
         type: t.Literal["stepEnded"]
 
     class RunEndedEvent(t.TypedDict):
         """The run has ended. This is its last event, and comes exactly once."""
         report: "Wire.Report"
-        """How."""
+        """The run's report."""
         type: t.Literal["runEnded"]
 
     class ApprovalWithdrawnEvent(t.TypedDict):
@@ -432,7 +436,7 @@ class Wire:
         available: bool
         """Whether nothing stands in its way."""
         blocker: t.NotRequired["Wire.Blocker | None"]
-        """What does."""
+        """What keeps it from starting, if anything does."""
         condition: t.NotRequired[str | None]
         """The pattern of an `on` rule."""
         description: str
@@ -450,7 +454,7 @@ class Wire:
         phase: "Wire.Phase"
         """The kind of link."""
         reason: t.NotRequired[str | None]
-        """The same in words."""
+        """That obstacle, in words for a person."""
 
     class ListActions(t.TypedDict):
         all: t.NotRequired[bool]
@@ -473,7 +477,7 @@ class Wire:
         available: bool
         """Whether nothing stands in its way."""
         blocker: t.NotRequired["Wire.Blocker | None"]
-        """What does."""
+        """What keeps it from starting, if anything does."""
         description: str
         """What it does."""
         extra: t.NotRequired[Mapping[str, t.Any]]
@@ -487,7 +491,7 @@ class Wire:
         label: str
         """Its label."""
         reason: t.NotRequired[str | None]
-        """The same in words."""
+        """That obstacle, in words for a person."""
 
     class Message(t.TypedDict):
         runId: str
@@ -659,7 +663,7 @@ class Wire:
         available: bool
         """Whether nothing stands in its way."""
         blocker: t.NotRequired["Wire.Blocker | None"]
-        """What does."""
+        """What keeps it from starting, if anything does."""
         defaults: "Wire.AgentChoice"
         """What is used if nothing is chosen."""
         description: str
@@ -681,7 +685,7 @@ class Wire:
         phrases: "list[Wire.Phrase]"
         """Ready-made things to say."""
         reason: t.NotRequired[str | None]
-        """The same in words."""
+        """That obstacle, in words for a person."""
         steps: t.NotRequired["list[Wire.Part]"]
         """If it is a flow, its outline."""
         thinkingLevels: "list[Wire.ThinkingLevel]"
@@ -849,7 +853,7 @@ class Wire:
         runId: str
         """The run's id. Ids sort by time."""
         startedAt: "Wire.Timestamp"
-        """When."""
+        """When it started."""
         status: "Wire.Status"
         """Its state."""
         steps: "list[Wire.StepReport]"
@@ -891,7 +895,7 @@ class Wire:
         """When it is due."""
 
     class ScheduleList(t.TypedDict):
-        recurring: "list[Wire.RecurringRun]"
+        recurring: t.NotRequired["list[Wire.RecurringRun]"]
         schedules: "list[Wire.Schedule]"
 
     ScheduleStatus: t.TypeAlias = t.Literal["pending", "running", "completed", "failed", "cancelled"]

@@ -62,6 +62,8 @@ export declare namespace Wire {
   };
   type Answer = {
     allow: boolean;
+    /** Whether the yes holds for later calls like it, if the event `offersAlways`. */
+    always?: boolean;
     /** The id in the `approvalAsked` event. */
     id: number;
     /** A remark, such as the reason for a no. */
@@ -255,6 +257,8 @@ export declare namespace Wire {
     id: number;
     /** What it wants to do with it. */
     input: unknown;
+    /** Whether the agent can take a yes for later calls like this one too. */
+    offersAlways?: boolean;
     /** The input as a command, a diff or lines of text. */
     preview?: Preview;
     /** Why a person is asked, if the agent or a policy says. */
@@ -277,11 +281,11 @@ export declare namespace Wire {
     /** What this turn used. */
     usage: Usage;
   } | {
-    /** How. */
+    /** The attempt's report. */
     step: StepReport;
     type: "stepEnded";
   } | {
-    /** How. */
+    /** The run's report. */
     report: Report;
     type: "runEnded";
   } | {
@@ -386,7 +390,7 @@ export declare namespace Wire {
     apply?: Apply;
     /** Whether nothing stands in its way. */
     available: boolean;
-    /** What does. */
+    /** What keeps it from starting, if anything does. */
     blocker?: Blocker | null;
     /** The pattern of an `on` rule. */
     condition?: string | null;
@@ -404,7 +408,7 @@ export declare namespace Wire {
     label: string;
     /** The kind of link. */
     phase: Phase;
-    /** The same in words. */
+    /** That obstacle, in words for a person. */
     reason?: string | null;
   };
   type ListActions = {
@@ -427,7 +431,7 @@ export declare namespace Wire {
     apply?: Apply;
     /** Whether nothing stands in its way. */
     available: boolean;
-    /** What does. */
+    /** What keeps it from starting, if anything does. */
     blocker?: Blocker | null;
     /** What it does. */
     description: string;
@@ -441,7 +445,7 @@ export declare namespace Wire {
     kind: Kind;
     /** Its label. */
     label: string;
-    /** The same in words. */
+    /** That obstacle, in words for a person. */
     reason?: string | null;
   };
   type Message = {
@@ -607,7 +611,7 @@ export declare namespace Wire {
     apply?: Apply;
     /** Whether nothing stands in its way. */
     available: boolean;
-    /** What does. */
+    /** What keeps it from starting, if anything does. */
     blocker?: Blocker | null;
     /** What is used if nothing is chosen. */
     defaults: AgentChoice;
@@ -629,7 +633,7 @@ export declare namespace Wire {
     links: Link[];
     /** Ready-made things to say. */
     phrases: Phrase[];
-    /** The same in words. */
+    /** That obstacle, in words for a person. */
     reason?: string | null;
     /** If it is a flow, its outline. */
     steps?: Part[];
@@ -796,7 +800,7 @@ export declare namespace Wire {
     request: Request;
     /** The run's id. Ids sort by time. */
     runId: string;
-    /** When. */
+    /** When it started. */
     startedAt: Timestamp;
     /** Its state. */
     status: Status;
@@ -840,7 +844,7 @@ export declare namespace Wire {
     [key: string]: unknown;
   };
   type ScheduleList = {
-    recurring: RecurringRun[];
+    recurring?: RecurringRun[];
     schedules: Schedule[];
   };
   /** How far a `Schedule` has got. */

@@ -6,7 +6,8 @@ use std::convert::Infallible;
 use std::io::{IsTerminal, stdout};
 use std::time::Duration;
 
-use futures::{StreamExt, stream};
+use futures::future::{join_all, select};
+use futures::{FutureExt, StreamExt, stream};
 use md2_actions::terminal::{self, BatchView, DIM, Exit, Signals, paint};
 use md2_actions::{Project, Refusal, Report, Request, Status};
 use md2_actions_temporal::Client;
@@ -136,23 +137,23 @@ impl Runs<'_> {
     async fn attend<T>(
         &self,
         open: &Open,
-        signals: Signals,
+        mut signals: Signals,
         work: impl Future<Output = T>,
     ) -> (T, bool) {
         let mut was_cancelled = false;
-        let cancel_all =
-            signals.inspect(|()| was_cancelled = true).for_each_concurrent(None, async |()| {
-                terminal::note("cancelling, which takes a worker");
-                let run_ids = open.borrow().clone();
-                stream::iter(run_ids)
-                    .for_each_concurrent(None, async |run_id| {
-                        drop(self.client.cancel(&run_id).await)
-                    })
-                    .await;
-            });
+        let cancel_all = async {
+            signals.next().await;
+            was_cancelled = true;
+            terminal::note("cancelling, which takes a free worker; another Ctrl-C stops waiting");
+            let run_ids = open.borrow().clone();
+            let cancels = join_all(run_ids.iter().map(|run_id| self.client.cancel(run_id)));
+            // `work` reports how they have ended.
+            select(Box::pin(cancels.then(|_| std::future::pending::<()>())), signals.next()).await;
+            terminal::note(&format!("still open: {}", Vec::from_iter(open.take()).join(" ")));
+        };
         let done = tokio::select! {
             done = work => done,
-            () = cancel_all => std::future::pending().await,
+            () = cancel_all => std::process::exit(Exit::Cancelled as i32),
             never = self.tell_hindrances(open) => match never {},
         };
         (done, was_cancelled)

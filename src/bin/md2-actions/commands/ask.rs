@@ -3,7 +3,7 @@
 use std::io::{IsTerminal, stderr, stdin};
 
 use inquire::{Confirm, InquireError, Select, Text};
-use md2_actions::{Form, Param, ParamKind, Request, Type};
+use md2_actions::{Form, MenuEntry, Param, ParamKind, Request, Type};
 
 use crate::view::clean;
 
@@ -11,8 +11,23 @@ pub(super) fn is_terminal() -> bool {
     stdin().is_terminal() && stderr().is_terminal()
 }
 
+pub(super) fn action(menu: &[MenuEntry]) -> Result<&MenuEntry, InquireError> {
+    let describe = |entry: &MenuEntry| match &*entry.description {
+        "" => entry.label.clone(),
+        description => format!("{}: {description}", entry.label),
+    };
+    Ok(&menu[choose("Run:", Vec::from_iter(menu.iter().map(describe)).iter())?])
+}
+
 /// Asks for each required value that the request lacks.
-pub(super) fn missing_values(form: &Form, request: &mut Request) -> Result<(), InquireError> {
+pub(super) fn missing_values(
+    form: &Form,
+    needs_text: bool,
+    request: &mut Request,
+) -> Result<(), InquireError> {
+    if needs_text && request.prompt.is_empty() {
+        request.prompt = Text::new("Prompt:").prompt()?;
+    }
     for arg in form.args.iter().filter(|arg| arg.required) {
         if request.args.contains_key(&arg.name) {
             continue;
@@ -54,7 +69,7 @@ pub(super) fn missing_values(form: &Form, request: &mut Request) -> Result<(), I
 
 fn param_value(param: &Param, question: &str) -> Result<String, InquireError> {
     if param.kind == ParamKind::Select {
-        return choose(question, param.options.iter().map(|it| &it.label))
+        return choose(question, param.options.iter().map(|option| &option.label))
             .map(|index| param.options[index].value.clone());
     }
     Text::new(question)

@@ -32,7 +32,10 @@ pub(super) async fn for_each(
         if !json {
             return Some((record.index, ended));
         }
-        runs.insert(record.index, ended.map_or_else(|it| view::refusal_json(&it), |it| json!(it)));
+        runs.insert(
+            record.index,
+            ended.map_or_else(|refusal| view::refusal_json(&refusal), |report| json!(report)),
+        );
         None
     };
     let watched = control.clone();

@@ -14,7 +14,8 @@ use crate::{Exit, view};
 pub(super) fn bindings(project: &Project, args: BindingsArgs, json: bool) -> Outcome {
     let catalog = project.catalog();
     // Leaving a broken action out would only move the error to whoever calls it.
-    let errors: Vec<_> = catalog.diagnostics().iter().filter(|it| it.is_error()).cloned().collect();
+    let errors: Vec<_> =
+        catalog.diagnostics().iter().filter(|problem| problem.is_error()).cloned().collect();
     if !errors.is_empty() {
         return Err(errors.into());
     }
@@ -58,15 +59,15 @@ fn folder_content(folder: &Path, files: Vec<(String, String)>) -> Vec<(PathBuf, 
     let mut wanted: Vec<_> =
         files.into_iter().map(|(name, text)| (folder.join(name), Some(text))).collect();
     let is_left_over = |path: &PathBuf| {
-        wanted.iter().any(|it| it.0.extension() == path.extension())
-            && wanted.iter().all(|it| it.0 != *path)
+        wanted.iter().any(|output_file| output_file.0.extension() == path.extension())
+            && wanted.iter().all(|output_file| output_file.0 != *path)
             && read(path).is_some_and(|text| Bindings::is_generated(&text))
     };
     let left_over: Vec<_> = fs::read_dir(folder)
         .into_iter()
         .flatten()
         .flatten()
-        .map(|it| it.path())
+        .map(|entry| entry.path())
         .filter(is_left_over)
         .collect();
     wanted.extend(left_over.into_iter().map(|path| (path, None)));

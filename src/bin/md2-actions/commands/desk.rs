@@ -1,7 +1,7 @@
 //! What a run wants from the person at stdin: turns, approvals and answers, one at a time.
 
 use std::collections::VecDeque;
-use std::io::{BufRead, stdin};
+use std::io::{BufRead, Write, stderr, stdin};
 use std::sync::Arc;
 
 use md2_actions::flow::{Answer, LiveEvent};
@@ -9,7 +9,7 @@ use md2_actions::{Control, Event};
 use parking_lot::Mutex;
 
 use super::ask::is_terminal;
-use crate::view::{self, BOLD, DIM, clean, clean_lines, paint};
+use crate::view::{self, BOLD, DIM, clean_lines, paint};
 
 /// Stdin has one reader at most, or an abandoned one would take a line that is meant for another.
 #[derive(Clone)]
@@ -29,7 +29,7 @@ struct State {
 
 enum Wish {
     Turn,
-    Approval { id: u64, text: String },
+    Approval { id: u64, text: String, offers_always: bool },
     Question { text: String },
 }
 
@@ -54,12 +54,9 @@ impl Desk {
             Event::ApprovalAsked { id, .. } if !is_terminal() => {
                 _ = self.control.answer(*id, false)
             }
-            Event::ApprovalAsked { id, tool, input, reason, .. } => {
-                let why = reason.as_ref().map(|reason| format!(" ({reason})")).unwrap_or_default();
-                self.add(
-                    step,
-                    Wish::Approval { id: *id, text: format!("Allow {tool} {input}{why}?") },
-                );
+            Event::ApprovalAsked { id, tool, reason, preview, offers_always, .. } => {
+                let text = view::approval(tool, reason.as_deref(), preview);
+                self.add(step, Wish::Approval { id: *id, text, offers_always: *offers_always });
             }
             Event::QuestionAsked { id, text, .. } if super::follow::can_ask() => {
                 self.add(id.as_str().into(), Wish::Question { text: text.clone() });
@@ -100,37 +97,52 @@ impl Desk {
         {
             drop_typed_input();
         }
-        let hint = |text| paint(DIM, text);
-        view::note(&match state.wishes.front().map(|(_, wish)| wish) {
+        match state.wishes.front().map(|(_, wish)| wish) {
             Some(Wish::Turn) if !self.is_silent => {
-                hint("Your turn. The end of input (Ctrl-D) finishes.")
+                prompt("Your turn. The end of input (Ctrl-D) finishes.")
             }
-            Some(Wish::Approval { text, .. }) => {
-                format!("{} {} {}", paint(BOLD, "?"), clean(text), hint("(y/N)"))
+            Some(Wish::Approval { text, offers_always, .. }) => {
+                view::note(text);
+                prompt(match offers_always {
+                    true => "y, a for always, or n and then any reason. The default is n.",
+                    false => "y, or n and then any reason. The default is n.",
+                });
             }
             Some(Wish::Question { text }) => {
-                let how = hint("y or n, and then any remark. Ctrl-D leaves the run waiting.");
-                format!("{} {}\n{how}", paint(BOLD, "?"), clean_lines(text))
+                view::note(&format!("{} {}", paint(BOLD, "?"), clean_lines(text)));
+                prompt("y or n, and then any remark. Ctrl-D leaves the run waiting.");
             }
-            _ => return,
-        });
+            _ => {}
+        }
     }
 
     /// Gives a line, or the end of input, to the first wish. Returns whether another is wanted.
     fn take(&self, line: Option<&str>) -> bool {
         let (mut state, control) = (self.state.lock(), &self.control);
+        if line.is_none() && is_terminal() {
+            // Ctrl-D leaves the cursor after the prompt.
+            view::note("");
+        }
         match (state.wishes.front(), line) {
             (None, _) => {}
-            (Some((_, Wish::Turn)), Some("")) => return true,
+            (Some((_, Wish::Turn)), Some("")) => {
+                self.show_first(&mut state);
+                return true;
+            }
             (Some((_, Wish::Turn)), Some(line)) => control.send(line),
             (Some((_, Wish::Turn)), None) => control.finish(),
+            (Some((_, Wish::Approval { id, offers_always: true, .. })), Some(line))
+                if matches!(&*line.trim().to_lowercase(), "a" | "always") =>
+            {
+                control.decide(*id, Answer::always());
+            }
             (Some((_, Wish::Approval { id, .. })), line) => {
                 control.decide(*id, line.and_then(answer_in).unwrap_or(Answer::new(false)));
             }
             (Some((_, Wish::Question { .. })), None) => control.postpone_questions(),
             (Some((id, Wish::Question { .. })), Some(line)) => {
                 let Some(answer) = answer_in(line) else {
-                    view::note("Begin with y or n.");
+                    prompt("Begin with y or n.");
                     return true;
                 };
                 control.reply(id, answer);
@@ -143,6 +155,13 @@ impl Desk {
         self.show_first(&mut state);
         state.is_reading = !state.wishes.is_empty();
         state.is_reading
+    }
+}
+
+fn prompt(hint: &str) {
+    view::note(&paint(DIM, hint));
+    if is_terminal() {
+        let _ = stderr().write_all(b"> ");
     }
 }
 

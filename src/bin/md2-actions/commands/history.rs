@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 use std::io::{IsTerminal, stdout};
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use md2_actions::{Catalog, HistoryQuery, Project, RecurringRun, RunRecord, Schedule, Status};
+use md2_actions::{HistoryQuery, Project, RecurringRun, Schedule};
 use serde_json::json;
 
 use super::Outcome;
+use super::naming::run_called;
 use crate::Exit;
 use crate::arguments::{ContextArgs, HistoryArgs, ScheduleCommand};
-use crate::view::{self, BOLD, DIM, clean_lines, count, paint, with_labels};
+use crate::view::{self, DIM, count, paint, usage_of, with_labels};
 
 /// How many runs a terminal gets without `--limit`.
 const SCREENFUL: usize = 20;
@@ -26,14 +27,14 @@ pub(super) fn history(project: &Project, args: HistoryArgs, json: bool) -> Outco
         }
         return Ok(Exit::Success);
     }
-    if let Some(run_id) = &args.run {
-        let record = project.record(run_id)?;
+    if let Some(name) = &args.run {
+        let record = project.record(&run_called(project, name)?)?;
         if json {
             let mut object = json!(record);
             object["action"] = record.start.request.action.into();
             view::json(&object);
         } else {
-            show_record(&project.catalog(), &record);
+            view::record(&project.catalog(), &record, args.full);
         }
         return Ok(Exit::Success);
     }
@@ -46,7 +47,9 @@ pub(super) fn history(project: &Project, args: HistoryArgs, json: bool) -> Outco
         query = query.action(name);
     }
     let screenful = (args.limit.is_none() && !json && stdout().is_terminal()).then_some(SCREENFUL);
-    let query = args.limit.or(screenful).into_iter().fold(query, HistoryQuery::limit);
+    if let Some(limit) = args.limit.or(screenful) {
+        query = query.limit(limit);
+    }
     let (runs, catalog) = (project.history(&query)?, project.catalog());
     if json {
         view::json(&BTreeMap::from([("runs", runs)]));
@@ -54,8 +57,8 @@ pub(super) fn history(project: &Project, args: HistoryArgs, json: bool) -> Outco
     }
     let may_have_more = screenful == Some(runs.len());
     view::table(runs.into_iter().map(|run| {
-        let action = with_labels(&catalog, &run.action);
-        [run.run_id, action, run.status.to_string(), run.context.paths().join(", ")]
+        let usage = project.record(&run.run_id).map(|record| usage_of(&record.steps));
+        view::history_row(&catalog, run, usage.unwrap_or_default())
     }));
     if may_have_more {
         view::note(&paint(
@@ -64,37 +67,6 @@ pub(super) fn history(project: &Project, args: HistoryArgs, json: bool) -> Outco
         ));
     }
     Ok(Exit::Success)
-}
-
-fn show_record(catalog: &Catalog, record: &RunRecord) {
-    let start = &record.start;
-    view::line(&format!(
-        "{} {}, started {}",
-        paint(BOLD, &with_labels(catalog, &start.request.action)),
-        record.status,
-        start.started_at
-    ));
-    for step in &record.steps {
-        view::line(&with_labels(catalog, &view::step_line(&step.action, step)));
-        match &step.conversation {
-            Some(conversation) => conversation.turns.iter().for_each(|turn| {
-                turn.user.lines().for_each(|line| view::line(&paint(DIM, &format!("> {line}"))));
-                view::line(&clean_lines(turn.answer.as_deref().unwrap_or_default()));
-            }),
-            None if step.output == "" => {}
-            None => view::line(clean_lines(&view::output_text(&step.output)).trim_end()),
-        }
-        step.commits
-            .iter()
-            .for_each(|it| view::line(&paint(DIM, &format!("commit {} {}", it.id, it.subject))));
-    }
-    if record.status == Status::Waiting {
-        view::line(&view::open_questions(&start.run_id, &record.questions));
-    }
-    // A flow can fail with no failed step, by its timeout or its output.
-    if let Some(error) = record.error.as_ref().filter(|_| record.start.version() > 1) {
-        view::line(&with_labels(catalog, &view::clean(error)));
-    }
 }
 
 pub(super) async fn schedule(project: &Project, command: ScheduleCommand, json: bool) -> Outcome {
@@ -108,21 +80,21 @@ pub(super) async fn schedule(project: &Project, command: ScheduleCommand, json: 
             schedules
                 .warnings()?
                 .iter()
-                .for_each(|it| view::note(view::diagnostic(it, None).trim_end()));
+                .for_each(|warning| view::note(view::diagnostic(warning, None).trim_end()));
             (schedules.list()?, true)
         }
     };
-    let row = |it: &Schedule| {
-        let action = with_labels(&project.catalog(), &it.action_id);
-        [it.id.clone(), action, it.timestamp().into(), it.status.to_string()]
+    let row = |schedule: &Schedule| {
+        let action = with_labels(&project.catalog(), &schedule.action_id);
+        [schedule.id.clone(), action, schedule.timestamp().into(), schedule.status.to_string()]
     };
     let recurring = if is_list { project.recurring() } else { Vec::new() };
-    let recurring_row = |it: &RecurringRun| {
-        let when = [Some(&*it.cron), it.timezone.as_deref()].into_iter().flatten();
-        let next = it.next.map(|next| next.to_string()).unwrap_or_default();
+    let recurring_row = |run: &RecurringRun| {
+        let when = [Some(&*run.cron), run.timezone.as_deref()].into_iter().flatten();
+        let next = run.next.map(|next| next.to_string()).unwrap_or_default();
         [
             Vec::from_iter(when).join(" "),
-            with_labels(&project.catalog(), &it.action),
+            with_labels(&project.catalog(), &run.action),
             next,
             "recurring".into(),
         ]

@@ -28,17 +28,22 @@ pub(super) fn check(
             Err(refusal) => (None, None, refusal.diagnostics),
         };
     diagnostics.extend(no_project);
-    let actions =
-        catalog.iter().flat_map(|it| it.actions()).filter(|action| !action.is_builtin()).count();
-    let errors = diagnostics.iter().filter(|it| it.is_error()).count();
+    let actions = catalog
+        .iter()
+        .flat_map(|catalog| catalog.actions())
+        .filter(|action| !action.is_builtin())
+        .count();
+    let errors = diagnostics.iter().filter(|problem| problem.is_error()).count();
     if json {
         view::json(&json!({ "actions": actions, "diagnostics": diagnostics }));
     } else {
-        let source = |it: &Diagnostic| {
-            let file = it.file.as_ref()?;
+        let source = |problem: &Diagnostic| {
+            let file = problem.file.as_ref()?;
             catalog.as_ref()?.source(file).or_else(|| tests.as_ref()?.source(file))
         };
-        diagnostics.iter().for_each(|it| view::line(&view::diagnostic(it, source(it))));
+        diagnostics
+            .iter()
+            .for_each(|problem| view::line(&view::diagnostic(problem, source(problem))));
         let warnings = count(diagnostics.len() - errors, "warning");
         view::line(&format!(
             "{}, {}, {warnings}",
@@ -64,7 +69,7 @@ pub(super) async fn list(
         return Ok(Exit::Success);
     }
     view::table(entries.iter().map(|entry| {
-        [&entry.id, &entry.label, entry.reason.as_ref().unwrap_or(&entry.description)]
+        [&entry.label, &entry.id, entry.reason.as_ref().unwrap_or(&entry.description)]
             .map(String::clone)
     }));
     mention_errors(&catalog);
@@ -72,7 +77,8 @@ pub(super) async fn list(
 }
 
 pub(super) fn mention_errors(catalog: &Catalog) {
-    if let errors @ 1.. = catalog.diagnostics().iter().filter(|it| it.is_error()).count() {
+    if let errors @ 1.. = catalog.diagnostics().iter().filter(|problem| problem.is_error()).count()
+    {
         let errors = count(errors, "error");
         let hint = format!("The definitions have {errors}; `md2-actions check` explains.");
         view::note(&paint(DIM, &hint));

@@ -8,6 +8,7 @@ mod follow;
 mod history;
 mod init;
 mod inspect;
+mod naming;
 mod root;
 mod run;
 mod servers;
@@ -25,7 +26,10 @@ use crate::{Exit, view};
 
 type Outcome = Result<Exit, Refusal>;
 
-pub(crate) fn execute(Cli { root, json, mut command }: Cli) -> Outcome {
+pub(crate) fn execute(Cli { root, json, quiet, mut command }: Cli) -> Outcome {
+    if quiet {
+        view::be_quiet();
+    }
     let (root, no_project) = root.map_or_else(|| root::find(&mut command), |root| (root, None));
     if let Some(warning) = no_project
         .as_ref()
@@ -51,9 +55,9 @@ pub(crate) fn execute(Cli { root, json, mut command }: Cli) -> Outcome {
         Command::Run(args) => {
             with_runtime(open()?, json, async |project| run::run(project, *args, json).await)
         }
-        Command::Resume { run } => {
-            with_runtime(open()?, json, async |project| run::resume(project, &run, json).await)
-        }
+        Command::Resume { run } => with_runtime(open()?, json, async |project| {
+            run::resume(project, run.as_deref(), json).await
+        }),
         Command::Answer(args) => {
             with_runtime(open()?, json, async |project| run::answer(project, args, json).await)
         }
@@ -64,7 +68,9 @@ pub(crate) fn execute(Cli { root, json, mut command }: Cli) -> Outcome {
         Command::Schedule(command) => with_runtime(open()?, json, async |project| {
             history::schedule(project, command, json).await
         }),
-        Command::Watch => with_runtime(open()?, json, watch::watch),
+        Command::Watch => {
+            with_runtime(open()?, json, async |project| watch::watch(project, json).await)
+        }
         Command::Serve => block_on(servers::serve(&root)),
         Command::Lsp { .. } => block_on(servers::lsp(&root)),
         Command::Mcp { actions } => block_on(servers::mcp(open()?, &actions)),

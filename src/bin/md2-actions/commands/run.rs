@@ -3,18 +3,27 @@
 use futures::StreamExt;
 use inquire::InquireError;
 use md2_actions::flow::Answer;
-use md2_actions::{Code, ForEach, Form, Project, Refusal, Request, RunError};
+use md2_actions::{
+    Action, Blocker, Code, Diagnostic, ForEach, Form, Project, Refusal, Request, RunError,
+};
 use serde_json::json;
 
 use super::batch::for_each;
 use super::follow::{conclude, follow, stopped_early};
+use super::naming::{last_resumable, run_called};
 use super::{Outcome, ask};
 use crate::Exit;
-use crate::arguments::{AnswerArgs, ForEachArgs, RunArgs};
+use crate::arguments::{AnswerArgs, ContextArgs, ForEachArgs, RunArgs};
 use crate::view::{self, RunStyle, records, signals};
 
-pub(super) async fn run(project: &Project, args: RunArgs, json: bool) -> Outcome {
+pub(super) async fn run(project: &Project, mut args: RunArgs, json: bool) -> Outcome {
     let (runner, catalog) = (project.runner(), project.catalog());
+    if args.request.action.is_empty() {
+        let Some(action) = pick(project, &args.request.context, json).await? else {
+            return Ok(Exit::Cancelled);
+        };
+        args.request.action = action;
+    }
     let mut request = request_of(project, &args).await?;
     let each = list_of(project, &args.each)?;
     if args.dry_run {
@@ -34,8 +43,13 @@ pub(super) async fn run(project: &Project, args: RunArgs, json: bool) -> Outcome
     }
     if ask::is_terminal() && !json {
         // After any other error, the run's checks name what is still missing.
-        let asked = ask::missing_values(&Form::new(&catalog, &request.action)?, &mut request);
-        if matches!(asked, Err(InquireError::OperationInterrupted)) {
+        let needs_text = catalog.find(&request.action)?.id == Action::CUSTOM_PROMPT;
+        let asked =
+            ask::missing_values(&Form::new(&catalog, &request.action)?, needs_text, &mut request);
+        if matches!(
+            asked,
+            Err(InquireError::OperationInterrupted | InquireError::OperationCanceled)
+        ) {
             return Ok(Exit::Cancelled);
         }
     }
@@ -47,19 +61,45 @@ pub(super) async fn run(project: &Project, args: RunArgs, json: bool) -> Outcome
     follow(project, project.start(request.interactive(true)), style, signals, json).await
 }
 
-pub(super) async fn resume(project: &Project, run_id: &str, json: bool) -> Outcome {
+/// The id of the action that the person picks, if any.
+async fn pick(
+    project: &Project,
+    context: &ContextArgs,
+    json: bool,
+) -> Result<Option<String>, Refusal> {
+    if json || !ask::is_terminal() {
+        let problem = Diagnostic::error(Code::InvalidValue, "say which action to run");
+        return Err(problem.with_help("`md2-actions list` shows them").into());
+    }
+    let mut menu =
+        project.runner().checked_menu(&project.catalog(), &context.resolve(project)?, false).await;
+    menu.retain(|entry| entry.available || entry.blocker == Some(Blocker::Busy));
+    if menu.is_empty() {
+        let problem = Diagnostic::error(Code::UnknownAction, "no action can run here");
+        return Err(problem.with_help("`md2-actions list --all` says why").into());
+    }
+    Ok(ask::action(&menu).ok().map(|entry| entry.id.clone()))
+}
+
+pub(super) async fn resume(project: &Project, name: Option<&str>, json: bool) -> Outcome {
+    let run_id = &match name {
+        Some(name) => run_called(project, name)?,
+        None => last_resumable(project)?,
+    };
     let (catalog, style) = (project.catalog(), style_of_run(project, run_id, json));
     follow(project, project.runner().resume(&catalog, run_id, true), style, signals()?, json).await
 }
 
 pub(super) async fn answer(project: &Project, args: AnswerArgs, json: bool) -> Outcome {
-    let (catalog, style) = (project.catalog(), style_of_run(project, &args.run, json));
+    let run_id = &run_called(project, &args.run)?;
+    let (catalog, style) = (project.catalog(), style_of_run(project, run_id, json));
     let answer = Answer::new(args.yes).with_text(args.text.unwrap_or_default());
-    let run = project.runner().answer(&catalog, &args.run, args.question.as_deref(), answer, true);
+    let run = project.runner().answer(&catalog, run_id, args.question.as_deref(), answer, true);
     follow(project, run, style, signals()?, json).await
 }
 
-pub(super) async fn cancel(project: &Project, run_id: &str, json: bool) -> Outcome {
+pub(super) async fn cancel(project: &Project, name: &str, json: bool) -> Outcome {
+    let run_id = &run_called(project, name)?;
     let (catalog, style) = (project.catalog(), style_of_run(project, run_id, json));
     follow(project, project.runner().cancel(&catalog, run_id), style, signals()?, json).await
 }
@@ -76,7 +116,9 @@ fn list_of(project: &Project, args: &ForEachArgs) -> Result<Option<ForEach>, Ref
 
 fn style_of_run(project: &Project, run_id: &str, json: bool) -> RunStyle {
     let record = (!json).then(|| project.record(run_id).ok()).flatten();
-    record.map(|it| RunStyle::of(&project.catalog(), &it.start.request.action)).unwrap_or_default()
+    record
+        .map(|record| RunStyle::of(&project.catalog(), &record.start.request.action))
+        .unwrap_or_default()
 }
 
 async fn dry_run(
@@ -86,7 +128,9 @@ async fn dry_run(
     json: bool,
 ) -> Outcome {
     let requests = match each {
-        Some(each) => each.records().iter().map(|it| request.clone().data(it.clone())).collect(),
+        Some(each) => {
+            each.records().iter().map(|record| request.clone().data(record.clone())).collect()
+        }
         None => vec![request],
     };
     let mut steps = Vec::new();
@@ -102,9 +146,10 @@ async fn dry_run(
 }
 
 async fn request_of(project: &Project, args: &RunArgs) -> Result<Request, Refusal> {
-    let Some(run_id) = &args.follow_up else {
+    let Some(name) = &args.follow_up else {
         return Ok(args.request.resolve(project)?.wait(!args.no_wait));
     };
+    let run_id = &run_called(project, name)?;
     let earlier = project.runner().follow_up(run_id, "").await?;
     if project.catalog().find(&args.request.action)?.id != earlier.action {
         let message = format!("the run {run_id} was of `{}`", earlier.action);

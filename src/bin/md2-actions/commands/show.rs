@@ -13,10 +13,10 @@ pub(super) fn show(project: &Project, name: &str, mermaid: bool, json: bool) -> 
     let (action, form) = (catalog.find(name)?, Form::new(&catalog, name)?);
     let parts = Outline::new(&catalog, name)?.parts;
     if json {
-        let link = |it: &Part| {
-            let from = &parts[it.parent.filter(|_| !it.is_step)?].id;
+        let link = |part: &Part| {
+            let from = &parts[part.parent.filter(|_| !part.is_step)?].id;
             Some(
-                json!({ "from": from, "action": it.id, "phase": it.phase, "condition": it.condition }),
+                json!({ "from": from, "action": part.id, "phase": part.phase, "condition": part.condition }),
             )
         };
         let mut shown = json!({
@@ -101,23 +101,28 @@ fn contract(action: &Action, form: &Form) -> Vec<(&'static str, String)> {
         None if required => " (required)".into(),
         None => String::new(),
     };
-    rows.extend(form.args.iter().map(|it| {
+    rows.extend(form.args.iter().map(|arg| {
         (
             "arg",
             format!(
                 "{}: {}{}",
-                it.name,
-                it.ty,
-                need(it.required, it.default.as_ref().map(ToString::to_string))
+                arg.name,
+                arg.ty,
+                need(arg.required, arg.default.as_ref().map(ToString::to_string))
             ),
         )
     }));
-    rows.extend(form.params.iter().map(|it| {
-        ("param", format!("{}: {}{}", it.id, it.label, need(it.required, it.default.clone())))
+    rows.extend(form.params.iter().map(|param| {
+        (
+            "param",
+            format!("{}: {}{}", param.id, param.label, need(param.required, param.default.clone())),
+        )
     }));
-    let tokens = action.budget.and_then(|it| it.tokens).map(|tokens| format!("{tokens} tokens"));
-    let limits =
-        tokens.into_iter().chain(action.budget.and_then(|it| it.usd).map(|usd| format!("${usd}")));
+    let tokens =
+        action.budget.and_then(|budget| budget.tokens).map(|tokens| format!("{tokens} tokens"));
+    let limits = tokens
+        .into_iter()
+        .chain(action.budget.and_then(|budget| budget.usd).map(|usd| format!("${usd}")));
     rows.extend([
         ("output", action.output.as_ref().map(ToString::to_string).unwrap_or_default()),
         ("budget", limits.collect::<Vec<_>>().join(", ")),
@@ -126,14 +131,17 @@ fn contract(action: &Action, form: &Form) -> Vec<(&'static str, String)> {
         ("on state", action.on_state.clone().unwrap_or_default()),
         (
             "timeout",
-            action.timeout.map(|it| humantime::format_duration(it).to_string()).unwrap_or_default(),
+            action
+                .timeout
+                .map(|duration| humantime::format_duration(duration).to_string())
+                .unwrap_or_default(),
         ),
         (
             "fails when",
             action
                 .fail_when
                 .as_ref()
-                .map(|it| format!("/{}/", it.condition.as_str()))
+                .map(|matcher| format!("/{}/", matcher.condition.as_str()))
                 .unwrap_or_default(),
         ),
     ]);

@@ -15,7 +15,7 @@ pub(super) fn test(
     json: bool,
 ) -> Outcome {
     if let Some(run) = from {
-        let text = project.test_from(&run)?;
+        let text = project.test_from(&super::naming::run_called(project, &run)?)?;
         if json {
             view::json(&json!({ "text": text }))
         } else {
@@ -48,7 +48,8 @@ fn none_found(project: &Project, filter: Option<&str>) -> Diagnostic {
             format!("no test's name or file holds `{filter}`"),
         );
     }
-    let folder = Some(project.actions_folder()).filter(|it| !it.is_empty()).unwrap_or(".".into());
+    let folder =
+        Some(project.actions_folder()).filter(|path| !path.is_empty()).unwrap_or(".".into());
     Diagnostic::error(Code::NotFound, format!("no `.test.yaml` file in {folder} has a test"))
         .with_help("write one, or make one of a run with `md2-actions test --from RUN`")
 }

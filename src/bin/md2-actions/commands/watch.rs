@@ -30,7 +30,7 @@ pub(super) fn raise_open_file_limit() {
     }
 }
 
-pub(super) async fn watch(project: &Project) -> Outcome {
+pub(super) async fn watch(project: &Project, json: bool) -> Outcome {
     let (signals, watcher) = (signals()?, project.watch()?);
     let control = watcher.control();
     control.live_events(true);
@@ -38,8 +38,14 @@ pub(super) async fn watch(project: &Project) -> Outcome {
     view::note(&format!("watching {}", view::clean(&project.root().to_string_lossy())));
     let project = project.clone();
     let feed = async |screen: &Sender<Shown>| pass_on(watcher, screen).await;
-    drive(Some(BACKLOG), feed, signals, || control.stop(), move |events| show(&project, events))
-        .await;
+    drive(
+        Some(BACKLOG),
+        feed,
+        signals,
+        || control.stop(),
+        move |events| show(&project, json, events),
+    )
+    .await;
     Ok(Exit::Cancelled)
 }
 
@@ -55,7 +61,7 @@ async fn pass_on(mut watcher: Watcher, screen: &Sender<Shown>) {
     }
 }
 
-fn show(project: &Project, events: &mut dyn Iterator<Item = Shown>) {
+fn show(project: &Project, json: bool, events: &mut dyn Iterator<Item = Shown>) {
     let mut views = HashMap::new();
     for (skipped, event) in events {
         if skipped > 0 {
@@ -70,11 +76,16 @@ fn show(project: &Project, events: &mut dyn Iterator<Item = Shown>) {
                 show_errors(&catalog);
             }
             WatchEvent::Problem(refusal) => view::refusal(&refusal, false),
-            WatchEvent::Started { run_id, action, context, cause, .. } => {
+            WatchEvent::Run { event: Event::RunEnded { report, .. }, .. } if json => {
+                view::json(&report)
+            }
+            WatchEvent::Started { run_id, action, context, cause, .. } if !json => {
                 let why = if cause == Cause::Schedule { "scheduled" } else { "triggered" };
                 let (catalog, paths) = (project.catalog(), context.paths().join(", "));
                 let name = with_labels(&catalog, &action);
-                view::note(&paint(BOLD, format!("{why}: {name} {paths}").trim_end()));
+                if !view::is_quiet() {
+                    view::note(&paint(BOLD, format!("{why}: {name} {paths}").trim_end()));
+                }
                 let style = RunStyle::of(&catalog, &action).about(if paths.is_empty() {
                     &name
                 } else {
@@ -99,6 +110,6 @@ fn show_errors(catalog: &Catalog) {
     catalog
         .diagnostics()
         .iter()
-        .filter(|it| it.is_error())
-        .for_each(|it| view::note(&view::diagnostic(it, None)));
+        .filter(|problem| problem.is_error())
+        .for_each(|problem| view::note(&view::diagnostic(problem, None)));
 }

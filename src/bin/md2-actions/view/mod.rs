@@ -1,9 +1,14 @@
 //! What people and programs see.
 
+mod approvals;
+mod history;
 mod outline;
 mod runs;
+mod sieve;
 mod test_results;
 
+pub(crate) use approvals::approval;
+pub(crate) use history::{history_row, record};
 pub(crate) use md2_actions::terminal::*;
 pub(crate) use outline::{flowchart, tree_line};
 pub(crate) use runs::{RunStyle, RunView};

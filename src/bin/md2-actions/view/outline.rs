@@ -36,7 +36,7 @@ pub(crate) fn tree_line(part: &Part) -> String {
         _ => format!("{indent}└ {} ", way_to(part)),
     };
     let has_parts = part.kind == Kind::Flow
-        || part.action.as_ref().is_some_and(|it| it.links().next().is_some());
+        || part.action.as_ref().is_some_and(|action| action.links().next().is_some());
     let mut facts = vec![part.id.clone()];
     facts.extend((part.is_parallel && part.label != "parallel").then(|| "parallel".into()));
     facts.extend(remarks(part));

@@ -1,5 +1,6 @@
 //! A run as it goes. Steps' output goes to stdout and stderr, and all else to stderr.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::io::{IsTerminal, Write, stderr, stdout};
 
@@ -7,10 +8,13 @@ use md2_actions::flow::Outline;
 use md2_actions::{
     Body, Catalog, Channel, Diagnostic, Event, Kind, Report, Status, StepReport, ToolOutcome,
 };
+use serde_json::Value;
 
+use super::sieve::{RESET, Sieve};
 use super::{
-    BOLD, DIM, Spinners, YELLOW, clean, clean_lines, conclusion, diagnostic, is_live_terminal,
-    note, output_text, paint, place, raw, step_line, with_item, with_labels,
+    BOLD, DIM, Spinners, YELLOW, clean, clean_lines, conclusion, diagnostic, has_colour,
+    is_live_terminal, is_quiet, note, output_text, paint, place, raw, step_line, with_item,
+    with_labels,
 };
 
 const MAX_DETAIL_BYTES: usize = 120;
@@ -54,11 +58,13 @@ impl RunStyle {
 /// Shows one run.
 pub(crate) struct RunView {
     style: RunStyle,
-    /// Whether stdout and stderr are terminals, which get no control characters.
+    /// Whether stdout and stderr are terminals, which get only harmless control characters.
     terminals: (bool, bool),
     running: HashMap<String, Running>,
     /// The channel whose last line is not finished.
     open_line: Option<Channel>,
+    /// Whether a command may have left a colour on.
+    is_tinted: bool,
     spinners: Option<Spinners>,
     shown_warnings: usize,
 }
@@ -71,6 +77,7 @@ struct Running {
     has_streamed: bool,
     /// For stdout and stderr, the start of a line whose end has not come.
     unfinished: [String; 2],
+    sieves: [Sieve; 2],
 }
 
 impl RunView {
@@ -80,6 +87,7 @@ impl RunView {
             terminals: (stdout().is_terminal(), stderr().is_terminal()),
             running: HashMap::new(),
             open_line: None,
+            is_tinted: false,
             spinners: (may_animate && is_live_terminal()).then(Spinners::new),
             shown_warnings: 0,
         }
@@ -102,7 +110,7 @@ impl RunView {
             Event::StepStarted { action, label, item, kind, phase, attempt, .. } => {
                 let title = with_item(label, *item);
                 match &mut self.spinners {
-                    _ if matches!(kind, Kind::Flow | Kind::Ask | Kind::Move) => {}
+                    _ if is_quiet() || matches!(kind, Kind::Flow | Kind::Ask | Kind::Move) => {}
                     Some(spinners) => spinners.add(step, clean(&title)),
                     None => {
                         let place = format!("({})", place(*phase, *attempt));
@@ -121,14 +129,15 @@ impl RunView {
                     kind: *kind,
                     has_streamed: false,
                     unfinished: Default::default(),
+                    sieves: Default::default(),
                 };
                 self.running.insert(step.into(), running);
             }
             Event::Output { channel, text, .. } => self.echo(step, *channel, text),
             Event::ToolCall { name, input, .. }
-                if self.running.get(step).is_some_and(|it| it.kind == Kind::Agent) =>
+                if self.running.get(step).is_some_and(|running| running.kind == Kind::Agent) =>
             {
-                self.detail(step, &format!("{name} {input}"));
+                self.detail(step, &format!("{name} {}", gist(input)));
             }
             Event::ToolResult { outcome: ToolOutcome::Denied, output, .. } => {
                 self.detail(step, &format!("denied: {output}"))
@@ -140,6 +149,7 @@ impl RunView {
                 self.detail(step, &format!("commit {:.8} {}", commit.id, commit.subject))
             }
             Event::ApprovalAsked { tool, .. } => {
+                self.end_lines(step);
                 self.detail(step, &format!("{tool} needs approval"));
                 self.animate(false);
             }
@@ -155,8 +165,9 @@ impl RunView {
     }
 
     fn step_ended(&mut self, step: &str, report: &StepReport) {
-        let is_unseen =
-            |it: &Running| !it.has_streamed && !matches!(it.kind, Kind::Ask | Kind::Move);
+        let is_unseen = |running: &Running| {
+            !running.has_streamed && !matches!(running.kind, Kind::Ask | Kind::Move)
+        };
         if report.output != "" && self.running.get(step).is_some_and(is_unseen) {
             self.echo(step, Channel::Answer, &output_text(&report.output));
         }
@@ -164,7 +175,8 @@ impl RunView {
         if let Some(spinners) = &mut self.spinners {
             spinners.remove(step);
         }
-        if let Some(running) = self.running.remove(step) {
+        let is_shown = !is_quiet() || report.error.is_some();
+        if let Some(running) = self.running.remove(step).filter(|_| is_shown) {
             self.say(&step_line(&running.label, report));
         }
     }
@@ -172,12 +184,14 @@ impl RunView {
     fn run_ended(&mut self, report: &Report) {
         if self.style.has_returns && report.status == Status::Completed {
             let break_first = if self.open_line == Some(Channel::Stdout) { "\n" } else { "" };
-            let text = output_text(&report.output);
+            let text = self.cleaned(Channel::Answer, &output_text(&report.output)).into_owned();
             let text = self.with_subject(text.trim_end_matches('\n'));
             self.write(Channel::Answer, &format!("{break_first}{text}\n"));
         }
         self.warn(&report.warnings);
-        self.say(&conclusion(report));
+        if !is_quiet() || report.status != Status::Completed {
+            self.say(&conclusion(report));
+        }
     }
 
     fn warn(&mut self, warnings: &[Diagnostic]) {
@@ -189,6 +203,9 @@ impl RunView {
     }
 
     fn detail(&mut self, step: &str, text: &str) {
+        if is_quiet() {
+            return;
+        }
         let named = self.running.get(step).filter(|_| self.style.has_branches);
         let lead = named.map_or("  ", |running| &running.prefix);
         self.say(&paint(
@@ -198,45 +215,62 @@ impl RunView {
     }
 
     fn echo(&mut self, step: &str, channel: Channel, text: &str) {
+        let (is_terminal, stream) =
+            (self.is_terminal(channel), usize::from(channel == Channel::Stderr));
+        let is_command =
+            self.running.get(step).is_some_and(|running| running.kind == Kind::Command);
+        let mut text = if is_command { text.into() } else { self.cleaned(channel, text) };
         let Some(running) = self.running.get_mut(step) else { return };
-        running.has_streamed |= channel != Channel::Stderr || running.kind == Kind::Command;
-        if !self.style.has_branches && self.style.subject.is_empty() {
-            return self.write(channel, text);
+        running.has_streamed |= channel != Channel::Stderr || is_command;
+        if is_command && is_terminal {
+            text = running.sieves[stream].pass(&text, has_colour()).into();
+            self.is_tinted |= has_colour() && text.contains('\x1b');
         }
-        let (unfinished, mut lines) =
-            (&mut running.unfinished[usize::from(channel == Channel::Stderr)], String::new());
+        if !self.style.has_branches && self.style.subject.is_empty() {
+            return self.write(channel, &text);
+        }
+        let (unfinished, mut lines) = (&mut running.unfinished[stream], String::new());
         for piece in text.split_inclusive('\n') {
             *unfinished += piece;
             if piece.ends_with('\n') || unfinished.len() > MAX_LINE_BYTES {
-                lines.extend([
-                    &self.style.subject,
-                    &running.prefix,
-                    unfinished.strip_suffix('\n').unwrap_or(unfinished),
-                    "\n",
-                ]);
+                let mut line = unfinished.strip_suffix('\n').unwrap_or(unfinished);
+                if is_terminal {
+                    // Progress would write over the step's name, so only its last state is shown.
+                    line = line.trim_end_matches('\r').rsplit('\r').next().unwrap_or_default();
+                }
+                let reset = if is_terminal && self.is_tinted { RESET } else { "" };
+                lines.extend([&self.style.subject, &running.prefix, line, reset, "\n"]);
                 unfinished.clear();
             }
         }
         self.write(channel, &lines);
     }
 
+    fn is_terminal(&self, channel: Channel) -> bool {
+        if channel == Channel::Stderr { self.terminals.1 } else { self.terminals.0 }
+    }
+
+    fn cleaned<'a>(&self, channel: Channel, text: &'a str) -> Cow<'a, str> {
+        if self.is_terminal(channel) { clean_lines(text).into() } else { text.into() }
+    }
+
     /// Without branches, a command's output is passed on byte for byte. All else ends its last line.
     fn end_lines(&mut self, step: &str) {
         for (index, channel) in [Channel::Stdout, Channel::Stderr].into_iter().enumerate() {
-            if self.running.get(step).is_some_and(|it| !it.unfinished[index].is_empty()) {
+            if self.running.get(step).is_some_and(|running| !running.unfinished[index].is_empty()) {
                 self.echo(step, channel, "\n");
             }
         }
         if self.open_line == Some(Channel::Answer) {
             self.write(Channel::Answer, "\n");
         }
+        // A colour can be that of the background, and would hide a question.
+        if std::mem::take(&mut self.is_tinted) {
+            let _ = stderr().write_all(RESET.as_bytes());
+        }
     }
 
     fn write(&mut self, channel: Channel, text: &str) {
-        let is_terminal =
-            if channel == Channel::Stderr { self.terminals.1 } else { self.terminals.0 };
-        let cleaned = is_terminal.then(|| clean_lines(text));
-        let text = cleaned.as_deref().unwrap_or(text);
         if text.is_empty() {
             return;
         }
@@ -260,7 +294,7 @@ impl RunView {
         let shares_line = self
             .open_line
             .take()
-            .is_some_and(|it| it == Channel::Stderr || self.terminals == (true, true));
+            .is_some_and(|open| open == Channel::Stderr || self.terminals == (true, true));
         self.above_spinners(|| note(&format!("{}{text}", if shares_line { "\n" } else { "" })));
     }
 
@@ -269,5 +303,16 @@ impl RunView {
             Some(spinners) => spinners.above(write),
             None => write(),
         }
+    }
+}
+
+/// A tool's input without its keys and quotes, such as just the command or the path.
+fn gist(input: &Value) -> String {
+    let plain = |value: &Value| value.as_str().map_or_else(|| value.to_string(), String::from);
+    match input.as_object() {
+        Some(fields) => {
+            Vec::from_iter(fields.values().filter(|value| !value.is_null()).map(plain)).join(" ")
+        }
+        None => plain(input),
     }
 }

@@ -3,10 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::Catalog;
-use super::files::given_text;
 use crate::flow::Task;
-use crate::read::TestFile;
 use crate::{Action, Body, Kind, ToolLimit};
 
 /// A catalog's actions, the steps of its flows, and the tools that they name.
@@ -33,7 +30,7 @@ impl Cast {
         self.members.get(name).map(|member| member.kind)
     }
 
-    fn add(&mut self, action: &Arc<Action>) {
+    pub(crate) fn add(&mut self, action: &Arc<Action>) {
         self.members.insert(action.id.clone(), Member { kind: action.kind(), uses: None });
         match &action.body {
             Body::Tool(body) => self.tools.extend([body.tool.clone()]),
@@ -55,35 +52,5 @@ impl Cast {
             };
             self.members.insert(step.name.clone(), Member { kind, uses });
         }
-    }
-}
-
-impl Catalog {
-    /// All that a test can name, disabled actions too.
-    #[doc(hidden)]
-    pub fn cast(&self) -> Cast {
-        let tools = self.plugin_tools().map(|tool| tool.id()).collect();
-        let mut cast = Cast { tools, ..Cast::default() };
-        self.entries().for_each(|entry| cast.add(&entry.action));
-        cast
-    }
-
-    /// Reads and checks the `.test.yaml` files in the actions folder, by path.
-    #[doc(hidden)]
-    pub fn test_files(&self) -> Vec<TestFile> {
-        let (source, cast) = (&self.0.source, std::cell::LazyCell::new(|| self.cast()));
-        let read =
-            |path| TestFile::read(path, source.read(path, self.host().limits()), self, &cast);
-        source.test_paths().into_iter().map(read).collect()
-    }
-
-    /// Reads and checks a text as it would be if it were saved as such a file.
-    #[doc(hidden)]
-    pub fn test_file(&self, text: &str) -> TestFile {
-        self.test_file_at(&self.path_for("new.test.yaml"), text, &self.cast())
-    }
-
-    pub(crate) fn test_file_at(&self, path: &str, text: &str, cast: &Cast) -> TestFile {
-        TestFile::read(path, given_text(text, self.host().limits()), self, cast)
     }
 }

@@ -5,22 +5,22 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fs, io};
 
+use super::{is_test_file, unread_file, yaml_name};
 use crate::format::SharedReader;
-use crate::read::{is_test_file, unread_file, yaml_name};
 use crate::text::{check_size, read_text, unreadable};
 use crate::{Code, Diagnostic, Format, Host, Limits, Refusal};
 
 const MANIFEST: &str = "filer-plugin.json";
 const PLUGINS: &str = "plugins";
-pub(super) const SYSTEM_PROMPT: &str = "MDLANG.md";
+pub(crate) const SYSTEM_PROMPT: &str = "MDLANG.md";
 
 /// A folder on disk, if any, under texts that take the place of its files.
 #[derive(Debug, Clone)]
 pub(crate) struct Files {
-    pub(super) root: Option<PathBuf>,
-    pub(super) actions_folder: String,
+    pub(crate) root: Option<PathBuf>,
+    pub(crate) actions_folder: String,
     /// `None` stands for a deleted file.
-    pub(super) texts: BTreeMap<String, Option<Arc<str>>>,
+    pub(crate) texts: BTreeMap<String, Option<Arc<str>>>,
     readers: Vec<SharedReader>,
     /// The test files that were there when the folder was listed.
     listed_tests: Arc<[String]>,
@@ -30,16 +30,16 @@ pub(crate) struct Files {
 pub(crate) struct Claim<'a> {
     pub(crate) reader: &'a SharedReader,
     /// The index of the reader, and that of the folder among the reader's.
-    pub(super) rank: (usize, usize),
+    pub(crate) rank: (usize, usize),
     /// The path from that folder.
     pub(crate) name: &'a str,
 }
 
 /// A file to read, or the reason why a file or folder is not read.
-pub(super) struct Found {
-    pub(super) path: String,
-    pub(super) format: Format,
-    pub(super) error: Option<Refusal>,
+pub(crate) struct Found {
+    pub(crate) path: String,
+    pub(crate) format: Format,
+    pub(crate) error: Option<Refusal>,
 }
 
 impl Found {
@@ -49,7 +49,7 @@ impl Found {
 }
 
 impl Files {
-    pub(super) fn new(host: &Host, root: Option<PathBuf>, actions_folder: String) -> Self {
+    pub(crate) fn new(host: &Host, root: Option<PathBuf>, actions_folder: String) -> Self {
         let (texts, listed_tests) = Default::default();
         Self { root, actions_folder, texts, readers: host.readers.clone(), listed_tests }
     }
@@ -67,7 +67,7 @@ impl Files {
     }
 
     /// The format that a file at this path would be read in.
-    pub(super) fn format_of(&self, path: &str) -> Option<Format> {
+    pub(crate) fn format_of(&self, path: &str) -> Option<Format> {
         let parts: Vec<_> = path.split('/').collect();
         if matches!(parts[..], [name] | [PLUGINS, _, name] if name.eq_ignore_ascii_case(MANIFEST)) {
             return Some(Format::Manifest).filter(|_| !path.starts_with("plugins/."));
@@ -85,7 +85,7 @@ impl Files {
     }
 
     /// What the file at this path is to a catalog, if anything.
-    pub(super) fn classify(&self, path: String) -> Option<Found> {
+    pub(crate) fn classify(&self, path: String) -> Option<Found> {
         if let Some(format) = self.format_of(&path) {
             return Some(Found { path, format, error: None });
         }
@@ -96,7 +96,7 @@ impl Files {
         Some(Found::unread(path, warning))
     }
 
-    pub(super) fn read(&self, path: &str, limits: Limits) -> Result<String, Refusal> {
+    pub(crate) fn read(&self, path: &str, limits: Limits) -> Result<String, Refusal> {
         match (self.texts.get(path), &self.root) {
             (Some(Some(text)), _) => given_text(text, limits),
             (None, Some(root)) => read_text(&root.join(path), limits.file_bytes),
@@ -141,7 +141,7 @@ impl Files {
     }
 
     /// Every definition and manifest, by path. Test files are only noted.
-    pub(super) fn list(&mut self) -> Vec<Found> {
+    pub(crate) fn list(&mut self) -> Vec<Found> {
         let mut found = Vec::new();
         let mut paths: Vec<_> = self.texts.keys().cloned().collect();
         if let Some(root) = &self.root {
@@ -153,8 +153,8 @@ impl Files {
             }
             let plugins = names_in(&root.join(PLUGINS)).map(|name| join(PLUGINS, &name));
             for folder in plugins.chain([String::new()]) {
-                let manifests =
-                    names_in(&root.join(&folder)).filter(|it| it.eq_ignore_ascii_case(MANIFEST));
+                let manifests = names_in(&root.join(&folder))
+                    .filter(|name| name.eq_ignore_ascii_case(MANIFEST));
                 paths.extend(manifests.map(|name| join(&folder, &name)));
             }
         }
@@ -166,13 +166,13 @@ impl Files {
         found
     }
 
-    pub(super) fn is_test(&self, path: &str) -> bool {
+    pub(crate) fn is_test(&self, path: &str) -> bool {
         is_test_file(path)
             && self.in_actions_folder(path).is_some()
             && self.format_of(path).is_none()
     }
 
-    pub(super) fn test_paths(&self) -> BTreeSet<&str> {
+    pub(crate) fn test_paths(&self) -> BTreeSet<&str> {
         let is_test = |path: &&str| self.is_test(path) && self.texts.get(*path) != Some(&None);
         self.listed_tests
             .iter()
@@ -182,7 +182,7 @@ impl Files {
             .collect()
     }
 
-    pub(super) fn is_actions_folder(&self, path: &str) -> bool {
+    pub(crate) fn is_actions_folder(&self, path: &str) -> bool {
         !path.is_empty() && path == self.actions_folder
     }
 
@@ -213,7 +213,7 @@ fn unclaimed_name(path: &str) -> Option<Diagnostic> {
 }
 
 /// Treats text that a host hands over as it would be treated on disk.
-pub(super) fn given_text(text: &str, limits: Limits) -> Result<String, Refusal> {
+pub(crate) fn given_text(text: &str, limits: Limits) -> Result<String, Refusal> {
     check_size(text.len(), limits.file_bytes)?;
     Ok(text.trim_start_matches('\u{feff}').to_owned())
 }
@@ -228,10 +228,10 @@ fn definition_format(name: &str) -> Option<Format> {
     }
     let (_, extension) = name.rsplit_once('.')?;
     let formats = [("json", Format::Json), ("md", Format::Markdown)];
-    formats.into_iter().find(|it| extension.eq_ignore_ascii_case(it.0)).map(|it| it.1)
+    formats.into_iter().find(|known| extension.eq_ignore_ascii_case(known.0)).map(|known| known.1)
 }
 
-pub(super) fn join(folder: &str, name: &str) -> String {
+pub(crate) fn join(folder: &str, name: &str) -> String {
     if folder.is_empty() { name.to_owned() } else { format!("{folder}/{name}") }
 }
 
@@ -239,7 +239,7 @@ fn names_in(folder: &Path) -> impl Iterator<Item = String> + use<> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
     entries
         .filter_map(|entry| entry.file_name().into_string().ok())
-        .filter(|it| !it.starts_with('.'))
+        .filter(|name| !name.starts_with('.'))
 }
 
 fn walk(
@@ -261,7 +261,7 @@ fn walk(
                 let entry = entry?;
                 let (name, kind) = (entry.file_name(), entry.file_type()?);
                 let kind = if kind.is_symlink() {
-                    fs::metadata(entry.path()).map(|it| it.file_type())
+                    fs::metadata(entry.path()).map(|metadata| metadata.file_type())
                 } else {
                     Ok(kind)
                 };

@@ -1,0 +1,48 @@
+//! A catalog's `.test.yaml` files.
+
+use super::Catalog;
+use crate::read::files::given_text;
+use crate::read::{Cast, TestFile};
+
+impl Catalog {
+    /// All that a test can name, disabled actions too.
+    #[doc(hidden)]
+    pub fn cast(&self) -> Cast {
+        let tools = self.plugin_tools().map(|tool| tool.id()).collect();
+        let mut cast = Cast { tools, ..Cast::default() };
+        self.entries().for_each(|entry| cast.add(&entry.action));
+        cast
+    }
+
+    /// Reads and checks the `.test.yaml` files in the actions folder, by path.
+    #[doc(hidden)]
+    pub fn test_files(&self) -> Vec<TestFile> {
+        let (source, cast) = (&self.0.source, std::cell::LazyCell::new(|| self.cast()));
+        let read = |path| {
+            TestFile::read(
+                path,
+                source.read(path, self.host().limits()),
+                self.host(),
+                &|name| Ok(self.entry(name)?.disabled.is_none()),
+                &cast,
+            )
+        };
+        source.test_paths().into_iter().map(read).collect()
+    }
+
+    /// Reads and checks a text as it would be if it were saved as such a file.
+    #[doc(hidden)]
+    pub fn test_file(&self, text: &str) -> TestFile {
+        self.test_file_at(&self.path_for("new.test.yaml"), text, &self.cast())
+    }
+
+    pub(crate) fn test_file_at(&self, path: &str, text: &str, cast: &Cast) -> TestFile {
+        TestFile::read(
+            path,
+            given_text(text, self.host().limits()),
+            self.host(),
+            &|name| Ok(self.entry(name)?.disabled.is_none()),
+            cast,
+        )
+    }
+}

@@ -1,0 +1,41 @@
+//! The names that a person can give a run.
+
+use md2_actions::{Code, Diagnostic, HistoryQuery, Project, Refusal, Status};
+
+/// That of `20261002-130728823-k3v9qz`.
+const ID_LENGTH: usize = 25;
+
+/// The id of a run, from that id, a part that no other has, or `last`.
+pub(super) fn run_called(project: &Project, name: &str) -> Result<String, Refusal> {
+    let name = name.trim().to_lowercase();
+    if name.is_empty() || name.len() >= ID_LENGTH {
+        return Ok(name);
+    }
+    if name == "last" {
+        let newest = project.history(&HistoryQuery::new().limit(1))?.pop();
+        return newest
+            .map(|run| run.run_id)
+            .ok_or_else(|| Refusal::new(Code::NotFound, "nothing has run yet"));
+    }
+    let ids = project.history(&HistoryQuery::new())?.into_iter().map(|run| run.run_id);
+    match &Vec::from_iter(ids.filter(|id| id.contains(&name)))[..] {
+        [] => Ok(name),
+        [only] => Ok(only.clone()),
+        several => {
+            let problem = Diagnostic::error(
+                Code::Conflict,
+                format!("the ids of {} runs have `{name}`", several.len()),
+            );
+            Err(problem
+                .with_help(format!("the newest are {} and {}", several[0], several[1]))
+                .into())
+        }
+    }
+}
+
+pub(super) fn last_resumable(project: &Project) -> Result<String, Refusal> {
+    let mut runs = project.history(&HistoryQuery::new())?.into_iter();
+    let run = runs.find(|run| !matches!(run.status, Status::Completed | Status::Running));
+    run.map(|run| run.run_id)
+        .ok_or_else(|| Refusal::new(Code::NotFound, "no run is left to resume"))
+}

@@ -1,0 +1,105 @@
+//! Recorded runs.
+
+use std::time::SystemTime;
+
+use jiff::tz::TimeZone;
+use md2_actions::flow::Outline;
+use md2_actions::{Catalog, RunRecord, RunSummary, Status, StepReport, Timestamp, Usage};
+
+use super::{
+    BOLD, DIM, clean, clean_lines, cost, line, open_questions, output_text, paint, step_line,
+    usage_of, with_labels,
+};
+
+/// How much of a failed step's output a summary has.
+const LAST_LINES: usize = 10;
+
+pub(crate) fn history_row(catalog: &Catalog, run: RunSummary, usage: Usage) -> [String; 7] {
+    [
+        run.run_id,
+        local_time(run.started_at),
+        label_of(catalog, &run.action),
+        run.status.to_string(),
+        duration(run.started_at, run.ended_at).unwrap_or_default(),
+        cost(usage).unwrap_or_default(),
+        run.context.paths().join(", "),
+    ]
+}
+
+pub(crate) fn record(catalog: &Catalog, record: &RunRecord, is_full: bool) {
+    let (start, action) = (&record.start, &record.start.request.action);
+    let facts = [
+        Some(format!("started {}", local_time(start.started_at))),
+        duration(start.started_at, record.ended_at),
+        cost(usage_of(&record.steps)),
+        Some(format!("run {}", start.run_id)),
+    ];
+    let facts = format!("({})", Vec::from_iter(facts.into_iter().flatten()).join(", "));
+    line(&format!(
+        "{} {} {}",
+        paint(BOLD, &label_of(catalog, action)),
+        record.status,
+        paint(DIM, &facts)
+    ));
+
+    let parts = Outline::new(catalog, action).map(|outline| outline.parts).unwrap_or_default();
+    let labels: std::collections::HashMap<_, _> =
+        parts.iter().map(|part| (&part.id, &part.label)).collect();
+    for step in &record.steps {
+        let label = labels.get(&step.action).copied().unwrap_or(&step.action);
+        line(&with_labels(catalog, &step_line(label, step)));
+        if is_full {
+            show_all_of(step);
+        } else if step.error.is_some() {
+            let output = clean_lines(&output_text(&step.output));
+            let lines = Vec::from_iter(output.trim_end().lines());
+            lines[lines.len().saturating_sub(LAST_LINES)..]
+                .iter()
+                .for_each(|text| line(&format!("    {text}")));
+        }
+        for commit in &step.commits {
+            line(&paint(DIM, &format!("commit {} {}", commit.id, commit.subject)));
+        }
+    }
+    if record.status == Status::Waiting {
+        line(&open_questions(&start.run_id, &record.questions));
+    }
+    // A flow can fail with no failed step, by its timeout or its output.
+    if let Some(error) = record.error.as_ref().filter(|_| start.version() > 1) {
+        line(&with_labels(catalog, &clean(error)));
+    }
+    if !is_full {
+        super::note(&paint(DIM, "`--full` adds every output."));
+    }
+}
+
+fn show_all_of(step: &StepReport) {
+    let Some(conversation) = &step.conversation else {
+        if step.output != "" {
+            line(clean_lines(&output_text(&step.output)).trim_end());
+        }
+        return;
+    };
+    for turn in &conversation.turns {
+        turn.user.lines().for_each(|text| line(&paint(DIM, &format!("> {text}"))));
+        line(&clean_lines(turn.answer.as_deref().unwrap_or_default()));
+    }
+}
+
+fn label_of(catalog: &Catalog, id: &str) -> String {
+    catalog.get(id).map_or(id, |action| &action.label).into()
+}
+
+fn local_time(time: Timestamp) -> String {
+    let time = jiff::Timestamp::try_from(SystemTime::from(time)).unwrap_or(jiff::Timestamp::MAX);
+    TimeZone::system().to_datetime(time).strftime("%Y-%m-%d %H:%M").to_string()
+}
+
+fn duration(start: Timestamp, end: Option<Timestamp>) -> Option<String> {
+    let taken = SystemTime::from(end?).duration_since(start.into()).ok()?;
+    Some(match taken.as_secs() {
+        0..60 => format!("{:.1}s", taken.as_secs_f64()),
+        seconds @ 60..3600 => format!("{}m {}s", seconds / 60, seconds % 60),
+        seconds => format!("{}h {}m", seconds / 3600, seconds % 3600 / 60),
+    })
+}
