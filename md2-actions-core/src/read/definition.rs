@@ -187,6 +187,9 @@ impl Reader<'_> {
             return None;
         }
         let (cron, zone) = (node.get("cron"), node.get("timezone"));
+        if self.report.has_error_under(node) {
+            return None;
+        }
         let mut faults = Vec::new();
         if let Some(fault) = cron.text().and_then(cron_fault) {
             faults.push((&cron, fault, "`30 2 * * MON-FRI` is 02:30 on each weekday"));

@@ -41,8 +41,9 @@ const RETRY: &[Key] = &[
 ];
 
 const SCHEDULE: &[Key] = &[
-    key("cron", Text, "Minute, hour, day, month and weekday. Seconds may come first.").required(),
-    key("timezone", Text, "A name such as `Europe/Paris`. The default is the local one."),
+    key("cron", NonBlank, "Minute, hour, day, month and weekday. Seconds may come first.")
+        .required(),
+    key("timezone", NonBlank, "A name such as `Europe/Paris`. The default is the local one."),
 ];
 
 const AUTO_FINISH: &[Key] = &[
