@@ -24,6 +24,9 @@ use super::tools::{Tool, Toolset, failure};
 use crate::flow::Answer;
 use crate::{Control, Project, Refusal};
 
+/// Takes a person's answer, or their silence, to the run that waits for it.
+type Asker = oneshot::Sender<Option<Answer>>;
+
 /// After this long, a question that the client has not come back for is left waiting.
 const PATIENCE: Duration = Duration::from_secs(60 * 60);
 const INPUT_KEY: &str = "answer";
@@ -32,7 +35,7 @@ pub(super) struct Calls {
     project: Project,
     runs: Runs,
     /// Those that wait for their next request, by its `requestState`.
-    paused: Mutex<HashMap<String, (Call, oneshot::Sender<Option<Answer>>)>>,
+    paused: Mutex<HashMap<String, (Call, Asker)>>,
 }
 
 struct Call {
@@ -89,9 +92,10 @@ impl Calls {
         let run = self.project.runner().start(&toolset.catalog, request).await?;
         let (control, (sender, news)) = (run.control(), mpsc::unbounded_channel());
         // A run that was cancelled goes on with its `finally`, even if nobody listens.
-        tokio::spawn(
-            self.runs.follow(run).for_each(move |news| std::future::ready(drop(sender.send(news)))),
-        );
+        tokio::spawn(self.runs.follow(run).for_each(move |news| {
+            let _ = sender.send(news);
+            std::future::ready(())
+        }));
         Ok(Call { tool: tool.clone(), control, news, steps: 0 })
     }
 

@@ -24,12 +24,14 @@ pub struct Spinners {
     by_step: HashMap<String, ProgressBar>,
 }
 
-impl Spinners {
-    pub fn new() -> Self {
+impl Default for Spinners {
+    fn default() -> Self {
         let all = MultiProgress::with_draw_target(ProgressDrawTarget::hidden());
         Self { all, by_step: HashMap::new() }
     }
+}
 
+impl Spinners {
     pub fn add(&mut self, step: &str, label: String) {
         let bar = self.all.add(ProgressBar::new_spinner().with_message(label));
         self.by_step

@@ -116,7 +116,7 @@ impl Proposal {
             Deed::AgentTool { tool, input } => (tool.clone(), input.clone()),
             Deed::Move { state } => ("moveTo".into(), state.as_str().into()),
         };
-        let answer = self.step.ask_person(tool, input, Some(reason)).await;
+        let answer = self.step.ask_person(tool, input, Some(reason), false).await;
         match answer.text.trim() {
             _ if answer.approved => Ok(()),
             "" => Err(Denial::new("the answer was no")),

@@ -50,7 +50,7 @@ impl Step {
         offers_always: bool,
     ) -> Answer {
         match self.consult(|| Deed::AgentTool { tool: tool.clone(), input: input.clone() }).await {
-            Ok(()) => self.put_to_person(tool, input, reason, offers_always).await,
+            Ok(()) => self.ask_person(tool, input, reason, offers_always).await,
             Err(denial) => Answer::new(false).with_text(denial.message),
         }
     }
@@ -60,15 +60,6 @@ impl Step {
     }
 
     pub(crate) async fn ask_person(
-        &self,
-        tool: String,
-        input: Value,
-        reason: Option<String>,
-    ) -> Answer {
-        self.put_to_person(tool, input, reason, false).await
-    }
-
-    async fn put_to_person(
         &self,
         tool: String,
         input: Value,

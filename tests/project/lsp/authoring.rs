@@ -166,9 +166,9 @@ async fn a_host_starts_it_with_its_own_fields_and_kinds() {
 fn a_definition_behind_a_link_is_known_by_either_path() {
     let sandbox = Sandbox::new();
     sandbox.yaml("lint", "command: lint");
-    sandbox.write("shared/g.action.yaml", "steps: [lint]");
-    sandbox.shell("ln -s ../shared actions/shared", 0);
-    for file in ["shared/g.action.yaml", "actions/shared/g.action.yaml"] {
+    sandbox.write("common/g.action.yaml", "steps: [lint]");
+    sandbox.shell("ln -s ../common actions/common", 0);
+    for file in ["common/g.action.yaml", "actions/common/g.action.yaml"] {
         let mut editor = Editor::new(&sandbox);
         editor.open(file, "label: Unsaved\nsteps: [lint]");
         let params = json!({ "textDocument": editor.document(LINT), "position": { "line": 0, "character": 0 }, "newName": "n" });

@@ -19,7 +19,7 @@ pub(super) async fn respond(job: Arc<Job>, id: Value, request: Control) -> Value
         }
         Control::CanUseTool { tool_name, input, decision_reason, permission_suggestions } => {
             let reason = decision_reason.as_str().map(String::from);
-            let rules = for_this_session(permission_suggestions);
+            let rules = for_this_session(permission_suggestions.unwrap_or_default());
             let answer = match bridge::serves(&job, &tool_name) {
                 true => Answer::new(true),
                 false if job.is_limited() => Answer::new(false),
@@ -44,8 +44,7 @@ pub(super) async fn respond(job: Arc<Job>, id: Value, request: Control) -> Value
 }
 
 /// The rules that Claude Code suggests for "always". It would save some in the project's settings.
-fn for_this_session(suggestions: Value) -> Vec<Value> {
-    let Value::Array(mut rules) = suggestions else { return Vec::new() };
+fn for_this_session(mut rules: Vec<Value>) -> Vec<Value> {
     for rule in rules.iter_mut().filter_map(Value::as_object_mut) {
         rule.insert("destination".into(), "session".into());
     }

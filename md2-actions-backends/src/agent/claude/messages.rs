@@ -125,8 +125,7 @@ pub(super) enum Control {
         input: Value,
         #[serde(default)]
         decision_reason: Value,
-        #[serde(default)]
-        permission_suggestions: Value,
+        permission_suggestions: Option<Vec<Value>>,
     },
     #[serde(other)]
     Other,

@@ -81,6 +81,7 @@ pub(super) async fn schedule(project: &Project, command: ScheduleCommand, json: 
                 .warnings()?
                 .iter()
                 .for_each(|warning| view::note(view::diagnostic(warning, None).trim_end()));
+            super::inspect::mention_errors(&project.catalog());
             (schedules.list()?, true)
         }
     };

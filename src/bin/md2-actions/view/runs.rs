@@ -88,7 +88,7 @@ impl RunView {
             running: HashMap::new(),
             open_line: None,
             is_tinted: false,
-            spinners: (may_animate && is_live_terminal()).then(Spinners::new),
+            spinners: (may_animate && is_live_terminal()).then(Spinners::default),
             shown_warnings: 0,
         }
     }
