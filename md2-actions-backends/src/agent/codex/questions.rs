@@ -26,15 +26,12 @@ impl Question {
         calls: &HashMap<String, ToolUse>,
     ) -> Option<Self> {
         let reason = || params["reason"].as_str().map(String::from);
-        // A request that lists no decisions takes them all.
-        let offered = params["availableDecisions"].as_array();
-        let offers_always = offered.is_none_or(|offered| offered.contains(&FOR_SESSION.into()));
         let decision = |tool: &str, input| Self {
             tool: tool.into(),
             input,
             reason: reason(),
             yes: json!({ "decision": "accept" }),
-            always: offers_always.then(|| json!({ "decision": FOR_SESSION })),
+            always: lasting_decision(params).map(|decision| json!({ "decision": decision })),
             no: json!({ "decision": "decline" }),
         };
         Some(match method {
@@ -94,7 +91,17 @@ impl Question {
     }
 }
 
-const FOR_SESSION: &str = "acceptForSession";
+/// A yes for the session if that is offered, and else one that Codex saves as a rule.
+fn lasting_decision(params: &Value) -> Option<Value> {
+    let for_session = Value::from("acceptForSession");
+    match params["availableDecisions"].as_array() {
+        Some(offered) if !offered.contains(&for_session) => offered
+            .iter()
+            .find(|decision| decision.get("acceptWithExecpolicyAmendment").is_some())
+            .cloned(),
+        _ => Some(for_session),
+    }
+}
 
 /// The method for an MCP server's question to the user, and for the approval of an MCP tool call.
 pub(super) const ELICITATION: &str = "mcpServer/elicitation/request";

@@ -99,7 +99,7 @@ async fn leaving_its_sandbox_needs_the_hosts_approval() {
 
 #[tokio::test]
 #[ignore = "needs Codex: run scripts/real-agents"]
-async fn always_holds_for_the_session() {
+async fn always_holds_for_the_next_such_command() {
     let input = json!({ "cmd": "echo yes >>made", "sandbox_permissions": "require_escalated", "justification": "To test." });
     let call = Reply::Call("exec_command", input);
     let model = Model::playing([call.clone(), call]).await;
