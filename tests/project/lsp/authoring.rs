@@ -166,9 +166,9 @@ async fn a_host_starts_it_with_its_own_fields_and_kinds() {
 fn a_definition_behind_a_link_is_known_by_either_path() {
     let sandbox = Sandbox::new();
     sandbox.yaml("lint", "command: lint");
-    sandbox.write("common/g.action.yaml", "steps: [lint]");
-    sandbox.shell("ln -s ../common actions/common", 0);
-    for file in ["common/g.action.yaml", "actions/common/g.action.yaml"] {
+    sandbox.write("team/g.action.yaml", "steps: [lint]");
+    sandbox.shell("ln -s ../team actions/team", 0);
+    for file in ["team/g.action.yaml", "actions/team/g.action.yaml"] {
         let mut editor = Editor::new(&sandbox);
         editor.open(file, "label: Unsaved\nsteps: [lint]");
         let params = json!({ "textDocument": editor.document(LINT), "position": { "line": 0, "character": 0 }, "newName": "n" });
