@@ -147,6 +147,7 @@ impl Client {
     ///
     /// # Errors
     /// If the server cannot be asked.
+    #[doc(hidden)]
     pub async fn hindrance(&self, run_id: &str) -> Result<Option<String>, Refusal> {
         let Some(run) = self.server.describe(run_id).await.map_err(refused)? else {
             return Err(no_run(run_id));
