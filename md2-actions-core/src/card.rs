@@ -32,7 +32,7 @@ pub struct Card {
 impl Card {
     /// Reads a card. What the text does not say is `None`.
     pub fn parse(text: &str) -> Self {
-        // A blank line means nothing here, so this reads CRLF as well as CR alone.
+        // Turning each CR into LF handles both CRLF and a lone CR, since blank lines are ignored.
         let text = &*text.trim_start_matches('\u{feff}').replace('\r', "\n");
         let (header, body) = match split_front_matter(text) {
             Some(parts) if parts.closed => (&text[parts.header], &text[parts.body]),
@@ -95,7 +95,7 @@ fn unquote(text: &str) -> Option<String> {
     (!inner.replace("''", "").contains('\'')).then(|| inner.replace("''", "'"))
 }
 
-/// A value that never has quotes of its own.
+/// Reads a value such as an id or a status, where quotes can only be YAML's and are removed.
 fn word(value: &str) -> Option<String> {
     match unquote(value) {
         Some(inner) => non_empty(inner.trim()),
@@ -103,7 +103,8 @@ fn word(value: &str) -> Option<String> {
     }
 }
 
-/// md² writes a title as it is, so one on a single line keeps its quotes.
+/// Reads a title that may go on over `more` lines. md² never quotes a title, so the quotes in a
+/// one-line title are part of it.
 fn title(value: &str, more: &[&str]) -> Option<String> {
     let is_block = value.strip_prefix(['>', '|']).is_some_and(|indicators| {
         indicators.len() <= 2 && indicators.chars().all(|c| matches!(c, '+' | '-' | '1'..='9'))

@@ -51,7 +51,7 @@ impl Context {
         Self::new("folder").with("folder", &path).select([path])
     }
 
-    /// Sets a value. The key `kind` sets the kind, and `paths` selects one path a line.
+    /// Sets a value. The key `kind` sets the kind, and `paths` selects one path per line.
     #[must_use]
     pub fn with(mut self, key: impl Into<String>, value: impl Into<String>) -> Self {
         let (key, value) = (key.into(), value.into());
@@ -75,7 +75,7 @@ impl Context {
         Self { paths: paths.into_iter().map(Into::into).collect(), ..self }
     }
 
-    /// The kind.
+    /// The kind of context, such as `project`, `card` or `file`.
     pub fn kind(&self) -> &str {
         &self.kind
     }
@@ -90,12 +90,12 @@ impl Context {
         self.values.iter().map(|(key, value)| (key.as_str(), value.as_str()))
     }
 
-    /// The selection.
+    /// The selected paths, absolute or from the repository's root.
     pub fn paths(&self) -> &[String] {
         &self.paths
     }
 
-    /// The lasting identity of the card, if this is one: its internal id, or else its path.
+    /// What identifies the context's card, if it has one: its internal id, or else its path.
     pub fn card_id(&self) -> Option<&str> {
         self.get("cardInternalId").or_else(|| self.get("file").filter(|_| self.kind == "card"))
     }
@@ -145,7 +145,8 @@ impl ContextKind {
         self
     }
 
-    /// Has runs take turns, as those on one card do, if their contexts have the same value at this key.
+    /// Makes runs wait for each other if their contexts have the same value at this key, as runs on
+    /// one card do.
     #[must_use]
     pub fn queue_by(self, key: impl Into<String>) -> Self {
         Self { queue_key: Some(key.into()), ..self }

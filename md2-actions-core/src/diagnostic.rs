@@ -153,20 +153,20 @@ pub struct Diagnostic {
     pub(crate) facts: HiddenFacts,
 }
 
-/// What a diagnostic's words are about, so that nothing has to read them.
+/// What a diagnostic is about, as data, so that no code has to parse its message.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Facts {
     /// The part of its field's text that is at fault.
     pub(crate) subject: Option<String>,
     /// A word that is wrong, and the one that is likely meant.
     pub(crate) slip: Option<(String, String)>,
-    /// The same, once it has been found in the file.
+    /// The edit that corrects `slip`, once the wrong word has been found in the file.
     pub(crate) fix: Option<Fix>,
-    /// Which of the definitions that a host's reader found in the file it is about.
+    /// The index of the definition at fault, among those that a host's reader found in the file.
     pub(crate) part: usize,
 }
 
-/// JSON does not carry the facts, so they make no difference between two diagnostics.
+/// Facts that `==` ignores. They are not serialized, and a diagnostic should equal its JSON copy.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct HiddenFacts(Option<Box<Facts>>);
 
@@ -179,7 +179,7 @@ impl PartialEq for HiddenFacts {
 impl Eq for HiddenFacts {}
 
 impl Diagnostic {
-    /// An error that has no place yet.
+    /// An error with no file, field or position yet.
     pub fn error(code: Code, message: impl Into<String>) -> Self {
         Self {
             severity: Severity::Error,
@@ -196,7 +196,7 @@ impl Diagnostic {
         }
     }
 
-    /// A warning that has no place yet.
+    /// A warning with no file, field or position yet.
     pub fn warning(code: Code, message: impl Into<String>) -> Self {
         Self { severity: Severity::Warning, ..Self::error(code, message) }
     }
@@ -231,7 +231,8 @@ impl Diagnostic {
         Self { span: Some(span), ..self }
     }
 
-    /// The change to [`Catalog::source`](crate::Catalog::source) that its help suggests, if that is one.
+    /// The edit to [`Catalog::source`](crate::Catalog::source) that carries out the help, if there
+    /// is one.
     pub fn fix(&self) -> Option<&Fix> {
         self.facts().fix.as_ref()
     }
@@ -258,18 +259,18 @@ impl Diagnostic {
         self
     }
 
-    /// Says that `right` is likely meant by `wrong`.
+    /// Adds the help "did you mean `right`?", and a fix that replaces `wrong`.
     pub(crate) fn meaning(self, wrong: &str, right: &str) -> Self {
         self.with_help(format!("did you mean `{right}`?")).replacing(wrong, right)
     }
 
-    /// The same where the help has other words for it.
+    /// Adds a fix that replaces `wrong` with `right`, and leaves the help as it is.
     pub(crate) fn replacing(mut self, wrong: &str, right: &str) -> Self {
         self.facts_mut().slip = Some((wrong.into(), right.into()));
         self
     }
 
-    /// Suggests the candidate that `typed` is likely a slip for, if there is one.
+    /// Suggests the candidate that `typed` is likely a misspelling of, if there is one.
     pub(crate) fn suggesting<'a>(
         self,
         typed: &str,
@@ -281,7 +282,7 @@ impl Diagnostic {
         }
     }
 
-    /// The same, but if none is near, it lists them all.
+    /// Like `suggesting`, but lists all the choices if none is close.
     pub(crate) fn offering<'a>(
         self,
         typed: &str,

@@ -59,7 +59,8 @@ impl AgentProfile {
     }
 }
 
-/// What an editor knows that definitions are checked against.
+/// What the embedding program supplies for checking definitions: its context kinds, card states,
+/// agents, tools, formats and limits.
 ///
 /// [`Host::new`] has the stock context kinds, states, file types and agent profiles.
 #[derive(Debug, Clone)]
@@ -87,7 +88,7 @@ impl Default for Host {
 }
 
 impl Host {
-    /// The stock host.
+    /// A host with the built-in context kinds, states, file types, agent profiles and actions.
     pub fn new() -> Self {
         let codex = ["gpt-5.5", "gpt-5.6-sol", "gpt-5.6-terra", "gpt-5.6-luna", "gpt-6-astra"];
         let claude = ["default", "sonnet", "fable", "opus", "haiku"];
@@ -117,7 +118,7 @@ impl Host {
         Self::new().without_stock()
     }
 
-    /// This host, less what a [bare](Self::bare) one lacks.
+    /// Removes what a [bare](Self::bare) host lacks: the stock agents, states and actions.
     #[doc(hidden)]
     #[must_use]
     pub fn without_stock(mut self) -> Self {
@@ -127,7 +128,7 @@ impl Host {
         Self { has_builtins: false, ..self }
     }
 
-    /// Lets actions have a field of the host's, or replaces the one with its name.
+    /// Adds a field that actions may have, or replaces the added field with the same name.
     #[must_use]
     pub fn field(mut self, field: ExtraField) -> Self {
         self.fields.retain(|known| known.name() != field.name());
@@ -208,7 +209,7 @@ impl Host {
         Self { diagram_footer: template.into(), ..self }
     }
 
-    /// Also reports, as errors, whatever a file's home product would refuse.
+    /// If set, whatever md² or mdlang would refuse in a file of its format is an error here too.
     #[must_use]
     pub fn portable(self, portable: bool) -> Self {
         Self { portable, ..self }
@@ -244,13 +245,14 @@ impl Host {
         key.starts_with("x-") || key.starts_with("X-") || self.field_called(key).is_some()
     }
 
-    /// The folders that its formats have beside the actions folder.
+    /// The folders that the host's readers search, other than the actions folder.
     #[doc(hidden)]
     pub fn format_folders(&self) -> impl Iterator<Item = &str> {
         self.readers.iter().flat_map(|reader| reader.folders()).copied()
     }
 
-    /// The value by which runs on this context take turns, if its kind has one.
+    /// The context's value at its kind's `queue_by` key. Runs with the same value wait for each
+    /// other.
     #[doc(hidden)]
     pub fn queue_value<'a>(&self, context: &'a crate::Context) -> Option<&'a str> {
         let kind = self.kinds.iter().find(|kind| kind.name == context.kind())?;
@@ -272,7 +274,8 @@ impl Host {
         self.kinds.iter().flat_map(|kind| &kind.placeholders).map(String::as_str)
     }
 
-    /// The placeholders of the kind `selection`, unless the host has replaced that or has their names.
+    /// The placeholders of the stock kind `selection`, without those whose names the host uses
+    /// itself. Empty if the host has replaced that kind.
     #[doc(hidden)]
     pub fn selection_values(&self) -> impl Iterator<Item = &str> {
         let is_stock = |name: &&str| !self.placeholders().any(|own| own == *name);

@@ -21,7 +21,7 @@
 //! assert_eq!(menu, ["review", "md2.custom-prompt"]);
 //! ```
 
-// The imports are written as another crate would write them.
+// Lets `format/import.rs` name this crate as an outside crate would.
 extern crate self as md2_actions_core;
 
 mod card;

@@ -16,25 +16,25 @@ pub struct Recurrence {
 }
 
 impl Recurrence {
-    /// Both parts have passed their checks.
+    /// The caller checks `cron` and `timezone`, with `cron_fault` and `is_zone`.
     pub(crate) fn new(cron: &str, timezone: Option<&str>) -> Self {
         Self { cron: cron.trim().into(), timezone: timezone.map(|name| name.trim().into()) }
     }
 
-    /// Five fields, or six with the seconds first.
+    /// The cron expression: five fields, six with the seconds first, or an alias such as `@hourly`.
     pub fn cron(&self) -> &str {
         &self.cron
     }
 
-    /// A name such as `Europe/Paris`. Without one, the times are local.
+    /// The time zone's name, such as `Europe/Paris`. Without one, the times are local.
     pub fn timezone(&self) -> Option<&str> {
         self.timezone.as_deref()
     }
 
     /// The first occurrence after `time`.
     ///
-    /// A time that the clocks skip is the moment of their change, and one that they repeat counts
-    /// once. What recurs in every hour just goes on.
+    /// When the clocks change, a skipped time occurs at the moment of the change, and a repeated
+    /// time occurs only once. A schedule for every hour also occurs in the repeated hour.
     pub fn next_after(&self, time: SystemTime) -> Option<SystemTime> {
         let (cron, after) = (parse(&self.cron).ok()?, Timestamp::try_from(time).ok()?);
         let zone = self.timezone().map_or(Ok(TimeZone::system()), TimeZone::get).ok()?;
@@ -94,7 +94,7 @@ pub(crate) fn is_zone(name: &str) -> bool {
     TimeZone::get(name).is_ok_and(|zone| !zone.is_unknown())
 }
 
-/// A browser has its own list of the zones.
+/// In a browser, asks `Intl`, since there is no time zone database to read.
 #[cfg(all(target_arch = "wasm32", target_os = "unknown"))]
 pub(crate) fn is_zone(name: &str) -> bool {
     use js_sys::{Array, Function, Object, Reflect, global};
@@ -105,6 +105,6 @@ pub(crate) fn is_zone(name: &str) -> bool {
         let format = Function::from(Reflect::get(&intl, &"DateTimeFormat".into())?);
         Reflect::construct(&format, &Array::of2(&"en".into(), &options))
     };
-    // It would take an offset too.
+    // `Intl` also accepts offsets such as `+01:00`, which are not zone names.
     name.starts_with(char::is_alphabetic) && try_zone().is_ok()
 }

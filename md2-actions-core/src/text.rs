@@ -57,7 +57,7 @@ pub(crate) fn is_blank(text: &str) -> bool {
     text.chars().all(is_space)
 }
 
-/// The candidate that `typed` is most likely a slip for.
+/// The candidate that `typed` is most likely a misspelling of, if any is close enough.
 pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     const LONGEST_NAME: usize = 100;
     if typed.len() > LONGEST_NAME {
@@ -78,7 +78,8 @@ pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -
     distances.filter(|&(distance, _)| distance <= allowed).min().map(|(_, candidate)| candidate)
 }
 
-/// Enough of an ASCII name to rule out most candidates, far faster than a distance does.
+/// The length and characters of an ASCII name. They rule out most candidates far faster than
+/// computing an edit distance.
 #[derive(Clone, Copy, Default)]
 struct Letters {
     count: usize,

@@ -14,28 +14,28 @@ use crate::shape::{KIND_KEYS, TASKS, tasks_with};
 use crate::syntax::{ITEM, Node};
 use crate::{Format, Kind};
 
-/// A longer list is narrowed to what has been typed, and then cut.
+/// A list with more completions than this is filtered by what has been typed, and then truncated.
 const MAX_ITEMS: usize = 200;
 
 /// What could be typed at a place.
 #[derive(Debug, Default)]
 pub struct Completions {
-    /// The bytes that each replaces.
+    /// The bytes of the file that the chosen completion replaces.
     pub span: Range<usize>,
     /// The choices.
     pub items: Vec<Completion>,
-    /// Whether typing on may bring up others.
+    /// Whether the list was filtered, so that the editor must ask again as more is typed.
     pub is_partial: bool,
 }
 
 /// One choice.
 #[derive(Debug)]
 pub struct Completion {
-    /// Its name.
+    /// The name that the editor lists.
     pub label: String,
-    /// What is written for it, with the quotes and the colon that it needs.
+    /// The text to insert, with any quotes and colon that it needs.
     pub text: String,
-    /// What it is, as plain text. May be empty.
+    /// A description, as plain text. May be empty.
     pub detail: String,
     /// What sort of thing it is.
     pub kind: CompletionKind,
@@ -78,7 +78,7 @@ impl Analysis {
             {
                 found
             }
-            // The first word of a YAML file.
+            // The first word of a YAML file parses as the whole document's value. Offer nothing.
             Role::Value if keys.is_empty() => (cursor.span.clone(), Vec::new()),
             Role::Value => (cursor.span.clone(), place.values(&keys, &cursor.node)),
             Role::Key => (cursor.span.clone(), place.keys(outer)),
@@ -211,7 +211,7 @@ impl Place<'_> {
         Expected::at(self.sheet, keys, host).values(agent).into_iter().map(item).collect()
     }
 
-    /// A text as it must be written at the cursor.
+    /// Quotes or escapes `text` as the syntax at the cursor requires.
     fn written(&self, text: &str) -> String {
         let json = Value::from(text).to_string();
         let is_plain = text.starts_with(|c: char| c.is_alphabetic() || c == '$')

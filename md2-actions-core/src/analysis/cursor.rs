@@ -9,7 +9,7 @@ use super::sheet::Sheet;
 use crate::syntax::{Document, Node};
 
 pub(super) struct Cursor {
-    /// The finished text. Up to the cursor, its offsets are those of the real one.
+    /// The file, parsed with the cursor's line finished. Offsets before the cursor are unchanged.
     pub(super) document: Document,
     pub(super) node: Node,
     pub(super) role: Role,
@@ -73,7 +73,7 @@ fn closers(line: &str) -> String {
             (Some('"' | '\''), _) => {}
             (_, '[') => open.push(']'),
             (_, '{') => open.push('}'),
-            // In `don't`, it is no quote.
+            // An apostrophe inside a word, as in `don't`, opens no string.
             (_, '"' | '\'') if !previous.is_alphanumeric() => open.push(c),
             _ => {}
         }

@@ -10,14 +10,14 @@ use crate::{Format, Host};
 /// A schema may refer to itself, so only this many references in a row are followed.
 const MAX_REFERENCES: usize = 8;
 
-/// One of the things that a value may be.
+/// One description of a value: a shape from our tables, or a part of a JSON Schema.
 #[derive(Clone, Copy)]
 enum Form<'a> {
     Shape(Shape),
     Schema { whole: &'a Value, part: &'a Value },
 }
 
-/// All that the value at some place may be.
+/// All the forms that the value at one place in a file may take.
 pub(super) struct Expected<'a> {
     forms: Vec<Form<'a>>,
     host: &'a Host,
@@ -51,7 +51,7 @@ impl<'a> Expected<'a> {
         expected
     }
 
-    /// Adds a form, or each of those that it is a choice of.
+    /// Adds a form and, recursively, the alternatives and references that it consists of.
     fn add(&mut self, form: Form<'a>, depth: usize) {
         let choices = match form {
             Form::Shape(Shape::Recursive(_, shape)) => vec![Form::Shape(*shape)],
@@ -100,7 +100,7 @@ impl<'a> Expected<'a> {
         self.properties().into_iter().find(|property| property.name == name)
     }
 
-    /// A host's own come first, since one may replace ours.
+    /// The keys that the object may have. The host's fields come first, since one may replace ours.
     pub(super) fn properties(&self) -> Vec<Property<'a>> {
         let (mut all, host) = (Vec::new(), self.host);
         let of_schema = |name: &'a str, whole, part: &'a Value| Property {

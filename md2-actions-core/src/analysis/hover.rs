@@ -9,7 +9,7 @@ use crate::template::braces;
 use crate::{Action, Field};
 
 impl Analysis {
-    /// The bytes around this one that mean something, and what.
+    /// The span of the key, name or placeholder at `offset`, and the hover text for it.
     pub fn hover(&self, path: &str, offset: usize) -> Option<(Range<usize>, String)> {
         if let Some(mention) = self.mention_at(path, offset) {
             return Some((mention.span, self.describe(&mention.symbol)?));

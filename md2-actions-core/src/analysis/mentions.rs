@@ -14,7 +14,7 @@ use crate::template::braces;
 #[derive(Debug, Clone, PartialEq)]
 pub(super) enum Symbol {
     Action(String),
-    /// A step with an `id` of its own. Any other goes by the action that it uses.
+    /// A step with its own `id`. A step without one is named by the action that it uses.
     Step {
         flow: String,
         id: String,
@@ -144,9 +144,9 @@ impl<'a> Search<'a> {
         Some(())
     }
 
-    /// What a test calls an action, a tool or, as `FLOW#ID`, a step. It is written at `start`.
+    /// Records a name in a test, written at `start`: an action, a tool, or a step as `FLOW#ID`.
     fn member(&mut self, name: &str, start: usize) {
-        // A tool keeps its name, even if an action has that too.
+        // A tool's name is no mention of an action with the same id, so a rename leaves it alone.
         if self.analysis.cast().tools.contains(name) {
             return;
         }
@@ -171,7 +171,7 @@ fn is_step_id(sheet: &Sheet, keys: &[&str]) -> bool {
     matches!((sheet.purpose, keys), (Purpose::Action, [step @ .., "id"]) if is_step(step))
 }
 
-/// ID, if a placeholder's name is `steps.ID.output` or the like.
+/// The `ID` in a placeholder name such as `steps.ID.output` or `steps.ID.stdout`.
 fn step_in(name: &str) -> Option<&str> {
     let rest = name.strip_prefix("steps.")?;
     if let Some((id, _)) = rest.split_once(".output.") {

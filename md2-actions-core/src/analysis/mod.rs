@@ -33,7 +33,7 @@ pub struct Analysis {
     others: BTreeMap<String, Arc<str>>,
     /// The JSON Schemas of the settings files, by path.
     schemas: BTreeMap<String, Arc<Value>>,
-    /// Only tests need it, and typing in one does not change it.
+    /// The names that tests can use. Computed on first use, and kept until a definition changes.
     cast: Arc<OnceLock<Cast>>,
 }
 
@@ -47,7 +47,7 @@ pub struct Location {
 }
 
 impl Analysis {
-    /// That of a catalog's definitions. Tests are added [as texts](Self::with_texts).
+    /// An analysis of a catalog's definitions. Tests are added [as texts](Self::with_texts).
     pub fn new(catalog: Catalog) -> Self {
         Self { catalog, others: BTreeMap::new(), schemas: BTreeMap::new(), cast: Arc::default() }
     }
@@ -59,7 +59,7 @@ impl Analysis {
         self
     }
 
-    /// Whether it has any use for the text of the file at this path.
+    /// Whether the text of the file at this path affects the analysis.
     pub fn reads(&self, path: &str) -> bool {
         self.is_other(path)
             || self.catalog.file(path).is_some()
@@ -75,7 +75,7 @@ impl Analysis {
         self.is_test(path) || self.schemas.contains_key(path)
     }
 
-    /// The same with these paths and texts. No other file is read again.
+    /// A copy of the analysis in which these paths hold these texts. No other file is read again.
     #[must_use]
     pub fn with_texts<'a>(&self, texts: impl IntoIterator<Item = (&'a str, &'a str)>) -> Self {
         let (mut changed, mut definitions) = (self.clone(), Vec::new());
@@ -115,7 +115,7 @@ impl Analysis {
         self.others.keys().map(String::as_str).filter(|path| self.is_test(path))
     }
 
-    /// What is wrong with one test file. The [`catalog`](Self::catalog) has that for definitions.
+    /// The diagnostics of one test file. The [`catalog`](Self::catalog) has those of definitions.
     pub fn test_diagnostics(&self, path: &str) -> Vec<Diagnostic> {
         let text = self.text(path).unwrap_or_default();
         self.catalog.test_file_at(path, text, self.cast()).diagnostics().to_vec()
@@ -125,7 +125,7 @@ impl Analysis {
         self.cast.get_or_init(|| self.catalog.cast())
     }
 
-    /// The action with this id. Of a disabled one, that is what could be made out.
+    /// The action with this id. A disabled action has only the fields that could be read.
     fn action(&self, id: &str) -> Option<&Action> {
         self.catalog.by_id(id).map(|entry| &*entry.action)
     }

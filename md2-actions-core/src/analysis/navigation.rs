@@ -18,7 +18,7 @@ impl Analysis {
         wanted.map(|(path, mention)| Location { path: path.into(), span: mention.span }).collect()
     }
 
-    /// The action that is defined around this byte.
+    /// The action whose definition contains this byte.
     pub fn action_around(&self, path: &str, offset: usize) -> Option<&Action> {
         let definitions = &self.catalog.file(path)?.definitions;
         if let [only] = &definitions[..] {
@@ -40,7 +40,8 @@ impl Analysis {
         mentions.find(|Mention { span, .. }| (span.start..=span.end).contains(&offset))
     }
 
-    /// The same, but an action whose id is its file's name is meant anywhere else in that file.
+    /// Like `mention_at`, but falls back to the file's own action if its id comes from the file's
+    /// name, since such an id is written nowhere for the cursor to be on.
     pub(super) fn subject_at(&self, path: &str, offset: usize) -> Option<Mention> {
         self.mention_at(path, offset).or_else(|| {
             let sheet = self.sheet(path).filter(|sheet| sheet.text.is_char_boundary(offset))?;
@@ -50,7 +51,7 @@ impl Analysis {
         })
     }
 
-    /// Where no id is written, that is the start of the file.
+    /// Where a symbol is declared. For an action with no written id, that is the start of its file.
     pub(super) fn declaration(&self, symbol: &Symbol) -> Option<Location> {
         let path = self.action(symbol.owner())?.origin.file.clone()?;
         let mentions = self.sheet(&path).map(|sheet| self.mentions(&sheet)).unwrap_or_default();
@@ -63,9 +64,10 @@ impl Analysis {
         Some(Location { path, span })
     }
 
-    /// By file, and in written order.
+    /// Every mention of a symbol with the path of its file, by file and in written order.
     pub(super) fn mentions_of(&self, symbol: &Symbol) -> Vec<(&str, Mention)> {
-        // Only the files that hold the name are parsed. A manifest leaves out its plugin's part.
+        // Parse only the definitions that contain the name. A manifest writes ids without the
+        // `plugin/` prefix, so search for the last part.
         let name = symbol.name().rsplit('/').next().unwrap_or_default();
         let definitions = self.catalog.files().iter().filter(|file| {
             let mut references =

@@ -105,7 +105,8 @@ impl Scope<'_> {
         groups.map(|(name, doc, _)| (name.into(), doc.into())).chain(described).collect()
     }
 
-    /// An id may have dots itself, so `head` may be a whole one, or the start of others.
+    /// The completions after `steps.` and `head`. An id may contain dots, so `head` may be a whole
+    /// id, the start of longer ids, or both.
     fn after_steps(&self, head: &str) -> Vec<(String, String)> {
         let ids = match self.action.flow() {
             Some(_) => self.outlook.step_ids(),

@@ -9,7 +9,7 @@ use crate::format::Fix;
 use crate::{Code, Diagnostic, Format, Refusal};
 
 impl Analysis {
-    /// The bytes of the name at this byte, and that name.
+    /// The span and the text of the action or step id at `offset`.
     ///
     /// # Errors
     /// If there is nothing there that can be renamed.
@@ -18,10 +18,10 @@ impl Analysis {
         Ok((span, symbol.name().into()))
     }
 
-    /// The changes, by file and in written order, that give the name at this byte a new spelling.
+    /// The edits that rename the action or step at `offset`, by file and in written order.
     ///
     /// # Errors
-    /// If that cannot be renamed, or the changes would cause a problem.
+    /// If nothing there can be renamed, or the edits would cause a new problem.
     pub fn rename(
         &self,
         path: &str,
@@ -29,7 +29,7 @@ impl Analysis {
         name: &str,
     ) -> Result<BTreeMap<String, Vec<Fix>>, Refusal> {
         let (symbol, _) = self.renamed(path, offset)?;
-        // Any other might need quotes in one of the places, or be no name in a Markdown file.
+        // Other characters might need quoting at some mention, or be invalid in a Markdown `name`.
         let is_plain = |c: char| c.is_alphanumeric() || c == '-' || c == '_';
         if !name.starts_with(char::is_alphabetic) || !name.chars().all(is_plain) {
             let message =
@@ -100,7 +100,8 @@ impl Analysis {
         self.with_texts(texts.iter().map(|(path, text)| (*path, text.as_str())))
     }
 
-    /// In a placeholder, a step hides an action that has its id.
+    /// Refuses a rename that changes what a placeholder refers to: in `{{steps.ID…}}`, a step hides
+    /// an action with the same id.
     fn check_same_meaning(&self, changed: &Self, old: &Symbol, name: &str) -> Result<(), Refusal> {
         let uses = |analysis: &Self, symbol: &Symbol| {
             analysis.mentions_of(symbol).iter().filter(|(_, it)| !it.is_declaration).count()
@@ -110,21 +111,22 @@ impl Analysis {
                 uses(changed, &Symbol::Step { flow: flow.clone(), id: name.into() })
                     == uses(self, old)
             }
-            // A link that led nowhere may now lead to it too.
+            // The count may grow: a link to an unknown id may match the new name.
             _ => uses(changed, &Symbol::Action(name.into())) >= uses(self, old),
         };
         let message = format!("a step and an action would both be called `{name}` in one flow");
         if is_same { Ok(()) } else { Err(Refusal::new(Code::DuplicateId, message)) }
     }
 
-    /// The new name may be taken, or the old one stand where it cannot be changed.
+    /// Refuses a rename that adds a diagnostic, as when the new name is taken, or the old one is
+    /// used in a place that cannot be edited.
     fn check_no_new_problem(&self, changed: &Self) -> Result<(), Refusal> {
         let mut known: HashMap<_, usize> = HashMap::new();
         for problem in self.all_diagnostics() {
             *known.entry((problem.file, problem.code)).or_default() += 1;
         }
         let mut problems: Vec<_> = changed.all_diagnostics().collect();
-        // A name that is taken causes other problems too, which say less.
+        // Report a duplicate id first: the other problems that it causes explain less.
         problems.sort_by_key(|problem| problem.code != Code::DuplicateId);
         for problem in problems {
             match known.get_mut(&(problem.file.clone(), problem.code)) {

@@ -1,4 +1,4 @@
-//! Places and fixes for the diagnostics of a settings file, which its reader knows only by field.
+//! Adds spans and fixes to a settings file's diagnostics, which arrive with only a field or a line.
 
 use super::Analysis;
 use super::expected::Expected;

@@ -20,12 +20,12 @@ pub(super) enum Purpose<'a> {
     Action,
     Manifest,
     Tests,
-    /// With their JSON Schema.
+    /// A settings file, with its JSON Schema.
     Settings(&'a Value),
 }
 
 impl Analysis {
-    /// A host's own formats have none: only their readers know where things are.
+    /// Parses the file at `path`. `None` for a host's format, whose syntax only its reader knows.
     pub(super) fn sheet(&self, path: &str) -> Option<Sheet<'_>> {
         let (text, file) = (self.text(path)?, self.catalog.file(path));
         let (purpose, format) = match self.schemas.get(path) {
@@ -88,7 +88,7 @@ impl<'a> Sheet<'a> {
         )
     }
 
-    /// The same for the keys of the object there.
+    /// Whether the object at these keys is keyed by names of actions, steps or tools.
     pub(super) fn is_keyed_by_members(&self, keys: &[&str]) -> bool {
         matches!(self.purpose, Purpose::Tests)
             && matches!(
@@ -99,7 +99,7 @@ impl<'a> Sheet<'a> {
             )
     }
 
-    /// If the keys of the object there are args, the key beside it that names their action.
+    /// If the object at these keys holds args, the sibling key that names their action.
     pub(super) fn args_owner(&self, keys: &[&str]) -> Option<&'static str> {
         match (self.purpose, keys) {
             (Purpose::Action, [step @ .., "with"]) if is_step(step) => Some("use"),

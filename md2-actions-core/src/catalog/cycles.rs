@@ -22,7 +22,7 @@ impl Graph {
         self.targets.extend_from_slice(targets);
     }
 
-    /// Adds an edge from the last node.
+    /// Adds an edge from the node that was added last.
     pub(super) fn add_edge(&mut self, target: usize) {
         self.targets.push(target);
     }
@@ -33,7 +33,8 @@ impl Graph {
     }
 
     pub(super) fn reversed(&self) -> Self {
-        // Each node's entry counts its edges, then marks their end, and moves to their start.
+        // A counting sort: `starts[node]` first counts the node's incoming edges, then holds the
+        // end of their range, and moves down to its start as the range is filled.
         let mut starts = vec![0; self.starts.len()];
         self.targets.iter().for_each(|&to| starts[to] += 1);
         for node in 1..starts.len() {
@@ -49,7 +50,7 @@ impl Graph {
         Self { starts, targets }
     }
 
-    /// These nodes, and all from which one can be reached.
+    /// The nodes in `queue`, and every node that has a path to one of them.
     pub(super) fn leading_to(&self, mut queue: Vec<usize>) -> HashSet<usize> {
         let (mut found, reversed) = (HashSet::from_iter(queue.clone()), self.reversed());
         while let Some(node) = queue.pop() {

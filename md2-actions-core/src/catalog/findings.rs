@@ -1,4 +1,4 @@
-//! What one link leaves for the next, so that a keystroke does not check every action again.
+//! What one linking pass keeps for the next, so that a keystroke does not check every action again.
 
 use std::collections::BTreeSet;
 use std::iter::zip;
@@ -11,16 +11,16 @@ use super::link::Linked;
 use crate::Diagnostic;
 use crate::read::File;
 
-/// The first node with a key, and a later one.
+/// Two nodes whose ids collide: the first with that collision key, and a later one.
 pub(super) type Collision = (usize, usize);
 
-/// Its nodes are the definitions, in the order of their files.
+/// The results of a linking pass. Nodes are the definitions, numbered in the order of their files.
 #[derive(Debug, Default)]
 pub(super) struct Findings {
     pub(super) collisions: Vec<Collision>,
-    /// What each node runs.
+    /// An edge to each action that a node runs.
     pub(super) links: Graph,
-    /// What each node names in any way.
+    /// An edge to each action that a node refers to, whether it runs it or not.
     pub(super) mentions: Graph,
     /// The nodes that have a problem with a reference, or between their steps.
     pub(super) troubled: BTreeSet<usize>,
@@ -28,7 +28,7 @@ pub(super) struct Findings {
     pub(super) unknown: HashMap<String, Diagnostic>,
 }
 
-/// An earlier link of the same ids in the same files.
+/// An earlier linking pass over the same ids in the same files, and what has changed since.
 pub(super) struct Earlier<'a> {
     pub(super) linked: &'a Linked,
     changed: BTreeSet<usize>,
@@ -36,7 +36,7 @@ pub(super) struct Earlier<'a> {
 }
 
 impl<'a> Earlier<'a> {
-    /// `linked` is the link of `old`. It is of no use if an id or a file has come or gone.
+    /// `linked` is the result of linking `old`. `None` if an id or a file was added or removed.
     pub(super) fn new(linked: &'a Linked, old: &[Arc<File>], new: &[Arc<File>]) -> Option<Self> {
         let mut earlier = Self { linked, changed: BTreeSet::new(), has_same_suggestions: true };
         if old.len() != new.len() {
@@ -62,7 +62,8 @@ impl<'a> Earlier<'a> {
         Some(earlier)
     }
 
-    /// Adds a node's edges to `found`, if it had no problem and can have none now.
+    /// Copies a node's edges to `found` if it had no problem and no change affects it. Returns
+    /// whether it did.
     pub(super) fn carry_over(&self, node: usize, found: &mut Findings) -> bool {
         let Findings { links, mentions, troubled, .. } = &self.linked.findings;
         let is_affected = troubled.contains(&node)

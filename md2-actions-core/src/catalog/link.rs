@@ -1,4 +1,4 @@
-//! What only the whole catalog shows: collisions, broken links, cycles, and whom they disable.
+//! Checks between files: id collisions, broken links and cycles, and which actions they disable.
 
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
@@ -14,11 +14,11 @@ use crate::flow::{Flow, Task};
 use crate::read::{Definition, File, Reference, Role, locate};
 use crate::{Body, Code, Diagnostic, Format, Host, Kind, Severity};
 
-/// A suggestion compares with every id, so only this many unknown ids get one.
+/// Only this many unknown ids get a suggestion, since each one searches all ids.
 const MAX_SUGGESTIONS: usize = 20;
-/// A longer cycle is spelled out by its two ends.
+/// The message for a cycle with more actions than this shows only its start and its end.
 const MAX_SPELLED: usize = 12;
-/// Each action of a broken file holds a copy of this many characters of its first error.
+/// The most characters of a file's first error that are copied to each action that it disables.
 const MAX_REASON: usize = 1000;
 
 #[derive(Debug)]
@@ -43,7 +43,7 @@ struct Linker<'a> {
     suggestions: usize,
 }
 
-/// Links the files. What an `earlier` link has found is taken over where no change can affect it.
+/// Links the files, and reuses the results of an `earlier` pass that no change can affect.
 pub(super) fn link<'a>(
     files: &'a [Arc<File>],
     host: &'a Host,
@@ -104,7 +104,7 @@ impl Linker<'_> {
     }
 
     fn new_index(&self) -> (Arc<HashMap<Arc<str>, usize>>, Vec<Collision>) {
-        // Built-in actions are last, and take their keys first.
+        // Built-in actions are last in `nodes`, but are indexed first so that they win collisions.
         let count = self.nodes.len();
         let builtins =
             (0..count).rev().take_while(|&node| self.file(node).format == Format::Builtin);
@@ -289,7 +289,7 @@ impl Linker<'_> {
         }
     }
 
-    /// The actions that can come to an `ask`.
+    /// The nodes of the actions that have an `ask` step, or run an action that has one.
     fn askers(&self) -> HashSet<usize> {
         let has_ask =
             |flow: &Flow| flow.all_steps().iter().any(|step| matches!(step.task, Task::Ask(_)));

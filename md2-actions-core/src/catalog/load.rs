@@ -15,7 +15,7 @@ use crate::read::File;
 use crate::read::files::{Files, Found, SYSTEM_PROMPT};
 use crate::{Code, Diagnostic, Format, Host, Refusal};
 
-/// Fewer files than this are read before another thread would have started.
+/// The least work worth a thread: fewer files are read faster than a thread starts.
 const FILES_PER_THREAD: usize = 200;
 
 const BUILTINS: [&str; 2] = [
@@ -57,7 +57,8 @@ impl Catalog {
         Self::from_project_texts(host, "", files)
     }
 
-    /// The same for all the files of a project, where those outside `actions_folder` are no definitions.
+    /// Like `from_texts`, for all of a project's files. Only those in `actions_folder` are read as
+    /// definitions, beside plugins and the folders of the host's formats.
     #[doc(hidden)]
     pub fn from_project_texts(
         host: Host,
@@ -75,7 +76,8 @@ impl Catalog {
         Self::from_texts(host, [("", ""); 0]).with_values(definitions)
     }
 
-    /// The catalog with these values as definitions beside its files, in place of any that it had.
+    /// A copy of the catalog with these values as definitions beside its files. They replace any
+    /// values that it was given before.
     #[must_use]
     pub fn with_values(&self, definitions: impl IntoIterator<Item = Value>) -> Self {
         let Inner { host, source, all_files, system_prompt, .. } = &*self.0;
@@ -132,7 +134,7 @@ impl Catalog {
         Self::assemble(host.clone(), source, files, system_prompt, Some(&self.0))
     }
 
-    /// Whether the text of the file at this path makes a difference, or would if it were there.
+    /// Whether creating or changing the file at this path would change the catalog.
     pub(crate) fn is_affected_by(&self, path: &str) -> bool {
         let mut attachments = self.0.files.iter().flat_map(|file| &file.attachments);
         path == SYSTEM_PROMPT
@@ -147,7 +149,7 @@ impl Catalog {
             Arc::new(File::read(path.clone(), *format, text, &host, &source))
         };
         let mut files = map_in_parallel(&found, read);
-        // The host's limits are for its users' files.
+        // The host's limits may be too low for the built-in actions, so those get the defaults.
         let stock = host.clone().with_limits(crate::Limits::default());
         let builtin = |text: &str| {
             File::read(String::new(), Format::Builtin, Ok(text.into()), &stock, &source)
@@ -185,14 +187,14 @@ fn plain_folder(folder: &str) -> String {
     if folder == "." { "" } else { folder }.to_owned()
 }
 
-/// Where the file with this path is, or else the empty place where it would be.
+/// The index range of the file with this path, or the empty range at which to insert it.
 pub(super) fn place_of(files: &[Arc<File>], path: &str) -> std::ops::Range<usize> {
     let start = files.partition_point(|file| !file.path.is_empty() && *file.path < *path);
     let is_there = !path.is_empty() && files.get(start).is_some_and(|file| file.path == path);
     start..start + usize::from(is_there)
 }
 
-/// Of the files that have one name in several folders of a reader, keeps that of the first folder.
+/// Where several folders of one reader hold a file of the same name, keeps only the first folder's.
 fn drop_later_copies(files: &mut Vec<Arc<File>>, source: &Files) {
     let rank = |file: &File| {
         let claim = (file.format == Format::Custom).then(|| source.claim(&file.path))??;

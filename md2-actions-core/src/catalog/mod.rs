@@ -27,9 +27,9 @@ pub struct Catalog(Arc<Inner>);
 struct Inner {
     host: Arc<Host>,
     source: Files,
-    /// By path, then the host's values, and then the built-in ones.
+    /// The files sorted by path, then the definitions given as values, then the built-in actions.
     all_files: Vec<Arc<File>>,
-    /// The same, less those that turned out to be a plugin's prompts and schemas.
+    /// `all_files` without the files that turned out to be a plugin's prompts and schemas.
     files: Vec<Arc<File>>,
     system_prompt: Result<Arc<str>, Refusal>,
     linked: Linked,
@@ -39,9 +39,9 @@ struct Inner {
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Entry {
-    /// The action. Of a disabled one, this is what could be made out.
+    /// The action. A disabled action has only the fields that could be read.
     pub action: Arc<Action>,
-    /// Why it cannot be used.
+    /// Why the action is disabled, or `None` if it is usable.
     pub disabled: Option<String>,
 }
 
@@ -68,7 +68,7 @@ impl fmt::Display for Absence {
 }
 
 impl Catalog {
-    /// What the definitions were checked against.
+    /// The host that the definitions were checked against.
     pub fn host(&self) -> &Host {
         &self.0.host
     }

@@ -1,14 +1,16 @@
-//! Whether the actions that have a `schedule` can start with nobody there.
+//! Checks that each action with a `schedule` can start unattended.
 
 use foldhash::HashMap;
 
 use super::cycles::Graph;
 use crate::{Action, Code, Context, Diagnostic, Host, Param, ParamKind};
 
-/// The problem of each one that cannot, by its place in `actions`, whose links are `links`.
+/// The index and the problem of each scheduled action that cannot start unattended. `links` is the
+/// link graph of `actions`.
 pub(super) fn faults(actions: &[&Action], links: &Graph, host: &Host) -> Vec<(usize, Diagnostic)> {
     let linkers = links.reversed();
-    // A flow gives its steps their args, and is checked for that.
+    // A flow passes args to its steps in `with`, which is checked elsewhere. So only its links pass
+    // on a required arg.
     let args = spread(actions, &linkers, required_arg, |linker, callee| {
         linker.flow().is_none() || linker.links().any(|(_, id)| id == callee.id)
     });
@@ -41,7 +43,8 @@ fn required_param(action: &Action) -> Option<String> {
     Some(format!("the param `{}` of `{}`", param.id, action.id))
 }
 
-/// For each action, what it needs itself, or else what one that it leads to needs.
+/// For each action, an input that it needs, or else one needed by an action that it runs.
+/// `passes_on(caller, callee)` says whether the caller inherits the callee's need.
 fn spread(
     actions: &[&Action],
     linkers: &Graph,

@@ -5,7 +5,7 @@ use crate::read::files::given_text;
 use crate::read::{Cast, TestFile};
 
 impl Catalog {
-    /// All that a test can name, disabled actions too.
+    /// The actions, steps and tools that a test can name, including disabled actions.
     #[doc(hidden)]
     pub fn cast(&self) -> Cast {
         let tools = self.plugin_tools().map(|tool| tool.id()).collect();
@@ -30,7 +30,7 @@ impl Catalog {
         source.test_paths().into_iter().map(read).collect()
     }
 
-    /// Reads and checks a text as it would be if it were saved as such a file.
+    /// Reads and checks `text` as if it were a `.test.yaml` file in the actions folder.
     #[doc(hidden)]
     pub fn test_file(&self, text: &str) -> TestFile {
         self.test_file_at(&self.path_for("new.test.yaml"), text, &self.cast())

@@ -6,7 +6,7 @@
 use super::program::{Op, Program, Step, is_boundary, next_char};
 use super::work::{OutOfWork, Result, Work};
 
-/// About 100 MB of choices to go back to.
+/// Limits the backtracking stack to about 100 MB.
 const MAX_FRAMES: usize = 4_000_000;
 const UNSET: usize = usize::MAX;
 
@@ -15,7 +15,7 @@ type Place = (usize, usize);
 
 enum Frame {
     Choice(Place),
-    /// A lookaround has begun, and is followed by this place.
+    /// A lookaround has begun. Matching goes on at `after` if it holds.
     Look {
         negated: bool,
         after: Place,
@@ -112,7 +112,7 @@ impl Matcher<'_> {
             }
             Op::Again { counter, min, length } => {
                 let count = self.registers[counter];
-                // An optional turn that took nothing fails, or the loop would never end.
+                // An optional iteration that matched nothing fails, or the loop would never end.
                 (count < min || at != self.registers[counter + 1])
                     .then(|| self.set(counter, count + 1, (op - length, at)))
             }
@@ -177,7 +177,7 @@ impl Matcher<'_> {
         next
     }
 
-    /// Moves over what a group captured. One that has not matched stands for empty text.
+    /// Matches a backreference at `at`. A group that has captured nothing matches empty text.
     fn repeat_capture(
         &mut self,
         register: usize,

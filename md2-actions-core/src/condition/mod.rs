@@ -38,7 +38,8 @@ enum Engine {
         pattern: String,
         regex: OnceLock<Result<regex::Regex, regex::Error>>,
     },
-    /// The program answers where there is no automaton, or that runs out of work.
+    /// For lookaround and backreferences. The backtracking program is the fallback for when there
+    /// is no automaton, or the automaton runs out of work.
     Counted(Option<Automaton>, Program),
 }
 
@@ -55,13 +56,13 @@ pub enum ConditionError {
 }
 
 impl Condition {
-    /// Checks a pattern.
+    /// Parses and checks a pattern.
     ///
     /// # Errors
     /// If JavaScript would refuse it, or it is too large to compile.
     pub fn new(source: &str) -> Result<Self, ConditionError> {
         let tokens = tokenize(source).map_err(invalid)?;
-        // regress knows the grammar, but matches with no work limit.
+        // `regress` only validates the syntax here: its matcher has no work limit.
         let flags = regress::Flags { unicode: true, no_opt: true, ..Default::default() };
         regress::Regex::with_flags(source, flags)
             .map_err(|error| invalid(error.text.to_lowercase()))?;
@@ -72,7 +73,8 @@ impl Condition {
                 Program::compile(&tokens).map_err(invalid)?,
             ),
         };
-        // Compiling costs more than the rest of loading, so it waits unless it might fail.
+        // Compiling costs more than the rest of loading, so it waits for the first match. A counted
+        // repeat can make the regex too large to compile, so such a pattern is compiled now.
         let may_not_compile = matches!(engine, Engine::Linear { .. }) && source.contains('{');
         let condition = Self(Arc::new(Inner { source: source.into(), engine }));
         if may_not_compile {
@@ -94,7 +96,7 @@ impl Condition {
         without_pauses(self.search(text))
     }
 
-    /// The same as a future that pauses now and then, so that a long match can be given up.
+    /// Like `is_match`, but yields now and then, so that the caller can abandon a long match.
     #[doc(hidden)]
     pub async fn search(&self, text: &str) -> Result<bool, ConditionError> {
         match &self.0.engine {
@@ -115,7 +117,7 @@ impl Condition {
     }
 }
 
-/// Takes a [search](Condition::search) to its end.
+/// Polls a [search](Condition::search) until it has finished.
 pub(crate) fn without_pauses<T>(search: impl Future<Output = T>) -> T {
     let mut search = std::pin::pin!(search);
     loop {

@@ -8,19 +8,19 @@ use super::translate::{Group, Repeat, Token};
 
 pub(super) struct Program {
     pub(super) ops: Vec<Op>,
-    /// Two for each capture group, its start and end, and then two for each loop.
+    /// The number of registers: a start and an end for each capture group, then two for each loop.
     pub(super) registers: usize,
 }
 
-/// One instruction. Distances count from it, so that pieces can be joined in any order.
+/// One instruction. Jumps are relative, so that compiled pieces can be joined in any order.
 pub(super) enum Op {
     Char(Step),
-    /// A repeated character, which needs no memory for each turn.
+    /// A repeated character. It needs one backtracking frame in all, not one for each iteration.
     Run(Step, Repeat),
     Start,
     End,
     Boundary(bool),
-    /// Goes on, and skips this far if that fails.
+    /// Tries the next op, and on backtracking skips this many ops instead.
     Fork(usize),
     Skip(usize),
     /// Notes the position in a register.
@@ -36,15 +36,15 @@ pub(super) enum Op {
     },
     /// Sets a loop's counter to zero.
     Enter(usize),
-    /// Chooses between another turn and the exit.
+    /// Chooses between another iteration and leaving the loop.
     Loop {
         counter: usize,
         repeat: Repeat,
         length: usize,
     },
-    /// Forgets what a loop's last turn captured.
+    /// Clears what the loop's previous iteration captured.
     Clear(Range<usize>),
-    /// Counts a turn, which started at the position in the register after the counter.
+    /// Counts an iteration and jumps back. Register `counter + 1` holds the iteration's start.
     Again {
         counter: usize,
         min: usize,

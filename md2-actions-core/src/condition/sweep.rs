@@ -7,7 +7,7 @@ use super::program::{Step, is_boundary, next_char};
 use super::translate::{Group, Repeat, Token};
 use super::work::{Result, Work};
 
-/// A counted repeat is written out, so a short pattern can need many.
+/// Counted repeats are unrolled, so without a limit a short pattern could need very many states.
 const MAX_STATES: usize = 10_000;
 
 pub(super) struct Automaton {
@@ -19,7 +19,7 @@ pub(super) struct Automaton {
 
 struct Sweep {
     start: usize,
-    /// A lookahead is swept from the end, so that its matches end where it stands.
+    /// Set for a lookahead: sweeping from the end finds the positions at which its matches start.
     backward: bool,
 }
 
@@ -50,7 +50,7 @@ enum Term {
 struct Positions(Vec<u64>);
 
 impl Automaton {
-    /// There is none for a pattern with a backreference, or one that is too large.
+    /// Builds the automaton. `None` if the pattern has a backreference or needs too many states.
     pub(super) fn compile(mut tokens: &[Token]) -> Option<Self> {
         let mut automaton = Self { sets: Vec::new(), states: Vec::new(), sweeps: Vec::new() };
         let whole = automaton.parse(&mut tokens)?;

@@ -16,7 +16,7 @@ const NOTHING: &str = r"[^\x00-\x{10FFFF}]";
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Group {
     Plain,
-    /// With its index, from 0.
+    /// A capture group, with its index from 0.
     Capture(usize),
     Look {
         behind: bool,

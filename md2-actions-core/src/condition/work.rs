@@ -5,7 +5,7 @@ use std::task::Poll;
 
 const BASE_WORK: usize = 10_000_000;
 const WORK_PER_BYTE: usize = 256;
-/// About a millisecond.
+/// The work between two pauses, which takes about a millisecond.
 const WORK_PER_PAUSE: usize = 200_000;
 
 pub(super) struct OutOfWork;
@@ -33,7 +33,7 @@ impl Work {
         self.since_pause > WORK_PER_PAUSE
     }
 
-    /// Lets other futures have a turn, and whoever awaits the match give it up.
+    /// Yields once, so that other futures can run and the caller can abandon the match.
     pub(super) async fn pause(&mut self) {
         poll_fn(|cx| {
             if std::mem::take(&mut self.since_pause) == 0 {

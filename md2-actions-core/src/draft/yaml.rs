@@ -16,7 +16,7 @@ pub(super) fn change(text: &str, field: &str, value: Option<&Value>) -> Result<S
     })
 }
 
-/// The same for a Markdown action's header. The field `prompt` is its body.
+/// Sets or removes a field in a Markdown action's header. The field `prompt` is the file's body.
 pub(super) fn change_markdown(
     text: &str,
     field: &str,
@@ -73,7 +73,7 @@ fn change_field(
     let lines = lines_of(text, part, field);
     let block = value.and_then(|value| serde_yaml::to_string(&json!({ field: value })).ok());
     let one_line = value.map(|value| format!("{}: {value}\n", json!(field)));
-    // The block style reads best, but its text can run into the lines around it.
+    // Prefer block style, and fall back to one line if the block changes how its neighbours parse.
     [block, one_line]
         .into_iter()
         .map(|entry| replace_lines(text, lines.clone(), &entry.unwrap_or_default()))
@@ -84,7 +84,8 @@ fn change_field(
         })
 }
 
-/// The lines of a top-level field, less the comments that lead to the next, or else the header's end.
+/// The lines of a top-level field, without the comments above the next field. If the field is
+/// absent, an empty range at the header's end.
 fn lines_of(text: &str, header: Range<usize>, field: &str) -> Range<usize> {
     let header_end = header.end;
     let line_start = |at: usize| text[..at].rfind('\n').map_or(0, |newline| newline + 1);

@@ -13,11 +13,11 @@ pub enum Input {
 }
 
 impl Input {
-    /// The placeholder, if this is one and nothing else. It then passes its value with its type.
+    /// The placeholder, if the input is one and nothing else. Its value then keeps its type.
     pub fn sole_placeholder(&self) -> Option<&Placeholder> {
         let Self::Text(template) = self else { return None };
         let (placeholder, written) = template.written().next()?;
-        // A YAML block ends in a line break that nobody means.
+        // Ignore the line break that a YAML block scalar adds.
         (written == template.as_str().trim_end_matches('\n')).then_some(placeholder)
     }
 
@@ -34,7 +34,7 @@ impl Input {
     }
 }
 
-/// Writes it on one line, about as it was written.
+/// Writes the value on one line, roughly as it is in the file.
 impl std::fmt::Display for Input {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {

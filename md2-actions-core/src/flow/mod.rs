@@ -30,7 +30,7 @@ pub struct Flow {
     pub returns: Option<Input>,
 }
 
-/// What an action or a step may use, with all that runs under it.
+/// A limit on the tokens and money that an action or a step may spend, including all that it runs.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Budget {
@@ -40,7 +40,7 @@ pub struct Budget {
     pub usd: Option<f64>,
 }
 
-/// Something other than the output that a placeholder can read of a step.
+/// A part of a step's result other than its output, as in `{{steps.ID.stdout}}`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Detail {
@@ -67,7 +67,7 @@ pub struct Setting {
 }
 
 impl Flow {
-    /// Its `returns`, on one line and about as it is written.
+    /// The flow's `returns` on one line, roughly as it is in the file.
     pub fn returns(&self) -> Option<String> {
         self.returns.as_ref().map(ToString::to_string)
     }
@@ -109,7 +109,7 @@ impl Setting {
 }
 
 impl crate::Action {
-    /// Each template that is its own and no step's, with its field.
+    /// The action's own templates, without those of its steps, each with the name of its field.
     #[doc(hidden)]
     pub fn templates(&self) -> Vec<(&'static str, &Template)> {
         let mut all = match &self.body {

@@ -7,7 +7,7 @@ use crate::{Action, Condition, Template};
 /// One step of a flow. Clones share their inner steps.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Step {
-    /// From 1. A step comes before its inner steps, and those before its `between`.
+    /// The step's number, from 1. Its inner steps are numbered next, and then its `between` steps.
     pub number: usize,
     /// The number of the last step under it, or its own.
     pub last_number: usize,
@@ -24,7 +24,8 @@ pub struct Step {
     pub attempts: u32,
     pub between: Arc<[Step]>,
     pub continue_on_error: bool,
-    /// For one attempt. Of a step in place, its action has the timeout and the setting.
+    /// The timeout of one attempt. For `Task::InPlace`, this and `setting` are on its action
+    /// instead.
     pub timeout: Option<Duration>,
     pub setting: Setting,
     pub secrets: Vec<String>,
@@ -78,7 +79,7 @@ impl Step {
         }
     }
 
-    /// Each template of its own, with its field, but for those of `each`.
+    /// The step's own templates, each with the name of its field. Those of `each` are left out.
     pub fn templates(&self) -> Vec<(&'static str, &Template)> {
         let mut all = self.task.templates();
         all.extend(self.guards.iter().flat_map(Guard::templates));

@@ -25,7 +25,8 @@ pub struct Pieces {
 }
 
 impl Definition {
-    /// An action with the keys of a YAML action. Without an `id`, that is its file's name up to the first dot.
+    /// A definition whose `fields` are the keys of a YAML action. The `id` defaults to the file's
+    /// name up to the first dot.
     pub fn new(fields: Value) -> Self {
         let (places, prompt, extra, diagnostics) = Default::default();
         Self { fields, places, prompt, extra, diagnostics }
@@ -33,8 +34,8 @@ impl Definition {
 
     /// Says at which bytes a field's key and value are written.
     ///
-    /// `field` is a path such as `on[0].condition`, or empty for the whole action. One that has no
-    /// place is shown at the key of what holds it.
+    /// `field` is a path such as `on[0].condition`, or empty for the whole action. A diagnostic for
+    /// a field with no place is shown at the key of its nearest parent that has one.
     pub fn place(
         mut self,
         field: impl Into<String>,
@@ -77,7 +78,8 @@ impl Pieces {
         self.source += text;
     }
 
-    /// Adds a placeholder. Where it has no value, the agent gets `written`, and the run a warning.
+    /// Adds a placeholder. If it has no value in a run, the text `written` stays in the prompt, and
+    /// the run gets a warning.
     pub fn value(&mut self, placeholder: Placeholder, written: &str) {
         let start = self.source.len();
         self.source += written;

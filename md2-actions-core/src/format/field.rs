@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-/// The path within the value and a message, for each way in which a value is wrong.
+/// Validates a value. Returns a path within the value and a message for each violation.
 type Check = dyn Fn(&Value) -> Vec<(String, String)> + Send + Sync;
 
 /// A field of the host's that actions may have, with its JSON Schema.
@@ -18,7 +18,7 @@ pub struct ExtraField {
 }
 
 impl ExtraField {
-    /// This crate has no validator for JSON Schema, so it is given one.
+    /// `check` validates a value against `schema`, since this crate has no JSON Schema validator.
     #[doc(hidden)]
     pub fn new(name: String, schema: Value, check: Box<Check>) -> Self {
         Self { name, schema: schema.into(), check: Arc::new(AssertUnwindSafe(check)) }

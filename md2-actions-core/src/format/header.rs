@@ -14,7 +14,7 @@ pub struct Markdown {
     pub fields: Result<Map<String, Value>, Refusal>,
     /// The bytes between the two `---` lines.
     pub header: Range<usize>,
-    /// The bytes after them. If the header is never closed, that is all.
+    /// The bytes after the closing `---`. If there is no closed header, the whole text.
     pub body: Range<usize>,
 }
 

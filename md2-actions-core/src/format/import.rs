@@ -11,7 +11,7 @@ use serde_json::{Map, Value, json};
 const TYPED_TEXT: &str = "$ARGUMENTS";
 const SKILL_FOLDER: &str = "${CLAUDE_SKILL_DIR}";
 const INPUT: &str = "${input:";
-/// A longer hint is a brace that was never closed.
+/// An `${input:` with no `}` within this many bytes is taken as plain text.
 const LONGEST_INPUT_BYTES: usize = 4096;
 
 /// A [`Reader`] that makes an agent action of each prompt file of another product.
@@ -115,12 +115,12 @@ fn loose_fields(header: &str) -> Map<String, Value> {
         .collect()
 }
 
-/// One warning for each kind of thing in the body that its own product would have filled in.
+/// Warns once about each feature in the body that only the prompt's own product expands.
 fn body_warnings(text: &str, body_start: usize) -> Vec<Diagnostic> {
     let body = &text[body_start..];
     let starts_command = |&at: &usize| {
         let line = body[at + 2..].split(['\n', '`']).next().unwrap_or_default();
-        // `!` and `a!` are only code in Markdown.
+        // A `!` that ends a Markdown code span, as in `!` or `a!`, starts no command.
         !body[..at].ends_with(|c: char| c == '`' || c.is_alphanumeric()) && !line.trim().is_empty()
     };
     let command = body.match_indices("!`").map(|(at, _)| at).find(starts_command);
@@ -169,7 +169,7 @@ impl<'a> Prompt<'a> {
         prompt
     }
 
-    /// From the repository, since a worktree lacks a skill that is not committed.
+    /// Adds the skill's folder in the main repository, since a worktree lacks an uncommitted skill.
     fn add_folder(&mut self) {
         self.pieces.value(Placeholder::RepositoryFolder, ".");
         self.pieces.text(&format!("/{}", self.folder));
@@ -208,7 +208,7 @@ impl<'a> Prompt<'a> {
         let (name, hint) = input.split_once([':', '=', '|']).unwrap_or((input, ""));
         let id = Some(name.trim()).filter(|name| !name.is_empty()).unwrap_or("input");
         if self.param_ids.insert(id) {
-            // Where it may be left out, only its hint says so.
+            // The syntax cannot mark an input as optional, so look for that word in its hint.
             let is_required = !hint.to_lowercase().contains("optional");
             let mut param = json!({ "id": id, "type": "text", "required": is_required });
             if !hint.trim().is_empty() {

@@ -19,21 +19,22 @@ use crate::Refusal;
 
 /// Reads the files of one format. Add it with [`Host::format`](crate::Host::format).
 ///
-/// What it finds goes through all the checks that a YAML action does.
+/// The definitions that it returns are checked as YAML actions are.
 pub trait Reader: Send + Sync {
     /// The folders that its files are in, from the project's root and with forward slashes.
     ///
-    /// With none, that is the actions folder. Of files with one name in several, the first counts.
+    /// If the list is empty, the actions folder is used. If several of the folders hold a file of
+    /// the same name, only the first folder's is read.
     fn folders(&self) -> &[&str] {
         &[]
     }
 
-    /// How many levels of subfolders its own folders are searched to.
+    /// How many levels of subfolders to search below each of the reader's own folders.
     fn depth(&self) -> usize {
         usize::MAX
     }
 
-    /// Whether it reads the file with this path from one of its folders.
+    /// Whether this reader handles the file `name`, which is a path relative to one of its folders.
     fn claims(&self, name: &str) -> bool;
 
     /// Finds the definitions in a file. It must not read any other.
@@ -65,7 +66,8 @@ pub struct Fix {
     pub text: String,
 }
 
-/// A catalog never changes, so a panic cannot leave one half changed, whatever its readers are.
+/// A shared reader. Asserting unwind safety is sound: a catalog never changes, so a reader's panic
+/// cannot leave one half changed.
 #[derive(Clone)]
 pub(crate) struct SharedReader(Arc<AssertUnwindSafe<Box<dyn Reader>>>);
 

@@ -66,7 +66,7 @@ pub struct Action {
     pub creates_worktree: bool,
     /// The environment variables that must be set, and whose values are hidden.
     pub secrets: Vec<String>,
-    /// What it may use, with all that runs under it.
+    /// The tokens and money that it may spend, including all that it runs.
     pub budget: Option<Budget>,
     /// What an editor does with its output.
     pub apply: Apply,
@@ -268,7 +268,7 @@ impl Match {
         crate::condition::without_pauses(self.search(output))
     }
 
-    /// The same as a future that pauses now and then.
+    /// Like `test`, but yields now and then, so that the caller can abandon a long match.
     #[doc(hidden)]
     pub async fn search(&self, output: &Value) -> Result<bool, ConditionError> {
         let text = match value_at(output, self.path.as_deref().unwrap_or_default()) {

@@ -77,7 +77,8 @@ impl AppliesTo {
         {
             return Some(Mismatch::Scope(&self.scopes));
         }
-        // A folder has no type: for an action that asks for one, the types describe what is in it.
+        // File types are not checked against a selected folder. In an action for folders, they
+        // describe the files inside it.
         let wanted =
             [&self.file_extensions, &self.file_types].into_iter().find(|list| !list.is_empty());
         let is_for_folders =

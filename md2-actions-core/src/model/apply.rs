@@ -16,7 +16,7 @@ pub enum Apply {
 }
 
 impl Apply {
-    /// Whether it leaves the text alone.
+    /// Whether the output is only shown, and no text is edited.
     pub fn is_show(&self) -> bool {
         *self == Self::Show
     }

@@ -25,7 +25,7 @@ pub enum ToolLimit {
     Default,
     /// Tools that only read the run's folder.
     ReadOnly,
-    /// Exactly these, which are never none.
+    /// Exactly these tools. The list is never empty.
     Only(Vec<ToolName>),
     /// No tools.
     None,

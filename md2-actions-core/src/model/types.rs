@@ -36,7 +36,7 @@ pub struct Field {
     pub description: Option<String>,
     /// Its type.
     pub ty: Type,
-    /// Whether it must be given. A field with a default never must.
+    /// Whether a value must be given. Always false for a field with a default.
     pub required: bool,
     /// The value if none is given.
     pub default: Option<Value>,

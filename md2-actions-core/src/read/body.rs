@@ -1,4 +1,4 @@
-//! The fields that say how an action runs. A flow's step in place has them too.
+//! Reads the fields that say how an action runs. A flow's inline steps have the same fields.
 
 use std::collections::HashSet;
 use std::time::Duration;
@@ -15,11 +15,11 @@ use crate::{
     ToolName,
 };
 
-/// A century. Adding much more to an instant would overflow.
+/// Timeouts are capped at a century, since adding much more to an `Instant` would overflow.
 const LONGEST_TIMEOUT: Duration = Duration::from_secs(100 * 365 * 24 * 60 * 60);
 
 impl Reader<'_> {
-    /// An action that does the work at `node`, and has no links, inputs or place in a menu.
+    /// Builds a hidden action from the body and run settings at `node`, with no links or inputs.
     pub(super) fn work(
         &mut self,
         node: &Node,

@@ -1,4 +1,4 @@
-//! All that a test can name.
+//! The actions, steps and tools that a test can name.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -9,9 +9,9 @@ use crate::{Action, Body, Kind, ToolLimit};
 /// A catalog's actions, the steps of its flows, and the tools that they name.
 #[derive(Debug, Default)]
 pub struct Cast {
-    /// By an action's id, or by `FLOW#ID` or `FLOW#N`.
+    /// The actions by id, and the steps by `FLOW#ID` or `FLOW#N`.
     pub members: BTreeMap<String, Member>,
-    /// As `name`, `server/name` or `plugin/name`.
+    /// The tools, as `name`, `server/name` or `plugin/name`.
     pub tools: BTreeSet<String>,
 }
 
@@ -25,7 +25,7 @@ pub struct Member {
 }
 
 impl Cast {
-    /// What an action or a step does itself.
+    /// The kind of the action or step with this name.
     pub fn kind_of(&self, name: &str) -> Option<Kind> {
         self.members.get(name).map(|member| member.kind)
     }

@@ -54,7 +54,7 @@ impl Reader<'_> {
         match (*shape, value) {
             (Shape::Any, _) | (Shape::Flag, Value::Bool(_)) | (Shape::Text, Value::String(_)) => {}
             (Shape::Amount, Value::Number(number)) if number.as_f64() > Some(0.0) => {}
-            // `if: true` and `each: 3` are more likely meant as text than as the other shape.
+            // `if: true` and `each: 3` were likely meant as text, so check them as text.
             (Shape::TextOr(shape, other), Value::Bool(_) | Value::Number(_))
                 if node.is_in_flow() || matches!(other, Shape::List(Shape::NonEmpty)) =>
             {
@@ -136,11 +136,11 @@ impl Reader<'_> {
         let (host, is_move) = (self.host, matches!(node.path, Path::Key(_, "moveTo")));
         let is_trigger = matches!(node.path, Path::Key(Path::Root, "onState"));
         let (code, noun, known): (_, _, Vec<_>) = match names {
-            // md² refuses an empty `onState`, and the first release did not.
+            // The first release accepted an empty `onState`, so only portable mode refuses it.
             _ if text.is_empty() && (host.portable || !is_trigger) => {
                 return self.report.error(Code::InvalidValue, node, "must not be blank");
             }
-            // These two are checked together, as a pair.
+            // `agent_choice` checks the agent and the model together.
             Names::Agents | Names::Models => return,
             Names::States if is_move && text.contains("{{") => return,
             Names::States => (Code::UnknownState, "state", host.states().collect()),
@@ -154,7 +154,8 @@ impl Reader<'_> {
             return;
         }
         let message = format!("there is no {noun} `{text}`");
-        // md² accepts a filter or trigger that can never match, but not a session that cannot end.
+        // An unknown name in a filter or trigger is only a warning, as md² accepts it. In
+        // `autoFinish` it is an error, since the session could never end.
         let fatal = names == Names::CustomTools
             || is_move
             || matches!(node.path, Path::Key(Path::Key(_, "autoFinish"), _));

@@ -43,7 +43,8 @@ impl File {
                 reader.check(&root, &shape::DEFINITION);
                 if let Some(mut definition) = reader.definition(&root, None) {
                     Arc::make_mut(&mut definition.action).extra.extend(given.extra);
-                    // Such an id is a path, and `a/b` and `a-b` are two files.
+                    // An id with a `/` is a file's path, so compare it exactly: `a/b` must not
+                    // collide with `a-b`.
                     if definition.id.contains('/') {
                         definition.key = definition.id.to_string();
                     }

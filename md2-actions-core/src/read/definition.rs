@@ -14,7 +14,7 @@ use crate::template::{Dialect, Vocabulary};
 use crate::text::{is_blank, is_space};
 use crate::{Action, AppliesTo, Apply, Code, Diagnostic, Format, Kind, Recurrence, Retry, Rule};
 
-/// What each format keeps in a place of its own.
+/// The id, label and prompt of an action, which each format stores under different keys.
 pub(super) struct Identity<'a> {
     pub(super) id: String,
     pub(super) id_field: String,
@@ -128,7 +128,8 @@ impl Reader<'_> {
             dialect: match (kind, self.format()) {
                 (Some(Kind::Flow), _) => Dialect::Flow,
                 (_, Format::Yaml) => Dialect::Yaml,
-                // A placeholder that stayed as written would end up in a person's text.
+                // The output is put into a buffer, so a placeholder with no value must not stay as
+                // written.
                 _ if !apply.is_show() => Dialect::Yaml,
                 _ => Dialect::Released,
             },
@@ -263,7 +264,7 @@ fn applies_to(node: &Node) -> AppliesTo {
         .entries()
         .filter_map(|(key, value)| Some((key.to_owned(), value.string()?)))
         .collect();
-    // The kind comes first, because it is the most telling reason for an absence.
+    // Test `kind` first: it best explains why an action is missing from a menu.
     filters.sort_by(|(a, _), (b, _)| (a != "kind", a).cmp(&(b != "kind", b)));
     AppliesTo {
         filters,

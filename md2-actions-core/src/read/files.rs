@@ -14,7 +14,7 @@ const MANIFEST: &str = "filer-plugin.json";
 const PLUGINS: &str = "plugins";
 pub(crate) const SYSTEM_PROMPT: &str = "MDLANG.md";
 
-/// A folder on disk, if any, under texts that take the place of its files.
+/// The source of a catalog's files: an optional folder on disk, and texts that override its files.
 #[derive(Debug, Clone)]
 pub(crate) struct Files {
     pub(crate) root: Option<PathBuf>,
@@ -26,7 +26,7 @@ pub(crate) struct Files {
     listed_tests: Arc<[String]>,
 }
 
-/// A host's reader, and what a file is to it.
+/// The host's reader that claims a file, and where the file is in that reader's folders.
 pub(crate) struct Claim<'a> {
     pub(crate) reader: &'a SharedReader,
     /// The index of the reader, and that of the folder among the reader's.
@@ -84,12 +84,13 @@ impl Files {
         inside(&self.actions_folder, path).filter(|_| !is_taken)
     }
 
-    /// What the file at this path is to a catalog, if anything.
+    /// The format to read this path in, or a warning that it is not read. `None` if it is ignored.
     pub(crate) fn classify(&self, path: String) -> Option<Found> {
         if let Some(format) = self.format_of(&path) {
             return Some(Found { path, format, error: None });
         }
-        // A folder may hold anything, but each text that is handed over is meant to be read.
+        // A folder may hold unrelated files, but texts passed in directly are all meant to be read,
+        // so warn about those that no format claims.
         let has_no_folder = self.root.is_none() && self.actions_folder.is_empty();
         let unclaimed = || has_no_folder.then(|| unclaimed_name(&path)).flatten();
         let warning = self.in_actions_folder(&path).and_then(unread_file).or_else(unclaimed)?;
@@ -212,7 +213,7 @@ fn unclaimed_name(path: &str) -> Option<Diagnostic> {
     (!is_known).then_some(warning)
 }
 
-/// Treats text that a host hands over as it would be treated on disk.
+/// Applies the size limit and strips a byte-order mark, as reading the text from disk would.
 pub(crate) fn given_text(text: &str, limits: Limits) -> Result<String, Refusal> {
     check_size(text.len(), limits.file_bytes)?;
     Ok(text.trim_start_matches('\u{feff}').to_owned())

@@ -11,7 +11,7 @@ use crate::shape::{TASKS, tasks_with};
 use crate::template::{Dialect, Vocabulary};
 use crate::{Code, Diagnostic, Kind, Template};
 
-/// A step without a label or an id goes by this many characters of what it does.
+/// A step with no label or id is labelled with at most this many characters of its task's text.
 const LABEL_LENGTH: usize = 60;
 
 struct FlowReader<'r, 'h> {
@@ -233,7 +233,8 @@ impl FlowReader<'_, '_> {
     }
 }
 
-/// What to write instead, if a guard is an expression as other tools have them.
+/// Help for a guard with text beside its placeholders, such as `{{a}} == 1`. Guards are not
+/// expressions, so such a one is always true.
 fn always_holds(guard: &Template) -> Option<&'static str> {
     let text = guard
         .written()

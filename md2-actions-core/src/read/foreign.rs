@@ -13,7 +13,7 @@ const OTHER_FILES: [(&str, &str); 6] = [
 
 const TOOLS_HELP: &str = "here, limit tools with `toolScope`, `mcpTools` or `customTools`";
 
-/// The key, whose it is, and what to do here.
+/// Each key, the product that it belongs to, and what to write here instead.
 const OTHER_KEYS: [(&str, &str, &str); 9] = [
     ("allowed-tools", "Claude Code", TOOLS_HELP),
     ("argument-hint", "Claude Code", "here, declare `args`"),
@@ -54,7 +54,7 @@ pub(super) fn help_for_key(name: &str) -> Option<String> {
     Some(format!("that is a key of {product}; {advice}"))
 }
 
-/// Our key for one of a CI workflow.
+/// Our name for a key that people know from CI workflow files.
 pub(super) fn synonym(name: &str) -> Option<&'static str> {
     Some(match name {
         "run" | "script" => "command",

@@ -14,7 +14,7 @@ use crate::{Code, Diagnostic, Kind, PluginTool, Refusal};
 
 const RETIRED_HELP: &str = "give the tool an `id`, and move its `parameters` to a `schema` file";
 
-/// A plugin's name is copied into each of its ids.
+/// Limits a plugin's name, which is copied into the id of each of its actions and tools.
 const LONGEST_NAME: usize = 256;
 /// A manifest's prompts and schemas may add up to this many files of the largest size.
 const ATTACHED_FILES: usize = 32;
@@ -119,7 +119,7 @@ impl Reader<'_> {
             label: node.get("title").string(),
             prompt: prompt.as_deref().unwrap_or_default(),
         };
-        // Unknown keys were reported as ignored, so one that another format has must do nothing.
+        // Drop the keys that were reported as ignored, or another format's would take effect.
         let known =
             node.entries().filter(|(key, _)| is_action_key(key) || self.host.takes_extra(key));
         let known: Map<_, _> =

@@ -37,30 +37,30 @@ use report::Report;
 /// One file as it was read.
 #[derive(Debug)]
 pub(crate) struct File {
-    /// A built-in action has none, nor has one that was given as a value.
+    /// Empty for a built-in action, and for a definition that was given as a value.
     pub(crate) path: String,
     pub(crate) format: Format,
     pub(crate) text: String,
-    /// Also those of a broken file, as far as they can be made out: other files may link to them.
+    /// Read from a broken file too, as far as possible, since other files may link to them.
     pub(crate) definitions: Vec<Definition>,
     pub(crate) tools: Vec<PluginTool>,
     /// The prompt and schema files that a manifest names.
     pub(crate) attachments: Vec<String>,
     pub(crate) diagnostics: Vec<Diagnostic>,
-    /// For each definition that a host's reader found, where it says that the fields are.
+    /// For each definition that a host's reader found, the positions that it gave for the fields.
     given_places: Vec<positions::Places>,
 }
 
 #[derive(Debug)]
 pub(crate) struct Definition {
     pub(crate) action: Arc<Action>,
-    /// The action's id, which every catalog that has this file shares in its index.
+    /// The action's id, in an `Arc` so that catalogs can index it without copying it.
     pub(crate) id: Arc<str>,
     /// The id as it is compared for collisions.
     pub(crate) key: String,
     pub(crate) id_field: String,
     pub(crate) references: Vec<Reference>,
-    /// Its place among those that a host's reader found in its file.
+    /// Its index among the definitions that a host's reader found in the file.
     pub(crate) part: usize,
 }
 
@@ -82,7 +82,8 @@ pub(crate) enum Role {
     Helper,
     /// A template reads its output, at this path.
     Output(String),
-    /// A template reads something else of it. That was plain text once, so it cannot be an error.
+    /// A template reads a detail such as its `stdout`. The first release left such placeholders as
+    /// text, so an unknown target is only a warning.
     Detail,
 }
 
@@ -150,7 +151,7 @@ impl File {
         self.is_broken() && self.definitions.is_empty()
     }
 
-    /// Whether it is no file, but a definition that was given as a value.
+    /// Whether this stands for a definition that the host gave as a value, and not for a file.
     pub(crate) fn is_value(&self) -> bool {
         self.format == Format::Custom && self.path.is_empty()
     }
@@ -236,7 +237,7 @@ pub(crate) fn sketch(fields: &serde_json::Value, host: &Host) -> Option<Arc<Acti
     Some(reader.definition(&Node::root(fields), None)?.action)
 }
 
-/// NAME, if the path ends in `NAME.action.yaml` or `NAME.action.yml`.
+/// The `NAME` of a path that ends in `NAME.action.yaml` or `NAME.action.yml`.
 pub(crate) fn yaml_name(path: &str) -> Option<&str> {
     let (rest, extension) = path.rsplit('/').next()?.rsplit_once('.')?;
     let (name, mark) = rest.rsplit_once('.')?;

@@ -11,7 +11,8 @@ use super::node::Path;
 use crate::syntax::FrontMatter;
 use crate::{Code, Diagnostic, Limits, Refusal};
 
-/// A diagnostic can hold any field's path, so a long key above many values would multiply.
+/// Limits the total size of all field paths. Each diagnostic holds a path, so one long key above
+/// many values could otherwise take up much memory.
 const MAX_PATH_BYTES: usize = 32 << 20;
 
 pub(crate) struct Parsed {
@@ -30,7 +31,7 @@ pub(crate) fn parse_json(text: &str, limits: Limits) -> Result<Parsed, Refusal> 
     })
 }
 
-/// Holds a value that was not read from text to the same limits.
+/// Checks a value that was not parsed from text against the limits that the parsers apply.
 pub(super) fn parse_value(value: Value, limits: Limits) -> Result<Value, Refusal> {
     let checked = Budget::new(limits).root().deserialize(value);
     checked.map_err(|error| Refusal::new(Code::Limit, error.to_string()))
@@ -93,7 +94,8 @@ fn too_deep(limits: Limits) -> String {
 struct Budget {
     limits: Limits,
     values: Cell<usize>,
-    /// Aliases can repeat a long text, too.
+    /// The bytes of all keys and strings. They are limited because YAML aliases can repeat a long
+    /// text.
     text_bytes: Cell<usize>,
     path_bytes: Cell<usize>,
     exceeded: Cell<bool>,

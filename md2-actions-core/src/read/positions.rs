@@ -1,4 +1,4 @@
-//! Gives diagnostics their places. Only files that have some pay for this.
+//! Finds the positions of diagnostics. A file is parsed for this only if it has a diagnostic.
 
 use std::collections::HashMap;
 use std::iter::successors;
@@ -10,7 +10,8 @@ use crate::format::Fix;
 use crate::syntax::{Document, Node};
 use crate::{Code, Diagnostic, Format};
 
-/// Each diagnostic searches its field's text, so only this many in a file get a place in there.
+/// Only this many diagnostics in a file get a fix or an exact span within their field, since each
+/// needs a search of the field's text.
 const MAX_SEARCHED: usize = 200;
 
 /// The nodes of one definition, by their field paths.
@@ -81,7 +82,7 @@ impl<'a> Finder<'a> {
             let mut parents = successors(parent_of(field), |field| parent_of(field));
             return parents.find_map(|parent| places.get(parent)).map(|node| node.key.clone());
         };
-        // A test's replies and expectations are known by their keys.
+        // In a test file, point at the key, since that is what names a reply or an expectation.
         let is_about_key = is_about_key
             || is_test_file(&self.file.path)
                 && (node.text().is_none() || code != Code::InvalidValue);
@@ -104,7 +105,8 @@ impl<'a> Finder<'a> {
         Some(found.filter(|_| self.points_into_text()).unwrap_or(whole.clone()))
     }
 
-    /// The first release showed a problem in a JSON text at the start of that text.
+    /// Whether a span may point inside a string. In JSON without a flow it covers the whole string,
+    /// so that positions stay as the first release reported them.
     fn points_into_text(&self) -> bool {
         !matches!(self.file.format, Format::Json | Format::Manifest)
             || self.file.definitions.iter().any(|definition| definition.action.flow().is_some())

@@ -4,7 +4,7 @@ use std::iter::successors;
 use super::node::{Node, parent_of};
 use crate::{Code, Diagnostic};
 
-/// The diagnostics of one file. One mistake gets one: after an error, its field gets no other.
+/// The diagnostics of one file. A field with an error gets no more, so a mistake is reported once.
 #[derive(Default)]
 pub(super) struct Report {
     diagnostics: Vec<Diagnostic>,
@@ -42,7 +42,8 @@ impl Report {
         successors(Some(field), |field| parent_of(field)).any(|field| self.settled.contains(field))
     }
 
-    /// Whether the field is there, or would be but for a reported mistake.
+    /// Whether the field exists, or its absence is already explained by an error such as a misspelt
+    /// key.
     pub(super) fn is_meant(&self, node: &Node) -> bool {
         node.exists() || (!self.settled.is_empty() && self.is_settled(&node.to_string()))
     }

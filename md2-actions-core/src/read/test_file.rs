@@ -73,7 +73,7 @@ impl TestFile {
         locate(&self.file, diagnostics);
     }
 
-    /// The text of a file with this content.
+    /// Serializes `content` as the YAML text of a test file.
     pub fn write(content: &impl Serialize) -> Result<String, Refusal> {
         serde_yaml::to_string(content)
             .map_err(|error| Refusal::new(Code::InvalidValue, error.to_string()))
@@ -132,7 +132,8 @@ impl Checker<'_> {
         kind
     }
 
-    /// The same for something that must get calls of its own.
+    /// Like `kind_of`, but also reports a flow or a step that only runs others, as those get no
+    /// calls.
     fn kind_of_callee(&mut self, name: &str, node: &Node) -> Option<Kind> {
         let kind = self.kind_of(name, node)?;
         if kind != Kind::Flow {
@@ -255,7 +256,7 @@ fn is_empty_list(node: &Node) -> bool {
     node.value.and_then(Value::as_array).is_some_and(Vec::is_empty)
 }
 
-/// Those whose replies can have a key.
+/// The kinds of action or step whose replies can have this key.
 fn kinds_with(key: &str) -> &'static [Kind] {
     match key {
         "cancel" => &[Kind::Agent, Kind::Command, Kind::Tool, Kind::Ask],

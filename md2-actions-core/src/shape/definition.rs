@@ -89,7 +89,7 @@ static OUTPUT: [Key; 5] = [
     ENUM,
 ];
 
-// The keys that a flow's step in place has too.
+// The keys that a flow's inline steps share with actions.
 pub(super) const NEEDS_WORKTREE: Key =
     key("needsWorkTree", Flag, "Refuses to run outside the card's worktree.").md2();
 pub(super) const TRACK_FILE_CHANGES: Key =

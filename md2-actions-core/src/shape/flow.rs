@@ -1,4 +1,4 @@
-//! A flow's steps, and the keys that came with them.
+//! The keys of a flow's steps, including those such as `env` and `budget` that actions have too.
 
 use super::Others::{Extra, Refused};
 use super::Shape::{
@@ -10,7 +10,7 @@ use super::{Key, Names, Shape, definition, key, shared};
 pub const TASKS: [&str; 8] =
     ["use", "command", "prompt", "toolId", "steps", "parallel", "ask", "moveTo"];
 
-/// The tasks that a step's key can stand beside.
+/// The task keys, out of `TASKS`, that a step may combine with `key`.
 pub fn tasks_with(key: &str) -> &'static [&'static str] {
     match key {
         "with" | "text" => &["use"],

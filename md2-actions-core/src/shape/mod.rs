@@ -56,7 +56,7 @@ pub enum Shape {
 pub enum Names {
     /// Agent profiles.
     Agents,
-    /// Their models.
+    /// The models of the agent profiles.
     Models,
     /// Card states.
     States,
@@ -81,7 +81,7 @@ pub enum Others {
     Ignored,
     /// An error, unless it is a field of the host's or starts with `x-`.
     Extra,
-    /// The same, but otherwise it is only [`Suspect`](Self::Suspect).
+    /// Like `Extra`, but any other key is only [`Suspect`](Self::Suspect).
     ExtraOrSuspect,
 }
 
@@ -109,7 +109,7 @@ pub fn is_own_key(name: &str) -> bool {
 pub struct Key {
     /// The key.
     pub name: &'static str,
-    /// Its value.
+    /// The shape of its value.
     pub shape: Shape,
     /// What an editor shows about it.
     pub doc: &'static str,
@@ -117,7 +117,7 @@ pub struct Key {
     pub required: bool,
     /// The formats that have it.
     pub formats: &'static [Format],
-    /// The formats whose home product has it.
+    /// The formats whose own product (md², mdlang or Filer) accepts it, for the portable check.
     pub native: &'static [Format],
     /// The kinds of action that have it.
     pub kinds: &'static [Kind],
@@ -151,7 +151,8 @@ impl Key {
         Self { required: true, ..self }
     }
 
-    /// The same key as a flow's step has it, where the reader checks what goes with what.
+    /// This key for use in a flow's step: optional, and in any format and kind. The flow reader
+    /// checks which keys go together.
     const fn in_step(self) -> Self {
         Self { required: false, formats: ALL_FORMATS, kinds: ALL_KINDS, ..self }
     }

@@ -43,7 +43,7 @@ impl Builder {
         self.open.push(Open { node: self.nodes.len() - 1, items: 0, key: None });
     }
 
-    /// Returns what has ended, if anything was open.
+    /// Closes the innermost open object or list, if there is one, and returns its node.
     pub(super) fn close(&mut self, mark: Range<usize>) -> Option<&mut Node> {
         self.end_entry(mark.start);
         let node = &mut self.nodes[self.open.pop()?.node];
@@ -51,7 +51,7 @@ impl Builder {
         Some(node)
     }
 
-    /// Says that no value comes for the last key any more.
+    /// Gives the last key a missing value, if it has no value yet.
     pub(super) fn end_entry(&mut self, at: usize) {
         if let Some(Open { key: Some((_, key)), .. }) = self.open.last() {
             let at = at.max(key.end);

@@ -1,4 +1,4 @@
-//! JSON, with anything missing or left over.
+//! A lenient JSON reader, which tolerates missing and stray tokens.
 
 use super::builder::Builder;
 use super::{Content, Document, Text};
@@ -23,7 +23,7 @@ pub(super) fn read(source: &str) -> Document {
             _ if first.is_whitespace() => {}
             _ => {
                 let text = Text::json(&source[span.clone()]);
-                // The key before it may be half typed, and have no value.
+                // A word before `:` is a key, even if the previous key has no value yet.
                 if builder.is_in_object() && source[at..].trim_start().starts_with(':') {
                     builder.key(text.as_str(), span);
                 } else {

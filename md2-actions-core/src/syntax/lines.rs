@@ -1,16 +1,18 @@
-//! Between offsets and the positions of the Language Server Protocol.
+//! Converts between byte offsets and the positions of the Language Server Protocol.
 
 /// Where the lines of a text start.
 #[derive(Debug)]
 pub struct Lines<'a> {
     text: &'a str,
     starts: Vec<usize>,
-    /// The end of each character beyond ASCII, and how many more bytes than units lie before that.
+    /// For each non-ASCII character: its end offset, and the bytes minus the UTF-16 units up to
+    /// there.
     surpluses: Vec<(usize, usize)>,
 }
 
 impl<'a> Lines<'a> {
-    /// A CR alone ends no line: Neovim and Helix take it for text, and VS Code never has one.
+    /// Indexes the lines of `text`. A lone CR ends no line: Neovim and Helix treat it as text, and
+    /// VS Code never sends one.
     pub fn of(text: &'a str) -> Self {
         let later = text.match_indices('\n').map(|(at, _)| at + 1);
         let (mut surpluses, mut surplus) = (Vec::new(), 0);
@@ -33,7 +35,7 @@ impl<'a> Lines<'a> {
         (line, self.units_before(offset) - self.units_before(self.starts[line]))
     }
 
-    /// The offset of a position. One past the end of its line, or of the text, means that end.
+    /// The byte offset of a position, clamped to the end of its line or of the text.
     pub fn offset(&self, line: usize, units: usize) -> usize {
         let Some(&start) = self.starts.get(line) else { return self.text.len() };
         let content = self.text[start..].lines().next().unwrap_or_default();
@@ -45,7 +47,8 @@ impl<'a> Lines<'a> {
         start + reached.map_or(content.len(), |(at, _)| at)
     }
 
-    /// The bytes between two positions. Neovim ends a selection inside its last emoji, so that counts.
+    /// The bytes between two positions. An end inside a surrogate pair includes that character,
+    /// since Neovim ends a selection there if its last character is an emoji.
     pub fn span(&self, one: (usize, usize), other: (usize, usize)) -> std::ops::Range<usize> {
         let (start, (line, units)) = (one.min(other), one.max(other));
         let end = self.offset(line, units);

@@ -39,9 +39,9 @@ pub struct Document {
 pub struct Node {
     /// The index of the object or list that holds it, and how it is found there.
     parent: Option<(usize, Segment)>,
-    /// Its key. An item of a list has the start of its value.
+    /// The span of its key. A list item has no key, so this is the span at which its value starts.
     pub key: Range<usize>,
-    /// Its value. Of an object or a list in YAML, this is only the opening.
+    /// The span of its value. For a YAML object or list, this covers only the opening token.
     pub value: Range<usize>,
     /// Where the value really ends.
     pub end: usize,
@@ -71,7 +71,7 @@ pub enum Segment {
     Index(usize),
 }
 
-/// The way from the top of a file to a value. It displays as a diagnostic's `field`.
+/// The keys and indices from the top of a file to a value. It displays as a diagnostic's `field`.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct FieldPath(pub Vec<Segment>);
 
@@ -128,14 +128,15 @@ impl Document {
         innermost_first.find(|node| (node.key.start..=node.end).contains(&offset))
     }
 
-    /// The way to one of its nodes.
+    /// The path from the top of the document to `node`.
     pub fn path_of(&self, node: &Node) -> FieldPath {
         let mut segments: Vec<_> = self.outwards(node).cloned().collect();
         segments.reverse();
         FieldPath(segments)
     }
 
-    /// The same with [`ITEM`] for each index, to match patterns against.
+    /// The path to `node` with [`ITEM`] for each index, to match patterns against. `None` if too
+    /// deep.
     pub(crate) fn keys_to<'a>(&'a self, node: &'a Node) -> Option<Vec<&'a str>> {
         let key = |segment: &'a Segment| match segment {
             Segment::Key(key) => key.as_str(),
@@ -178,7 +179,7 @@ impl Document {
 }
 
 impl Node {
-    /// A node of a format that only its reader knows.
+    /// A node with the positions that a host's reader gave, and no content.
     pub(crate) fn given(key: Range<usize>, value: Range<usize>) -> Self {
         Self { parent: None, key, end: value.end, value, content: Content::Missing }
     }

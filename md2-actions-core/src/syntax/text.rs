@@ -1,4 +1,4 @@
-//! From places in a text to places in what was written for it.
+//! Maps positions in a decoded string to positions in its quoted and escaped source.
 
 use std::ops::Range;
 
@@ -25,7 +25,7 @@ impl Text {
         Self::new(value.into(), Quotes::None)
     }
 
-    /// A word, or a string that may lack its end.
+    /// Decodes a JSON token: a bare word, or a string that may lack its closing quote.
     pub(super) fn json(written: &str) -> Self {
         if !written.starts_with('"') {
             return Self::bare(written);
@@ -39,7 +39,7 @@ impl Text {
         &self.value
     }
 
-    /// A number or `true` without quotes is that, and all else is text.
+    /// An unquoted number or boolean becomes that JSON value, and everything else a string.
     pub(super) fn to_value(&self) -> serde_json::Value {
         let literal = serde_json::from_str::<serde_json::Value>(&self.value).ok();
         let literal = literal.filter(|value| {
@@ -48,7 +48,8 @@ impl Text {
         literal.unwrap_or_else(|| self.value.clone().into())
     }
 
-    /// Indenting and folding change only white space, so the other characters are counted.
+    /// Where `part` of the decoded text is in `written`. It counts the characters that are not
+    /// white space, since YAML's indenting and folding leave those alone.
     pub(super) fn written_span(&self, part: Range<usize>, written: &str) -> Option<Range<usize>> {
         let count = |text: &str| text.chars().filter(|c| !c.is_whitespace()).count();
         let (before, inside) = (count(self.value.get(..part.start)?), count(self.value.get(part)?));

@@ -1,4 +1,4 @@
-//! YAML, less the lines that keep it from parsing.
+//! A lenient YAML reader, which leaves out the lines that keep a file from parsing.
 
 use std::ops::Range;
 
@@ -8,13 +8,13 @@ use super::builder::Builder;
 use super::text::Quotes;
 use super::{Content, Document, Text};
 
-/// Each takes two more readings of the file.
+/// Kept low, since each line that is left out costs two more parses of the file.
 const MAX_LINES_LEFT_OUT: usize = 3;
 
 struct Reading {
     yaml: String,
     document: Document,
-    /// Where in `yaml` it broke off.
+    /// The offset in `yaml` at which parsing failed.
     error: Option<usize>,
 }
 
@@ -82,7 +82,7 @@ fn last_line(text: &str, at: usize) -> Range<usize> {
     text[..end].rfind('\n').map_or(0, |newline| newline + 1)..end
 }
 
-/// Everything else keeps its offset.
+/// Replaces a line with spaces, so that the rest of the text keeps its offsets.
 fn blanked(text: &str, line: Range<usize>) -> String {
     [&text[..line.start], &" ".repeat(line.len()), &text[line.end..]].concat()
 }

@@ -3,10 +3,10 @@ use std::fmt;
 use super::shell::{Change, Quoting};
 use super::{Template, splice};
 
-/// A command with its values filled in, and still apart from its code.
+/// A command and the values of its placeholders, kept separate so that no value becomes shell code.
 ///
-/// Run [`posix`](Self::posix) to keep every value text. The `Display` form quotes the values in
-/// place, and is for people to read.
+/// Execute the script from [`posix`](Self::posix), in which the shell treats every value as text.
+/// The `Display` form quotes the values in place, and is for people to read.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct CommandLine {
     template: Template,
@@ -50,15 +50,17 @@ impl CommandLine {
         PosixScript { code, variables }
     }
 
-    /// The command with what `quote` makes of each placeholder's values, for another kind of shell.
+    /// The command for another kind of shell, with each placeholder replaced by `quote` of its
+    /// values.
     ///
-    /// Keeping the values text is up to `quote`.
+    /// `quote` must escape the values so that the shell cannot run them.
     pub fn render(&self, mut quote: impl FnMut(&[String]) -> String) -> String {
         let slots = self.template.0.slots.iter().zip(&self.values);
         splice(self.template.as_str(), slots.map(|(slot, values)| (slot.0.clone(), quote(values))))
     }
 
-    /// Applies the edits. `place` gets `None` for a bare placeholder that is no argument at all.
+    /// Builds the command, with `place` giving the text for each value. It gets `None` for an
+    /// unquoted placeholder with no values, which must give no argument.
     fn assemble(&self, mut place: impl FnMut(Option<&str>, Quoting) -> String) -> String {
         let changes = self.template.0.edits.iter().map(|edit| {
             let text = match edit.change {

@@ -13,7 +13,7 @@ static FOREIGN: LazyLock<Regex> = LazyLock::new(|| {
         .expect("a valid pattern")
 });
 
-/// A warning for each in a prompt. In a command they would be the shell's variables.
+/// Warns of each such placeholder in a prompt. Commands are not checked: there, `$…` is a variable.
 pub(super) fn warnings(prompt: &str, names: &Vocabulary) -> Vec<Diagnostic> {
     // Few prompts have one, and compiling the pattern would slow every start.
     if !prompt.contains("$ARGUMENTS") && !prompt.contains("${") {

@@ -16,7 +16,7 @@ pub(crate) use placeholder::{Dialect, Vocabulary};
 
 use crate::{Action, Diagnostic, Host, Severity};
 
-/// A suggestion compares with every declared name, so a template gets only this many warnings.
+/// The most warnings for one template. Each may search all declared names for a suggestion.
 const MAX_WARNINGS: usize = 50;
 
 /// A prompt or a command, with its placeholders found.
@@ -31,7 +31,7 @@ struct Inner {
     slots: Vec<(Range<usize>, Placeholder)>,
     /// For a command, the changes that make a shell treat each value as text.
     edits: Vec<shell::Edit>,
-    /// The placeholders that stay as written where they have no value, beside the optional ones.
+    /// Further placeholders that may lack a value here, beside those that are always optional.
     dispensable: HashSet<Placeholder>,
 }
 
@@ -76,7 +76,7 @@ impl Template {
             problem.severity = Severity::Warning;
             problem.message += ", so it will stay as written";
             found.push(problem);
-            // Taking out all of its kind bounds the number of scans.
+            // Drop all uses of this placeholder (or all step details) at once, to limit rescans.
             let unsafe_one = placeholder.clone();
             slots.retain(|(_, other)| match (&unsafe_one, other) {
                 (Placeholder::StepDetail { .. }, Placeholder::StepDetail { .. }) => false,
@@ -92,13 +92,13 @@ impl Template {
         Self(Arc::new(Inner { source, slots, edits: Vec::new(), dispensable }))
     }
 
-    /// Whether a placeholder stays as written where it has no value. Any other refuses the run.
+    /// Whether `placeholder` stays as written if it has no value. If not, the run is refused.
     #[doc(hidden)]
     pub fn can_lack(&self, placeholder: &Placeholder) -> bool {
         placeholder.is_optional() || self.0.dispensable.contains(placeholder)
     }
 
-    /// Text that a person gave, with the placeholders that `action`'s prompt could use.
+    /// Parses text that a person typed, with the placeholders that `action`'s prompt could use.
     #[doc(hidden)]
     pub fn typed(source: &str, action: &Action, host: &Host) -> Self {
         let names = Vocabulary {
@@ -128,7 +128,7 @@ impl Template {
         self.0.slots.iter().map(|(range, placeholder)| (placeholder, &self.0.source[range.clone()]))
     }
 
-    /// Fills it in as plain text. A placeholder with several values gets one a line.
+    /// Fills in the placeholders as plain text. Several values for one are joined by line breaks.
     pub fn render(&self, mut values: impl FnMut(&Placeholder) -> Vec<String>) -> String {
         let Inner { source, slots, .. } = &*self.0;
         let fill = |(range, placeholder): &(Range<usize>, _)| {

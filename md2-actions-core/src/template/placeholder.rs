@@ -74,9 +74,10 @@ pub enum Placeholder {
 }
 
 impl Placeholder {
-    /// Whether it stays as written where it has no value. Any other then refuses the run.
+    /// Whether the placeholder stays as written if it has no value. If not, the run is refused.
     ///
-    /// These names were plain text in the first release, so no definition may fail over them.
+    /// The optional names were plain text in the first release, so they must not break a definition
+    /// that was written for it.
     #[doc(hidden)]
     pub fn is_optional(&self) -> bool {
         matches!(self, Self::StepDetail { .. })
@@ -106,7 +107,7 @@ static PLAIN: [(&str, Placeholder); 11] = [
     ("paths", Placeholder::Paths),
     ("pathCount", Placeholder::PathCount),
 ];
-/// A host's own placeholder of one of these names wins.
+/// The placeholders that may lack a value. A host's own placeholder of the same name overrides one.
 static OPTIONAL: [(&str, Placeholder); 7] = [
     ("card-id", Placeholder::CardId),
     ("card-body", Placeholder::CardBody),
@@ -159,7 +160,7 @@ pub(crate) struct Vocabulary<'a> {
 /// Where a template stands, which decides what is an error in it.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Dialect {
-    /// In a format of the first release, where no newer name may be an error.
+    /// In a format that the first release read, where newer placeholders must cause no error.
     Released,
     Yaml,
     Flow,
@@ -173,7 +174,7 @@ impl Dialect {
     }
 }
 
-/// The placeholder of this name that only an `each` has.
+/// Parses `index`, `item` or `item.PATH`, which exist only under an `each`.
 fn of_item(name: &str) -> Option<Placeholder> {
     match name {
         "index" => Some(Placeholder::Index),
@@ -192,7 +193,8 @@ impl Vocabulary<'_> {
         FROM_CONTEXT.into_iter().chain(self.host.placeholders()).chain(self.host.selection_values())
     }
 
-    /// Whether a placeholder was plain text here in the first release, and so may be no error.
+    /// Whether the first release read this placeholder as plain text here, so it must not cause an
+    /// error.
     pub(super) fn was_text(&self, placeholder: &Placeholder) -> bool {
         let is_of_selection = matches!(placeholder, Placeholder::Context(key)
             if self.host.selection_values().any(|value| value == key));
@@ -295,7 +297,8 @@ impl Vocabulary<'_> {
                 stays(Code::UnknownPlaceholder, "is only known under a flow's `each`", help.into())
             }
             _ if matches!(name, "args" | "input" | "prompt") => near("card-prompt"),
-            // Other templates may well use these, and the first release let them pass.
+            // Not in the older formats: these names may be another tool's, and the first release
+            // did not warn about them.
             _ if matches!(name, "file" | "files" | "folder")
                 && self.dialect != Dialect::Released =>
             {

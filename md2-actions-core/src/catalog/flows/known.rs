@@ -34,7 +34,7 @@ impl Known {
         }
     }
 
-    /// A step's output. That of one attempt is no list, even under `each`.
+    /// A step's output. Under `each` it is a list, unless `is_attempt` asks for one attempt's.
     pub(super) fn of_step(step: &Step, is_attempt: bool, find: Find) -> Self {
         let inner = |step| Self::of_step(step, false, find);
         let once = match &step.task {
@@ -54,7 +54,7 @@ impl Known {
         if step.each.is_some() && !is_attempt { Self::Many(once.into()) } else { once }
     }
 
-    /// What is at a dotted path, unless nothing can be.
+    /// What is known of the value at a dotted path. `None` if there can be no such path.
     pub(super) fn at_path(self, path: &str) -> Option<Self> {
         path.split('.').filter(|key| !key.is_empty()).try_fold(self, Self::at)
     }
@@ -91,7 +91,7 @@ impl Known {
         }
     }
 
-    /// One item, if `each` can go through this.
+    /// What is known of one item, if `each` can iterate over this value.
     pub(super) fn item(self) -> Option<Self> {
         match self {
             Self::Anything | Self::OneOf(_) | Self::Declared(Type::Any) => Some(Self::Anything),
@@ -113,7 +113,7 @@ impl Known {
             (Self::Declared(ty), _) => overlaps(ty, wanted),
             (Self::Literal(Value::String(text)), _) => wanted.accepts(&wanted.parse(text)),
             (Self::Literal(value), _) => wanted.accepts(value),
-            // The items `[18, 20]` are as good as text.
+            // Literal items such as those of `[18, 20]` are accepted where text is wanted.
             (Self::OneOf(choices), Type::String) => choices
                 .iter()
                 .all(|choice| matches!(choice, Self::Literal(_)) || choice.fits(wanted)),
@@ -155,7 +155,7 @@ fn overlaps(given: &Type, wanted: &Type) -> bool {
 
 impl fmt::Display for Known {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        /// A long list is told by its first items.
+        /// How many items of a list are shown.
         const SHOWN: usize = 5;
         let join = |items: &[Self], between| {
             let shown = items.iter().take(SHOWN).map(Self::to_string);

@@ -8,7 +8,7 @@ use std::iter::successors;
 
 use crate::flow::{Each, Flow, Step, Task};
 
-/// The place of a template in a flow. Steps go by their numbers.
+/// Where a template is in a flow. A `usize` is the number of a step.
 #[derive(Clone, Copy)]
 pub(super) enum Viewpoint {
     /// Before the first step.
@@ -76,7 +76,7 @@ impl<'a> Layout<'a> {
         self.by_id.keys().copied()
     }
 
-    /// The steps with this id: those before a place, the nearest first, and then the others.
+    /// The steps with this id: first those before `at`, nearest first, and then the rest.
     pub(super) fn called(&self, id: &str, at: Viewpoint) -> impl Iterator<Item = &'a Step> + Clone {
         let steps = self.by_id.get(id).map_or(&[][..], Vec::as_slice);
         let (earlier, later) = steps.split_at(match at {
@@ -129,7 +129,7 @@ impl<'a> Layout<'a> {
                 |inner: &Placed| inner.parent == Some(target.number) && inner.list == List::Between;
             return if around.iter().any(is_between) { Ok(Sight::Attempt) } else { Err(LATER) };
         }
-        // Go outwards from the target, to where the two ways part.
+        // Walk up from the target to the first ancestor that is a sibling of a step around `at`.
         for theirs in self.outwards(target.number) {
             if theirs.step.number != target.number && theirs.step.each.is_some() {
                 return Err("it is inside an `each`; read the list that that step gives");

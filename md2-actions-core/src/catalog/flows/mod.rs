@@ -13,7 +13,7 @@ use known::Known;
 use layout::{Layout, Viewpoint};
 pub(crate) use outlook::Outlook;
 
-/// A suggestion compares with every id, so a flow gets only this many problems.
+/// The most problems reported for one flow. Each may search all step ids for a suggestion.
 const MAX_PROBLEMS: usize = 100;
 
 /// The action with an id, unless it is unknown or broken.
@@ -21,9 +21,9 @@ type Find<'a> = &'a dyn Fn(&str) -> Option<&'a Action>;
 
 pub(super) struct FlowChecker<'a> {
     find: Find<'a>,
-    /// Whether the action with an id can come to an `ask`.
+    /// Whether running the action with this id can reach an `ask` step.
     asks: &'a dyn Fn(&str) -> bool,
-    /// For each action that is used, the args that its `with` is offered to.
+    /// By action id, the args that a step which uses that action can set in `with`.
     offered: HashMap<&'a str, Option<Rc<[&'a Field]>>>,
 }
 
@@ -120,7 +120,8 @@ impl<'a> Check<'a> {
         }
     }
 
-    /// What is known of a placeholder's value. An error's message is to follow its name.
+    /// What is known of a placeholder's value. The caller puts the placeholder's text in front of
+    /// an error's message.
     fn placeholder(
         &self,
         placeholder: &Placeholder,
@@ -166,7 +167,8 @@ impl<'a> Check<'a> {
         })
     }
 
-    /// The output of the step, or of the flow's own link, that `id` means at this point.
+    /// The output that `id` refers to from `at`: a step's, or that of an action in the flow's
+    /// `onBefore` or `retry.between`.
     fn output(&self, id: &str, at: Viewpoint) -> Result<Known, Box<Diagnostic>> {
         let mut sights = self.layout.called(id, at).map(|step| (step, self.layout.sees(at, step)));
         if let Some((step, Ok(sight))) = sights.clone().find(|(_, sight)| sight.is_ok()) {

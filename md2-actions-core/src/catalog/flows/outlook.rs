@@ -31,7 +31,7 @@ impl<'a> Outlook<'a> {
         self.check.layout.nearest_each(self.at).is_some()
     }
 
-    /// The steps of a flow, and its own links, that have ended by here.
+    /// The ids of the steps and linked actions whose output this template can read.
     pub(crate) fn step_ids(&self) -> Vec<&str> {
         let action = self.check.action;
         let links = action.on_before.iter().chain(&action.retry.between).map(String::as_str);

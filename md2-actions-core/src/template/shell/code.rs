@@ -10,7 +10,8 @@ const EVALUATING: [&str; 7] = ["-eq", "-ne", "-lt", "-le", "-gt", "-ge", "-v"];
 const LEADING: [&str; 10] =
     ["if", "then", "elif", "else", "while", "until", "do", "time", "{", "!"];
 
-/// Each slot rereads the start of its word, so an endless name would take quadratic time.
+/// Limits the search for `NAME=`. Each placeholder rereads the start of its word, so a very long
+/// name would take quadratic time.
 const LONGEST_NAME: usize = 256;
 
 #[derive(Default)]
@@ -23,7 +24,7 @@ pub(super) struct CodeState {
     open_cases: usize,
     /// Inside `[[ … ]]`, the current comparison.
     comparison: Option<Comparison>,
-    /// The next slot's index when the last `[` was read.
+    /// While a `[` is open, the index of the first placeholder after it.
     subscript: Option<usize>,
 }
 

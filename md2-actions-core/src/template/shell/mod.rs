@@ -179,7 +179,8 @@ impl Scanner<'_> {
         }
     }
 
-    /// Refuses the slot with this index, if the scan has passed it.
+    /// Fails if the placeholder with index `slot` has been passed, and so lies in the unsafe
+    /// `place`.
     fn refuse_since(&self, slot: usize, place: &'static str) -> Result<(), Hazard> {
         if slot < self.slot { Err(Hazard { slot, place }) } else { Ok(()) }
     }
