@@ -17,7 +17,7 @@ use crate::positions::Positions;
 use crate::workspace::Workspace;
 
 impl Workspace {
-    /// The file and the byte, if the analysis has that file.
+    /// The path and byte offset of a request's position, if the analysis has that file.
     fn locate(&self, params: &TextDocumentPositionParams) -> Option<(String, usize)> {
         let path = self.name_of(&params.text_document.uri)?;
         self.analysis.text(&path)?;

@@ -15,7 +15,7 @@ pub(crate) struct OpenBuffer {
     pub(crate) text: Arc<str>,
     pub(crate) version: i32,
     pub(crate) language: String,
-    /// Whether a message was lost since its text last came whole, so that it may have another.
+    /// Whether `text` may be out of date, because a message was lost since it last came whole.
     pub(crate) is_in_doubt: bool,
 }
 
@@ -70,7 +70,7 @@ impl Buffers {
         self.0.send_modify(|buffers| drop(buffers.remove(uri)));
     }
 
-    /// A message that cannot be read may have been a change to any of them.
+    /// Marks every buffer as possibly out of date, after a message that could not be read.
     pub(crate) fn doubt_all(&self) {
         self.0.send_modify(|buffers| {
             buffers.values_mut().for_each(|buffer| buffer.is_in_doubt = true)

@@ -21,7 +21,7 @@ pub(crate) struct Client {
     unanswered: Mutex<HashMap<RequestId, oneshot::Sender<Option<Value>>>>,
 }
 
-/// The editor's messages, until its input ends. One that is malformed is an error of its own.
+/// The editor's messages, until its input ends. Reading goes on after a malformed one.
 pub(crate) fn messages(input: impl Read + Send + 'static) -> mpsc::Receiver<io::Result<Message>> {
     let (sender, receiver) = mpsc::channel(64);
     std::thread::spawn(move || {

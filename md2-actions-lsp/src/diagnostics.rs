@@ -14,7 +14,8 @@ use crate::editor::plain;
 use crate::positions::Positions;
 use crate::workspace::Workspace;
 
-/// A test can name any action, so all are checked again, but only when the typing pauses.
+/// How long typing must pause before all tests are checked again. Any test can name any action, so
+/// a changed definition affects them all.
 const PAUSE: Duration = Duration::from_millis(150);
 
 type ByFile = BTreeMap<String, Vec<Diagnostic>>;
@@ -68,7 +69,8 @@ impl Workspace {
             let settings = by_file(self.settings_diagnostics());
             paths.extend(replace(&mut self.published.settings, settings));
         }
-        // An actions folder that is not there is no file to show it in, and no fault in most folders.
+        // Skip the warning about a missing actions folder: there is no file to show it in, and most
+        // folders that an editor opens have no actions.
         let is_in_file =
             |problem: &&Diagnostic| problem.code != Code::NotFound || problem.field.is_some();
         let definitions =

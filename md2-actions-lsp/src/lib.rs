@@ -36,7 +36,7 @@ pub trait Opener: Send + Sync {
     /// The path of each settings file from the root, with its JSON Schema.
     fn settings_files(&self) -> Vec<(&'static str, Value)>;
 
-    /// What would be wrong with one of those, if it held this text.
+    /// The diagnostics that the settings file `file` would have if it held `text`.
     fn check_settings(&self, root: &Path, file: &str, text: &str) -> Vec<Diagnostic>;
 }
 
@@ -46,16 +46,16 @@ pub trait Project: Send + Sync {
     /// The definitions as they were last read.
     fn catalog(&self) -> Catalog;
 
-    /// Reads them again.
+    /// Reads the definitions from disk again.
     fn reload(&self) -> Catalog;
 
-    /// One item for each time that they have changed on disk, and have been read again.
+    /// A stream that yields whenever the definitions have changed on disk and have been read again.
     fn changes(&self) -> Result<BoxStream<'static, ()>, Refusal>;
 
-    /// What starts its runs.
+    /// The runner that starts the project's runs.
     fn runner(&self) -> &Runner;
 
-    /// The one name that a file goes by: its path from the root, if it lies below that.
+    /// The project's name for a file: its path from the root, if it lies below the root.
     fn name_of(&self, path: &Path) -> String;
 
     /// The card in the file with this name, if it is one.

@@ -23,15 +23,16 @@ pub(crate) const CANCEL: &str = "md2-actions.cancel";
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Pick {
     action: String,
-    /// That of the context.
+    /// The kind of the context to run in.
     kind: String,
     uri: Uri,
     range: Range,
-    /// That of the range's lines at the offer, if the range matters.
+    /// A hash of the range's lines when the action was offered, if the action uses the range.
     fingerprint: Option<String>,
 }
 
-/// A code action whose kind all editors list. VS Code's menu would hide one of `source`.
+/// A code action of kind `refactor`, which all editors list. VS Code's menu hides the kind
+/// `source`.
 pub(crate) fn code_action(title: &str, command: &str, argument: impl Serialize) -> CodeAction {
     let (title, arguments) = (plain(title), Some(vec![json!(argument)]));
     CodeAction {
@@ -95,7 +96,7 @@ impl Workspace {
         all
     }
 
-    /// What a pick asks for, on the text as it is now.
+    /// Resolves a pick against the buffer's current text. An error says why it cannot run.
     pub(crate) fn order(
         &self,
         Pick { action, kind, uri, range, fingerprint: offered }: Pick,
@@ -135,7 +136,7 @@ impl Workspace {
     }
 }
 
-/// It takes in whole lines, so that it tells something about an empty range too.
+/// Hashes the whole lines that `range` touches, so that even an empty range detects a change.
 fn fingerprint(buffer: &OpenBuffer, range: Range) -> String {
     let (first, last) =
         (range.start.line.min(range.end.line), range.start.line.max(range.end.line));
@@ -150,9 +151,10 @@ fn fingerprint(buffer: &OpenBuffer, range: Range) -> String {
     format!("{:x}", hasher.finish())
 }
 
-/// An editor may give a text with other line endings than its file has, or with a last one added.
+/// Whether `text` matches the file on disk. Lines are compared, since an editor may change the line
+/// endings or add a final one.
 fn is_saved(uri: &Uri, text: &str) -> bool {
-    // UTF-16 takes up to twice the room, and CRLF twice that.
+    // The file may be four times as large as `text`: UTF-16 and CRLF can each double it.
     let on_disk = path_of(uri).and_then(|path| read_text(&path, 4 * text.len() + 8).ok());
     on_disk.is_some_and(|on_disk| on_disk.lines().eq(text.trim_start_matches('\u{feff}').lines()))
 }

@@ -1,4 +1,4 @@
-//! Between bytes and the protocol's positions, which count UTF-16 units.
+//! Converts between byte offsets and the protocol's positions, which count UTF-16 units.
 
 use gen_lsp_types::{Position, Range};
 use md2_actions_core::syntax::Lines;

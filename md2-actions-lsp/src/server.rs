@@ -41,7 +41,7 @@ struct Server {
 
 /// Serves one editor until it exits, its input ends or `stop` is ready. Its runs are then cancelled.
 ///
-/// `root` serves if the editor names no folder.
+/// `root` is the project's folder if the editor names none.
 pub async fn serve(
     opener: Box<dyn Opener>,
     root: &Path,
@@ -252,7 +252,7 @@ impl Server {
             .collect()
     }
 
-    /// Answers at once: Helix and Eglot give a command only seconds.
+    /// Handles a command without waiting for its run: Helix and Eglot time out after a few seconds.
     fn execute(&mut self, params: ExecuteCommandParams) -> Answer {
         let argument = params.arguments.into_iter().flatten().next().unwrap_or_default();
         match params.command.as_str() {

@@ -1,4 +1,4 @@
-//! The project as the editor has it: what is saved, under the texts of the open buffers.
+//! The project as the editor has it: the saved files, overlaid with the texts of the open buffers.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::PathBuf;
@@ -22,14 +22,14 @@ pub(crate) struct Workspace {
     pub(crate) root: Root,
     pub(crate) editor: Arc<Editor>,
     opener: Box<dyn Opener>,
-    /// The last that could be opened. Settings that are broken since leave it in place.
+    /// The project as it was last opened successfully. It is kept if the settings break later.
     pub(crate) project: Option<Arc<dyn Project>>,
     /// Why the saved settings cannot be used.
     pub(crate) fault: Option<Refusal>,
     pub(crate) changes: BoxStream<'static, ()>,
     settings: BTreeMap<&'static str, SettingsFile>,
     saved: Analysis,
-    /// The name of each saved definition and test, by its path without links.
+    /// The name of each saved definition and test, by its canonical path.
     real_paths: OnceLock<HashMap<PathBuf, String>>,
     pub(crate) analysis: Analysis,
     /// The buffers that the analysis reads, by path.
@@ -136,7 +136,7 @@ impl Workspace {
         }
     }
 
-    /// The watcher would tell a moment later, and the person may ask for the menu at once.
+    /// Reloads without waiting for the file watcher, since the person may open the menu right away.
     pub(crate) fn buffer_saved(&mut self, uri: &Uri) {
         let is_read = self.name_of(uri).is_some_and(|path| self.analysis.reads(&path));
         if let Some(project) = self.project.as_ref().filter(|_| is_read) {
@@ -149,7 +149,7 @@ impl Workspace {
         !self.unread.is_empty() || self.published.is_behind()
     }
 
-    /// Has the analysis read the buffers that have changed.
+    /// Updates the analysis with the buffers that have changed.
     pub(crate) fn catch_up(&mut self) {
         let mut texts = Vec::new();
         for uri in std::mem::take(&mut self.unread) {
@@ -199,7 +199,8 @@ impl Workspace {
         if self.analysis.reads(&name) {
             return Some(name);
         }
-        // A link in the actions folder may lead to it, and Neovim names a file by where that is.
+        // The file may be the target of a symlink in the actions folder: Neovim sends resolved
+        // paths.
         let linked =
             path.canonicalize().ok().and_then(|real| self.real_paths().get(&real).cloned());
         Some(linked.unwrap_or(name))
@@ -215,7 +216,7 @@ impl Workspace {
         self.uris.get(path).cloned().unwrap_or_else(|| self.root.uri_of(path))
     }
 
-    /// Those in the analysis' text of a file.
+    /// Converts positions for the text that the analysis has of this file.
     pub(crate) fn positions(&self, path: &str) -> Positions<'_> {
         let buffer = self.uris.get(path).and_then(|uri| self.editor.buffers.get(uri));
         let has_mark = buffer.is_some_and(|buffer| buffer.text.starts_with('\u{feff}'));

@@ -12,7 +12,7 @@ use crate::root::uri_of;
 
 const DIVIDER: &str =
     "---- Write above this line, and save. Save without writing to give no answer. ----";
-/// An editor tells a server only about the files of its languages, so the file is looked at.
+/// How often the answer file is polled. An editor reports saves only for the server's languages.
 const POLL: Duration = Duration::from_millis(100);
 const MAX_ANSWER_BYTES: usize = 1 << 20;
 
@@ -20,7 +20,7 @@ const MAX_ANSWER_BYTES: usize = 1 << 20;
 pub(crate) enum Unanswered {
     /// The person has closed the question.
     Dismissed,
-    /// The editor has no way to put it.
+    /// The editor has no way to show the question.
     Unable,
 }
 
@@ -45,7 +45,7 @@ impl Editor {
         answer.await.ok()
     }
 
-    /// The index of the chosen label.
+    /// Asks the person to choose one of `labels`, and returns its index.
     pub(crate) async fn choose(
         &self,
         name: &str,
@@ -70,7 +70,8 @@ impl Editor {
         self.ask_in_file(name, question, |text| Some(text.into())).await
     }
 
-    /// Helix refuses this request, and Eglot does not announce that it has it, so it is tried.
+    /// Asks with buttons, whatever capabilities the editor announces: Eglot has them without saying
+    /// so. Helix refuses the request, which gives `Unable`.
     async fn offer_buttons(&self, question: &str, labels: &[&str]) -> Result<usize, Unanswered> {
         let button = |label: &&str| MessageActionItem { title: plain(label), ..Default::default() };
         let actions = Some(labels.iter().map(button).collect());
@@ -118,7 +119,7 @@ impl Editor {
             if stamp == file.stamp && was_open && !is_open {
                 return None;
             }
-            // An editor may remove or empty a file before it writes it, so that must have settled.
+            // An editor may remove or empty a file while saving it, so wait until two polls agree.
             if stamp != file.stamp && stamp == last {
                 file.stamp = stamp;
                 return read_text(&file.path, MAX_ANSWER_BYTES).ok();

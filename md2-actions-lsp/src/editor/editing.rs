@@ -24,7 +24,8 @@ impl Editor {
                 ..Default::default()
             };
         }
-        // Neovim opens a buffer at 0, and its first change makes that more than 1.
+        // Neovim skips the version check for version 0, so send 1 instead. That is safe because its
+        // first change takes a buffer's version past 1.
         let least = i32::from(self.abilities.ignores_version_zero);
         let change = |(uri, edits): (Uri, Vec<TextEdit>)| {
             let version = self

@@ -1,4 +1,4 @@
-//! What the server can have an editor do, with a way round what one lacks.
+//! What the server asks of the editor, with fallbacks for editors that lack a capability.
 
 mod asking;
 mod editing;
@@ -57,7 +57,7 @@ impl Abilities {
             has_versioned_edits: edits
                 .is_some_and(|abilities| abilities.document_changes == Some(true)),
             ignores_version_zero: is_called("Neovim"),
-            // Helix does it without saying so.
+            // Helix supports `window/showDocument` without announcing it.
             shows_documents: is_called("helix")
                 || window
                     .and_then(|abilities| abilities.show_document.as_ref())
@@ -114,7 +114,8 @@ impl Editor {
     }
 }
 
-/// Keeps a text from steering a terminal, and from becoming a link that runs a command in VS Code.
+/// Replaces control characters, which could steer a terminal, and breaks up Markdown links, which
+/// can run a command in VS Code.
 pub(crate) fn plain(text: &str) -> String {
     let is_unsafe = |c: char| {
         (c.is_control() && c != '\n' && c != '\t')

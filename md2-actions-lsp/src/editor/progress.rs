@@ -9,10 +9,10 @@ use serde::Serialize;
 
 use super::{Editor, plain};
 
-/// It ends when this is dropped.
+/// A progress indicator in the editor. Dropping this ends it.
 pub(crate) struct Progress<'a> {
     editor: &'a Editor,
-    /// Absent if the editor shows none.
+    /// `None` if the editor does not show progress.
     token: Option<ProgressToken>,
 }
 

@@ -16,11 +16,11 @@ pub(super) struct Scratch {
 
 pub(super) struct ScratchFile {
     pub(super) path: PathBuf,
-    /// How it was when it was last written or read here.
+    /// The file's stamp when the server last wrote or read it.
     pub(super) stamp: Stamp,
 }
 
-/// What changes when a file is saved.
+/// A file's modification time and size, by which a save is detected.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Stamp(Option<(SystemTime, u64)>);
 

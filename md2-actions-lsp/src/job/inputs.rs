@@ -5,7 +5,8 @@ use md2_actions_runner::{Form, FormArg, Request};
 
 use crate::editor::{Editor, Unanswered};
 
-/// Returns whether to go on. Where the editor cannot ask, the run's refusal names what is missing.
+/// Asks for the required args and params. Returns false if the person dismisses a question. If the
+/// editor cannot ask, it returns true, and the run's refusal names what is missing.
 pub(super) async fn ask(editor: &Editor, label: &str, form: &Form, request: &mut Request) -> bool {
     fill_in(editor, label, form, request).await != Err(Unanswered::Dismissed)
 }

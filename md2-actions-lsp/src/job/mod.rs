@@ -18,7 +18,7 @@ use tokio::task::JoinSet;
 use crate::Project;
 use crate::editor::Editor;
 
-/// What a person has picked.
+/// The action that a person has picked, with its context and the buffer that its output may edit.
 pub(crate) struct Order {
     pub(crate) project: Arc<dyn Project>,
     pub(crate) action: String,
@@ -32,14 +32,14 @@ pub(crate) struct Order {
 pub(crate) struct Jobs {
     pub(crate) runs: Runs,
     tasks: JoinSet<()>,
-    /// By the token of their progress.
+    /// A handle for each job, by its progress token.
     handles: BTreeMap<String, Handle>,
     started: usize,
 }
 
 struct Handle {
     label: String,
-    /// It is closed once the run has ended.
+    /// Cancels the job. The channel is closed once the run has ended.
     cancels: mpsc::UnboundedSender<()>,
 }
 
