@@ -44,7 +44,8 @@ impl Checker {
     }
 }
 
-/// jsonschema blames the object for a missing or unknown field, and people look for the field.
+/// Converts one error. jsonschema reports a missing or unknown field at its object, so such an
+/// error is moved to the field, where people look for it.
 fn violations(error: &ValidationError, root: &Value) -> Vec<Violation> {
     let path = field_path(error.instance_path().as_str(), root);
     let about = |field: &str, message: &str| Violation {
@@ -83,7 +84,7 @@ fn field_path(pointer: &str, root: &Value) -> String {
 }
 
 impl Violation {
-    /// The path under a root such as `args`.
+    /// The field's path with `root` in front, such as `args.user.tags[1]`.
     pub fn path_in(&self, root: &str) -> String {
         let dot = if self.path.is_empty() || self.path.starts_with('[') { "" } else { "." };
         format!("{root}{dot}{}", self.path)

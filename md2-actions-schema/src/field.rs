@@ -25,7 +25,7 @@ pub fn field(name: impl Into<String>, schema: Value) -> Result<ExtraField, Inval
     Ok(ExtraField::new(name, schema, Box::new(check)))
 }
 
-/// A field's schema, for the place with this JSON pointer in a larger one.
+/// A copy of a field's schema to embed at `pointer` in a larger one, with its `$ref`s adjusted.
 pub(crate) fn moved_to(pointer: &str, schema: &Value) -> Value {
     let mut schema = schema.clone();
     if let Some(keywords) = schema.as_object_mut() {

@@ -94,7 +94,8 @@ impl Writer<'_> {
         }
     }
 
-    /// Where an unknown name is only a warning, the known ones are offered and not demanded.
+    /// The schema of a name that the host knows. Where an unknown name is only a warning, the
+    /// schema lists the known names for completion, but accepts others too.
     fn name(&mut self, names: Names) -> Value {
         let host = self.host;
         let (known, other) = match (names, &self.path[..]) {
@@ -214,7 +215,7 @@ impl Writer<'_> {
 
     fn reference(&mut self, name: &str, shape: &Shape) -> Value {
         if !self.definitions.contains_key(name) {
-            // The name is taken first, so that the shape finds itself and the recursion ends.
+            // Insert a stand-in first, or a shape that refers to itself would recurse forever.
             self.definitions.insert(name.into(), Value::Null);
             self.definitions[name] = self.shape(shape);
         }
@@ -250,7 +251,7 @@ fn models(agent: &AgentProfile) -> impl Iterator<Item = &str> {
     agent.models.iter().map(String::as_str)
 }
 
-/// An `enum` may neither be empty nor repeat a value.
+/// A schema that accepts only `choices`. JSON Schema's `enum` may not be empty or repeat a value.
 fn one_of<'a>(choices: impl Iterator<Item = &'a str>) -> Value {
     let mut seen = BTreeSet::new();
     let choices: Vec<_> = choices.filter(|&choice| seen.insert(choice)).collect();

@@ -9,14 +9,14 @@ use serde_json::json;
 
 use crate::values::output_type;
 
-/// The types of a call.
+/// The types of the args, params and output of a call to an action.
 #[derive(Debug, Clone)]
 pub struct Signature {
-    /// Those of the action, and of all that it links to.
+    /// The args of the action, and of all the actions that it links to.
     pub args: Vec<Field>,
-    /// Those of every action that can run, as fields.
+    /// The params of every action that the call can run, as fields.
     pub params: Vec<Field>,
-    /// That of a completed run.
+    /// The type of a completed run's output.
     pub output: Type,
 }
 
@@ -52,9 +52,9 @@ impl Signature {
         done
     }
 
-    /// The same text for the same types, in any order of their fields.
+    /// The signature as text. Equal types give equal text, whatever the order of their fields.
     ///
-    /// Generated code holds it, so it must stay as it is in every release.
+    /// Generated code contains this text, so its format must never change.
     pub fn text(&self) -> String {
         let (args, params) = (fields_text(&self.args), fields_text(&self.params));
         format!("args {args} params {params} output {}", type_text(&self.output))
@@ -130,7 +130,8 @@ fn run_output(action: &Action) -> Type {
     }
 }
 
-/// The first declaration gives the type, and any can make the field required.
+/// Adds `field` unless its name is there. The first declaration gives the type, and any declaration
+/// can make the field required.
 fn merge(fields: &mut Vec<Field>, field: &Field) {
     match fields.iter_mut().find(|known| known.name == field.name) {
         Some(known) if field.required => (known.required, known.default) = (true, None),

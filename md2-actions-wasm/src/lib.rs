@@ -167,7 +167,8 @@ impl JsCatalog {
         self.analysis.catalog()
     }
 
-    /// A menu is made for whatever runs the actions, so it counts on an executor being there.
+    /// A runner for menus and dry runs. It has a stand-in executor, because the actions will run
+    /// elsewhere and must not be left out for lack of one.
     fn runner(&self) -> Runner {
         let elsewhere = executor_fn(|_, _| async { Err(StepError::cancelled()) });
         Runner::builder().executor(elsewhere).workspace(self.texts.clone()).build()

@@ -36,7 +36,7 @@ impl Texts {
     }
 }
 
-/// What only git or the environment could tell stays a placeholder, as the outputs of steps do.
+/// Values that need git or the environment stay placeholders, as step outputs do in a dry run.
 #[async_trait]
 impl Workspace for Texts {
     fn folders(&self) -> &Folders {

@@ -12,7 +12,7 @@ const DEVICES: &str = "aux con nul prn com1 com2 com3 com4 com5 com6 com7 com8 c
 #[derive(Debug, Clone)]
 pub(super) struct Contract {
     pub(super) id: String,
-    /// What a call names it by: its id or, if that is a UUID, a form of its label.
+    /// The name that calls use: the action's id or, if that ends in a UUID, a form of its label.
     pub(super) key: String,
     /// A snake-case name that no other action has, and the language allows.
     pub(super) module: String,
@@ -20,7 +20,7 @@ pub(super) struct Contract {
     pub(super) args: Vec<Field>,
     pub(super) params: Vec<Field>,
     pub(super) output: Type,
-    /// By this, a runner tells whether the action still has these types.
+    /// The types as text. A runner compares it to tell whether the action still has these types.
     pub(super) signature: String,
 }
 
@@ -34,7 +34,7 @@ impl Contract {
 pub(super) fn all(catalog: &Catalog, reserved: &str) -> Vec<Contract> {
     let mut actions: Vec<&Action> =
         catalog.actions().map(|action| &**action).filter(|action| !action.is_builtin()).collect();
-    // An id has the first claim to a name, so a new label never renames it.
+    // Actions named by their ids claim names first, so that a new label never renames one of them.
     actions.sort_by_key(|action| (ends_in_uuid(&action.id), &action.id));
     let signatures = Signature::of_all(catalog, &actions);
     let mut keys = Namespace::new("-");

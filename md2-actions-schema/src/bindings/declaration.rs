@@ -50,17 +50,18 @@ pub(super) struct Module<'a> {
     pub(super) args: String,
     /// The name of the output's type.
     pub(super) output: String,
-    /// Each comes after those that it uses.
+    /// The declarations, each after those that it uses.
     pub(super) declarations: Vec<Declaration>,
 }
 
 impl<'a> Module<'a> {
-    /// For a language in which each module has names of its own: `Args` and `Output`.
+    /// Names the types `Args` and `Output`, for a language in which each module is a namespace.
     pub(super) fn scoped(contract: &'a Contract, syntax: &Syntax) -> Self {
         Self::new(contract, "", syntax, &mut Namespace::new(""))
     }
 
-    /// The declarations of `Params`, whose names are none of those of a scoped module.
+    /// The declarations of `Params`. Their names all start with `Params`, so they clash with none
+    /// of those that `scoped` gives.
     pub(super) fn params(contract: &Contract, syntax: &Syntax) -> Vec<Declaration> {
         let mut names = Namespace::new("");
         let mut flattener =
@@ -70,7 +71,8 @@ impl<'a> Module<'a> {
         flattener.declarations
     }
 
-    /// For a language in which all share their names: `InviteArgs` and `InviteOutput`.
+    /// Names the types like `InviteArgs` and `InviteOutput`, for a language with one shared
+    /// namespace.
     pub(super) fn all_prefixed(contracts: &'a [Contract], syntax: &Syntax) -> Vec<Self> {
         let mut names = Namespace::new("");
         let module = |contract: &'a Contract| {

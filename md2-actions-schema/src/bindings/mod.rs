@@ -53,7 +53,7 @@ pub struct UnknownLanguage(String);
 pub struct Bindings {
     language: Language,
     contracts: Vec<Contract>,
-    /// What follows the actions' modules.
+    /// The code of the Rust function `definitions()`. Empty unless the definitions are embedded.
     definitions: String,
 }
 
@@ -76,7 +76,7 @@ impl Bindings {
         }
     }
 
-    /// Everything in one file.
+    /// The code of all the bindings, as one file.
     pub fn single_file(&self) -> String {
         self.with_header(&match self.language {
             Language::TypeScript => typescript::single_file(&self.contracts),

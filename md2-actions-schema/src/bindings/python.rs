@@ -1,4 +1,4 @@
-//! Python: typed dicts whose keys are the wire names, and a call with one overload an action.
+//! Python: typed dicts whose keys are the wire names, and a call with one overload per action.
 
 use super::contract::Contract;
 use super::declaration::{Declaration, Form, Member, Module, Syntax};
@@ -11,7 +11,7 @@ pub(super) const RESERVED: &str = "and as assert async await break class continu
     try while with yield \
     action bool caller connect dict float list object serve str t";
 
-/// What the runtime offers its users.
+/// The names that the generated package re-exports from the runtime.
 const EXPORTS: &str = "Connection Diagnostic FailedError PathName RefusedError Run RunOptions RunReport \
     RunRequest StepReport Tool Tools Transport TransportError Wire serve";
 

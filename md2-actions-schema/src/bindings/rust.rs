@@ -14,7 +14,7 @@ pub(super) const KEYWORDS: &str = "abstract as async await become box break cons
     override priv pub ref return self static struct super trait true try type typeof unsafe \
     unsized use virtual where while yield";
 
-/// These lints would judge the names and descriptions of actions, or that one is never called.
+/// Turns off the lints that an action's names or description, or an unused action, would trigger.
 const ATTRIBUTES: &str = "\
 #[rustfmt::skip]
 #[allow(dead_code, unreachable_pub, rustdoc::bare_urls, clippy::doc_lazy_continuation)]
@@ -185,7 +185,8 @@ fn indented(code: &str) -> String {
     prefixed("    ", code.lines())
 }
 
-/// Never nothing, so that the code passes `missing_docs`.
+/// A doc comment from `doc` or, if that is empty, from `key`, so that the code passes
+/// `missing_docs`.
 fn comment_or_name(doc: &str, key: &str) -> String {
     if doc_lines(doc).is_empty() {
         comment(&format!("`{}`", rust_literal(key)))

@@ -47,7 +47,7 @@ pub(super) fn files(contracts: &[Contract]) -> Vec<(String, String)> {
     files
 }
 
-/// Kebab case, but for the `_` that sets a reserved name apart.
+/// The module's name in kebab case. A reserved name, which ends in `_`, stays as it is.
 fn file_stem(module: &str) -> String {
     if module.ends_with('_') { module.into() } else { module.replace('_', "-") }
 }
