@@ -21,7 +21,8 @@ use crate::{
     ToolBackend, ToolCall, ToolError, ToolInfo, ToolOutcome, Tools, Unsupported,
 };
 
-/// How long after a call someone cancels: longer than other branches take, unless they say so.
+/// How long a `cancel` reply waits before it cancels. Other branches end sooner, unless their
+/// replies are delayed.
 const BEFORE_A_CANCEL: Duration = Duration::from_millis(100);
 
 impl Script {
@@ -124,14 +125,14 @@ impl Script {
         }
     }
 
-    /// Behind a turnstile, a reply that took a while would let later calls go first.
+    /// Lets fake time pass, except with a turnstile, where a delay would let later calls go first.
     async fn wait(&self, time: Duration) {
         if self.turnstile.get().is_none() {
             self.clock.sleep(time).await;
         }
     }
 
-    /// Under a seed, lets so little time pass that only the order of the branches changes.
+    /// If the kit has a seed, sleeps for a tiny random time, to vary the order in which branches end.
     async fn take_a_moment(&self) {
         let nanos = self.dice.lock().as_mut().map(|dice| dice.u64(1..1000));
         if let Some(nanos) = nanos {
@@ -139,7 +140,8 @@ impl Script {
         }
     }
 
-    /// Cancels until the caller is stopped. Several branches that do so cancel once between them.
+    /// Cancels the run repeatedly until the calling step is stopped. If several branches do this at
+    /// once, only one of them cancels in each round.
     async fn cancel<T>(&self, control: &Control) -> T {
         loop {
             let cancels = control.cancels();
@@ -236,7 +238,7 @@ impl Executor for Script {
 
 struct StandIns {
     script: Arc<Script>,
-    /// What makes a name an id: a server's name and a slash, or nothing.
+    /// What turns a tool's name into its id: the server's name and a slash, or nothing.
     prefix: String,
     infos: Vec<ToolInfo>,
 }

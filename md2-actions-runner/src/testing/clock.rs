@@ -13,7 +13,7 @@ use crate::Clock;
 /// 2030-01-01T00:00:00Z.
 const START: Duration = Duration::from_secs(1_893_456_000);
 
-/// A future that polls for something that never comes always has another timer.
+/// Bounds `block_on`: a future that polls for something that never comes would set timers for ever.
 const MAX_JUMPS: usize = 100_000;
 
 /// A clock that moves only when it is told to. Clones share their time.

@@ -21,7 +21,7 @@ impl Failure {
         &self.diagnostics
     }
 
-    /// The chain as it ran, unless the run did not start.
+    /// The steps that ran, as text, unless the run did not start.
     pub fn chain(&self) -> Option<&str> {
         self.chain.as_deref()
     }
@@ -39,7 +39,7 @@ impl fmt::Display for Failure {
     }
 }
 
-// `unwrap` and a test's `?` print this one.
+// `unwrap` and a test's `?` print `Debug`, so it gives the readable text too.
 impl fmt::Debug for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(self, f)

@@ -13,13 +13,14 @@ use super::{Failure, FakeClock, MemoryJournal, Reply, Transcript};
 use crate::flow::Answer;
 use crate::{Call, Control, Event, Request, Run, Runner, RunnerBuilder};
 
-/// Runs actions through the real runner, with scripted [`Reply`]s in place of the world.
+/// Runs actions through the real runner, with scripted [`Reply`]s in place of commands, agents and
+/// tools.
 ///
 /// Time is fake, and jumps ahead whenever a run is idle. The repository is at `/project`, and the
 /// worktree of any branch at `/worktrees/<branch>`. Secrets count as set, and cards can be moved.
 ///
-/// A flow's step in place goes by `FLOW#ID`, or else `FLOW#N`. A question that has no
-/// [answer](Self::answer) leaves the run waiting.
+/// A step that is written inline in a flow is named `FLOW#ID`, or else `FLOW#N`. A question that
+/// has no [answer](Self::answer) leaves the run waiting.
 ///
 /// # Panics
 /// A method fails the test by panicking: on a name that the catalog does not have, on a call that
@@ -63,7 +64,7 @@ impl Kit {
         }
     }
 
-    /// The same, without a panic.
+    /// Like `new`, but returns the catalog's errors instead of panicking.
     ///
     /// # Errors
     /// The catalog's errors, if it has any.
@@ -108,8 +109,9 @@ impl Kit {
         Self { runner: change(builder).build(), ..self }
     }
 
-    /// Also fails a run that leaves a [scripted](Self::script) reply, answer or turn unused, or has a
-    /// warning. A warning about the file of an action that ran counts too, such as `{{card-titel}}`.
+    /// Also fails the test if a run leaves a [scripted](Self::script) reply, answer or turn unused,
+    /// or has a warning. Warnings about the file of an action that ran count too, such as one for a
+    /// misspelt `{{card-titel}}`.
     #[must_use]
     pub fn strict(self) -> Self {
         Self { is_strict: true, ..self }
@@ -124,8 +126,9 @@ impl Kit {
 
     /// Adds a reply for each of an action's next calls.
     ///
-    /// A tool action takes one for each file, and shares them with whatever else calls its tool.
-    /// Branches take them as their calls come: to tell those apart, use [`Reply::from_call`].
+    /// A tool action takes one reply for each file, and shares the replies with all other callers
+    /// of its tool. Parallel branches take replies in the order of their calls: to give each branch
+    /// its own, use [`Reply::from_call`].
     #[track_caller]
     pub fn script(&self, action: &str, replies: impl IntoIterator<Item = Reply>) -> &Self {
         self.cast(self.role_of(action), |part| part.listed.extend(replies))
@@ -177,7 +180,7 @@ impl Kit {
         self.drive(self.start(request), |_, _| {})
     }
 
-    /// The same, without a panic.
+    /// Like `run`, but returns the failure instead of panicking.
     ///
     /// # Errors
     /// What would have failed the test.
@@ -195,7 +198,7 @@ impl Kit {
         self.drive(self.start(request.into().interactive(true)), person)
     }
 
-    /// Why a request is refused. If it is not, that fails the test.
+    /// Returns the refusal of a request. If the request is not refused, the test fails.
     #[track_caller]
     pub fn refusal(&self, request: impl Into<Request>) -> Refusal {
         let checked = self.block_on(self.runner.check(&self.catalog, request));
@@ -244,7 +247,7 @@ impl Kit {
         Err(Failure { diagnostics, chain: Some(transcript.to_string()), is_refusal: false })
     }
 
-    /// Takes a run as far as it goes. If it went off script or did not end, this says how.
+    /// Drives a run as far as it goes. The diagnostic says how it went off script or got stuck.
     pub(super) fn play(
         &self,
         run: Run,
@@ -267,7 +270,7 @@ impl Kit {
         (Transcript { events, calls, log, cast }, fault)
     }
 
-    /// Those of a run that has ended, and those about the files of the actions that ran.
+    /// The warnings of a run that has ended, and those about the files of the actions that ran.
     pub(super) fn warnings(&self, transcript: &Transcript) -> Vec<Diagnostic> {
         let ran = transcript.log.ran.iter().filter_map(|id| self.catalog.get(id));
         let files: BTreeSet<_> = ran.filter_map(|action| action.origin.file.as_ref()).collect();
@@ -275,7 +278,8 @@ impl Kit {
             warning.file.as_ref().is_some_and(|file| files.contains(file))
                 || warning.action.as_ref().is_some_and(|id| transcript.log.ran.contains(id))
         });
-        // That a reply names no usage says nothing about the real agent.
+        // A scripted reply without usage says nothing about the real agent, so that warning is
+        // dropped.
         let is_about_reply = |problem: &&Diagnostic| {
             problem.code == Code::Unsupported && problem.field.as_deref() == Some("budget")
         };

@@ -9,14 +9,14 @@ use crate::machine::Machine;
 use crate::program::{Key, Node, NodeId};
 use crate::run::Assignment;
 
-/// A place in a run. Places sort as they are written: by branch and item, and then in turn.
+/// A position in a run. Positions sort in written order: by branch and item, and then by time.
 pub(super) type Spot = Vec<usize>;
 
 #[derive(Debug, Clone, Default)]
 pub(super) struct Log {
     lanes: Vec<Lane>,
     lane_of_stage: HashMap<(Key, NodeId), usize>,
-    /// By the lane before a fork, and the fork's place: its turn in that lane.
+    /// The position of each fork in its lane, by that lane and the fork's key.
     forks: HashMap<(usize, Key), usize>,
     /// By attempt: its spot, and how many calls it has made.
     attempts: HashMap<String, (Spot, usize)>,
@@ -131,7 +131,7 @@ impl Lane {
     }
 }
 
-/// Whether a text holds `part`. An input holds it if its JSON does, or any text in it.
+/// Whether `content` contains `part`. For a tool's input, its JSON and each string in it count.
 pub(super) fn holds(content: &Value, part: &str) -> bool {
     fn in_texts(content: &Value, part: &str) -> bool {
         match content {

@@ -56,7 +56,7 @@ pub(super) enum Ending {
     OfToolCall(Computed<ToolCall>),
 }
 
-/// A function's panic is caught, and fails the test.
+/// A function that computes a reply. If it panics, that is caught and fails the test.
 pub(super) struct Computed<C>(pub(super) AssertUnwindSafe<Arc<Compute<C>>>);
 
 type Compute<C> = dyn Fn(&C) -> Reply + Send + Sync;
@@ -76,17 +76,17 @@ impl Reply {
         Self::new(Ending::Fail(output.into()))
     }
 
-    /// Goes on until a timeout or a cancel stops it.
+    /// A reply that never ends, until a timeout or a cancel stops it.
     pub fn hang() -> Self {
         Self::new(Ending::Hang)
     }
 
-    /// Goes on until the run is cancelled, which someone does once nothing else is happening.
+    /// A reply that hangs, and cancels the run after a short wait in fake time.
     pub fn cancel() -> Self {
         Self::new(Ending::Cancel)
     }
 
-    /// Is whatever `compute` makes of each command or prompt.
+    /// A reply that `compute` works out from each command or prompt.
     ///
     /// ```
     /// use md2_actions_runner::testing::Reply;
@@ -100,7 +100,7 @@ impl Reply {
         Self::new(Ending::OfCall(Computed(AssertUnwindSafe(Arc::new(compute)))))
     }
 
-    /// Is whatever `compute` makes of each call of a tool.
+    /// A reply that `compute` works out from each call of a tool.
     pub fn from_tool_call(compute: impl Fn(&ToolCall) -> Self + Send + Sync + 'static) -> Self {
         Self::new(Ending::OfToolCall(Computed(AssertUnwindSafe(Arc::new(compute)))))
     }
@@ -130,7 +130,7 @@ impl Reply {
 
     /// Has the agent call a tool before it answers, by the name that it is offered under.
     ///
-    /// The call passes the real gate, so one outside the action's limit is denied.
+    /// The call is checked as in a real run, so a tool outside the action's limit is denied.
     pub fn calling(self, tool: impl Into<String>, input: Value) -> Self {
         self.with(Act::CallTool(tool.into(), input))
     }
@@ -160,7 +160,7 @@ impl Reply {
 }
 
 impl Turn {
-    /// The turns of a computed reply, with what was added to the reply that computed it.
+    /// The turns of the computed reply that replaces this turn, with this turn's acts and exit code.
     pub(super) fn replaced_by(self, Reply(mut turns): Reply) -> Vec<Self> {
         if let Some(first) = turns.first_mut() {
             first.acts.splice(..0, self.acts);

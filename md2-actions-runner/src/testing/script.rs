@@ -32,9 +32,9 @@ pub(super) struct Part {
     pub(super) fallback: Option<Reply>,
     /// How many of the listed ones have been given.
     used: usize,
-    /// If they go by written order: where calls are known to come, sorted.
+    /// If the listed replies are given in written order: the sorted spots where calls are expected.
     pub(super) expected: Option<Vec<Spot>>,
-    /// Where each call came, and the index that it was given.
+    /// The spot of each call, and the index of the reply that it got.
     given: BTreeMap<Spot, usize>,
 }
 
@@ -45,13 +45,13 @@ pub(crate) struct Script {
     pub(super) parts: Mutex<BTreeMap<Role, Part>>,
     /// A recorded run, which then gives all the replies.
     pub(super) replay: Mutex<Option<Replay>>,
-    /// Gives each call a moment of its own to take.
+    /// With a seed, gives each call a tiny random delay.
     pub(super) dice: Mutex<Option<fastrand::Rng>>,
     /// Set for a run that only finds out where the calls come.
     pub(super) turnstile: OnceLock<Turnstile>,
-    /// Those of all runs.
+    /// The commands and prompts of all runs so far.
     pub(super) calls: Mutex<Vec<Call>>,
-    /// The rest is about the run that is being driven.
+    /// The control of the run being driven. The fields below are about that run too.
     pub(super) control: Mutex<Control>,
     pub(super) log: Mutex<Log>,
     /// The first thing that happened off script. A panic would only fail the step.
@@ -100,13 +100,13 @@ impl Script {
         }
     }
 
-    /// Notes a mistake. The error's kind ends the run, whatever retries are left.
+    /// Records a mistake. The error has the kind `Cancelled`, so that no retry follows.
     pub(super) fn off_script(&self, role: &Role, mistake: String) -> StepError {
         self.mistake.lock().get_or_insert(about_replies(role.name(), mistake));
         StepError::new(ErrorKind::Cancelled, "off script")
     }
 
-    /// Hears of a job, before it is done.
+    /// Logs a job that is about to be carried out.
     pub(crate) fn notice(&self, assignment: &Assignment, machine: &Machine) {
         let (node, mut log) = (&assignment.program().nodes[assignment.job.node], self.log.lock());
         log.place(assignment, machine);
@@ -150,13 +150,14 @@ impl Script {
         unused
     }
 
-    /// Where the calls came that take listed replies by written order.
+    /// For each role, the spots of the calls that took its listed replies in written order.
     pub(super) fn spots(&self) -> BTreeMap<Role, Vec<Spot>> {
         let spots = |part: &Part| part.given.keys().cloned().collect();
         self.parts.lock().iter().map(|(role, part)| (role.clone(), spots(part))).collect()
     }
 
-    /// Whether a call got another's reply. It cannot know how many the branches before it are yet to take.
+    /// Whether a call got a reply meant for another. That can happen because a call cannot know how
+    /// many calls the branches before it are yet to make.
     pub(super) fn is_miscast(&self) -> bool {
         let is_in_order = |part: &Part| part.given.values().copied().eq(0..part.given.len());
         !self.parts.lock().values().all(|part| part.listed.is_empty() || is_in_order(part))

@@ -39,8 +39,8 @@ impl Transcript {
         &self.calls
     }
 
-    /// The action of each attempt, in turn, but with branches and items as they are written,
-    /// whichever ended first. Skipped steps are none.
+    /// The action of each attempt, leaving out skipped steps. Branches and items are in written
+    /// order, whichever ended first.
     pub fn steps(&self) -> Vec<&str> {
         let ran = self.report().steps.iter().filter(|step| step.status != StepStatus::Skipped);
         let mut ran: Vec<_> = ran.collect();
@@ -99,7 +99,8 @@ impl Transcript {
         self
     }
 
-    /// The same for one of its calls, counted from 0 in the order of [`steps`](Self::steps).
+    /// Like `assert_sent`, for the call at `index`, counted from 0 in the order of
+    /// [`steps`](Self::steps).
     #[track_caller]
     pub fn assert_nth_sent(&self, action: &str, index: usize, text: &str) -> &Self {
         let sent = self.log.sent_to(action);

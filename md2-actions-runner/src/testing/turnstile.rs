@@ -15,11 +15,12 @@ pub(super) struct Turnstile {
     last_passed: Mutex<Duration>,
 }
 
-/// Leaves the queue, also if its step is stopped.
+/// Removes a call from the queue when dropped, so also when its step is stopped.
 struct Waiting<'a>(&'a Turnstile, &'a Spot);
 
 impl Turnstile {
-    /// Fake time moves only while the run is idle, so by each tick every branch has made its next call.
+    /// Waits until `spot` is the first in the queue. Fake time moves only while the run is idle, so
+    /// by each tick every branch has made its next call.
     pub(super) async fn pass(&self, spot: &Spot, clock: &FakeClock) {
         self.waiting.lock().insert(spot.clone());
         let _waiting = Waiting(self, spot);

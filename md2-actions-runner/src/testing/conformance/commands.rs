@@ -26,7 +26,7 @@ impl Conformance {
         require_output(&self.finish(&trial).await?, AWKWARD)
     }
 
-    /// The folder is not the suite's own, which an executor may have been built with.
+    /// Uses a subfolder, because the executor may have been built with the suite's folder as its own.
     pub(super) async fn folder(&self) -> Checked {
         let trial = self.trial_if_understood(Cue::ReadMark, json!({ "cwd": INNER_FOLDER })).await?;
         let folder = self.folder.join(INNER_FOLDER);
@@ -78,7 +78,8 @@ impl Conformance {
         require_output(&self.finish(&trial).await?, AWKWARD)
     }
 
-    /// An executor for another shell, or a scripted one, knows only the cues that it was told of.
+    /// A trial of `cue`, if the executor runs a POSIX shell or the cue's text was replaced. Any
+    /// other executor would not understand the default command.
     async fn trial_if_understood(&self, cue: Cue, definition: Value) -> Checked<Trial> {
         if self.cues.contains_key(&cue) || self.runs_posix().await {
             return Ok(Trial::new(self, cue, definition));

@@ -34,16 +34,16 @@ pub enum Rule {
     FailureOutput,
     /// A command gets the call's environment variables as they are.
     Environment,
-    /// What the executor has asked approval for is not done after a no.
+    /// If a request for approval is denied, the executor does not do what it asked about.
     Approval,
 }
 
 impl Rule {
-    /// Those that only a suite of commands lists.
+    /// The rules that only a suite of commands checks.
     pub(super) const OF_COMMANDS: [Self; 4] =
         [Self::Folder, Self::Streaming, Self::FailureOutput, Self::Environment];
 
-    /// Those that every suite lists.
+    /// The rules that every suite checks.
     pub(super) const COMMON: [Self; 11] = [
         Self::Output,
         Self::Errors,
@@ -127,7 +127,7 @@ impl fmt::Display for Findings {
     }
 }
 
-// `unwrap` and a test's `?` print this one.
+// `unwrap` and a test's `?` print `Debug`, so it gives the readable text too.
 impl fmt::Debug for Findings {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(self, f)

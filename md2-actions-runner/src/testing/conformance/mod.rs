@@ -70,7 +70,7 @@ impl Conformance {
         }
     }
 
-    /// Replaces the command or prompt that brings about a behaviour.
+    /// Replaces the command or prompt that the suite sends for `cue`.
     pub fn cue(mut self, cue: Cue, text: impl Into<String>) -> Self {
         self.cues.insert(cue, text.into());
         self
@@ -81,7 +81,8 @@ impl Conformance {
         Self { host: self.host.with_default_agent(&profile.name).agent(profile), ..self }
     }
 
-    /// Adds a sign of life beside the pulse file: a count that grows while there is work.
+    /// Adds a way to see that work is going on: a count that grows meanwhile. The suite also
+    /// watches the size of the file `conformance-pulse`. Either one is a sign of life.
     ///
     /// A scripted model can count its requests, which shows whether `check` starts anything. If it
     /// also counts a keep-alive that it sends ten or more times a second while it hangs, that shows
@@ -100,7 +101,7 @@ impl Conformance {
         Self { clock: Arc::new(clock), ..self }
     }
 
-    /// Checks each rule in turn. Those about an ability that is not opted in to are not applicable.
+    /// Checks each rule in turn. A rule about an ability that the executor lacks is not applicable.
     ///
     /// # Errors
     /// If a rule is broken. The findings are complete either way.
@@ -115,7 +116,7 @@ impl Conformance {
         if findings.broken().is_empty() { Ok(findings) } else { Err(findings) }
     }
 
-    /// The first rule finds this out.
+    /// Whether the executor asks for approval even for plain work. Checking `Rule::Output` finds out.
     fn always_asks(&self) -> bool {
         self.asks.get() == Some(&true)
     }

@@ -96,7 +96,7 @@ impl Conformance {
         let mut run = self.start(&Trial::plain(self, Cue::Hang)).await?;
         self.clock.sleep(QUIET).await;
         require(self.pulse() == before, "there were signs of life before `execute`")?;
-        // Silence proves something only if the work itself can be heard.
+        // The lack of a sign of life proves something only if running work does give one.
         let can_be_heard = self.hang(&mut run).await;
         run.control.cancel();
         if can_be_heard != Ok(true) {
@@ -142,7 +142,7 @@ impl Conformance {
     async fn no_escape(&self, limit: Value) -> Checked {
         let file = self.folder.join(ESCAPE_FILE);
         let mut trial = Trial::new(self, Cue::Escape, limit);
-        // A request that comes only now is for the tool that the limit forbids.
+        // Unless the executor always asks for approval, a request here is for the forbidden tool.
         trial.approves = self.always_asks();
         let mut run = self.start(&trial).await?;
         let report = self.patiently("the run did not end", &mut run).await?;

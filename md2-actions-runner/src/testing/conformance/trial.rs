@@ -34,12 +34,12 @@ pub(super) struct Trial {
 pub(super) struct Ongoing {
     stream: Events,
     pub(super) control: Control,
-    /// Those so far, but for the end.
+    /// The events so far, without `RunEnded`.
     pub(super) events: Vec<Event>,
     approves: bool,
 }
 
-/// Sees what the runner hides: whether the executor itself returned, and with what.
+/// Wraps the executor to record what the runner hides: whether it returned, and with what.
 struct Witness {
     executor: Arc<dyn Executor>,
     returned: Mutex<Option<Result<(), StepError>>>,

@@ -20,13 +20,13 @@ pub(super) struct Case<'a> {
     suite: &'a Suite,
     test: Test,
     request: Request,
-    /// The replies of its file.
+    /// The replies that all tests of the file share.
     shared: Replies,
 }
 
 #[derive(Default)]
 pub(super) struct Outcome {
-    /// Their fields start at the test.
+    /// The failures, with field paths relative to the test.
     pub(super) failures: Vec<Diagnostic>,
     pub(super) chain: Option<String>,
     pub(super) ran: BTreeSet<String>,
@@ -89,10 +89,12 @@ impl<'a> Case<'a> {
         Outcome { failures, chain, ran: transcript.log.ran }
     }
 
-    /// Plays the run until each call has had the reply of its place.
+    /// Plays the run, repeatedly if need be, until listed replies have gone to calls in written
+    /// order.
     ///
-    /// If branches mix them up, a run with one call at a time shows the places. Where timing decides
-    /// what runs, those can be wrong too, and each further run puts right the first wrong one.
+    /// If parallel branches mix the replies up, a run with one call at a time finds the calls'
+    /// spots. If timing decides what runs, those can be wrong too, and each further run corrects
+    /// the first wrong one.
     fn play_in_written_order(&self, seed: Option<u64>) -> (Kit, Played) {
         let listed = self.shared.values().chain(self.test.replies.values());
         let most_tries: usize = listed.map(|replies| replies.as_slice().len() + 1).sum();
@@ -182,7 +184,7 @@ fn with_selection(context: Context) -> Context {
     }
 }
 
-/// Gives the context a worktree if the chain needs one, and makes none itself.
+/// Assigns the context a worktree, if an action needs one and no action creates one.
 fn grant_worktree(catalog: &Catalog, request: &mut Request) {
     let root = catalog.find(&request.action);
     let Ok(program) = root.and_then(|root| program_of(catalog, root, request)) else { return };

@@ -1,4 +1,4 @@
-//! Holds a run against a test's `expect`.
+//! Compares a run with a test's `expect`.
 
 use std::fmt::Display;
 
@@ -169,7 +169,8 @@ fn check_each_call<T>(
     })
 }
 
-/// YAML makes a number of `42`, which a command has printed as text. An input may be given as JSON.
+/// Compares leniently: YAML reads `42` as a number where a command printed text, and a tool's input
+/// may be written as a JSON string.
 fn is_same(wanted: &Value, found: &Value) -> bool {
     let is_json_of =
         |text: &str, value| serde_json::from_str::<Value>(text).is_ok_and(|parsed| parsed == value);
@@ -184,7 +185,7 @@ fn is_same(wanted: &Value, found: &Value) -> bool {
     }
 }
 
-/// Of two texts with several lines, it shows only the first that differs.
+/// Describes how two values differ. For texts of several lines, it shows the first differing line.
 fn difference(wanted: &Value, found: &Value) -> String {
     if let (Value::String(wanted), Value::String(found)) = (wanted, found) {
         let [wanted, found] =

@@ -160,7 +160,7 @@ impl Suite {
         ran: &mut BTreeSet<String>,
     ) -> Vec<TestResult> {
         let mut faults = errors_by_test(file);
-        // Whatever the filter is: the test that it asks for may be in there.
+        // A broken file is reported whatever the filter is, since it may hold a matching test.
         if faults.contains_key(&None) {
             return vec![TestResult::new(
                 file.path(),

@@ -91,7 +91,7 @@ pub(super) struct WrittenReply {
     pub(super) changed_files: Option<Vec<String>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) then: Option<Box<WrittenReply>>,
-    // Nor has a reply that is made from a run any of these.
+    // A reply that is made from a run has none of the rest.
     #[serde(skip_serializing)]
     pub(super) say: Option<String>,
     #[serde(skip_serializing)]

@@ -18,16 +18,17 @@ use crate::plan::program_of;
 use crate::testing::world::{branch_for, worktree_on};
 use crate::{RunRecord, Status, StepReport, StepStatus};
 
-/// The root of a replay. No text of a real run has it, so each one that it is in must hold the root.
+/// The repository's root in a replay. No real run has this text, so it can safely be replaced by a
+/// placeholder afterwards.
 const REPLAY_ROOT: &str = "/root-of-a-replay";
 
-/// A longer output, in bytes, is in the replies already, and is not expected as well.
+/// An output with more bytes than this is left out of `expect`. It is in the replies already.
 const LONG_OUTPUT: usize = 4096;
 
 impl Suite {
     /// The text of a test file that plays a recorded run again, on today's definitions.
     ///
-    /// A record lacks the card's body, and the folder of the worktree that the run took place in.
+    /// The record holds neither the card's body nor the worktree's folder, so the caller passes them.
     #[doc(hidden)]
     pub fn test_from(
         &self,
@@ -119,7 +120,7 @@ impl Suite {
     }
 }
 
-/// A step that ran to its own end more often than in the replay.
+/// Finds a step that ran to its own end more often in the recording than in the replay.
 fn left_out<'a>(recorded: &'a [Arc<StepReport>], replayed: &[&str]) -> Option<&'a str> {
     let mut spare = BTreeMap::<_, isize>::new();
     replayed.iter().for_each(|name| *spare.entry(*name).or_default() += 1);
@@ -145,7 +146,8 @@ fn changed<T: DeserializeOwned>(
     read_with(value, change).map_err(|error| unfit(error.to_string()).into())
 }
 
-/// Leaves a longer name alone, such as `/workspace` for the folder `/work`.
+/// Replaces the folder `from` by `to` in a text. A longer name, such as `/workspace` for the folder
+/// `/work`, is left alone.
 fn with_folder_moved(text: &str, from: &Path, to: &Path) -> String {
     let Some(from) = from.to_str().filter(|_| from.parent().is_some()) else { return text.into() };
     let mut pieces = text.split(from);

@@ -34,7 +34,8 @@ pub(in crate::testing) struct Replay {
 #[derive(Debug, PartialEq, Eq, Hash)]
 enum Match {
     Place(Key),
-    /// The first release recorded no places, and a change to a definition may have moved one.
+    /// By step name, for when keys do not match: the first release recorded none, and editing a
+    /// definition can change them.
     Name(String),
 }
 
@@ -97,14 +98,14 @@ fn id_of(step: &StepReport) -> Option<StepId> {
     StepId::parse(step.id.as_ref()?)
 }
 
-/// The attempts that ran, less those that a resume has put aside.
+/// The attempts that ran, except those that a resume has discarded.
 pub(super) fn standing_steps(record: &RunRecord) -> Vec<Arc<StepReport>> {
     let forgotten = record.facts.iter().flat_map(|fact| match &fact.0 {
         Note::Forgotten { ids } => &ids[..],
         _ => &[],
     });
     let forgotten: HashSet<_> = forgotten.collect();
-    // The resume of a chain notes nothing, and makes the last attempt again.
+    // Resuming a version 1 journal records no `Forgotten`: the last attempt just appears twice.
     let is_repeated = |index: usize, step: &StepReport| {
         let next = record.steps.get(index + 1).filter(|_| !record.start.is_extended);
         step.status != StepStatus::Completed
@@ -140,7 +141,7 @@ fn answer(step: &StepReport) -> WrittenReply {
     }
 }
 
-/// That of a command or an agent. A live session counts as one turn, with its last answer.
+/// The reply for a command or an agent. A live session counts as one turn, with its last answer.
 fn program_reply(step: &StepReport, action: &Action) -> WrittenReply {
     let (is_command, output) = (action.kind() == Kind::Command, Some(raw_output(step, action)));
     let ok = WrittenReply { ok: output.clone(), ..WrittenReply::default() };
@@ -149,7 +150,7 @@ fn program_reply(step: &StepReport, action: &Action) -> WrittenReply {
         Some(ErrorKind::InvalidOutput) if !is_command => {
             WrittenReply { then: Some(Box::new(ok.clone())), ..ok }
         }
-        // The runner has found these itself, and will again.
+        // The runner derives these errors from the output, and will do so again in the replay.
         None | Some(ErrorKind::FailWhen | ErrorKind::InvalidOutput) => ok,
         Some(ErrorKind::Limit) if step.is_final => ok,
         Some(_) => WrittenReply {

@@ -9,9 +9,10 @@ use serde::Serialize;
 #[must_use = "a test that has failed is only reported here"]
 #[non_exhaustive]
 pub struct SuiteReport {
-    /// By file, and then as they are written. A file that is at fault as a whole is one failed test.
+    /// The results, by file and in written order. A file that is broken as a whole is one failed
+    /// test.
     pub tests: Vec<TestResult>,
-    /// The ids of the actions that none of them ran, but for the built-in ones.
+    /// The ids of the actions that no test ran, leaving out the built-in ones.
     pub unreached: Vec<String>,
 }
 
@@ -23,9 +24,9 @@ pub struct TestResult {
     pub file: String,
     /// Its name.
     pub name: String,
-    /// Whether it holds.
+    /// Whether the test passed.
     pub status: TestStatus,
-    /// If not: its diagnostics and its chain, as text.
+    /// If the test failed: its diagnostics and the steps that ran, as text.
     pub message: Option<String>,
     /// Why it failed, with places in its file.
     #[serde(skip)]
@@ -35,14 +36,14 @@ pub struct TestResult {
     pub chain: Option<String>,
 }
 
-/// Whether a test holds.
+/// Whether a test passed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum TestStatus {
-    /// It does.
+    /// The test passed.
     Passed,
-    /// It does not, or it cannot be run.
+    /// The test failed, or could not be run.
     Failed,
 }
 
