@@ -7,7 +7,8 @@ use crate::machine::{Decision, StepId};
 
 /// Something that a run has decided or learned, and that a resume must not work out again.
 ///
-/// Only the runner reads one. A [`Journal`](crate::Journal) stores it as it serializes.
+/// It is opaque: a [`Journal`](crate::Journal) stores its serialized form, and only the runner
+/// reads it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Fact(pub(crate) Note);
@@ -39,7 +40,7 @@ pub(crate) enum Note {
         usage: Usage,
     },
     Cancelled,
-    /// A resume has these done again.
+    /// A resume has discarded these records, so that their steps run again.
     Forgotten {
         ids: Vec<StepId>,
     },

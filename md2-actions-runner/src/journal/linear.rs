@@ -1,4 +1,4 @@
-//! Version 1 of the journal as facts. It lists a chain's attempts in order, and no decisions.
+//! Reads a journal of version 1, which lists a chain's attempts in order and has no decisions.
 
 use std::sync::Arc;
 
@@ -10,7 +10,7 @@ use crate::output::matching_rules;
 use crate::plan::Plan;
 use crate::{StepReport, StepStatus};
 
-/// Finds the place of each attempt, by taking a machine through them.
+/// Builds a memory from the attempts, by replaying them through a machine to find the key of each.
 ///
 /// An attempt that ended the run is forgotten, so that it is made again.
 pub(super) async fn memory_of(
@@ -38,7 +38,8 @@ pub(super) async fn memory_of(
             step.id.as_deref().and_then(StepId::parse).into_iter().for_each(|id| memory.forget(id));
             continue;
         };
-        // A `retry` that was added since must not hide that a resume made this attempt again.
+        // If the next record is the same attempt, a resume repeated it. It must not count as a
+        // retry, even if the action has been given a `retry` since.
         let was_repeated = steps.get(index + 1).is_some_and(|next| {
             (&next.action, next.phase, next.attempt) == (&step.action, step.phase, step.attempt)
         });

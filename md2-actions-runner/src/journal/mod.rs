@@ -26,7 +26,8 @@ pub trait Journal: Send + Sync {
     /// Starts the record of a new run. The run counts as live for as long as the writer lives.
     async fn create(&self, start: &RunStart) -> io::Result<Box<dyn JournalWriter>>;
 
-    /// Reads a record and takes it over. It must fail if the run has a writer already.
+    /// Reads a run's record, and returns a writer to add to it. It must fail if the run has a
+    /// writer already.
     async fn reopen(&self, run_id: &str) -> io::Result<(RunRecord, Box<dyn JournalWriter>)>;
 
     /// Reads a record. An unknown run is [`io::ErrorKind::NotFound`].
@@ -51,7 +52,7 @@ pub struct RunStart {
     pub started_at: Timestamp,
     /// The request, with the action's exact id.
     pub request: Request,
-    /// The values of the context that are the host's own, and so do not follow the card.
+    /// The context keys that the host has overridden, which changes to the card do not overwrite.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(skip)]
     pub(crate) own_keys: Vec<String>,
@@ -80,13 +81,13 @@ pub struct RunEnd {
     /// Why it failed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
-    /// The output of a flow. That of another action is in its step.
+    /// The output of a flow. Any other action's output is in the report of its step.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub output: Option<Value>,
     /// The questions that a waiting run waits for.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub questions: Vec<Question>,
-    /// What a completed run has for an editor's text, if its action has `apply`.
+    /// The text that a completed run proposes for an editor's buffer, if its action has `apply`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub proposal: Option<Box<Proposal>>,
 }
@@ -100,9 +101,9 @@ pub enum JournalEntry {
     Step(Arc<StepReport>),
     /// The run ended.
     Ended(RunEnd),
-    /// The run was taken up again.
+    /// The run was resumed at this time.
     Resumed(Timestamp),
-    /// The run decided or learned something else. Only flows and budgets lead to these.
+    /// Something else that a resume needs, such as a decision. Only flows and budgets lead to these.
     Fact(Fact),
 }
 
@@ -124,16 +125,16 @@ pub struct RunRecord {
     pub error: Option<String>,
     /// Each attempt that ended.
     pub steps: Vec<Arc<StepReport>>,
-    /// The output of a flow. That of another action is in its step.
+    /// The output of a flow. Any other action's output is in the report of its step.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub output: Option<Value>,
     /// The questions that a waiting run waits for.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub questions: Vec<Question>,
-    /// What a completed run has for an editor's text, if its action has `apply`.
+    /// The text that a completed run proposes for an editor's buffer, if its action has `apply`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub proposal: Option<Box<Proposal>>,
-    /// What else a resume needs.
+    /// The decisions and other facts that a resume needs beside the attempts.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(skip)]
     pub(crate) facts: Vec<Fact>,

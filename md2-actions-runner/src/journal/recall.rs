@@ -1,4 +1,4 @@
-//! From a run's record to what its next part starts with.
+//! Rebuilds from a run's record the state that a resume starts with.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -13,7 +13,7 @@ use crate::plan::Plan;
 use crate::program::Key;
 use crate::{Status, StepReport, StepStatus, Usage};
 
-/// The earlier parts of a run. A new run has the default.
+/// What a run had done before it was resumed. A new run has the default.
 #[derive(Default)]
 pub(crate) struct Past {
     pub(crate) steps: Vec<Arc<StepReport>>,
@@ -26,9 +26,9 @@ pub(crate) struct Past {
     pub(crate) open_questions: Vec<StepId>,
     pub(crate) time_used: HashMap<StepId, Duration>,
     pub(crate) spent: HashMap<Key, Usage>,
-    /// What taking it up adds to its journal.
+    /// The notes to add to the journal when the run is resumed.
     pub(crate) notes: Vec<Note>,
-    /// Why it cannot go on, though it can still be cancelled.
+    /// Set if the definitions no longer lead to a finished step. The run can then only be cancelled.
     pub(crate) divergence: Option<Refusal>,
     pub(crate) passed_budget: Option<Refusal>,
 }
@@ -88,10 +88,11 @@ impl Past {
         }
     }
 
-    /// Finds what keeps the run from going on and, if it `has_ended`, forgets what ended it.
+    /// Finds what keeps the run from going on. If the run `has_ended`, this also forgets the steps
+    /// that ended it, so that they run again.
     fn weigh(&mut self, plan: &Plan, survey: Survey, has_ended: bool) {
         let finished = survey.unreached.records().filter_map(|(_, record)| match record {
-            // Endings run again anyway, so an edit may well lead past them.
+            // `onFailure` and `finally` run again anyway, so an edit may safely drop their steps.
             Record::Ended(step) if step.status == StepStatus::Completed && !step.is_in_ending => {
                 Some(step)
             }

@@ -1,4 +1,4 @@
-//! A node under way.
+//! The state of a node that has been entered and has not ended.
 
 use std::sync::Arc;
 
@@ -16,13 +16,14 @@ pub(super) type FrameId = usize;
 pub(super) struct Frame {
     pub(super) node: NodeId,
     pub(super) parent: Option<FrameId>,
-    /// Its place among the branches or items of its parent.
+    /// Its index among the branches or items of its parent.
     pub(super) index: usize,
     pub(super) place: Place,
     pub(super) state: State,
 }
 
-/// What a frame inherits. It names the frames around it that matter, so none has to be searched for.
+/// What a frame inherits from its parent. It points to the enclosing frames that matter, so that
+/// they need not be searched for.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub(super) struct Place {
     pub(super) key: Key,
@@ -48,12 +49,12 @@ pub(super) struct Place {
 /// What a frame waits for, and keeps meanwhile.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(super) enum State {
-    /// Its only child, or a fact.
+    /// Waits for its only child, or for a fact.
     #[default]
     Single,
     Before,
     Main,
-    /// A rule's action. `rest` are the other rules that matched, the next one last.
+    /// Waits for the action of an `on` rule. `rest` holds the other matched rules, in reverse order.
     Rule {
         main: Produced,
         rest: Vec<usize>,
@@ -72,11 +73,11 @@ pub(super) enum State {
     Attempt(u32),
     Between(u32, Produced),
     Flow(StrandId),
-    /// The steps before a flow's endings. A flow in which nothing has begun has nothing to clean up.
+    /// Waits for the flow's main steps. If none has begun, a stopped flow skips its clean-up.
     Body {
         has_begun: bool,
     },
-    /// `since` counts the records that had been recalled when the endings began.
+    /// `since` is how many records had been recalled when `onFailure` or `finally` began.
     OnFailure {
         body: Box<Outcome>,
         since: usize,

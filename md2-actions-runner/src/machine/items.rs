@@ -1,7 +1,7 @@
-//! `each`, and the places that `jobs` gives its items.
+//! Runs the items of an `each`, at most `jobs` of them at a time.
 //!
-//! An item holds a place while anything under it works. One that only waits for a person gives its
-//! place up, and must get one again before it goes on.
+//! An `each` has `jobs` slots, called places here. An item holds one while any of its steps works.
+//! An item that only waits for a person gives its place up, and needs one again before it goes on.
 
 use std::collections::BTreeMap;
 use std::mem::take;
@@ -34,10 +34,10 @@ pub(super) struct Spread {
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct Item {
     pub(super) value: Arc<Value>,
-    /// How many jobs under it work, or wait to.
+    /// How many of the item's jobs are running or queued.
     working: usize,
     has_place: bool,
-    /// The jobs that wait for it to get a place.
+    /// The jobs that are blocked until the item gets a place.
     blocked: Vec<Key>,
 }
 
@@ -158,7 +158,7 @@ impl Turn<'_> {
     }
 
     pub(super) fn item_ended(&mut self, each: FrameId, index: usize, outcome: Outcome) {
-        // A survey must still reach the items that had begun by then.
+        // After a final failure no more items start. A survey goes on, to reach those that had begun.
         let starts_no_more = outcome.is_final() && self.survey.is_none();
         let spread = self.spread_of(each);
         if starts_no_more {
@@ -169,7 +169,7 @@ impl Turn<'_> {
         self.ask_to_fill(each);
     }
 
-    /// Counts a job at `place` in or out, for each item around it.
+    /// Adds a job at `place` to the `working` count of each item around it, or takes it off.
     pub(super) fn count_as_working(&mut self, place: Place, is_working: bool) {
         for frame in self.items_around(place) {
             if let Some(item) = self.item_of(frame) {

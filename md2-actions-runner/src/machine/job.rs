@@ -11,16 +11,16 @@ use serde_json::{Map, Value};
 use super::Sight;
 use crate::program::{Key, NodeId};
 
-/// Names one attempt, decision or timeout, among all of all runs.
+/// Identifies one attempt, decision or timeout, uniquely across all runs.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
 pub(crate) struct StepId {
     pub(crate) key: Key,
-    /// How often a resume has started this place anew.
+    /// How often a resume has forgotten the record at this key, to run it again.
     pub(crate) generation: u32,
 }
 
-/// A node that needs the world, with all that it may read.
+/// A node for the driver to carry out, with all that its templates may read.
 #[derive(Debug)]
 pub(crate) struct Job {
     pub(crate) id: StepId,
@@ -41,14 +41,14 @@ pub(crate) struct Job {
     pub(crate) sight: Sight,
 }
 
-/// One budget at one place.
+/// A budget, and the key under which its usage is counted.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Account {
     pub(crate) key: Key,
     pub(crate) budget: Budget,
 }
 
-/// What came of a node's templates. Journals hold these.
+/// The result of filling in a node's templates. Journals store these.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) enum Decision {
@@ -62,7 +62,7 @@ pub(crate) enum Decision {
         value: Value,
         matched: Vec<String>,
     },
-    /// The same for a flow whose output is that of its last step, as it is.
+    /// The actions of the matched rules, for a flow that passes on its last step's output unchanged.
     Matched(Vec<String>),
 }
 
@@ -74,7 +74,7 @@ pub(crate) struct Surroundings {
     pub(crate) cwd: Option<String>,
 }
 
-/// What a `use` gives its action.
+/// The args and the typed text that a `use` step passes to its action.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Given {
@@ -83,7 +83,7 @@ pub(crate) struct Given {
 }
 
 impl Surroundings {
-    /// These, but for what `inner` says otherwise.
+    /// Adds the variables and the `cwd` of `inner`, which override these.
     pub(crate) fn with(mut self, inner: Self) -> Self {
         self.env.extend(inner.env);
         Self { env: self.env, cwd: inner.cwd.or(self.cwd) }

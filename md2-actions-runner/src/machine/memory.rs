@@ -1,4 +1,4 @@
-//! What a resumed run knows of its earlier parts.
+//! What a resumed run knows of the steps that were recorded before the resume.
 
 use std::sync::Arc;
 
@@ -17,7 +17,7 @@ pub(crate) struct Memory(HashMap<Key, Slot>);
 struct Slot {
     generation: u32,
     record: Option<Record>,
-    /// The attempt that was last forgotten here. Its successor can still read its output.
+    /// The attempt that was last forgotten here. The attempt that repeats it can read its output.
     forgotten: Option<Arc<StepReport>>,
 }
 
@@ -36,7 +36,7 @@ impl Memory {
         }
     }
 
-    /// Has a place run again, under a new id.
+    /// Discards a record, so that its step runs again under a new id.
     pub(crate) fn forget(&mut self, id: StepId) {
         let slot = self.0.entry(id.key).or_default();
         if id.generation >= slot.generation {
@@ -56,7 +56,7 @@ impl Memory {
         self.0.iter().filter_map(|(key, slot)| Some((*key, slot.record.as_ref()?)))
     }
 
-    /// A run passes each place once, so its record is handed over.
+    /// Removes and returns a record. A run reaches each key only once, so it needs no copy.
     pub(super) fn take(&mut self, key: Key) -> Option<Record> {
         self.0.get_mut(&key)?.record.take()
     }

@@ -3,8 +3,8 @@
 //! The machine is plain data, with no I/O, clock, random number or regular expression. A driver
 //! tells it [`Fact`]s, and carries out the [`Effect`]s that it returns.
 //!
-//! A resumed run starts from the top again, with a [`Memory`] of the recorded facts. Whatever is in
-//! there ends at once, so the machine comes to where it was, in whichever order things had ended.
+//! A resumed run starts from the top again, with a [`Memory`] of the recorded facts. A step with a
+//! record ends at once, so the machine reaches its old state whatever order the steps had ended in.
 
 mod frame;
 mod items;
@@ -49,7 +49,7 @@ pub(crate) struct Machine {
     open: BTreeMap<Key, Open>,
     /// The timeouts that are running.
     timers: BTreeMap<Key, FrameId>,
-    /// Work that waits for one of the run's places, and how many of those are free.
+    /// Work that waits because the run is at its `jobs` limit, and how many more jobs may start.
     work_queue: VecDeque<Key>,
     free_places: usize,
     /// Decisions go out one at a time, so that each knows how many steps are left.
@@ -65,7 +65,7 @@ pub(crate) struct Machine {
 pub(crate) enum Fact {
     /// The run may take its first step.
     Began,
-    /// A job has ended. A decision ends so too, if it fails or skips its step.
+    /// A job has ended. A decision that fails or skips its step is reported this way too.
     Ended(StepId, Arc<StepReport>),
     Decided(StepId, Decision),
     Expired(StepId),
@@ -78,7 +78,7 @@ pub(crate) enum Fact {
 pub(crate) enum Effect {
     /// Run a command, a prompt or a tool call, or move the card.
     Start(Job),
-    /// Fill in a node's templates, and say what comes of them.
+    /// Fill in a node's templates, and report the resulting decision.
     Decide(Job),
     /// Put a question to a person.
     Ask(Job),
@@ -97,12 +97,12 @@ pub(crate) enum Halt {
     Timeout(Duration),
 }
 
-/// How far a memory takes a run.
+/// The result of replaying a memory through the program without starting anything.
 #[derive(Default)]
 pub(crate) struct Survey {
     /// What must be forgotten for a run that has failed or was cancelled to go on.
     pub(crate) redo: Vec<Key>,
-    /// What is recorded, and is no longer on the way.
+    /// The records that the replay did not reach.
     pub(crate) unreached: Memory,
     /// The questions that are reached, and have no answer.
     pub(crate) questions: Vec<StepId>,
@@ -142,7 +142,7 @@ impl Machine {
         turn.settle()
     }
 
-    /// Goes through the whole memory, and stops wherever that has no answer.
+    /// Replays the memory through the program. Each branch stops at its first step without a record.
     pub(crate) fn survey(mut self, program: &Program) -> Survey {
         let mut survey = Survey::default();
         let mut turn = Turn::new(&mut self, program, Some(&mut survey));

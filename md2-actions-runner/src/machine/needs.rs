@@ -1,4 +1,4 @@
-//! Frames that need a fact: from the memory, or else from the world.
+//! Gets frames the facts that they wait for: from the memory, or else by an effect for the driver.
 
 use serde::{Deserialize, Serialize};
 
@@ -9,11 +9,11 @@ use crate::program::{Key, Node, counted_items};
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(super) enum Need {
-    /// A command, a prompt or a tool call, which takes one of the run's places.
+    /// A command, a prompt or a tool call, which counts toward the run's `jobs` limit.
     Work,
     /// Something that the driver does at once.
     Decision,
-    /// A person's, which takes no place at all.
+    /// A person's answer, which does not count toward any `jobs` limit.
     Answer,
 }
 
@@ -26,7 +26,7 @@ pub(super) struct Open {
 }
 
 impl Turn<'_> {
-    /// The key of a frame's own fact. Nodes that wrap a step share its place, so each adds a part.
+    /// The key of a frame's own fact. Nodes that wrap a step share its key, so each adds a suffix.
     pub(super) fn key_of(&self, frame: FrameId) -> Key {
         let key = self.place(frame).key;
         match self.node(frame) {
@@ -75,7 +75,7 @@ impl Turn<'_> {
         }
     }
 
-    /// Asks the world for a fact that the memory had in a form of no use.
+    /// Asks the driver for a frame's fact, because the memory's record was of the wrong kind.
     pub(super) fn begin_anew(&mut self, frame: FrameId) {
         match self.node(frame) {
             Node::Work | Node::Ask => self.begin(frame),
@@ -83,7 +83,7 @@ impl Turn<'_> {
         }
     }
 
-    /// Queues what has its place in each `each` around it.
+    /// Queues a job for the driver, once every item around it has a place in its `each`.
     pub(super) fn enqueue(&mut self, key: Key, need: Need) {
         match need {
             Need::Work => self.machine.work_queue.push_back(key),
@@ -105,7 +105,7 @@ impl Turn<'_> {
         }
     }
 
-    /// Returns whether it was still wanted: what is stopped stays in its queue.
+    /// Emits a job's effect. Returns false for a job that was stopped while its key was queued.
     fn send(&mut self, key: Key) -> bool {
         let Some(open) = self.machine.open.get_mut(&key) else { return false };
         open.is_sent = true;
@@ -150,7 +150,7 @@ impl Turn<'_> {
         }
     }
 
-    /// Takes in a fact from the world. One that nothing waits for changes nothing.
+    /// Passes a fact from the driver to the frame that waits for it. If none does, it is ignored.
     pub(super) fn learn(&mut self, key: Key, record: Record) {
         if let Some(frame) = self.close(key) {
             self.deliver(frame, record);

@@ -205,7 +205,8 @@ impl Turn<'_> {
                 }
                 self.end(frame, outcome);
             }
-            // A resume fills these in again, so that a mended `with` or `env` takes effect.
+            // A resume fills in these templates again, so that a corrected `with` or `env` takes
+            // effect.
             Node::Use(_) | Node::Setting(_) => self.end_redoing(frame, outcome),
             Node::Link { .. } | Node::Guard(_) | Node::Work | Node::Ask | Node::Move => {
                 self.end(frame, outcome)
@@ -247,7 +248,7 @@ impl Turn<'_> {
         }
     }
 
-    /// The places of the rules that run these actions, the first one last.
+    /// The indexes of the rules that run these actions, in reverse order.
     fn matched_rules(&self, rules: &[Child], actions: Vec<String>) -> Vec<usize> {
         let runs = |rule: &Child, id: &str| matches!(self.program.nodes[rule.node], Node::Link { unit, .. } if self.program.units[unit].action.id == id);
         let mut rules = rules.iter().enumerate();
@@ -363,7 +364,7 @@ impl Turn<'_> {
             }
             State::Finally { mut body, since } => {
                 body.add_failure(outcome.failure);
-                // They run again when the flow next ends.
+                // After a resume, `onFailure` and `finally` must run again when the flow ends.
                 let endings = self.survey.as_ref().map(|survey| survey.recalled[since..].to_vec());
                 return self.end(frame, body.redoing(endings.unwrap_or_default()));
             }

@@ -42,12 +42,12 @@ pub(super) struct Failure {
     pub(super) redo: Vec<Key>,
 }
 
-/// Of several in one group, the later one here counts.
+/// Why a node did not succeed. If a group has several causes, the last in this order counts.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(super) enum Cause {
     #[default]
     Failed,
-    /// A timeout around it has run out, and will make this a failure of its own.
+    /// An enclosing timeout has run out. The timeout's node turns this into `Failed`.
     Halted,
     Cancelled,
 }
@@ -89,7 +89,7 @@ impl Outcome {
         }
     }
 
-    /// That of something that was not even started.
+    /// The outcome of a node that was stopped before it started.
     pub(super) fn stopped(halt: Halt) -> Self {
         let cause = if halt == Halt::Cancel { Cause::Cancelled } else { Cause::Halted };
         Self { failure: Some(Failure { cause, ..Failure::default() }), ..Self::default() }
@@ -122,7 +122,7 @@ impl Outcome {
         self
     }
 
-    /// If it is a failure, has a resume do these again too.
+    /// If this is a failure, adds `keys` to what a resume must run again.
     pub(super) fn redoing(mut self, keys: impl IntoIterator<Item = Key>) -> Self {
         if let Some(failure) = &mut self.failure {
             failure.redo.extend(keys);
@@ -154,7 +154,7 @@ impl Outcome {
         Seen { status, error, produced: self.produced.clone() }
     }
 
-    /// The status of a run that ends so.
+    /// The status of a run that ends with this outcome.
     pub(crate) fn status(&self) -> Status {
         match &self.failure {
             None => Status::Completed,

@@ -16,13 +16,13 @@ use crate::program::Read;
 
 pub(super) type StrandId = usize;
 
-/// What has ended in one line of a run: the run itself, a flow, a branch or an item.
+/// The results of the steps that have ended in one scope: the run, a flow, a branch or an item.
 ///
-/// A strand stands still while those under it go on, so none of them sees what another does.
+/// A strand does not change while its children run, so sibling branches cannot see each other.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(super) struct Strand {
     parent: Option<StrandId>,
-    /// Whether the steps of the strands above it are those of another flow.
+    /// Whether this strand starts a flow, so that its ancestors' step numbers are another flow's.
     is_flow: bool,
     /// The latest attempt of each action, by id.
     actions: HashMap<String, Seen>,
@@ -33,11 +33,11 @@ pub(super) struct Strand {
 /// All that a job's templates can read of the run.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Sight {
-    /// The steps and actions that they name, as far as those have ended.
+    /// The steps and actions that the templates name, as far as those have ended.
     pub(crate) steps: HashMap<String, Seen>,
     /// The index and the value of the nearest item.
     pub(crate) item: Option<(usize, Arc<Value>)>,
-    /// What the nearest `use` gave. With none, the request counts.
+    /// The inputs from the nearest `use` step. Without one, the request's inputs apply.
     pub(crate) given: Option<Arc<Given>>,
     /// Whether the typed text is for this action, and not for one that links to it.
     pub(crate) has_text: bool,
@@ -63,7 +63,7 @@ impl Turn<'_> {
         }
     }
 
-    /// Notes how the step of a frame has ended. The actions that later steps use can read it too.
+    /// Records how a frame's step ended, for later steps and for the actions that they use.
     pub(super) fn note_step(&mut self, frame: FrameId, seen: Seen) {
         let Frame { node, place, .. } = self.machine.frames[frame];
         let Some((step, Some(id))) = self.program.step_of(node).map(|step| (step, &step.id)) else {
@@ -78,7 +78,8 @@ impl Turn<'_> {
         self.machine.strands[place.strand].steps.insert(step.number, seen);
     }
 
-    /// Keeps the steps of an earlier attempt, or of its `between`, from passing for those of the next.
+    /// Drops the step results of the previous attempt, or of its `between`, so that they are not
+    /// read as results of the next one.
     pub(super) fn forget_round(&mut self, frame: FrameId, is_between: bool) {
         let Frame { node, place, .. } = self.machine.frames[frame];
         let Some(step) = self.program.step_of(node) else { return };

@@ -41,7 +41,7 @@ fn random_program(random: &mut Rng) -> Program {
     Program::compile(&catalog, catalog.find("flow").unwrap())
 }
 
-/// Something that could come of a job.
+/// A random fact that the driver could report for a job.
 fn fact_about(job: &Job, program: &Program, random: &mut Rng) -> Fact {
     let decision = match program.nodes[job.node] {
         Node::Each { .. } => Decision::Items(vec!["a".into(); random.usize(..4)]),

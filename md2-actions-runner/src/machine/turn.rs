@@ -5,7 +5,8 @@ use super::sight::Strand;
 use super::{Effect, Machine, Outcome, Survey};
 use crate::program::{Node, NodeId, Program};
 
-/// It keeps a stack of its own, so a chain may be of any depth.
+/// The state for processing one fact. It uses `moves` in place of recursion, so a chain may be of
+/// any depth.
 pub(super) struct Turn<'a> {
     pub(super) machine: &'a mut Machine,
     pub(super) program: &'a Program,

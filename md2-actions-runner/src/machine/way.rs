@@ -4,11 +4,11 @@ use super::frame::State;
 use super::{Machine, StepId};
 use crate::program::{Key, NodeId};
 
-/// A node that has been entered, on the way to a job.
+/// One of the entered nodes on the path from the root to a job.
 pub(crate) struct Stage {
-    /// No other stage of any run has both this place and this node.
+    /// The stage's key and node, which together are unique across all runs.
     pub(crate) name: (Key, NodeId),
-    /// If it is a branch or an item: the place where those part, and its index among them.
+    /// If it is a branch or an item: the key of its `parallel` or `each`, and its index there.
     pub(crate) branch: Option<(Key, usize)>,
 }
 

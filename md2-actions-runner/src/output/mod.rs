@@ -1,4 +1,4 @@
-//! What an action's definition makes of its output.
+//! Checks an output against its action's declared type, `failWhen` and `on` rules.
 
 mod typed;
 
@@ -58,7 +58,7 @@ pub(crate) fn measure(value: &Value) -> (usize, usize) {
     }
 }
 
-/// A whole number past 64 bits. It was read as a float, which keeps only its first digits.
+/// Finds a whole number too large for 64 bits. It was parsed as a float, and so has lost digits.
 pub(crate) fn rounded_number(value: &Value) -> Option<&Value> {
     match value {
         Value::Array(items) => items.iter().find_map(rounded_number),

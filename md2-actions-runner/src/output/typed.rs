@@ -5,7 +5,7 @@ use md2_actions_schema::{Checker, conform, type_schema};
 use serde_json::Value;
 
 const MAX_VIOLATIONS: usize = 20;
-/// Broken JSON is read again from each bracket in it, so there may be only so much of it.
+/// Broken JSON is parsed again from each bracket in it. This limits the long parses that may fail.
 const MAX_LONG_FAILURES: usize = 64;
 
 /// JSON that stands somewhere in a longer text.
@@ -23,7 +23,7 @@ pub(crate) fn typed_answer(ty: &Type, text: &str) -> Result<Value, String> {
         Ok(value) => return typed_value(ty, value),
         Err(error) => error,
     };
-    // Prose may well quote a string in a fence, and is then itself the answer.
+    // A text answer may well contain a code fence, so it is unwrapped only if it is all one fence.
     let is_one_fence = text.starts_with("```") && text.ends_with("```");
     if *ty == Type::String && !(is_one_fence && text.matches("\n```").count() == 1) {
         return Ok(text.into());
@@ -44,7 +44,7 @@ fn fenced_answer(ty: &Type, text: &str) -> Result<Option<Value>, String> {
     if rivals.iter().any(|rival| rival.value != rivals[0].value) {
         return Err(AMBIGUOUS.into());
     }
-    // Without a rival, checking another value tells the agent what is wrong with it.
+    // If no value resembles the type, another is checked, so the agent learns what is wrong with it.
     let likeliest = if rivals.is_empty() { others } else { rivals };
     Ok(likeliest.into_iter().rfind(|candidate| candidate.is_fenced).map(|fenced| fenced.value))
 }
@@ -76,7 +76,7 @@ fn candidates(text: &str) -> Option<Vec<Candidate>> {
     Some(candidates)
 }
 
-/// What follows the rest of a fence's opening line, which names a language at most.
+/// The text after a fence's opening line. That line holds at most a language name, so it is short.
 fn after_language(fence: &str) -> Option<&str> {
     let line = &fence[..fence.floor_char_boundary(80)];
     Some(&fence[line.find('\n')? + 1..])

@@ -35,7 +35,7 @@ impl Problems {
     }
 }
 
-/// Names the action, unless the fault lies with the request's inputs.
+/// Adds the action's id and file to a problem, unless the fault lies with the request's inputs.
 fn attribute(mut problem: Diagnostic, action: &Action) -> Diagnostic {
     if !matches!(problem.code, Code::InvalidArgument | Code::InvalidParam) {
         problem.message = format!("`{}`: {}", action.id, problem.message);
@@ -100,7 +100,8 @@ impl Scene<'_> {
         }
     }
 
-    /// Reports each placeholder that has no value. It refuses the run if it `is_needed`.
+    /// Reports each placeholder that has no value: as an error if the template `is_needed` and
+    /// cannot do without it, and otherwise as a warning.
     fn check_values(
         &self,
         template: &Template,

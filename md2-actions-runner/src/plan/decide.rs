@@ -1,4 +1,4 @@
-//! What comes of the templates of a node that does no work itself.
+//! Evaluates the nodes that do no work themselves: `if`, `each`, `with`, `env` and a flow's output.
 
 use md2_actions_core::flow::{Guard, Input, Step, Task, Test};
 use md2_actions_core::internal::strip_escapes;
@@ -58,7 +58,7 @@ impl Scene<'_> {
         }
     }
 
-    /// A template's text as tests see it: without the colours that a command may have printed.
+    /// A template's text for `if` and `unless`, without the colour codes that a command may print.
     fn plain_text(&self, template: &Template) -> String {
         strip_escapes(&self.text(template)).into_owned()
     }
@@ -162,7 +162,8 @@ impl Scene<'_> {
         Ok(Decision::Output { matched: verdict(action, &value).await?, value })
     }
 
-    /// Flows can pass a value on and on, and must not grow it without end.
+    /// Checks a value's size and depth. A flow can pass a value from step to step, growing it each
+    /// time.
     fn within_limits(&self, value: Value) -> Result<Value, StepError> {
         let (limit, (bytes, depth)) =
             (self.plan.catalog.host().limits().output_bytes, measure(&value));

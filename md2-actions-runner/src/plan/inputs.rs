@@ -1,4 +1,4 @@
-//! An action's share of a request: its args, params and agent.
+//! The inputs that one action gets from a request: its args, params and agent.
 
 use std::collections::BTreeMap;
 
@@ -117,7 +117,7 @@ pub(super) fn convert(ty: &Type, value: Value) -> Value {
             value.to_string().into()
         }
         (Type::String | Type::Any, value) => value,
-        // A step that did not run is empty, and leaves an optional value out.
+        // The output of a step that did not run is empty text. As null, it omits an optional value.
         (_, Value::String(text)) if text.is_empty() => Value::Null,
         (_, Value::String(text)) => ty.parse(text.trim_end_matches(['\n', '\r'])),
         (Type::Array(item), Value::Array(items)) => {
@@ -185,7 +185,7 @@ fn fault_in(param: &Param, value: &ParamValue, files: usize) -> Option<String> {
     }
 }
 
-/// The overrides, then the definition, then the defaults.
+/// Chooses the agent and its settings. Overrides win over the definition, and that over defaults.
 pub(crate) fn choose_agent(
     declared: &AgentChoice,
     overrides: &AgentChoice,
@@ -207,7 +207,7 @@ pub(crate) fn choose_agent(
     Ok(choice)
 }
 
-/// Leaves behind the model of a conversation's agent, if another agent is to go on with it.
+/// Drops the model override if another agent takes over a conversation, and lacks that model.
 pub(super) fn hand_over(request: &mut Request, host: &Host) {
     let earlier =
         request.conversation.as_ref().and_then(|conversation| conversation.agent.as_ref());

@@ -1,4 +1,4 @@
-//! All that follows from a request and the definitions alone. Nothing here asks the world.
+//! All that follows from a request and the definitions alone. Nothing here does any I/O.
 
 mod checks;
 mod decide;
@@ -32,25 +32,25 @@ use crate::{Folders, ParamValue, Request};
 /// How deeply a value that a flow builds may nest. A journal's reader stops at 128 levels.
 const MAX_DEPTH: usize = 50;
 
-/// A request, with each action's share of it.
+/// A request, its compiled program, and the inputs that each action gets from it.
 pub(crate) struct Plan {
     pub(crate) catalog: Catalog,
     /// The request, with the action's exact id and the values that were chosen for it.
     pub(crate) request: Request,
     pub(crate) program: Program,
     pub(crate) folders: Folders,
-    /// For each unit of the program.
+    /// The inputs of each unit of the program, by the unit's index.
     pub(crate) shares: Vec<Share>,
 }
 
-/// What one action gets of a request. A step in place reads the args and params of its flow.
+/// The inputs that one action gets from a request. An inline step reads its flow's args and params.
 pub(crate) struct Share {
     pub(crate) args: Map<String, Value>,
     pub(crate) params: BTreeMap<String, ParamValue>,
     pub(crate) choice: AgentChoice,
 }
 
-/// What a run is on, and where it takes place.
+/// A run's context, and the folder where it takes place.
 #[derive(Clone)]
 pub(crate) struct Site {
     pub(crate) context: Arc<Context>,
@@ -63,7 +63,7 @@ pub(crate) struct Site {
 /// Where a request comes from, which decides how strictly its inputs are read.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Origin {
-    /// A person or a program, who should hear of an input that nothing declares.
+    /// A person or a program. An input that no action declares is reported as an error.
     Caller,
     /// A journal. The definitions may have dropped an input since.
     Journal,

@@ -12,13 +12,13 @@ use super::{Moment, Plan, Scene, Site};
 use crate::machine::Sight;
 use crate::program::{Node, NodeId};
 
-/// A step that a run might take. A tool action has one for each call.
+/// A step that a run might take. A tool action has one planned step for each call of its tool.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct PlannedStep {
     /// The id of the action.
     pub action: String,
-    /// The link that leads to it.
+    /// The kind of link or step that leads to this step.
     pub phase: Phase,
     /// What it runs.
     pub kind: Kind,
@@ -52,7 +52,7 @@ pub struct PlannedStep {
     pub cwd: Option<String>,
 }
 
-/// The way to a node.
+/// What a node inherits from the nodes above it during the preview's walk.
 #[derive(Clone)]
 struct Way {
     phase: Phase,
@@ -67,7 +67,7 @@ struct Way {
 impl Plan {
     /// Every step that could run, in order, with each retry and each list shown once.
     ///
-    /// `inputs` gives those of a tool action's calls.
+    /// `inputs` returns the input of each call that a tool action would make.
     pub(crate) fn preview(
         &self,
         site: &Site,

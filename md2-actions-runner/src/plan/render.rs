@@ -13,7 +13,8 @@ use crate::machine::Surroundings;
 use crate::{Call, Conversation, Prompt, Work};
 
 impl Scene<'_> {
-    /// What a person says as a template, if it is one: the custom prompt's text, or a phrase.
+    /// Parses a person's text as a template, if it is the custom prompt's text or one of the
+    /// action's phrases. Any other text is sent as it is.
     pub(super) fn spoken_template(&self, text: &str) -> Option<Template> {
         let action = self.action();
         let is_phrase = action.phrases.iter().any(|phrase| phrase.text.trim() == text.trim());
@@ -26,7 +27,7 @@ impl Scene<'_> {
     pub(crate) fn spoken(&self, text: &str) -> String {
         let Some(template) = self.spoken_template(text) else { return text.into() };
         template.render(or_as_written(&template, |placeholder| match placeholder {
-            // It would stand for itself.
+            // `{{card-prompt}}` is this very text, so it is left empty.
             Placeholder::CardPrompt => Some(Vec::new()),
             _ => self.words(placeholder),
         }))
@@ -52,7 +53,7 @@ impl Scene<'_> {
         outer.with(self.fill_in(&self.action().setting))
     }
 
-    /// Where the action works.
+    /// The folder that the action runs in.
     pub(crate) fn folder(&self) -> PathBuf {
         let own = self.action().setting.cwd.as_ref().map(|cwd| self.text(cwd));
         let cwd = own.or_else(|| self.moment.sight()?.surroundings.cwd.clone());

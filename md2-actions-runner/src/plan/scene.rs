@@ -29,7 +29,7 @@ pub(crate) struct Scene<'a> {
 pub(crate) enum Moment<'a> {
     /// Before the run. What only the run will tell is empty.
     Check,
-    /// The same, but it stays as written.
+    /// In a dry run. A placeholder whose value only the run will tell stays as written.
     Preview(&'a Sight),
     Run {
         sight: &'a Sight,
@@ -94,7 +94,7 @@ impl<'a> Scene<'a> {
         let has_text =
             self.moment.sight().map_or(self.unit().owner == ROOT, |sight| sight.has_text);
         let text = self.moment.given().map_or(&self.plan.request.prompt, |given| &given.text);
-        // What a flow gives has been filled in already.
+        // Text from a flow's `use` step has been filled in already.
         let filled = || if self.is_root() { self.spoken(text) } else { text.clone() };
         (has_text && !text.is_empty()).then(filled)
     }
@@ -104,7 +104,7 @@ impl<'a> Scene<'a> {
         template.render(or_as_written(template, |placeholder| self.words(placeholder)))
     }
 
-    /// Fills in each template of a value. One that is only a placeholder keeps its type.
+    /// Fills in each template of a value. A template that is one placeholder keeps that value's type.
     pub(super) fn input(&self, input: &Input) -> Value {
         match input {
             _ if let Some(value) =
@@ -191,7 +191,7 @@ pub(crate) fn is_of_context(placeholder: &Placeholder) -> bool {
     matches!(placeholder, CardFile | CardTitle | CardId | Context(_) | Paths | Path(_) | PathCount)
 }
 
-/// The value of such a placeholder.
+/// The value of a placeholder for which `is_of_context` holds.
 pub(crate) fn of_context(
     placeholder: &Placeholder,
     context: &Context,
@@ -238,7 +238,7 @@ fn of_run(placeholder: &Placeholder, sight: &Sight, run_id: &str) -> Option<Valu
     }
 }
 
-/// That of a group is put together from its attempts.
+/// A detail of a step, such as its exit code. For a group, the attempts' details are combined.
 fn detail_of(seen: &Seen, detail: Detail) -> Option<Value> {
     let reports = seen.produced.reports();
     let joined = |text: fn(&StepReport) -> Cow<str>| {
@@ -277,7 +277,8 @@ fn trimmed(text: &str) -> &str {
     text.trim_end_matches(['\n', '\r'])
 }
 
-/// The texts for each placeholder of `template` in turn. One that has none stays as written.
+/// Wraps `words`, so that a placeholder without a value stays as written. The result must be called
+/// once for each placeholder of `template`, in order.
 pub(super) fn or_as_written(
     template: &Template,
     mut words: impl FnMut(&Placeholder) -> Option<Vec<String>>,

@@ -27,7 +27,8 @@ struct InputBuilder<'a> {
 }
 
 impl Scene<'_> {
-    /// `claim` says whether an output path is free, and takes it if so.
+    /// Builds and checks the input of each call. `claim` says whether an output path is free, and
+    /// reserves it if so.
     pub(crate) fn tool_inputs(
         &self,
         tool: &OfferedTool,
@@ -37,7 +38,8 @@ impl Scene<'_> {
     ) -> ToolInputs {
         let mut builder = InputBuilder { scene: self, tool, body, claim: &mut claim };
         let paths = self.paths();
-        // With a written `input`, or in a flow, the selection may be nothing to the tool.
+        // With a written `input`, or as an inline step, the tool may have no use for the selected
+        // files.
         let is_written = !body.input.is_empty() || self.is_in_place();
         let is_per_file =
             !body.batch && !paths.is_empty() && (!is_written || builder.takes_selection());
@@ -98,7 +100,7 @@ impl<'a> InputBuilder<'a> {
         }
     }
 
-    /// Whether the tool has a place for a selected path that `input` leaves free.
+    /// Whether the tool has a property for selected paths that the written `input` does not set.
     fn takes_selection(&self) -> bool {
         let is_open = self.tool.info.input_schema.get("properties").is_none();
         let place = self.path_property().or(self.list_property()).or(is_open.then_some("path"));
@@ -125,7 +127,8 @@ impl<'a> InputBuilder<'a> {
         self.tool.info.input_schema["properties"].as_object().into_iter().flatten()
     }
 
-    /// The input for these paths. `file` is their place in the selection, if each gets a call.
+    /// The input for these paths. If each file gets its own call, `file` is its index in the
+    /// selection.
     fn input(&mut self, paths: &[PathBuf], file: Option<usize>) -> Value {
         let schema = &self.tool.info.input_schema;
         // A schema that lists no properties takes whatever there is.
@@ -177,7 +180,7 @@ impl<'a> InputBuilder<'a> {
             .is_some_and(|names| names.iter().any(|known| known == name))
     }
 
-    /// Of the properties that fit and are no input of the action, the required one that comes first.
+    /// The first property that `fits`, and that no arg or param sets. Required properties come first.
     fn first_property(&self, fits: impl Fn(&Value) -> bool) -> Option<&'a str> {
         let is_free = |name: &str| {
             !self.scene.params().contains_key(name) && !self.scene.args.contains_key(name)
@@ -205,7 +208,7 @@ impl<'a> InputBuilder<'a> {
         self.first_property(|property| is_file_path(&property["items"]))
     }
 
-    /// A param as its property wants it.
+    /// Converts a param's text to its property's type. A file path is resolved beside the selection.
     fn convert(&self, text: &str, property: &Value, paths: &[PathBuf]) -> Value {
         if is_file_path(property) {
             let selected = paths.first().map(PathBuf::as_path);
@@ -222,7 +225,7 @@ impl<'a> InputBuilder<'a> {
     fn fresh_output_path(&mut self, source: &Path) -> PathBuf {
         let format =
             self.scene.params().get("targetFormat").and_then(|value| value.as_slice().first());
-        // A format is an extension, never a way to another folder.
+        // The format is only an extension, so path separators in it are replaced.
         let format = format
             .map(|text| text.trim().trim_start_matches('.').replace(['/', '\\'], "_"))
             .filter(|text| !text.is_empty());
@@ -239,7 +242,7 @@ impl<'a> InputBuilder<'a> {
     }
 }
 
-/// What does not convert stays text, and the schema check then names it.
+/// Parses text as the property's type. Text that does not parse is left for the schema check.
 fn parse(text: &str, property: &Value) -> Value {
     let parsed = match property.get("type") {
         None => None,

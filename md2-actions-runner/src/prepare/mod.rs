@@ -1,4 +1,4 @@
-//! Asks the world what a plan cannot know: the card, its worktree, the tools and the executors.
+//! Checks a plan against what lies outside it: the card, its worktree, the tools and the executors.
 
 mod executors;
 mod secrets;
@@ -24,7 +24,7 @@ pub(crate) struct Prepared {
     pub(crate) plan: Plan,
     /// Where the run would take place now, counting a worktree that it is yet to make.
     pub(crate) site: Site,
-    /// The values of the context that are the host's own, and so do not follow the card.
+    /// The context keys that the host has overridden, which changes to the card do not overwrite.
     pub(crate) own_keys: Vec<String>,
     /// For each unit of the program, what its agent may use, or the one tool that it calls.
     pub(crate) tools: Vec<Vec<OfferedTool>>,
@@ -32,7 +32,7 @@ pub(crate) struct Prepared {
     pub(crate) warnings: Vec<Diagnostic>,
 }
 
-/// What a request is checked for, and who may be asked.
+/// Which checks a request gets.
 #[derive(Clone, Copy)]
 pub(crate) struct Checks {
     origin: Origin,
@@ -47,7 +47,7 @@ pub(crate) struct Checks {
 impl Checks {
     pub(crate) const RUN: Self =
         Self { origin: Origin::Caller, filters: true, backends: true, servers: true };
-    /// The run passed its filters when it was first started.
+    /// A resume skips `appliesTo`, which was checked when the run was first started.
     pub(crate) const RESUME: Self = Self { origin: Origin::Journal, filters: false, ..Self::RUN };
     pub(crate) const HELPER: Self = Self { origin: Origin::Helper, filters: false, ..Self::RUN };
     pub(crate) const DRY_RUN: Self = Self { backends: false, servers: false, ..Self::RUN };
@@ -66,7 +66,7 @@ impl Runner {
         self.prepare_completed(catalog, request, own_keys, checks).await
     }
 
-    /// The same for a request whose card has been read.
+    /// Like `prepare`, for a request whose card has been read already.
     pub(crate) async fn prepare_completed(
         &self,
         catalog: &Catalog,

@@ -7,7 +7,7 @@ use crate::program::Program;
 use crate::secrets::Secrets;
 use crate::{ParamValue, Request, Runner};
 
-/// The values of a context that a resume finds its place by.
+/// The context keys by which a resume finds its card and folder. Secrets are not hidden in these.
 const LOCATING_KEYS: [&str; 5] = ["file", "folder", "cardInternalId", "worktree", "worktreeBranch"];
 
 impl Runner {
@@ -45,7 +45,8 @@ impl Runner {
     }
 }
 
-/// The journal keeps the request, and a resume must give the steps what the first start gave them.
+/// Hides the secrets in a request, and returns whether to warn of that. The journal stores the
+/// hidden form, so the first run must use it too, or a resume would give the steps other inputs.
 fn hide_in_request(secrets: &Secrets, request: &mut Request) -> bool {
     let mut found = secrets.hide(&mut request.prompt);
     for value in request.args.values_mut().chain(&mut request.data) {
@@ -62,7 +63,7 @@ fn hide_in_request(secrets: &Secrets, request: &mut Request) -> bool {
     for (key, value) in request.context.values().filter(|(key, _)| !LOCATING_KEYS.contains(key)) {
         let mut value = value.to_owned();
         if secrets.hide(&mut value) {
-            // A card's values are read from its file again.
+            // A card's values need no warning, because they are read from its file again.
             found |= context.kind() != "card";
             context = context.with(key, value);
         }

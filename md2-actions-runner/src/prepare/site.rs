@@ -1,4 +1,4 @@
-//! What a run is on, and where it takes place.
+//! Finds a run's card, and the folder where the run takes place.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -21,7 +21,8 @@ impl Runner {
         self.0.workspace.card(context, folder).await
     }
 
-    /// Adds what a card's file says to its context. Returns the keys where the host says otherwise.
+    /// Adds the values in a card's file to its context. Returns the keys that the host has
+    /// overridden.
     pub(crate) async fn complete_card(&self, context: &mut Context) -> Vec<String> {
         let repository = &self.0.workspace.folders().repository;
         let Some(card) = self.card_now(context, repository).await else { return Vec::new() };
@@ -69,7 +70,7 @@ impl Runner {
             Some(needy) => Err(format!("`{}` needs a worktree, and none is assigned", needy.id)),
         };
         let folder = folder.unwrap_or_else(|fault| {
-            // One fault is enough: `{{card-branch}}` need not be missed too.
+            // An empty branch avoids a second error, about `{{card-branch}}` having no value.
             *context = context.clone().with("worktreeBranch", "");
             problems.push(Diagnostic::error(Code::Worktree, fault));
             self.0.workspace.folders().repository.clone()
@@ -154,7 +155,7 @@ fn given<'a>(context: &'a Context, key: &str) -> Option<&'a str> {
     context.get(key).filter(|value| !value.is_empty())
 }
 
-/// Whether a context has no assignment at all, not even a faulty one.
+/// Whether a context has no worktree assigned, not even a faulty one.
 pub(crate) fn lacks_worktree(context: &Context) -> bool {
     given(context, "worktreeError").or(given(context, "worktreeBranch")).is_none()
 }

@@ -54,13 +54,13 @@ impl Program {
         program
     }
 
-    /// Adds a unit. A step in place names its `flow`.
+    /// Adds a unit. For a step written inline, `flow` is the unit of its flow.
     pub(super) fn declare(&mut self, action: &Arc<Action>, flow: Option<UnitId>) -> UnitId {
         let unit = self.units.len();
         if flow.is_none() {
             self.by_id.insert(action.id.clone(), unit);
         }
-        // What a person says to these can have placeholders too.
+        // A phrase or a custom prompt is a template too, and may read the card's body.
         self.reads_card_body |= !action.phrases.is_empty() || action.id == Action::CUSTOM_PROMPT;
         self.units.push(Unit {
             action: action.clone(),
@@ -73,7 +73,7 @@ impl Program {
         unit
     }
 
-    /// Notes on each unit what the ways to it give it.
+    /// Sets each unit's `is_linked`, `can_lack_text` and `inherited_variable` from the paths to it.
     fn note_ways(&mut self) {
         #[derive(Clone, Copy)]
         struct Way<'a> {

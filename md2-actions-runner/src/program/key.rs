@@ -4,11 +4,11 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-/// One step on the way to a place: a link, a branch, an item or an attempt.
+/// The hash of one segment of the path to a place: a link, a branch, an item or an attempt.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Name(u64);
 
-/// A place in a run. It is a hash of the way there, so its size is the same at any depth.
+/// Identifies a place in a run. It is a hash of the path there, so its size is the same at any depth.
 ///
 /// Journals hold these, so neither the hash nor what goes into it may ever change.
 #[derive(

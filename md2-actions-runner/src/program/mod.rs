@@ -18,9 +18,9 @@ use md2_actions_core::{Action, Kind, Phase, Placeholder, Template};
 pub(crate) use compile::{called_by, counted_items};
 pub(crate) use key::{Key, Name};
 
-/// A place in [`Program::nodes`].
+/// An index into [`Program::nodes`].
 pub(crate) type NodeId = usize;
-/// A place in [`Program::units`].
+/// An index into [`Program::units`].
 pub(crate) type UnitId = usize;
 
 /// The started action's unit.
@@ -29,9 +29,9 @@ pub(crate) const ROOT: UnitId = 0;
 #[derive(Default)]
 pub(crate) struct Program {
     pub(crate) nodes: Vec<Node>,
-    /// For each node.
+    /// What is known about each node, by the node's index.
     pub(crate) about: Vec<About>,
-    /// Each action that could run, once, the started one first. A step in place is one too.
+    /// Each action that could run, once, the started one first. A step written inline counts as one.
     pub(crate) units: Vec<Unit>,
     pub(crate) by_id: HashMap<String, UnitId>,
     /// Whether its runs need more than version 1 of the journal.
@@ -45,11 +45,11 @@ pub(crate) struct Unit {
     pub(crate) action: Arc<Action>,
     /// The node that runs it, with its links.
     pub(crate) node: NodeId,
-    /// The unit whose args, params and typed text it reads: its flow if it is a step in place.
+    /// The unit whose args, params and typed text it reads: the flow for an inline step, else itself.
     pub(crate) owner: UnitId,
-    /// Whether links alone lead to it, so that it is offered the request's args.
+    /// Whether a path with no `use` leads to it, so that it is offered the request's args.
     pub(crate) is_linked: bool,
-    /// Whether some way to it gives it no typed text.
+    /// Whether it gets no typed text on at least one path to it.
     pub(crate) can_lack_text: bool,
     /// A variable that a flow around it adds to its environment, if any does.
     pub(crate) inherited_variable: Option<String>,
@@ -71,11 +71,11 @@ pub(crate) enum Node {
         phase: Phase,
         condition: Option<String>,
     },
-    /// The same, with inputs of its own.
+    /// Another action, with the inputs that a `use` step gives it.
     Use(UnitId),
-    /// Each in turn, up to the first failure.
+    /// Runs the children in turn, up to the first failure.
     Sequence(Vec<Child>),
-    /// All at once.
+    /// Runs the children all at once.
     Parallel(Vec<Child>),
     /// `body` until it succeeds, with `between` after each failure but the last.
     Retry {
@@ -91,7 +91,7 @@ pub(crate) enum Node {
         on_failure: NodeId,
         finally: NodeId,
     },
-    /// Its child, and then the choice and the test of the flow's output.
+    /// Runs its child, then works out the flow's output and checks it.
     Output(NodeId),
     /// A whole step, which later ones can read.
     Step {
@@ -122,7 +122,7 @@ pub(crate) enum Node {
     Move,
 }
 
-/// Where a node comes from, and what follows from those under it.
+/// Where a node comes from, and figures computed from the nodes under it.
 pub(crate) struct About {
     pub(crate) unit: UnitId,
     /// The step of that unit's flow, if it is part of one.
@@ -144,7 +144,7 @@ pub(crate) struct Read {
     pub(crate) numbers: Arc<[usize]>,
 }
 
-/// A node in a list, and what tells it from its siblings.
+/// A node in a list, with a name that is unique among its siblings.
 #[derive(Clone, Copy)]
 pub(crate) struct Child {
     pub(crate) name: Name,
@@ -225,7 +225,7 @@ impl Program {
         (0..self.nodes.len()).any(|node| self.node_reads(node, key))
     }
 
-    /// The same, but for what runs only once the started action has its output.
+    /// Like `reads_context`, but ignores what runs only after the started action has its output.
     pub(crate) fn output_depends_on(&self, key: &str) -> bool {
         let (mut seen, mut is_read) = (vec![false; self.nodes.len()], false);
         self.walk(self.root().node, (), |node, ()| match self.nodes[node] {

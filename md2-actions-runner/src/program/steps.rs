@@ -18,7 +18,8 @@ impl Compiler<'_> {
             || action.output.is_some()
             || action.fail_when.is_some()
             || !action.on.is_empty();
-        // An output that is refused is a failure like another, so it is tested before the endings.
+        // A rejected output must trigger `onFailure`, so the output is checked before the endings,
+        // unless `returns` reads one of their steps.
         let waits_for_endings = returns_an_ending(flow);
         if has_output_rules && !waits_for_endings {
             node = self.add(Node::Output(node));
@@ -104,8 +105,8 @@ impl Compiler<'_> {
     }
 }
 
-/// What a resumed run knows a step by. It is never the step's place: after an edit, a new step
-/// would then pass for a finished one.
+/// The text by which a resumed run recognizes a step. It never uses the step's position: after an
+/// edit, a new step could then be mistaken for a finished one.
 fn identity(step: &Step) -> String {
     match (&step.id, &step.task) {
         (_, Task::Use { action, .. }) => {

@@ -19,7 +19,7 @@ const POLL: Duration = Duration::from_millis(25);
 /// Holds a lock until it is dropped.
 pub type LockGuard = Box<dyn Send + Sync>;
 
-/// Locks that are shared with other processes. One must not outlive the process that holds it.
+/// Locks that are shared with other processes. A lock must be freed when its holder's process ends.
 pub trait Locks: Send + Sync {
     /// Takes the lock with this name, unless it is held.
     ///
@@ -39,7 +39,7 @@ pub trait Locks: Send + Sync {
     }
 }
 
-/// Set when the turn of one that waits has come, so that no other has to wake.
+/// A flag that is set when a waiter's turn has come. Each waiter has its own, so no other wakes.
 type Call = Arc<Watched<bool>>;
 
 /// Named locks that are granted in order within this process, and in any order across processes.
@@ -54,7 +54,8 @@ struct Lines {
     last_number: u64,
 }
 
-/// A place in a line. At the front, and with the shared lock, it holds the name.
+/// A position in the queue for a named lock. It holds the lock once it is first, and also has the
+/// lock that is shared with other processes.
 pub(crate) struct Ticket {
     queue: Arc<Queue>,
     name: String,

@@ -1,4 +1,4 @@
-//! Lets runs in, in order, as far as the limits allow.
+//! Limits how many runs and programs are active at once. Runs are admitted in order of arrival.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use super::Call;
 
 pub(crate) struct Room {
-    /// How many programs the process has open files for.
+    /// How many programs can run at once within the process's limit on open files.
     most_programs: usize,
     state: Mutex<State>,
 }
@@ -25,11 +25,11 @@ struct State {
 pub(crate) struct Need {
     /// The most programs that the run has at once.
     pub(crate) programs: usize,
-    /// The limit of runs in its catalog.
+    /// The limit on simultaneous runs, from the run's catalog.
     pub(crate) most_runs: usize,
 }
 
-/// A run's place in the room, or in the line before it.
+/// A run's claim to be active, whether admitted or still waiting. Dropping it admits further runs.
 pub(crate) struct Seat {
     room: Arc<Room>,
     number: u64,
@@ -54,7 +54,7 @@ impl Room {
         while let Some(first) = state.waiting.first_entry() {
             let Need { programs, most_runs } = first.get().0;
             let fits = state.runs < most_runs && state.programs + programs <= self.most_programs;
-            // A run that could never fit gets the room to itself.
+            // A run that exceeds the limits by itself is admitted when no other run is active.
             if !fits && state.runs > 0 {
                 return;
             }

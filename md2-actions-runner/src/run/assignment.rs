@@ -28,7 +28,8 @@ pub(crate) struct Shared {
     pub(crate) ledger: Ledger,
     /// Held by the live session that a person talks to. Others wait their turn.
     pub(crate) session: futures::lock::Mutex<()>,
-    /// The output paths that tool actions have chosen, each with the node and item that chose it.
+    /// The output paths that tool actions have chosen, each with the node and item that chose it,
+    /// and a lock that keeps other runs from choosing it.
     pub(super) output_paths: Mutex<HashMap<PathBuf, (Chooser, Ticket)>>,
     pub(super) warnings: Mutex<Vec<Diagnostic>>,
 }
@@ -48,10 +49,10 @@ pub(crate) struct Assignment {
     pub(crate) run: Arc<Shared>,
     pub(crate) site: Site,
     pub(crate) job: Job,
-    /// Set once the machine wants it to stop.
+    /// Set once the machine wants the job to stop.
     pub(crate) halt: Arc<Watched<Option<Halt>>>,
     pub(super) started_at: SystemTime,
-    /// Those of the timeouts around it.
+    /// The stopwatches of the timeouts that enclose the job.
     pub(crate) stopwatches: Vec<Arc<Stopwatch>>,
 }
 
@@ -85,7 +86,7 @@ impl Assignment {
         self.job.sight.item.as_ref().map(|(index, _)| *index)
     }
 
-    /// Takes an output path if it is free. A retry gets that of the attempt before it.
+    /// Reserves an output path if it is free. A retry may reuse the path of the attempt before it.
     pub(super) fn claim_output_path(&self, path: &Path) -> bool {
         let (mut claimed, owner) = (self.run.output_paths.lock(), (self.job.node, self.item()));
         if let Some((earlier, _)) = claimed.get(path) {

@@ -24,15 +24,15 @@ pub(crate) const GRACE: Duration = Duration::from_secs(4);
 
 /// Why an attempt was stopped.
 enum Stop {
-    /// The machine said so.
+    /// The machine has stopped it, for a cancel or an enclosing timeout.
     Halt(Halt),
     /// The action's own timeout.
     Timeout(Duration),
-    /// A budget was passed, or the host has denied a tool call.
+    /// A budget was exceeded, or the host has denied a tool call.
     Final(StepError),
 }
 
-/// When the run is dropped, tells the tasks that hold its step, and closes their gate.
+/// Stops the step when the run is dropped, so that tasks with a clone of it can call no more tools.
 struct StopOnDrop<'a>(&'a Step);
 
 impl Drop for StopOnDrop<'_> {
@@ -56,7 +56,7 @@ pub(super) async fn run_attempt(assignment: Arc<Assignment>, events: EventSender
         };
     step.release_held_text().await;
     let record = step.close();
-    // Work that passes a budget with its last report has ended before it could be stopped.
+    // Work may exceed a budget with its last usage report, and end before it can be stopped.
     let stop = stop.or(step.denial().or(record.overdraft).map(Stop::Final));
     let (is_final, mut was_halted) =
         (matches!(stop, Some(Stop::Final(_))), matches!(stop, Some(Stop::Halt(Halt::Timeout(_)))));
@@ -83,7 +83,7 @@ pub(super) async fn run_attempt(assignment: Arc<Assignment>, events: EventSender
         .as_ref()
         .map_or((action.kind() == Kind::Command).then_some(0), |error| error.exit_code);
     let conversation = record.conversation.map(|mut conversation| {
-        // An executor that takes no turns has answered by returning.
+        // An executor that never calls `end_turn` gives its answer as its return value.
         if let (Some(turn), Output::Text(answer)) = (conversation.turns.last_mut(), &worked.output)
         {
             turn.answer.get_or_insert_with(|| record.capture.cap(step.hidden(answer)).0);

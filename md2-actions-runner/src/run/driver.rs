@@ -30,13 +30,14 @@ use crate::watched::{Watched, pause, race};
 use crate::{Control, Event, JournalEntry, JournalWriter, Report, RunEnd, Runner, Status, Usage};
 
 pub(crate) struct Driver {
-    /// These come first, so that a dropped run stops its work before it lets go of its locks.
+    /// This field comes first, so that a dropped run stops its work before it releases its locks.
     pub(super) attempts: FuturesUnordered<BoxFuture<'static, (Arc<Assignment>, Done)>>,
     pub(crate) run: Arc<Shared>,
     pub(crate) journal: Option<Box<dyn JournalWriter>>,
     pub(crate) ticket: Option<Ticket>,
     seat: Option<Seat>,
-    /// Whether earlier parts may have left a `finally` to run, so that even a cancel needs the card.
+    /// Whether a resumed run may still have a `finally` to run. If so, it waits for the card even
+    /// after a cancel.
     pub(crate) has_unfinished_past: bool,
     is_extended: bool,
     pub(super) machine: Machine,
@@ -55,7 +56,7 @@ pub(crate) struct Driver {
 #[derive(Default)]
 struct Ending {
     error: Option<String>,
-    /// That of a flow.
+    /// The run's output, if the started action is a flow.
     output: Option<Value>,
     questions: Vec<Question>,
     proposal: Option<Box<Proposal>>,
@@ -187,7 +188,7 @@ impl Driver {
         self.site.context = context.into();
         let warnings = run.warnings.lock().clone();
         events.announce(Event::Started { warnings }).await;
-        // The host hears of it before any step starts, and so can note that the run has begun.
+        // Yield, so that the host gets `Started` before any step starts.
         pause().await;
         Ok(true)
     }
@@ -294,7 +295,7 @@ impl Driver {
 
     fn apply(&mut self, fact: Fact) {
         for effect in self.machine.apply(&self.run.prepared.plan.program, fact) {
-            // The job may still be among the effects, and then must not begin.
+            // Flag the job at once: its `Start` may still be queued, and must not begin then.
             if let Effect::Stop(id, halt) = effect {
                 self.halts.entry(id).or_default().update(|wanted| *wanted = Some(halt));
             }
@@ -305,7 +306,7 @@ impl Driver {
     async fn heed_cancels(&mut self) {
         while self.cancels < self.run.control.cancels().max(self.fault.is_some().into()) {
             self.cancels += 1;
-            // Past the second one, they change nothing.
+            // Cancels after the second change nothing.
             if self.cancels <= 2 {
                 self.note(Note::Cancelled).await;
                 self.apply(Fact::Cancelled);

@@ -38,7 +38,8 @@ impl Driver {
             Effect::Start(job) => self.start(job, events).await,
             Effect::Decide(job) => self.decide(job, events).await,
             Effect::Ask(job) => self.ask(job, events).await,
-            // An attempt has been told already, and ends by itself.
+            // A running attempt has seen its halt flag, and ends by itself. Only a question is
+            // ended here.
             Effect::Stop(id, halt) => {
                 if let Some(assignment) = self.questions.close(&id.to_string()) {
                     self.end_at_once(&assignment, assignment.halted(halt), events).await;
@@ -51,7 +52,8 @@ impl Driver {
         None
     }
 
-    /// Looks the card up again. If its worktree is at fault, the site stays, and the reason is returned.
+    /// Makes a job's assignment, with its card read again. If the card's worktree is faulty, the
+    /// old site is kept, and the reason is returned too.
     async fn assign(&mut self, job: Job) -> (Assignment, Option<String>) {
         let run = self.run.clone();
         let fault = match run.runner.look_again(&self.site, &run.prepared).await {
@@ -88,7 +90,7 @@ impl Driver {
             };
             (assignment, Done::Attempt(report.into()))
         });
-        // Only a policy makes a move take a while.
+        // A move usually ends at once, unless a policy makes it wait.
         match is_move.then(|| (&mut attempt).now_or_never()).flatten() {
             Some((assignment, done)) => self.job_done(&assignment, done, events).await,
             None => self.attempts.push(attempt),
@@ -103,7 +105,8 @@ impl Driver {
             let done = race(decided, assignment.halt.wait(|halt| halt.map(Done::Halted))).await;
             (assignment, done)
         });
-        // Only a costly condition takes longer, and the other branches go on meanwhile.
+        // A decision usually ends at once. One with a costly condition runs beside the other
+        // branches.
         match (&mut deciding).now_or_never() {
             Some((assignment, done)) => self.job_done(&assignment, done, events).await,
             None => self.attempts.push(deciding),
@@ -261,7 +264,7 @@ impl Driver {
     }
 }
 
-/// The report of a job that may not begin.
+/// If a job may not begin, the report that says why.
 fn hindrance(assignment: &Assignment, worktree_fault: Option<String>) -> Option<StepReport> {
     if let Some(halt) = assignment.halt.read(|halt| *halt) {
         return Some(assignment.halted(halt));
@@ -276,7 +279,7 @@ fn hindrance(assignment: &Assignment, worktree_fault: Option<String>) -> Option<
     }
     let overdraft =
         assignment.run.ledger.overdraft(&job.accounts).filter(|_| action.kind() == Kind::Agent)?;
-    // The rest of a clean-up must still run.
+    // In `onFailure` or `finally` the step is only skipped, so that the rest of the clean-up runs.
     Some(if job.is_in_ending {
         StepReport { error: Some(overdraft.message), ..assignment.skipped() }
     } else {
@@ -284,7 +287,8 @@ fn hindrance(assignment: &Assignment, worktree_fault: Option<String>) -> Option<
     })
 }
 
-/// A template may have read a secret from the card, or have it written in. Returns whether one has.
+/// Hides the secrets in a decision, and returns whether there were any. A template may have read
+/// one from the card, or contain one literally.
 fn hide_in_decision(secrets: &Secrets, decision: &mut Decision) -> bool {
     let (values, texts): (Vec<&mut Value>, Vec<&mut String>) = match decision {
         Decision::Items(items) => (items.iter_mut().collect(), Vec::new()),

@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::StepReport;
 use crate::step::Capture;
 
-/// What an attempt keeps of each text once the report is full. The journal has all.
+/// How much of each text an old attempt keeps once the report is full. The journal keeps it all.
 const STUB_BYTES: usize = 1024;
 
 pub(super) struct KeptSteps {

@@ -15,7 +15,7 @@ use futures::{FutureExt, Stream};
 use super::mailbox::{EventSender, Mailbox};
 use crate::{Control, Event, Report};
 
-/// A run that is always ready lets other futures have a turn after this many batches of events.
+/// After this many batches of events, the stream yields, so that it cannot starve other futures.
 const BATCHES_PER_TURN: u32 = 16;
 
 /// An event, and the step that it belongs to.
@@ -61,9 +61,10 @@ impl LiveEvents {
         }
     }
 
-    /// Drives the run while its events cannot be taken, so that its timeouts and a cancel still hold.
+    /// Drives the run while the caller cannot read events, so that timeouts and cancels still work.
     ///
-    /// A step that prints waits meanwhile, and no event is lost. This never ends: drop it to read on.
+    /// A step that prints waits meanwhile, and no event is lost. The future never completes: drop
+    /// it to read events again.
     pub async fn tend(&mut self) -> Infallible {
         poll_fn(|cx| {
             self.mailbox.tend();
@@ -78,7 +79,7 @@ impl LiveEvents {
         .await
     }
 
-    /// Returns whether there was any event.
+    /// Moves the mailbox's events to `ready`. Returns whether there were any.
     fn take_mail(&mut self, cx: &Context) -> bool {
         let batch = self.mailbox.take(cx);
         let has_any = !batch.is_empty();

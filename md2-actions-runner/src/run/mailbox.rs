@@ -1,4 +1,4 @@
-//! The way from a run's steps to its stream of events.
+//! The channel that carries events from a run's steps to its stream.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -14,7 +14,7 @@ use crate::watched::Watched;
 /// A step that reports faster than the host reads waits once this many events are unread.
 const BACKLOG: usize = 32;
 
-/// The reading end. Once it is closed or dropped, nothing that is sent waits or is kept.
+/// The channel's reading end. Once it is closed or dropped, events are discarded and no sender waits.
 #[derive(Default)]
 pub(super) struct Mailbox(Arc<Shared>);
 
@@ -49,7 +49,7 @@ impl Mailbox {
         EventSender { shared: self.0.clone(), step: None }
     }
 
-    /// All that is unread. The task is woken when more comes.
+    /// Takes all unread events. The task is woken when more arrive.
     pub(super) fn take(&self, cx: &Context) -> VecDeque<LiveEvent> {
         self.0.reader.register(cx.waker());
         if self.0.state.read(|state| state.unread.is_empty()) {
@@ -85,13 +85,14 @@ impl EventSender {
         self.shared.state.wait(|state| state.has_room().then_some(())).await;
     }
 
-    /// The same for the driver, which must see to the timeouts of a run that is tended.
+    /// Like `send`, but does not wait while the host calls `tend`: the driver must still handle
+    /// timeouts.
     pub(super) async fn announce(&self, event: Event) {
         self.send_now(event);
         self.shared.state.wait(|state| (state.has_room() || state.is_tended).then_some(())).await;
     }
 
-    /// For the few events that cannot wait.
+    /// Sends an event without waiting for room in the backlog.
     pub(crate) fn send_now(&self, event: Event) {
         self.shared.state.update(|state| {
             if !state.is_closed {

@@ -60,7 +60,7 @@ impl Run {
         self.0.control.clone()
     }
 
-    /// Turns the run into its events, one step at a time.
+    /// Turns the run into a stream of its events, grouped by step even when branches run at once.
     pub fn events(self) -> Events {
         Events::new(self.0)
     }

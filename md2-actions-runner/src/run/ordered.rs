@@ -12,16 +12,17 @@ use futures::{Stream, StreamExt};
 use super::{LiveEvent, LiveEvents};
 use crate::{Channel, Event};
 
-/// How much text of other branches is held back. Making a branch wait could deadlock the run.
+/// The most text that is buffered for other branches. More is cut, because making a branch wait
+/// could deadlock the run.
 const MAX_HELD_BYTES: usize = 16 << 20;
 /// About what an event costs beside its text.
 const EVENT_BYTES: usize = 128;
 
 /// The events of a run. Reading them drives the run, and the last is [`Event::RunEnded`].
 ///
-/// Those between a step's start and its end belong to that step. While one is shown, steps in other
-/// branches go on and are held back, but for their approvals and questions. Past 16 MiB, their
-/// further output is cut from the events, and is still in their reports.
+/// The events between a step's start and its end belong to that step. Meanwhile, steps in other
+/// branches go on, and their events are buffered, except for approvals and questions. Past 16 MiB,
+/// their further output is cut from the events, but is still in their reports.
 #[must_use = "a run does nothing until its events are read"]
 pub struct Events {
     live: LiveEvents,

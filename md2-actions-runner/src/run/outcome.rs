@@ -8,7 +8,7 @@ use crate::output::{of_wrong_type, typed_answer, typed_value};
 use crate::step::Capture;
 use crate::{ErrorKind, Output, StepError};
 
-/// What the work produced, and whether it failed all the same.
+/// What the work produced, and its error if it failed. Failed work can have output too.
 pub(super) struct Worked {
     pub(super) output: Output,
     pub(super) error: Option<StepError>,
@@ -39,7 +39,7 @@ impl Worked {
 pub(super) fn judge(assignment: &Assignment, worked: Worked, capture: Capture) -> Outcome {
     let (action, secrets) = (assignment.action(), &assignment.run.prepared.secrets);
     let Worked { output: mut produced, error, lists_results } = worked;
-    // Before the cut, which could split a secret.
+    // Secrets are hidden before the output is cut to size, since the cut could split one.
     match &mut produced {
         Output::Text(text) => secrets.hide(text),
         Output::Value(value) => secrets.hide_in(value),

@@ -9,11 +9,12 @@ use crate::{Control, ErrorKind, StepError, StepReport};
 
 pub(super) struct Questions {
     control: Control,
-    /// The text of each one that the journal has. It is never filled in anew.
+    /// The text of each question in the journal. A question that is asked again keeps that text.
     pub(super) asked: HashMap<StepId, String>,
-    /// The answer that the run was taken up with.
+    /// The answer that the run was resumed with.
     pub(super) given: Option<(StepId, Answer)>,
-    /// Those that wait, by id, each with a number that tells their order.
+    /// The unanswered questions by id, each with a number that tells the order in which they were
+    /// put.
     open: HashMap<String, (usize, Assignment, Presence)>,
     opened: usize,
 }
@@ -46,7 +47,8 @@ impl Questions {
         Some(assignment)
     }
 
-    /// Leaves them all for later, and lists them, unless one has just been answered.
+    /// Closes and returns the open questions, for a run that stops to wait. `None` if one has just
+    /// been answered.
     pub(super) fn leave(&mut self) -> Option<Vec<Question>> {
         if !self.control.close_unanswered(self.open.keys()) {
             return None;

@@ -1,4 +1,5 @@
-//! The time that counts toward a timeout. That is none while all under it waits for a person.
+//! Measures the time that counts toward a timeout. The time stops while every job under the timeout
+//! waits for a person.
 
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
@@ -20,15 +21,15 @@ struct State {
     waiting: usize,
 }
 
-/// One attempt or question, as the stopwatches around it see it.
+/// Counts one attempt or question as working or waiting, in the stopwatches around it.
 pub(crate) struct Presence {
     runner: Runner,
     stopwatches: Vec<Arc<Stopwatch>>,
-    /// How many things it waits for, until it has left.
+    /// How many waits the job has open, or `None` once it has ended.
     waits: Mutex<Option<usize>>,
 }
 
-/// Says that a job waits for a person, for as long as this lives.
+/// Marks a job as waiting for a person, until this is dropped.
 pub(crate) struct Wait(Arc<Presence>);
 
 impl State {
@@ -92,7 +93,7 @@ impl Presence {
         presence
     }
 
-    /// That of a question.
+    /// The presence of a question, which waits for a person from the start.
     pub(super) fn waiting(runner: Runner, stopwatches: Vec<Arc<Stopwatch>>) -> Self {
         let presence = Self { runner, stopwatches, waits: Mutex::new(Some(1)) };
         presence.count(1, 1);

@@ -16,7 +16,7 @@ use crate::machine::StepId;
 pub(super) struct Timers {
     sleeps: FuturesUnordered<Abortable<BoxFuture<'static, StepId>>>,
     running: HashMap<StepId, (AbortHandle, Arc<Stopwatch>)>,
-    /// What each had used when the run began to wait for a person.
+    /// How much of each timeout was used before the run stopped to wait for a person.
     used_before: HashMap<StepId, Duration>,
 }
 
@@ -35,7 +35,7 @@ impl Timers {
         self.running.insert(id, (handle, stopwatch));
     }
 
-    /// The stopwatches of those of these timeouts that have not run out.
+    /// The stopwatches of these timeouts, leaving out any that has run out.
     pub(super) fn stopwatches(&self, ids: &[StepId]) -> Vec<Arc<Stopwatch>> {
         ids.iter().filter_map(|id| Some(self.running.get(id)?.1.clone())).collect()
     }
@@ -46,7 +46,7 @@ impl Timers {
         }
     }
 
-    /// The next one to run out.
+    /// Waits for the next timeout to run out.
     pub(super) async fn expired(&mut self) -> StepId {
         while let Some(ended) = self.sleeps.next().await {
             if let Ok(id) = ended {
@@ -57,7 +57,7 @@ impl Timers {
         pending().await
     }
 
-    /// How much of each has been used by now.
+    /// How much of each running timeout has been used by `now`.
     pub(super) fn used(&self, now: SystemTime) -> Vec<(StepId, Duration)> {
         self.running.iter().map(|(&id, (_, stopwatch))| (id, stopwatch.used(now))).collect()
     }
