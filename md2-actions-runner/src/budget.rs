@@ -10,24 +10,24 @@ use crate::program::Key;
 use crate::watched::Watched;
 use crate::{ErrorKind, StepError, Usage};
 
-/// All of a run's steps count into one of these, as they report their usage.
+/// The usage of one run, in total and for each budget. Steps add to it as they report usage.
 pub(crate) struct Ledger(Watched<State>);
 
 struct State {
     spent: HashMap<Key, Usage>,
-    /// That of the whole run.
+    /// The usage of the whole run.
     total: Usage,
     /// The budgets whose figures the journal does not have yet.
     unrecorded: BTreeSet<Key>,
 }
 
-/// Says how a budget is passed, if it is.
+/// Describes how `spent` exceeds the budget, or returns `None` if it is within it.
 pub(crate) fn passed_budget(budget: &Budget, spent: &Usage) -> Option<String> {
     let tokens = spent.input_tokens.saturating_add(spent.output_tokens);
     if let Some(limit) = budget.tokens.filter(|&limit| tokens > limit) {
         return Some(format!("{tokens} tokens were used, and the budget is {limit}"));
     }
-    // Sums of prices are a little off, and that alone must not pass a budget.
+    // The tolerance keeps rounding errors in a sum of prices from exceeding a budget.
     let (cost, limit) =
         spent.cost_usd.zip(budget.usd).filter(|(cost, limit)| cost - limit > 1e-9)?;
     Some(format!("${cost:.4} was spent, and the budget is ${limit}"))
@@ -61,7 +61,7 @@ impl Ledger {
         });
     }
 
-    /// The error for a step under these budgets, if one of them is passed.
+    /// The error for a step under these budgets, if one of them is exceeded.
     pub(crate) fn overdraft(&self, accounts: &[Account]) -> Option<StepError> {
         self.0.read(|state| state.overdraft(accounts))
     }
@@ -74,7 +74,7 @@ impl Ledger {
         self.0.wait(|state| state.unrecorded.first().map(drop)).await;
     }
 
-    /// The next figure for the journal.
+    /// Takes the usage of one budget that has changed since the journal last recorded it.
     pub(crate) fn take_unrecorded(&self) -> Option<(Key, Usage)> {
         self.0.update(|state| state.unrecorded.pop_first().map(|key| (key, state.spent[&key])))
     }

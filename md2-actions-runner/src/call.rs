@@ -24,11 +24,12 @@ pub struct Call {
     pub work: Work,
     /// The environment variables to add.
     pub env: BTreeMap<String, String>,
-    /// Its run, step and attempt. A call that is only checked has none.
+    /// The run, step and attempt that the call belongs to. It is `None` during the checks before a
+    /// run.
     pub attempt: Option<Attempt>,
 }
 
-/// What an executor is asked to do. Tool actions never reach one: the runner calls the tool.
+/// What an executor is asked to do. A tool action needs no executor: the runner calls the tool.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub enum Work {
@@ -38,14 +39,14 @@ pub enum Work {
     Prompt(Box<Prompt>),
 }
 
-/// A prompt, and the terms on which an agent gets it.
+/// A prompt for an agent, with the agent's settings, tool limit and answer format.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Prompt {
     /// The first message.
     pub text: String,
-    /// The project's shared system prompt, if the action has it.
+    /// The project's shared system prompt, if the action uses it.
     pub system: Option<String>,
     /// The agent and its settings, with overrides and defaults applied.
     pub choice: AgentChoice,
@@ -59,17 +60,17 @@ pub struct Prompt {
     pub conversation: Option<Conversation>,
 }
 
-/// What was said in a step, and what is needed to go on with it.
+/// The turns of an agent step, and what is needed to continue the conversation later.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 #[non_exhaustive]
 pub struct Conversation {
-    /// The agent's own id for it, if it keeps sessions.
+    /// The agent's own id for the conversation, if the agent keeps sessions.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub session: Option<String>,
     /// The turns, with those of the conversation that this one continued.
     pub turns: Vec<Turn>,
-    /// The agent that it was held with. Any other gets the turns, and not the session.
+    /// The name of the agent. A different agent that continues it gets `turns`, but not `session`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub agent: Option<String>,
 }

@@ -1,4 +1,4 @@
-//! Keeps a run's context in step with its card.
+//! Updates a run's context when the file of its card changes.
 
 use md2_actions_core::Context;
 
@@ -8,7 +8,8 @@ const WORKTREE_KEYS: [&str; 3] = ["worktree", "worktreeBranch", "worktreeError"]
 const HEADER_KEYS: [&str; 7] =
     ["type", "state", "title", "cardId", "cardInternalId", "cardReferences", "cardBranch"];
 
-/// The keys to which the host has given another value than the card has, such as an unsaved state.
+/// The keys whose value in the host's context differs from the card file's, such as an unsaved
+/// state. Later changes to the card do not overwrite these.
 pub(crate) fn own_keys(given: &Context, card: &Context) -> Vec<String> {
     let differs = |key: &&str| given.get(key).is_some_and(|value| card.get(key) != Some(value));
     let mut keys: Vec<_> = HEADER_KEYS.into_iter().filter(differs).collect();

@@ -5,7 +5,8 @@ use crate::Next;
 use crate::flow::Answer;
 use crate::watched::Watched;
 
-/// Steers a run from anywhere. No method waits, and after the run's end none does anything.
+/// A handle to cancel a run and to answer what it asks. No method waits, and none has any effect
+/// after the run's end.
 #[derive(Debug, Clone, Default)]
 pub struct Control(Arc<Watched<State>>);
 
@@ -55,7 +56,7 @@ impl Control {
         self.decide(id, Answer::new(allow))
     }
 
-    /// The same with a remark, such as the reason for a no.
+    /// Like `answer`, but the decision can carry a remark, such as the reason for a refusal.
     pub fn decide(&self, id: u64, decision: Answer) -> bool {
         self.0.update(|state| {
             let open = state.approvals.get_mut(&id).filter(|answer| answer.is_none());
@@ -87,7 +88,7 @@ impl Control {
         self.0.read(|state| state.are_questions_postponed)
     }
 
-    /// Has the test kit's script hear of each job, and answer the questions.
+    /// Attaches the test kit's script, which is then told of each job and answers the questions.
     #[cfg(feature = "testing")]
     pub(crate) fn follow(&self, script: &Arc<crate::testing::Script>) {
         self.0.update(|state| state.script = Arc::downgrade(script));
@@ -106,7 +107,8 @@ impl Control {
         self.0.wait(|state| (state.cancels >= times).then_some(())).await;
     }
 
-    /// The next news for a run that knows of `cancels`. The runs of a batch share one control.
+    /// Waits for a reply, for a cancel beyond the `cancels` already seen, or for questions to be
+    /// postponed. The runs of a batch share one control, so `asks` picks out this run's questions.
     pub(crate) async fn signal(
         &self,
         cancels: u32,
@@ -133,7 +135,7 @@ impl Control {
         self.0.update(|state| state.questions.remove(id));
     }
 
-    /// Closes all of these questions, unless one has just been answered.
+    /// Closes all of these questions and returns true, unless one has just been answered.
     pub(crate) fn close_unanswered<'a>(
         &self,
         mut ids: impl Iterator<Item = &'a String> + Clone,
@@ -148,7 +150,8 @@ impl Control {
         self.0.wait(|state| state.inputs.pop_front()).await
     }
 
-    /// Drops what was meant for a session that has ended, so that it does not reach the next.
+    /// Drops the unread inputs of a live session that has ended, so the next session does not get
+    /// them.
     pub(crate) fn discard_inputs(&self) {
         self.0.update(|state| state.inputs.clear());
     }
@@ -163,7 +166,7 @@ impl Control {
     }
 }
 
-/// A question that is open for as long as this lives.
+/// A request for approval, which can be answered until this is dropped.
 pub(crate) struct Approval<'a> {
     control: &'a Control,
     pub(crate) id: u64,

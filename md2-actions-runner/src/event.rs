@@ -18,13 +18,13 @@ pub enum Event {
     /// The run has started.
     #[non_exhaustive]
     Started {
-        /// What is odd about it, and does not stop it.
+        /// Problems that were found and do not stop the run.
         warnings: Vec<Diagnostic>,
     },
     /// An attempt has started.
     #[non_exhaustive]
     StepStarted {
-        /// Names it among the run's attempts.
+        /// The attempt's id, which is unique within the run.
         #[serde(default)]
         id: String,
         /// Under an `each`, the index of its item.
@@ -36,7 +36,7 @@ pub enum Event {
         label: String,
         /// What it runs.
         kind: Kind,
-        /// The link that led to it.
+        /// The kind of link or step that led to this attempt.
         phase: Phase,
         /// Which attempt this is, from 1.
         attempt: u32,
@@ -86,11 +86,11 @@ pub enum Event {
     /// The agent, or a policy, waits for [`Control::answer`](crate::Control::answer).
     #[non_exhaustive]
     ApprovalAsked {
-        /// What to answer with.
+        /// The id to pass back with the answer.
         id: u64,
-        /// The tool that it wants to use.
+        /// The tool that needs approval.
         tool: String,
-        /// What it wants to do with it.
+        /// The input that the tool would get.
         input: Value,
         /// Why a person is asked, if the agent or a policy says.
         #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -98,7 +98,7 @@ pub enum Event {
         /// The input as a command, a diff or lines of text.
         #[serde(default)]
         preview: Preview,
-        /// Whether the agent can take a yes for later calls like this one too.
+        /// Whether the answer may be "always", which also approves later calls like this one.
         #[serde(default, rename = "offersAlways", skip_serializing_if = "std::ops::Not::not")]
         offers_always: bool,
     },
@@ -135,10 +135,10 @@ pub enum Event {
         /// The run's report.
         report: Box<Report>,
     },
-    /// The agent no longer waits for that approval, and its step goes on.
+    /// A request for approval needs no answer any more, and its step goes on.
     #[non_exhaustive]
     ApprovalWithdrawn {
-        /// The id that it was asked with.
+        /// The id of the request.
         id: u64,
     },
     /// A flow waits for [`Control::reply`](crate::Control::reply).
@@ -146,14 +146,14 @@ pub enum Event {
     /// Once the question is answered or given up, a step with its id starts and ends.
     #[non_exhaustive]
     QuestionAsked {
-        /// What to answer with.
+        /// The id to pass back with the answer.
         id: String,
         /// The step: `FLOW#ID`, or else `FLOW#N`.
         action: String,
         /// The question.
         text: String,
     },
-    /// What an event from a later release is read as. It is never sent.
+    /// An event of a type that only a later release knows. This release never sends it.
     #[serde(other)]
     Unknown,
 }
@@ -206,7 +206,7 @@ pub enum Progress {
         /// Its input.
         input: Value,
     },
-    /// Such a call ended.
+    /// A call to one of the agent's own tools ended.
     ToolResult {
         /// Pairs the result with its call.
         id: String,

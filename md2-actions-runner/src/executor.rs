@@ -24,7 +24,8 @@ use crate::{Call, Step};
 /// The `testing` feature has a suite that checks all this.
 #[async_trait]
 pub trait Executor: Send + Sync {
-    /// Asked before the run's first step, once for each action that could run. It must start nothing.
+    /// Says whether this executor can run `call`. It is called before the run's first step, once
+    /// for each action that could run, and must start nothing.
     ///
     /// Outputs of earlier steps are still empty in `call`. The default accepts every call that
     /// needs no [`Ability`].
@@ -136,14 +137,14 @@ impl FromIterator<Ability> for Support {
     }
 }
 
-/// An executor's answer that it cannot run a call. It refuses the whole run.
+/// An executor's answer that it cannot run a call. The whole run is then refused.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{reason}")]
 #[non_exhaustive]
 pub struct Unsupported {
-    /// Why not.
+    /// Why the executor cannot run the call.
     pub reason: String,
-    /// What to do about it.
+    /// Advice on how to fix the problem.
     pub help: Option<String>,
 }
 
@@ -153,7 +154,7 @@ impl Unsupported {
         Self { reason: reason.into(), help: None }
     }
 
-    /// Says what to do about it.
+    /// Adds advice on how to fix the problem.
     #[must_use]
     pub fn with_help(self, help: impl Into<String>) -> Self {
         Self { help: Some(help.into()), ..self }
@@ -191,13 +192,13 @@ impl From<Value> for Output {
     }
 }
 
-/// Why an attempt failed. What it had reported as stdout and stderr stays its output.
+/// Why an attempt failed. The stdout and stderr reported before the failure become its output.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema, thiserror::Error)]
 #[serde(rename_all = "camelCase")]
 #[error("{message}")]
 #[non_exhaustive]
 pub struct StepError {
-    /// The kind of ending.
+    /// The category of the failure.
     pub kind: ErrorKind,
     /// What happened and, if possible, what to do.
     pub message: String,
@@ -231,9 +232,9 @@ pub enum ErrorKind {
     /// A limit was reached.
     Limit,
     /// A person said no to a question.
-    // The numbers keep `Other` as it was released.
+    // The explicit numbers keep `Other` at 10, the value that it was released with.
     Declined = 11,
-    /// The host did not allow it. Such a failure is final: it is not tried again, or passed over.
+    /// The host denied the step. Neither `retry` nor `continueOnError` applies to this failure.
     Denied = 12,
     /// Anything else.
     #[serde(other)]

@@ -10,11 +10,11 @@ pub use crate::menu::outline::{Outline, Part};
 pub use crate::run::{LiveEvent, LiveEvents};
 pub use crate::workspace::Worktree;
 
-/// What an `ask` puts to a person.
+/// A question that a flow's `ask` step puts to a person.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Question {
-    /// What to answer with. It stays the same while the run waits, and each attempt has a new one.
+    /// The id to answer with. It stays the same while the run waits, and each attempt has a new one.
     pub id: String,
     /// The text.
     pub text: String,
@@ -29,7 +29,7 @@ pub struct Answer {
     /// A remark, which later steps can read.
     #[serde(default)]
     pub text: String,
-    /// For an approval that offers it: whether the yes holds for such calls from now on.
+    /// Whether an approval also covers later calls like this one. It counts only if that was offered.
     #[serde(skip)]
     pub always: bool,
 }

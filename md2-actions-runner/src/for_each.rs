@@ -104,7 +104,8 @@ struct Carried {
 }
 
 impl Runner {
-    /// Runs `request` once for each record, which `{{data}}` then reads. Each is checked at its turn.
+    /// Runs `request` once for each record, which `{{data}}` then reads. Each run is checked only
+    /// when it is about to start.
     pub fn for_each(&self, catalog: &Catalog, request: impl Into<Request>, each: ForEach) -> Batch {
         let ForEach { records, start, stop_on_failure, jobs, one_conversation } = each;
         let (control, carried) = (Control::default(), Arc::new(Mutex::new(Carried::default())));

@@ -62,7 +62,8 @@ pub mod session;
 pub mod testing;
 pub mod typed;
 
-/// What the features of this crate add, for a crate that cannot know which are on.
+/// The modules that depend on a feature. Another crate can re-export them all without knowing which
+/// features are on.
 #[doc(hidden)]
 pub mod optional {
     #[cfg(feature = "testing")]

@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 
 use crate::{Call, Output, Progress, Prompt, StepError};
 
-/// One attempt, among all of all runs.
+/// Identifies one attempt at a step, uniquely across all runs.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
@@ -31,7 +31,8 @@ pub struct Attempt {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Order {
-    /// Its run, step and attempt. A call that is only checked has none.
+    /// The run, step and attempt that the call belongs to. It is `None` during the checks before a
+    /// run.
     pub attempt: Option<Attempt>,
     /// The action's own [`extra`](md2_actions_core::Action::extra) fields.
     pub extra: Map<String, Value>,
@@ -43,11 +44,12 @@ pub struct Order {
     pub env: BTreeMap<String, String>,
     /// If it is a command: code for a POSIX shell, which reads its values from `env`.
     pub command: Option<String>,
-    /// If it is a prompt: that, and its terms.
+    /// If the call is a prompt: its text and the agent's settings.
     pub prompt: Option<Prompt>,
 }
 
-/// One message of the other process: any number with progress, and then one of the two endings.
+/// A message from the other process, which sends any number of `Progress`, and then `Done` or
+/// `Failed`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
@@ -56,7 +58,7 @@ pub enum Update {
     Progress(Progress),
     /// The work has succeeded.
     Done(Output),
-    /// It has failed.
+    /// The work has failed.
     Failed(StepError),
 }
 

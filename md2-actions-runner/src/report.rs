@@ -29,13 +29,13 @@ pub struct Report {
     /// Why the run failed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
-    /// What was odd about the run, and did not stop it.
+    /// Problems that were found and did not stop the run.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<Diagnostic>,
     /// The questions that a waiting run waits for.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub questions: Vec<Question>,
-    /// What a completed run has for an editor's text, if its action has `apply`.
+    /// The text that a completed run proposes for an editor's buffer, if its action has `apply`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub proposal: Option<Box<Proposal>>,
 }
@@ -74,7 +74,7 @@ pub enum Status {
     Completed,
     /// A step failed, and no retry mended it.
     Failed,
-    /// The same, but under the started action's `onAfter`.
+    /// The started action succeeded, but a step under its `onAfter` failed.
     OkButNotAfter,
     /// It was cancelled.
     Cancelled,
@@ -82,7 +82,7 @@ pub enum Status {
     Running,
     /// Only in history: its process died, or it was dropped.
     Interrupted,
-    /// It goes on once a question is answered. Until then it holds no process and no lock.
+    /// The run is paused until a question is answered. Meanwhile it holds no process and no lock.
     Waiting,
 }
 
@@ -91,12 +91,12 @@ pub enum Status {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct StepReport {
-    /// Names it among the run's attempts. Those that the first release recorded have none.
+    /// The attempt's id, which is unique within the run. Journals of the first release lack it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,
     /// The id of the action. A step of a flow is `FLOW#ID`, or else `FLOW#N`.
     pub action: String,
-    /// The link that led to it.
+    /// The kind of link or step that led to this attempt.
     pub phase: Phase,
     /// Which attempt this was, from 1.
     pub attempt: u32,
@@ -133,7 +133,7 @@ pub struct StepReport {
     /// Whether it was stopped by the timeout of a flow or a step around it.
     #[serde(default, rename = "halted", skip_serializing_if = "std::ops::Not::not")]
     pub(crate) was_halted: bool,
-    /// Whether it lay under an `onFailure` or a `finally`.
+    /// Whether the attempt was part of an `onFailure` or a `finally`.
     #[serde(default, rename = "inEnding", skip_serializing_if = "std::ops::Not::not")]
     pub(crate) is_in_ending: bool,
     /// The files that it added, changed or removed, if the action tracks them.
@@ -145,7 +145,7 @@ pub struct StepReport {
     /// The agent that ran it.
     #[serde(flatten)]
     pub choice: AgentChoice,
-    /// What was said.
+    /// The conversation with the agent.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub conversation: Option<Conversation>,
     /// What its turns used, in all.
@@ -168,7 +168,7 @@ pub enum StepStatus {
     Failed,
     /// The run was cancelled during it.
     Cancelled,
-    /// It was left out, by its `if` or `unless` or for a passed budget.
+    /// The step was skipped, because of its `if` or `unless`, or because a budget was exceeded.
     Skipped,
 }
 
@@ -201,7 +201,7 @@ impl Commit {
     }
 }
 
-/// What a model used.
+/// The tokens that a model used, and their price.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 #[non_exhaustive]

@@ -23,7 +23,7 @@ use crate::typed::Expected;
 pub struct Request {
     /// An id or, where only one action fits, a label or a plugin's bare id.
     pub action: String,
-    /// What it is started on. The default is the project.
+    /// What the action is started on, such as a card or a file. The default is the project.
     #[serde(default)]
     pub context: Context,
     /// Typed arguments, offered by name to every action in the chain.
@@ -32,7 +32,7 @@ pub struct Request {
     /// Dialog values, offered by id to every action in the chain.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub params: BTreeMap<String, ParamValue>,
-    /// The text typed for this run.
+    /// The text that a person typed for this run, which `{{card-prompt}}` reads.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub prompt: String,
     /// Choices that replace those of the started action, for this run only.
@@ -53,7 +53,7 @@ pub struct Request {
     /// Whether to send only the typed text to that conversation, and run no links.
     #[serde(default)]
     pub follow_up: bool,
-    /// A template that takes the place of the started action's prompt, as in a schedule of md²'s.
+    /// A template that replaces the started action's prompt. Schedules written by md² have one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(skip)]
     pub(crate) whole_prompt: Option<String>,
@@ -74,9 +74,9 @@ fn yes() -> bool {
 #[serde(untagged)]
 #[non_exhaustive]
 pub enum ParamValue {
-    /// That of a text or select param.
+    /// The value of a text or select param.
     Text(String),
-    /// That of a `per-file-text` param, in selection order.
+    /// The values of a `per-file-text` param, one for each selected file, in selection order.
     PerFile(Vec<String>),
 }
 
@@ -138,7 +138,7 @@ impl Request {
         }
     }
 
-    /// Sets what it is started on.
+    /// Sets what the action is started on, such as a card or a file.
     #[must_use]
     pub fn context(self, context: Context) -> Self {
         Self { context, ..self }
@@ -158,7 +158,7 @@ impl Request {
         self
     }
 
-    /// Sets the typed text.
+    /// Sets the text that a person typed for this run, which `{{card-prompt}}` reads.
     #[must_use]
     pub fn prompt(self, text: impl Into<String>) -> Self {
         Self { prompt: text.into(), ..self }

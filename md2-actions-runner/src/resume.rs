@@ -24,14 +24,14 @@ struct Reopened {
 }
 
 impl Runner {
-    /// Takes up an interrupted, failed, cancelled or waiting run where it stopped.
+    /// Resumes an interrupted, failed, cancelled or waiting run where it stopped.
     ///
     /// Finished steps do not run again, and their outputs are there for the rest.
     /// `interactive` is as in [`Request::interactive`].
     ///
     /// # Errors
-    /// If the run is unknown, complete or still live, `catalog` no longer leads to its steps, or
-    /// it has passed a budget that has not been raised.
+    /// If the run is unknown, complete or still live, `catalog` no longer leads to its steps, or it
+    /// has exceeded a budget that has not been raised since.
     pub async fn resume(
         &self,
         catalog: &Catalog,
@@ -43,7 +43,7 @@ impl Runner {
             return Err(Refusal::new(Code::CannotResume, format!("the run {run_id} is complete")));
         }
         let mut run = self.recall(catalog, record, interactive).await?;
-        // A waiting run has not ended on its budget yet, and must be able to.
+        // A waiting run is resumed even over its budget, because otherwise it could never end.
         let budget = run.past.passed_budget.take().filter(|_| run.status != Status::Waiting);
         if let Some(refusal) = run.past.divergence.take().or(budget) {
             return Err(refusal);
@@ -54,8 +54,8 @@ impl Runner {
 
     /// Answers a question of a waiting run, and goes on with it.
     ///
-    /// `question` is its id. It can be left out only if the run has never had another, so that a
-    /// repeated call cannot answer a question that nobody has seen.
+    /// `question` is the question's id. It can be left out only if the run has asked just one
+    /// question, so that a repeated call cannot answer a later question that nobody has seen.
     ///
     /// # Errors
     /// If no such question waits, or for the reasons of [`resume`](Self::resume).
@@ -79,7 +79,7 @@ impl Runner {
         Ok(Run::new(driver))
     }
 
-    /// Ends a waiting or interrupted run as cancelled. The run that is returned does its `finally`.
+    /// Cancels a waiting or interrupted run. Await the returned run to execute its `finally` steps.
     ///
     /// If its steps would now be refused, it ends without `finally`, and its report has a warning.
     /// A run that is under way is cancelled through its [`Control`].
@@ -162,7 +162,8 @@ impl Runner {
 
     /// A request that sends `text` to the conversation of an earlier run, and runs no links.
     ///
-    /// It runs where its card is now. If it is given another agent, that one gets the transcript.
+    /// The request uses the card as it is now. If the caller then chooses another agent, that agent
+    /// gets the earlier turns as a transcript.
     ///
     /// # Errors
     /// If the run is unknown, or its action had no conversation.
@@ -219,7 +220,7 @@ fn is_unset_secret(problem: &Diagnostic) -> bool {
     problem.field.as_deref() == Some("secrets")
 }
 
-/// A host's journal may call a run that it has just handed over running.
+/// `Running` counts, because a host's journal may report it for a run that it has just reopened.
 fn is_unfinished(status: Status) -> bool {
     matches!(status, Status::Waiting | Status::Interrupted | Status::Running)
 }

@@ -35,12 +35,12 @@ pub(crate) struct Parts {
     fixed_id: Option<String>,
 }
 
-/// What the host has said about changes, for live sessions that finish by themselves.
+/// The changes to cards and diagrams that the host has reported. `autoFinish` watches these.
 #[derive(Default)]
 pub(crate) struct ReportedChanges {
     /// The number of the last report.
     pub(crate) last: u64,
-    /// For each card and state, the last report that had the card in it.
+    /// For each card and state, the number of the last report that had the card in that state.
     states: HashMap<(String, String), u64>,
 }
 
@@ -67,7 +67,8 @@ pub struct RunnerBuilder {
 }
 
 impl RunnerBuilder {
-    /// Sets what runs commands and prompts. Without one, menus say that those cannot run.
+    /// Sets the executor for commands and prompts. Without one, menus show such actions as
+    /// unavailable.
     pub fn executor(self, executor: impl Executor + 'static) -> Self {
         Self { executor: Some(Box::new(executor)), ..self }
     }
@@ -77,13 +78,14 @@ impl RunnerBuilder {
         Self { tools: self.tools.merge(tools), ..self }
     }
 
-    /// Adds a policy. They are asked in this order, and all must allow.
+    /// Adds a policy. Policies are asked in the order in which they were added, and all must allow.
     pub fn policy(mut self, policy: impl Policy + 'static) -> Self {
         self.policies.push(Box::new(policy));
         self
     }
 
-    /// Sets the project's files. The default is [`Folders`] at the current directory.
+    /// Sets how the runner reaches the project's files. The default is [`Folders`] at the current
+    /// directory.
     pub fn workspace(self, workspace: impl Workspace + 'static) -> Self {
         Self { workspace: Some(Box::new(workspace)), ..self }
     }
@@ -103,7 +105,7 @@ impl RunnerBuilder {
         Self { locks: Some(Box::new(locks)), ..self }
     }
 
-    /// Has runs queue where they could make more programs than this run at once.
+    /// Limits how many programs all runs may have at once. A run that could exceed the limit queues.
     #[doc(hidden)]
     pub fn most_programs(self, most_programs: Option<usize>) -> Self {
         Self { most_programs, ..self }
@@ -146,7 +148,8 @@ impl Runner {
         Ok(self.start(catalog, request).await?.await)
     }
 
-    /// Checks everything that can be known for every step that could run, and joins the card's queue.
+    /// Checks every step that could run, joins the card's queue, and returns the run. Nothing runs
+    /// until that is awaited, or its events are read.
     ///
     /// # Errors
     /// If the run is refused, in which case nothing has run.
@@ -158,7 +161,7 @@ impl Runner {
         self.launch(catalog, request.into(), Checks::RUN, Control::default()).await
     }
 
-    /// Makes the checks of [`start`](Self::start), and no run. Returns the warnings.
+    /// Makes the checks of [`start`](Self::start) without starting a run. Returns the warnings.
     ///
     /// # Errors
     /// If the run would be refused.
@@ -212,7 +215,7 @@ impl Runner {
         run_id: String,
     ) -> Result<Run, Refusal> {
         let own_keys = self.complete_card(&mut request.context).await;
-        // The checks take longer for some requests than for others, and must not change their order.
+        // Join the queue before the checks, so that a request with slow checks keeps its position.
         let mut ticket = self.join_queue(catalog, &request.context, &run_id);
         let prepared = self.prepare_completed(catalog, request, own_keys, checks).await?;
         check_free(&mut ticket, &prepared.plan.request)?;
@@ -256,7 +259,8 @@ impl Runner {
         self.0.tools.shutdown().await;
     }
 
-    /// The same for a completed context, whose kind may have a queue of its own.
+    /// Like `is_busy`, for a context whose card has been read. It also covers the queues that the
+    /// host defines for other kinds of context.
     pub(crate) fn has_queue(&self, catalog: &Catalog, context: &Context) -> bool {
         queue_name(catalog, context).is_some_and(|name| self.0.queue.is_held(&name))
     }
@@ -299,7 +303,7 @@ pub(crate) fn check_free(ticket: &mut Option<Ticket>, request: &Request) -> Resu
     }
 }
 
-/// What the runs on this context take turns by, if they do.
+/// The name of the queue that runs on this context share, or `None` if they need not take turns.
 pub fn queue_name(catalog: &Catalog, context: &Context) -> Option<String> {
     let own = catalog.host().queue_value(context);
     own.map(|value| format!("queue:{}:{value}", context.kind())).or_else(|| lock_name(context))

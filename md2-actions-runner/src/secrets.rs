@@ -12,7 +12,7 @@ const SHORTEST_LINE: usize = 8;
 pub(crate) struct Secrets {
     /// The texts to hide, the longest first.
     texts: Vec<String>,
-    /// The name and value of each.
+    /// The name and value of each secret's environment variable.
     pub(crate) variables: Vec<(String, String)>,
 }
 
@@ -35,7 +35,7 @@ impl Secrets {
         self.texts.sort_by_key(|secret| Reverse(secret.len()));
     }
 
-    /// Returns whether there was something to hide.
+    /// Replaces each secret in `text` by `[hidden]`. Returns whether there was any.
     pub(crate) fn hide(&self, text: &mut String) -> bool {
         let has_secret = self.texts.iter().any(|secret| text.contains(secret));
         if has_secret {
@@ -44,7 +44,7 @@ impl Secrets {
         has_secret
     }
 
-    /// The same for each key and value in JSON.
+    /// Like `hide`, for each key and value in a JSON value.
     pub(crate) fn hide_in(&self, value: &mut Value) -> bool {
         match value {
             _ if self.texts.is_empty() => false,
@@ -72,7 +72,8 @@ impl Secrets {
         }
     }
 
-    /// The next piece of a stream. An end that may be the start of a secret is `held` back.
+    /// Hides the secrets in the next piece of a stream. A suffix that may be the start of a secret
+    /// is kept in `held` until the next piece arrives.
     pub(crate) fn hide_in_stream(&self, held: &mut String, piece: String) -> String {
         if self.texts.is_empty() {
             return piece;
@@ -83,7 +84,8 @@ impl Secrets {
         shown
     }
 
-    /// The text with its secrets hidden and, unless it `is_whole`, the end that is undecided.
+    /// Returns the text with its secrets hidden, and the suffix that may be the start of a secret.
+    /// If the text `is_whole`, nothing can follow it, so that suffix is empty.
     fn scan<'a>(&self, mut text: &'a str, is_whole: bool) -> (String, &'a str) {
         let firsts: Vec<_> = self.texts.iter().filter_map(|secret| secret.chars().next()).collect();
         let mut shown = String::with_capacity(text.len());

@@ -27,7 +27,7 @@ impl Triggers {
         Self::default()
     }
 
-    /// Notes the state that a card is in already, as at start-up.
+    /// Records a card's current state without triggering anything, as at start-up.
     pub fn seed(&mut self, card: &Context) {
         if let Some((id, state)) = card.card_id().zip(card.get("state")) {
             self.cards.entry(id.into()).or_default().state = state.into();

@@ -15,13 +15,15 @@ pub trait TypedAction: Serialize {
     /// The id of the action.
     const ID: &'static str;
 
-    /// What a completed run gives.
+    /// The type of a completed run's output.
     type Output: DeserializeOwned;
 
-    /// The types that the code was generated for. A run is refused if the action has others by now.
+    /// The arg and output types that the code was generated for. A run is refused if the action's
+    /// types have changed since.
     const SIGNATURE: Option<&'static str> = None;
 
-    /// Whether the action has required params that this lacks. [`Runner::call`] then does not build.
+    /// Whether the action has required params that this type lacks. If so, using it with
+    /// [`Runner::call`] is a compile error.
     const LACKS_PARAMS: bool = false;
 
     /// A request with these args, to which a context, params or overrides can be added.
@@ -72,7 +74,7 @@ fn object_of(
     }
 }
 
-/// The signature that a request's bindings were generated for. Requests are equal whatever it is.
+/// The signature that a request's bindings were generated for. Comparing requests ignores it.
 #[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct Expected(Option<&'static str>);
 
@@ -116,7 +118,7 @@ impl Report {
     /// The output of a completed run.
     ///
     /// # Errors
-    /// If the run did not complete, or its output is no `T`.
+    /// If the run did not complete, or its output does not deserialize as `T`.
     pub fn into_output<T: DeserializeOwned>(self) -> Result<T, RunError> {
         if self.status != Status::Completed {
             return Err(RunError::Failed(Box::new(self)));

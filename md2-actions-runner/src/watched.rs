@@ -23,7 +23,7 @@ impl<T> Watched<T> {
         result
     }
 
-    /// Waits until `take` finds something. What it changes wakes nobody.
+    /// Waits until `take` returns `Some`. Changes that `take` makes do not wake other waiters.
     pub(crate) async fn wait<R>(&self, mut take: impl FnMut(&mut T) -> Option<R>) -> R {
         loop {
             let listener = {
@@ -43,7 +43,7 @@ pub(crate) async fn race<T>(first: impl Future<Output = T>, second: impl Future<
     futures::future::select(std::pin::pin!(first), std::pin::pin!(second)).await.factor_first().0
 }
 
-/// Returns to whoever polls, once.
+/// Yields once to the caller that polls this future.
 pub(crate) async fn pause() {
     let mut has_paused = false;
     std::future::poll_fn(|cx| {

@@ -9,7 +9,8 @@ use crate::Commit;
 
 /// What the runner needs to know about the project's files.
 ///
-/// The default methods describe a project with no worktrees and no files. [`Folders`] is one.
+/// The default methods describe a project with no worktrees and no files. [`Folders`] implements
+/// the trait with just those.
 #[async_trait]
 pub trait Workspace: Send + Sync {
     /// The project's folders.
@@ -63,28 +64,32 @@ pub trait Workspace: Send + Sync {
 
     /// The context of a card as it is now, under whichever name its file has by now.
     ///
-    /// `folder` is where the run has taken place so far. The runner keeps the values that a host
-    /// gave of its own, and with `None` all of them.
+    /// `folder` is where the run has taken place so far. Values that the host has overridden in the
+    /// context are kept. If this returns `None`, the whole context stays as it is.
     async fn card(&self, card: &Context, folder: &Path) -> Option<Context> {
         let _ = (card, folder);
         None
     }
 
-    /// Called when the turn of a run in `folder` comes, which may be long after it was asked for.
+    /// Called when a run in `folder` leaves the queue and begins, which may be long after its
+    /// request.
     ///
-    /// Returns the context for its commands and prompts: that of a card may have a new file by now.
+    /// Returns the context for the run's commands and prompts. A card's file may have been renamed
+    /// meanwhile.
     async fn begin(&self, context: Context, folder: &Path) -> Context {
         let _ = folder;
         context
     }
 
-    /// Ends what a killed process has left running of a run's attempts, but for the `ended` ones.
+    /// Stops the programs that a killed process left running for this run, except those of the
+    /// attempts in `ended`.
     #[doc(hidden)]
     async fn stop_orphans(&self, run_id: &str, ended: Vec<String>) {
         let _ = (run_id, ended);
     }
 
-    /// Called before each step. The runner awaits the result after it, to learn what changed.
+    /// Called before each step. The runner awaits the returned future after the step, to learn what
+    /// the step changed.
     async fn observe(&self, folder: &Path, track_files: bool) -> io::Result<Option<Observation>> {
         let _ = (folder, track_files);
         Ok(None)
@@ -108,7 +113,7 @@ impl Worktree {
     }
 }
 
-/// Compares a folder with how it was when this was made.
+/// A future that, when awaited, compares a folder with its state when the future was created.
 pub type Observation = BoxFuture<'static, io::Result<Changes>>;
 
 /// What a step did to its folder.
@@ -131,13 +136,13 @@ pub struct Folders {
     pub repository: PathBuf,
     /// The folder that holds the four below.
     pub project: PathBuf,
-    /// The cards.
+    /// The folder of the cards.
     pub active_cards: PathBuf,
-    /// Past releases.
+    /// The folder of past releases.
     pub releases: PathBuf,
-    /// Diagrams.
+    /// The folder of diagrams.
     pub diagrams: PathBuf,
-    /// The definitions.
+    /// The folder of the action definitions.
     pub actions: PathBuf,
 }
 

@@ -74,7 +74,7 @@ pub enum Withheld {
     /// The range has changed since the run was started.
     #[error("the text was changed while the action ran")]
     Touched,
-    /// It would replace unsaved changes that the action has not seen.
+    /// The output would replace unsaved changes that the action has not read.
     #[error("the buffer has unsaved changes, and the action does not read `{{{{document}}}}`")]
     Unsaved,
 }

@@ -9,9 +9,11 @@ use super::{Buffer, Target};
 use crate::program::Program;
 
 impl Buffer {
-    /// The contexts of a buffer in which these bytes are selected, each with where an output goes.
+    /// The contexts that an action could run in when `range` is selected, each with the target for
+    /// its output.
     ///
-    /// `card` is the card in its file, if that is one. They are in the order that [`offers`] needs.
+    /// `card` is the card's context, if the buffer holds a card. The order is the one that
+    /// [`offers`] needs: card, file, selection.
     #[doc(hidden)]
     pub fn contexts(&self, range: Range<usize>, card: Option<Context>) -> Vec<(Context, Target)> {
         let (whole, selection) = (self.clone().whole(range.end), self.clone().selection(range));
@@ -22,9 +24,10 @@ impl Buffer {
     }
 }
 
-/// Each action that asks for one of these contexts, with the one that it is to run in.
+/// Each action whose `appliesTo` matches one of these contexts, with the context to run it in.
 ///
-/// One that fits several gets the selection if it reads that, and else the first that fits.
+/// An action that matches several gets the selection if it reads `{{selection}}`, and otherwise the
+/// first match.
 pub fn offers<'a>(
     catalog: &'a Catalog,
     contexts: &'a [Context],

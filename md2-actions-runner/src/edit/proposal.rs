@@ -1,4 +1,4 @@
-//! From a completed run to the text that it has for an editor.
+//! Works out the text that a completed run proposes for an editor's buffer.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -14,7 +14,8 @@ use crate::prepare::Prepared;
 use crate::secrets::HIDDEN;
 use crate::{StepReport, StepStatus};
 
-/// What a completed run has for an editor's text. [`Target::edit`](super::Target::edit) applies it.
+/// The text that a completed run proposes for an editor's buffer.
+/// [`Target::edit`](super::Target::edit) turns it into an edit.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
@@ -23,7 +24,7 @@ pub struct Proposal {
     pub apply: Apply,
     /// A command's stdout, or an agent's answer without its code fence.
     pub text: String,
-    /// Why it must only be shown, whatever the buffer holds by now.
+    /// If set, why the text must only be shown and not applied, whatever the buffer holds by now.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub withheld: Option<Withheld>,
     #[serde(default)]
@@ -54,7 +55,7 @@ pub(crate) fn propose(
         |step: &&StepReport| step.status == StepStatus::Completed && kind_of(step).is_some();
     let [document, selection] = ["document", "selection"]
         .map(|key| plan.request.context.get(key).filter(|_| program.output_depends_on(key)));
-    // A step may have changed the mark that an earlier one passed on, so all of them count.
+    // A step may have altered a `[hidden]` mark from an earlier step, so every output is searched.
     let has_secret = !secrets.variables.is_empty()
         && (steps.iter().any(|step| as_text(&step.output).contains(HIDDEN))
             || [document, selection, Some(&text)]

@@ -22,7 +22,7 @@ pub struct Buffer {
 #[derive(Debug, Clone)]
 pub struct Target {
     buffer: Buffer,
-    /// In a whole text, the cursor.
+    /// The selected bytes or, if `is_whole`, an empty range at the cursor.
     range: Range<usize>,
     is_whole: bool,
 }
@@ -33,7 +33,7 @@ impl Buffer {
         Self { text: text.into(), file: None, language: None, is_saved: false }
     }
 
-    /// Names its file, from the project's root. That need not be on disk.
+    /// Sets the buffer's path, relative to the project's root. The file need not exist.
     pub fn file(self, path: impl Into<String>) -> Self {
         Self { file: Some(path.into()), ..self }
     }
@@ -48,13 +48,13 @@ impl Buffer {
         Self { is_saved, ..self }
     }
 
-    /// The selection of these bytes. It may be empty, or run backwards.
+    /// Targets the selection of these bytes. The range may be empty, or run backwards.
     pub fn selection(self, range: Range<usize>) -> Target {
         let [start, end] = [range.start, range.end].map(|offset| self.place(offset));
         Target { buffer: self, range: start.min(end)..start.max(end), is_whole: false }
     }
 
-    /// The whole text, with the cursor at this byte.
+    /// Targets the whole text, with the cursor at this byte.
     pub fn whole(self, cursor: usize) -> Target {
         Target { is_whole: true, ..self.selection(cursor..cursor) }
     }
@@ -93,10 +93,11 @@ impl Target {
         }
     }
 
-    /// The edit for a buffer that holds `current` by now. Changes outside the range move it.
+    /// The edit that applies `proposal` to the buffer, whose text is now `current`. If text outside
+    /// the target has changed, the edit's range is shifted to match.
     ///
     /// # Errors
-    /// If it could lose any of the person's text. Show the proposal's text instead.
+    /// If the edit could lose any of the person's text. Show the proposal's text instead.
     pub fn edit(&self, proposal: &Proposal, current: &str) -> Result<Edit, Withheld> {
         if let Some(why) = proposal.withheld {
             return Err(why);

@@ -3,12 +3,13 @@
 use std::iter::zip;
 use std::ops::Range;
 
-/// How many bytes around a range identify it. The widest that is still there decides.
+/// How many bytes on each side of a range are searched for with it. The widest match decides.
 const MARGINS: [usize; 6] = [4096, 256, 16, 8, 4, 1];
-/// With less around it, the same word in a new line could pass for it. Whole lines need none.
+/// The fewest bytes around a range that identify it. With fewer, the same word in a new line could
+/// be mistaken for it. A range of whole lines needs none.
 const LEAST_SURROUNDINGS: usize = 8;
 
-/// Where the same text is in `later`, unless it was changed or might be in several places.
+/// Where the text at `range` of `earlier` is in `later`. `None` if it was changed, or is ambiguous.
 pub(super) fn follow(earlier: &str, range: Range<usize>, later: &str) -> Option<Range<usize>> {
     if earlier == later {
         return Some(range);
@@ -21,7 +22,7 @@ pub(super) fn follow(earlier: &str, range: Range<usize>, later: &str) -> Option<
     let removed = earlier.len().saturating_sub(later.len());
     let start = match (stays, shifts) {
         (false, false) => by_surroundings(earlier, &range, later)?,
-        // A copy of it was added or removed beside it, and either might be the one.
+        // A copy of the text was added or removed right beside it, so its position is ambiguous.
         _ if range.end <= same_start + removed && tail <= same_end + removed => return None,
         (true, _) => range.start,
         (false, true) => later.len() - tail,

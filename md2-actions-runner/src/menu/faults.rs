@@ -20,7 +20,9 @@ pub(super) struct Faults {
 }
 
 impl Runner {
-    /// It starts no server, and asks about an agent only until that has said yes.
+    /// Finds the prompts and tool calls that cannot run. It starts no tool server. Once the
+    /// executor has accepted an agent with some kind of tool limit, it is not asked about that pair
+    /// again.
     pub(super) async fn faults(&self, catalog: &Catalog, context: &Context) -> Faults {
         let (mut faults, mut able) = (Faults::default(), HashSet::default());
         let mut resolver = Resolver::new(&self.0.tools, catalog);
@@ -28,7 +30,8 @@ impl Runner {
         let works: Vec<_> = catalog.actions().flat_map(|action| works_of(action)).collect();
         for work in works {
             let fault = match &work.body {
-                // A menu may be made for another program, which supplies what was declared.
+                // The menu may be for another program, which supplies the tools that the host
+                // declares.
                 Body::Tool(body)
                     if catalog.host().custom_tools().any(|known| known == body.tool) =>
                 {
@@ -63,7 +66,7 @@ impl Runner {
         faults
     }
 
-    /// A call with the terms of an action's prompt, and its text as it is written.
+    /// A call for the executor to check, with the action's agent settings and its unfilled prompt.
     fn probe(
         &self,
         action: &Action,

@@ -22,7 +22,7 @@ pub struct Form {
     pub params: Vec<Param>,
     /// The helper that can fill in a param.
     pub generate: Option<Generate>,
-    /// Whether typed text is used.
+    /// Whether the action uses text that a person types for the run.
     pub takes_prompt: bool,
 }
 

@@ -36,11 +36,11 @@ pub struct MenuEntry {
     pub icon: Option<String>,
     /// What it runs.
     pub kind: Kind,
-    /// Whether nothing stands in its way.
+    /// Whether the action can start now.
     pub available: bool,
     /// What keeps it from starting, if anything does.
     pub blocker: Option<Blocker>,
-    /// That obstacle, in words for a person.
+    /// The blocker, explained for a person.
     pub reason: Option<String>,
     /// What an editor does with its output.
     #[serde(default, skip_serializing_if = "Apply::is_show")]
@@ -55,7 +55,7 @@ pub struct MenuEntry {
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Blocker {
-    /// It has an error, or links to an action that has.
+    /// The action has an error, or links to an action with an error.
     Disabled,
     /// It is for other contexts.
     DoesNotApply,
@@ -67,7 +67,7 @@ pub enum Blocker {
     Busy,
 }
 
-/// All that a popup for an action draws.
+/// All that an editor needs to draw the dialog for starting an action.
 #[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
@@ -77,13 +77,13 @@ pub struct Popup {
     pub entry: MenuEntry,
     /// The actions that it links to, in running order.
     pub links: Vec<Link>,
-    /// Ready-made things to say.
+    /// Ready-made messages that a person can pick to send to the agent.
     pub phrases: Vec<Phrase>,
     /// The agents to choose from, if it is an agent action.
     pub agents: Vec<AgentProfile>,
     /// The thinking levels to choose from, if it is an agent action.
     pub thinking_levels: Vec<ThinkingLevel>,
-    /// What is used if nothing is chosen.
+    /// The agent and the settings that are used if the person chooses none.
     pub defaults: AgentChoice,
     /// The inputs of the whole chain.
     pub form: Form,
@@ -126,7 +126,8 @@ impl MenuEntry {
 impl Runner {
     /// The menu for a context: the usable actions that apply and are not hidden.
     ///
-    /// One for which the context lacks a value, a worktree or a secret is not available.
+    /// An action is marked unavailable if the context lacks a value, worktree or secret that it
+    /// needs.
     pub fn menu(&self, catalog: &Catalog, context: &Context) -> Vec<MenuEntry> {
         self.entries(catalog, &self.completed_at_once(context), false, Faults::default())
     }
@@ -136,9 +137,10 @@ impl Runner {
         self.entries(catalog, &self.completed_at_once(context), true, Faults::default())
     }
 
-    /// The menu or the full one, where an action is not available either if its agent or tool is missing.
+    /// The menu, or the full menu if `is_full`, which also marks an action unavailable if its agent
+    /// or tool is missing.
     ///
-    /// A custom tool that the [`Host`](md2_actions_core::Host) declares counts as there.
+    /// A custom tool that the [`Host`](md2_actions_core::Host) declares counts as present.
     pub async fn checked_menu(
         &self,
         catalog: &Catalog,

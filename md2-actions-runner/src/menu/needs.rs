@@ -16,7 +16,7 @@ pub(super) struct Needs<'a> {
     catalog: &'a Catalog,
     context: &'a Context,
     workspace: &'a dyn Workspace,
-    /// By the id of each action whose chain has been gone through.
+    /// What each action visited so far needs, with all that it links to and uses, by its id.
     known: HashMap<&'a str, Need>,
     pub(super) faults: Faults,
 }
@@ -60,7 +60,8 @@ impl<'a> Needs<'a> {
         })
     }
 
-    /// This does not recurse, so a chain may be of any depth.
+    /// What an action needs, with all that it links to and uses. This does not recurse, so a chain
+    /// may be of any depth.
     fn of_chain(&mut self, root: &'a Action) -> Need {
         let mut stack = vec![root];
         while let Some(&action) = stack.last() {
@@ -122,7 +123,7 @@ impl<'a> Needs<'a> {
     }
 }
 
-/// An action, and those that are its steps in place.
+/// An action and, if it is a flow, the actions that are written inline as its steps.
 pub(super) fn works_of(action: &Action) -> impl Iterator<Item = &Action> {
     let steps = action.flow().map(|flow| flow.all_steps()).unwrap_or_default();
     let in_place = steps.into_iter().filter_map(|step| match &step.task {

@@ -25,13 +25,13 @@ pub struct Outline {
 pub struct Part {
     /// The id of its action. A step that uses none is `FLOW#ID`, or else `FLOW#N`.
     pub id: String,
-    /// What people see it as.
+    /// The name to show to people.
     pub label: String,
-    /// What it does. A group of steps is a flow.
+    /// What the part runs. A group of steps counts as a flow.
     pub kind: Kind,
-    /// The place of the part that holds it.
+    /// The index of its parent among the outline's parts.
     pub parent: Option<usize>,
-    /// How many parts lie around it.
+    /// How many ancestors it has.
     pub depth: usize,
     /// The link, or the list of its parent's steps, that leads to it.
     pub phase: Phase,
@@ -49,7 +49,7 @@ pub struct Part {
     pub attempts: u32,
     /// Whether the flow goes on if it fails.
     pub continue_on_error: bool,
-    /// Whether an earlier part has its action too. Only the first one lists what is under that.
+    /// Whether an earlier part has the same action. Only the first such part lists the children.
     pub is_repeat: bool,
     /// The action that it starts, links to or uses.
     #[serde(skip)]
@@ -65,7 +65,8 @@ impl Outline {
         let root = catalog.find(name)?;
         let (program, mut seen) = (Program::compile(catalog, root), HashSet::new());
         let mut parts = vec![Part::of_action(root, Phase::Main)];
-        // With the parent goes the number of the last step in its group, if it is one.
+        // The walk passes down the parent's index and, for a group, the number of its last inner
+        // step.
         program.walk(program.root().node, (0, 0), |node, (parent, last_inner)| {
             let mut part = match (&program.nodes[node], program.step_of(node)) {
                 (Node::Link { unit, phase, condition }, _) => Part {

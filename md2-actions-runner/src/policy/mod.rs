@@ -1,4 +1,4 @@
-//! A host's say over what runs.
+//! Policies, with which a host allows or denies what a run is about to do.
 
 mod preview;
 
@@ -13,16 +13,16 @@ pub use preview::{Preview, PreviewKind};
 use crate::remote::Attempt;
 use crate::{Call, ErrorKind, Step, StepError, Usage};
 
-/// Asked before each attempt, and before each tool call of an agent.
+/// Allows or denies each attempt, and each tool call of an agent, before it happens.
 ///
-/// It may take long: no timeout counts that time. Its future is dropped if the run is cancelled.
-/// A function of a [`Proposal`] is a policy too.
+/// A policy may take long: no timeout counts that time. Its future is dropped if the run is
+/// cancelled. A closure that takes a [`Proposal`] implements this trait.
 #[async_trait]
 pub trait Policy: Send + Sync {
     /// Allows what is proposed, or denies it.
     ///
     /// # Errors
-    /// A denial fails the step as [`ErrorKind::Denied`], and nothing tries it again. A panic denies.
+    /// A denial fails the step as [`ErrorKind::Denied`], with no retry. A panic counts as a denial.
     async fn decide(&self, proposal: &Proposal) -> Result<(), Denial>;
 }
 
@@ -47,7 +47,7 @@ pub struct Proposal {
     pub started: Arc<Action>,
     /// What the run was started on.
     pub context: Arc<Context>,
-    /// What the run's agents have reported so far, also before a resume.
+    /// The usage that the run's agents have reported so far, including that from before a resume.
     pub usage: Usage,
     pub(crate) step: Step,
 }
@@ -66,7 +66,7 @@ pub enum Deed {
         /// The input of each call.
         inputs: Vec<Value>,
     },
-    /// An agent's call to a tool of the host's, or to one of its own that it asks approval for.
+    /// An agent's call to one of the host's tools, or to a tool of its own that needs approval.
     #[non_exhaustive]
     AgentTool {
         /// The name that the agent knows it by.
@@ -82,7 +82,7 @@ pub enum Deed {
     },
 }
 
-/// A no, and why.
+/// A policy's refusal, with its reason.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("denied: {0}")]
 pub struct Denial(String);

@@ -4,7 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-/// The input of a tool that waits for approval, as plain text. Together, its two texts hold all of it.
+/// The input of a tool that waits for approval, as plain text. `text` and `details` together hold
+/// the whole input.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Preview {
@@ -33,7 +34,7 @@ pub enum PreviewKind {
 type Properties = Map<String, Value>;
 
 impl Preview {
-    /// Agents name their tools differently, so it goes by the input's properties.
+    /// Agents name their tools differently, so the kind is chosen by the input's properties.
     pub(crate) fn of(tool: &str, input: &Value) -> Self {
         let Some(mut rest) = input.as_object().cloned() else {
             let kind = if tool == "command" { PreviewKind::Command } else { PreviewKind::Text };
@@ -56,7 +57,7 @@ fn take(properties: &mut Properties, keys: &[&str]) -> Option<String> {
     properties.remove(*key).as_ref().map(as_text)
 }
 
-/// Claude Code's `Edit` and `Write`, and the tools that are modelled on them.
+/// A diff from the input of Claude Code's `Edit` or `Write`, or of a tool modelled on them.
 fn edit(properties: &mut Properties) -> Option<String> {
     let mut rest = properties.clone();
     let path = take(&mut rest, &["file_path", "filePath", "filepath", "path"])?;
@@ -72,7 +73,8 @@ fn edit(properties: &mut Properties) -> Option<String> {
     Some(diff)
 }
 
-/// Codex's `apply_patch`. For a file that is added or deleted, its `diff` is the file's text.
+/// A diff from the input of Codex's `apply_patch`. For an added or deleted file, the input's `diff`
+/// is the file's text.
 fn patch(properties: &mut Properties) -> Option<String> {
     let change = |change: &Value| {
         let (path, diff, kind) =

@@ -46,7 +46,8 @@ impl Schedules {
         Ok(claimed)
     }
 
-    /// The same, but one that is dropped before its [`begin`](DueSchedule::begin) is pending again.
+    /// Like `claim_due`, but a schedule that is dropped before [`begin`](DueSchedule::begin)
+    /// becomes pending again.
     #[doc(hidden)]
     pub fn claim_for_queue(&self) -> Result<Vec<DueSchedule>, Refusal> {
         let claimed = self.bring_up_to_date(true)?;
@@ -54,7 +55,7 @@ impl Schedules {
         Ok(claimed)
     }
 
-    /// Writes to the file what has become of the schedules that were claimed.
+    /// Writes the current status of the claimed schedules to the file.
     #[doc(hidden)]
     pub fn settle(&self) -> Result<(), Refusal> {
         self.bring_up_to_date(false).map(drop)
@@ -70,7 +71,7 @@ impl Schedules {
         match self.real_status(found).unwrap_or(ScheduleStatus::Failed) {
             ScheduleStatus::Pending if is_wanted => Some(Change::Claim),
             ScheduleStatus::Running => None,
-            // A file that git has put back stays as it is, or `git stash pop` would be refused.
+            // Leave a file that git has restored unchanged, or `git stash pop` would be refused.
             status => is_running.then_some(Change::Mark(status)),
         }
     }
@@ -97,7 +98,7 @@ impl Schedules {
                     }
                 }
             }
-            // After a pause, those on one card must still run in the order of their times.
+            // When several are overdue, those on one card must still run in the order of their times.
             claimed.sort_by_cached_key(|due| self.store.parse_time(due.schedule.timestamp()));
             Ok(claimed)
         })
@@ -148,7 +149,7 @@ impl DueSchedule {
         self.remember(status).and(self.write("status", json!(status)))
     }
 
-    /// The same, but the file gets it with others, at the next claim or [`Schedules::settle`].
+    /// Like `finish`, but the file is updated in a batch, at the next claim or [`Schedules::settle`].
     #[doc(hidden)]
     pub fn finish_later(self, status: Status) -> Result<(), Refusal> {
         self.remember(ScheduleStatus::after(status))

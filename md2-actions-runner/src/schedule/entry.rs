@@ -1,8 +1,8 @@
 //! An entry of the schedule file, in a form that md² accepts and keeps.
 //!
-//! md² refuses the whole file for one context with a kind that it does not know, or a value that is
-//! not text. When it saves the file, it drops the keys that it does not know, but keeps each text in
-//! a context. So all that is ours is packed, as JSON, into one value of the context.
+//! md² refuses the whole file if any context has a kind that it does not know, or a value that is
+//! not text. When it saves the file, it drops unknown keys, but keeps each text in a context. So
+//! this library's own keys are packed, as JSON, into one value of the context.
 
 use serde_json::{Map, Value, json};
 
@@ -10,9 +10,9 @@ use crate::Request;
 
 type Fields = Map<String, Value>;
 
-/// The context value that holds what is packed.
+/// The context key whose value holds this library's keys, as JSON.
 const PACKED: &str = "md2ActionsRequest";
-/// Marks a running entry of md²'s as claimed by this library.
+/// Marks a running entry that md² wrote as claimed by this library.
 const CLAIM: &str = "md2ActionsClaim";
 /// The id of a running entry's run, once that has begun to wait for a person.
 pub(super) const WAITING_RUN: &str = "waitingRun";
@@ -36,7 +36,7 @@ fn is_md2s(fields: &Fields) -> bool {
     MD2_KEYS.iter().any(|key| fields.contains_key(*key))
 }
 
-/// Whether a running entry is in the hands of md², which holds no lock of ours.
+/// Whether md² itself is running an entry. It takes none of this library's locks.
 pub(super) fn is_run_by_md2(fields: &Fields) -> bool {
     is_md2s(fields) && !fields.contains_key(CLAIM)
 }
@@ -47,7 +47,7 @@ pub(super) fn note_claim(entry: &mut Value) {
     }
 }
 
-/// Packs an entry, and takes off a claim that has ended. One that md² would keep whole is unchanged.
+/// Packs the keys that md² would drop or refuse, and removes the claim of an entry that has ended.
 pub(super) fn tidy(entry: &mut Value) {
     let Some(fields) = entry.as_object_mut() else { return };
     let has_ended = fields.get("status").is_some_and(|status| status != "running");
@@ -91,7 +91,7 @@ fn packed_in(fields: &Fields) -> Option<Fields> {
     }
 }
 
-/// Puts what is packed back in its place. What someone has written beside it wins.
+/// Moves the packed keys back into the entry. A key that the entry has already keeps its value.
 pub(super) fn unpack(fields: &mut Fields) {
     let Some(mut packed) = packed_in(fields) else { return };
     if is_md2s(fields) && packed.contains_key("prompt") && !fields.contains_key("prompt") {

@@ -24,7 +24,8 @@ pub(super) struct Contents {
 
 pub(super) struct Found {
     pub(super) index: usize,
-    /// What the store remembers it by. With another action or time, it is another schedule.
+    /// The key of its status in the store. It includes the action and the time, so changing either
+    /// makes a new schedule.
     pub(super) key: String,
     pub(super) schedule: Schedule,
 }

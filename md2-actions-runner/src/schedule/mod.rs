@@ -26,7 +26,7 @@ use file::{Contents, Found, entries_of, find, parse};
 pub struct Schedules {
     runner: Runner,
     store: Arc<dyn ScheduleStore>,
-    /// The file is read twice a second, and seldom changes.
+    /// A cache of the parsed file, which is read twice a second and seldom changes.
     last_read: Arc<Mutex<Arc<Contents>>>,
 }
 
@@ -42,7 +42,7 @@ impl Schedules {
     /// If the file cannot be read, or does not parse.
     pub fn list(&self) -> Result<Vec<Schedule>, Refusal> {
         let now = |found: &Found| Schedule {
-            // Without a note, its run may have ended well since the file was read.
+            // If the store has no status for it, its run may have completed since the file was read.
             status: self.real_status(found).unwrap_or(ScheduleStatus::Running),
             ..found.schedule.clone()
         };
@@ -141,14 +141,15 @@ impl Schedules {
         Ok(last.clone())
     }
 
-    /// One whose time is no time counts too, so that it is reported.
+    /// Whether a schedule is due. One with an invalid time counts as due, so that it gets reported.
     fn is_due(&self, schedule: &Schedule) -> bool {
         let now = self.runner.0.clock.now();
         self.store.parse_time(schedule.timestamp()).is_none_or(|due| due <= now)
     }
 
-    /// How far a schedule has got, which the file may not say yet or any more. It is `None` for a
-    /// running one of which there is neither a process nor a note.
+    /// A schedule's actual status: the file may lag behind, or have been restored by git. It is
+    /// `None` if the file says running, but no process holds the schedule and the store has no
+    /// status for it.
     fn real_status(&self, Found { schedule, key, .. }: &Found) -> Option<ScheduleStatus> {
         use ScheduleStatus::{Failed, Pending, Running};
 
@@ -176,7 +177,7 @@ impl Schedules {
     ) -> Result<T, Refusal> {
         let mut result = None;
         self.store.update(&mut |text| {
-            // A store may try again, and what the last try claimed must then be free.
+            // A store may call this again, so release the schedules that the previous call claimed.
             result = None;
             let mut file = parse(text)?;
             let entries = entries_of(&mut file)?;

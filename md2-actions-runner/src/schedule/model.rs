@@ -17,7 +17,7 @@ pub struct Schedule {
     pub id: String,
     /// The action to run.
     pub action_id: String,
-    /// How far it has got.
+    /// The schedule's status.
     pub status: ScheduleStatus,
     /// When it is due.
     pub trigger: ScheduleTrigger,
@@ -39,7 +39,7 @@ pub enum ScheduleTrigger {
     },
 }
 
-/// How far a [`Schedule`] has got.
+/// The status of a [`Schedule`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]

@@ -13,7 +13,8 @@ pub trait ScheduleStore: Send + Sync {
     /// If it cannot be read.
     fn read(&self) -> Result<String, Refusal>;
 
-    /// Replaces the text by what `change` makes of it, whole or not at all, with no other update between.
+    /// Atomically replaces the file's text by what `change` returns for it. No other update may
+    /// come between the read and the write.
     ///
     /// # Errors
     /// If `change` fails, or the file cannot be written.
@@ -36,14 +37,15 @@ pub trait ScheduleStore: Send + Sync {
         parse(text).or_else(|| parse(&format!("{}:00", text.trim_end_matches('Z'))))
     }
 
-    /// What [`remember`](Self::remember) was last told of a schedule.
+    /// The status that [`remember`](Self::remember) last stored for a schedule.
     #[doc(hidden)]
     fn recall(&self, key: &str) -> Option<ScheduleStatus> {
         let _ = key;
         None
     }
 
-    /// Notes how far a schedule has got, where putting back an older file does not undo it.
+    /// Stores a schedule's status outside the schedule file, so that restoring an older file does
+    /// not undo it.
     #[doc(hidden)]
     fn remember(&self, key: &str, status: ScheduleStatus) -> Result<(), Refusal> {
         let _ = (key, status);

@@ -10,23 +10,23 @@ use super::Inquiry;
 use crate::watched::Watched;
 use crate::{Control, Event, Report, Run, RunRecord, Status};
 
-/// Reports of older runs are put together from their journals.
+/// How many reports stay in memory. Those of older runs are rebuilt from their journals.
 const KEPT_REPORTS: usize = 32;
-/// So are the outputs of the reports that are kept, past this size in all.
+/// The most output that the kept reports hold in all. The rest is read from the journals again.
 const KEPT_BYTES: usize = 8 << 20;
 
 /// The runs that a server has under way, and the last that have ended. Clones share them.
 #[derive(Debug, Clone, Default)]
 pub struct Runs(Arc<Watched<State>>);
 
-/// What a server that shows no output has to act on.
+/// The events of a run that matter to a server that does not show its output.
 #[derive(Debug)]
 pub enum News {
     /// A line about what the run does now.
     Progress(String),
     /// The run waits for a person.
     Inquiry(Inquiry),
-    /// The last news.
+    /// The run has ended. No news follows this.
     Ended(Box<Report>),
 }
 
@@ -61,7 +61,7 @@ impl Drop for Listed {
 }
 
 impl Runs {
-    /// Lists a run whose events the caller reads. It must [`end`](Self::end) it too.
+    /// Registers a run whose events the caller reads. The caller must also call [`end`](Self::end).
     pub fn add(&self, run_id: &str, control: Control, is_watched: bool) {
         self.0.update(|state| {
             if state.is_closing && !is_watched {
@@ -80,7 +80,8 @@ impl Runs {
         });
     }
 
-    /// Lists a run for as long as its news is read. Nobody takes turns, so a live session has one.
+    /// Registers a run until the returned stream of its news is dropped. Nobody is there to send
+    /// messages, so a live session is finished after its first turn.
     pub fn follow(&self, run: Run) -> impl Stream<Item = News> + Send + Unpin + use<> {
         let control = run.control();
         self.add(run.id(), control.clone(), false);
@@ -108,7 +109,8 @@ impl Runs {
         })
     }
 
-    /// Cancels each run, and those that are added later. A second cancel would stop its `finally`.
+    /// Cancels each run that no watcher started, including any added later. A run that is cancelled
+    /// already is left alone, since a second cancel would stop its `finally`.
     pub fn cancel_all(&self) {
         self.0.update(|state| {
             state.is_closing = true;
@@ -133,7 +135,7 @@ impl Runs {
             (!state.live.contains_key(run_id)).then(kept)
         };
         match self.0.wait(once_ended).await {
-            // Another process may have answered it since.
+            // Another process may have answered the run's questions since.
             Some(Ended { report, .. })
                 if report.status == Status::Waiting && record()?.questions != report.questions =>
             {

@@ -12,14 +12,16 @@ use crate::watched::race;
 use crate::{Event, StepError};
 
 impl Step {
-    /// Asks the host whether the agent may use one of its own tools. With nobody to ask, it may not.
+    /// Asks the host whether the agent may use one of its own tools. If the run is not interactive,
+    /// the answer is no.
     ///
     /// Dropping the future withdraws the request.
     pub async fn approve(&self, tool: impl Into<String>, input: Value) -> bool {
         self.request_approval(tool, input, None).await.approved
     }
 
-    /// The same, with why it is asked. The answer may have a remark, which the agent should be told.
+    /// Like `approve`, with a reason to show to the person. The answer may have a remark, which
+    /// should be passed on to the agent.
     pub async fn request_approval(
         &self,
         tool: impl Into<String>,
@@ -29,9 +31,10 @@ impl Step {
         self.seek_approval(tool.into(), input, reason, false).await
     }
 
-    /// The same, for an agent that can remember a yes. It should if the answer has `always`.
+    /// Like `request_approval`, for an agent that can remember an approval. If the answer has
+    /// `always`, the agent should allow later calls like this one without asking.
     ///
-    /// Under a policy that is not offered, since the policy would not see the later calls.
+    /// `always` is not offered if the runner has a policy, which would not see those later calls.
     pub async fn request_lasting_approval(
         &self,
         tool: impl Into<String>,
@@ -73,7 +76,7 @@ impl Step {
         let mut asked = Asked { step: self, open: None };
         let answer = self.for_person(async {
             asked.open = Some(approval.id);
-            // It is made once the secrets in the input are hidden.
+            // `emit` builds the preview, after it has hidden the secrets in the input.
             let preview = Default::default();
             self.emit(Event::ApprovalAsked {
                 id: approval.id,
@@ -113,7 +116,7 @@ impl Step {
             match self.for_person(race(self.cancelled().map(|()| None), decided.map(Some))).await {
                 None => return Err(StepError::cancelled()),
                 Some(Err(denial)) => return Err(self.deny(denial.into())),
-                // Other branches have gone on meanwhile.
+                // Other branches may have added usage while the policy was deciding.
                 Some(Ok(())) => proposal.usage = run.ledger.total(),
             }
         }

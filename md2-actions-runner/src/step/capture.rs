@@ -61,7 +61,7 @@ impl Capture {
     }
 }
 
-/// Whether a line stands for the middle of an output.
+/// Whether a line is the mark that replaces the cut middle of an output.
 pub(crate) fn is_cut_mark(line: &str) -> bool {
     let count = line.strip_prefix("[… ").and_then(|rest| rest.strip_suffix(" bytes cut …]"));
     count.is_some_and(|count| count.parse::<usize>().is_ok())

@@ -25,7 +25,8 @@ impl Step {
         Ok(self.pass_gate(name, input, false).await?.value)
     }
 
-    /// The same, for an executor that can show its model images. Only the value is reported.
+    /// Like `call_tool`, for an executor that can show images to its model. The images are
+    /// returned, but not reported.
     ///
     /// # Errors
     /// As for [`call_tool`](Self::call_tool).
@@ -81,7 +82,7 @@ impl Step {
         Ok(tool)
     }
 
-    /// A call that has no name yet.
+    /// A call with this input. Its name is filled in when the tool is called.
     fn tool_call(&self, input: Value) -> ToolCall {
         let assignment = &self.0.assignment;
         ToolCall {

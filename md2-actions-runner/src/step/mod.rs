@@ -36,7 +36,7 @@ struct Inner {
     stopped: Watched<bool>,
     /// Set once a policy has denied something.
     denial: Watched<Option<StepError>>,
-    /// That of the action's own timeout.
+    /// The stopwatch for the action's own timeout.
     stopwatch: Arc<Stopwatch>,
     presence: Arc<Presence>,
     record: Mutex<Record>,
@@ -51,9 +51,9 @@ pub(crate) struct Record {
     pub(crate) is_live: bool,
     /// Whether the executor has been told to finish.
     pub(crate) was_finished: bool,
-    /// Set if what it used has passed a budget.
+    /// Set if the step's usage has exceeded a budget.
     pub(crate) overdraft: Option<StepError>,
-    /// What a scripted reply says, in place of a workspace that observes.
+    /// The files that a test kit's reply claims to have changed. Its workspace tracks none.
     pub(crate) changed_files: Option<Vec<String>>,
     held: reporting::Held,
     was_repaired: bool,
@@ -82,9 +82,10 @@ impl Step {
         Self(Arc::new(inner), None)
     }
 
-    /// The same link for an inner executor, with `observe` seeing all that it reports.
+    /// A clone of this step to pass to an inner executor. `observe` sees all that is reported to it.
     ///
-    /// That includes the calls that it makes through [`call_tool`](Self::call_tool). Secrets are not hidden yet.
+    /// That includes the calls made through [`call_tool`](Self::call_tool). It sees them before
+    /// secrets are hidden.
     #[must_use]
     pub fn observed(&self, observe: impl Fn(&Progress) + Send + Sync + 'static) -> Self {
         let outer = self.1.clone();
@@ -128,8 +129,8 @@ impl Step {
         record
     }
 
-    /// Keeps timeouts from counting while the result lives, as when a program has exited and only
-    /// its output is awaited.
+    /// Pauses the step's timeouts until the returned guard is dropped, for example when a program
+    /// has exited and only its output is awaited.
     #[doc(hidden)]
     pub fn pause_timeouts(&self) -> Box<dyn Send + Sync> {
         Box::new(self.0.presence.clone().wait())

@@ -4,7 +4,7 @@ use super::Step;
 use crate::policy::Preview;
 use crate::{Channel, Event, Progress};
 
-/// For each stream, an end that may be the start of a secret.
+/// For each stream, the suffix that is held back because it may be the start of a secret.
 #[derive(Default)]
 pub(super) struct Held([String; 4]);
 
@@ -70,7 +70,7 @@ impl Step {
         self.0.events.send(event).await;
     }
 
-    /// Passes on the ends of the streams, now that nothing can follow them.
+    /// Sends the held-back suffix of each stream, once no more text can follow it.
     pub(crate) async fn release_held_text(&self) {
         let held = std::mem::take(&mut self.0.record.lock().held);
         for (channel, text) in STREAMS.into_iter().zip(held.0).filter(|(_, text)| !text.is_empty())
@@ -85,7 +85,7 @@ impl Step {
         text
     }
 
-    /// Sends an event that is no piece of a stream.
+    /// Hides the secrets in an event and sends it. Streamed text goes through `report` instead.
     pub(crate) async fn emit(&self, mut event: Event) {
         let secrets = &self.run().prepared.secrets;
         match &mut event {

@@ -85,7 +85,8 @@ impl Step {
         race(race(self.cancelled(), self.auto_finished()).map(|()| Next::Finish), input).await
     }
 
-    /// Checks now, and whenever the host reports a change.
+    /// Waits until the action's `autoFinish` goal is met. It checks now, and after each reported
+    /// change.
     async fn auto_finished(&self) {
         let Body::Agent(agent) = &self.0.assignment.action().body else { return pending().await };
         let Some(goal) = &agent.auto_finish else { return pending().await };

@@ -25,13 +25,13 @@ pub(crate) use offer::Resolver;
 /// Lists tools and calls them.
 #[async_trait]
 pub trait ToolBackend: Send + Sync {
-    /// Its tools. This is asked before each run that might use them.
+    /// Lists the backend's tools. This is called before each run that might use them.
     async fn list(&self) -> Result<Vec<ToolInfo>, ToolError>;
 
-    /// Calls one, with an input that fits its schema. The call is cancelled by dropping the future.
+    /// Calls a tool, with an input that fits its schema. Dropping the future cancels the call.
     async fn call(&self, call: ToolCall) -> Result<Value, ToolError>;
 
-    /// The same, for a model that can be shown images. The default has none to show.
+    /// Like `call`, for a model that can be shown images. The default returns no images.
     async fn call_with_images(&self, call: ToolCall) -> Result<ToolReply, ToolError> {
         Ok(ToolReply::new(self.call(call).await?, Vec::new()))
     }
@@ -105,7 +105,7 @@ pub struct ToolCall {
 }
 
 impl ToolCall {
-    /// A call with the default limits, as a backend's own tests need one.
+    /// A call outside any run, with the default limits, for use in a backend's tests.
     pub fn new(name: impl Into<String>, input: Value, folder: impl Into<PathBuf>) -> Self {
         Self {
             name: name.into(),
@@ -143,7 +143,7 @@ impl fmt::Display for ToolError {
     }
 }
 
-/// The tools that a runner has. Of two with one name, the later counts.
+/// The tools that a runner has. If two have the same name, the one added later is used.
 ///
 /// ```
 /// use md2_actions_runner::Tools;
@@ -197,7 +197,7 @@ impl Tools {
         self
     }
 
-    /// Adds a server that `mcpTools` can name. It is only asked when an action does.
+    /// Adds a server that `mcpTools` can name. It is contacted only when an action names it.
     #[must_use]
     pub fn server(mut self, name: impl Into<String>, backend: impl ToolBackend + 'static) -> Self {
         self.servers.insert(name.into(), Arc::new(backend));

@@ -5,13 +5,13 @@ use std::collections::HashSet;
 /// Models allow 64 characters, and some agents put a prefix before ours.
 const MAX_NAME: usize = 48;
 
-/// The end of a name, with `_` for each character that a model might refuse.
+/// A tool name that models accept: the end of `name`, with `_` for each unsafe character.
 pub fn model_name(name: &str) -> String {
     let allowed = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' };
     ending(&name.chars().map(allowed).collect::<String>(), MAX_NAME).into()
 }
 
-/// The same, with a number before it if it is taken. It is then taken too.
+/// Like `model_name`, with a number before the name if it is in `taken`. The result is added there.
 pub fn unique_model_name(name: &str, taken: &mut HashSet<String>) -> String {
     let wanted = model_name(name);
     let numbered = (2..).map(|number| format!("t{number}_{}", ending(&wanted, MAX_NAME - 8)));

@@ -19,13 +19,14 @@ use crate::media::ToolReply;
 pub struct OfferedTool {
     /// What to tell the model. The name is unique in this step, and fits every model's rules.
     pub info: ToolInfo,
-    /// Whether it is one of the read-only tools, which an agent with its own may leave out.
+    /// Whether this is one of the read-only tools. An agent with such tools built in may leave it
+    /// out.
     pub read_only: bool,
     /// The name that its backend knows it by.
     own_name: String,
     /// Its server or plugin.
     owner: Option<String>,
-    /// A tool that was only looked at, as in a dry run, may have none.
+    /// The backend that runs the tool. It may be absent if the tool is not called, as in a dry run.
     backend: Option<Arc<dyn ToolBackend>>,
     checker: Arc<OnceLock<Result<Checker, InvalidSchema>>>,
 }
