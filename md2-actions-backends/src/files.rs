@@ -48,7 +48,7 @@ struct SearchFiles {
 }
 
 impl FileTools {
-    /// The three tools.
+    /// Creates the backend with all three tools.
     pub fn new() -> Self {
         Self
     }
@@ -108,7 +108,8 @@ impl<'a> Root<'a> {
         Ok(Self { dir: Dir::open_ambient_dir(path, cap_std::ambient_authority())?, path })
     }
 
-    /// Prompts hold absolute paths, so those inside the folder are allowed too.
+    /// Makes a path relative to the root. Prompts hold absolute paths, so those inside the root are
+    /// allowed too.
     fn inner(&self, path: &Path) -> PathBuf {
         Path::new(".").join(path.strip_prefix(self.path).unwrap_or(path))
     }

@@ -3,11 +3,11 @@
 use base64::prelude::{BASE64_STANDARD, BASE64_STANDARD_NO_PAD, Engine};
 use md2_actions_runner::media::Image;
 
-/// This is 5 MiB in base64, which all the vendors take.
+/// The largest image. It is 5 MiB in base64, which all the vendors accept.
 pub(crate) const MAX_BYTES: u64 = 15 << 18;
 
-/// The format that these first bytes belong to. A name or a label may be wrong, and Anthropic
-/// refuses an image whose label is.
+/// An image's media type, from its first bytes. A file name or a declared type may be wrong, and
+/// Anthropic refuses an image with the wrong type.
 pub(crate) fn media_type(bytes: &[u8]) -> Option<&'static str> {
     match bytes {
         [0x89, b'P', b'N', b'G', b'\r', b'\n', 0x1a, b'\n', ..] => Some("image/png"),
@@ -27,7 +27,7 @@ pub(crate) fn from_bytes(bytes: &[u8]) -> Result<Image, &'static str> {
     Ok(Image::new(media_type, BASE64_STANDARD.encode(bytes)))
 }
 
-/// The same from base64, which may be broken into lines and may lack its padding.
+/// Like `from_bytes`, for base64 that may be broken into lines and may lack its padding.
 pub(crate) fn from_base64(text: &str) -> Result<Image, &'static str> {
     let digits = text.replace(['\r', '\n', '='], "");
     let bytes = BASE64_STANDARD_NO_PAD.decode(digits);

@@ -17,7 +17,7 @@
 //! # });
 //! ```
 
-// Each backend uses its own part of what they share.
+// With some features off, parts of the shared code are unused.
 #![cfg_attr(
     not(all(
         feature = "acp",

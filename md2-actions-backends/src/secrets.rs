@@ -7,7 +7,8 @@ use serde_json::Value;
 pub(crate) struct Secrets(Vec<String>);
 
 impl Secrets {
-    /// Anything shorter is a stand-in, such as `ollama`, and may well be an ordinary word.
+    /// A shorter value is not hidden: it is a dummy key, such as `ollama`, and may well be an
+    /// ordinary word.
     const MIN_BYTES: usize = 8;
 
     /// The keys that a child process inherits, as far as their names tell.
@@ -28,8 +29,8 @@ impl Secrets {
         ENDINGS.iter().any(|ending| name.ends_with(ending))
     }
 
-    /// The same for a header, or for a variable that the settings read. Either is more likely to be
-    /// a key than just any variable is.
+    /// Like `is_named`, for a header or a variable that the settings read. It accepts more endings,
+    /// since these are more likely to hold a key.
     pub(crate) fn is_named_in_settings(name: &str) -> bool {
         const ENDINGS: [&str; 3] = ["-KEY", "APIKEY", "-AUTH"];
         let name = name.to_ascii_uppercase().replace('_', "-");

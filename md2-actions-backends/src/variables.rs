@@ -30,7 +30,7 @@ impl Variables<'_> {
                 ));
             }
             if !is_name(name) {
-                // It is meant for a shell, as `${1}` is.
+                // Text that is not a variable's name, such as `${1}`, is left for a shell.
                 expanded += &format!("${{{inside}}}");
                 rest = after.into();
                 continue;
@@ -102,7 +102,7 @@ fn split_at_variable(text: &str) -> Option<(&str, &str, &str)> {
     None
 }
 
-/// Windows has names such as `ProgramFiles(x86)`.
+/// Whether this can be a variable's name. Windows has names such as `ProgramFiles(x86)`.
 fn is_name(name: &str) -> bool {
     name.starts_with(|first: char| first.is_alphabetic() || first == '_')
         && name.chars().all(|c| c.is_alphanumeric() || "_-.()".contains(c))

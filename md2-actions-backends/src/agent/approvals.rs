@@ -12,7 +12,7 @@ pub(super) struct Approvals(HashMap<Value, Open>);
 struct Open {
     /// Dropping it ends the wait for the host.
     wanted: oneshot::Sender<()>,
-    /// Closes when that wait has ended.
+    /// Closes when the wait for the host has ended.
     ended: oneshot::Receiver<()>,
 }
 
@@ -46,7 +46,7 @@ impl Approvals {
         }
     }
 
-    /// No request outlives its turn.
+    /// Withdraws every open request. This is called at the end of each turn.
     pub(super) async fn withdraw_all(&mut self) {
         for (_, open) in self.0.drain() {
             open.close().await;

@@ -1,4 +1,5 @@
-//! The runner's gate as an MCP server, for agents that run in another process.
+//! Serves a step's tools over MCP, to agents that run in another process. Each call goes through
+//! the runner's tool gate, which enforces the tool limit.
 
 use md2_actions_runner::ToolInfo;
 use serde_json::{Value, json};
@@ -6,10 +7,11 @@ use serde_json::{Value, json};
 use super::rpc::{success, unknown_method};
 use super::{Job, tool_schema};
 
-/// The server's name. With it, the longest tool name still fits a model's 64 characters.
+/// The server's name. Agents put it before each tool's name, so it is short enough to keep those
+/// within a model's limit of 64 characters.
 pub(super) const NAME: &str = "md2";
 
-/// The revisions in which tools are listed and called as they are here, newest first.
+/// The MCP revisions that list and call tools as this module does, newest first.
 const REVISIONS: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
 
 /// The reply to a message, unless it is a notification.
@@ -45,12 +47,14 @@ pub(super) async fn answer(job: &Job, message: &Value) -> Option<Value> {
 fn describe(tool: &ToolInfo) -> Value {
     let schema = tool_schema::for_models(&tool.input_schema);
     let mut tool = json!(tool.clone().with_schema(schema));
-    // Claude Code would show the model only the name, until it searches for the tool.
+    // Without this, Claude Code shows the model only the tool's name until the model searches for
+    // it.
     tool["_meta"] = json!({ "anthropic/alwaysLoad": true });
     tool
 }
 
-/// Whether an agent's name for a tool means one of the gate's, which reports its own calls.
+/// Whether an agent's name for a tool means one served here. The runner reports calls to those
+/// itself.
 pub(super) fn serves(job: &Job, name: &str) -> bool {
     let own_name = match name.strip_prefix("mcp__") {
         Some(name) => name.strip_prefix(NAME).and_then(|name| name.strip_prefix("__")),

@@ -26,7 +26,7 @@ pub(super) struct Program {
 }
 
 impl Program {
-    /// `line` is one of the commands in `settings`.
+    /// Finds the program that `line` starts with. `line` is one of the commands in `settings`.
     pub(super) fn find(
         line: &[String],
         settings: &AgentSettings,
@@ -36,7 +36,7 @@ impl Program {
         let prefix = prefix.map_err(|error| Unsupported::new(error.to_string()))?;
         let file = match (process::locate(line, root), line.first()) {
             (Ok(file), _) => file,
-            // It may be installed only where the prefix leads.
+            // The program may exist only under the prefix, such as inside a container.
             (Err(_), Some(name)) if prefix.is_some() => name.into(),
             (Err(error), _) => {
                 let help = "install it, or give its path in the agent's `command`";
@@ -58,7 +58,7 @@ impl Program {
         }
     }
 
-    /// Starts it for a job, after `configure` has had its say.
+    /// Starts the program for a job. `configure` can change the command first.
     pub(super) fn spawn(
         &self,
         job: &Job,
@@ -71,7 +71,8 @@ impl Program {
         configure(&mut command);
         let (input, mut queued) = mpsc::unbounded_channel::<String>();
         if let Some(prefix) = &self.prefix {
-            // A path was meant from the project's root, and not from the step's folder.
+            // A relative path starts at the project's root, not at the step's folder, so use the
+            // resolved file.
             let name = if self.name.contains('/') {
                 self.file.to_string_lossy()
             } else {
@@ -105,7 +106,8 @@ impl Program {
     }
 }
 
-/// A running program. Dropping one of its futures loses nothing; dropping it kills it.
+/// A running program, which is killed when this is dropped. Dropping one of its methods' futures
+/// loses no output.
 pub(super) struct Child {
     name: String,
     process: Process,
@@ -117,7 +119,8 @@ pub(super) struct Child {
 }
 
 impl Child {
-    /// If the program no longer reads, its exit will say why.
+    /// Queues text for stdin. A failure is ignored: if the program no longer reads, its exit will
+    /// say why.
     pub(super) fn write(&self, text: String) {
         if let Some(input) = &self.input {
             let _ = input.send(text);
@@ -158,7 +161,8 @@ impl Child {
                     return Ok(piece?);
                 }
                 Some(ended) = self.tasks.join_next() => {
-                    // The program would wait for its reply for ever.
+                    // After a panic in a reply task, the program would wait for that reply for
+                    // ever.
                     ended.map_err(|_| StepError::new(ErrorKind::Tool, "a tool panicked"))?;
                 }
             }
@@ -178,7 +182,7 @@ impl Child {
         }
     }
 
-    /// Waits for the program to end while nobody has asked it to.
+    /// Waits for the program to exit unexpectedly, and returns the error to report.
     pub(super) async fn death(&mut self) -> StepError {
         loop {
             if let Err(error) = self.read_on().await {

@@ -1,4 +1,5 @@
-//! The executor behind every protocol: turns, cancellation, usage and keys.
+//! The executor that all agent protocols share. It handles turns, cancellation, usage and hiding
+//! API keys.
 
 use std::future::pending;
 use std::path::PathBuf;
@@ -53,7 +54,8 @@ impl Driver {
 impl Executor for Driver {
     async fn check(&self, call: &Call) -> Result<Support, Unsupported> {
         let limits = self.prepare(call)?.0.limits();
-        // A model behind an API runs no program, so an environment has nothing to miss.
+        // Even an API agent supports `Environment`: it runs no program that could lack the
+        // variables.
         let always = [Ability::Turns, Ability::Continue, Ability::Environment];
         Ok(limits.iter().copied().chain(always).collect())
     }

@@ -60,7 +60,7 @@ impl Job {
         self.prompt.tools != ToolLimit::Default
     }
 
-    /// `default` leaves the choice to the agent.
+    /// The model to ask for. The name `default` gives `None`, which leaves the choice to the agent.
     pub(super) fn model(&self) -> Option<&str> {
         self.prompt.choice.model.as_deref().filter(|&model| model != "default")
     }
@@ -83,21 +83,22 @@ impl Job {
         recap(self.earlier_turns().iter().map(|turn| (&*turn.user, turn.answer.as_deref())))
     }
 
-    /// The tools for an agent with tools of its own. Unless a limit takes those away, it needs none
-    /// of ours to read files.
+    /// The tools to add to an agent's own. The read-only file tools are added only if a tool limit
+    /// takes the agent's own away.
     pub(super) fn added_tools(&self) -> impl Iterator<Item = &ToolInfo> {
         let tools = self.step.tools().iter();
         tools.filter(|tool| self.is_limited() || !tool.read_only).map(|tool| &tool.info)
     }
 
-    /// Calls a tool through the gate. Either way, the text is for the model.
+    /// Calls a tool through the runner's tool gate. Both the result and the error are text for the
+    /// model.
     pub(super) async fn call_tool(&self, name: &str, input: Value) -> Result<String, String> {
         self.end_message().await;
         let result = self.step.call_tool(name, self.own_input(name, input)).await;
         result.map(into_text).map_err(|error| error.to_string())
     }
 
-    /// The same, for a model that can be shown images.
+    /// Like `call_tool`, for a model that can be shown images.
     pub(super) async fn call_tool_with_images(&self, name: &str, input: Value) -> ToolAnswer {
         self.end_message().await;
         match self.step.call_tool_with_images(name, self.own_input(name, input)).await {
@@ -108,7 +109,7 @@ impl Job {
         }
     }
 
-    /// A model's input, as the tool takes it.
+    /// Converts the input that a model wrote to the shape of the tool's own schema.
     fn own_input(&self, name: &str, input: Value) -> Value {
         if input.is_null() || input == "" {
             return serde_json::json!({});
@@ -216,7 +217,7 @@ pub(super) fn recap<'a>(turns: impl Iterator<Item = (&'a str, Option<&'a str>)>)
     Some(format!("The conversation so far:\n\n{lines}The user's next message:"))
 }
 
-/// `message`, after those paragraphs that there are.
+/// Puts the paragraphs that are `Some` before `message`.
 pub(super) fn preface(
     paragraphs: impl IntoIterator<Item = Option<String>>,
     message: &str,
@@ -225,7 +226,7 @@ pub(super) fn preface(
         + message
 }
 
-/// For data that no panic can leave half changed.
+/// Locks a mutex even if it is poisoned. Use it only for data that no panic can leave half changed.
 pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

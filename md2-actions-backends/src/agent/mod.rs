@@ -36,17 +36,17 @@ pub use settings::{AgentSettings, Protocol};
 
 /// An agent that is ready to start: its program is installed, or its key is set.
 trait Agent: Send {
-    /// The tool limits that it keeps.
+    /// The tool limits that this agent can enforce.
     fn limits(&self) -> &'static [Ability] {
         &[]
     }
 
-    /// The keys that it could let slip.
+    /// The API keys that this agent can see, which must be hidden in its output.
     fn secrets(&self) -> Secrets {
         Secrets::from_environment()
     }
 
-    /// Does not wait, so that there is a session to stop from the first moment on.
+    /// Starts a session. This is not async, so that a cancelled step always has a session to stop.
     fn start(self: Box<Self>, job: Arc<Job>) -> Result<Box<dyn Session>, StepError>;
 }
 
@@ -64,7 +64,7 @@ trait Session: Send {
     /// Tells the agent that the step was cancelled, before its program is stopped.
     async fn interrupt(&mut self) {}
 
-    /// The program that it has running.
+    /// The session's running program, if it has one.
     fn child(&mut self) -> Option<&mut Child> {
         None
     }

@@ -175,7 +175,8 @@ fn is_lost(error: &StepError, id: &str) -> bool {
 
 /// The id that a program names in a line of JSON.
 fn announced_id(output: &str) -> Option<String> {
-    // It becomes an argument, and a model may have written it.
+    // The id becomes a command-line argument and a model may have written it, so only a plain word
+    // is accepted.
     let is_word = |id: &&str| {
         id.starts_with(|c: char| c.is_ascii_alphanumeric())
             && id.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))

@@ -28,7 +28,7 @@ pub enum Protocol {
     Plain,
 }
 
-/// Its name in the settings, which is also that of its feature.
+/// Writes the protocol's name in the settings, which is also the name of its Cargo feature.
 impl fmt::Display for Protocol {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
@@ -46,14 +46,14 @@ impl fmt::Display for Protocol {
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 #[non_exhaustive]
 pub struct AgentSettings {
-    /// What definitions call it.
+    /// The name by which actions refer to this agent.
     pub name: String,
-    /// How to reach it. The default is the name for `claude` and `codex`, and else `plain`.
+    /// The agent's protocol. It defaults to the name for `claude` and `codex`, and else to `plain`.
     pub protocol: Option<Protocol>,
     /// The program and its arguments. For `claude` and `codex`, the default is that name.
     #[serde(default)]
     pub command: Vec<String>,
-    /// A program to start it under, such as a sandbox. The default is the settings' own `commandPrefix`.
+    /// A program to run the agent under, such as a sandbox. Default: the top-level `commandPrefix`.
     pub command_prefix: Option<Vec<String>>,
     /// The models that definitions may name.
     #[serde(default)]
@@ -65,7 +65,7 @@ pub struct AgentSettings {
     /// For `plain`: the command that continues the session `{{sessionId}}`.
     #[serde(default)]
     pub resume_command: Vec<String>,
-    /// For `plain`: a promise that the program has no tools, so that it can keep an empty limit.
+    /// For `plain`: a promise that the program has no tools, so it may run actions that allow none.
     #[serde(default)]
     pub toolless: bool,
     /// For `api`: `openai`, for any compatible server, `openai-responses` or `anthropic`.
@@ -93,7 +93,7 @@ impl AgentSettings {
         Self { name: name.into(), ..Self::default() }
     }
 
-    /// What definitions are checked against.
+    /// The agent's name and models, which definitions are checked against.
     pub fn profile(&self) -> AgentProfile {
         let profile = AgentProfile::new(&self.name, &self.models);
         match &self.default_model {
@@ -122,7 +122,8 @@ impl AgentSettings {
         if protocol == Api {
             faults.extend(self.api_faults());
         }
-        // A profile for these two that was written for md² may have its keys, which do no harm.
+        // A `claude` or `codex` profile written for md² may have `modelArgument` and
+        // `resumeCommand`, which do no harm.
         let is_stock = matches!(protocol, Protocol::Claude | Protocol::Codex);
         let own_keys = [
             ("modelArgument", Plain, self.model_argument.is_some() && !is_stock),

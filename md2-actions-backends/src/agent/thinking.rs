@@ -45,9 +45,10 @@ fn is_in_sentence_or_code(before: &str, after: &str) -> bool {
     (is_in_quotes && !after.starts_with('\n')) || (is_set_apart && !follows_sentence)
 }
 
-/// Sorts the pieces of a message as they arrive. A tag may be split between pieces.
+/// Splits a streamed message into reasoning and answer. A tag may be split between pieces.
 ///
-/// It cannot know that a lone closing tag will come, so what precedes one passes as the answer.
+/// A closing tag with no opening one cannot be foreseen, so the text before it is reported as
+/// answer.
 #[derive(Default)]
 pub(super) struct Splitter {
     state: State,
@@ -87,7 +88,7 @@ impl Splitter {
         sorted
     }
 
-    /// Ends the message, and gives up what was held back.
+    /// Ends the message, and returns the text that was held back.
     pub(super) fn finish(&mut self) -> Progress {
         let Self { state, held, blank } = std::mem::take(self);
         match state {

@@ -1,16 +1,17 @@
 //! A tool's input schema, in a shape that the vendors of models take.
 //!
-//! They want a plain object at the top, and OpenAI wants `items` on every array. What goes out may
-//! allow more than the tool does: the gate checks each input against the tool's own schema.
+//! Vendors want a plain object at the top, and OpenAI wants `items` on every array. The converted
+//! schema may allow more than the original, because the runner still checks each input against the
+//! tool's own schema.
 
 use serde_json::{Map, Value, json};
 
 type Object = Map<String, Value>;
 
-/// The property that holds an input which is no object.
+/// The property that wraps an input which is not an object.
 const WRAPPER: &str = "input";
 const COMBINATIONS: [&str; 3] = ["allOf", "anyOf", "oneOf"];
-/// References may go round in a circle.
+/// The most subschemas to merge, since references may form a cycle.
 const MAX_MERGED: usize = 200;
 
 pub(super) fn for_models(original: &Value) -> Value {
@@ -48,7 +49,7 @@ fn items(list: &Value) -> impl Iterator<Item = &Value> {
 
 fn wrapped(mut inner: Object) -> Object {
     let mut outer = Object::new();
-    // References look for these at the top.
+    // A `$ref` points from the top of the schema, so the definitions must stay there.
     outer.extend(["$defs", "definitions"].iter().filter_map(|&key| inner.remove_entry(key)));
     outer.insert("type".into(), "object".into());
     outer.insert("properties".into(), json!({ WRAPPER: inner }));

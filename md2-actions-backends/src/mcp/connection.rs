@@ -24,12 +24,13 @@ use crate::process::{self, LastWords, PATIENCE, Process, TextPipe};
 use crate::secrets::Secrets;
 use crate::variables::Variables;
 
-/// An older server may ignore `server/discover`, and its refusal must not be lost to a timeout.
+/// How long to wait for `server/discover`. An older server may ignore it, and its refusal of
+/// `initialize` must be reported before the whole start times out.
 const DISCOVER_PATIENCE: Duration = Duration::from_secs(10);
 
 type Service = RunningService<RoleClient, ClientConfig>;
 
-/// Dropping it kills the server's program.
+/// An open session with a server. Dropping it kills the server's program.
 pub(super) struct Connection {
     peer: Peer<RoleClient>,
     service: Mutex<Service>,
@@ -99,7 +100,8 @@ impl Connection {
 }
 
 impl Program {
-    /// A broken pipe says little. If the program has ended, how it did says more.
+    /// Describes a failure. If the program has ended, its exit status replaces `failure`, which is
+    /// often just a broken pipe.
     async fn explain(&self, failure: String) -> String {
         let ending = async {
             let status = self.process.lock().await.wait().await.ok()?;
@@ -118,8 +120,8 @@ fn introduction() -> ClientConfig {
         .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE)
 }
 
-/// Tries `initialize` first, because some servers that need it end on any other request.
-/// Revision 2026-07-28 has no such handshake, so a refusal may mean a server of that revision.
+/// Tries `initialize` first, because some older servers exit on any other first request. Revision
+/// 2026-07-28 has no such handshake, so after a refusal that revision is tried.
 async fn negotiate(target: &Target) -> Result<(Service, Option<Program>), String> {
     let refusal = match attempt(target, ClientLifecycleMode::Initialize).await {
         Ok(opened) => return Ok(opened),
@@ -210,7 +212,7 @@ fn http_error(error: &DynamicTransportError) -> Option<&StreamableHttpError<reqw
     error.error.downcast_ref()
 }
 
-/// The transport's own message is mostly the name of a Rust type.
+/// Describes a transport error in plain words. Its own message is mostly the name of a Rust type.
 fn describe(error: &DynamicTransportError) -> String {
     match http_error(error) {
         Some(StreamableHttpError::Client(error)) => {
@@ -226,7 +228,8 @@ fn describe(error: &DynamicTransportError) -> String {
     }
 }
 
-/// The message is often a stock phrase, with the reason in the data.
+/// The error's message with its data. The message is often a stock phrase, and the data holds the
+/// reason.
 pub(super) fn describe_error(error: &ErrorData) -> String {
     match &error.data {
         None | Some(Value::Null) => error.message.to_string(),

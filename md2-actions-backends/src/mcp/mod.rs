@@ -33,18 +33,18 @@ pub struct McpSettings {
     transport: Option<String>,
     /// The program, which speaks MCP on stdio.
     pub command: Option<String>,
-    /// Its arguments.
+    /// The program's arguments.
     pub args: Vec<String>,
-    /// Variables to add to its environment.
+    /// Variables to add to the program's environment.
     pub env: BTreeMap<String, String>,
-    /// The folder that it runs in, from the project's root. The default is the root.
+    /// The folder that the program runs in, from the project's root. The default is the root.
     pub cwd: Option<String>,
     /// The address of a streamable HTTP server.
     #[serde(alias = "httpUrl", alias = "serverUrl")]
     pub url: Option<String>,
-    /// Headers to send to it.
+    /// Headers to send to the server at `url`.
     pub headers: BTreeMap<String, String>,
-    /// How long it may take to answer. The default is 30 to start and list, and 300 for a call.
+    /// The server's time to answer. The default is 30 to start and list tools, and 300 for a call.
     pub timeout_seconds: Option<NonZeroU32>,
     /// Keeps the server from starting. A run that needs it is refused.
     pub disabled: bool,

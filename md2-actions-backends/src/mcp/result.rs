@@ -13,7 +13,8 @@ pub(super) enum Images {
     LeaveOut,
 }
 
-/// The structured content, else the text: parsed, if it is a JSON object or array.
+/// Reads a result: its structured content if it has any, and else its text, which is parsed if it
+/// is a JSON object or array.
 pub(super) fn read(result: CallToolResult, images: Images) -> Result<ToolReply, String> {
     let is_error = result.is_error == Some(true);
     let mut structured = result.structured_content;
@@ -56,7 +57,7 @@ fn image_data(block: &ContentBlock) -> Option<&str> {
     }
 }
 
-/// Returns what stands for the image in the text.
+/// Adds a valid image to `kept`, and returns the caption that replaces it in the text.
 fn keep_image(data: &str, kept: &mut Vec<Image>) -> String {
     match image::from_base64(data) {
         Ok(image) => image::caption(kept.push_mut(image)),

@@ -22,7 +22,8 @@ const REPOSITORY_VARIABLES: [&str; 12] = [
     "GIT_WORK_TREE",
 ];
 
-/// Makes git under `command` find its repository by its folder, even if a git hook started us.
+/// Removes the inherited variables that tie git to one repository, so that `command` uses the
+/// repository of its own folder even if a git hook started this process.
 ///
 /// A variable that was set on `command` itself is kept.
 pub fn forget_inherited_repository(command: &mut Command) {

@@ -1,4 +1,4 @@
-//! The process groups of a tree.
+//! The process groups of a child process and all its descendants.
 //!
 //! One group is not enough: agents give each command a group of its own, and so does `timeout`.
 

@@ -1,7 +1,7 @@
 //! Which attempt a process belongs to.
 //!
-//! Each program that a step starts gets a variable with a `RUN/ATTEMPT` for that step, and for each
-//! step that this process itself runs under.
+//! Each program that a step starts gets the variable `MD2_ACTIONS_STEPS`. It holds a `RUN/ATTEMPT`
+//! mark for that step, and one for each step that this process itself runs under.
 
 use md2_actions_runner::remote::Attempt;
 use tokio::process::Command;
@@ -23,14 +23,15 @@ fn marks(value: &str) -> impl Iterator<Item = (&str, &str)> {
     value.split_whitespace().filter_map(|mark| mark.split_once('/'))
 }
 
-/// The ids of the runs that this process runs under.
+/// The ids of the runs whose steps started this process, directly or not.
 pub fn outer_runs() -> Vec<String> {
     marks(&inherited()).map(|(run, _)| run.into()).collect()
 }
 
-/// Ends the processes of a run's attempts, but for those that `ended` ones left in the background.
+/// Ends the processes that a run has left behind. Those of the attempts in `ended` are spared,
+/// since a finished step may leave a process in the background.
 ///
-/// Only Linux tells what another process has in its environment.
+/// This works only on Linux, where another process's environment can be read.
 #[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
 pub async fn stop_orphans(run_id: &str, ended: Vec<String>) {
     #[cfg(target_os = "linux")]

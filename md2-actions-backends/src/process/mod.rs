@@ -28,7 +28,8 @@ pub(crate) use prefix::{Prefix, quoted};
 /// How long a process tree has to end by itself before it is killed.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(2);
 
-/// Dropping it kills the whole tree, unless it was [released](Self::release).
+/// A child process and its descendants. Dropping it kills them all, unless it was
+/// [released](Self::release).
 #[derive(Debug)]
 pub(crate) struct Process {
     child: Box<dyn ChildWrapper>,
@@ -71,7 +72,8 @@ fn set_apart(command: &mut CommandWrap) {
 impl Process {
     /// Starts `command` as the root of a tree of its own, with its output piped.
     pub(crate) fn spawn(mut command: Command) -> io::Result<Self> {
-        // The system would say only that something is not there, and the program would get the blame.
+        // For a missing folder the system says only "not found", which reads as if the program were
+        // missing.
         if let Some(folder) = command.as_std().get_current_dir().filter(|folder| !folder.is_dir()) {
             let message = format!("there is no folder {}", folder.display());
             return Err(io::Error::new(io::ErrorKind::NotFound, message));
@@ -112,7 +114,7 @@ impl Process {
         self.is_owned = false;
     }
 
-    /// Ends the whole tree: first politely, then by force.
+    /// Ends the whole tree. On Unix it gets `SIGTERM` first, and is killed if that does not end it.
     pub(crate) async fn stop(&mut self) {
         #[cfg(unix)]
         self.groups.stop().await;

@@ -15,7 +15,8 @@ use super::Process;
 
 /// How long a process left in the background may hold its parent's output open.
 const LINGER: Duration = Duration::from_millis(1500);
-/// What the pipes can hold at the exit. That much is read however slow the reader is.
+/// How many reads it takes to empty full pipes. After the exit, that many are made even if the
+/// deadline has passed.
 const BUFFERED_PIECES: usize = 6;
 
 pub(crate) enum Piece {
@@ -29,9 +30,9 @@ pub(crate) enum Piece {
 pub(crate) struct Pipes {
     pub(crate) stdout: TextPipe<ChildStdout>,
     pub(crate) stderr: TextPipe<ChildStderr>,
-    /// How it ended, and until when its output is awaited.
+    /// The exit status, and the deadline for reading the remaining output.
     exit: Option<(ExitStatus, Instant)>,
-    /// The step whose timeouts stand still from the exit on, and what keeps them so.
+    /// The step whose timeouts are paused once the process exits. `pause` is the guard for that.
     step: Option<Step>,
     pause: Option<Box<dyn Send + Sync>>,
     late_pieces: usize,
@@ -63,7 +64,7 @@ impl Pipes {
         *self.exit.insert((status, Instant::now() + LINGER))
     }
 
-    /// Looks out for the exit while no output can be taken.
+    /// Notes the process's exit while the caller is too busy to read output. It never returns.
     pub(crate) async fn idle(&mut self, process: &mut Process) -> Infallible {
         if self.exit.is_none()
             && let Ok(status) = process.wait().await
@@ -95,7 +96,7 @@ impl Pipes {
 /// Reads a pipe as text. No character is split, and invalid bytes become U+FFFD.
 pub(crate) struct TextPipe<R> {
     pipe: R,
-    /// Absent after the end.
+    /// `None` once the pipe's end has been read.
     decoder: Option<encoding_rs::Decoder>,
     bytes: Vec<u8>,
 }
@@ -142,7 +143,7 @@ impl LastWords {
     pub(crate) fn push(&mut self, text: &str) {
         self.0 += text;
         if let Some(excess @ 1..) = self.0.len().checked_sub(Self::MAX_BYTES) {
-            // Half a key could no longer be recognized and hidden, so the cut is between words.
+            // Half an API key could not be recognized and hidden, so the cut is between words.
             let cut = self.0.ceil_char_boundary(excess);
             self.0.drain(..cut + self.0[cut..].find(char::is_whitespace).unwrap_or(0));
         }

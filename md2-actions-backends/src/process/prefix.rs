@@ -1,7 +1,8 @@
 //! Starting a program under another, such as `bwrap` or `docker exec -i`.
 //!
-//! A prefix may pass on no environment and no folder, and anyone can read a process's arguments.
-//! So it starts a shell, which reads all that from stdin, and then becomes the program.
+//! The outer program (the prefix) may not pass on the environment or the folder, and arguments are
+//! no place for secrets, since anyone can read them. So the prefix starts a shell, which reads the
+//! variables, the folder and the command from stdin, and then runs the command.
 
 use std::ffi::OsStr;
 use std::io;
@@ -11,7 +12,8 @@ use std::process::Stdio;
 use md2_actions_runner::Step;
 use tokio::process::Command;
 
-/// Without the last line, a prefix that passes on no stdin would run nothing, and succeed.
+/// Runs the script that was read from stdin. The last line reports a prefix that does not pass on
+/// stdin, which would otherwise run nothing and succeed.
 const RUN_SCRIPT: &str = r#"md2_newline='
 '
 test -n "$md2_script" && { eval "$md2_script"; exit; }
@@ -25,14 +27,15 @@ pub(crate) struct Prefix {
 }
 
 impl Prefix {
-    /// There is none if `line` is empty. A relative program is found from `folder`.
+    /// Finds the program that `line` starts with, or gives `None` if `line` is empty. A relative
+    /// program is found from `folder`.
     pub(crate) fn find(line: &[String], folder: &Path) -> io::Result<Option<Self>> {
         let Some((_, arguments)) = line.split_first() else { return Ok(None) };
         Ok(Some(Self { file: super::locate(line, folder)?, arguments: arguments.into() }))
     }
 
-    /// A command that runs `code` with the variables and the folder of `inner`, and all that its
-    /// stdin must get.
+    /// A command that runs `code` with the variables and the folder of `inner`, and the script to
+    /// write to its stdin.
     pub(crate) fn around_code(
         &self,
         inner: &Command,
@@ -44,7 +47,8 @@ impl Prefix {
 
     /// A command that runs `inner`, and what its stdin must get before the program's own input.
     ///
-    /// `name` is looked for first, since a container has programs of its own.
+    /// `name` is tried before the path found on this machine, since a container has programs of its
+    /// own.
     pub(crate) fn around_program(
         &self,
         inner: &Command,
@@ -76,7 +80,8 @@ impl Prefix {
     }
 }
 
-/// One line. It is in braces, so that a part of it would not run.
+/// A one-line script that sets the variables and the folder, and runs `code`. It is in braces, so
+/// that a truncated script does not run.
 fn script(inner: &Command, step: &Step, code: &str) -> String {
     let inner = inner.as_std();
     let secrets =

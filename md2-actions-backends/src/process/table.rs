@@ -1,4 +1,5 @@
-//! The system's processes. Reading them is costly, so all who ask at about one time share a reading.
+//! The system's process table. Reading it is costly, so callers at about the same time share one
+//! reading.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
@@ -6,13 +7,13 @@ use std::time::Instant;
 
 static LAST: Mutex<Option<Arc<Table>>> = Mutex::new(None);
 
-/// It leaves out the groups that must never get a signal.
+/// One reading of the process table, without the groups that must never get a signal.
 pub(super) struct Table {
     began: Instant,
     ended: Instant,
-    /// By group.
+    /// The ids of the processes in each group.
     members: HashMap<i32, Vec<i32>>,
-    /// By parent.
+    /// For each process, the groups that its children are in.
     groups_of_children: HashMap<i32, Vec<i32>>,
 }
 
@@ -35,7 +36,8 @@ impl Table {
         }
     }
 
-    /// For those who cannot wait: a reading that ended less long ago than another would take.
+    /// For callers that cannot await, such as `Drop`. Reuses the last reading if its age is less
+    /// than the time it took, and else reads on this thread.
     pub(super) fn recent() -> Arc<Self> {
         last()
             .filter(|table| table.ended.elapsed() < table.ended - table.began)
@@ -89,7 +91,7 @@ fn last() -> Option<Arc<Table>> {
 }
 
 impl Entry {
-    /// Reads `STATE PARENT GROUP …`. A zombie has ended, however long it waits to be reaped.
+    /// Reads `STATE PARENT GROUP …`. A zombie counts as ended, and gives `None`.
     fn parse(id: &str, rest: &str) -> Option<Self> {
         let mut fields = rest.split_whitespace();
         fields.next().filter(|state| !state.starts_with('Z'))?;

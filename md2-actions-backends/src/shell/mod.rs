@@ -35,7 +35,7 @@ pub struct Shell {
 }
 
 impl Shell {
-    /// The system's shell.
+    /// Creates an executor that uses the system's shell, with no prefix.
     pub fn new() -> Self {
         Self::default()
     }
@@ -48,7 +48,8 @@ impl Shell {
         Self { prefix: command.into_iter().map(Into::into).collect() }
     }
 
-    /// The process, and what must live as long as it runs.
+    /// Starts the command. The second value, a script file or the task that writes stdin, must be
+    /// kept until the process ends.
     fn start(
         &self,
         line: &CommandLine,
@@ -78,7 +79,7 @@ impl Shell {
         set_mark(&mut command, call.attempt.as_ref());
         let (mut process, mut feeder) = (Process::spawn(command)?, JoinSet::new());
         let mut stdin = process.stdin();
-        // If the prefix does not read it, its exit says why.
+        // A failed write is ignored: if the prefix does not read the script, its exit says why.
         feeder.spawn(async move { stdin.write_all(script.as_bytes()).await });
         Ok((process, Box::new(feeder)))
     }
@@ -152,7 +153,7 @@ async fn stop(pipes: &mut Pipes, process: &mut Process, step: &Step) {
     let _ = tokio::join!(process.stop(), timeout(PATIENCE, last_output));
 }
 
-/// Reports output, and hands an exit back.
+/// Reports a piece of output, or returns the status if the piece is the exit.
 async fn report(piece: Piece, step: &Step) -> Option<ExitStatus> {
     match piece {
         Piece::Stdout(text) => step.report(Progress::Stdout(text)).await,

@@ -5,7 +5,8 @@ use md2_actions_core::{CommandLine, PosixScript};
 use tempfile::NamedTempFile;
 use tokio::process::Command;
 
-/// The system stops an argument or a variable at 128 KiB, and all of them at not much more.
+/// The most bytes to pass as arguments and variables. A larger command goes in a file: the system
+/// limits each of them to 128 KiB, and their total to not much more.
 const INLINE_BYTES: usize = 32 << 10;
 
 /// The shell's command, and a file that must live as long as it runs.
@@ -35,6 +36,6 @@ pub(super) fn discard(pipe: Stdio) {
     cat.current_dir("/").stdin(pipe).stdout(Stdio::null()).stderr(Stdio::null());
     #[cfg(unix)]
     cat.process_group(0);
-    // Without it the background process still lives until it writes.
+    // If `cat` cannot start, the background process still lives until its next write.
     let _ = cat.spawn();
 }

@@ -1,4 +1,5 @@
-//! `cmd` has no way to keep every value text, so values that it could misread are refused.
+//! Commands on Windows. `cmd` cannot quote every value safely, so values that it could misread are
+//! refused.
 
 use md2_actions_core::CommandLine;
 use md2_actions_runner::Unsupported;
@@ -48,7 +49,7 @@ pub(super) fn command(line: &CommandLine) -> std::io::Result<(tokio::process::Co
     Ok((command, ()))
 }
 
-/// A write to a closed pipe ends no process on Windows.
+/// Does nothing: on Windows, writing to a closed pipe does not end a process.
 #[cfg(windows)]
 pub(super) fn discard(_: std::process::Stdio) {}
 

@@ -23,12 +23,12 @@ pub(super) struct Calls {
 
 struct Call {
     state: ToolCall,
-    /// Its title changes as it goes, and the first is closest to a name.
+    /// The tool's name, or else the call's first title. The title changes while the call runs.
     name: String,
     is_reported: bool,
     has_ended: bool,
     is_denied: Arc<AtomicBool>,
-    /// The id of the latest request for permission to make it.
+    /// The id of the agent's latest request for permission to make this call.
     request: Option<Value>,
 }
 
@@ -69,7 +69,7 @@ impl Calls {
         }
     }
 
-    /// Reports the call, and returns the reply to the request, which may take a person's time.
+    /// Reports the call, and returns a future of the reply, which may wait for a person to decide.
     pub(super) async fn permission(
         &mut self,
         id: Value,
@@ -119,7 +119,8 @@ impl Calls {
 }
 
 impl Call {
-    /// A command's title is its text, which the model could make look like one of our names.
+    /// Whether this calls one of the runner's tools. The kind is checked too, because a command's
+    /// title is its text, which the model could make look like one of our tool names.
     fn is_gated(&self, job: &Job) -> bool {
         self.state.kind == ToolKind::Other && bridge::serves(job, &self.name)
     }

@@ -1,4 +1,5 @@
-//! The gate's tools over HTTP: on loopback, for one step, and only for who has its secret.
+//! Serves the runner's tools to an agent over HTTP: on loopback, for one step, and only to callers
+//! that have its secret token.
 
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
@@ -17,7 +18,7 @@ use tokio::sync::oneshot;
 
 use crate::agent::{Job, bridge};
 
-/// Dropping it closes the port and its connections.
+/// The running HTTP server. Dropping it closes the port and its connections.
 pub(super) struct Listener {
     address: SocketAddr,
     gate: Arc<Gate>,
@@ -44,7 +45,7 @@ impl Listener {
         Ok(Self { address, gate, _open: open })
     }
 
-    /// What the agent needs to reach it.
+    /// The address and token with which the agent reaches this server.
     pub(super) fn server(&self) -> McpServer {
         let header = HttpHeader::new("Authorization", &self.gate.authorization);
         let url = format!("http://{}/mcp", self.address);
@@ -65,7 +66,7 @@ async fn serve(State(gate): State<Arc<Gate>>, request: Request) -> Result<Respon
     })
 }
 
-/// Takes as long wherever the two differ.
+/// Compares in constant time, so that timing does not reveal the secret.
 fn is_same(given: &[u8], secret: &[u8]) -> bool {
     given.len() == secret.len()
         && given.iter().zip(secret).fold(0, |all, (a, b)| all | (a ^ b)) == 0

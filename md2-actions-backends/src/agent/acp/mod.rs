@@ -1,6 +1,6 @@
 //! Any agent that speaks version 1 of the Agent Client Protocol.
 //!
-//! The protocol has no way to take an agent's tools away, so it keeps no tool limit.
+//! The protocol has no way to take an agent's tools away, so this backend enforces no tool limit.
 
 mod calls;
 mod listener;
@@ -61,11 +61,11 @@ struct Conversation {
     rpc: Rpc,
     job: Arc<Job>,
     id: SessionId,
-    /// What goes before the first message.
+    /// The paragraphs to put before the first message: the instructions and any earlier turns.
     opening: Vec<Option<String>>,
     calls: Calls,
     listener: Option<Listener>,
-    /// The modes that were chosen, or warned of already.
+    /// The modes that need no warning, because we chose them or have warned of them already.
     known_modes: HashSet<String>,
     is_in_turn: bool,
 }

@@ -1,7 +1,7 @@
 //! An agent's modes, as far as they are about permissions.
 //!
-//! The protocol does not say what a mode means, and an agent may start in one that asks for
-//! nothing. So modes are told by the ids that agents are known to use.
+//! The protocol does not say what a mode means, and an agent may start in one that never asks for
+//! approval. So modes are recognized by the ids that agents are known to use.
 
 use agent_client_protocol_schema::v1::{SessionConfigOption, SessionConfigOptionCategory};
 use md2_actions_core::PermissionMode;
@@ -15,17 +15,18 @@ const ASKING: [&str; 6] =
     ["default", "workspace-write", "approve", "acceptEdits", "autoEdit", "read-only"];
 /// The modes in which the agent judges for itself when to ask.
 const JUDGING: [&str; 2] = ["smart_approve", "auto"];
-/// The modes that ask for nothing.
+/// The modes that never ask for approval.
 const UNRESTRICTED: [&str; 4] = ["bypassPermissions", "agent-full-access", "full-access", "yolo"];
 
-/// The best of the `offered` modes that is no wider than `wanted`.
+/// The best of the `offered` modes that allows no more than `wanted`.
 pub(super) fn choose<'a>(wanted: PermissionMode, offered: &[&'a str]) -> Option<&'a str> {
     let mut fitting = Vec::new();
     match wanted {
         PermissionMode::FullAccess => fitting.extend(UNRESTRICTED),
         PermissionMode::ApproveForMe => {
             fitting.extend(JUDGING);
-            // Among the modes of codex-acp, this is the automatic review. Others mean more by it.
+            // In codex-acp, `agent` is the mode with automatic review. In other agents it allows
+            // more.
             if offered.contains(&"agent-full-access") {
                 fitting.push("agent");
             }
@@ -36,7 +37,7 @@ pub(super) fn choose<'a>(wanted: PermissionMode, offered: &[&'a str]) -> Option<
     fitting.into_iter().find_map(|fit| offered.iter().copied().find(|&mode| mode == fit))
 }
 
-/// An option need not have a category.
+/// Whether an option selects the mode. If it has no category, its id decides.
 pub(super) fn is_mode(option: &SessionConfigOption) -> bool {
     match &option.category {
         Some(category) => *category == SessionConfigOptionCategory::Mode,
@@ -45,7 +46,8 @@ pub(super) fn is_mode(option: &SessionConfigOption) -> bool {
 }
 
 impl Conversation {
-    /// Fails if the agent is in a mode that is known to be too wide, and warns once if it may be.
+    /// Fails if the agent's mode is known to allow more than the action does, and warns once of an
+    /// unknown mode.
     pub(super) async fn check_mode(&mut self, current: &str) -> Result<(), StepError> {
         let wanted = self.job.permission_mode();
         if wanted == PermissionMode::FullAccess || ASKING.contains(&current) || current == "plan" {

@@ -17,9 +17,9 @@ use crate::agent::rpc;
 /// What can be chosen in a session.
 pub(super) struct Offer {
     options: Vec<SessionConfigOption>,
-    /// Its modes in the form that came before options.
+    /// The session's modes, in the protocol's older form from before config options.
     modes: Option<SessionModeState>,
-    /// Whether it offers its models in the form that came before options.
+    /// Whether the agent lists its models in the protocol's older form.
     lists_models: bool,
 }
 
@@ -38,7 +38,7 @@ impl Offer {
 }
 
 impl Conversation {
-    /// The model comes first, because another model may have other thinking levels and modes.
+    /// Sets the model first, because another model may have other thinking levels and modes.
     pub(super) async fn configure(&mut self, mut offer: Offer) -> Result<(), StepError> {
         let job = self.job.clone();
         if let Some(model) = job.model() {
@@ -92,7 +92,8 @@ impl Conversation {
                 is_set = true;
             }
         }
-        // An agent that has both forms keeps them in step.
+        // An agent with both a mode option and the older `modes` keeps them equal, so setting one
+        // is enough.
         if !is_set && let Some(state) = &offer.modes {
             let offered: Vec<_> = state.available_modes.iter().map(|mode| &*mode.id.0).collect();
             if let Some(mode) = modes::choose(wanted, &offered) {
@@ -117,7 +118,7 @@ impl Conversation {
         Ok(())
     }
 
-    /// Returns the options as they are afterwards.
+    /// Sets an option, and returns all the options as they are afterwards.
     async fn set(
         &mut self,
         option: &SessionConfigOption,

@@ -16,7 +16,7 @@ pub(super) struct Question {
     pub(super) tool: String,
     pub(super) input: Value,
     pub(super) options: Vec<PermissionOption>,
-    /// Whether every call like this one is allowed.
+    /// Whether the call is allowed without asking the host.
     pub(super) needs_no_approval: bool,
     pub(super) is_denied: Arc<AtomicBool>,
 }
@@ -36,7 +36,7 @@ impl Question {
         allowing.or_else(|| self.option(Kind::RejectOnce))
     }
 
-    /// After a plain yes, an option that holds for good would say too much.
+    /// Asks the host. A plain yes never selects `AllowAlways`, which would allow later calls too.
     async fn ask_host(&self) -> Option<PermissionOptionId> {
         let always = self.option(Kind::AllowAlways);
         let answer = self.job.approve(&self.tool, self.input.clone(), None, always.is_some()).await;

@@ -15,7 +15,7 @@ use super::{Conversation, Listener};
 use crate::agent::{failure, rpc};
 
 const AUTHENTICATION_REQUIRED: i64 = -32000;
-/// How far to look for a session, so that a list without an end does no harm.
+/// The most pages of sessions to search, in case the agent's list never ends.
 const MAX_PAGES: usize = 20;
 
 impl Conversation {
@@ -57,7 +57,8 @@ impl Conversation {
     /// Takes up the session of an earlier run, if there is one and the agent can.
     async fn reopen(&mut self, can: &AgentCapabilities) -> Result<Option<Value>, StepError> {
         let Some(id) = self.job.session_id().map(SessionId::new) else { return Ok(None) };
-        // Both take the same request. Loading also replays the whole session, which is of no use here.
+        // Both methods take the same request. Resuming is preferred, because loading also replays
+        // the whole session.
         let method = if can.session_capabilities.resume.is_some() {
             "session/resume"
         } else if can.load_session {

@@ -1,7 +1,7 @@
 //! A response's body, as server-sent events.
 //!
-//! Unlike a general parser, this keeps the text that is no event. A server that ignores `stream`
-//! puts its reply there, and a gateway its error page.
+//! Unlike a general parser, this keeps text that is not part of any event. That may be the whole
+//! reply from a server that ignores `stream`, or a gateway's error page.
 
 use reqwest::Response;
 use serde_json::Value;
@@ -17,7 +17,7 @@ pub(super) enum Event {
 
 pub(super) struct Events {
     response: Response,
-    /// The most bytes that one event, or the text that is no event, may have.
+    /// The most bytes that one event, or the text outside events, may have.
     limit: usize,
     chunk: std::vec::IntoIter<u8>,
     follows_return: bool,
@@ -44,7 +44,7 @@ impl Events {
                 _ if line.is_empty() && !data.trim().is_empty() => break,
                 ("data", value) => data.extend([value, "\n"]),
                 ("event", name) => is_error = name.trim() == "error",
-                // This is how older versions of llama.cpp report one.
+                // Older versions of llama.cpp report an error this way.
                 ("error", value) => return Err(Trouble::Reported(message_in(value))),
                 ("" | "id" | "retry", _) => {}
                 _ => self.stray.extend([line, "\n"]),
@@ -64,7 +64,7 @@ impl Events {
         }
     }
 
-    /// A line may end in a line feed, a carriage return or both, and the last in nothing.
+    /// Reads a line. It may end in a line feed, a carriage return, both, or the end of the body.
     async fn line(&mut self) -> Result<Option<String>, Trouble> {
         let mut line = Vec::new();
         while !self.is_over {

@@ -1,4 +1,4 @@
-//! The parts of a request that it can do without, since not every server knows them.
+//! Optional parts of a request, which are dropped if the server refuses them.
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Extra {
@@ -14,7 +14,7 @@ pub(super) enum Extra {
     Caching,
 }
 
-/// The extras that the server has not refused so far.
+/// Remembers which extras the server has refused.
 #[derive(Default)]
 pub(super) struct Extras {
     refused: Vec<Extra>,
@@ -25,7 +25,7 @@ impl Extras {
         !self.refused.contains(&extra)
     }
 
-    /// Gives up the extras that a server's complaint names.
+    /// Stops sending the extras that a server's error message names.
     pub(super) fn heed(&mut self, complaint: &str) {
         const CUES: [(&str, Extra); 6] = [
             ("stream_options", Extra::Usage),

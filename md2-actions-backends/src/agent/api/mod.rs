@@ -1,4 +1,5 @@
-//! A model's own API. The tool loop is here, so the model has no tool but the gate's.
+//! Calls a model's HTTP API directly. The tool loop runs here, so the model has only the tools that
+//! the runner gives it.
 //!
 //! [`chat`], [`responses`] and [`messages`] each know one [wire] format, and nothing of HTTP. What
 //! a model said is kept as JSON and goes back as it came, since servers sign it or add to it.
@@ -106,7 +107,8 @@ impl ToolLoop {
         Outcome { id, answer }
     }
 
-    /// A tool whose schema names no type would take garbled text for its input.
+    /// Fails a call whose input is not a JSON object. The runner's own check would let that text
+    /// through to a tool whose schema names no type.
     async fn reject(&self, id: &str, name: String, garbled: String) -> ToolAnswer {
         let why = format!("input must be one JSON object, and this is not: {garbled}");
         self.job.report(Progress::ToolCall { id: id.into(), name, input: garbled.into() }).await;

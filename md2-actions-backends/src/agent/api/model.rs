@@ -17,9 +17,10 @@ use crate::agent::{Job, tool_schema};
 use crate::http;
 
 const ATTEMPTS: u32 = 4;
-/// A model may think for long before it sends a byte.
+/// How long to wait for the server's next bytes. A model may think for long before it sends any.
 pub(super) const SILENCE: Duration = Duration::from_secs(600);
-/// What one event may hold besides the answer. Some repeat the request's instructions and tools.
+/// The bytes that one event may hold besides the answer. Some events repeat the request's
+/// instructions and tools.
 const EVENT_OVERHEAD: usize = 4 << 20;
 
 pub(super) struct Model {
@@ -33,7 +34,7 @@ pub(super) struct Model {
     sends_schema: bool,
 }
 
-/// How far one attempt has come.
+/// What one attempt has received so far.
 #[derive(Default)]
 struct Received {
     bytes: usize,
@@ -73,7 +74,7 @@ impl Model {
                 continue;
             }
             let error = trouble.to_error(&self.provider, self.job.step.limits().output_bytes);
-            // What the host has shown cannot be taken back.
+            // A retry would repeat output that the host has already shown.
             let may_retry = attempt < ATTEMPTS && !received.has_answer && !received.has_reasoning;
             let Some(delay) = trouble.delay(attempt).filter(|_| may_retry) else {
                 return Err(error);
@@ -103,10 +104,11 @@ impl Model {
     }
 
     /// Changes the request to meet a server's complaint. Returns whether it now differs from the
-    /// `refused` one. No change is ever undone, so this cannot go on for good.
+    /// `refused` one. No change is ever undone, so these retries cannot loop for ever.
     fn adapt(&mut self, complaint: &str, refused: &Value, history: &[Entry]) -> bool {
         const RESPONSES_CUES: [&str; 3] = ["/responses", "Responses API", "not a chat model"];
-        // A reply in one format cannot go back in another.
+        // The wire format can change only before the first reply, since replies are sent back as
+        // they came.
         let is_fresh = !history.iter().any(|entry| matches!(entry, Entry::Reply(_)));
         let wants_responses = RESPONSES_CUES.iter().any(|cue| complaint.contains(cue));
         if self.provider.wire == Wire::Chat && is_fresh && wants_responses {
@@ -115,7 +117,8 @@ impl Model {
         }
         self.extras.heed(complaint);
         if self.body(history) == *refused {
-            // Servers refuse a schema in too many words to tell. The instructions hold it too.
+            // No extra was dropped, so try without the output schema: servers word that refusal in
+            // too many ways to match. The instructions hold the schema too.
             self.sends_schema = false;
         }
         self.body(history) != *refused
@@ -134,7 +137,8 @@ impl Model {
             self.job.count(usage);
         }
         match result {
-            // Only the token counts or a last line can be missing.
+            // The reply was complete when the connection broke. At most the token counts or a last
+            // line are lost.
             Err(Trouble::Connection(_)) if reader.has_ended() => {}
             result => result?,
         }

@@ -42,7 +42,7 @@ impl Provider {
         if wire == Wire::Messages {
             headers.insert("anthropic-version", HeaderValue::from_static("2023-06-01"));
         }
-        // The provider's key goes to another server only if the settings say so.
+        // With a custom `baseUrl`, a key is sent only if `apiKeyEnv` names its variable.
         let implied = settings.base_url.is_none().then_some(own_variable);
         let key_variable = settings.api_key_env.as_deref().or(implied);
         if let Some(variable) = key_variable {

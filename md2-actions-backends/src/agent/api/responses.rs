@@ -76,9 +76,9 @@ fn call_output(Outcome { id, answer }: &Outcome) -> Value {
 
 #[derive(Default)]
 pub(super) struct Stream {
-    /// The items that were finished on the way. Not every server repeats them at the end.
+    /// The output items completed during the stream. Not every server repeats them at the end.
     items: Vec<Value>,
-    /// The last event's account of the response, with its `status`.
+    /// The response object from the final event, with its `status`.
     response: Option<Value>,
 }
 

@@ -23,7 +23,7 @@ pub(super) enum Trouble {
     Connection(String),
     /// An error in place of the rest of the stream, as from a server that is overloaded.
     Reported(String),
-    /// A success whose body is something else than a reply.
+    /// The HTTP status says success, but the body is not a reply.
     NoReply(String),
     /// The answer has passed the output limit.
     TooLarge,
@@ -77,7 +77,7 @@ impl Trouble {
         })
     }
 
-    /// What the server has against the request itself.
+    /// The server's message, if it refused the request itself as invalid.
     pub(super) fn complaint(&self) -> Option<&str> {
         match self {
             Self::Status(status) if matches!(status.code.as_u16(), 400 | 404 | 422) => {
@@ -158,7 +158,8 @@ pub(super) fn message_in(body: &str) -> String {
     message_of(&serde_json::from_str(body).unwrap_or_else(|_| body.into()))
 }
 
-/// It is cut between words, so that a key in it stays whole and can be hidden.
+/// The message in an error's body, shortened. It is cut between words, so that an API key in it
+/// stays whole and can be hidden.
 fn message_of(body: &Value) -> String {
     // Google wraps its error in a list.
     let body = body.get(0).unwrap_or(body);
@@ -174,7 +175,8 @@ fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
     Some(headers.get(name)?.to_str().ok()?.trim())
 }
 
-/// `retry-after-ms` is the more exact. `Retry-After` holds seconds or a date.
+/// The wait that the server asks for. `retry-after-ms` is preferred, being more exact.
+/// `Retry-After` holds seconds or a date.
 fn retry_after(headers: &HeaderMap) -> Option<Duration> {
     let number = |name| header(headers, name)?.parse::<f64>().ok();
     let milliseconds = number("retry-after-ms");

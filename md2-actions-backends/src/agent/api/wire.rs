@@ -83,7 +83,7 @@ pub(super) enum Entry {
     Answer(String),
     /// The [items](Reply::items) of a reply.
     Reply(Vec<Value>),
-    /// What came of the calls of the reply before.
+    /// The results of the tool calls in the preceding reply.
     Outcomes(Vec<Outcome>),
 }
 
@@ -103,7 +103,7 @@ pub(super) trait Reader: Send {
     /// Takes the line `[DONE]`.
     fn done(&mut self) {}
 
-    /// Whether the server has said that the reply is over, for better or worse.
+    /// Whether the server has said that the reply is over, successfully or not.
     fn has_ended(&self) -> bool;
 
     /// Whether no event can follow, so that there is no need to wait for the connection to close.
@@ -118,12 +118,12 @@ pub(super) trait Reader: Send {
 pub(super) enum Piece {
     Answer(String),
     Reasoning(String),
-    /// So many bytes of a tool's input, which are not shown.
+    /// The size in bytes of a piece of a tool's input. The piece itself is not shown.
     Input(usize),
 }
 
 pub(super) struct Reply {
-    /// What goes back in the next request.
+    /// The reply as JSON, to send back as history in the next request.
     pub(super) items: Vec<Value>,
     pub(super) text: String,
     pub(super) calls: Vec<Call>,
@@ -154,12 +154,13 @@ impl Call {
         Self { id, name: name.into(), input }
     }
 
-    /// The input as it goes back. Servers refuse anything but an object, even if it was theirs.
+    /// The input to send back as history. Servers refuse anything but an object, even if their own
+    /// model wrote it.
     pub(super) fn input_or_empty(&self) -> Value {
         self.input.clone().unwrap_or_else(|_| json!({}))
     }
 
-    /// The same as text, which is `original` wherever that will do.
+    /// The input to send back, as text: `original` if that is a JSON object, and else `{}`.
     pub(super) fn arguments<'a>(&self, original: &'a str) -> &'a str {
         if self.input.is_ok() && original.contains('{') { original } else { "{}" }
     }
@@ -187,7 +188,7 @@ pub(super) fn text(field: &Value) -> &str {
     field.as_str().unwrap_or_default()
 }
 
-/// A field's items, of which there are none if it is no list.
+/// A field's items, or none if it is not a list.
 pub(super) fn items(field: &Value) -> &[Value] {
     field.as_array().map_or(&[], Vec::as_slice)
 }

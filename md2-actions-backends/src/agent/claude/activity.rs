@@ -12,7 +12,7 @@ pub(super) struct Activity {
     /// The ids of the tasks that are running in the background.
     tasks: HashSet<String>,
     is_in_turn: bool,
-    /// What it last said of itself. It calls itself idle while only commands run.
+    /// Whether Claude Code last reported itself busy. It reports idle while only commands run.
     says_it_is_busy: bool,
     had_tasks_at_result: bool,
 }

@@ -13,7 +13,7 @@ pub(super) const DENIED: &str = "The user did not allow this.";
 pub(super) async fn respond(job: Arc<Job>, id: Value, request: Control) -> Value {
     let answer = match request {
         Control::McpMessage { message } => {
-            // It waits for a reply to a notification too.
+            // Claude Code waits for a reply even to a notification.
             let reply = bridge::answer(&job, &message).await;
             json!({ "mcp_response": reply.unwrap_or_else(|| rpc::success(&0.into(), &json!({}))) })
         }
@@ -43,7 +43,8 @@ pub(super) async fn respond(job: Arc<Job>, id: Value, request: Control) -> Value
     json!({ "type": "control_response", "response": response })
 }
 
-/// The rules that Claude Code suggests for "always". It would save some in the project's settings.
+/// Limits the rules that Claude Code suggests for "always" to this session. It would otherwise save
+/// some in the project's settings.
 fn for_this_session(mut rules: Vec<Value>) -> Vec<Value> {
     for rule in rules.iter_mut().filter_map(Value::as_object_mut) {
         rule.insert("destination".into(), "session".into());

@@ -10,7 +10,7 @@ const NO_BACKGROUND: &str = "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS";
 pub(super) fn configure(command: &mut Command, job: &Job, session: Option<&str>) {
     command.args(["--print", "--verbose", "--include-partial-messages"]);
     command.args(["--input-format", "stream-json", "--output-format", "stream-json"]);
-    // It then says when it is idle. Older releases know only the second variable.
+    // These make Claude Code report when it is idle. Older releases know only the second variable.
     command.env("CLAUDE_CODE_SDK_READS_SESSION_STATE", "1");
     command.env("CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS", "1");
     // A turn waits for its background tasks, and one such as a development server never ends.
@@ -42,7 +42,7 @@ pub(super) fn configure(command: &mut Command, job: &Job, session: Option<&str>)
     command.args(["--permission-mode", mode, "--permission-prompt-tool", "stdio"]);
 }
 
-/// Leaves it nothing but the gate. `--allowedTools` alone takes no tool away.
+/// Takes away every tool but the runner's. `--allowedTools` alone takes no tool away.
 fn confine(command: &mut Command) {
     command.args(["--tools", "", "--permission-mode", "dontAsk"]);
     // The project's `.mcp.json` would add its servers' tools.
@@ -51,6 +51,6 @@ fn confine(command: &mut Command) {
     command.args(["--setting-sources", "", "--disable-slash-commands"]);
     // `@path` in an argument would send that file to the model, from anywhere on the disk.
     command.env("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1");
-    // Its notes from other sessions would be sent too.
+    // Claude Code's notes from other sessions would be sent to the model too.
     command.env("CLAUDE_CODE_DISABLE_AUTO_MEMORY", "1");
 }

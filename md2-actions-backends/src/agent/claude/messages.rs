@@ -64,7 +64,7 @@ pub(super) enum System {
 pub(super) struct Task {
     pub(super) task_id: String,
     pub(super) is_backgrounded: Option<bool>,
-    /// Either marks a task that is housekeeping, and no part of the work.
+    /// This or `skip_transcript` marks a housekeeping task, which is not waited for.
     #[serde(default)]
     pub(super) ambient: bool,
     #[serde(default)]

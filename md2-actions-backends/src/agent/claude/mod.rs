@@ -1,6 +1,6 @@
 //! Claude Code, with JSON lines both ways.
 //!
-//! The gate's tools travel in its control messages, so nothing listens.
+//! Calls to the runner's tools travel in Claude Code's control messages, so no port is opened.
 
 mod activity;
 mod control;
@@ -29,7 +29,8 @@ use messages::{Block, Control, Delta, Message, StreamEvent, System, TurnResult};
 
 /// How Claude Code says that it does not have the session to resume.
 const LOST_SESSION: &str = "No conversation found";
-/// How long it has to take up a task that has ended. One that was stopped may get no turn.
+/// How long to wait for the turn that follows the end of a background task. A task that was stopped
+/// may get none.
 const WAKING_TIME: Duration = Duration::from_secs(10);
 
 struct Claude(Program);
@@ -55,12 +56,13 @@ struct Conversation {
     program: Program,
     child: Child,
     job: Arc<Job>,
-    /// Whether it was told to resume a session, and has not answered yet.
+    /// Whether Claude Code was told to resume a session, and has not answered yet.
     is_resuming: bool,
     recap: Option<String>,
-    /// Claude Code gives the cost of the whole session, so that of a resumed turn is unknown.
+    /// The session's cost up to the last turn. Claude Code reports only that total, so the cost of
+    /// the first turn after a resume is unknown.
     cost_so_far: Option<f64>,
-    /// The open calls that do not pass the gate.
+    /// The ids of the open calls to Claude Code's own tools, which the runner does not see.
     own_calls: HashSet<String>,
     approvals: Approvals,
     activity: Activity,
@@ -109,7 +111,7 @@ impl Conversation {
         })
     }
 
-    /// Sends a message, and returns the last result once all that it set off has ended.
+    /// Sends a message, waits for any background tasks that it starts, and returns the last result.
     async fn exchange(&mut self, message: &str) -> Result<String, StepError> {
         let mut text = preface([self.recap.take()], message);
         if self.job.is_limited() && text.trim_start().starts_with('/') {
@@ -220,7 +222,7 @@ impl Conversation {
         usage.cost_usd =
             result.total_cost_usd.zip(before).map(|(now, before)| (now - before).max(0.0));
         self.job.count(usage);
-        // An error of the API has the subtype `success`.
+        // An API error still has the subtype `success`, so `is_error` is checked too.
         if result.is_error || result.subtype != "success" {
             let reasons: Vec<_> = result.result.into_iter().chain(result.errors).collect();
             let reason = if reasons.is_empty() { result.subtype } else { reasons.join("; ") };

@@ -1,7 +1,7 @@
 //! Codex, through its app server.
 //!
-//! It keeps no tool limit: its read-only sandbox still runs commands, and no setting takes away all
-//! of its tools.
+//! This backend enforces no tool limit: Codex's read-only sandbox still runs commands, and no
+//! setting takes away all of its tools.
 
 mod items;
 mod questions;
@@ -57,7 +57,7 @@ struct Thread {
     approvals: Approvals,
     /// The threads that are in a turn. A subagent's may go on after this one's has ended.
     working_threads: HashSet<String>,
-    /// The thread's total of tokens. Codex repeats a count without having used more.
+    /// The last token total that was counted, to skip updates in which Codex only repeats it.
     counted: Value,
 }
 
@@ -216,7 +216,8 @@ async fn call_tool(job: &Job, mut params: Value) -> Value {
     json!({ "contentItems": [{ "type": "inputText", "text": text }], "success": result.is_ok() })
 }
 
-/// Codex calls the request invalid if the thread was deleted or archived, or the id is not one of its own.
+/// Whether Codex no longer has the thread. It calls the request invalid if the thread was deleted
+/// or archived, or the id is not one of its own.
 fn is_lost(rejection: &Rejection) -> bool {
     const INVALID_REQUEST: i64 = -32600;
     rejection.code == Some(INVALID_REQUEST) || rejection.reason.contains("no rollout found")

@@ -8,7 +8,7 @@ use super::items::{PATCH, SHELL, ToolUse};
 use super::text_of;
 use crate::agent::Job;
 
-/// What the host is asked, and what Codex is told either way.
+/// A question for the host, with the reply that Codex gets for each possible answer.
 pub(super) struct Question {
     tool: String,
     input: Value,
@@ -19,7 +19,8 @@ pub(super) struct Question {
 }
 
 impl Question {
-    /// `calls` are the open tool calls by id, since a request does not repeat all of its call.
+    /// Reads a request for approval. `calls` are the open tool calls by id, which supply the
+    /// details that a request leaves out.
     pub(super) fn read(
         method: &str,
         params: &Value,
@@ -91,7 +92,8 @@ impl Question {
     }
 }
 
-/// A yes for the session if that is offered, and else one that Codex saves as a rule.
+/// The decision for "always": a yes for the session if Codex offers that, and else a yes that Codex
+/// saves as a rule.
 fn lasting_decision(params: &Value) -> Option<Value> {
     let for_session = Value::from("acceptForSession");
     match params["availableDecisions"].as_array() {

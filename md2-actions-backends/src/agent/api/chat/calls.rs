@@ -43,7 +43,7 @@ impl Calls {
         new.arguments.len()
     }
 
-    /// The call that a fragment belongs to, unless it starts one.
+    /// The position of the call that a fragment continues, or `None` if it starts a new call.
     fn place_of(&self, new: &Draft) -> Option<usize> {
         let drafts = &self.0;
         let fits_index = |draft: &Draft| new.index.is_none() || draft.index == new.index;
@@ -63,7 +63,7 @@ impl Calls {
         exact.or_else(|| drafts.iter().rposition(has_id)).or(open)
     }
 
-    /// The calls to make, and the same as they go back to the server.
+    /// The calls to make, and their JSON for the history in the next request.
     pub(super) fn finish(self) -> (Vec<Call>, Vec<Value>) {
         let (mut calls, mut items) = (Vec::new(), Vec::new());
         for draft in self.0 {
@@ -104,7 +104,8 @@ impl Draft {
             return true;
         }
         if self.name != new.name {
-            // Only a name that comes in pieces does so without an id, and before any argument.
+            // A different name continues this call only if the name is being streamed in pieces.
+            // Such a piece has no id, and comes before any argument.
             return new.id.is_empty() && !self.id.is_empty() && self.arguments.is_empty();
         }
         self.is_repeated_by(new) || is_blank(&new.arguments) || !self.is_complete()
@@ -117,7 +118,8 @@ impl Draft {
         if self.name != new.name {
             self.name += &new.name;
         }
-        // Some servers start with `{}` as a stand-in, and some end by repeating the whole.
+        // Some servers first send `{}` as a placeholder, and some end by repeating all the
+        // arguments.
         let starts_again = new.arguments.starts_with('{')
             && (self.arguments == "{}" || (self.arguments == new.arguments && self.is_complete()));
         if starts_again {

@@ -38,7 +38,8 @@ pub(super) fn merge(whole: &mut Object, delta: &Value, skipped: &[&str]) {
     }
 }
 
-/// OpenRouter streams a block of reasoning as many items, and its signature is for their whole text.
+/// Appends items, and merges each into the last if it continues it. OpenRouter streams one block of
+/// reasoning as many items, and signs their joined text.
 fn extend(list: &mut Vec<Value>, new: &[Value]) {
     for item in new {
         let last = list.last_mut().filter(|last| continues(last, item));

@@ -1,4 +1,4 @@
-//! A reply, from its chunks.
+//! Assembles a Chat Completions reply from its streamed chunks.
 
 use md2_actions_runner::Usage;
 use serde_json::{Value, json};
@@ -8,7 +8,7 @@ use super::fields::merge;
 use crate::agent::api::trouble::{Trouble, error_in};
 use crate::agent::api::wire::{Object, Piece, Reader, Reply, count, is_blank, items, text};
 
-/// Servers that send more than one of these put the same text in each.
+/// The fields that may hold reasoning. A server that sends several puts the same text in each.
 const REASONING: [&str; 3] = ["reasoning_content", "reasoning", "reasoning_text"];
 
 #[derive(Default)]
@@ -16,7 +16,7 @@ pub(crate) struct Stream {
     /// The message without its calls and its content.
     fields: Object,
     text: String,
-    /// The parts of the content that are no text, where it is a list.
+    /// The parts of the content that are not text, if the content is a list.
     parts: Object,
     calls: Calls,
     has_choice: bool,
@@ -113,7 +113,8 @@ impl Stream {
     }
 
     fn absorb(&mut self, delta: &Value) -> Vec<Piece> {
-        // `channel` and `index` say where a delta belongs, and are refused in a message.
+        // `channel` and `index` only say where a delta belongs. Servers refuse them in a message
+        // that is sent back.
         merge(&mut self.fields, delta, &["content", "tool_calls", "channel", "index"]);
         let mut pieces = vec![Piece::Reasoning(reasoning_in(delta))];
         let mut answer = text(&delta["content"]).to_owned();

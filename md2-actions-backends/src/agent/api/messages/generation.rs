@@ -1,4 +1,5 @@
-//! What a Claude model takes, as far as its name tells. Each generation refuses what another needs.
+//! Which request fields a Claude model accepts, judged by its name. Each generation of models
+//! refuses fields that another needs.
 
 use md2_actions_core::ThinkingLevel;
 use serde_json::{Value, json};
@@ -19,13 +20,13 @@ impl Generation {
     pub(super) fn of(model: &str) -> Self {
         let family = FAMILIES.into_iter().find(|family| model.contains(family));
         let name = model.split_once("claude").map_or("", |(_, name)| name);
-        // A date is too large for a `u8`.
+        // A date in the name does not parse as a `u8`, and so is skipped.
         let mut numbers = name.split(['-', '.', '@']).filter_map(|word| word.parse().ok());
         let version = (numbers.next().unwrap_or(0), numbers.next().unwrap_or(0));
         Self { family: family.unwrap_or_default(), version }
     }
 
-    /// The most that it can write. Every request must name a limit.
+    /// The most tokens that the model can write. The API needs a limit in every request.
     pub(super) fn max_tokens(&self) -> u32 {
         match (self.family, self.version) {
             ("fable" | "mythos", _) | ("opus", (4, 8..) | (5.., _)) | ("haiku", (5.., _)) => {

@@ -1,4 +1,4 @@
-//! Anthropic's Messages.
+//! Anthropic's Messages API.
 
 mod generation;
 mod stream;
@@ -58,7 +58,7 @@ fn mark_for_cache(block: &mut Value) {
     block["cache_control"] = json!({ "type": "ephemeral" });
 }
 
-/// The server refuses a blank one.
+/// A text block. The server refuses blank text, so that is replaced.
 fn text_block(text: &str) -> Value {
     json!({ "type": "text", "text": if is_blank(text) { "(no text)" } else { text } })
 }

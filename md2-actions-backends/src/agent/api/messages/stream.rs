@@ -1,4 +1,4 @@
-//! A reply, from its events.
+//! Assembles a Messages reply from its streamed events.
 
 use std::collections::BTreeMap;
 
@@ -13,7 +13,7 @@ use crate::agent::api::wire::{
 #[derive(Default)]
 pub(crate) struct Stream {
     blocks: Vec<Block>,
-    /// Where the block with each index is. A gateway may use an index again.
+    /// The position in `blocks` for each index in the stream. A gateway may reuse an index.
     places: BTreeMap<u64, usize>,
     stop_reason: Option<String>,
     /// What the server says about a refusal.
@@ -81,7 +81,7 @@ impl Reader for Stream {
             let mut block = Value::Object(fields);
             if block["type"] == "text" {
                 reply.text += text(&block["text"]);
-                // The server writes blank text, and refuses to read it.
+                // The server may send a blank text block, but refuses one in a request.
                 if is_blank(text(&block["text"])) {
                     continue;
                 }
@@ -117,7 +117,7 @@ impl Stream {
         ]
     }
 
-    /// Each count is a total so far, so none can fall.
+    /// Keeps the highest value of each count, since each is a running total.
     fn note_tokens(&mut self, usage: &Value) {
         for (name, tokens) in usage.as_object().into_iter().flatten() {
             let total = self.tokens.entry(name.clone()).or_default();
