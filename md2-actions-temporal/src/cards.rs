@@ -13,13 +13,14 @@ impl<'a> Turn<'a> {
         Self { server, id: format!("{}/{card}", server.queue), run_id }
     }
 
-    /// Returns whether the run has the card now. It keeps it if its worker is lost.
+    /// Tries to take the card, and returns whether this run holds it. The run keeps it even if its
+    /// worker is lost.
     pub(crate) async fn take(&self) -> Called<bool> {
         if self.server.start(Purpose::Card, &self.id, &self.run_id).await? {
             return Ok(true);
         }
         let Some((holder, execution_id)) = self.holder().await? else { return Ok(false) };
-        // Someone has terminated that run, so it could not give the card back.
+        // The run that holds the card was terminated, so it could not give the card back.
         if !self.server.is_open(&holder).await? {
             self.server.close(&self.id, &execution_id).await?;
         }
@@ -35,7 +36,7 @@ impl<'a> Turn<'a> {
         }
     }
 
-    /// The id of the run that took the card last, and that of the execution which says so.
+    /// The id of the run that took the card last, and the execution id of the card's workflow.
     async fn holder(&self) -> Called<Option<(String, String)>> {
         match self.server.events(&self.id).await?.into_iter().next() {
             Some(Attributes::WorkflowExecutionStartedEventAttributes(started)) => {

@@ -1,4 +1,4 @@
-//! Starts runs, and asks after them.
+//! Starts, answers and cancels runs, and reads their status.
 
 use std::time::Duration;
 
@@ -22,7 +22,8 @@ pub struct Client {
 impl Client {
     /// Connects as Temporal's own tools do, by the `TEMPORAL_*` variables and `temporal.toml`.
     ///
-    /// An `address`, as `HOST:PORT`, takes the place of theirs. All workers on a `queue` serve one project.
+    /// An `address`, as `HOST:PORT`, overrides the one in those settings. All workers on a `queue`
+    /// serve one project.
     ///
     /// # Errors
     /// If those settings are not valid, or the server cannot be reached.
@@ -33,7 +34,8 @@ impl Client {
     /// Hands a run to the workers that have this project's definitions, and returns its id.
     ///
     /// # Errors
-    /// If the request is at fault, or has a live session. What a worker lacks shows in [`wait`](Self::wait).
+    /// If the request is not valid, or its action has a live session. A refusal by the worker, such
+    /// as for a missing secret, comes from [`wait`](Self::wait).
     pub async fn start(
         &self,
         project: &Project,
@@ -60,7 +62,8 @@ impl Client {
         }
     }
 
-    /// Waits until a run has ended or has first come to wait for an answer, and gives that report.
+    /// Waits until a run ends or first stops to wait for an answer, and returns its report at that
+    /// point.
     ///
     /// # Errors
     /// If there is no such run, or its worker has refused it.
@@ -101,14 +104,15 @@ impl Client {
         self.await_leg(run_id, |end| end.token.as_ref() == Some(&token)).await
     }
 
-    /// Stops a run, and waits until it has done its `finally`. A second call stops that too.
+    /// Cancels a run, and waits until its `finally` steps have ended. A second call cancels those
+    /// too.
     ///
     /// # Errors
     /// If there is no such run, or it has ended.
     pub async fn cancel(&self, run_id: &str) -> Result<Report, Refusal> {
         let token = uuid::Uuid::new_v4().to_string();
         if !self.server.signal(run_id, CANCEL, &token).await.map_err(refused)? {
-            // One that was terminated has left its pages open.
+            // A run that was terminated has left the workflows of its journal open.
             journal::close(&self.server, run_id).await.map_err(refused)?;
             let message =
                 format!("the run {run_id} has ended as {}", self.status(run_id).await?.status);
@@ -117,7 +121,7 @@ impl Client {
         self.await_leg(run_id, |end| !end.is_waiting || end.token.as_ref() == Some(&token)).await
     }
 
-    /// A run as it is now. This needs no worker.
+    /// The report of a run so far. This needs no worker.
     ///
     /// # Errors
     /// If there is no such run, or its worker has refused it.
@@ -143,7 +147,8 @@ impl Client {
         Ok(report)
     }
 
-    /// Why no worker has this run, or the last answer to it, if none has.
+    /// Why no worker has taken up this run or its latest answer. `None` if one has, or nothing is
+    /// pending.
     ///
     /// # Errors
     /// If the server cannot be asked.
@@ -163,7 +168,8 @@ impl Client {
         })
     }
 
-    /// The report after the first leg that `is_wanted`. It outlasts a restart of the server.
+    /// Waits for the first leg that `is_wanted`, and returns the report after it. The wait survives
+    /// a restart of the server.
     async fn await_leg(
         &self,
         run_id: &str,
@@ -214,12 +220,13 @@ impl Client {
     }
 }
 
-/// A worker has its own worktrees and secrets.
+/// Whether a problem may not exist on a worker, which has its own worktrees and secrets.
 fn is_about_this_machine(problem: &Diagnostic) -> bool {
     problem.code == Code::Worktree || problem.field.as_deref() == Some("secrets")
 }
 
-/// Takes out what the card's file says here. By the run's turn, the worker's may say otherwise.
+/// Removes the context values that come from this machine's copy of the card, so that the worker
+/// reads them from its own copy when the run starts.
 fn leave_card_to_worker(project: &Project, context: &mut Context) {
     let file = context.get("file").filter(|_| context.kind() == "card");
     let Some(card) = file.and_then(|file| project.card(file).ok()) else { return };

@@ -17,7 +17,7 @@ use crate::server::{Attributes, History, Server, decode};
 use crate::workflow::{ANSWER, CANCEL, Leg, LegEnd, PATIENCE, Reply};
 
 pub(crate) const HEARTBEAT: Duration = Duration::from_secs(2);
-/// A leg's result must stay a small payload.
+/// The most diagnostics in a leg's result, which must stay a small payload.
 const MAX_DIAGNOSTICS: usize = 100;
 
 pub(crate) struct Legs {
@@ -79,7 +79,8 @@ impl Legs {
     }
 }
 
-/// Ends if this process has stood still for so long that another worker may have the leg.
+/// Sends heartbeats. Returns if this process was paused for so long that another worker may have
+/// taken the leg.
 async fn beat(ctx: &ActivityContext) {
     loop {
         let last = SystemTime::now();
@@ -96,7 +97,8 @@ impl Legs {
         let _job = self.jobs.acquire().await;
         let events = self.server.events(run_id).await?;
         let cancels = events.iter().filter(|event| is_cancel(event)).count();
-        // Any worker may end a cancelled run, or one that no worker fits could never be ended.
+        // Any worker may end a cancelled run. Otherwise a run whose definitions no worker has could
+        // never be ended.
         let fitting =
             if cancels > 0 { Some(self.project.catalog()) } else { self.catalog_for(leg) };
         let Some(catalog) = fitting else { return self.give_way(run_id, leg, &events).await };
@@ -117,7 +119,8 @@ impl Legs {
         Ok(end)
     }
 
-    /// An answer that no worker has taken must not hold up a later one.
+    /// Handles a leg whose definitions this worker lacks. It is left for another worker, unless it
+    /// has not begun and a later answer is waiting behind it: then it is refused.
     async fn give_way(
         &self,
         run_id: &str,
@@ -170,7 +173,7 @@ impl Legs {
         let record = contents.into_record(false);
         let status = record.as_ref().map(|record| record.status);
         let mut end = self.end_of(leg, status);
-        // The last try came to the leg's end, and was lost before it could say so.
+        // The last try finished the leg, but its worker was lost before it could report that.
         if has_begun && status != Some(Status::Interrupted) {
             return Ok(end);
         }
@@ -220,7 +223,8 @@ impl Legs {
             let answered = runner
                 .answer(catalog, run_id, reply.question.as_deref(), reply.answer.clone(), false)
                 .await;
-            // Otherwise an earlier try has given the answer, and was lost after that.
+            // If the answer is refused and the run is not waiting, an earlier try gave the answer
+            // and was then lost. The run is resumed below.
             if answered.is_ok() || status == Some(Status::Waiting) {
                 return answered;
             }
@@ -228,7 +232,8 @@ impl Legs {
         runner.resume(catalog, run_id, false).await
     }
 
-    /// The run has heard of the first of the `cancels` that came before it was taken up.
+    /// Runs the leg to its end, and passes cancels on. `cancels` counts those that came before the
+    /// leg was taken up, and the run has had the first of them already.
     async fn finish(&self, run: Run, cancels: usize) -> Report {
         let (history, control) = (self.server.follow(run.id()), run.control());
         tokio::select! {
@@ -238,7 +243,8 @@ impl Legs {
     }
 }
 
-/// An activity can be cancelled only once, and is then not tried again. So the leg reads the history.
+/// Passes on each cancel in the workflow's history. Temporal's own cancellation will not do: an
+/// activity can be cancelled only once, and is then not tried again.
 async fn pass_on_cancels(
     mut history: History,
     control: Control,

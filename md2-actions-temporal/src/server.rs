@@ -70,7 +70,7 @@ impl Server {
         Ok(Self { client: client.map_err(|error| unreachable(&error))?, queue: queue.into() })
     }
 
-    /// Returns whether it was started, and not there already.
+    /// Starts a workflow. Returns false if its id is taken.
     pub(crate) async fn start(
         &self,
         purpose: Purpose,
@@ -105,7 +105,7 @@ impl Server {
         }
     }
 
-    /// Returns whether the workflow was open.
+    /// Sends a signal, and returns whether the workflow was open.
     pub(crate) async fn signal(
         &self,
         id: &str,
@@ -186,7 +186,7 @@ impl History {
         Self { client: server.client.clone(), request: Some(request) }
     }
 
-    /// After an error, it can be called again.
+    /// The next batch of events, or `None` after the last. It can be called again after an error.
     pub(crate) async fn next(&mut self) -> Called<Option<Vec<Attributes>>> {
         let Some(request) = &mut self.request else { return Ok(None) };
         let response = self

@@ -14,7 +14,7 @@ use crate::leg::{HEARTBEAT, Legs};
 use crate::server::Server;
 use crate::workflow::RunWorkflow;
 
-/// How many workflow tasks, or runs that have come back, a worker holds at once.
+/// How many workflow tasks a worker holds at once, and how many legs from its own task queue.
 const SLOTS: usize = 100;
 
 /// Runs actions in one checkout.
@@ -36,7 +36,7 @@ impl Worker {
         Ok(Self { server: client.server.clone(), project, jobs: 1 })
     }
 
-    /// Has it take up to this many runs at once.
+    /// Lets the worker take up to this many runs at once.
     pub fn jobs(self, jobs: usize) -> Self {
         Self { jobs: jobs.clamp(1, Semaphore::MAX_PERMITS), ..self }
     }
@@ -69,7 +69,8 @@ impl Worker {
         let shared = options(&self.server.queue, self.jobs)
             .register_workflow::<RunWorkflow>()
             .map_err(failed)?;
-        // A run that comes back is taken even if all jobs are busy, or it would move to other files.
+        // A run that goes on after a wait is accepted even if all jobs are busy. Otherwise it would
+        // move to another worker, which lacks the files that it has changed.
         let own = options(&home, SLOTS);
         let start = |options| {
             temporalio_sdk::Worker::new(&runtime, self.server.client.clone(), options)

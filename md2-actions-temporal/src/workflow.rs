@@ -33,18 +33,18 @@ pub(crate) struct Order {
     pub(crate) request: Request,
     /// The digest of the definitions that a worker must have.
     pub(crate) definitions: String,
-    /// What its runs take turns by.
+    /// The key of the run's card, if it has one. Runs with the same key take turns.
     pub(crate) card: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Reply {
-    /// By this, the sender knows the leg that it has caused.
+    /// A random id by which the sender recognizes the leg that its answer started.
     pub(crate) token: String,
     pub(crate) question: Option<String>,
     pub(crate) answer: Answer,
-    /// The sender's, since the definitions may have changed while the run waited.
+    /// The digest of the sender's definitions, which may have changed while the run waited.
     pub(crate) definitions: String,
 }
 
@@ -53,7 +53,7 @@ pub(crate) struct Reply {
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Leg {
     pub(crate) order: Order,
-    /// From 0.
+    /// The leg's position in the run, from 0.
     pub(crate) number: u32,
     /// Whether it is meant for the worker of the leg before.
     pub(crate) is_at_home: bool,
@@ -77,7 +77,7 @@ pub(crate) struct LegEnd {
 #[workflow]
 #[derive(Default)]
 pub(crate) struct RunWorkflow {
-    /// Each has its token. One without a reply is a cancel.
+    /// The answers and cancels not yet handled, each with its token. A cancel has no reply.
     wishes: VecDeque<(String, Option<Reply>)>,
 }
 
@@ -99,7 +99,7 @@ impl RunWorkflow {
                 Ok(next) => next,
                 Err(_) => play(ctx, &leg, None).await?,
             };
-            // A worker that has refused has none of the run's files.
+            // A worker that refused the leg has none of the run's files, so `home` stays as it was.
             end = if next.refusal.is_some() { LegEnd { home: end.home, ..next } } else { next };
             if is_cancelled {
                 break;
@@ -119,7 +119,8 @@ impl RunWorkflow {
     }
 }
 
-/// Has any worker play a leg, however often one is lost. At a `home`, it fails if that one is.
+/// Runs a leg as an activity, and retries it whenever its worker is lost. With a `home`, only the
+/// worker of that task queue may take it, and it fails if that worker does not.
 async fn play(
     ctx: &WorkflowContext<RunWorkflow>,
     leg: &Leg,
@@ -132,7 +133,8 @@ async fn play(
         .maybe_schedule_to_start_timeout(home.map(|_| PATIENCE))
         .summary(leg.order.request.action.clone())
         .do_not_eagerly_execute(true)
-        // A cancelled run has its `finally` to do, also on the next worker.
+        // Cancelling the workflow must not cancel the activity: the run still has its `finally` to
+        // do, perhaps on another worker.
         .cancellation_token(WorkflowCancellationToken::new())
         .build();
     ctx.execute_activity(Legs::play, Leg { is_at_home: home.is_some(), ..leg.clone() }, options)

@@ -1,4 +1,5 @@
-//! A run's journal, as signals to workflows that do nothing else: its pages.
+//! Stores a run's journal in Temporal, as signals to workflows that do nothing else. Each such
+//! workflow is a *page*.
 //!
 //! A long line is split over several signals, and a long journal over several pages, so none comes
 //! near Temporal's limits. Pages stay open until the run ends, so no retention period removes them.
@@ -22,11 +23,11 @@ use crate::server::{Called, Purpose, Server};
 
 /// Temporal warns of a payload over 256 KB, and escaping can double a piece.
 const PIECE_BYTES: usize = 120_000;
-/// It warns of a history over 10 MB, and takes 10,000 signals at most.
+/// Temporal warns of a history over 10 MB, and takes 10,000 signals at most.
 const PAGE_BYTES: usize = 4_000_000;
 const PAGE_PIECES: usize = 2_000;
 
-/// One try at one leg. A later one is greater.
+/// Which try at which leg wrote a piece. A later try compares as greater.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Author {
@@ -35,7 +36,8 @@ pub(crate) struct Author {
     pub(crate) attempt: u32,
 }
 
-/// One signal. The first line is a `RunStart`, and each other a `JournalEntry`.
+/// One signal, which holds a line or part of one. A journal's first line is a `RunStart`, and each
+/// later one a `JournalEntry`.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Piece {
@@ -65,7 +67,7 @@ async fn count_pages(server: &Server, run_id: &str) -> Called<usize> {
     Ok(count)
 }
 
-/// Leaves the pages to the namespace's retention period.
+/// Closes a run's pages, so that Temporal deletes them after the namespace's retention period.
 pub(crate) async fn close(server: &Server, run_id: &str) -> Called<()> {
     for page in 0..count_pages(server, run_id).await? {
         server.close(&page_id(run_id, page), "").await?;
@@ -109,7 +111,8 @@ impl Pen {
         ))
     }
 
-    /// The whole journal of a run that was cancelled before it began. That needs no definitions.
+    /// Writes the whole journal of a run that was cancelled before it began. This needs no
+    /// definitions.
     pub(crate) async fn write_cancelled(&mut self, request: &Request) -> Called<()> {
         let end = json!({ "ended": { "status": "cancelled", "endedAt": now() } });
         self.write(&start_line(&self.run_id, request).to_string()).await?;
@@ -151,7 +154,7 @@ tokio::task_local! {
     pub(crate) static CLAIMED: Claimed;
 }
 
-/// Hands the runner [`CLAIMED`].
+/// The `Journal` that the runner is given. It uses the current task's [`CLAIMED`].
 pub(crate) struct ClaimedJournal;
 
 struct Writer {
@@ -164,7 +167,8 @@ impl Writer {
         CLAIMED.with(|claimed| Self { pen: claimed.pen.clone(), faults: claimed.faults.clone() })
     }
 
-    /// An error would fail the run. So it waits to be dropped, and the leg is tried again.
+    /// Writes a line. Returning an error would fail the run, so a failure goes to `faults` and this
+    /// waits for ever. The leg then drops the run, and is tried again.
     async fn write(&self, line: String) {
         if let Err(fault) = self.pen.lock().await.write(&line).await {
             let _ = self.faults.send(fault);

@@ -15,11 +15,11 @@ use serde_json::{Value, json};
 
 /// How many runs are started at once.
 const CALLS: usize = 16;
-/// How many are waited for at once. Temporal limits the polls that a namespace has open.
+/// How many runs are waited for at once. Temporal limits the polls that a namespace has open.
 const WAITS: usize = 100;
 const LOOK: Duration = Duration::from_secs(5);
 
-/// The ids of the runs that have not ended or come to wait.
+/// The ids of the runs that have neither ended nor stopped to wait for an answer.
 type Open = RefCell<BTreeSet<String>>;
 
 pub(crate) struct Runs<'a> {
@@ -147,7 +147,7 @@ impl Runs<'_> {
             terminal::note("cancelling, which takes a free worker; another Ctrl-C stops waiting");
             let run_ids = open.borrow().clone();
             let cancels = join_all(run_ids.iter().map(|run_id| self.client.cancel(run_id)));
-            // `work` reports how they have ended.
+            // `work` reports how the cancelled runs ended, so this waits only for a second signal.
             select(Box::pin(cancels.then(|_| std::future::pending::<()>())), signals.next()).await;
             terminal::note(&format!("still open: {}", Vec::from_iter(open.take()).join(" ")));
         };
