@@ -53,7 +53,7 @@ pub use md2_actions_schema as schema;
 pub use project::{Project, ProjectBuilder};
 pub use settings::settings_schema;
 
-// What the first release had at the root stays there too.
+// The first release had these items at the crate's root, so they stay there too.
 #[doc(no_inline)]
 pub use self::{
     action::*,
@@ -69,7 +69,7 @@ pub use self::{
     typed::{RunError, TypedAction},
 };
 
-/// The one model that all formats are read into.
+/// The model of an action, which every file format is read into.
 pub mod action {
     pub use md2_actions_core::{
         Action, AgentBody, AgentChoice, AppliesTo, AutoFinish, Body, CommandBody, Condition,
@@ -93,17 +93,17 @@ pub mod catalog {
     pub use md2_actions_core::{Absence, AgentProfile, Catalog, Draft, Entry, Host, Limits};
 }
 
-/// What an action is started on.
+/// Contexts: the card, files, folder or project that an action is started on.
 pub mod context {
     pub use md2_actions_core::{Card, Context, ContextKind};
 }
 
-/// What is wrong, and where.
+/// Errors and warnings, with their codes and places in files.
 pub mod diagnostic {
     pub use md2_actions_core::{Code, Diagnostic, Refusal, Severity};
 }
 
-/// What runs commands and prompts.
+/// Executors, which run commands and prompts.
 pub mod executor {
     pub use md2_actions_core::{CommandLine, PosixScript};
     pub use md2_actions_runner::{
@@ -112,7 +112,7 @@ pub mod executor {
     };
 }
 
-/// What an editor draws before a run.
+/// The menus, popups and forms that an editor shows before a run.
 pub mod menu {
     pub use md2_actions_runner::{Blocker, Form, FormArg, Link, MenuEntry, Popup};
 }
@@ -126,7 +126,7 @@ pub mod run {
     };
 }
 
-/// The runner's way to files, journals, locks and the time.
+/// The traits and types through which the runner reaches files, journals, locks and the clock.
 pub mod storage {
     pub use md2_actions_runner::{
         Changes, Clock, Folders, Journal, JournalEntry, JournalWriter, LockGuard, Locks,

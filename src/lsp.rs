@@ -46,7 +46,8 @@ impl<F: Fn(&Path) -> ProjectBuilder + Send + Sync> server::Opener for Opener<F> 
     }
 
     fn settings_files(&self) -> Vec<(&'static str, Value)> {
-        // That file is md²'s, and most of its keys are not known here.
+        // The board file belongs to md², and most of its keys are not known here, so it gets no
+        // schema.
         vec![(settings::FILE, crate::settings_schema()), (settings::BOARD_FILE, Value::Null)]
     }
 

@@ -61,14 +61,15 @@ fn contents(mut file: &File) -> io::Result<Vec<u8>> {
     file.read_to_end(&mut bytes).map(|_| bytes)
 }
 
-/// Puts `new` in the place of `old`, and returns false if the file is no longer that.
+/// Replaces the file's contents with `new`. Returns false if the file no longer holds `old`.
 fn swap(path: &Path, old: Option<(File, Vec<u8>)>, new: &[u8]) -> io::Result<bool> {
     let (draft, now) = (draft(path, new)?, read(path)?);
     if now.as_ref().map(|(_, bytes)| bytes) != old.as_ref().map(|(_, bytes)| bytes) {
         return Ok(false);
     }
     draft.commit()?;
-    // An edit in the last moment has gone to the file that was replaced, and is put back.
+    // An edit between the check and the commit went to the replaced file. If there was one, it is
+    // written back and the change starts over.
     let Some((replaced, expected)) = now else { return Ok(true) };
     match contents(&replaced)? {
         last if last == expected => Ok(true),
@@ -76,7 +77,8 @@ fn swap(path: &Path, old: Option<(File, Vec<u8>)>, new: &[u8]) -> io::Result<boo
     }
 }
 
-/// A file that is on the disk, and ready to take the place of another. A link to that stays a link.
+/// Writes `bytes` to a temporary file that replaces `path` when committed. If `path` is a link, its
+/// target is replaced.
 fn draft(path: &Path, bytes: &[u8]) -> io::Result<AtomicWriteFile> {
     let path = dunce::canonicalize(path).unwrap_or_else(|_| path.into());
     path.parent().map(fs::create_dir_all).transpose()?;

@@ -50,9 +50,10 @@ impl Disk {
 pub(crate) fn most_programs() -> Option<usize> {
     use rustix::process::{Resource, getrlimit};
 
-    /// For the process itself, and for the gits that it asks.
+    /// Open files kept for this process and the git commands that it runs.
     const SPARE_FILES: usize = 32 + 4 * MAX_GITS;
-    /// Its pipes and handle, its run's journal, and an agent's connections.
+    /// The open files that one program needs: its pipes and handle, its run's journal, and an
+    /// agent's connections.
     const FILES_OF_A_PROGRAM: usize = 8;
     let files = usize::try_from(getrlimit(Resource::Nofile).current?).ok()?;
     Some(files.saturating_sub(SPARE_FILES) / FILES_OF_A_PROGRAM)
@@ -120,7 +121,7 @@ impl Workspace for Disk {
     }
 
     async fn card(&self, known: &Context, folder: &Path) -> Option<Context> {
-        // Without an internal id its path names its lock, so that must have one spelling.
+        // A card without an internal id is locked by its path, so the path must be canonical.
         let known = &known.clone().with("file", self.cards.name_of(Path::new(known.get("file")?)));
         let card = self.cards.find(&self.folders.repository, known)?;
         // Steps open the copy in their worktree, which may have another name there.

@@ -16,7 +16,8 @@ impl Cards {
         let _turn = self.state.lock("editing").map_err(unlockable)?;
         let moved =
             self.set(&file, &[("status", state)], |card| card.status.as_deref() == Some(state))?;
-        // The card has moved, and without the note only a second move at once could hide that.
+        // A failure here is ignored, since the card has moved. Watchers need the note only if a
+        // second move follows before they read the card.
         let _ = self.state.add_move(moved.internal_id.as_ref().unwrap_or(&file), state);
         Ok(file)
     }

@@ -29,7 +29,7 @@ pub(crate) struct Cards {
     last_seen: Arc<Mutex<HashMap<PathBuf, (Instant, FilesById)>>>,
 }
 
-/// By the key of an id, and its value.
+/// Maps an id's key (`cardId` or `cardInternalId`) and its value to the card's file.
 type FilesById = HashMap<(&'static str, String), String>;
 
 impl Cards {
@@ -107,7 +107,8 @@ impl Cards {
         self.find_as_of(Instant::now(), checkout, known)
     }
 
-    /// The same, but one that was not there at some time after `asked_at` counts as gone.
+    /// Like `find`, but a card that a scan of all cards after `asked_at` did not find counts as
+    /// gone, with no new scan.
     pub(crate) fn find_as_of(
         &self,
         asked_at: Instant,
@@ -135,7 +136,8 @@ impl Cards {
         last_file.and_then(card_in).or_else(|| self.look_for(checkout, &id).and_then(card_in))
     }
 
-    /// Reads all cards. One rename seldom comes alone, so it keeps where each of them is.
+    /// Scans all cards for `id`. It remembers every card's file, because renames often come in
+    /// batches.
     fn look_for(&self, checkout: &Path, id: &(&'static str, String)) -> Option<String> {
         let (read_at, mut files) = (Instant::now(), FilesById::new());
         for file in self.files(checkout) {
@@ -151,7 +153,8 @@ impl Cards {
         file
     }
 
-    /// The one name that a file goes by here, however it was spelt and whichever links the way took.
+    /// A file's canonical name from the project's root, however its path was spelt and whichever
+    /// links it went through.
     pub(crate) fn name_of(&self, path: &Path) -> String {
         let root = &self.folders.repository;
         relative(root, &self.resolve(&root.join(path)))
@@ -159,13 +162,14 @@ impl Cards {
 
     pub(crate) fn resolve(&self, full: &Path) -> PathBuf {
         let Folders { repository, active_cards, actions, .. } = &self.folders;
-        // A link that was selected stays that link, so only the way to it is resolved.
+        // Only the parent folder is resolved, so that a selected link keeps its own name.
         let real = match full.parent().zip(full.file_name()) {
             Some((folder, name)) => dunce::canonicalize(folder).map(|folder| folder.join(name)),
             None => dunce::canonicalize(full),
         };
         let Ok(real) = real else { return full.into() };
-        // What is in a linked folder is still named from the root.
+        // If the cards or actions folder is a link, its files are still named by their path under
+        // the root.
         let in_own_folder = [active_cards, actions].into_iter().find_map(|folder| {
             Some(folder.join(real.strip_prefix(dunce::canonicalize(folder).ok()?).ok()?))
         });

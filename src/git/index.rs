@@ -24,7 +24,7 @@ pub(super) struct Listing {
     pub(super) repositories: Vec<String>,
     /// What git said, if it could not read every file.
     pub(super) complaint: Option<String>,
-    /// Whether it then gave up, so that `files` says nothing about the folder.
+    /// Whether git gave up after that complaint, so that `files` says nothing about the folder.
     pub(super) is_void: bool,
 }
 
@@ -43,7 +43,8 @@ impl Index {
         Ok(index)
     }
 
-    /// The real index and objects spare hashing and storing every file.
+    /// Copies the repository's index and refers to its objects, so that git need not hash and store
+    /// every file.
     fn borrow_from_repository(&self) -> io::Result<()> {
         let scratch = self.scratch.path();
         let locate = |name| {
@@ -55,7 +56,8 @@ impl Index {
         if let Ok(mut index) = File::open(locate("index")?) {
             let mut copy = File::create(scratch.join("index"))?;
             io::copy(&mut index, &mut copy)?;
-            // The time of an index tells git which of its entries to doubt.
+            // Git compares the index's modification time with each entry's, to decide which files
+            // to hash again.
             copy.set_modified(index.metadata()?.modified()?)?;
         }
         Ok(())
@@ -73,7 +75,7 @@ impl Index {
         let mut listing = Listing::default();
         if !adding.status.success() {
             listing.complaint = complaint(&String::from_utf8_lossy(&adding.stderr));
-            // With 1, git has gone on past the files that it names.
+            // Exit code 1 means that git skipped only the files that it names.
             listing.is_void = adding.status.code() != Some(1);
         }
         let added = output(self.git().args(["ls-files", "-z", "--stage"]))?;
@@ -84,7 +86,8 @@ impl Index {
                 listing.files.push((path.into(), content.into()));
             }
         }
-        // A repository without a commit cannot be added. It is the only folder that is listed here.
+        // A nested repository without a commit cannot be added. No other folder appears in this
+        // list.
         let left = output(self.git().args(["ls-files", "-z", "--others", "--exclude-standard"]))?;
         let folders = left.split('\0').filter_map(|path| path.strip_suffix('/'));
         listing.repositories.extend(folders.map(String::from));
@@ -103,7 +106,8 @@ impl Index {
     }
 }
 
-/// Git's errors, but for those about a repository without a commit, which is read by itself.
+/// Git's first few errors. Those about a nested repository without a commit are left out, since
+/// that is read separately.
 fn complaint(stderr: &str) -> Option<String> {
     const SHOWN: usize = 3;
     let is_error = |line: &&str| line.starts_with("error:") || line.starts_with("fatal:");

@@ -20,7 +20,7 @@ pub(crate) use worktrees::Worktrees;
 fn git(folder: &Path) -> Command {
     let mut git = Command::new("git");
     git.current_dir(folder).stdin(Stdio::null());
-    // Without this, even a question may rewrite an index.
+    // Without this, even a read-only command may rewrite the index.
     git.env("GIT_OPTIONAL_LOCKS", "0");
     forget_inherited_repository(&mut git);
     git

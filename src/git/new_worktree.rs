@@ -8,14 +8,15 @@ use super::{Worktrees, git, output};
 /// The worktree that a card would get.
 pub(crate) struct NewWorktree {
     pub(crate) branch: String,
-    /// The project's folder in it.
+    /// The project's folder in the worktree.
     pub(crate) project: PathBuf,
-    /// Its top folder, if it is yet to be made.
+    /// The worktree's top folder, if it is yet to be made.
     missing_top: Option<PathBuf>,
 }
 
 impl NewWorktree {
-    /// Finds out where it belongs, and what stands in its way. This changes nothing.
+    /// Works out the worktree's branch and folder, and fails if it could not be made. This changes
+    /// nothing.
     pub(crate) fn plan(root: &Path, card_id: &str) -> io::Result<Self> {
         let ask = |arguments: &[&str]| output(git(root).args(arguments));
         let own_top = ask(&["rev-parse", "--show-toplevel"]).map_err(|error| {
@@ -49,7 +50,7 @@ impl NewWorktree {
         Ok(Self { branch, project, missing_top: Some(top) })
     }
 
-    /// Makes it if need be, and returns its number among the linked worktrees.
+    /// Makes the worktree if it is missing, and returns its number among the linked worktrees.
     pub(crate) fn make(&self, root: &Path) -> io::Result<usize> {
         if let Some(top) = &self.missing_top {
             let mut add = git(root);
@@ -61,7 +62,7 @@ impl NewWorktree {
                 add.args(["--no-track", "-b", &self.branch]).arg(top).arg("HEAD");
             }
             output(&mut add)?;
-            // No file of the project may have been committed yet.
+            // The new worktree lacks the project's folder if no file in it has been committed yet.
             fs::create_dir_all(&self.project)?;
         }
         Worktrees::list(root).number_of(&self.branch)

@@ -17,10 +17,10 @@ type Files = HashMap<String, String>;
 
 struct Reader {
     folder: PathBuf,
-    /// An index is kept so that the second reading hashes only what changed. It fits its folder
-    /// until that gains or loses a `.git`, so the key says whether there is one.
+    /// An index for each folder, kept so that the second reading hashes only what changed. The key
+    /// also says whether the folder has a `.git`, since gaining or losing one needs a new index.
     indexes: HashMap<(PathBuf, bool), Index>,
-    /// The first that git had in any reading, and whether it gave one up.
+    /// Git's first complaint in any reading. `is_void` says whether git gave up on a reading.
     complaint: Option<String>,
     is_void: bool,
 }

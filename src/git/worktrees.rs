@@ -8,7 +8,7 @@ pub(crate) struct Worktrees(io::Result<Vec<Worktree>>);
 
 struct Worktree {
     top: PathBuf,
-    /// The project's folder in it, if it has one.
+    /// The project's folder in this checkout, if it has one.
     project: Option<PathBuf>,
     /// Absent while `HEAD` is detached.
     branch: Option<String>,
@@ -58,7 +58,8 @@ impl Worktrees {
         self.all().iter().any(|worktree| worktree.holds(branch))
     }
 
-    /// The place of that checkout among the linked ones, from 1. Git lists the main one first.
+    /// The position of the checkout of `branch` among the linked worktrees, from 1. Git lists the
+    /// main checkout first.
     pub(super) fn number_of(&self, branch: &str) -> io::Result<usize> {
         let place = self.all().iter().position(|worktree| worktree.holds(branch));
         place.filter(|&place| place > 0).ok_or_else(|| {
@@ -66,7 +67,8 @@ impl Worktrees {
         })
     }
 
-    /// The top folder of the main checkout, given that of any. Git lists a submodule's wrongly.
+    /// The top folder of the main checkout, given that of any checkout. Git's list is used only
+    /// from a linked worktree, because it has the wrong path for a submodule.
     pub(super) fn main_top<'a>(&'a self, own_top: &'a Path) -> &'a Path {
         match self.all() {
             [main, linked @ ..] if linked.iter().any(|worktree| worktree.top == own_top) => {

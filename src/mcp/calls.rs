@@ -1,7 +1,8 @@
 //! A call of a tool, from its request to its result.
 //!
-//! From 2026-07-28 on, a server asks a person by ending the request, and the client sends it again
-//! with the answer. So a run has a task of its own, and can outlive the request that started it.
+//! From MCP revision 2026-07-28 on, a server asks a person by ending the request, and the client
+//! sends it again with the answer. So a run has a task of its own, and can outlive the request that
+//! started it.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -34,7 +35,7 @@ const INPUT_KEY: &str = "answer";
 pub(super) struct Calls {
     project: Project,
     runs: Runs,
-    /// Those that wait for their next request, by its `requestState`.
+    /// The calls that wait for the client to send an answer, by their `requestState`.
     paused: Mutex<HashMap<String, (Call, Asker)>>,
 }
 
@@ -152,7 +153,7 @@ impl Call {
         {
             let progress =
                 ProgressNotificationParam::new(token, self.steps.into()).with_message(text);
-            // A client that is gone ends the server.
+            // A failure is ignored: if the client is gone, the server is about to end.
             let _ = context.peer.notify_progress(progress).await;
         }
     }

@@ -83,7 +83,7 @@ pub(super) fn read(mut value: Value, project: &Project) -> Result<Context, Refus
     }
 }
 
-/// A path need not exist, and a link counts as where it leads.
+/// Whether a path lies in the project, once links are followed. It need not exist.
 fn is_inside(path: &Path, project: &Project) -> bool {
     let full = project.root().join(path);
     let Some(existing) = full.ancestors().find(|path| path.symlink_metadata().is_ok()) else {

@@ -11,7 +11,7 @@ use crate::flow::Answer;
 
 pub(super) fn is_offered(context: &RequestContext<RoleServer>) -> bool {
     let offer = context.client_capabilities().and_then(|capabilities| capabilities.elicitation);
-    // One that names no mode has forms.
+    // A client that names no mode supports forms.
     offer.is_some_and(|modes| modes.form.is_some() || modes.url.is_none())
 }
 
@@ -28,7 +28,7 @@ pub(super) fn request(text: &str) -> ElicitRequest {
     })
 }
 
-/// To decline is a no. To close the form is no answer.
+/// Reads the person's answer. Declining counts as a no, and closing the form as no answer.
 pub(super) fn answer(result: ElicitResult) -> Option<Answer> {
     match result.action {
         ElicitationAction::Accept => {
@@ -41,7 +41,7 @@ pub(super) fn answer(result: ElicitResult) -> Option<Answer> {
     }
 }
 
-/// The way to ask up to 2025-11-25, where a server can make requests.
+/// Asks by sending the client a request, which a server can do up to MCP revision 2025-11-25.
 pub(super) async fn ask(peer: &Peer<RoleServer>, text: &str) -> Option<Answer> {
     match peer.send_request(ServerRequest::ElicitRequest(request(text))).await {
         Ok(ClientResult::ElicitResult(result)) => answer(result),

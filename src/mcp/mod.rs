@@ -25,8 +25,9 @@ use tools::Toolset;
 
 /// Serves one client until its input ends or `stop` is ready, and then cancels its runs.
 ///
-/// Each of `actions` is a tool. With none, each action is that is neither hidden nor built in.
-/// Each stream gets a thread, which outlasts the call for as long as its stream blocks.
+/// Each of `actions` becomes a tool. If `actions` is empty, every action that is neither hidden nor
+/// built in does. Each stream gets a thread, which outlasts the call for as long as its stream
+/// blocks.
 ///
 /// # Errors
 /// If one of `actions` cannot be used, or the client does not speak MCP.
@@ -63,7 +64,8 @@ pub async fn serve(
         }
         std::future::pending().await
     };
-    // rmcp lets the open calls finish first, and those wait for their runs.
+    // At the end of input rmcp waits for the open calls, which wait for their runs. So the runs are
+    // cancelled.
     let closing = async {
         streams.input_ended().await;
         runs.cancel_all();
@@ -120,7 +122,7 @@ impl ServerHandler for Server {
         self.calls.answer(&toolset, params, &context).await
     }
 
-    /// Up to 2025-11-25, every client is told of changes.
+    /// Up to MCP revision 2025-11-25, every client is told when the list of tools changes.
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
         let mut changes = self.changes();
         tokio::spawn(async move {
@@ -137,7 +139,7 @@ impl ServerHandler for Server {
         Some(requested.clone())
     }
 
-    /// From 2026-07-28 on, a client asks for that.
+    /// From MCP revision 2026-07-28 on, a client subscribes to changes in the list of tools.
     async fn listen(&self, subscription: SubscriptionContext) -> Result<(), ErrorData> {
         let mut changes = self.changes();
         loop {

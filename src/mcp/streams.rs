@@ -10,7 +10,7 @@ const BUFFER_BYTES: usize = 64 << 10;
 /// How long the last messages may wait for a client that does not read.
 const FLUSH_TIME: Duration = Duration::from_secs(2);
 
-/// Each thread drops its sender when it ends.
+/// Tells when the reading and the writing thread end: each then drops its sender.
 pub(super) struct Streams {
     reader: oneshot::Receiver<()>,
     writer: oneshot::Receiver<()>,

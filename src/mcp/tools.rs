@@ -36,7 +36,7 @@ impl Toolset {
         let actions: Vec<_> = catalog.actions().filter(is_offered).collect();
         let signatures =
             Signature::of_all(&catalog, &Vec::from_iter(actions.iter().map(|action| &***action)));
-        // An id that is a valid name keeps it, whatever other actions there are.
+        // An id that is a valid tool name is used unchanged, so those are reserved first.
         let is_valid = |id: &String| model_name(id) == *id;
         let mut taken: HashSet<_> =
             actions.iter().map(|action| action.id.clone()).filter(is_valid).collect();
@@ -92,7 +92,8 @@ impl Tool {
         schema
     }
 
-    /// Up to 2025-11-25, structured content must be an object.
+    /// Whether the output must be wrapped in an object. Up to MCP revision 2025-11-25, structured
+    /// content must be one.
     fn wraps_output(&self) -> bool {
         !matches!(self.signature.output, Type::Object(_) | Type::Map)
     }

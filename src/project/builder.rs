@@ -42,7 +42,8 @@ impl ProjectBuilder {
         }
     }
 
-    /// Changes what definitions are checked against. The project's settings are added afterwards.
+    /// Changes the `Host` that definitions are checked against. The project's settings are added
+    /// afterwards.
     pub fn host(self, change: impl FnOnce(Host) -> Host) -> Self {
         Self { host: change(self.host), ..self }
     }
@@ -80,7 +81,7 @@ impl ProjectBuilder {
         Self { wire_executor: Box::new(|runner, _| runner), ..self }
     }
 
-    /// Records runs there, and not in the project's history.
+    /// Records runs in `journal`, and not in the project's history.
     #[doc(hidden)]
     pub fn journal(self, journal: impl Journal + 'static) -> Self {
         Self { runner: self.runner.journal(journal), has_own_journal: true, ..self }

@@ -19,7 +19,7 @@ impl Project {
         self.card_reader()(&file)
     }
 
-    /// The same if the file is one of the project's cards, and can be read.
+    /// Like `card`, but `None` unless the file is one of the project's cards and can be read.
     #[cfg(any(feature = "lsp", feature = "serve"))]
     pub(crate) fn card_in(&self, file: &str) -> Option<Context> {
         let path = self.root().join(file);
@@ -41,7 +41,7 @@ impl Project {
     /// The context of a selection of files. Relative paths start at the root.
     ///
     /// # Errors
-    /// If one is not a file.
+    /// If one of the paths is not a file.
     pub fn files(
         &self,
         paths: impl IntoIterator<Item = impl AsRef<Path>>,
@@ -59,12 +59,14 @@ impl Project {
         self.existing(path.as_ref(), "folder", Path::is_dir).map(Context::folder)
     }
 
-    /// Fills in what a context implies: a card's values from its `file`, and a `file` or `folder`
-    /// and the selection from each other. The values that it has are kept.
+    /// Fills in the values that a context implies. A card gets the values in its `file`. A `file`
+    /// or `folder` value is derived from the selected paths, or the paths from it. Values that the
+    /// context already has are kept.
     ///
     /// # Errors
-    /// If it names a card, file or folder that is not there. A card that is given with its `state`
-    /// need not be, nor the file of a `selection`: the host may not have saved it yet.
+    /// If the context names a card, file or folder that does not exist. A card that is given with
+    /// its `state` need not exist, nor the file of a `selection`: the host may not have saved it
+    /// yet.
     pub fn complete(&self, context: Context) -> Result<Context, Refusal> {
         let key = if context.kind() == "folder" { "folder" } else { "file" };
         let paths = if context.paths().is_empty() {
@@ -92,7 +94,7 @@ impl Project {
             .fold(implied.with("kind", context.kind()), |all, (key, value)| all.with(key, value)))
     }
 
-    /// A stored context as it is by now: a card may have another file, title and state.
+    /// Brings a stored context up to date: its card may now have another file, title and state.
     pub(crate) fn current(&self, stored: Context, asked_at: Instant) -> Result<Context, Refusal> {
         if stored.kind() != "card" {
             return Ok(self.complete(stored.clone()).unwrap_or(stored));
@@ -144,7 +146,7 @@ impl Project {
         Ok(relative(self.root(), &resolved))
     }
 
-    /// The one name that a file goes by here.
+    /// A file's canonical name from the project's root.
     pub(crate) fn name_of(&self, path: &Path) -> String {
         self.0.cards.name_of(path)
     }

@@ -44,7 +44,8 @@ struct Inner {
     state: StateFolder,
     journal: FileJournal,
     schedules: Schedules,
-    /// Those of the settings, as their stand-ins in a test must look.
+    /// The tools that the settings define as programs. Tests give their stand-ins the same names
+    /// and schemas.
     #[cfg(feature = "testing")]
     custom_tools: Vec<crate::ToolInfo>,
 }
@@ -127,7 +128,7 @@ impl Project {
         self.0.runner.menu(&self.catalog(), context)
     }
 
-    /// All that a popup draws for an action.
+    /// Everything that an editor needs to draw an action's popup.
     ///
     /// # Errors
     /// If there is no such action, or it is disabled.
@@ -191,7 +192,7 @@ impl Project {
     /// Returns how many.
     ///
     /// # Errors
-    /// If one cannot be deleted.
+    /// If a journal cannot be deleted.
     pub fn prune_history(&self, before: SystemTime) -> Result<usize, Refusal> {
         self.0
             .journal

@@ -18,7 +18,8 @@ impl Project {
     /// The text of a test file that plays a recorded run again, on today's definitions.
     ///
     /// # Errors
-    /// If there is no such run, it has not ended, or its replies lead today's definitions to another end.
+    /// If there is no such run, it has not ended, or its recorded replies make the current
+    /// definitions end differently.
     pub fn test_from(&self, run_id: &str) -> Result<String, Refusal> {
         let record = self.record(run_id)?;
         let context = &record.start.request.context;

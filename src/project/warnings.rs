@@ -1,4 +1,4 @@
-//! What is passed over in a project, beside its definitions.
+//! Warnings about a project's settings, cards and schedules.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -15,7 +15,7 @@ use crate::{Action, Code, Diagnostic, Limits, Refusal, Schedule, ScheduleStatus}
 impl Project {
     /// Warnings about the settings, the cards and the schedule file. It reads every card.
     ///
-    /// A [`Watcher`](crate::Watcher) reports what keeps it from working, as that comes up.
+    /// A [`Watcher`](crate::Watcher) reports the problems that affect it as they come up.
     pub fn warnings(&self) -> Vec<Diagnostic> {
         let settings = self.settings_warnings().to_vec();
         let schedules =
@@ -23,7 +23,8 @@ impl Project {
         [settings, self.card_warnings(), schedules.concat()].concat()
     }
 
-    /// What a dry run finds against each action that has a `schedule`, as a missing card would be.
+    /// Warns of each action with a `schedule` whose dry run is refused, for example because it
+    /// needs a card.
     fn recurring_warnings(&self) -> Vec<Diagnostic> {
         let catalog = self.catalog();
         let warning = |action: &Arc<Action>| {

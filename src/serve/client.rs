@@ -1,4 +1,4 @@
-//! The way to the client. Nothing here waits for it, so a slow one holds up no run.
+//! Sends messages to the client. Sending never waits, so a slow client holds up no run.
 
 use std::collections::HashMap;
 use std::io::{self, Write};
@@ -32,7 +32,7 @@ struct Inner {
     /// Why the output could not be written.
     failure: Arc<Mutex<Option<io::Error>>>,
     last_id: AtomicU64,
-    /// Our requests that have no answer yet. Absent once none can come.
+    /// Our requests that have no answer yet. `None` once no more answers can come.
     waiting: Mutex<Option<Waiting>>,
 }
 
@@ -106,7 +106,8 @@ impl Client {
         *self.0.waiting.lock() = None;
     }
 
-    /// It is no error if the client has closed its end.
+    /// Waits briefly for the queued messages to be written. It is no error if the client has closed
+    /// its end.
     pub(super) async fn flush(&self) -> io::Result<()> {
         use io::ErrorKind::{BrokenPipe, ConnectionAborted, ConnectionReset};
 

@@ -75,7 +75,7 @@ impl Session {
 
     pub(super) async fn edit(&self, params: EditOf) -> Result<Edited, Refusal> {
         let EditOf { run_id, document, range, saved, current } = params;
-        // By the end of the run, `current` would be out of date.
+        // An unfinished run is refused, not awaited: by its end, `current` would be out of date.
         if self.runs.control(&run_id).is_ok() {
             return Err(Refusal::new(Code::Busy, format!("the run {run_id} has not ended")));
         }

@@ -73,17 +73,17 @@ messages! { Deserialize:
         text: String,
     }
     OpenBuffer {
-        /// Its file, which need not be on disk.
+        /// The buffer's file, which need not be on disk.
         file: Option<String>,
         /// The editor's language id.
         language: Option<String>,
-        /// Its whole text.
+        /// The buffer's whole text.
         document: String,
         /// The selection, which may be empty.
         range: Range,
     }
     ChosenTests {
-        /// The default is all of them.
+        /// The tests to run. The default is all of them.
         tests: Option<Vec<NamedTest>>,
     }
     NamedTest { file: String, name: String }
@@ -101,7 +101,7 @@ messages! { Deserialize:
         run_id: String,
         /// The buffer's text when the run was started.
         document: String,
-        /// The selection in it. In a file or a card, its end is the cursor.
+        /// The selection in `document`. For a run on a file or a card, its end is the cursor.
         range: Range,
         /// Whether that text was saved.
         #[serde(default)]
@@ -124,13 +124,13 @@ messages! { Deserialize:
     }
     ReplyTo {
         run_id: String,
-        /// The question's id. A waiting run that has had only one needs none.
+        /// The question's id. It is optional for a waiting run that has asked only one.
         question: Option<String>,
         approved: bool,
         /// A remark, which later steps can read.
         #[serde(default)]
         text: String,
-        /// For the rest of a run that was waiting.
+        /// If the run was waiting, whether the rest of it is interactive.
         #[serde(default)]
         interactive: bool,
     }
@@ -156,7 +156,7 @@ messages! { Deserialize:
     NamedSchedule { id: String }
     NamedCard { context: Context }
     MoveCard { context: Context, state: String }
-    /// What is left out stays as it is. Both start off.
+    /// Turns triggers and schedules on or off. Both start off; one left out stays as it is.
     Automation { triggers: Option<bool>, schedules: Option<bool> }
 }
 
@@ -174,7 +174,7 @@ messages! { Serialize:
     }
     Menu { actions: Vec<MenuEntry> }
     Offers {
-        /// Those of the buffer: its card, its file and its selection, as far as it has them.
+        /// The buffer's contexts: its card, its file and its selection, as far as it has them.
         contexts: Vec<Context>,
         offers: Vec<Offer>,
     }
@@ -187,7 +187,7 @@ messages! { Serialize:
     ListedTest {
         file: String,
         name: String,
-        /// From 1.
+        /// The test's line in its file, from 1.
         line: usize,
     }
     Checked {
@@ -209,7 +209,7 @@ messages! { Serialize:
         text: String,
         /// Why there is no edit, though the action has `apply`.
         withheld: Option<Withheld>,
-        /// The same in words.
+        /// `withheld`, as a message for a person.
         reason: Option<String>,
     }
     TextEdit { range: Range, new_text: String }
@@ -226,7 +226,7 @@ messages! { Serialize:
     Cards { cards: Vec<Context> }
     RunEvent<'a> {
         run_id: &'a str,
-        /// With `liveEvents`, the `id` of the attempt that it belongs to.
+        /// With `liveEvents`, the `id` of the step attempt that the event belongs to.
         #[serde(skip_serializing_if = "Option::is_none")]
         step: Option<&'a str>,
         event: &'a Event,
@@ -238,7 +238,7 @@ messages! { Serialize:
     ToolRequest {
         name: String,
         input: Value,
-        /// Where the run takes place.
+        /// The folder that the run works in.
         folder: String,
     }
     ToolCancelled {

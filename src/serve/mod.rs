@@ -88,7 +88,8 @@ pub async fn serve(
         let answered = tokio::time::timeout(LAST_ANSWERS, answers.by_ref().count()).map(drop);
         futures::join!(watched, answered);
         session.runs.all_ended().await;
-        // What is still unanswered by now would start work that nobody waits for.
+        // Requests that are still not ready are dropped, since they would start work that nobody
+        // waits for.
         while let Some(Some(())) = answers.next().now_or_never() {}
         drop(answers);
         session.project.runner().shutdown().await;
@@ -97,7 +98,7 @@ pub async fn serve(
     ended.and(flushed)
 }
 
-/// What a client has once it has initialized.
+/// The state of a connection after the client has called `initialize`.
 struct Session {
     project: Project,
     client: Client,

@@ -10,7 +10,8 @@ use tokio::sync::mpsc;
 use crate::{Refusal, RunError};
 
 const MAX_MESSAGE_BYTES: u64 = 32 << 20;
-/// Parsed, small values take many times the room of their text, and a list or an object ten times more.
+/// The most values in one message. Once parsed, a small value takes many times the memory of its
+/// text, and a list or an object ten times more.
 const MAX_VALUES: usize = 2_000_000;
 const VALUES_OF_A_GROUP: usize = 10;
 

@@ -35,7 +35,7 @@ pub(crate) struct Board {
     pub(crate) warnings: Vec<Diagnostic>,
 }
 
-/// The file, where `null` is as good as no value.
+/// The file as it is written. `null` counts as a missing value.
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Written {
@@ -70,7 +70,8 @@ impl From<Written> for Board {
             id_prefix: prefix.into(),
         };
         let stock_types = || [("feature", "F"), ("job", "J"), ("bug", "B")].map(card_type).into();
-        // The other keys are md²'s, so only one that is nearly ours is pointed out.
+        // Unknown keys belong to md², so only one that looks like a misspelling of ours gets a
+        // warning.
         let slip = |key: &String| {
             let help = format!("did you mean `{}`?", nearest(key, KEYS)?);
             let warning = Diagnostic::warning(Code::InvalidSettings, "this key is ignored");

@@ -57,9 +57,9 @@ struct ToolSettings {
 struct CustomTool {
     /// A program and its arguments. Without one, the embedding program supplies the tool.
     command: Option<Vec<String>>,
-    /// What a model is told about it.
+    /// The description of the tool that a model is given.
     description: String,
-    /// The JSON Schema of its input.
+    /// The JSON Schema of the tool's input.
     input_schema: Option<serde_json::Map<String, Value>>,
 }
 
@@ -147,7 +147,7 @@ impl Settings {
 
     pub(crate) fn executor(&self, root: &Path) -> Router {
         let mut prefix = self.command_prefix.clone();
-        // A step's folder may be any, so the shell could not find a relative program.
+        // A step can run in any folder, so a relative program is resolved from the root here.
         if let Some(program) = prefix.first_mut().filter(|program| program.contains('/')) {
             *program = root.join(&program).to_string_lossy().into_owned();
         }
@@ -171,7 +171,7 @@ impl Settings {
         tools
     }
 
-    /// Those that are programs, each with its command.
+    /// The custom tools that are programs, each with its command.
     pub(crate) fn custom_tools(&self) -> impl Iterator<Item = (ToolInfo, &Vec<String>)> {
         self.tools.custom.iter().filter_map(|(name, tool)| {
             let mut info = ToolInfo::new(name, &tool.description);
@@ -198,7 +198,7 @@ fn read_settings(root: &Path, file: &str) -> Result<String, Refusal> {
     }
 }
 
-/// A blank text has the defaults.
+/// Parses a settings file. A blank text gives the defaults.
 fn parse_settings<T: DeserializeOwned + Default>(text: &str, file: &str) -> Result<T, Refusal> {
     if text.trim().is_empty() {
         return Ok(T::default());

@@ -35,18 +35,18 @@ pub struct RunSummary {
     pub run_id: String,
     /// The id of the action that was started.
     pub action: String,
-    /// Its state.
+    /// The run's status.
     pub status: Status,
-    /// When it started.
+    /// When the run started.
     pub started_at: Timestamp,
-    /// When it ended.
+    /// When the run ended, if it has.
     pub ended_at: Option<Timestamp>,
-    /// What it was started on.
+    /// The context that the run was started on.
     pub context: Context,
 }
 
 impl HistoryQuery {
-    /// All runs.
+    /// A query that matches all runs.
     pub fn new() -> Self {
         Self::default()
     }
@@ -112,7 +112,8 @@ impl FileJournal {
         if summary.status != Status::Running || self.is_live(run_id) {
             return Ok(summary);
         }
-        // It was interrupted, or has only just ended.
+        // No process holds the run: it was interrupted, or has only just ended. A second read tells
+        // which.
         self.read_ends(runs, run_id, false)
     }
 
@@ -151,7 +152,7 @@ impl FileJournal {
         let mut pruned = 0;
         for run in self.list(&HistoryQuery::new())?.iter().filter(|run| run.started_at < before) {
             let Some(_lock) = self.state.try_lock(&lock_name(&run.run_id))? else { continue };
-            // It may have begun to wait since it was listed.
+            // The run may have begun to wait for an answer since it was listed.
             if self.summary(&run.run_id).is_ok_and(|run| run.status == Status::Waiting) {
                 continue;
             }

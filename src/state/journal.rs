@@ -13,7 +13,8 @@ use crate::{
     async_trait,
 };
 
-/// A run has the lowest version that can hold it.
+/// The newest version of the journal format. Each run is written with the lowest version that can
+/// hold it.
 const LATEST_VERSION: u64 = 2;
 
 #[derive(Debug, Clone)]
@@ -55,7 +56,8 @@ impl FileJournal {
     }
 
     pub(crate) fn record(&self, run_id: &str) -> io::Result<RunRecord> {
-        // Asked first, or a run that ends meanwhile would look interrupted.
+        // The lock is checked before the file is read, or a run that ends in between would look
+        // interrupted.
         let is_live = self.is_live(run_id);
         Ok(self.read_whole(run_id, is_live)?.0)
     }
@@ -90,7 +92,7 @@ pub(super) fn path_in(runs: &Path, run_id: &str) -> io::Result<PathBuf> {
     path.ok_or_else(|| io::ErrorKind::NotFound.into())
 }
 
-/// The next line, unless a kill tore it.
+/// The next line, or `None` at the end or if a killed process left it incomplete.
 fn whole_line(reader: &mut impl BufRead) -> io::Result<Option<Vec<u8>>> {
     let mut line = Vec::new();
     reader.read_until(b'\n', &mut line)?;
@@ -144,7 +146,7 @@ impl Journal for FileJournal {
     }
 }
 
-/// Returns where the line ends.
+/// Writes one line of JSON, and returns the file position after it.
 fn write_line(file: &File, value: &impl Serialize) -> io::Result<u64> {
     let mut buffer = BufWriter::new(file);
     serde_json::to_writer(&mut buffer, value)?;
@@ -153,7 +155,7 @@ fn write_line(file: &File, value: &impl Serialize) -> io::Result<u64> {
 }
 
 impl Writer {
-    /// Opens the file at the end of its whole lines, and drops a torn one.
+    /// Opens the file after its last whole line, and cuts off an incomplete one.
     fn open(&self) -> io::Result<File> {
         let path = self.journal.path(&self.run_id)?;
         let mut file = File::options().write(true).open(&path).map_err(at(&path))?;
@@ -170,7 +172,8 @@ impl JournalWriter for Writer {
         // After a full disk, the next line must not be glued to the half of this one.
         self.length = write_line(&file, entry).inspect_err(|_| drop(file.set_len(self.length)))?;
         match entry {
-            // A step may have removed the link to the journals.
+            // A step such as `git clean` may have removed the link to the journals, so it is made
+            // again.
             JournalEntry::Ended(_) => drop(self.journal.state.make(RUNS)),
             JournalEntry::Resumed(_) => {}
             _ => self.file = Some(file),

@@ -1,7 +1,7 @@
 //! Locks that end with their process, and need no open file each.
 //!
-//! A process keeps one file in `owners/` locked for as long as it holds anything. A file in `held/`
-//! lists the holders of one lock, and only those count whose owner's file is still locked.
+//! A process keeps one file in `owners/` locked for as long as it holds any lock. A file in `held/`
+//! lists the holders of one lock. A holder counts only while its file in `owners/` is still locked.
 
 use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind};
@@ -38,7 +38,7 @@ struct Holder {
     run: Option<String>,
 }
 
-/// The folder of the locks, while no other process reads or changes it.
+/// Exclusive access to the folder of the locks: no other process reads or changes it meanwhile.
 struct Register {
     folder: PathBuf,
     _turn: FileLock,
@@ -74,7 +74,8 @@ impl StateFolder {
     fn take(&self, name: &str, run_id: Option<&str>) -> io::Result<Option<LockGuard>> {
         let (register, file) = (Register::open(self.make(LOCKS)?)?, file_name(name));
         let Held { mut holders, .. } = register.read(&file)?;
-        // A run that waited for the run that has started it would wait for ever.
+        // A run shares the locks of the outer run whose step started this process. Waiting for them
+        // would deadlock.
         let lends = |holder: &Holder| {
             holder.run.as_ref().is_some_and(|run_id| outer_runs().contains(run_id))
         };
@@ -121,11 +122,11 @@ impl Register {
         Ok(Self { _turn: FileLock::at(&folder.join("turn"))?, folder })
     }
 
-    /// A lock, with the holders that are alive.
+    /// Reads a lock's file, and leaves out the holders whose process has ended.
     fn read(&self, file: &str) -> io::Result<Held> {
         let mut held: Held = match fs::read(self.folder.join("held").join(file)) {
             Err(error) if error.kind() == ErrorKind::NotFound => Held::default(),
-            // Only a process that died while it wrote leaves one that does not parse.
+            // A file that does not parse was left by a process that died while writing it.
             bytes => serde_json::from_slice(&bytes?).unwrap_or_default(),
         };
         held.holders.retain(|holder| self.is_alive(&holder.owner));
@@ -184,7 +185,8 @@ impl Drop for Guard {
             held.holders.retain(|holder| holder.owner != self.owner.name);
             register.write(&file, &held)
         };
-        // This works even when no file can be opened.
+        // If the lock's file cannot be updated, it is removed, which works even when no more files
+        // can be opened.
         if release().is_err_and(|error| error.kind() != ErrorKind::NotFound) && !self.is_shared {
             let _ = fs::remove_file(folder.join("held").join(&file));
         }
@@ -204,7 +206,8 @@ impl FileLock {
 
 impl Drop for FileLock {
     fn drop(&mut self) {
-        // Closing is not enough while a child that is being started shares the file.
+        // Closing would not release the lock while a child between `fork` and `exec` shares the
+        // file.
         let _ = self.0.unlock();
     }
 }
@@ -217,7 +220,8 @@ fn is_locked(path: &Path) -> io::Result<bool> {
     }
 }
 
-/// An editor may still embed that release, which keeps a file locked for each name.
+/// Whether the first release of this library holds the lock. It keeps one file locked for each
+/// name, and an editor may still embed it.
 fn is_held_by_first_release(folder: &Path, name: &str) -> bool {
     is_locked(&folder.join(hash(name.as_bytes()))).unwrap_or(false)
 }

@@ -43,7 +43,7 @@ impl StateFolder {
         Self { path: root.join(".md2-actions").into(), owner: Arc::default() }
     }
 
-    /// Where one of its parts really is, for reading. It may not exist.
+    /// The real path of a subfolder such as `runs`, for reading. It may not exist.
     fn find(&self, part: &str) -> PathBuf {
         let visible = self.path.join(part);
         let real = dunce::canonicalize(&visible).ok();
@@ -52,7 +52,7 @@ impl StateFolder {
         real.unwrap_or(visible)
     }
 
-    /// The same for writing. What is missing is made.
+    /// The real path of a subfolder, for writing. It is made if it is missing.
     fn make(&self, part: &str) -> io::Result<PathBuf> {
         let visible = self.path.join(part);
         if visible.is_symlink() {
@@ -84,7 +84,7 @@ impl StateFolder {
         serde_json::from_slice(&fs::read(self.find(NOTES).join(file_name(name))).ok()?).ok()
     }
 
-    /// The caller holds a lock that keeps other writers of this note out.
+    /// Replaces a note. The caller must hold a lock that keeps other writers of this note out.
     fn write_note(&self, name: &str, value: &impl Serialize) -> io::Result<()> {
         let path = self.make(NOTES)?.join(file_name(name));
         // It is replaced whole, since readers take no lock.
@@ -94,7 +94,8 @@ impl StateFolder {
     }
 }
 
-/// `kind:anything` can be of any length and hold any character, so only its kind stays readable.
+/// The file name for a lock or note called `kind:anything`: the kind and a hash, since the rest can
+/// be of any length and hold any character.
 fn file_name(name: &str) -> String {
     format!("{}-{}", name.split(':').next().unwrap_or_default(), hash(name.as_bytes()))
 }

@@ -1,4 +1,5 @@
-//! What watchers must know about cards, and cannot see in their files.
+//! Notes for watchers that a card's file cannot give: its recent moves, and which triggers have
+//! fired.
 
 use std::io;
 use std::time::SystemTime;
@@ -7,10 +8,12 @@ use serde::{Deserialize, Serialize};
 
 use super::StateFolder;
 
-/// More than that between two looks of a watcher would be stopped as a loop.
+/// How many moves are kept for each card. More between two readings by a watcher would be stopped
+/// as a loop anyway.
 const KEPT_MOVES: usize = 64;
 
-/// A state that this library has set, which the next move may have replaced before anyone saw it.
+/// A move of a card by this library. It is noted because the next move may overwrite the state
+/// before a watcher reads it.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Move {
     pub(crate) state: String,
@@ -26,7 +29,7 @@ impl StateFolder {
         moves
     }
 
-    /// The caller has just written the card, and still holds the lock for that.
+    /// Notes a move. The caller has just written the card, and still holds the lock for that.
     pub(crate) fn add_move(&self, card_id: &str, state: &str) -> io::Result<()> {
         let mut moves = self.moves(card_id);
         moves.push(Move { state: state.into(), at: SystemTime::now() });
@@ -34,8 +37,8 @@ impl StateFolder {
         self.write_note(&format!("moves:{card_id}"), &moves)
     }
 
-    /// Whether this is the first watcher to fire for a card that was in another state at `before`,
-    /// and in this one at `seen`.
+    /// Claims the right to fire the triggers of a card that was in another state at `before`, and
+    /// in `state` at `seen`. Returns false if another watcher has claimed it.
     pub(crate) fn claim_entry(
         &self,
         card_id: &str,

@@ -1,6 +1,7 @@
 //! A note of the newest runs, so that listing them costs the same in a history of any size.
 //!
-//! It holds for as long as the journals' folder has the time of change that it names.
+//! The note is valid as long as the journals' folder has the modification time that the note
+//! records.
 
 use std::path::Path;
 use std::time::{Duration, SystemTime};
@@ -14,7 +15,8 @@ const NAME: &str = "newest";
 /// A folder with fewer journals is listed in no time.
 const MANY_RUNS: usize = 1000;
 const KEPT_IDS: usize = 200;
-/// A folder's time of change is coarse, so a younger one may stay the same through a change.
+/// Modification times are coarse, so a folder changed more recently than this may change again and
+/// keep its time.
 const CLOCK_STEP: Duration = Duration::from_millis(20);
 
 #[derive(Serialize, Deserialize)]
@@ -62,7 +64,8 @@ impl StateFolder {
         if let (Some(mut ids), Ok(changed_at)) = (ids, changed_at(runs)) {
             ids.insert(ids.partition_point(|id| **id > *run_id), run_id.into());
             ids.truncate(KEPT_IDS);
-            // Without it, the old note no longer holds.
+            // A failure is harmless: the folder's time has changed, so the old note is no longer
+            // used.
             let _ = self.write_note(NAME, &Newest { changed_at, ids });
         }
         Ok(created)

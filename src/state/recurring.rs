@@ -12,20 +12,20 @@ use crate::{
     Action, Catalog, LockGuard, Locks, Recurrence, Refusal, Status, Timestamp, io_refusal,
 };
 
-/// A clock that is set back by more than this was wrong, and what it has noted does not count.
+/// A noted time more than this far in the future came from a wrong clock, and is ignored.
 const LONGEST_SETBACK: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// An action that has a `schedule`.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct RecurringRun {
-    /// Its id.
+    /// The action's id.
     pub action: String,
-    /// Its cron expression.
+    /// The schedule's cron expression.
     pub cron: String,
-    /// Its time zone, unless that is the local one.
+    /// The schedule's time zone, or `None` for the local one.
     pub timezone: Option<String>,
-    /// Its next occurrence.
+    /// When the schedule is next due.
     pub next: Option<Timestamp>,
 }
 
@@ -75,7 +75,8 @@ impl Recurring {
         Self { state, quiet: HashMap::new() }
     }
 
-    /// Claims what is due. It goes by the wall clock, so call it often: a timer would not notice a sleep.
+    /// Claims the occurrences that are due by the wall clock. Call it often, rather than from one
+    /// long timer, which would not notice that the machine slept.
     pub(crate) fn claim(
         &mut self,
         catalog: &Catalog,
@@ -89,7 +90,8 @@ impl Recurring {
                 continue;
             }
             let locked = self.state.try_lock(&name_of(&action.id)).map_err(unwritable)?;
-            // Another watcher has it. If that one is killed before it has fired, we still can.
+            // Another watcher holds the lock. The next call tries again, in case that watcher is
+            // killed before it fires.
             let Some(lock) = locked else { continue };
             due.extend(self.look(&action.id, schedule, now, lock).map_err(unwritable)?);
             let next = schedule.next_after(now).unwrap_or(now + LONGEST_SETBACK);
@@ -98,7 +100,8 @@ impl Recurring {
         Ok(due)
     }
 
-    /// A schedule that comes back is new, and has nothing to catch up on.
+    /// Resets the notes of removed schedules, so that one that is added again does not catch up on
+    /// the time between.
     fn forget_removed(&mut self, catalog: &Catalog) -> io::Result<()> {
         let is_removed = |id: &String, _: &mut _| match catalog.entry(id) {
             Ok(entry) => entry.disabled.is_none() && entry.action.schedule.is_none(),
@@ -171,7 +174,8 @@ impl Occurrence {
         }
     }
 
-    /// Notes its run, which may come to wait for a person after this process has ended.
+    /// Records the run that this occurrence started, so that other watchers skip occurrences while
+    /// it waits for an answer, even after this process has ended.
     pub(crate) fn began(&mut self, run_id: &str) -> Result<(), Refusal> {
         self.note.last_run = Some(run_id.into());
         self.state.write_note(&name_of(&self.action), &self.note).map_err(unwritable)

@@ -1,6 +1,6 @@
 //! Keeps the state in git's own folder, where `git clean` and `git stash --all` do not reach.
 //!
-//! The parts of `.md2-actions` are then links, and only those can be lost.
+//! The subfolders of `.md2-actions` are then links, so those commands can remove only the links.
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
@@ -12,12 +12,14 @@ use crate::git::{checkout_of, git_folder};
 
 pub(super) struct Shelter {
     pub(super) folder: PathBuf,
-    /// The way there from `.md2-actions`. It is relative where the checkout can be moved as a whole.
+    /// The path from `.md2-actions` to `folder`. It is relative if `folder` is inside the checkout,
+    /// so that the checkout can be moved.
     way: PathBuf,
 }
 
 impl Shelter {
-    /// There is none outside a repository, or if someone has linked `state` to a place of their own.
+    /// The place in git's folder for the state folder `state`. There is none outside a repository,
+    /// or if `state` is itself a link.
     pub(super) fn of(state: &Path) -> Option<Self> {
         let checkout = checkout_of(state.parent()?).filter(|_| !state.is_symlink())?;
         let inner = state.strip_prefix(checkout).ok()?;
@@ -30,7 +32,8 @@ impl Shelter {
         Some(Self { folder, way })
     }
 
-    /// Makes `visible` a link to a folder here, which gets what `visible` held, and is returned.
+    /// Moves what `visible` holds into the shelter, replaces `visible` with a link to it, and
+    /// returns the real folder.
     pub(super) fn take_in(&self, visible: &Path, part: &str) -> io::Result<PathBuf> {
         let real = self.folder.join(part);
         fs::create_dir_all(&real)?;

@@ -16,8 +16,8 @@ const FORMATS: [&str; 5] = [
     "%Y-%m-%d %I %p",
 ];
 
-/// Without a zone a time is local. Where the clocks change, one that is skipped moves forward,
-/// and one that comes twice is the first.
+/// Parses a time, which is local unless it names a zone. When the clocks change, a skipped time
+/// moves forward, and a repeated time means the first of the two.
 pub(super) fn parse_time(text: &str, local: impl FnOnce() -> TimeZone) -> Option<SystemTime> {
     let text = text.trim();
     let moment = if text.ends_with(']') {
@@ -40,7 +40,8 @@ fn split_zone(text: &str) -> Option<(&str, TimeZone)> {
     starts.find_map(|at| Some((&text[..at], parse_zone(&text[at..])?)))
 }
 
-/// An abbreviation such as `IST` or `CST` can mean several zones, and so is none.
+/// Parses an offset or a zone's name. An abbreviation such as `IST` or `CST` can mean several
+/// zones, and is refused.
 fn parse_zone(text: &str) -> Option<TimeZone> {
     const LONGEST: usize = 64;
     let upper = (text.len() <= LONGEST).then(|| text.to_ascii_uppercase())?;
@@ -59,7 +60,7 @@ fn parse_zone(text: &str) -> Option<TimeZone> {
 fn parse_clock(text: &str) -> Option<DateTime> {
     let (date, time) = text.split_once([' ', 'T', 't'])?;
     let has_year = date.bytes().take_while(u8::is_ascii_digit).count() >= 4;
-    // An offset that is still there would be ignored.
+    // A leftover offset is refused, because parsing would silently ignore it.
     if !has_year || time.contains(['+', '-']) {
         return None;
     }

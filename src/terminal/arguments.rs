@@ -58,7 +58,7 @@ pub struct RequestArgs {
 #[derive(Args)]
 #[command(group = clap::ArgGroup::new("verdict").args(["yes", "no"]).required(true))]
 pub struct AnswerArgs {
-    /// The run
+    /// The run's id
     pub run: String,
     /// Agree
     #[arg(long)]

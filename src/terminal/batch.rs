@@ -19,7 +19,7 @@ pub struct BatchView {
     failures: usize,
     has_waiting: bool,
     usage: Usage,
-    /// Most warnings are the same for every record.
+    /// The warnings shown so far. Most are the same for every record, and are shown once.
     warned: HashSet<String>,
 }
 

@@ -4,7 +4,7 @@ use crate::Catalog;
 
 const UUID_BYTES: usize = 36;
 
-/// Puts its label in the place of each action's UUID.
+/// Replaces each action's UUID in `text` with the action's label.
 pub fn with_labels(catalog: &Catalog, text: &str) -> String {
     let is_of_id = |c: char| c.is_ascii_hexdigit() || c == '-';
     let label = |piece: &str| {

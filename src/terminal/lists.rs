@@ -47,7 +47,7 @@ fn json(text: &str, is_lines: bool) -> Result<Value, Refusal> {
     }
 }
 
-/// Turns each number of valid JSON into text, if reading it would change its digits.
+/// Puts quotes around each number in valid JSON that would lose digits if it were parsed.
 fn quote_long_numbers(json: &str) -> String {
     let (mut quoted, mut rest) = (String::with_capacity(json.len()), json);
     while let Some(start) = rest.find(|c: char| c == '"' || c == '-' || c.is_ascii_digit()) {
@@ -92,13 +92,14 @@ fn separator_of(table: &str) -> u8 {
     if header.matches(';').count() > header.matches(',').count() { b';' } else { b',' }
 }
 
-/// A row that is put after the last.
+/// A sentinel row that is added after a table's last row.
 const END: &str = "\0";
 
 /// An object for each row, with the first row's names. Every value is text.
 fn table(text: &str, separator: u8) -> Result<Vec<Value>, Refusal> {
     let invalid = |error: csv::Error| Refusal::new(Code::Syntax, error.to_string());
-    // The reader lets a quote that is never closed take in all that follows, so this row shows that.
+    // The CSV reader lets an unclosed quote swallow the rest of the text. If it swallows the
+    // sentinel row, that shows.
     let text = format!("{text}\n{END}");
     let mut reader = csv::ReaderBuilder::new()
         .flexible(true)

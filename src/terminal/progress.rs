@@ -1,4 +1,4 @@
-//! What moves on a terminal.
+//! Spinners and progress bars.
 
 use std::collections::HashMap;
 use std::io::{IsTerminal, stderr};
@@ -53,7 +53,7 @@ impl Spinners {
 
     pub fn hide(&self) {
         if !self.all.is_hidden() {
-            // A tick between the two would leave a line behind, so none can come.
+            // Ticks are stopped, because one between clearing and hiding would leave a line behind.
             self.by_step.values().for_each(ProgressBar::disable_steady_tick);
             let _ = self.all.clear();
             self.all.set_draw_target(ProgressDrawTarget::hidden());
@@ -61,7 +61,7 @@ impl Spinners {
         }
     }
 
-    /// Writes whole lines above them.
+    /// Calls `write`, which must write whole lines, so that they appear above the spinners.
     pub fn above(&self, write: impl FnOnce()) {
         self.all.suspend(write);
     }

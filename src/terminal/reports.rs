@@ -10,7 +10,7 @@ use crate::{Catalog, Phase, PlannedStep, Report, Status, StepReport, StepStatus}
 
 use super::{BOLD, DIM, GREEN, RED, YELLOW, clean, clean_lines, count, line, paint, with_labels};
 
-/// A step's name, with its item.
+/// A step's name, with the index of its item if it runs for each item of a list.
 pub fn with_item(name: &str, item: Option<usize>) -> String {
     item.map_or_else(|| name.into(), |item| format!("{name}[{item}]"))
 }

@@ -9,7 +9,8 @@ use crate::Refusal;
 /// One item for each request to stop. It never ends.
 pub type Signals = BoxStream<'static, ()>;
 
-/// Listens from now on for requests to stop. Steps run in groups of their own, and so miss Ctrl-C.
+/// Listens from now on for requests to stop. Steps run in process groups of their own and miss
+/// Ctrl-C, so the caller must cancel them.
 #[cfg(unix)]
 pub fn signals() -> Result<Signals, Refusal> {
     use tokio::signal::unix::{SignalKind, signal};
@@ -28,7 +29,7 @@ pub fn signals() -> Result<Signals, Refusal> {
     Ok(stream::poll_fn(move |cx| signal.poll_recv(cx)).boxed())
 }
 
-/// Whether this was started by `nohup`, which a handler would undo.
+/// Whether `SIGHUP` is ignored, as under `nohup`. Installing a handler would undo that.
 #[cfg(unix)]
 fn ignores_hangup() -> bool {
     use std::io::IsTerminal;
@@ -37,7 +38,8 @@ fn ignores_hangup() -> bool {
     let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
     match mask.and_then(|mask| u128::from_str_radix(mask.trim(), 16).ok()) {
         Some(mask) => mask & 1 == 1,
-        // Only Linux tells. But `nohup` never leaves the output on a terminal.
+        // Only Linux shows the ignored signals. Elsewhere, guess: `nohup` never leaves the output
+        // on a terminal.
         None => !std::io::stdout().is_terminal() && !std::io::stderr().is_terminal(),
     }
 }

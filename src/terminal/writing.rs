@@ -62,7 +62,7 @@ pub fn clean(text: &str) -> String {
         .collect()
 }
 
-/// The same for several lines. Colours are dropped.
+/// Like `clean`, but keeps line breaks. Colours are dropped.
 pub fn clean_lines(text: &str) -> String {
     let text = strip_str(text).to_string().replace("\r\n", "\n").replace('\t', "    ");
     text.split(['\n', '\r']).map(clean).collect::<Vec<_>>().join("\n")

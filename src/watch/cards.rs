@@ -9,7 +9,7 @@ use crate::project::unreadable_card;
 use crate::state::Move;
 use crate::{Code, Context, Diagnostic, Project, Refusal};
 
-/// The two halves of a rename can be noticed this far apart.
+/// How long after a renamed card's old file goes its new file may be noticed.
 const RENAME_TIME: Duration = Duration::from_secs(2);
 
 #[derive(Default)]
@@ -18,25 +18,27 @@ pub(super) struct KnownCards {
     paths_by_id: HashMap<String, BTreeSet<PathBuf>>,
     /// When cards without an internal id were last found gone.
     departed: HashMap<Likeness, Instant>,
-    /// What has been said about the cards that cannot be read.
+    /// The last error for each card that cannot be read, so that it is reported once.
     unreadable: HashMap<PathBuf, Refusal>,
     pub(super) warnings: Vec<Diagnostic>,
     pub(super) has_changed: bool,
 }
 
-/// A card's id and state, which are all that tell one without an internal id from another.
+/// A card's `cardId` and state, by which a card without an internal id is recognized after a
+/// rename.
 type Likeness = [Option<String>; 2];
 
-/// A card as it was at some moment between two others.
+/// A card as it was read at some moment between `began` and `ended`.
 pub(super) struct Sighting {
     pub(super) card: Context,
     pub(super) began: SystemTime,
     pub(super) ended: SystemTime,
-    /// The moves that this library made before.
+    /// The moves that this library made before the card was read.
     pub(super) moves: Vec<Move>,
     /// Whether it is a known card that has got its first internal id or, lacking one, a new name.
     pub(super) has_new_identity: bool,
-    /// What its own file said before, if a copy of it has the same id and so says nothing about it.
+    /// The card as last read from this same file, if another file has the same id. The state last
+    /// seen for that id may then be the other file's.
     pub(super) own_past: Option<Context>,
 }
 
@@ -61,7 +63,8 @@ impl Sighting {
             let (began, sighting) = (SystemTime::now(), Self::now(read()?));
             let moves =
                 sighting.card.card_id().map(|id| project.state().moves(id)).unwrap_or_default();
-            // Otherwise it is not known whether the card was read before that move or after it.
+            // If a move came during the read, it is unknown which was first, so the card is read
+            // again.
             if moves.iter().all(|moved| moved.at <= began) {
                 return Ok(Self { began, moves, ..sighting });
             }
@@ -86,7 +89,8 @@ impl KnownCards {
             .filter(|path| path.is_file() && !project.card_paths_at(path).is_empty())
         {
             let sighting = Sighting::read(project, || read(&relative(project.root(), &path)));
-            // Without an id, a new file may be a renamed card whose old name is yet to be missed.
+            // A new file without an internal id may be a renamed card whose old file is not yet
+            // known to be gone, so it is left for `update`.
             let is_clear =
                 |sighting: &Sighting| self.by_path.contains_key(&path) || !lacks_id(&sighting.card);
             if let Some(sighting) = sighting.ok().filter(is_clear) {
@@ -113,7 +117,8 @@ impl KnownCards {
                 _ => self.remove(&path),
             }
         }
-        // Last, so that a renamed card is known to have left its old name.
+        // Cards are inserted after all removals, so that a renamed card is known to have left its
+        // old name.
         found.into_iter().map(|(path, sighting)| self.insert(path, sighting)).collect()
     }
 

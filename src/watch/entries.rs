@@ -20,13 +20,14 @@ impl Entries {
         Self { is_firing: true, triggers, started_at, seen_at: HashMap::new() }
     }
 
-    /// Notes a card that is in its state already.
+    /// Records a card's current state without firing its triggers.
     pub(super) fn seed(&mut self, Sighting { card, began, .. }: &Sighting) {
         self.triggers.seed(card);
         self.seen_at.extend(card.card_id().map(|id| (id.to_owned(), *began)));
     }
 
-    /// What each state sets off that a card has entered since it was last seen.
+    /// For each state that a card has entered since it was last seen, the runs that its triggers
+    /// ask for.
     pub(super) fn report(
         &mut self,
         project: &Project,

@@ -109,7 +109,8 @@ impl FileWatch {
         Ok(changed)
     }
 
-    /// A watch ends when its folder is moved or deleted, even if the same one is back at once.
+    /// Marks the folders at or below `changed` to be watched anew. A watch ends when its folder is
+    /// moved or deleted, even if the same folder is back at once.
     pub(super) fn note(&mut self, changed: &Path) {
         for folder in &mut self.folders {
             folder.is_in_doubt |= folder.watched.is_some() && folder.path.starts_with(changed);
@@ -144,7 +145,8 @@ fn concerns(folder: &Path, path: &Path) -> bool {
     folder.starts_with(path) || path.strip_prefix(folder).is_ok_and(is_visible)
 }
 
-/// A folder may be removed before it is watched, and that is an event of its own.
+/// Whether a folder was removed before it could be watched. That is no problem, since the removal
+/// is reported as an event.
 fn is_gone(error: &notify::Error) -> bool {
     match &error.kind {
         ErrorKind::Io(error) => error.kind() == std::io::ErrorKind::NotFound,

@@ -48,23 +48,24 @@ pub enum WatchEvent {
     /// A run was started.
     #[non_exhaustive]
     Started {
-        /// Its id.
+        /// The run's id.
         run_id: String,
         /// The id of its action.
         action: String,
-        /// What it runs on.
+        /// The context that the run was started on.
         context: Context,
-        /// What started it.
+        /// Whether a trigger or a schedule started the run.
         cause: Cause,
-        /// A handle to cancel it.
+        /// A handle to cancel the run.
         control: Control,
     },
-    /// Something happened in such a run.
+    /// Something happened in a run that the watcher started.
     #[non_exhaustive]
     Run {
         /// The run's id.
         run_id: String,
-        /// With [live events](WatchControl::live_events), the attempt that it belongs to.
+        /// With [live events](WatchControl::live_events), the id of the step attempt that the event
+        /// belongs to.
         step: Option<Arc<str>>,
         /// What happened.
         event: Event,
@@ -85,7 +86,8 @@ pub enum Cause {
     Schedule,
 }
 
-/// Steers a [`Watcher`] from anywhere. What is said before its stream is first read holds from the start.
+/// Controls a [`Watcher`] from any task. Calls made before the watcher's stream is first read apply
+/// from the start.
 #[derive(Debug, Clone)]
 pub struct WatchControl(mpsc::UnboundedSender<Notice>);
 
@@ -145,7 +147,8 @@ impl WatchControl {
 }
 
 impl Project {
-    /// Starts watching. Cards that are in a state already start nothing.
+    /// Starts watching. Triggers fire only for later moves, not for the states that cards are in
+    /// now.
     ///
     /// # Errors
     /// If the system refuses to watch files.
@@ -172,7 +175,7 @@ impl Project {
 }
 
 impl Watcher {
-    /// A handle to steer it.
+    /// A handle to control or stop this watcher.
     pub fn control(&self) -> WatchControl {
         self.control.clone()
     }

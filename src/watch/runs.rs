@@ -73,7 +73,8 @@ impl Claim {
             Ending::Waits(run_id) => self.schedule.leave_waiting(&run_id)?,
             Ending::Unbegun => drop(self.schedule),
         }
-        // To rewrite the file for each of many would cost their number squared.
+        // The schedule file is settled only after the last claim, since rewriting it for each would
+        // take quadratic time.
         if is_last { project.schedules().settle() } else { Ok(()) }
     }
 }
@@ -87,7 +88,8 @@ pub(crate) fn events_of(run: Run, is_live: bool) -> BoxStream<'static, (Option<A
     }
 }
 
-/// `stops` counts how often the watcher has been told to stop. Each time is a cancel.
+/// Starts a due run and passes its events on. `stops` counts how often the watcher has been told to
+/// stop, and each stop cancels the run once.
 pub(super) async fn run_to_end(
     project: Project,
     Due { request, claim, mut occurrence, has_live_events }: Due,
@@ -160,7 +162,8 @@ async fn follow(
         let next = tokio::select! {
             biased;
             true = async { stops.wait_for(|&stops| stops > cancels).await.is_ok() } => {
-                // A run that someone has cancelled already may still do its `finally`.
+                // The first stop skips a run that is cancelled already, since a second cancel would
+                // stop its `finally`.
                 if cancels > 0 || !control.is_cancelled() {
                     control.cancel();
                 }
@@ -174,7 +177,8 @@ async fn follow(
             Event::Started { .. } => {
                 has_begun = true;
                 if let Some(Err(refusal)) = schedule.map(DueSchedule::begin) {
-                    // If it ran unnoted, it could fire a second time.
+                    // The start could not be recorded, so the run is cancelled. Otherwise the
+                    // schedule could fire a second time.
                     control.cancel();
                     emit(WatchEvent::Problem(refusal)).await;
                 }

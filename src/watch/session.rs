@@ -75,7 +75,8 @@ impl Session {
     pub(super) async fn run(self, mut inbox: UnboundedReceiver<Notice>) {
         let (project, events) = (self.project.clone(), self.events.clone());
         let ((stop, stops), (starter, due)) = (watch::channel(0), mpsc::unbounded());
-        // Beside the loop, not in it: runs that wait to report would take the loop's turn to report.
+        // Runs are polled beside the loop, not in it. Otherwise runs that wait to send an event
+        // could take the channel's free places while the loop waits for one.
         let runs = due.for_each_concurrent(None, |due| {
             run_to_end(project.clone(), due, events.clone(), stops.clone())
         });
@@ -124,7 +125,7 @@ impl Session {
     }
 
     async fn emit(&mut self, event: WatchEvent) {
-        // The receiver is part of the stream that drives this.
+        // This cannot fail: the receiver is part of the stream that drives this loop.
         let _ = self.events.send(event).await;
     }
 
@@ -175,7 +176,7 @@ impl Session {
         if paths.iter().any(|path| self.files.concerns_cards(path)) {
             self.read_cards(&paths).await;
         }
-        // A diagram may be among the files.
+        // A live session may be waiting for a diagram that is among the changed files.
         self.project.runner().changed(&Context::project());
     }
 

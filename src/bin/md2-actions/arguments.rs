@@ -31,7 +31,7 @@ pub(crate) struct Cli {
 pub(crate) enum Command {
     /// Report every problem in the definitions and their tests
     Check {
-        /// Also report what a file's home product would refuse
+        /// Also report what md², mdlang or Filer would refuse in a file of its own format
         #[arg(long)]
         portable: bool,
     },
@@ -110,7 +110,7 @@ pub(crate) struct TestArgs {
     /// Also write the results to this file, as JUnit XML
     #[arg(long, value_name = "FILE")]
     pub(crate) junit: Option<PathBuf>,
-    /// Run none, and print a test that plays this run again
+    /// Run no tests, and print a test that replays this recorded run
     #[arg(long, value_name = "RUN", conflicts_with_all = ["filter", "junit"])]
     pub(crate) from: Option<String>,
 }

@@ -40,7 +40,8 @@ pub(super) async fn for_each(
     };
     let watched = control.clone();
     drive(
-        // To wait for a reader would stall the timeouts of the other records.
+        // In parallel the backlog is unbounded: waiting for a slow reader would stall the timeouts
+        // of the other records.
         (!is_parallel).then_some(BACKLOG),
         async |screen| {
             while let Some(record) = batch.next().await {

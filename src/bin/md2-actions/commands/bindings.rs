@@ -74,7 +74,8 @@ fn folder_content(folder: &Path, files: Vec<(String, String)>) -> Vec<(PathBuf, 
     wanted
 }
 
-/// A checkout may have changed the line endings.
+/// Reads a file without its byte-order mark and with `\n` line endings, which a checkout may have
+/// changed.
 fn read(path: &Path) -> Option<String> {
     fs::read_to_string(path)
         .ok()

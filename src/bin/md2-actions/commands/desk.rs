@@ -11,7 +11,8 @@ use parking_lot::Mutex;
 use super::ask::is_terminal;
 use crate::view::{self, BOLD, DIM, clean_lines, paint};
 
-/// Stdin has one reader at most, or an abandoned one would take a line that is meant for another.
+/// Queues a run's requests for input (its wishes), and reads stdin for them on one thread. With a
+/// reader for each, that of a withdrawn request would take a line meant for the next.
 #[derive(Clone)]
 pub(super) struct Desk {
     control: Control,
@@ -21,7 +22,7 @@ pub(super) struct Desk {
 
 #[derive(Default)]
 struct State {
-    /// The first is the one that the person sees. Each has the id of its step.
+    /// The open requests, each with the id of its step. The person sees only the first.
     wishes: VecDeque<(Arc<str>, Wish)>,
     is_reading: bool,
     has_asked: bool,
@@ -42,7 +43,7 @@ impl Desk {
         !self.state.lock().wishes.is_empty()
     }
 
-    /// Whether an event can make a wish, or end one.
+    /// Whether an event can add or withdraw a request for input.
     pub(super) fn minds(event: &Event) -> bool {
         !matches!(event, Event::Output { .. } | Event::Reasoning { .. })
     }
@@ -91,7 +92,8 @@ impl Desk {
     }
 
     fn show_first(&self, state: &mut State) {
-        // What was typed by now was meant for the last one, and must not approve this one unseen.
+        // Input typed so far was meant for the previous request, and must not approve this one
+        // unseen.
         if !matches!(state.wishes.front(), None | Some((_, Wish::Turn)))
             && std::mem::replace(&mut state.has_asked, true)
         {
@@ -116,7 +118,8 @@ impl Desk {
         }
     }
 
-    /// Gives a line, or the end of input, to the first wish. Returns whether another is wanted.
+    /// Answers the first request with a line, or with the end of input. Returns whether to read
+    /// another line.
     fn take(&self, line: Option<&str>) -> bool {
         let (mut state, control) = (self.state.lock(), &self.control);
         if line.is_none() && is_terminal() {

@@ -49,7 +49,7 @@ pub(super) async fn follow(
             match live.event {
                 Event::RunEnded { report, .. } if json => unshown = Some(report),
                 _ if json && !Desk::minds(&live.event) => {}
-                // Timeouts hold while nobody reads the output.
+                // `tend` keeps the run's timeouts working while the screen is not taking events.
                 _ => tokio::select! {
                     biased;
                     _ = screen.send(live) => {}
@@ -70,7 +70,7 @@ pub(super) async fn follow(
             }
         }
     };
-    // No watcher reports changes here.
+    // No file watcher runs here, so the runner is told at intervals to look for changes.
     let look_for_changes = async {
         loop {
             tokio::time::sleep(LOOK).await;

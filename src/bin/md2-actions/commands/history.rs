@@ -1,4 +1,4 @@
-//! `history` and `schedule`: runs that were, and runs to come.
+//! The `history` and `schedule` commands.
 
 use std::collections::BTreeMap;
 use std::io::{IsTerminal, stdout};

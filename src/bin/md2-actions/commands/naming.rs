@@ -2,10 +2,10 @@
 
 use md2_actions::{Code, Diagnostic, HistoryQuery, Project, Refusal, Status};
 
-/// That of `20261002-130728823-k3v9qz`.
+/// The length of a whole run id, such as `20261002-130728823-k3v9qz`.
 const ID_LENGTH: usize = 25;
 
-/// The id of a run, from that id, a part that no other has, or `last`.
+/// Resolves `name` to a run's id. It may be the whole id, a part that only one id has, or `last`.
 pub(super) fn run_called(project: &Project, name: &str) -> Result<String, Refusal> {
     let name = name.trim().to_lowercase();
     if name.is_empty() || name.len() >= ID_LENGTH {

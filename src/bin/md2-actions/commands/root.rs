@@ -6,7 +6,8 @@ use md2_actions::{Code, Diagnostic, Project};
 
 use crate::arguments::{Command, ScheduleCommand, SchemaCommand};
 
-/// The root of the project around the current folder. Paths that were typed stay what they meant.
+/// Finds the root of the project around the current folder, and rewrites the paths in `command` to
+/// start from that root.
 ///
 /// Without a project, the current folder serves, and the warning says so.
 pub(super) fn find(command: &mut Command) -> (PathBuf, Option<Diagnostic>) {
@@ -54,7 +55,7 @@ fn paths_in(command: &mut Command) -> Vec<&mut PathBuf> {
     }
 }
 
-/// Those that it writes.
+/// The files and folders that a command writes.
 fn outputs_of(command: &mut Command) -> Vec<&mut PathBuf> {
     match command {
         Command::Bindings(args) => args.out.iter_mut().chain(&mut args.out_dir).collect(),

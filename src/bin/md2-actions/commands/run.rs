@@ -42,7 +42,8 @@ pub(super) async fn run(project: &Project, mut args: RunArgs, json: bool) -> Out
         };
     }
     if ask::is_terminal() && !json {
-        // After any other error, the run's checks name what is still missing.
+        // Only an interrupted prompt ends the command. After any other error, the run's checks name
+        // what is still missing.
         let needs_text = catalog.find(&request.action)?.id == Action::CUSTOM_PROMPT;
         let asked =
             ask::missing_values(&Form::new(&catalog, &request.action)?, needs_text, &mut request);

@@ -40,12 +40,12 @@ pub(super) async fn mcp(project: Project, actions: &[String]) -> Outcome {
     .await
 }
 
-/// `server` gets a future that is ready at the first signal.
+/// Runs `server`, and gives it a future that is ready at the first signal.
 async fn until_stopped(
     server: impl AsyncFnOnce(BoxFuture<'static, ()>) -> Result<(), Refusal>,
 ) -> Outcome {
     let (first, later) = (signals()?, signals()?);
-    // A `finally` may never end, and there must be a way out of that.
+    // A run's `finally` may never end, so a second signal forces an exit after a short wait.
     let insisted = async {
         later.take(2).count().await;
         tokio::time::sleep(LAST_CHANCE).await;

@@ -25,7 +25,8 @@ pub(super) fn test(
     }
     let suite = project.tests().filter(filter.as_deref().unwrap_or_default());
     let report = suite.run();
-    // Also if there is no test, so that the results of an earlier run do not stay.
+    // The file is written even if there is no test, so that it never keeps an earlier run's
+    // results.
     if let Some(path) = junit {
         write(&project.root().join(path), Some(&view::junit(&report)))?;
     }

@@ -11,10 +11,10 @@ use super::stopping::{BACKLOG, PATIENCE, drive, signals};
 use crate::Exit;
 use crate::view::{self, BOLD, RunStyle, RunView, count, paint, with_labels};
 
-/// An event, after the number of those before it that nobody read.
+/// The number of events that were dropped just before an event, and that event.
 type Shown = (usize, WatchEvent);
 
-/// The usual soft limit of 256 or 1,024 would have runs queue that could all be under way.
+/// Raises the soft limit on open files. The usual 256 or 1,024 would make runs queue needlessly.
 pub(super) fn raise_open_file_limit() {
     #[cfg(unix)]
     {

@@ -7,10 +7,10 @@ use md2_actions::{Kind, Phase};
 
 use super::{BOLD, DIM, paint};
 
-/// A deeper chain is drawn no further to the right.
+/// The deepest level that is indented further.
 const MAX_INDENT: usize = 20;
 
-/// What leads to a part from its parent.
+/// The label of the link from a part's parent: its condition, or else its phase.
 fn way_to(part: &Part) -> String {
     match (&part.condition, part.phase) {
         (Some(condition), _) => format!("on /{condition}/"),
@@ -49,7 +49,7 @@ pub(crate) fn tree_line(part: &Part) -> String {
     )
 }
 
-/// Mermaid reads a numeric entity as the character, and never as syntax.
+/// Escapes a label with numeric entities, which Mermaid never reads as syntax.
 fn escape(text: &str) -> String {
     let escape = |c: char| {
         if c.is_alphanumeric() || c == ' ' { c.into() } else { format!("#{};", u32::from(c)) }
@@ -60,7 +60,8 @@ fn escape(text: &str) -> String {
 /// A flow and a group are boxes around their steps. An action that is linked to twice is drawn once.
 pub(crate) fn flowchart(parts: &[Part]) -> String {
     let (mut text, nodes) = (String::from("flowchart TD\n"), node_numbers(parts));
-    // Each part's box, which is that of its parent unless it is one of the parent's own steps.
+    // The box that each part is drawn in. A step is inside its parent, and a linked action is in
+    // the same box as its parent.
     let (mut boxes, mut contents) = (Vec::<Option<usize>>::new(), HashMap::<_, Vec<_>>::new());
     for (index, part) in parts.iter().enumerate() {
         let around = part.parent.and_then(|parent| {

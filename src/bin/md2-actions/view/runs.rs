@@ -18,18 +18,18 @@ use super::{
 };
 
 const MAX_DETAIL_BYTES: usize = 120;
-/// A longer line of a branch is shown in parts.
+/// The most bytes of a line that are held back to be prefixed. A longer line is shown in parts.
 const MAX_LINE_BYTES: usize = 64 << 10;
 
 /// What an action's definition means for how its runs are shown.
 #[derive(Default)]
 pub(crate) struct RunStyle {
     catalog: Option<Catalog>,
-    /// What each line begins with, where several runs mix theirs.
+    /// The prefix of each line, if the output of several runs is mixed.
     subject: String,
     /// Whether steps can mix their output, so that each line names its step.
     has_branches: bool,
-    /// Whether the run's output is no step's.
+    /// Whether the flow has `returns`, so that its output is not that of any step.
     has_returns: bool,
 }
 
@@ -71,7 +71,7 @@ pub(crate) struct RunView {
 
 struct Running {
     label: String,
-    /// What its lines begin with after the subject, in a run with branches.
+    /// The prefix of this step's lines, after the subject, in a run with branches.
     prefix: String,
     kind: Kind,
     has_streamed: bool,
@@ -235,7 +235,8 @@ impl RunView {
             if piece.ends_with('\n') || unfinished.len() > MAX_LINE_BYTES {
                 let mut line = unfinished.strip_suffix('\n').unwrap_or(unfinished);
                 if is_terminal {
-                    // Progress would write over the step's name, so only its last state is shown.
+                    // A progress bar's `\r` would overwrite the step's name, so only the text after
+                    // the last one is shown.
                     line = line.trim_end_matches('\r').rsplit('\r').next().unwrap_or_default();
                 }
                 let reset = if is_terminal && self.is_tinted { RESET } else { "" };
@@ -254,7 +255,8 @@ impl RunView {
         if self.is_terminal(channel) { clean_lines(text).into() } else { text.into() }
     }
 
-    /// Without branches, a command's output is passed on byte for byte. All else ends its last line.
+    /// Ends a step's unfinished lines. A command's output in a run without branches is left alone,
+    /// since it is passed on byte for byte.
     fn end_lines(&mut self, step: &str) {
         for (index, channel) in [Channel::Stdout, Channel::Stderr].into_iter().enumerate() {
             if self.running.get(step).is_some_and(|running| !running.unfinished[index].is_empty()) {
@@ -264,7 +266,7 @@ impl RunView {
         if self.open_line == Some(Channel::Answer) {
             self.write(Channel::Answer, "\n");
         }
-        // A colour can be that of the background, and would hide a question.
+        // A command may have left on the background's colour, which would hide a question.
         if std::mem::take(&mut self.is_tinted) {
             let _ = stderr().write_all(RESET.as_bytes());
         }

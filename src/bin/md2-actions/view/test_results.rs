@@ -71,7 +71,8 @@ fn attribute(text: &str) -> String {
     escaped(&clean(text))
 }
 
-/// The text must have no control characters, most of which XML cannot hold at all.
+/// Escapes text for XML. The caller must remove control characters, most of which XML cannot hold
+/// at all.
 fn escaped(text: &str) -> String {
     let text = text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
     text.replace('"', "&quot;").replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
