@@ -30,14 +30,14 @@ mod git;
 #[cfg(feature = "lsp")]
 pub mod lsp;
 #[cfg(feature = "mcp-server")]
-pub mod mcp;
+pub mod mcp_server;
 mod project;
 mod rewrite;
 #[cfg(feature = "serve")]
 pub mod serve;
 mod settings;
 mod state;
-#[cfg(feature = "terminal")]
+#[cfg(feature = "__terminal")]
 #[doc(hidden)]
 pub mod terminal;
 mod watch;
@@ -53,19 +53,38 @@ pub use md2_actions_schema as schema;
 pub use project::{Project, ProjectBuilder};
 pub use settings::settings_schema;
 
-// The first release had these items at the crate's root, so they stay there too.
+// The names that the first release had at the root. Newer ones are only in their modules.
 #[doc(no_inline)]
 pub use self::{
-    action::*,
-    automation::*,
-    catalog::*,
-    context::*,
-    diagnostic::*,
-    executor::*,
-    menu::*,
-    run::*,
-    storage::*,
-    tools::*,
+    action::{
+        Action, AgentBody, AgentChoice, AppliesTo, AutoFinish, Body, CommandBody, Condition,
+        ConditionError, Field, Format, Generate, Kind, Match, Origin, Param, ParamKind,
+        ParamOption, PermissionMode, Phase, Phrase, Placeholder, PluginTool, Retry, Rule, Scope,
+        Template, ThinkingLevel, ToolBody, ToolLimit, ToolName, Type,
+    },
+    automation::{
+        Cause, DueSchedule, Schedule, ScheduleStatus, ScheduleStore, ScheduleTrigger, Schedules,
+        Triggers, WatchControl, WatchEvent, Watcher,
+    },
+    catalog::{Absence, AgentProfile, Catalog, Draft, Entry, Host, Limits},
+    context::{Card, Context, ContextKind},
+    diagnostic::{Code, Diagnostic, Refusal, Severity},
+    executor::{
+        Ability, Call, CommandLine, Conversation, ErrorKind, Executor, Next, Output, PosixScript,
+        Progress, Prompt, Router, Step, StepError, Support, Turn, Unsupported, Work, executor_fn,
+    },
+    menu::{Blocker, Form, FormArg, Link, MenuEntry, Popup},
+    run::{
+        Batch, Channel, Commit, Control, Event, Events, ForEach, ParamValue, PlannedStep,
+        RecordEvent, Report, Request, Run, Runner, RunnerBuilder, Status, StepReport, StepStatus,
+        ToolOutcome, Usage,
+    },
+    storage::{
+        Changes, Clock, Folders, HistoryQuery, Journal, JournalEntry, JournalWriter, LockGuard,
+        Locks, Observation, RunEnd, RunRecord, RunStart, RunSummary, SystemClock, Timestamp,
+        Workspace,
+    },
+    tools::{OfferedTool, ToolBackend, ToolCall, ToolError, ToolInfo, Tools},
     typed::{RunError, TypedAction},
 };
 
@@ -85,6 +104,7 @@ pub mod automation {
         DueSchedule, Schedule, ScheduleStatus, ScheduleStore, ScheduleTrigger, Schedules, Triggers,
     };
 
+    pub use crate::state::RecurringRun;
     pub use crate::watch::{Cause, WatchControl, WatchEvent, Watcher};
 }
 
@@ -133,7 +153,7 @@ pub mod storage {
         Observation, RunEnd, RunRecord, RunStart, SystemClock, Timestamp, Workspace,
     };
 
-    pub use crate::state::{HistoryQuery, RecurringRun, RunSummary};
+    pub use crate::state::{HistoryQuery, RunSummary};
 }
 
 /// Tools, and the backends that supply them.

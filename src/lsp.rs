@@ -4,8 +4,8 @@ use std::io::{self, Read, Write};
 use std::path::Path;
 use std::sync::Arc;
 
-use futures::StreamExt;
 use futures::stream::BoxStream;
+use futures::{FutureExt, StreamExt};
 use md2_actions_lsp as server;
 use serde_json::Value;
 
@@ -33,9 +33,10 @@ pub async fn serve(
     root: impl AsRef<Path>,
     input: impl Read + Send + 'static,
     output: impl Write + Send + 'static,
-    stop: impl Future<Output = ()>,
+    stop: impl Future<Output = ()> + Send,
 ) -> io::Result<()> {
-    server::serve(Box::new(Opener(project)), root.as_ref(), input, output, stop).await
+    let (input, output) = (Box::new(input), Box::new(output));
+    server::serve(Box::new(Opener(project)), root.as_ref(), input, output, stop.boxed()).await
 }
 
 struct Opener<F>(F);

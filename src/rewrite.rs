@@ -35,7 +35,7 @@ pub(crate) fn replace(
         let old = read(path).map_err(|error| io_refusal("cannot be read", &error))?;
         let is_done = match change(old.as_ref().map(|(_, bytes)| &**bytes))? {
             Some(new) => swap(path, old, &new).map_err(unwritable)?,
-            None => fs::remove_file(path).map(|()| true).map_err(unwritable)?,
+            None => delete(path, old).map_err(unwritable)?,
         };
         if is_done {
             return Ok(());
@@ -77,6 +77,14 @@ fn swap(path: &Path, old: Option<(File, Vec<u8>)>, new: &[u8]) -> io::Result<boo
     }
 }
 
+/// Deletes the file. Returns false if it no longer holds `old`.
+fn delete(path: &Path, old: Option<(File, Vec<u8>)>) -> io::Result<bool> {
+    if read(path)?.map(|(_, bytes)| bytes) != old.map(|(_, bytes)| bytes) {
+        return Ok(false);
+    }
+    fs::remove_file(path).map(|()| true)
+}
+
 /// Writes `bytes` to a temporary file that replaces `path` when committed. If `path` is a link, its
 /// target is replaced.
 fn draft(path: &Path, bytes: &[u8]) -> io::Result<AtomicWriteFile> {
@@ -115,5 +123,18 @@ mod tests {
         rewrite(folder.path(), "a", edited_meanwhile).unwrap();
         assert_eq!(fs::read_to_string(&path).unwrap(), "THIRD");
         assert_eq!(folder.path().read_dir().unwrap().count(), 1);
+    }
+
+    #[test]
+    fn a_file_that_is_edited_meanwhile_is_not_deleted() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("a");
+        fs::write(&path, "old").unwrap();
+        let delete_if_old = |text: Option<&str>| {
+            fs::write(&path, "new").unwrap();
+            Ok(text.filter(|&text| text != "old").map(String::from))
+        };
+        rewrite(folder.path(), "a", delete_if_old).unwrap();
+        assert_eq!(fs::read_to_string(&path).unwrap(), "new");
     }
 }

@@ -1,10 +1,11 @@
 use std::env;
 
+use md2_actions_runner::internal;
 use serde_json::Value;
 
 /// Keys that must not reach an event, a journal or an error.
 #[derive(Default, Clone)]
-pub(crate) struct Secrets(Vec<String>);
+pub(crate) struct Secrets(internal::Secrets);
 
 impl Secrets {
     /// A shorter value is not hidden: it is a dummy key, such as `ollama`, and may well be an
@@ -38,11 +39,8 @@ impl Secrets {
     }
 
     pub(crate) fn add(&mut self, secret: &str) {
-        let secret = secret.trim();
-        if secret.len() >= Self::MIN_BYTES {
-            // A key that holds another one must go first, or its remainder would show.
-            let place = self.0.partition_point(|other| other.len() > secret.len());
-            self.0.insert(place, secret.into());
+        if secret.trim().len() >= Self::MIN_BYTES {
+            self.0.add_text(secret);
         }
     }
 
@@ -52,19 +50,22 @@ impl Secrets {
     }
 
     pub(crate) fn hide(&self, text: &mut String) {
-        for secret in &self.0 {
-            if text.contains(secret) {
-                *text = text.replace(secret, "[hidden]");
-            }
-        }
+        self.0.hide(text);
+    }
+
+    pub(crate) fn hidden(&self, text: impl Into<String>) -> String {
+        let mut text = text.into();
+        self.hide(&mut text);
+        text
     }
 
     pub(crate) fn hide_in(&self, value: &mut Value) {
-        match value {
-            Value::String(text) => self.hide(text),
-            Value::Array(items) => items.iter_mut().for_each(|item| self.hide_in(item)),
-            Value::Object(fields) => fields.values_mut().for_each(|field| self.hide_in(field)),
-            _ => {}
-        }
+        self.0.hide_in(value);
+    }
+
+    /// Hides the keys in the next piece of a stream. An end that may be the start of a key is moved
+    /// to `held`, and put before the next piece.
+    pub(crate) fn hide_in_stream(&self, held: &mut String, piece: &mut String) {
+        *piece = self.0.hide_in_stream(held, std::mem::take(piece));
     }
 }

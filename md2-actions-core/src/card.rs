@@ -61,15 +61,6 @@ impl Card {
         card
     }
 
-    /// What follows the header in a card's text, with LF line endings.
-    pub fn body(text: &str) -> String {
-        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
-        match split_front_matter(&text) {
-            Some(parts) if parts.closed => text[parts.body].into(),
-            _ => text,
-        }
-    }
-
     /// The id without its final `-12` or `_12`, which says what type of card this is.
     pub fn id_prefix(&self) -> Option<&str> {
         let (prefix, number) = self.id.as_deref()?.rsplit_once(['-', '_'])?;
@@ -136,4 +127,13 @@ fn list<'a>(value: &str, more: impl Iterator<Item = &'a str>) -> Vec<String> {
 
 fn heading(line: &str) -> Option<String> {
     non_empty(line.strip_prefix('#')?.trim_start_matches('#').strip_prefix([' ', '\t'])?.trim())
+}
+
+/// What follows the header in a card's text, with LF line endings.
+pub fn card_body(text: &str) -> String {
+    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+    match split_front_matter(&text) {
+        Some(parts) if parts.closed => text[parts.body].into(),
+        _ => text,
+    }
 }

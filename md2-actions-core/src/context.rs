@@ -127,7 +127,7 @@ pub struct ContextKind {
     /// Context values that templates may use.
     #[serde(default)]
     pub(crate) placeholders: Vec<String>,
-    /// The context value by which runs take turns.
+    /// Runs wait for each other if their contexts have the same value at this key.
     #[serde(default, rename = "queueBy", skip_serializing_if = "Option::is_none")]
     pub(crate) queue_key: Option<String>,
 }

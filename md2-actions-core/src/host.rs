@@ -222,6 +222,7 @@ impl Host {
     }
 
     /// The template that is added to the prompt of a diagram action.
+    #[doc(hidden)]
     pub fn diagram_footer(&self) -> &str {
         &self.diagram_footer
     }
@@ -248,7 +249,7 @@ impl Host {
     /// The folders that the host's readers search, other than the actions folder.
     #[doc(hidden)]
     pub fn format_folders(&self) -> impl Iterator<Item = &str> {
-        self.readers.iter().flat_map(|reader| reader.folders()).copied()
+        self.readers.iter().flat_map(|reader| reader.folders())
     }
 
     /// The context's value at its kind's `queue_by` key. Runs with the same value wait for each

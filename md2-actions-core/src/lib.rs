@@ -62,6 +62,7 @@ pub use template::{CommandLine, Placeholder, PosixScript, Template};
 /// Helpers shared with the other md2-actions crates. They are not part of the public API.
 #[doc(hidden)]
 pub mod internal {
+    pub use crate::card::card_body;
     pub use crate::catalog::{Cast, Member};
     pub use crate::read::TestFile;
     pub use crate::text::{decode, did_you_mean, nearest, read_text, strip_escapes, value_at};

@@ -26,8 +26,11 @@ pub(crate) fn messages(input: impl Read + Send + 'static) -> mpsc::Receiver<io::
     let (sender, receiver) = mpsc::channel(64);
     std::thread::spawn(move || {
         let mut input = BufReader::new(input);
-        let mut messages = std::iter::from_fn(|| Message::read(&mut input).transpose());
-        messages.all(|message| sender.blocking_send(message).is_ok())
+        while let Some(message) = Message::read(&mut input).transpose() {
+            if sender.blocking_send(message).is_err() {
+                break;
+            }
+        }
     });
     receiver
 }
@@ -37,8 +40,11 @@ impl Client {
         let (outbox, mut queue) = mpsc::unbounded_channel::<Option<Message>>();
         std::thread::spawn(move || {
             let mut output = BufWriter::new(output);
-            let mut messages = std::iter::from_fn(|| queue.blocking_recv().flatten());
-            messages.all(|message| message.write(&mut output).is_ok())
+            while let Some(Some(message)) = queue.blocking_recv() {
+                if message.write(&mut output).is_err() {
+                    break;
+                }
+            }
         });
         Self { outbox, last_id: 0.into(), unanswered: Mutex::default() }
     }

@@ -114,8 +114,9 @@ impl Workspace {
         }
         let mut contexts =
             self.contexts(&uri, &open, range, is_saved(&uri, &open.text)).into_iter();
-        let (context, target) =
-            contexts.find(|(it, _)| it.kind() == kind).ok_or(format!("this is no {kind}"))?;
+        let (context, target) = contexts
+            .find(|(context, _)| context.kind() == kind)
+            .ok_or(format!("this is no {kind}"))?;
         Ok(Order { project, action, context, uri, target: Some(target) })
     }
 

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::StreamExt;
+use futures::future::BoxFuture;
 use gen_lsp_types::{
     self as lsp, CodeActionKind, CodeActionParams, CodeActionResponse, ExecuteCommandParams,
     InitializeParams, MessageType, ProgressToken,
@@ -42,12 +43,23 @@ struct Server {
 /// Serves one editor until it exits, its input ends or `stop` is ready. Its runs are then cancelled.
 ///
 /// `root` is the project's folder if the editor names none.
-pub async fn serve(
+/// Its signature is not generic, so that the server is compiled here, once.
+pub fn serve<'a>(
+    opener: Box<dyn Opener>,
+    root: &'a Path,
+    input: Box<dyn Read + Send>,
+    output: Box<dyn Write + Send>,
+    stop: BoxFuture<'a, ()>,
+) -> BoxFuture<'a, io::Result<()>> {
+    Box::pin(serve_to_the_end(opener, root, input, output, stop))
+}
+
+async fn serve_to_the_end(
     opener: Box<dyn Opener>,
     root: &Path,
-    input: impl Read + Send + 'static,
-    output: impl Write + Send + 'static,
-    stop: impl Future<Output = ()>,
+    input: Box<dyn Read + Send>,
+    output: Box<dyn Write + Send>,
+    stop: BoxFuture<'_, ()>,
 ) -> io::Result<()> {
     let (client, mut inbox) = (Arc::new(Client::connect(output)), client::messages(input));
     let mut server = None;

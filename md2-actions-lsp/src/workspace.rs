@@ -111,8 +111,10 @@ impl Workspace {
         for (file, settings) in &self.settings {
             saved = saved.with_settings(file, settings.schema.clone());
         }
-        let settings =
-            self.settings.iter().filter_map(|(file, it)| Some((*file, it.saved.as_deref().ok()?)));
+        let settings = self
+            .settings
+            .iter()
+            .filter_map(|(file, settings)| Some((*file, settings.saved.as_deref().ok()?)));
         self.saved =
             saved.with_texts(tests.iter().map(|test| (test.path(), test.text())).chain(settings));
         self.real_paths.take();

@@ -53,11 +53,11 @@ impl Control {
 
     /// Answers an [`Event::ApprovalAsked`](crate::Event::ApprovalAsked). Returns whether it was open.
     pub fn answer(&self, id: u64, allow: bool) -> bool {
-        self.decide(id, Answer::new(allow))
+        self.answer_with(id, Answer::new(allow))
     }
 
     /// Like `answer`, but the decision can carry a remark, such as the reason for a refusal.
-    pub fn decide(&self, id: u64, decision: Answer) -> bool {
+    pub fn answer_with(&self, id: u64, decision: Answer) -> bool {
         self.0.update(|state| {
             let open = state.approvals.get_mut(&id).filter(|answer| answer.is_none());
             open.map(|answer| *answer = Some(decision)).is_some()

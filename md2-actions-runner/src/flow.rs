@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use md2_actions_core::flow::*;
+pub use md2_actions_core::flow::{Budget, Detail, Flow};
 
 pub use crate::journal::Fact;
 pub use crate::menu::outline::{Outline, Part};
@@ -20,7 +20,7 @@ pub struct Question {
     pub text: String,
 }
 
-/// What a person says to a [`Question`]. It is also the output of that step.
+/// What a person says to a question or to a request for approval. It is the output of an `ask` step.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Answer {

@@ -103,41 +103,63 @@ struct Carried {
     conversation: Option<Conversation>,
 }
 
+/// What the runs of one batch share.
+struct Shared {
+    runner: Runner,
+    catalog: Catalog,
+    request: Request,
+    control: Control,
+    count: usize,
+    stop_on_failure: bool,
+    carried: Mutex<Carried>,
+}
+
+impl Shared {
+    /// The request for a record, unless the batch has been stopped.
+    fn request_for(&self, index: usize, record: Value) -> Option<Request> {
+        let carried = self.carried.lock();
+        if self.control.is_cancelled() || (self.stop_on_failure && carried.has_failed) {
+            return None;
+        }
+        let mut request = self.request.clone().data(record);
+        request.conversation = carried.conversation.clone().or(request.conversation);
+        request.next_record = Some(index + 1).filter(|&next| next < self.count);
+        Some(request)
+    }
+
+    async fn run(
+        self: Arc<Self>,
+        index: usize,
+        record: Value,
+    ) -> BoxStream<'static, Result<Event, Refusal>> {
+        let Some(request) = self.request_for(index, record) else { return stream::empty().boxed() };
+        match self.runner.launch(&self.catalog, request, Checks::RUN, self.control.clone()).await {
+            Ok(run) => run.events().map(Ok).boxed(),
+            Err(refusal) => stream::iter([Err(refusal)]).boxed(),
+        }
+    }
+}
+
 impl Runner {
     /// Runs `request` once for each record, which `{{data}}` then reads. Each run is checked only
     /// when it is about to start.
     pub fn for_each(&self, catalog: &Catalog, request: impl Into<Request>, each: ForEach) -> Batch {
         let ForEach { records, start, stop_on_failure, jobs, one_conversation } = each;
-        let (control, carried) = (Control::default(), Arc::new(Mutex::new(Carried::default())));
-        let shared = Arc::new((
-            self.clone(),
-            catalog.clone(),
-            request.into(),
-            control.clone(),
-            carried.clone(),
-        ));
-        let count = records.len();
+        let control = Control::default();
+        let shared = Arc::new(Shared {
+            runner: self.clone(),
+            catalog: catalog.clone(),
+            request: request.into(),
+            control: control.clone(),
+            count: records.len(),
+            stop_on_failure,
+            carried: Mutex::default(),
+        });
         let run_record = move |(index, record): (usize, Value)| {
-            let (shared, carried) = (shared.clone(), carried.clone());
-            let events = async move {
-                let (runner, catalog, request, control, carried) = &*shared;
-                let mut request = request.clone().data(record);
-                {
-                    let carried = carried.lock();
-                    if control.is_cancelled() || (stop_on_failure && carried.has_failed) {
-                        return stream::empty().boxed();
-                    }
-                    request.conversation = carried.conversation.clone().or(request.conversation);
-                }
-                request.next_record = Some(index + 1).filter(|&next| next < count);
-                match runner.launch(catalog, request, Checks::RUN, control.clone()).await {
-                    Ok(run) => run.events().map(Ok).boxed(),
-                    Err(refusal) => stream::iter([Err(refusal)]).boxed(),
-                }
-            };
-            let noted = events
-                .flatten_stream()
-                .inspect(move |event| carried.lock().note(event, one_conversation));
+            let (events, shared) =
+                (shared.clone().run(index, record).flatten_stream(), shared.clone());
+            let noted =
+                events.inspect(move |event| shared.carried.lock().note(event, one_conversation));
             noted.map(move |event| RecordEvent { index, event }).boxed()
         };
         let runs = stream::iter(records.into_iter().enumerate().skip(start)).map(run_record);

@@ -62,6 +62,12 @@ pub mod session;
 pub mod testing;
 pub mod typed;
 
+/// Helpers shared with the other md2-actions crates. They are not part of the public API.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::secrets::Secrets;
+}
+
 /// The modules that depend on a feature. Another crate can re-export them all without knowing which
 /// features are on.
 #[doc(hidden)]

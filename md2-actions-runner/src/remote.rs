@@ -20,7 +20,7 @@ pub struct Attempt {
     /// Its own id in that run, as events and reports have it.
     pub id: String,
     /// The id of its action. A step of a flow is `FLOW#ID`, or else `FLOW#N`.
-    pub step: String,
+    pub action: String,
     /// Which attempt at that step it is, from 1.
     pub number: u32,
     /// Under an `each`, the index of its item.

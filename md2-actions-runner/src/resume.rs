@@ -95,7 +95,7 @@ impl Runner {
                 driver.run.control.cancel();
                 return Ok(Run::new(driver));
             }
-            Err(refusal) if refusal.diagnostics.iter().all(is_unset_secret) => return Err(refusal),
+            Err(refusal) if lacks_only_secrets(&refusal) => return Err(refusal),
             Err(refusal) => refusal,
         };
         // Otherwise a run whose action or worktree is gone would wait for ever.
@@ -272,4 +272,8 @@ fn unreadable(run_id: &str, error: &io::Error) -> Refusal {
             format!("the run {run_id} cannot be taken up: {error}"),
         ),
     }
+}
+
+fn lacks_only_secrets(refusal: &Refusal) -> bool {
+    refusal.diagnostics.iter().filter(|problem| problem.is_error()).all(is_unset_secret)
 }

@@ -8,8 +8,10 @@ pub(crate) const HIDDEN: &str = "[hidden]";
 /// A shorter line of a secret, such as a bracket, is too common to be hidden by itself.
 const SHORTEST_LINE: usize = 8;
 
-#[derive(Default)]
-pub(crate) struct Secrets {
+/// Texts that must not be shown.
+#[derive(Default, Clone)]
+#[allow(missing_debug_implementations, reason = "it would print them")]
+pub struct Secrets {
     /// The texts to hide, the longest first.
     texts: Vec<String>,
     /// The name and value of each secret's environment variable.
@@ -22,6 +24,11 @@ impl Secrets {
             return;
         }
         self.variables.push((name.into(), value.into()));
+        self.add_text(value);
+    }
+
+    /// Adds a text to hide, in each form in which it is likely to be printed.
+    pub fn add_text(&mut self, value: &str) {
         let value = value.trim();
         // A command that prints JSON would show it in this form.
         let quoted = Value::from(value).to_string();
@@ -36,7 +43,7 @@ impl Secrets {
     }
 
     /// Replaces each secret in `text` by `[hidden]`. Returns whether there was any.
-    pub(crate) fn hide(&self, text: &mut String) -> bool {
+    pub fn hide(&self, text: &mut String) -> bool {
         let has_secret = self.texts.iter().any(|secret| text.contains(secret));
         if has_secret {
             *text = self.scan(text, true).0;
@@ -45,7 +52,7 @@ impl Secrets {
     }
 
     /// Like `hide`, for each key and value in a JSON value.
-    pub(crate) fn hide_in(&self, value: &mut Value) -> bool {
+    pub fn hide_in(&self, value: &mut Value) -> bool {
         match value {
             _ if self.texts.is_empty() => false,
             Value::String(text) => self.hide(text),
@@ -74,7 +81,7 @@ impl Secrets {
 
     /// Hides the secrets in the next piece of a stream. A suffix that may be the start of a secret
     /// is kept in `held` until the next piece arrives.
-    pub(crate) fn hide_in_stream(&self, held: &mut String, piece: String) -> String {
+    pub fn hide_in_stream(&self, held: &mut String, piece: String) -> String {
         if self.texts.is_empty() {
             return piece;
         }

@@ -40,6 +40,7 @@ pub trait Workspace: Send + Sync {
     }
 
     /// The value of an environment variable that an action names in `secrets`.
+    #[doc(hidden)]
     fn secret(&self, name: &str) -> Option<String> {
         std::env::var_os(name).map(|value| value.to_string_lossy().into_owned())
     }
@@ -125,6 +126,7 @@ pub struct Changes {
     /// The commits that were made, oldest first.
     pub commits: Vec<Commit>,
     /// Why `files` is absent or may lack some, which becomes a warning of the run.
+    #[doc(hidden)]
     pub doubt: Option<String>,
 }
 

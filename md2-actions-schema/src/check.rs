@@ -36,12 +36,15 @@ impl Checker {
 
     /// One violation for each field that does not fit, sorted by path.
     pub fn check(&self, value: &Value) -> Vec<Violation> {
-        let mut found: Vec<_> =
-            self.0.iter_errors(value).flat_map(|error| violations(&error, value)).collect();
-        found.sort_by(|a, b| a.path.cmp(&b.path));
-        found.dedup_by(|a, b| a.path == b.path);
-        found
+        let found = self.0.iter_errors(value).flat_map(|error| violations(&error, value));
+        one_for_each_path(found.collect())
     }
+}
+
+pub(crate) fn one_for_each_path(mut found: Vec<Violation>) -> Vec<Violation> {
+    found.sort_by(|a, b| a.path.cmp(&b.path));
+    found.dedup_by(|a, b| a.path == b.path);
+    found
 }
 
 /// Converts one error. jsonschema reports a missing or unknown field at its object, so such an
@@ -67,7 +70,7 @@ fn violations(error: &ValidationError, root: &Value) -> Vec<Violation> {
     }
 }
 
-fn child(parent: &str, key: &str) -> String {
+pub(crate) fn child(parent: &str, key: &str) -> String {
     if parent.is_empty() { key.to_owned() } else { format!("{parent}.{key}") }
 }
 

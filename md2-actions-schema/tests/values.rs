@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
-use md2_actions_core::{Action, Catalog, Host, Type};
-use md2_actions_schema::{Checker, args_schema, conform, output_schema};
+use md2_actions_core::{Action, Catalog, Field, Host, Type};
+use md2_actions_schema::{Checker, args_schema, conform, fit, output_schema, type_schema};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
 fn action(header: &str) -> Arc<Action> {
@@ -122,5 +124,52 @@ fn a_whole_number_is_an_integer() {
     assert_eq!(text(json!(-3.0)), "-3");
     for kept in [json!(2.5), json!(1e300), json!(u64::MAX), json!((1_u64 << 53) + 1)] {
         assert_eq!(text(kept.clone()), kept.to_string());
+    }
+}
+
+fn any_type() -> impl Strategy<Value = Type> {
+    let plain = [Type::String, Type::Number, Type::Integer, Type::Boolean, Type::Map, Type::Any];
+    let choices = prop::collection::btree_set("[a-e\"]", 1..6);
+    let leaf = prop_oneof![
+        prop::sample::select(plain.to_vec()),
+        choices.prop_map(|choices| Type::Enum(choices.into_iter().collect())),
+    ];
+    leaf.prop_recursive(3, 12, 3, |inner| {
+        let fields = prop::collection::btree_map("[ab0/]", (inner.clone(), any::<bool>()), 0..4);
+        let field = |(name, (ty, required)): (String, _)| {
+            let mut field = Field::new(&name, ty);
+            field.required = required;
+            field
+        };
+        prop_oneof![
+            inner.prop_map(|item| Type::Array(item.into())),
+            fields.prop_map(move |fields| Type::Object(fields.into_iter().map(field).collect())),
+        ]
+    })
+}
+
+fn any_value() -> impl Strategy<Value = Value> {
+    let plain = json!([null, true, 1, -1, 1.0, 1.5, 1e300, u64::MAX, "a", "e", ""]);
+    let leaf = prop::sample::select(plain.as_array().unwrap().clone());
+    leaf.prop_recursive(3, 12, 3, |inner| {
+        prop_oneof![
+            prop::collection::vec(inner.clone(), 0..3).prop_map(Value::from),
+            prop::collection::vec(("[ab0/]", inner), 0..4).prop_map(Value::from_iter),
+        ]
+    })
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 3000,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn a_type_finds_what_its_schema_finds(ty in any_type(), value in any_value()) {
+        let by_schema = Checker::new(&type_schema(&ty)).unwrap().check(&value);
+        prop_assert_eq!(fit::violations(&ty, &value), by_schema);
     }
 }

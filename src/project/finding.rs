@@ -5,15 +5,9 @@ use std::path::{Path, PathBuf};
 use super::Project;
 use crate::settings::Board;
 
-/// Any of these makes a folder a project's root.
-const MARKS: [&str; 6] = [
-    "md2-actions.json",
-    "md2.config.json",
-    "actions",
-    ".md2-actions",
-    "MDLANG.md",
-    "filer-plugin.json",
-];
+const SETTINGS: [&str; 2] = ["md2-actions.json", "md2.config.json"];
+/// Like a settings file, any of these makes a folder a project's root.
+const MARKS: [&str; 4] = ["actions", ".md2-actions", "MDLANG.md", "filer-plugin.json"];
 
 impl Project {
     /// The root of the project that `folder` lies in: the nearest folder, from there up to the top
@@ -23,7 +17,7 @@ impl Project {
         let depth = folder.ancestors().position(|folder| folder.join(".git").exists());
         let mut candidates = folder.ancestors().take(depth.map_or(usize::MAX, |depth| depth + 1));
         let nearest = candidates.find(|folder| is_root(folder))?;
-        if MARKS[..2].iter().any(|settings| nearest.join(settings).exists()) {
+        if SETTINGS.iter().any(|settings| nearest.join(settings).exists()) {
             return Some(nearest.into());
         }
         // An md² project keeps its actions and cards in a folder below its root.
@@ -36,6 +30,6 @@ impl Project {
 
 fn is_root(folder: &Path) -> bool {
     let mut plugins = folder.join("plugins").read_dir().into_iter().flatten().flatten();
-    MARKS.iter().any(|mark| folder.join(mark).exists())
+    SETTINGS.iter().chain(&MARKS).any(|mark| folder.join(mark).exists())
         || plugins.any(|plugin| plugin.path().join("filer-plugin.json").exists())
 }

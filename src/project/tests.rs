@@ -2,12 +2,12 @@
 
 use std::time::Instant;
 
-use md2_actions_core::internal::read_text;
+use md2_actions_core::internal::{card_body, read_text};
 
 use super::Project;
 use crate::git::Worktrees;
 use crate::testing::Suite;
-use crate::{Card, Context, Refusal};
+use crate::{Context, Refusal};
 
 impl Project {
     /// Reads the `.test.yaml` files in the actions folder.
@@ -35,6 +35,6 @@ impl Project {
 
     fn body_of(&self, card: &Context) -> Option<String> {
         let path = self.root().join(card.get("file").filter(|_| card.kind() == "card")?);
-        Some(Card::body(&read_text(&path, self.0.host.limits().file_bytes).ok()?))
+        Some(card_body(&read_text(&path, self.0.host.limits().file_bytes).ok()?))
     }
 }

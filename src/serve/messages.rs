@@ -7,10 +7,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::PROTOCOL_VERSION;
+use crate::automation::RecurringRun;
 use crate::edit::Withheld;
 use crate::{
     Catalog, Cause, Context, ContextKind, Diagnostic, Draft, Event, MenuEntry, ParamValue,
-    PlannedStep, Project, RecurringRun, Request, RunSummary, Schedule, ToolInfo,
+    PlannedStep, Project, Request, RunSummary, Schedule, ToolInfo,
 };
 
 /// Declares structs that have camelCase keys and a schema, and whose fields the methods can use.

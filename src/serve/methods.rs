@@ -47,7 +47,11 @@ macro_rules! methods {
 methods! { session, project, catalog;
     "actions/list" (ListActions { context, all }, ListActions) -> Menu {
         let context = project.complete(context)?;
-        Menu { actions: project.runner().checked_menu(&catalog, &context, all).await }
+        let actions = match all {
+            true => project.runner().checked_full_menu(&catalog, &context).await,
+            false => project.runner().checked_menu(&catalog, &context).await,
+        };
+        Menu { actions }
     }
     "actions/offers" (buffer, OpenBuffer) -> Offers { session.offers(buffer).await }
     "actions/popup" (ActionIn { action, context }, ActionIn) -> Popup {
@@ -97,7 +101,7 @@ methods! { session, project, catalog;
     "run/cancel" (NamedRun { run_id }, NamedRun) -> Done { session.cancel(&run_id).await? }
     "run/answer" (Answer { run_id, id, allow, always, reason }, Answer) -> Done {
         let answer = if allow && always { flow::Answer::always() } else { flow::Answer::new(allow) };
-        let was_open = session.runs.control(&run_id)?.decide(id, answer.with_text(reason));
+        let was_open = session.runs.control(&run_id)?.answer_with(id, answer.with_text(reason));
         was_open.then_some(Done {}).ok_or_else(|| Refusal::new(Code::NotFound, format!("no approval {id} is open")))?
     }
     "run/reply" (reply, ReplyTo) -> Started { session.reply(reply).await? }
@@ -122,8 +126,12 @@ methods! { session, project, catalog;
         Done {}
     }
     "automation/set" (Automation { triggers, schedules }, Automation) -> Done {
-        triggers.inspect(|&on| session.watch.triggers(on));
-        schedules.inspect(|&on| session.watch.schedules(on));
+        if let Some(on) = triggers {
+            session.watch.triggers(on);
+        }
+        if let Some(on) = schedules {
+            session.watch.schedules(on);
+        }
         Done {}
     }
 }
@@ -242,9 +250,10 @@ pub fn protocol_schema() -> Value {
         "problem": { "params": generator.subschema_for::<Problem>() },
         "tool/cancelled": { "params": generator.subschema_for::<ToolCancelled>() },
     });
-    let with_params = [&Value::Object(methods.clone()), &callbacks, &notifications]
-        .map(|group| group.as_object().cloned());
-    let mut calls: Vec<_> = with_params.into_iter().flatten().flatten().collect();
+    let mut calls = Vec::from_iter(methods.clone());
+    for group in [&callbacks, &notifications] {
+        calls.extend(group.as_object().cloned().unwrap_or_default());
+    }
     calls.sort_by(|a, b| a.0.cmp(&b.0));
     let call = |(name, schemas): (String, Value)| json!({ "properties": { "method": { "const": name }, "params": schemas["params"] }, "required": ["method"] });
     let replies = ["result", "error"].map(|key| json!({ "required": ["id", key] }));

@@ -70,19 +70,7 @@ impl HistoryQuery {
     }
 
     fn matches(&self, run: &RunSummary) -> bool {
-        let is_about = |wanted: &Context| match (
-            wanted.get("cardInternalId").zip(run.context.get("cardInternalId")),
-            wanted.paths(),
-        ) {
-            (Some((wanted, card)), _) => wanted == card,
-            (None, []) => {
-                wanted.kind() == run.context.kind()
-                    && wanted.values().all(|(key, it)| run.context.get(key) == Some(it))
-            }
-            (None, paths) => paths.iter().any(|path| {
-                run.context.paths().contains(path) || run.context.get("file") == Some(path)
-            }),
-        };
+        let is_about = |wanted: &Context| is_same_subject(wanted, &run.context);
         self.action.as_ref().is_none_or(|id| *id == run.action)
             && self.context.as_ref().is_none_or(is_about)
     }
@@ -161,4 +149,21 @@ impl FileJournal {
         }
         Ok(pruned)
     }
+}
+
+/// Whether a run on `context` is one on the card, the files or the other thing that is `wanted`.
+fn is_same_subject(wanted: &Context, context: &Context) -> bool {
+    if let (Some(wanted), Some(card)) =
+        (wanted.get("cardInternalId"), context.get("cardInternalId"))
+    {
+        return wanted == card;
+    }
+    if wanted.paths().is_empty() {
+        return wanted.kind() == context.kind()
+            && wanted.values().all(|(key, value)| context.get(key) == Some(value));
+    }
+    wanted
+        .paths()
+        .iter()
+        .any(|path| context.paths().contains(path) || context.get("file") == Some(path))
 }

@@ -8,9 +8,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{FileJournal, StateFolder};
-use crate::{
-    Action, Catalog, LockGuard, Locks, Recurrence, Refusal, Status, Timestamp, io_refusal,
-};
+use crate::action::Recurrence;
+use crate::{Action, Catalog, LockGuard, Locks, Refusal, Status, Timestamp, io_refusal};
 
 /// A noted time more than this far in the future came from a wrong clock, and is ignored.
 const LONGEST_SETBACK: Duration = Duration::from_secs(24 * 60 * 60);

@@ -19,7 +19,8 @@ pub fn signals() -> Result<Signals, Refusal> {
     let kinds = [SignalKind::interrupt(), SignalKind::terminate()].into_iter().chain(hangup);
     let signals =
         kinds.map(signal).collect::<Result<Vec<_>, _>>().map_err(io_refusal("signals"))?;
-    let streams = signals.into_iter().map(|mut it| stream::poll_fn(move |cx| it.poll_recv(cx)));
+    let streams =
+        signals.into_iter().map(|mut signal| stream::poll_fn(move |cx| signal.poll_recv(cx)));
     Ok(stream::select_all(streams).boxed())
 }
 

@@ -114,7 +114,10 @@ impl KnownCards {
             match is_there.then(|| Sighting::read(project, || read(&file))) {
                 Some(Ok(sighting)) => found.push((path, sighting)),
                 Some(Err(refusal)) if !refusal.has(Code::NotFound) => self.set_aside(path, refusal),
-                _ => self.remove(&path),
+                _ => {
+                    self.unreadable.remove(&path);
+                    self.remove(&path);
+                }
             }
         }
         // Cards are inserted after all removals, so that a renamed card is known to have left its

@@ -106,7 +106,7 @@ pub(super) async fn run_to_end(
         }
         _ => (
             Cause::Trigger,
-            request.iter().flat_map(|request| request.context.paths()).cloned().collect(),
+            request.as_ref().map(|request| request.context.paths().join(", ")).unwrap_or_default(),
         ),
     };
     let started = async {

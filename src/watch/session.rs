@@ -83,10 +83,10 @@ impl Session {
         let listen = async {
             self.listen(&mut inbox, starter).await;
             stop.send_replace(1);
-            inbox
-                .any(async |notice| matches!(notice, Notice::Stop))
-                .await
-                .then(|| stop.send_replace(2));
+            let is_stopped_again = inbox.any(async |notice| matches!(notice, Notice::Stop)).await;
+            if is_stopped_again {
+                stop.send_replace(2);
+            }
             std::future::pending().await
         };
         tokio::select! {

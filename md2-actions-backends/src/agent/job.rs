@@ -5,6 +5,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use md2_actions_core::{PermissionMode, ToolLimit};
 use md2_actions_runner::flow::Answer;
 use md2_actions_runner::media::Image;
+use md2_actions_runner::policy::ApprovalRequest;
 use md2_actions_runner::remote::Attempt;
 use md2_actions_runner::{Call, Progress, Prompt, Step, ToolInfo, Turn, Usage};
 use serde_json::Value;
@@ -24,6 +25,15 @@ pub(super) struct Job {
     pub(super) secrets: Secrets,
     turn_usage: Mutex<Option<Usage>>,
     splitter: Mutex<Splitter>,
+    held: Mutex<Held>,
+}
+
+/// For each stream of text, the end that is held back because it may be the start of a key.
+#[derive(Default)]
+struct Held {
+    answer: String,
+    reasoning: String,
+    stderr: String,
 }
 
 /// What a model gets back from a tool.
@@ -53,6 +63,7 @@ impl Job {
             secrets,
             turn_usage: Mutex::default(),
             splitter: Mutex::default(),
+            held: Mutex::default(),
         }
     }
 
@@ -124,19 +135,16 @@ impl Job {
         &self,
         tool: &str,
         mut input: Value,
-        mut reason: Option<String>,
+        reason: Option<String>,
         offers_always: bool,
     ) -> Answer {
-        let mut tool = tool.to_owned();
-        for text in reason.iter_mut().chain([&mut tool]) {
-            self.secrets.hide(text);
-        }
         self.secrets.hide_in(&mut input);
-        if offers_always {
-            self.step.request_lasting_approval(tool, input, reason).await
-        } else {
-            self.step.request_approval(tool, input, reason).await
+        let mut request =
+            ApprovalRequest::new(self.secrets.hidden(tool), input).can_last(offers_always);
+        if let Some(reason) = reason {
+            request = request.reason(self.secrets.hidden(reason));
         }
+        self.step.request_approval(request).await
     }
 
     /// Reports progress. Reasoning that is written into the answer is reported as reasoning.
@@ -160,13 +168,27 @@ impl Job {
     pub(super) async fn end_message(&self) {
         let held = lock(&self.splitter).finish();
         self.send(held).await;
+        let Held { answer, reasoning, stderr } = std::mem::take(&mut *lock(&self.held));
+        let streams: [(_, fn(String) -> Progress); 3] = [
+            (reasoning, Progress::Reasoning),
+            (answer, Progress::Answer),
+            (stderr, Progress::Stderr),
+        ];
+        for (text, progress) in streams.into_iter().filter(|(text, _)| !text.is_empty()) {
+            self.step.report(progress(self.secrets.hidden(text))).await;
+        }
     }
 
     async fn send(&self, mut progress: Progress) {
         match &mut progress {
-            Progress::Answer(text) | Progress::Reasoning(text) if text.is_empty() => return,
-            Progress::Answer(text) | Progress::Reasoning(text) | Progress::Stderr(text) => {
-                self.secrets.hide(text);
+            Progress::Answer(text) => {
+                self.secrets.hide_in_stream(&mut lock(&self.held).answer, text)
+            }
+            Progress::Reasoning(text) => {
+                self.secrets.hide_in_stream(&mut lock(&self.held).reasoning, text)
+            }
+            Progress::Stderr(text) => {
+                self.secrets.hide_in_stream(&mut lock(&self.held).stderr, text)
             }
             Progress::ToolCall { name, input, .. } => {
                 self.secrets.hide(name);
@@ -175,7 +197,11 @@ impl Job {
             Progress::ToolResult { output, .. } => self.secrets.hide_in(output),
             _ => {}
         }
-        self.step.report(progress).await;
+        match &progress {
+            Progress::Answer(text) | Progress::Reasoning(text) | Progress::Stderr(text)
+                if text.is_empty() => {}
+            _ => self.step.report(progress).await,
+        }
     }
 
     /// Tells the user of something that does not fail the step.

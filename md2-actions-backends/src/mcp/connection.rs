@@ -71,18 +71,12 @@ impl Connection {
         &self.peer
     }
 
-    pub(super) fn hidden(&self, text: impl Into<String>) -> String {
-        let mut text = text.into();
-        self.secrets.hide(&mut text);
-        text
-    }
-
     pub(super) async fn explain(&self, error: ServiceError) -> String {
         let failure = match error {
             ServiceError::TransportSend(error) => describe(&error),
             other => other.to_string(),
         };
-        self.hidden(match &self.program {
+        self.secrets.hidden(match &self.program {
             Some(program) => program.explain(failure).await,
             None => failure,
         })

@@ -75,7 +75,7 @@ impl Server {
         let failure = match timeout(patience, request(connection.peer().clone())).await {
             Ok(Ok(answer)) => return Ok(answer),
             Ok(Err(ServiceError::McpError(error))) => {
-                return Err(connection.hidden(describe_error(&error)));
+                return Err(connection.secrets.hidden(describe_error(&error)));
             }
             Ok(Err(error)) => connection.explain(error).await,
             Err(_) => silent_for(patience),
@@ -91,8 +91,8 @@ impl Server {
         request.arguments = serde_json::from_value(call.input).ok();
         let send = |peer| call_to_the_end(peer, request);
         let answer = self.ask(&connection, CALL_SECONDS, send).await.map_err(failed)?;
-        let mut reply =
-            result::read(answer, images).map_err(|text| ToolError::new(connection.hidden(text)))?;
+        let mut reply = result::read(answer, images)
+            .map_err(|text| ToolError::new(connection.secrets.hidden(text)))?;
         connection.secrets.hide_in(&mut reply.value);
         let limit = call.limits.output_bytes;
         if reply.value.as_str().map_or_else(|| reply.value.to_string().len(), str::len) > limit {

@@ -35,7 +35,7 @@ impl Target {
         let mut env = Vec::new();
         for (name, template) in &settings.env {
             let value = variables.expand(name, template)?;
-            if Secrets::is_named(name) {
+            if Secrets::is_named_in_settings(name) {
                 variables.secrets.add_last_word(&value);
             }
             env.push((name.clone(), value));

@@ -121,9 +121,12 @@ impl Executor for Shell {
         };
         process.release();
         // A background process needs somewhere to write, even after this process has ended.
-        let stdout = pipes.stdout.into_open().map(TryInto::try_into);
-        let stderr = pipes.stderr.into_open().map(TryInto::try_into);
-        [stdout, stderr].into_iter().flatten().flatten().for_each(system::discard);
+        if let Some(Ok(stdout)) = pipes.stdout.into_open().map(TryInto::try_into) {
+            system::discard(stdout);
+        }
+        if let Some(Ok(stderr)) = pipes.stderr.into_open().map(TryInto::try_into) {
+            system::discard(stderr);
+        }
         check_exit(status).map(|()| Output::Streamed)
     }
 }

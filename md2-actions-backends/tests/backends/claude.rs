@@ -5,6 +5,7 @@ use std::sync::{Arc, Barrier};
 use md2_actions_core::{PermissionMode, ThinkingLevel};
 use md2_actions_runner::Channel;
 use md2_actions_runner::ToolOutcome::{Completed, Denied};
+use md2_actions_runner::flow::Answer;
 use serde_json::{Value, json};
 
 use crate::support::{Bench, Line, Puppet, assert_has, assert_lacks, ends};
@@ -128,6 +129,9 @@ async fn its_own_tools_need_the_hosts_approval() {
     assert_eq!(allowed.calls(), [("Bash", Completed)]);
     assert_eq!(bench.prompt("Go.").answering(false).await.calls(), [("Bash", Denied)]);
     assert_eq!(bench.prompt("Go.").run().await.calls(), [("Bash", Denied)]);
+    let with_remark =
+        bench.prompt("Go.").saying_to_approvals(Answer::new(false).with_text("Not now."));
+    assert_eq!(with_remark.await.calls(), [("Bash", Denied)]);
 }
 
 #[tokio::test]

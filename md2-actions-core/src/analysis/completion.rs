@@ -122,8 +122,10 @@ impl Place<'_> {
             names.extend(args.into_iter().map(|(_, arg)| (&*arg.name, super::hover::of_arg(arg))));
         } else if self.sheet.is_keyed_by_members(keys) {
             let cast = self.analysis.cast();
-            let called =
-                cast.members.iter().filter(|(_, it)| !matches!(it.kind, Kind::Flow | Kind::Move));
+            let called = cast
+                .members
+                .iter()
+                .filter(|(_, member)| !matches!(member.kind, Kind::Flow | Kind::Move));
             names.extend(called.map(|(name, member)| (&**name, member.kind.to_string())));
             names.extend(cast.tools.iter().map(|name| (&**name, "tool".into())));
         } else if keys.ends_with(&["mcpTools", ITEM]) {

@@ -71,7 +71,7 @@ impl Analysis {
         let name = symbol.name().rsplit('/').next().unwrap_or_default();
         let definitions = self.catalog.files().iter().filter(|file| {
             let mut references =
-                file.definitions.iter().flat_map(|reference| &reference.references);
+                file.definitions.iter().flat_map(|definition| &definition.references);
             file.text.contains(name)
                 || references.any(|reference| reference.target == symbol.name())
         });

@@ -104,7 +104,11 @@ impl Analysis {
     /// an action with the same id.
     fn check_same_meaning(&self, changed: &Self, old: &Symbol, name: &str) -> Result<(), Refusal> {
         let uses = |analysis: &Self, symbol: &Symbol| {
-            analysis.mentions_of(symbol).iter().filter(|(_, it)| !it.is_declaration).count()
+            analysis
+                .mentions_of(symbol)
+                .iter()
+                .filter(|(_, mention)| !mention.is_declaration)
+                .count()
         };
         let is_same = match old {
             Symbol::Step { flow, .. } => {

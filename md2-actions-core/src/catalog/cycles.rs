@@ -94,10 +94,10 @@ pub(super) fn find_cycles(graph: &Graph) -> Vec<Vec<usize>> {
                     if let Some((node, _)) = path.pop() {
                         visits[node] = Visit::Done;
                     }
-                    reported.pop_if(|last| {
+                    if let Some(last) = reported.last_mut() {
                         last.end = last.end.min(path.len());
-                        last.start >= last.end
-                    });
+                    }
+                    reported.pop_if(|last| last.start >= last.end);
                 }
             }
             next = path.last_mut().and_then(|step| step.1.next().copied());

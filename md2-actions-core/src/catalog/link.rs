@@ -283,7 +283,8 @@ impl Linker<'_> {
         if self.nodes.iter().all(|(_, definition)| definition.action.schedule.is_none()) {
             return;
         }
-        let actions: Vec<_> = self.nodes.iter().map(|(_, it)| &*it.action).collect();
+        let actions: Vec<_> =
+            self.nodes.iter().map(|(_, definition)| &*definition.action).collect();
         for (node, problem) in scheduled::faults(&actions, &self.found.links, self.host) {
             self.report(node, problem);
         }

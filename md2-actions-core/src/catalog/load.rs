@@ -197,7 +197,10 @@ pub(super) fn place_of(files: &[Arc<File>], path: &str) -> std::ops::Range<usize
 /// Where several folders of one reader hold a file of the same name, keeps only the first folder's.
 fn drop_later_copies(files: &mut Vec<Arc<File>>, source: &Files) {
     let rank = |file: &File| {
-        let claim = (file.format == Format::Custom).then(|| source.claim(&file.path))??;
+        if file.format != Format::Custom {
+            return None;
+        }
+        let claim = source.claim(&file.path)?;
         Some(((claim.rank.0, claim.name.to_lowercase()), claim.rank.1))
     };
     let mut firsts = HashMap::new();

@@ -121,7 +121,8 @@ impl Catalog {
             self.entries().filter(|entry| names_of(&entry.action).any(fits)).collect()
         };
         let exact = named(&|known| known == name);
-        match if exact.is_empty() { named(&|known| fold(known) == folded) } else { exact }[..] {
+        let found = if exact.is_empty() { named(&|known| fold(known) == folded) } else { exact };
+        match found[..] {
             [entry] => Ok(entry),
             [] => {
                 let names = self.entries().flat_map(|entry| names_of(&entry.action));

@@ -87,7 +87,10 @@ impl Matcher<'_> {
             Op::Boundary(wanted) => go_on_if(is_boundary(self.text, at) == wanted),
             Op::Fork(length) => Some(self.prefer((op + 1, at), (op + 1 + length, at))),
             Op::Skip(length) => Some((op + 1 + length, at)),
-            Op::Save(register) => Some(self.set(register, at, (op + 1, at))),
+            Op::Save(register) => {
+                self.set(register, at);
+                Some((op + 1, at))
+            }
             Op::Reference { register, backward } => {
                 self.repeat_capture(register, at, backward)?.map(|at| (op + 1, at))
             }
@@ -96,7 +99,10 @@ impl Matcher<'_> {
                 self.frames.push(Frame::Look { negated, after: (op + 1 + length, at) });
                 Some((op + 1, at))
             }
-            Op::Enter(counter) => Some(self.set(counter, 0, (op + 1, at))),
+            Op::Enter(counter) => {
+                self.set(counter, 0);
+                Some((op + 1, at))
+            }
             Op::Loop { counter, repeat, length } => {
                 let (turn, exit) = ((op + 1, at), (op + 1 + length, at));
                 Some(match self.registers[counter] {
@@ -108,13 +114,19 @@ impl Matcher<'_> {
             }
             Op::Clear(ref registers) => {
                 self.spend(registers.len())?;
-                Some(registers.clone().fold((op + 1, at), |next, it| self.set(it, UNSET, next)))
+                for register in registers.clone() {
+                    self.set(register, UNSET);
+                }
+                Some((op + 1, at))
             }
             Op::Again { counter, min, length } => {
                 let count = self.registers[counter];
                 // An optional iteration that matched nothing fails, or the loop would never end.
-                (count < min || at != self.registers[counter + 1])
-                    .then(|| self.set(counter, count + 1, (op - length, at)))
+                if count >= min && at == self.registers[counter + 1] {
+                    return Ok(None);
+                }
+                self.set(counter, count + 1);
+                Some((op - length, at))
             }
             Op::Match => self.end_look()?,
         })
@@ -171,10 +183,9 @@ impl Matcher<'_> {
         first
     }
 
-    fn set(&mut self, register: usize, value: usize, next: Place) -> Place {
+    fn set(&mut self, register: usize, value: usize) {
         let value = std::mem::replace(&mut self.registers[register], value);
         self.frames.push(Frame::Restore { register, value });
-        next
     }
 
     /// Matches a backreference at `at`. A group that has captured nothing matches empty text.

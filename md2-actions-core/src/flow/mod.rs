@@ -67,11 +67,6 @@ pub struct Setting {
 }
 
 impl Flow {
-    /// The flow's `returns` on one line, roughly as it is in the file.
-    pub fn returns(&self) -> Option<String> {
-        self.returns.as_ref().map(ToString::to_string)
-    }
-
     /// Every step at any depth, in the order of their numbers.
     #[doc(hidden)]
     pub fn all_steps(&self) -> Vec<&Step> {

@@ -74,13 +74,13 @@ impl Pieces {
     }
 
     /// Adds text that stays as it is.
-    pub fn text(&mut self, text: &str) {
+    pub fn push_text(&mut self, text: &str) {
         self.source += text;
     }
 
     /// Adds a placeholder. If it has no value in a run, the text `written` stays in the prompt, and
     /// the run gets a warning.
-    pub fn value(&mut self, placeholder: Placeholder, written: &str) {
+    pub fn push_placeholder(&mut self, placeholder: Placeholder, written: &str) {
         let start = self.source.len();
         self.source += written;
         self.slots.push((start..self.source.len(), placeholder));

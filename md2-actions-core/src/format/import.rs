@@ -47,11 +47,11 @@ impl Import {
 }
 
 impl Reader for Import {
-    fn folders(&self) -> &[&str] {
+    fn folders(&self) -> Vec<&str> {
         match self {
-            Self::ClaudeCommands => &[".claude/commands"],
-            Self::Skills => &[".claude/skills", ".agents/skills", ".github/skills"],
-            Self::VscodePrompts => &[".github/prompts"],
+            Self::ClaudeCommands => vec![".claude/commands"],
+            Self::Skills => vec![".claude/skills", ".agents/skills", ".github/skills"],
+            Self::VscodePrompts => vec![".github/prompts"],
         }
     }
 
@@ -152,27 +152,27 @@ impl<'a> Prompt<'a> {
         let (pieces, params, param_ids) = Default::default();
         let mut prompt = Self { import, folder, pieces, params, param_ids };
         if import == Import::Skills {
-            prompt.pieces.text("The folder of this skill, where its relative paths start: ");
+            prompt.pieces.push_text("The folder of this skill, where its relative paths start: ");
             prompt.add_folder();
-            prompt.pieces.text("\n\n");
+            prompt.pieces.push_text("\n\n");
         }
         while let Some(dollar) = rest.find('$') {
-            prompt.pieces.text(&rest[..dollar]);
+            prompt.pieces.push_text(&rest[..dollar]);
             rest = &rest[dollar..];
             let length = prompt.add_variable(rest).unwrap_or_else(|| {
-                prompt.pieces.text("$");
+                prompt.pieces.push_text("$");
                 1
             });
             rest = &rest[length..];
         }
-        prompt.pieces.text(rest);
+        prompt.pieces.push_text(rest);
         prompt
     }
 
     /// Adds the skill's folder in the main repository, since a worktree lacks an uncommitted skill.
     fn add_folder(&mut self) {
-        self.pieces.value(Placeholder::RepositoryFolder, ".");
-        self.pieces.text(&format!("/{}", self.folder));
+        self.pieces.push_placeholder(Placeholder::RepositoryFolder, ".");
+        self.pieces.push_text(&format!("/{}", self.folder));
     }
 
     /// Adds the variable that `rest` starts with, if it does, and returns its length.
@@ -199,7 +199,7 @@ impl<'a> Prompt<'a> {
             }
             _ => return None,
         };
-        self.pieces.value(placeholder, written);
+        self.pieces.push_placeholder(placeholder, written);
         Some(written.len())
     }
 

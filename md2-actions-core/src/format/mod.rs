@@ -25,8 +25,8 @@ pub trait Reader: Send + Sync {
     ///
     /// If the list is empty, the actions folder is used. If several of the folders hold a file of
     /// the same name, only the first folder's is read.
-    fn folders(&self) -> &[&str] {
-        &[]
+    fn folders(&self) -> Vec<&str> {
+        Vec::new()
     }
 
     /// How many levels of subfolders to search below each of the reader's own folders.
@@ -54,6 +54,13 @@ pub struct Source<'a> {
     pub name: &'a str,
     /// Its text, without a byte-order mark. Lines may end in CRLF.
     pub text: &'a str,
+}
+
+impl<'a> Source<'a> {
+    /// A file to give to a reader in its own tests.
+    pub fn new(path: &'a str, name: &'a str, text: &'a str) -> Self {
+        Self { path, name, text }
+    }
 }
 
 /// A change to a file's text that is likely to mend a [`Diagnostic`](crate::Diagnostic).

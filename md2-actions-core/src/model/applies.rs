@@ -80,10 +80,12 @@ impl AppliesTo {
         // File types are not checked against a selected folder. In an action for folders, they
         // describe the files inside it.
         let wanted =
-            [&self.file_extensions, &self.file_types].into_iter().find(|list| !list.is_empty());
+            [&self.file_extensions, &self.file_types].into_iter().find(|list| !list.is_empty())?;
         let is_for_folders =
             !self.scopes.is_empty() || self.filters.iter().any(|filter| filter.0 == "kind");
-        let wanted = wanted.filter(|_| !(is_for_folders && context.kind() == "folder"))?;
+        if is_for_folders && context.kind() == "folder" {
+            return None;
+        }
         let buffer = context.get("file").filter(|_| host.is_stock_selection(context));
         if context.paths().is_empty() && buffer.is_none() {
             return Some(Mismatch::File { path: None, wanted });

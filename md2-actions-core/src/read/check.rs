@@ -78,7 +78,7 @@ impl Reader<'_> {
                     amount.fract() == 0.0 && (f64::from(least)..=f64::from(most)).contains(&amount)
                 }) => {}
             (Shape::Map(shape), Value::Object(_)) => {
-                node.entries().for_each(|(_, it)| self.check(&it, shape));
+                node.entries().for_each(|(_, entry)| self.check(&entry, shape));
             }
             (Shape::Object(keys, others), Value::Object(_)) => {
                 self.check_object(node, keys, others)

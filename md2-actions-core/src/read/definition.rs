@@ -239,7 +239,8 @@ impl Reader<'_> {
 
     fn applies_to(&mut self, node: &Node) -> AppliesTo {
         let (filters, mut any_of) = (node.get("appliesTo"), Vec::new());
-        for (key, list) in filters.entries().filter(|(_, it)| it.value.is_some_and(Value::is_array))
+        for (key, list) in
+            filters.entries().filter(|(_, filter)| filter.value.is_some_and(Value::is_array))
         {
             if list.items().next().is_none() {
                 self.report.error(Code::InvalidValue, &list, "needs at least one value");

@@ -56,11 +56,12 @@ impl Files {
 
     pub(crate) fn claim<'a>(&'a self, path: &'a str) -> Option<Claim<'a>> {
         self.readers.iter().enumerate().rev().find_map(|(index, reader)| {
-            let (folder, name) = match reader.folders() {
+            let (folder, name) = match &reader.folders()[..] {
                 [] => (0, self.in_actions_folder(path)?),
-                folders => {
-                    folders.iter().enumerate().find_map(|(at, it)| Some((at, inside(it, path)?)))?
-                }
+                folders => folders
+                    .iter()
+                    .enumerate()
+                    .find_map(|(at, folder)| Some((at, inside(folder, path)?)))?,
             };
             reader.claims(name).then_some(Claim { reader, rank: (index, folder), name })
         })

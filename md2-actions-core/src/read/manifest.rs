@@ -123,7 +123,7 @@ impl Reader<'_> {
         let known =
             node.entries().filter(|(key, _)| is_action_key(key) || self.host.takes_extra(key));
         let known: Map<_, _> =
-            known.filter_map(|(key, it)| Some((key.to_owned(), it.value?.clone()))).collect();
+            known.filter_map(|(key, node)| Some((key.to_owned(), node.value?.clone()))).collect();
         self.action(&Node { value: Some(&known.into()), path: node.path }, identity)
     }
 

@@ -34,7 +34,9 @@ impl Reader<'_> {
 
     pub(super) fn note_steps(&mut self, field: &Node, template: &Template, names: &Vocabulary) {
         let mut seen = HashSet::new();
-        for (placeholder, written) in template.written().filter(|(it, _)| seen.insert(*it)) {
+        for (placeholder, written) in
+            template.written().filter(|(placeholder, _)| seen.insert(*placeholder))
+        {
             let role = match placeholder {
                 Placeholder::Step { path, .. } => Role::Output(path.clone()),
                 _ if names.dialect == Dialect::Released => Role::Detail,

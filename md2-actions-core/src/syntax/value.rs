@@ -21,8 +21,9 @@ impl Document {
             let value = values[index].take();
             match (&mut values[*parent], segment) {
                 _ if depths[index] > MAX_DEPTH => {}
+                // Of two equal keys the later one counts, as it does for the loader.
                 (Value::Object(fields), Segment::Key(key)) => {
-                    drop(fields.insert(key.clone(), value))
+                    fields.entry(key.clone()).or_insert(value);
                 }
                 (Value::Array(items), _) => items.push(value),
                 _ => {}

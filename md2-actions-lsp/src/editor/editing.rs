@@ -1,5 +1,6 @@
 //! Changes to the editor's texts.
 
+use std::ops::Range;
 use std::time::Duration;
 
 use gen_lsp_types::{
@@ -79,14 +80,40 @@ impl Editor {
         }
         // Neovim drops an edit that a keystroke has overtaken, and still says that it applied it.
         let echo = tokio::time::timeout(ECHO_TIME, self.buffers.changed(uri, buffer.version)).await;
-        let copies = |text: &str| text.matches(&edit.text).count();
-        let outside =
-            copies(&buffer.text[..edit.range.start]) + copies(&buffer.text[edit.range.end..]);
         match echo {
-            Ok(Some(later)) if copies(&later.text) <= outside => {
+            Ok(Some(later))
+                if was_dropped(edit.range.clone(), &edit.text, &buffer.text, &later.text) =>
+            {
                 Err("the text was changed just as the edit arrived".into())
             }
             _ => Ok(()),
         }
+    }
+}
+
+/// Whether a buffer that has gone from `before` to `later` shows no sign that `range` became `new`.
+fn was_dropped(range: Range<usize>, new: &str, before: &str, later: &str) -> bool {
+    let (head, old, tail) = (&before[..range.start], &before[range.clone()], &before[range.end..]);
+    let count = |text: &str, part: &str| text.matches(part).count();
+    if later == [head, new, tail].concat() {
+        false
+    } else if old != new && old.contains(new) {
+        // The new text was there before, so only the loss of the old one is a sign.
+        count(later, old) >= count(before, old)
+    } else {
+        count(later, new) <= count(head, new) + count(tail, new)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_edit_that_only_shortens_the_text_can_be_told_from_a_dropped_one() {
+        let is_dropped = |later| was_dropped(1..9, "word", "a  word  z", later);
+        assert!(!is_dropped("awordz"));
+        assert!(!is_dropped("awordz!"));
+        assert!(is_dropped("a  word  z!"));
     }
 }

@@ -35,7 +35,9 @@ pub(super) async fn memory_of(
             if step.status == StepStatus::Completed {
                 return Err(diverged(step));
             }
-            step.id.as_deref().and_then(StepId::parse).into_iter().for_each(|id| memory.forget(id));
+            if let Some(id) = step.id.as_deref().and_then(StepId::parse) {
+                memory.forget(id);
+            }
             continue;
         };
         // If the next record is the same attempt, a resume repeated it. It must not count as a

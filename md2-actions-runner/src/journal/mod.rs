@@ -64,6 +64,7 @@ pub struct RunStart {
 
 impl RunStart {
     /// The version of the record's format: 2 if it may hold a [`JournalEntry::Fact`], and else 1.
+    #[doc(hidden)]
     pub fn version(&self) -> u64 {
         if self.is_extended { 2 } else { 1 }
     }

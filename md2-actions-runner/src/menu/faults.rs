@@ -21,7 +21,7 @@ pub(super) struct Faults {
 
 impl Runner {
     /// Finds the prompts and tool calls that cannot run. It starts no tool server. Once the
-    /// executor has accepted an agent with some kind of tool limit, it is not asked about that pair
+    /// executor has accepted an agent, a model and a kind of tool limit, it is not asked about those
     /// again.
     pub(super) async fn faults(&self, catalog: &Catalog, context: &Context) -> Faults {
         let (mut faults, mut able) = (Faults::default(), HashSet::default());
@@ -44,7 +44,8 @@ impl Runner {
                     else {
                         continue;
                     };
-                    let terms = (choice.agent.clone(), std::mem::discriminant(&body.tools));
+                    let limit = std::mem::discriminant(&body.tools);
+                    let terms = (choice.agent.clone(), choice.model.clone(), limit);
                     if able.contains(&terms) {
                         continue;
                     }

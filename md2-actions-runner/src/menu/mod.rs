@@ -137,11 +137,19 @@ impl Runner {
         self.entries(catalog, &self.completed_at_once(context), true, Faults::default())
     }
 
-    /// The menu, or the full menu if `is_full`, which also marks an action unavailable if its agent
-    /// or tool is missing.
+    /// The menu, which also marks an action unavailable if its agent or tool is missing.
     ///
     /// A custom tool that the [`Host`](md2_actions_core::Host) declares counts as present.
-    pub async fn checked_menu(
+    pub async fn checked_menu(&self, catalog: &Catalog, context: &Context) -> Vec<MenuEntry> {
+        self.checked_entries(catalog, context, false).await
+    }
+
+    /// The checked menu, and every action that it leaves out, with the reason.
+    pub async fn checked_full_menu(&self, catalog: &Catalog, context: &Context) -> Vec<MenuEntry> {
+        self.checked_entries(catalog, context, true).await
+    }
+
+    async fn checked_entries(
         &self,
         catalog: &Catalog,
         context: &Context,

@@ -95,9 +95,11 @@ impl<'a> Needs<'a> {
         let templates =
             action.templates().into_iter().chain(steps.iter().flat_map(|step| step.templates()));
         let needed: Vec<_> = templates
-            .flat_map(|(_, template)| template.written().filter(|(it, _)| !template.can_lack(it)))
+            .flat_map(|(_, template)| {
+                template.written().filter(|(placeholder, _)| !template.can_lack(placeholder))
+            })
             .collect();
-        let missing = needed.iter().find(|(it, _)| is_missing(it));
+        let missing = needed.iter().find(|(placeholder, _)| is_missing(placeholder));
         let mut secrets = action.secrets.iter().chain(steps.iter().flat_map(|step| &step.secrets));
         let unset = secrets
             .find(|name| self.workspace.secret(name).is_none_or(|value| value.trim().is_empty()));
@@ -113,7 +115,7 @@ impl<'a> Needs<'a> {
                 .or_else(|| works().find_map(|work| self.faults.by_work.get(&work.id).cloned())),
             needs_worktree: works().any(|work| work.needs_worktree),
             creates_worktree: action.creates_worktree,
-            reads_diagram_file: needed.iter().any(|(it, _)| **it == diagram_file),
+            reads_diagram_file: needed.iter().any(|(placeholder, _)| **placeholder == diagram_file),
             makes_diagram: works().any(|work| work.makes_diagram),
         }
     }

@@ -1,7 +1,7 @@
 //! Reads an answer as a value of the declared type.
 
 use md2_actions_core::Type;
-use md2_actions_schema::{Checker, conform, type_schema};
+use md2_actions_schema::{conform, fit};
 use serde_json::Value;
 
 const MAX_VIOLATIONS: usize = 20;
@@ -51,7 +51,7 @@ fn fenced_answer(ty: &Type, text: &str) -> Result<Option<Value>, String> {
 
 /// Each value that fills a fence, and each object or list elsewhere. `None` if that costs too much.
 fn candidates(text: &str) -> Option<Vec<Candidate>> {
-    let (mut candidates, mut rest, mut tries) = (Vec::new(), text, 0..MAX_LONG_FAILURES);
+    let (mut candidates, mut rest, mut long_failures) = (Vec::new(), text, 0);
     while let Some(at) = rest.find(['{', '[', '`']) {
         let (start, after_mark) = (&rest[at..], &rest[at + 1..]);
         let fence_body = start.strip_prefix("```").and_then(after_language);
@@ -69,7 +69,12 @@ fn candidates(text: &str) -> Option<Vec<Candidate>> {
                 }
             }
             // Brackets in prose fail at once, and only a long failure costs anything.
-            Some(Err(error)) if error.line() > 2 || error.column() > 200 => drop(tries.next()?),
+            Some(Err(error)) if error.line() > 2 || error.column() > 200 => {
+                long_failures += 1;
+                if long_failures > MAX_LONG_FAILURES {
+                    return None;
+                }
+            }
             _ => {}
         }
     }
@@ -102,8 +107,7 @@ fn resembles(ty: &Type, value: &Value) -> bool {
 
 pub(crate) fn typed_value(ty: &Type, value: Value) -> Result<Value, String> {
     let value = conform(ty, value, false);
-    let violations =
-        Checker::new(&type_schema(ty)).map_err(|error| error.to_string())?.check(&value);
+    let violations = fit::violations(ty, &value);
     let lines: Vec<_> = violations
         .iter()
         .take(MAX_VIOLATIONS)

@@ -6,7 +6,7 @@ use md2_actions_core::internal::did_you_mean;
 use md2_actions_core::{
     Action, AgentChoice, Code, Diagnostic, Host, Kind, Param, ParamKind, Placeholder, Refusal, Type,
 };
-use md2_actions_schema::{Checker, args_schema, conform};
+use md2_actions_schema::{Violation, conform, fit};
 use serde_json::{Map, Value};
 
 use crate::output::{rounded_number, was_rounded};
@@ -86,17 +86,11 @@ pub(super) fn bind_args(
 }
 
 pub(super) fn check_args(action: &Action, args: &Value) -> Vec<Diagnostic> {
-    let problem =
-        |field: String, message| Diagnostic::error(Code::InvalidArgument, message).at(field);
-    match Checker::new(&args_schema(action)) {
-        Ok(checker) => {
-            let violations = checker.check(args).into_iter();
-            violations
-                .map(|violation| problem(violation.path_in("args"), violation.message))
-                .collect()
-        }
-        Err(error) => vec![problem("args".into(), error.to_string())],
-    }
+    let problem = |violation: Violation| {
+        let field = violation.path_in("args");
+        Diagnostic::error(Code::InvalidArgument, violation.message).at(field)
+    };
+    fit::violations(&Type::Object(action.args.clone()), args).into_iter().map(problem).collect()
 }
 
 /// An action's args from what a `with` offers, with its defaults. They are not checked yet.

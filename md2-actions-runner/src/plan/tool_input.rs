@@ -187,7 +187,7 @@ impl<'a> InputBuilder<'a> {
         };
         let names = self
             .properties()
-            .filter(|(name, it)| fits(it) && is_free(name) && *name != OUTPUT_PATH);
+            .filter(|(name, property)| fits(property) && is_free(name) && *name != OUTPUT_PATH);
         // serde_json may not keep the order of the properties, but a list keeps its own.
         let required = self.tool.info.input_schema["required"].as_array();
         let rank = |name: &str| {

@@ -1,6 +1,7 @@
-//! Policies, with which a host allows or denies what a run is about to do.
+//! Who allows what a run is about to do: the policies of a host, and the approvals of a person.
 
 mod preview;
+mod request;
 
 use std::sync::Arc;
 
@@ -9,6 +10,7 @@ use md2_actions_core::{Action, Context};
 use serde_json::{Value, json};
 
 pub use preview::{Preview, PreviewKind};
+pub use request::ApprovalRequest;
 
 use crate::remote::Attempt;
 use crate::{Call, ErrorKind, Step, StepError, Usage};
@@ -16,27 +18,34 @@ use crate::{Call, ErrorKind, Step, StepError, Usage};
 /// Allows or denies each attempt, and each tool call of an agent, before it happens.
 ///
 /// A policy may take long: no timeout counts that time. Its future is dropped if the run is
-/// cancelled. A closure that takes a [`Proposal`] implements this trait.
+/// cancelled. A closure that takes an [`Intent`] implements this trait.
 #[async_trait]
 pub trait Policy: Send + Sync {
-    /// Allows what is proposed, or denies it.
+    /// Allows what is intended, or denies it.
     ///
     /// # Errors
     /// A denial fails the step as [`ErrorKind::Denied`], with no retry. A panic counts as a denial.
-    async fn decide(&self, proposal: &Proposal) -> Result<(), Denial>;
+    async fn decide(&self, intent: &Intent) -> Result<(), Denial>;
 }
 
 #[async_trait]
-impl<F: Fn(&Proposal) -> Result<(), Denial> + Send + Sync> Policy for F {
-    async fn decide(&self, proposal: &Proposal) -> Result<(), Denial> {
-        self(proposal)
+impl<F: Fn(&Intent) -> Result<(), Denial> + Send + Sync> Policy for F {
+    async fn decide(&self, intent: &Intent) -> Result<(), Denial> {
+        self(intent)
+    }
+}
+
+#[async_trait]
+impl<P: Policy + ?Sized> Policy for Arc<P> {
+    async fn decide(&self, intent: &Intent) -> Result<(), Denial> {
+        P::decide(self, intent).await
     }
 }
 
 /// What a run is about to do.
 #[derive(Debug)]
 #[non_exhaustive]
-pub struct Proposal {
+pub struct Intent {
     /// What would be done.
     pub deed: Deed,
     /// The run, step and attempt.
@@ -44,7 +53,7 @@ pub struct Proposal {
     /// The action that does it. For a move, that is the flow.
     pub action: Arc<Action>,
     /// The action that the run was started with.
-    pub started: Arc<Action>,
+    pub started_action: Arc<Action>,
     /// What the run was started on.
     pub context: Arc<Context>,
     /// The usage that the run's agents have reported so far, including that from before a resume.
@@ -92,6 +101,11 @@ impl Denial {
     pub fn new(reason: impl Into<String>) -> Self {
         Self(reason.into())
     }
+
+    /// The reason that was given.
+    pub fn reason(&self) -> &str {
+        &self.0
+    }
 }
 
 impl From<Denial> for StepError {
@@ -100,7 +114,7 @@ impl From<Denial> for StepError {
     }
 }
 
-impl Proposal {
+impl Intent {
     /// Leaves the decision to the person, as an [approval](crate::Event::ApprovalAsked) with this reason.
     ///
     /// # Errors

@@ -7,6 +7,7 @@ mod site;
 use std::collections::HashSet;
 use std::path::Path;
 
+use futures::future::BoxFuture;
 use md2_actions_core::{Body, Catalog, Code, Diagnostic, Refusal};
 
 pub(crate) use site::lacks_worktree;
@@ -67,7 +68,19 @@ impl Runner {
     }
 
     /// Like `prepare`, for a request whose card has been read already.
-    pub(crate) async fn prepare_completed(
+    ///
+    /// The future is boxed, or each crate that starts a run would compile all the checks again.
+    pub(crate) fn prepare_completed<'a>(
+        &'a self,
+        catalog: &'a Catalog,
+        request: Request,
+        own_keys: Vec<String>,
+        checks: Checks,
+    ) -> BoxFuture<'a, Result<Prepared, Refusal>> {
+        Box::pin(self.check_request(catalog, request, own_keys, checks))
+    }
+
+    async fn check_request(
         &self,
         catalog: &Catalog,
         mut request: Request,

@@ -59,6 +59,11 @@ fn hide_in_request(secrets: &Secrets, request: &mut Request) -> bool {
         };
         texts.iter_mut().for_each(|text| found |= secrets.hide(text));
     }
+    let turns = request.conversation.iter_mut().flat_map(|conversation| &mut conversation.turns);
+    let said = turns.flat_map(|turn| turn.answer.iter_mut().chain([&mut turn.user]));
+    for text in said.chain(&mut request.whole_prompt) {
+        found |= secrets.hide(text);
+    }
     let mut context = request.context.clone();
     for (key, value) in request.context.values().filter(|(key, _)| !LOCATING_KEYS.contains(key)) {
         let mut value = value.to_owned();

@@ -295,8 +295,11 @@ impl Program {
     pub(crate) fn linked_from(&self, unit: UnitId) -> Vec<UnitId> {
         let (mut units, mut seen) = (vec![unit], foldhash::HashSet::default());
         self.walk(self.units[unit].node, (), |node, ()| match self.nodes[node] {
-            Node::Link { unit, .. } => seen.insert(unit).then(|| units.push(unit)),
-            Node::Flow(_) => None,
+            Node::Link { unit, .. } if seen.insert(unit) => {
+                units.push(unit);
+                Some(())
+            }
+            Node::Link { .. } | Node::Flow(_) => None,
             _ => Some(()),
         });
         units

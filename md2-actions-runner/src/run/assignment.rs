@@ -103,7 +103,7 @@ impl Assignment {
         Attempt {
             run_id: self.run.run_id.clone(),
             id: self.job.id.to_string(),
-            step: self.subject().name.into(),
+            action: self.subject().name.into(),
             number: self.job.attempt,
             item: self.item(),
         }

@@ -304,7 +304,10 @@ impl Driver {
     }
 
     async fn heed_cancels(&mut self) {
-        while self.cancels < self.run.control.cancels().max(self.fault.is_some().into()) {
+        // A fault of the journal stops the run as one cancel does.
+        while self.cancels < self.run.control.cancels()
+            || (self.cancels == 0 && self.fault.is_some())
+        {
             self.cancels += 1;
             // Cancels after the second change nothing.
             if self.cancels <= 2 {

@@ -91,9 +91,10 @@ impl Driver {
             (assignment, Done::Attempt(report.into()))
         });
         // A move usually ends at once, unless a policy makes it wait.
-        match is_move.then(|| (&mut attempt).now_or_never()).flatten() {
-            Some((assignment, done)) => self.job_done(&assignment, done, events).await,
-            None => self.attempts.push(attempt),
+        if is_move && let Some((assignment, done)) = (&mut attempt).now_or_never() {
+            self.job_done(&assignment, done, events).await;
+        } else {
+            self.attempts.push(attempt);
         }
     }
 

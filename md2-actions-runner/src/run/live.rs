@@ -65,6 +65,7 @@ impl LiveEvents {
     ///
     /// A step that prints waits meanwhile, and no event is lost. The future never completes: drop
     /// it to read events again.
+    #[doc(hidden)]
     pub async fn tend(&mut self) -> Infallible {
         poll_fn(|cx| {
             self.mailbox.tend();

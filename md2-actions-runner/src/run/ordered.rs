@@ -74,7 +74,10 @@ impl Events {
     fn hold(&mut self, step: Arc<str>, event: Event) {
         let held = self.held.entry(step).or_default();
         let bytes = match &event {
-            Event::StepEnded { .. } => return held.end = Some(event),
+            Event::StepEnded { .. } => {
+                held.end = Some(event);
+                return;
+            }
             Event::Output { text, .. } | Event::Reasoning { text } => text.len(),
             _ => return held.events.push(event),
         };

@@ -58,16 +58,15 @@ impl Stopwatch {
     /// Waits until `limit` has been used.
     pub(crate) async fn expired(&self, limit: Duration, clock: &dyn Clock) {
         loop {
-            let lap = self.0.wait(|state| Some((state.used, state.running_since?))).await;
-            let is_over =
-                |state: &mut State| (state.used, state.running_since) != (lap.0, Some(lap.1));
-            let paused = self.0.wait(|state| is_over(state).then_some(false));
-            if race(
-                paused,
-                clock.sleep(limit.saturating_sub(self.used(clock.now()))).map(|()| true),
-            )
-            .await
-            {
+            let (used, since) = self.0.wait(|state| Some((state.used, state.running_since?))).await;
+            let paused = self.0.wait(|state| {
+                let is_same_lap = state.used == used && state.running_since == Some(since);
+                if is_same_lap { None } else { Some(false) }
+            });
+            let time_is_up =
+                clock.sleep(limit.saturating_sub(self.used(clock.now()))).map(|()| true);
+            let has_expired = race(paused, time_is_up).await;
+            if has_expired {
                 return;
             }
         }
@@ -113,8 +112,13 @@ impl Presence {
         let mut waits = self.waits.lock();
         let Some(before) = *waits else { return };
         *waits = change(before);
-        let waiting = isize::from(waits.is_some_and(|waits| waits > 0)) - isize::from(before > 0);
-        self.count(-isize::from(waits.is_none()), waiting);
+        let jobs = if waits.is_none() { -1 } else { 0 };
+        let waiting = match (before, waits.unwrap_or(0)) {
+            (0, 1..) => 1,
+            (1.., 0) => -1,
+            _ => 0,
+        };
+        self.count(jobs, waiting);
     }
 
     fn count(&self, jobs: isize, waiting: isize) {

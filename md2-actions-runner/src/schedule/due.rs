@@ -159,6 +159,7 @@ impl DueSchedule {
     ///
     /// # Errors
     /// If the file cannot be updated.
+    #[doc(hidden)]
     pub fn leave_waiting(self, run_id: &str) -> Result<(), Refusal> {
         self.write(entry::WAITING_RUN, run_id.into())
     }

@@ -53,6 +53,7 @@ impl Schedules {
     ///
     /// # Errors
     /// If the file cannot be read, or does not parse.
+    #[doc(hidden)]
     pub fn warnings(&self) -> Result<Vec<Diagnostic>, Refusal> {
         let contents = self.contents()?;
         let doubt = |found: &Found| {
@@ -61,8 +62,10 @@ impl Schedules {
             if schedule.status == ScheduleStatus::Pending && self.store.parse_time(time).is_none() {
                 return Some(Diagnostic::warning(Code::InvalidValue, due::no_time(schedule)));
             }
-            let is_due = schedule.status == ScheduleStatus::Pending && self.is_due(schedule);
-            let status = is_due.then(|| self.real_status(found))??;
+            if schedule.status != ScheduleStatus::Pending || !self.is_due(schedule) {
+                return None;
+            }
+            let status = self.real_status(found)?;
             let message = format!("the schedule {id} was {status} before, and does not fire again");
             let warning = Diagnostic::warning(Code::Conflict, message);
             (status != ScheduleStatus::Pending)

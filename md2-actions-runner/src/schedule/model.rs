@@ -75,8 +75,10 @@ impl fmt::Display for ScheduleStatus {
 impl Schedule {
     /// The schedule that an entry is, unless it is of another kind or trigger.
     pub(super) fn of(entry: &Value) -> Option<Self> {
-        let is_action = entry.get("kind").is_none_or(|kind| kind == "action");
-        let mut schedule = is_action.then(|| Self::deserialize(entry).ok())??;
+        if entry.get("kind").is_some_and(|kind| kind != "action") {
+            return None;
+        }
+        let mut schedule = Self::deserialize(entry).ok()?;
         entry::unpack(&mut schedule.rest);
         Some(schedule)
     }

@@ -26,6 +26,7 @@ pub trait ScheduleStore: Send + Sync {
     /// The state of a run that a schedule was [left waiting](super::DueSchedule::leave_waiting) for.
     ///
     /// With `None`, the schedule stays running.
+    #[doc(hidden)]
     fn run_status(&self, run_id: &str) -> Option<Status> {
         let _ = run_id;
         None

@@ -46,7 +46,7 @@ impl Inquiry {
         match (self.id, answer) {
             (Id::Approval(id), answer) => {
                 let unanswered = || Answer::new(false).with_text("nobody answered");
-                self.control.decide(id, answer.unwrap_or_else(unanswered));
+                self.control.answer_with(id, answer.unwrap_or_else(unanswered));
             }
             (Id::Question(id), Some(answer)) => drop(self.control.reply(&id, answer)),
             (Id::Question(_), None) => self.control.postpone_questions(),

@@ -87,7 +87,7 @@ impl Runs {
         self.add(run.id(), control.clone(), false);
         let listed = Listed(self.clone(), run.id().into());
         run.live_events().filter_map(move |live| {
-            let _ = &listed;
+            let _keep_listed = &listed;
             std::future::ready(match live.event {
                 Event::Queued => Some(News::Progress("Waiting for its turn".into())),
                 Event::StepStarted { label, .. } => Some(News::Progress(label)),

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::Step;
 use crate::flow::Answer;
-use crate::policy::{Deed, Denial, Proposal};
+use crate::policy::{ApprovalRequest, Deed, Denial, Intent};
 use crate::watched::race;
 use crate::{Event, StepError};
 
@@ -17,41 +17,14 @@ impl Step {
     ///
     /// Dropping the future withdraws the request.
     pub async fn approve(&self, tool: impl Into<String>, input: Value) -> bool {
-        self.request_approval(tool, input, None).await.approved
+        self.request_approval(ApprovalRequest::new(tool, input)).await.approved
     }
 
-    /// Like `approve`, with a reason to show to the person. The answer may have a remark, which
-    /// should be passed on to the agent.
-    pub async fn request_approval(
-        &self,
-        tool: impl Into<String>,
-        input: Value,
-        reason: Option<String>,
-    ) -> Answer {
-        self.seek_approval(tool.into(), input, reason, false).await
-    }
-
-    /// Like `request_approval`, for an agent that can remember an approval. If the answer has
-    /// `always`, the agent should allow later calls like this one without asking.
-    ///
-    /// `always` is not offered if the runner has a policy, which would not see those later calls.
-    pub async fn request_lasting_approval(
-        &self,
-        tool: impl Into<String>,
-        input: Value,
-        reason: Option<String>,
-    ) -> Answer {
-        let offers_always = self.run().runner.0.policies.is_empty();
-        self.seek_approval(tool.into(), input, reason, offers_always).await
-    }
-
-    async fn seek_approval(
-        &self,
-        tool: String,
-        input: Value,
-        reason: Option<String>,
-        offers_always: bool,
-    ) -> Answer {
+    /// Like `approve`, with more to say. The answer may have a remark, which should be passed on to
+    /// the agent.
+    pub async fn request_approval(&self, request: ApprovalRequest) -> Answer {
+        let ApprovalRequest { tool, input, reason, can_last } = request;
+        let offers_always = can_last && self.run().runner.0.policies.is_empty();
         match self.consult(|| Deed::AgentTool { tool: tool.clone(), input: input.clone() }).await {
             Ok(()) => self.ask_person(tool, input, reason, offers_always).await,
             Err(denial) => Answer::new(false).with_text(denial.message),
@@ -100,24 +73,24 @@ impl Step {
         if run.runner.0.policies.is_empty() {
             return Ok(());
         }
-        let mut proposal = Proposal {
+        let mut intent = Intent {
             deed: deed(),
             attempt: assignment.attempt(),
             action: assignment.action().clone(),
-            started: run.prepared.plan.program.root().action.clone(),
+            started_action: run.prepared.plan.program.root().action.clone(),
             context: assignment.site.context.clone(),
             usage: run.ledger.total(),
             step: self.clone(),
         };
         for policy in &run.runner.0.policies {
-            let decided = AssertUnwindSafe(async { policy.decide(&proposal).await }).catch_unwind();
+            let decided = AssertUnwindSafe(async { policy.decide(&intent).await }).catch_unwind();
             let decided = decided
                 .map(|decision| decision.unwrap_or_else(|_| Err(Denial::new("a policy panicked"))));
             match self.for_person(race(self.cancelled().map(|()| None), decided.map(Some))).await {
                 None => return Err(StepError::cancelled()),
                 Some(Err(denial)) => return Err(self.deny(denial.into())),
                 // Other branches may have added usage while the policy was deciding.
-                Some(Ok(())) => proposal.usage = run.ledger.total(),
+                Some(Ok(())) => intent.usage = run.ledger.total(),
             }
         }
         Ok(())

@@ -160,7 +160,7 @@ impl Script {
 
     async fn call_tool(&self, id: &str, call: &ToolCall) -> Result<Value, ToolError> {
         let attempt = call.attempt.as_ref().map_or("", |attempt| &attempt.id);
-        let step = call.attempt.as_ref().map(|attempt| &*attempt.step);
+        let step = call.attempt.as_ref().map(|attempt| &*attempt.action);
         let step = step.filter(|step| self.cast.kind_of(step) == Some(Kind::Tool));
         let spot = self.log.lock().send(attempt, step, Some(id), call.input.clone());
         self.wait_for_turn(&spot).await;

@@ -121,7 +121,7 @@ impl Script {
         }
         if !matches!(node, Node::Work) {
             let (attempt, text) = (assignment.attempt(), assignment.scene().step_text());
-            log.send(&attempt.id, Some(&attempt.step), None, text.unwrap_or_default().into());
+            log.send(&attempt.id, Some(&attempt.action), None, text.unwrap_or_default().into());
         }
     }
 
@@ -129,7 +129,7 @@ impl Script {
     pub(crate) fn answer(&self, assignment: &Assignment) {
         let (attempt, control) = (assignment.attempt(), &assignment.run.control);
         let spot = self.log.lock().spot_of(&attempt.id);
-        let reply = self.reply(&Role::Step(attempt.step), &attempt.id, spot);
+        let reply = self.reply(&Role::Step(attempt.action), &attempt.id, spot);
         match reply.and_then(|Reply(turns)| turns.into_iter().next()).map(|turn| turn.ending) {
             Some(Ending::Answer(answer)) => drop(control.reply(&attempt.id, answer)),
             Some(Ending::Cancel) => control.cancel(),

@@ -97,11 +97,20 @@ pub struct ToolCall {
     /// Where the run takes place.
     pub folder: PathBuf,
     /// The host's limits.
+    #[serde(deserialize_with = "known_limits")]
     pub limits: Limits,
     /// Its run, step and attempt, unless it was made outside a run.
     pub attempt: Option<Attempt>,
     /// What the run was started on.
     pub context: Arc<Context>,
+}
+
+/// Reads the limits that this release knows. The sender may be a later one, with more.
+fn known_limits<'de, D: serde::Deserializer<'de>>(given: D) -> Result<Limits, D::Error> {
+    let (mut given, known) =
+        (serde_json::Map::deserialize(given)?, serde_json::json!(Limits::default()));
+    given.retain(|name, _| known.get(name).is_some());
+    Limits::deserialize(Value::Object(given)).map_err(serde::de::Error::custom)
 }
 
 impl ToolCall {

@@ -47,13 +47,15 @@ fn calls_know_their_place_and_travel_as_json() {
 
     let order = Order::from(&run.calls()[1]);
     assert_eq!(serde_json::from_value::<Order>(json!(order)).unwrap(), order);
-    let attempt = json!({ "runId": report.run_id, "id": report.steps[1].id, "step": "f#say", "number": 2, "item": 0 });
+    let attempt = json!({ "runId": report.run_id, "id": report.steps[1].id, "action": "f#say", "number": 2, "item": 0 });
     assert_eq!((json!(order.attempt), json!(order.extra)), (attempt, json!({ "x-box": true })));
     assert_eq!(order.command.unwrap(), r#"echo "${MD2_VALUE_0}""#);
     assert_eq!(json!(order.env), json!({ "A": "b", "MD2_VALUE_0": "$x" }));
 
-    let call: ToolCall = serde_json::from_value(report.output.clone()).unwrap();
-    assert_eq!((&*call.attempt.unwrap().step, call.context.kind()), ("f#look", "folder"));
+    let mut sent = report.output.clone();
+    sent["limits"]["ofALaterRelease"] = 1.into();
+    let call: ToolCall = serde_json::from_value(sent).unwrap();
+    assert_eq!((&*call.attempt.unwrap().action, call.context.kind()), ("f#look", "folder"));
 }
 
 #[test]

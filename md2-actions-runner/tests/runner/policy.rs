@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use futures::{StreamExt, future};
 use md2_actions_core::{Catalog, Host};
 use md2_actions_runner::flow::Answer;
-use md2_actions_runner::policy::{Deed, Denial, Policy, Proposal};
+use md2_actions_runner::policy::{Deed, Denial, Intent, Policy};
 use md2_actions_runner::testing::{Kit, Reply};
 use md2_actions_runner::{
     ErrorKind, Event, Report, Request, Status, StepStatus, ToolOutcome, Tools, Usage, async_trait,
@@ -21,7 +21,7 @@ fn kit_of(actions: impl IntoIterator<Item = Value>, policy: impl Policy + 'stati
     Kit::new(catalog).with_runner(|runner| runner.policy(policy))
 }
 
-fn deny_all(_: &Proposal) -> Result<(), Denial> {
+fn deny_all(_: &Intent) -> Result<(), Denial> {
     Err(Denial::new("not today"))
 }
 
@@ -29,8 +29,8 @@ struct AskFirst;
 
 #[async_trait]
 impl Policy for AskFirst {
-    async fn decide(&self, proposal: &Proposal) -> Result<(), Denial> {
-        proposal.ask("it is new").await
+    async fn decide(&self, intent: &Intent) -> Result<(), Denial> {
+        intent.ask("it is new").await
     }
 }
 
@@ -85,7 +85,7 @@ fn under_a_policy_that_denies_everything_nothing_runs() {
 
 #[test]
 fn a_denied_tool_call_ends_the_agents_step() {
-    let deny_tools = |proposal: &Proposal| match &proposal.deed {
+    let deny_tools = |intent: &Intent| match &intent.deed {
         Deed::AgentTool { tool, .. } => Err(Denial::new(format!("no {tool}"))),
         _ => Ok(()),
     };
@@ -114,9 +114,9 @@ fn a_denied_tool_call_ends_the_agents_step() {
 fn a_policy_sees_the_usage_so_far_also_after_a_resume() {
     let seen = Arc::new(Mutex::new(Vec::new()));
     let noted = seen.clone();
-    let deny_once = move |proposal: &Proposal| {
+    let deny_once = move |intent: &Intent| {
         let mut seen = noted.lock().unwrap();
-        seen.push((proposal.attempt.step.clone(), proposal.usage.input_tokens));
+        seen.push((intent.attempt.action.clone(), intent.usage.input_tokens));
         if seen.len() == 2 { Err(Denial::new("too much")) } else { Ok(()) }
     };
     let actions = [
@@ -145,7 +145,7 @@ fn a_no_has_its_reason_and_is_told_apart_from_a_cancel() {
                 (&**tool, input, reason.as_deref()),
                 ("command", &json!("rm x"), Some("it is new"))
             );
-            control.decide(*id, Answer::new(false).with_text("keep x"));
+            control.answer_with(*id, Answer::new(false).with_text("keep x"));
         }
     });
     assert_eq!(kinds(refused.report()), [Some(ErrorKind::Denied)]);

@@ -4,25 +4,29 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use agent_client_protocol_schema::v1::{
-    RequestPermissionRequest, ToolCall, ToolCallId, ToolCallStatus, ToolCallUpdate, ToolKind,
-};
 use md2_actions_core::PermissionMode;
 use md2_actions_runner::{Progress, ToolOutcome};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
-use super::permission::{Question, permission_reply};
+use super::config::text;
+use super::permission::{PermissionRequest, Question, permission_reply};
 use crate::agent::{Approvals, Job, bridge};
+
+/// The protocol's kinds of tool. Any other kind means `other`.
+const KINDS: [&str; 9] =
+    ["read", "edit", "delete", "move", "search", "execute", "think", "fetch", "switch_mode"];
 
 /// The calls of the current turn.
 pub(super) struct Calls {
     job: Arc<Job>,
-    calls: HashMap<ToolCallId, Call>,
+    calls: HashMap<String, Call>,
     pub(super) approvals: Approvals,
 }
 
 struct Call {
-    state: ToolCall,
+    id: String,
+    /// The latest value that the agent has sent for each field.
+    state: Map<String, Value>,
     /// The tool's name, or else the call's first title. The title changes while the call runs.
     name: String,
     is_reported: bool,
@@ -37,35 +41,30 @@ impl Calls {
         Self { job, calls: HashMap::new(), approvals: Approvals::default() }
     }
 
-    pub(super) async fn update(&mut self, update: ToolCallUpdate) {
-        if let Some(ToolCallStatus::Completed | ToolCallStatus::Failed) = update.fields.status
-            && let Some(Call { request: Some(request), .. }) = self.calls.get(&update.tool_call_id)
+    pub(super) async fn update(&mut self, update: &Value) {
+        let Some(id) = update["toolCallId"].as_str() else { return };
+        if let Some("completed" | "failed") = update["status"].as_str()
+            && let Some(Call { request: Some(request), .. }) = self.calls.get(id)
         {
             self.approvals.withdraw(request).await;
         }
         let job = self.job.clone();
-        let call = self.merge(update);
-        let outcome = match call.state.status {
+        let call = self.merge(id, update);
+        let outcome = match call.text("status") {
             _ if call.has_ended || call.is_gated(&job) => return,
-            // Its input is not complete yet.
-            ToolCallStatus::Pending => return,
-            ToolCallStatus::Completed => Some(ToolOutcome::Completed),
-            ToolCallStatus::Failed if call.is_denied.load(Ordering::Relaxed) => {
-                Some(ToolOutcome::Denied)
-            }
-            ToolCallStatus::Failed => Some(ToolOutcome::Failed),
-            _ => None,
+            "in_progress" => None,
+            "completed" => Some(ToolOutcome::Completed),
+            "failed" if call.is_denied.load(Ordering::Relaxed) => Some(ToolOutcome::Denied),
+            "failed" => Some(ToolOutcome::Failed),
+            // It is pending, so its input is not complete yet.
+            _ => return,
         };
         call.announce(&job).await;
         if let Some(outcome) = outcome {
             call.has_ended = true;
-            let output = call.state.raw_output.take().unwrap_or_else(|| json!(call.state.content));
-            job.report(Progress::ToolResult {
-                id: call.state.tool_call_id.to_string(),
-                outcome,
-                output,
-            })
-            .await;
+            let output = call.state.remove("rawOutput").or_else(|| call.state.remove("content"));
+            let output = output.unwrap_or_else(|| json!([]));
+            job.report(Progress::ToolResult { id: id.into(), outcome, output }).await;
         }
     }
 
@@ -73,10 +72,10 @@ impl Calls {
     pub(super) async fn permission(
         &mut self,
         id: Value,
-        request: RequestPermissionRequest,
+        request: PermissionRequest,
     ) -> impl Future<Output = Option<Value>> + use<> {
         let job = self.job.clone();
-        let call = self.merge(request.tool_call);
+        let call = self.merge(&request.tool_call.tool_call_id, &request.tool_call.fields);
         call.request = Some(id.clone());
         let is_gated = call.is_gated(&job);
         if !is_gated {
@@ -101,37 +100,46 @@ impl Calls {
         self.calls.drain().any(|(_, call)| call.is_denied.load(Ordering::Relaxed))
     }
 
-    fn merge(
-        &mut self,
-        ToolCallUpdate { tool_call_id: id, fields, .. }: ToolCallUpdate,
-    ) -> &mut Call {
-        let call = self.calls.entry(id.clone()).or_insert_with(|| Call {
-            state: ToolCall::new(id, ""),
-            name: fields.name.clone().or(fields.title.clone()).unwrap_or_else(|| "tool".into()),
+    fn merge(&mut self, id: &str, update: &Value) -> &mut Call {
+        let call = self.calls.entry(id.into()).or_insert_with(|| Call {
+            id: id.into(),
+            state: Map::new(),
+            name: text(&update["name"]).or(text(&update["title"])).unwrap_or_else(|| "tool".into()),
             is_reported: false,
             has_ended: false,
             is_denied: Arc::default(),
             request: None,
         });
-        call.state.update(fields);
+        for field in ["title", "kind", "status", "content", "rawInput", "rawOutput"] {
+            if !update[field].is_null() {
+                call.state.insert(field.into(), update[field].clone());
+            }
+        }
         call
     }
 }
 
 impl Call {
+    fn text(&self, field: &str) -> &str {
+        self.state.get(field).and_then(Value::as_str).unwrap_or_default()
+    }
+
     /// Whether this calls one of the runner's tools. The kind is checked too, because a command's
     /// title is its text, which the model could make look like one of our tool names.
     fn is_gated(&self, job: &Job) -> bool {
-        self.state.kind == ToolKind::Other && bridge::serves(job, &self.name)
+        !KINDS.contains(&self.text("kind")) && bridge::serves(job, &self.name)
     }
 
     fn input(&self) -> Value {
-        self.state.raw_input.clone().unwrap_or_else(|| json!({ "title": self.state.title }))
+        self.state
+            .get("rawInput")
+            .cloned()
+            .unwrap_or_else(|| json!({ "title": self.text("title") }))
     }
 
     async fn announce(&mut self, job: &Job) {
         if !std::mem::replace(&mut self.is_reported, true) {
-            let (id, name) = (self.state.tool_call_id.to_string(), self.name.clone());
+            let (id, name) = (self.id.clone(), self.name.clone());
             job.report(Progress::ToolCall { id, name, input: self.input() }).await;
         }
     }

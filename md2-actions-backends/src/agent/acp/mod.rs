@@ -3,6 +3,7 @@
 //! The protocol has no way to take an agent's tools away, so this backend enforces no tool limit.
 
 mod calls;
+mod config;
 mod listener;
 mod modes;
 mod options;
@@ -14,10 +15,6 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use agent_client_protocol_schema::v1::{
-    CancelNotification, ContentBlock, MessageId, PromptRequest, PromptResponse, SessionId,
-    SessionNotification, SessionUpdate, StopReason,
-};
 use async_trait::async_trait;
 use md2_actions_runner::{Progress, StepError, Unsupported, Usage};
 use serde_json::{Value, json};
@@ -28,6 +25,7 @@ use super::job::preface;
 use super::rpc::{self, Incoming, Rpc};
 use super::{Agent, AgentSettings, Child, Job, Session, failure};
 use calls::Calls;
+use config::{Choice, text};
 use listener::Listener;
 
 /// How long an agent has to wind up a cancelled turn. A step has four seconds to stop altogether.
@@ -46,7 +44,7 @@ impl Agent for Acp {
     fn start(self: Box<Self>, job: Arc<Job>) -> Result<Box<dyn Session>, StepError> {
         Ok(Box::new(Conversation {
             rpc: Rpc::new(self.0.spawn(&job, |_| {})?),
-            id: SessionId::new(""),
+            id: String::new(),
             opening: Vec::new(),
             calls: Calls::new(job.clone()),
             listener: None,
@@ -60,7 +58,7 @@ impl Agent for Acp {
 struct Conversation {
     rpc: Rpc,
     job: Arc<Job>,
-    id: SessionId,
+    id: String,
     /// The paragraphs to put before the first message: the instructions and any earlier turns.
     opening: Vec<Option<String>>,
     calls: Calls,
@@ -74,21 +72,20 @@ struct Conversation {
 impl Session for Conversation {
     async fn open(&mut self) -> Result<(), StepError> {
         let offer = self.open_session().await?;
-        self.job.report(Progress::Session(self.id.to_string())).await;
+        self.job.report(Progress::Session(self.id.clone())).await;
         self.configure(offer).await
     }
 
     async fn turn(&mut self, message: &str) -> Result<String, StepError> {
-        let text = preface(self.opening.drain(..), message);
-        self.rpc.request("session/prompt", PromptRequest::new(self.id.clone(), vec![text.into()]));
+        let block = json!({ "type": "text", "text": preface(self.opening.drain(..), message) });
+        self.rpc.request("session/prompt", json!({ "sessionId": self.id, "prompt": [block] }));
         self.is_in_turn = true;
         self.follow_turn().await
     }
 
     async fn interrupt(&mut self) {
         if self.is_in_turn {
-            self.rpc
-                .notify("session/cancel", Some(json!(CancelNotification::new(self.id.clone()))));
+            self.rpc.notify("session/cancel", Some(json!({ "sessionId": self.id })));
             let _ = timeout(CANCEL_TIME, self.follow_turn()).await;
         }
     }
@@ -103,12 +100,12 @@ impl Session for Conversation {
 #[derive(Default)]
 struct Answer {
     text: String,
-    message: Option<MessageId>,
+    message: Option<String>,
     is_over: bool,
 }
 
 impl Answer {
-    fn push(&mut self, text: &str, message: Option<MessageId>) {
+    fn push(&mut self, text: &str, message: Option<String>) {
         if message.is_some() && message != self.message {
             self.message = message;
             self.is_over = true;
@@ -128,21 +125,18 @@ impl Conversation {
             match self.rpc.next().await? {
                 Incoming::Reply(reply) => {
                     self.is_in_turn = false;
-                    self.conclude(rpc::read(reply?)?).await?;
+                    self.conclude(&reply?).await?;
                     return Ok(answer.text);
                 }
                 Incoming::Request { id, method, params } => self.serve(id, &method, params).await?,
                 Incoming::Notification { method, params } if method == "$/cancel_request" => {
                     self.calls.approvals.withdraw(&params["requestId"]).await;
                 }
-                Incoming::Notification { params, .. } => {
-                    // Agents add notifications of their own.
-                    if let Ok(SessionNotification { session_id, update, .. }) = rpc::read(params)
-                        && session_id == self.id
-                    {
-                        self.follow(update, &mut answer).await?;
-                    }
+                Incoming::Notification { params, .. } if params["sessionId"] == self.id => {
+                    self.follow(&params["update"], &mut answer).await?;
                 }
+                // Agents add notifications of their own.
+                Incoming::Notification { .. } => {}
             }
         }
     }
@@ -157,58 +151,55 @@ impl Conversation {
         Ok(())
     }
 
-    async fn follow(
-        &mut self,
-        update: SessionUpdate,
-        answer: &mut Answer,
-    ) -> Result<(), StepError> {
-        match update {
-            SessionUpdate::AgentMessageChunk(chunk) => {
-                if let ContentBlock::Text(piece) = chunk.content
-                    && !piece.text.is_empty()
-                {
-                    answer.push(&piece.text, chunk.message_id);
-                    self.job.report(Progress::Answer(piece.text)).await;
+    async fn follow(&mut self, update: &Value, answer: &mut Answer) -> Result<(), StepError> {
+        match update["sessionUpdate"].as_str().unwrap_or_default() {
+            "agent_message_chunk" => {
+                if let Some(piece) = text_of_chunk(update).filter(|piece| !piece.is_empty()) {
+                    answer.push(&piece, text(&update["messageId"]));
+                    self.job.report(Progress::Answer(piece)).await;
                 }
             }
-            SessionUpdate::AgentThoughtChunk(chunk) => {
-                if let ContentBlock::Text(piece) = chunk.content {
-                    self.job.report(Progress::Reasoning(piece.text)).await;
+            "agent_thought_chunk" => {
+                if let Some(piece) = text_of_chunk(update) {
+                    self.job.report(Progress::Reasoning(piece)).await;
                 }
             }
-            SessionUpdate::ToolCall(call) => {
+            "tool_call" => {
                 answer.is_over = true;
-                self.calls.update(call.into()).await;
+                self.calls.update(update).await;
             }
-            SessionUpdate::ToolCallUpdate(update) => self.calls.update(update).await,
-            SessionUpdate::CurrentModeUpdate(update) => {
-                self.check_mode(&update.current_mode_id.0).await?
+            "tool_call_update" => self.calls.update(update).await,
+            "current_mode_update" => {
+                if let Some(mode) = update["currentModeId"].as_str() {
+                    self.check_mode(mode).await?;
+                }
             }
-            SessionUpdate::ConfigOptionUpdate(update) => {
-                self.check_mode_options(&update.config_options).await?
-            }
+            "config_option_update" => self.check_mode_options(&Choice::all_in(update)).await?,
             _ => {}
         }
         Ok(())
     }
 
-    async fn conclude(&mut self, reply: PromptResponse) -> Result<(), StepError> {
-        if let Some(usage) = reply.usage {
-            let read =
-                [Some(usage.input_tokens), usage.cached_read_tokens, usage.cached_write_tokens];
-            let read = read.into_iter().flatten().fold(0, u64::saturating_add);
-            self.job.count(Usage::new(read, usage.output_tokens));
+    async fn conclude(&mut self, reply: &Value) -> Result<(), StepError> {
+        let tokens = |kind: &str| reply["usage"][kind].as_u64();
+        if let (Some(input), Some(output)) = (tokens("inputTokens"), tokens("outputTokens")) {
+            let cached = ["cachedReadTokens", "cachedWriteTokens"].into_iter().filter_map(tokens);
+            self.job.count(Usage::new(cached.fold(input, u64::saturating_add), output));
         }
         let was_denied = self.calls.end_turn().await;
-        Err(failure(match reply.stop_reason {
-            StopReason::EndTurn => return Ok(()),
-            StopReason::Cancelled if was_denied => {
-                "the agent gave up, because a tool call was not allowed"
-            }
-            StopReason::MaxTokens => "the answer was cut short at the model's limit of tokens",
-            StopReason::MaxTurnRequests => "the agent reached its own limit of requests for a turn",
-            StopReason::Refusal => "the agent refused to go on",
+        let reason: String = rpc::read(reply["stopReason"].clone())?;
+        Err(failure(match &*reason {
+            "end_turn" => return Ok(()),
+            "cancelled" if was_denied => "the agent gave up, because a tool call was not allowed",
+            "max_tokens" => "the answer was cut short at the model's limit of tokens",
+            "max_turn_requests" => "the agent reached its own limit of requests for a turn",
+            "refusal" => "the agent refused to go on",
             _ => "the agent broke off its turn",
         }))
     }
+}
+
+/// A chunk may also hold an image, a sound or a resource.
+fn text_of_chunk(chunk: &Value) -> Option<String> {
+    text(&chunk["content"]["text"]).filter(|_| chunk["content"]["type"] == "text")
 }

@@ -3,7 +3,6 @@
 //! The protocol does not say what a mode means, and an agent may start in one that never asks for
 //! approval. So modes are recognized by the ids that agents are known to use.
 
-use agent_client_protocol_schema::v1::{SessionConfigOption, SessionConfigOptionCategory};
 use md2_actions_core::PermissionMode;
 use md2_actions_runner::StepError;
 
@@ -35,14 +34,6 @@ pub(super) fn choose<'a>(wanted: PermissionMode, offered: &[&'a str]) -> Option<
         _ => fitting.extend(ASKING),
     }
     fitting.into_iter().find_map(|fit| offered.iter().copied().find(|&mode| mode == fit))
-}
-
-/// Whether an option selects the mode. If it has no category, its id decides.
-pub(super) fn is_mode(option: &SessionConfigOption) -> bool {
-    match &option.category {
-        Some(category) => *category == SessionConfigOptionCategory::Mode,
-        None => &*option.id.0 == "mode",
-    }
 }
 
 impl Conversation {

@@ -3,13 +3,42 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use agent_client_protocol_schema::v1::{
-    PermissionOption, PermissionOptionId, PermissionOptionKind as Kind, RequestPermissionOutcome,
-    RequestPermissionResponse, SelectedPermissionOutcome,
-};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::agent::Job;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct PermissionRequest {
+    pub(super) tool_call: CallUpdate,
+    pub(super) options: Vec<PermissionOption>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct CallUpdate {
+    pub(super) tool_call_id: String,
+    #[serde(flatten)]
+    pub(super) fields: Value,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct PermissionOption {
+    option_id: String,
+    kind: Kind,
+}
+
+#[derive(Deserialize, PartialEq)]
+#[serde(rename_all = "snake_case")]
+enum Kind {
+    AllowOnce,
+    AllowAlways,
+    RejectOnce,
+    #[serde(other)]
+    Other,
+}
 
 pub(super) struct Question {
     pub(super) job: Arc<Job>,
@@ -23,7 +52,7 @@ pub(super) struct Question {
 
 impl Question {
     /// The option to select, if any fits.
-    pub(super) async fn decide(self) -> Option<PermissionOptionId> {
+    pub(super) async fn decide(self) -> Option<String> {
         let allowing = if self.needs_no_approval {
             self.option(Kind::AllowOnce).or_else(|| self.option(Kind::AllowAlways))
         } else {
@@ -37,7 +66,7 @@ impl Question {
     }
 
     /// Asks the host. A plain yes never selects `AllowAlways`, which would allow later calls too.
-    async fn ask_host(&self) -> Option<PermissionOptionId> {
+    async fn ask_host(&self) -> Option<String> {
         let always = self.option(Kind::AllowAlways);
         let answer = self.job.approve(&self.tool, self.input.clone(), None, always.is_some()).await;
         if !answer.approved {
@@ -55,17 +84,16 @@ impl Question {
         once
     }
 
-    fn option(&self, kind: Kind) -> Option<PermissionOptionId> {
+    fn option(&self, kind: Kind) -> Option<String> {
         let option = self.options.iter().find(|option| option.kind == kind)?;
         Some(option.option_id.clone())
     }
 }
 
 /// The reply that selects an option, or else says that the request is cancelled.
-pub(super) fn permission_reply(choice: Option<PermissionOptionId>) -> Value {
-    let outcome = match choice {
-        Some(id) => RequestPermissionOutcome::Selected(SelectedPermissionOutcome::new(id)),
-        None => RequestPermissionOutcome::Cancelled,
-    };
-    json!(RequestPermissionResponse::new(outcome))
+pub(super) fn permission_reply(choice: Option<String>) -> Value {
+    match choice {
+        Some(id) => json!({ "outcome": { "outcome": "selected", "optionId": id } }),
+        None => json!({ "outcome": { "outcome": "cancelled" } }),
+    }
 }

@@ -205,8 +205,9 @@ impl Conversation {
             Block::ToolResult { tool_use_id: id, content, is_error }
                 if self.own_calls.remove(&id) =>
             {
+                let was_denied = content.as_str().is_some_and(|text| text.starts_with(DENIED));
                 let outcome = match is_error {
-                    true if self.job.is_limited() || content == DENIED => ToolOutcome::Denied,
+                    true if self.job.is_limited() || was_denied => ToolOutcome::Denied,
                     true => ToolOutcome::Failed,
                     false => ToolOutcome::Completed,
                 };

@@ -2,6 +2,7 @@ use std::sync::Barrier;
 
 use futures::StreamExt;
 use md2_actions_core::Catalog;
+use md2_actions_runner::flow::Answer;
 use md2_actions_runner::{
     Channel, Control, Event, Report, Request, Run, Runner, Status, ToolOutcome,
 };
@@ -63,22 +64,21 @@ impl Trial {
 
     /// Runs it with someone there, who gives this answer to every request for approval.
     pub(crate) async fn answering(self, allow: bool) -> Ran {
-        let answer = |event: &Event, control: &Control| {
-            if let Event::ApprovalAsked { id, .. } = event {
-                assert!(control.answer(*id, allow));
-            }
-        };
-        self.with(|request| request.interactive(true)).watch(answer).await
+        self.saying_to_approvals(Answer::new(allow)).await
     }
 
     /// Says "always" to each request.
     pub(crate) async fn allowing_always(self) -> Ran {
-        let answer = |event: &Event, control: &Control| {
+        self.saying_to_approvals(Answer::always()).await
+    }
+
+    pub(crate) async fn saying_to_approvals(self, answer: Answer) -> Ran {
+        let react = |event: &Event, control: &Control| {
             if let Event::ApprovalAsked { id, .. } = event {
-                assert!(control.decide(*id, md2_actions_runner::flow::Answer::always()));
+                assert!(control.answer_with(*id, answer.clone()));
             }
         };
-        self.with(|request| request.interactive(true)).watch(answer).await
+        self.with(|request| request.interactive(true)).watch(react).await
     }
 
     /// Runs an agent that asks for approval, takes that back, and then says something. The request

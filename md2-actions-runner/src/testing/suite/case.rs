@@ -100,7 +100,10 @@ impl<'a> Case<'a> {
         let most_tries: usize = listed.map(|replies| replies.as_slice().len() + 1).sum();
         let (mut spots, mut tries) = (BTreeMap::new(), 0);
         loop {
-            let kit = seed.into_iter().fold(self.kit(spots), Kit::seed);
+            let mut kit = self.kit(spots);
+            if let Some(seed) = seed {
+                kit = kit.seed(seed);
+            }
             let played = play(&kit, self.request.clone());
             if !kit.script.is_miscast() {
                 return (kit, played);

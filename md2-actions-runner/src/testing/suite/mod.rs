@@ -206,7 +206,10 @@ impl Suite {
         let world = World { folders, tools, run_id: Some(run_id.into()) };
         let script = Script { cast: self.cast().clone(), ..Script::default() };
         let kit = Kit::with_parts(self.catalog.clone(), script, world);
-        self.change_runner.iter().fold(kit, Kit::with_runner)
+        match &self.change_runner {
+            Some(change) => kit.with_runner(change),
+            None => kit,
+        }
     }
 }
 

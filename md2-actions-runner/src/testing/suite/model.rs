@@ -148,7 +148,10 @@ impl WrittenReply {
         turn.exit_code = self.exit_code;
         let said = self.then.as_ref().and_then(|next| next.say.clone());
         turn.person = Some(said.map_or(Next::Finish, Next::Message));
-        self.then.iter().fold(reply, |reply, next| reply.then(next.for_kit(kind)))
+        match &self.then {
+            Some(next) => reply.then(next.for_kit(kind)),
+            None => reply,
+        }
     }
 
     fn ending(&self, kind: Kind) -> Reply {

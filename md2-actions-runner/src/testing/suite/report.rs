@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 /// What came of a [`Suite`](super::Suite). It prints as its failures and a count.
-#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 #[must_use = "a test that has failed is only reported here"]
 #[non_exhaustive]
 pub struct SuiteReport {
@@ -17,7 +17,7 @@ pub struct SuiteReport {
 }
 
 /// What came of one test.
-#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct TestResult {
     /// Its file, from the project's root.

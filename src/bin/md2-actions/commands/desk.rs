@@ -137,10 +137,10 @@ impl Desk {
             (Some((_, Wish::Approval { id, offers_always: true, .. })), Some(line))
                 if matches!(&*line.trim().to_lowercase(), "a" | "always") =>
             {
-                control.decide(*id, Answer::always());
+                control.answer_with(*id, Answer::always());
             }
             (Some((_, Wish::Approval { id, .. })), line) => {
-                control.decide(*id, line.and_then(answer_in).unwrap_or(Answer::new(false)));
+                control.answer_with(*id, line.and_then(answer_in).unwrap_or(Answer::new(false)));
             }
             (Some((_, Wish::Question { .. })), None) => control.postpone_questions(),
             (Some((id, Wish::Question { .. })), Some(line)) => {

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::io::{IsTerminal, stdout};
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use md2_actions::{HistoryQuery, Project, RecurringRun, Schedule};
+use md2_actions::automation::RecurringRun;
+use md2_actions::{HistoryQuery, Project, Schedule};
 use serde_json::json;
 
 use super::Outcome;

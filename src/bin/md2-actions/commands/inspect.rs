@@ -63,7 +63,10 @@ pub(super) async fn list(
     json: bool,
 ) -> Outcome {
     let (catalog, context) = (project.catalog(), context.resolve(project)?);
-    let entries = project.runner().checked_menu(&catalog, &context, all).await;
+    let entries = match all {
+        true => project.runner().checked_full_menu(&catalog, &context).await,
+        false => project.runner().checked_menu(&catalog, &context).await,
+    };
     if json {
         view::json(&json!({ "actions": entries }));
         return Ok(Exit::Success);

@@ -73,7 +73,7 @@ async fn pick(
         return Err(problem.with_help("`md2-actions list` shows them").into());
     }
     let mut menu =
-        project.runner().checked_menu(&project.catalog(), &context.resolve(project)?, false).await;
+        project.runner().checked_menu(&project.catalog(), &context.resolve(project)?).await;
     menu.retain(|entry| entry.available || entry.blocker == Some(Blocker::Busy));
     if menu.is_empty() {
         let problem = Diagnostic::error(Code::UnknownAction, "no action can run here");

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use futures::future::BoxFuture;
 use futures::{FutureExt, StreamExt};
-use md2_actions::{Project, Refusal};
+use md2_actions::{Project, Refusal, mcp_server};
 
 use super::stopping::signals;
 use super::{Outcome, io_refusal};
@@ -34,10 +34,12 @@ pub(super) async fn lsp(root: &Path) -> Outcome {
 }
 
 pub(super) async fn mcp(project: Project, actions: &[String]) -> Outcome {
-    until_stopped(async |stop| {
-        md2_actions::mcp::serve(project, actions, stdin(), stdout(), stop).await
-    })
-    .await
+    let options = match actions {
+        [] => mcp_server::Options::default(),
+        named => mcp_server::Options::default().only(named),
+    };
+    until_stopped(async |stop| mcp_server::serve(project, options, stdin(), stdout(), stop).await)
+        .await
 }
 
 /// Runs `server`, and gives it a future that is ready at the first signal.

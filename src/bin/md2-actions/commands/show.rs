@@ -72,7 +72,8 @@ fn contract(action: &Action, form: &Form) -> Vec<(&'static str, String)> {
     ];
     match &action.body {
         Body::Command(command) => rows.push(("command", command.line.as_str().into())),
-        Body::Flow(flow) => rows.push(("returns", flow.returns().unwrap_or_default())),
+        Body::Flow(flow) => rows
+            .push(("returns", flow.returns.as_ref().map(ToString::to_string).unwrap_or_default())),
         Body::Tool(tool) => rows.push(("tool", tool.tool.clone())),
         Body::Agent(agent) => {
             let tools = match &agent.tools {

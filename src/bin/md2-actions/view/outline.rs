@@ -113,14 +113,16 @@ pub(crate) fn flowchart(parts: &[Part]) -> String {
 
 /// Each step has a node of its own. Links to one action share the first node that it has.
 fn node_numbers(parts: &[Part]) -> Vec<usize> {
-    let (mut by_action, mut count) = (HashMap::new(), 0);
-    let number = |part: &Part| {
-        let first =
-            part.action.as_ref().map(|action| *by_action.entry(action.id.clone()).or_insert(count));
-        first.filter(|&first| first < count && !part.is_step).unwrap_or_else(|| {
-            count += 1;
-            count - 1
-        })
-    };
-    parts.iter().map(number).collect()
+    let (mut by_action, mut numbers, mut next) = (HashMap::new(), Vec::new(), 0);
+    for part in parts {
+        let first = part.action.as_ref().map(|action| *by_action.entry(&action.id).or_insert(next));
+        match first {
+            Some(first) if first < next && !part.is_step => numbers.push(first),
+            _ => {
+                numbers.push(next);
+                next += 1;
+            }
+        }
+    }
+    numbers
 }

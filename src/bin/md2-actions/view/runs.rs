@@ -41,7 +41,7 @@ impl RunStyle {
             catalog: Some(catalog.clone()),
             subject: String::new(),
             has_branches: parts.iter().any(|part| part.is_parallel || part.each.is_some()),
-            has_returns: matches!(body, Some(Body::Flow(flow)) if flow.returns().is_some()),
+            has_returns: matches!(body, Some(Body::Flow(flow)) if flow.returns.is_some()),
         }
     }
 

@@ -1,13 +1,12 @@
 //! Puts an approval or a question to the person behind the client. The model never sees it.
 
+use md2_actions_runner::flow::Answer;
 use rmcp::RoleServer;
 use rmcp::model::{
     ClientResult, ElicitRequest, ElicitRequestParams, ElicitResult, ElicitationAction,
     ElicitationSchema, ServerRequest,
 };
 use rmcp::service::{Peer, RequestContext};
-
-use crate::flow::Answer;
 
 pub(super) fn is_offered(context: &RequestContext<RoleServer>) -> bool {
     let offer = context.client_capabilities().and_then(|capabilities| capabilities.elicitation);

@@ -1,15 +1,11 @@
-//! An MCP server whose tools are a project's actions, so that any agent can call a checked chain.
-
-mod calls;
-mod context;
-mod elicitation;
-mod streams;
-mod tools;
+//! The server's life, and its answers to a client's requests.
 
 use std::io::{Read, Write};
 use std::sync::Arc;
 
 use futures::StreamExt;
+use futures::future::BoxFuture;
+use md2_actions_core::{Catalog, Code, Refusal};
 use md2_actions_runner::session::Runs;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, Implementation, ListToolsResult,
@@ -19,30 +15,38 @@ use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use tokio::sync::watch;
 
-use crate::{Code, Project, Refusal};
-use calls::Calls;
-use tools::Toolset;
+use crate::calls::Calls;
+use crate::tools::Toolset;
+use crate::{Project, streams};
 
 /// Serves one client until its input ends or `stop` is ready, and then cancels its runs.
 ///
-/// Each of `actions` becomes a tool. If `actions` is empty, every action that is neither hidden nor
-/// built in does. Each stream gets a thread, which outlasts the call for as long as its stream
-/// blocks.
-///
-/// # Errors
-/// If one of `actions` cannot be used, or the client does not speak MCP.
-pub async fn serve(
-    project: Project,
-    actions: &[String],
-    input: impl Read + Send + 'static,
-    output: impl Write + Send + 'static,
-    stop: impl Future<Output = ()>,
+/// Its signature is not generic, so that rmcp's large generic code is compiled here, once.
+pub fn serve(
+    project: Arc<dyn Project>,
+    actions: Option<Vec<String>>,
+    input: Box<dyn Read + Send>,
+    output: Box<dyn Write + Send>,
+    stop: BoxFuture<'_, ()>,
+) -> BoxFuture<'_, Result<(), Refusal>> {
+    Box::pin(serve_to_the_end(project, actions, input, output, stop))
+}
+
+fn ids_of(catalog: &Catalog, names: &[String]) -> Result<Vec<String>, Refusal> {
+    names.iter().map(|name| Ok(catalog.find(name)?.id.clone())).collect()
+}
+
+async fn serve_to_the_end(
+    project: Arc<dyn Project>,
+    actions: Option<Vec<String>>,
+    input: Box<dyn Read + Send>,
+    output: Box<dyn Write + Send>,
+    stop: BoxFuture<'_, ()>,
 ) -> Result<(), Refusal> {
     let (mut reloads, catalog) = (project.reloads()?, project.reload());
-    let ids = actions.iter().map(|name| Ok(catalog.find(name)?.id.clone()));
-    let ids = ids.collect::<Result<Vec<_>, Refusal>>()?;
-    let ((toolset, tools), runs) =
-        (watch::channel(Arc::new(Toolset::of(catalog, &ids))), Runs::default());
+    let ids = actions.map(|names| ids_of(&catalog, &names)).transpose()?;
+    let (toolset, tools) = watch::channel(Arc::new(Toolset::of(catalog, ids.as_deref())));
+    let runs = Runs::default();
     let server = Server { tools, calls: Calls::new(project.clone(), runs.clone()) };
     let (transport, mut streams) = streams::connect(input, output);
     let serving = async {
@@ -60,7 +64,7 @@ pub async fn serve(
     };
     let watching = async {
         while let Some(catalog) = reloads.next().await {
-            toolset.send_replace(Arc::new(Toolset::of(catalog, &ids)));
+            toolset.send_replace(Arc::new(Toolset::of(catalog, ids.as_deref())));
         }
         std::future::pending().await
     };

@@ -3,14 +3,15 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use md2_actions_core::{Action, Catalog, Code, Field, Refusal, Type};
 use md2_actions_runner::session::{explain, model_name, output_text, unique_model_name};
+use md2_actions_runner::{Report, Request, Status};
 use md2_actions_schema::signature::Signature;
 use md2_actions_schema::type_schema;
 use rmcp::model::{self, CallToolResult, ContentBlock, JsonObject};
 use serde_json::{Value, json};
 
-use super::context;
-use crate::{Action, Catalog, Code, Field, Project, Refusal, Report, Request, Status, Type};
+use crate::{Project, context};
 
 const PROMPT: &str = "_prompt";
 const CONTEXT: &str = "_context";
@@ -28,10 +29,10 @@ pub(super) struct Tool {
 }
 
 impl Toolset {
-    pub(super) fn of(catalog: Catalog, ids: &[String]) -> Self {
+    pub(super) fn of(catalog: Catalog, ids: Option<&[String]>) -> Self {
         let is_offered = |action: &&Arc<Action>| match ids {
-            [] => !action.hidden && !action.is_builtin(),
-            _ => ids.contains(&action.id),
+            None => !action.hidden && !action.is_builtin(),
+            Some(ids) => ids.contains(&action.id),
         };
         let actions: Vec<_> = catalog.actions().filter(is_offered).collect();
         let signatures =
@@ -109,7 +110,7 @@ impl Tool {
     pub(super) fn request(
         &self,
         arguments: JsonObject,
-        project: &Project,
+        project: &dyn Project,
     ) -> Result<Request, Refusal> {
         let (Signature { args, params, .. }, mut request) =
             (&self.signature, Request::new(&self.action.id));
@@ -134,7 +135,7 @@ impl Tool {
                     request.prompt =
                         value.as_str().ok_or_else(|| not_text(Code::InvalidValue))?.into()
                 }
-                CONTEXT => request.context = context::read(value, project)?,
+                CONTEXT => request.context = project.admit(context::read(value)?)?,
                 _ => drop(request.args.insert(name, value)),
             }
         }

@@ -10,6 +10,9 @@ use std::time::Duration;
 
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
+use md2_actions_core::Refusal;
+use md2_actions_runner::Control;
+use md2_actions_runner::flow::Answer;
 use md2_actions_runner::session::{Inquiry, News, Runs};
 use parking_lot::Mutex;
 use rmcp::model::{
@@ -20,10 +23,8 @@ use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer};
 use tokio::sync::{mpsc, oneshot};
 
-use super::elicitation;
-use super::tools::{Tool, Toolset, failure};
-use crate::flow::Answer;
-use crate::{Control, Project, Refusal};
+use crate::tools::{Tool, Toolset, failure};
+use crate::{Project, elicitation};
 
 /// Takes a person's answer, or their silence, to the run that waits for it.
 type Asker = oneshot::Sender<Option<Answer>>;
@@ -33,7 +34,7 @@ const PATIENCE: Duration = Duration::from_secs(60 * 60);
 const INPUT_KEY: &str = "answer";
 
 pub(super) struct Calls {
-    project: Project,
+    project: Arc<dyn Project>,
     runs: Runs,
     /// The calls that wait for the client to send an answer, by their `requestState`.
     paused: Mutex<HashMap<String, (Call, Asker)>>,
@@ -47,7 +48,7 @@ struct Call {
 }
 
 impl Calls {
-    pub(super) fn new(project: Project, runs: Runs) -> Self {
+    pub(super) fn new(project: Arc<dyn Project>, runs: Runs) -> Self {
         Self { project, runs, paused: Mutex::default() }
     }
 
@@ -63,11 +64,8 @@ impl Calls {
             let (call, asker) =
                 paused.ok_or_else(|| invalid("no call waits with this `requestState`".into()))?;
             let result = params.input_responses.and_then(|mut all| all.remove(INPUT_KEY));
-            let _ =
-                asker
-                    .send(result.and_then(|reply| {
-                        elicitation::answer(serde_json::from_value(reply).ok()?)
-                    }));
+            let result = result.and_then(|reply| serde_json::from_value(reply).ok());
+            let _ = asker.send(result.and_then(elicitation::answer));
             return self.attend(call, context).await;
         }
         let tool = toolset
@@ -89,7 +87,7 @@ impl Calls {
         context: &RequestContext<RoleServer>,
     ) -> Result<Call, Refusal> {
         let request =
-            tool.request(arguments, &self.project)?.interactive(elicitation::is_offered(context));
+            tool.request(arguments, &*self.project)?.interactive(elicitation::is_offered(context));
         let run = self.project.runner().start(&toolset.catalog, request).await?;
         let (control, (sender, news)) = (run.control(), mpsc::unbounded_channel());
         // A run that was cancelled goes on with its `finally`, even if nobody listens.
