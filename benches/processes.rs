@@ -1,6 +1,6 @@
 //! Whole processes against baselines, as the median ratio of alternating runs.
 //!
-//! `make` and `just` are measured too where they are on the PATH. Linux only.
+//! It needs Linux, and `make` and `just` on the PATH.
 
 use std::fs;
 use std::io::{BufRead, BufReader, Read, Write};
@@ -31,7 +31,7 @@ fn compare(name: &str, folder: &Path, line: &[&str], baseline: &[&str], pairs: u
     let ratios: Option<Vec<_>> =
         (0..=pairs).map(|_| Some(seconds(folder, line)? / seconds(folder, baseline)?)).collect();
     let Some(mut ratios) = ratios.map(|mut ratios| ratios.split_off(1)) else {
-        return println!("{name}: not measured, because {} is not installed", line[0]);
+        return println!("{name}: not measured, because {} is not installed", baseline[0]);
     };
     ratios.sort_by(f64::total_cmp);
     println!("{name}: {:.2}", ratios[pairs / 2]);
@@ -119,7 +119,7 @@ fn write_commands(folder: &Path, count: usize, chained: bool) {
 fn main() {
     let scratch = tempfile::tempdir().unwrap();
     let [large, small, chain, single, flood] =
-        ["large", "small", "chain", "single", "flood"].map(|it| scratch.path().join(it));
+        ["large", "small", "chain", "single", "flood"].map(|name| scratch.path().join(name));
 
     let prompt = |number: usize| {
         let after = Vec::from_iter((number % 4 < 3).then(|| format!("a{}", number + 1)));
@@ -146,24 +146,16 @@ fn main() {
 
     write_commands(&chain, 300, true);
     write_commands(&single, 30, false);
-    let shell_loop = [
-        "/bin/sh",
-        "-c",
-        r#"n=0; while [ $n -lt 300 ]; do /bin/sh -c "echo $n; :"; n=$((n + 1)); done"#,
-    ];
-    let runners = [
-        ("md2-actions", &[BINARY, "run", "a0"][..]),
-        ("just", &["just", "a0"]),
-        ("make", &["make", "a0"]),
-        // These leave out more and more of the work, and so show where the time goes.
-        ("with --json", &[BINARY, "run", "a0", "--json"]),
-        ("with --dry-run", &[BINARY, "run", "a0", "--dry-run"]),
-        ("only --version", &[BINARY, "--version"]),
-    ];
-    for (name, line) in runners {
-        compare(&format!("{name}, 300 commands / shell loop"), &chain, line, &shell_loop, 21);
-        compare(&format!("{name}, one command / sh"), &single, line, &["/bin/sh", "-c", ":"], 101);
-    }
+    let (ours, just) = ([BINARY, "run", "a0"], ["just", "a0"]);
+    compare("300 commands / just", &chain, &ours, &just, 21);
+    let items = json!({ "each": Vec::from_iter(0..300), "jobs": 2, "command": "echo {{item}}; :" });
+    fs::write(chain.join("actions/items.action.yaml"), json!({ "steps": [items] }).to_string())
+        .unwrap();
+    compare("300 items / make -j2", &chain, &[BINARY, "run", "items"], &["make", "-j2", "a0"], 21);
+    compare("one command / just", &single, &ours, &just, 201);
+    // These leave out more and more of the work, and so show where the time goes.
+    compare("with --dry-run / just", &single, &[BINARY, "run", "a0", "--dry-run"], &just, 201);
+    compare("only --version / just", &single, &[BINARY, "--version"], &just, 201);
 
     write_actions(
         &flood,

@@ -90,6 +90,17 @@ fn a_secret_of_several_lines_is_hidden_line_by_line_and_must_be_set() {
 }
 
 #[test]
+fn a_warning_beside_an_unset_secret_does_not_let_a_cancel_skip_finally() {
+    let sandbox = Sandbox::new();
+    sandbox.yaml("f", "secrets: [KEY, OTHER]\nsteps: [{ ask: Go? }]\nfinally: [{ command: ':' }]");
+    sandbox.shell("KEY=first-key OTHER=other-key \"$0\" run f --prompt 'a later-key'", 4);
+    // The prompt now holds a secret, which is worth a warning.
+    let refusal = sandbox.shell("KEY=later-key \"$0\" cancel last", 2).stderr;
+    assert!(refusal.contains("OTHER is unset"), "{refusal}");
+    assert_eq!(sandbox.json(&["history"], 0)["runs"][0]["status"], "waiting");
+}
+
+#[test]
 fn show_draws_every_step() {
     let sandbox = Sandbox::new();
     sandbox.yaml("f", "steps: [{ id: both, parallel: [{ id: a, command: x }, { id: b, ask: y }] }, { id: c, command: z }]");

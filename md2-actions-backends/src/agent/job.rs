@@ -169,13 +169,14 @@ impl Job {
         let held = lock(&self.splitter).finish();
         self.send(held).await;
         let Held { answer, reasoning, stderr } = std::mem::take(&mut *lock(&self.held));
-        let streams: [(_, fn(String) -> Progress); 3] = [
-            (reasoning, Progress::Reasoning),
-            (answer, Progress::Answer),
-            (stderr, Progress::Stderr),
-        ];
-        for (text, progress) in streams.into_iter().filter(|(text, _)| !text.is_empty()) {
-            self.step.report(progress(self.secrets.hidden(text))).await;
+        self.release(reasoning, Progress::Reasoning).await;
+        self.release(answer, Progress::Answer).await;
+        self.release(stderr, Progress::Stderr).await;
+    }
+
+    async fn release(&self, held: String, stream: fn(String) -> Progress) {
+        if !held.is_empty() {
+            self.step.report(stream(self.secrets.hidden(held))).await;
         }
     }
 

@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::num::NonZero;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
 use serde_json::Value;
@@ -16,7 +17,7 @@ use crate::read::files::{Files, Found, SYSTEM_PROMPT};
 use crate::{Code, Diagnostic, Format, Host, Refusal};
 
 /// The least work worth a thread: fewer files are read faster than a thread starts.
-const FILES_PER_THREAD: usize = 200;
+const FILES_PER_BATCH: usize = 200;
 
 const BUILTINS: [&str; 2] = [
     r#"{
@@ -226,20 +227,30 @@ fn read_system_prompt(source: &Files, host: &Host) -> Result<Arc<str>, Refusal> 
     }
 }
 
+/// Threads take one batch at a time, so that none waits for a slower one to finish its share.
 fn map_in_parallel<T: Sync, U: Send>(items: &[T], map: impl Fn(&T) -> U + Sync) -> Vec<U> {
-    let map_all = |items: &[T]| items.iter().map(&map).collect::<Vec<_>>();
-    if items.len() < 2 * FILES_PER_THREAD {
-        return map_all(items);
+    if items.len() < 2 * FILES_PER_BATCH {
+        return items.iter().map(map).collect();
     }
-    let threads = thread::available_parallelism().map_or(1, NonZero::get);
-    let mut chunks = items.chunks(items.len().div_ceil(threads).max(FILES_PER_THREAD));
-    let own = chunks.next().unwrap_or_default();
-    thread::scope(|scope| {
-        let others: Vec<_> = chunks.map(|chunk| scope.spawn(move || map_all(chunk))).collect();
-        let mut results = map_all(own);
-        for other in others {
-            results.extend(other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+    let (batches, next): (Vec<_>, _) =
+        (items.chunks(FILES_PER_BATCH).collect(), AtomicUsize::new(0));
+    let work = || {
+        let mut done = Vec::new();
+        loop {
+            let index = next.fetch_add(1, Ordering::Relaxed);
+            let Some(batch) = batches.get(index) else { return done };
+            done.push((index, batch.iter().map(&map).collect::<Vec<_>>()));
         }
-        results
-    })
+    };
+    let threads = thread::available_parallelism().map_or(1, NonZero::get).min(batches.len());
+    let mut done = thread::scope(|scope| {
+        let others: Vec<_> = (1..threads).map(|_| scope.spawn(work)).collect();
+        let mut done = work();
+        for other in others {
+            done.extend(other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        }
+        done
+    });
+    done.sort_unstable_by_key(|(index, _)| *index);
+    done.into_iter().flat_map(|(_, results)| results).collect()
 }

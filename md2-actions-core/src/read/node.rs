@@ -1,7 +1,10 @@
 use std::fmt;
 
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Map, Value};
+
+/// Up to this many keys, comparing each is faster than hashing the wanted one.
+const FEW_KEYS: usize = 16;
 
 /// A place in a document, and the value there if it has one. It displays as its field path.
 ///
@@ -26,10 +29,8 @@ impl<'a> Node<'a> {
     }
 
     pub(super) fn get<'b>(&'b self, key: &'b str) -> Node<'b> {
-        Node {
-            value: self.value.and_then(|value| value.get(key)),
-            path: Path::Key(&self.path, key),
-        }
+        let value = self.value.and_then(Value::as_object).and_then(|fields| field(fields, key));
+        Node { value, path: Path::Key(&self.path, key) }
     }
 
     pub(super) fn items(&self) -> impl Iterator<Item = Node<'_>> {
@@ -84,6 +85,14 @@ impl<'a> Node<'a> {
     pub(super) fn parse<T: Deserialize<'a>>(&self) -> Option<T> {
         T::deserialize(self.value?).ok()
     }
+}
+
+/// A reader asks for dozens of keys, most of which are absent, so this is much of loading.
+fn field<'a>(fields: &'a Map<String, Value>, key: &str) -> Option<&'a Value> {
+    if fields.len() > FEW_KEYS {
+        return fields.get(key);
+    }
+    fields.iter().find(|(name, _)| *name == key).map(|(_, value)| value)
 }
 
 impl fmt::Display for Node<'_> {

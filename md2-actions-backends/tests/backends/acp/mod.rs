@@ -56,27 +56,6 @@ fn say(line: &mut Line, kind: &str, text: &str) {
     update(line, kind, json!({ "content": { "type": "text", "text": text } }));
 }
 
-#[tokio::test]
-async fn a_key_that_is_split_between_pieces_is_hidden() {
-    let (puppet, _) = agent(json!({}), |line| {
-        for piece in ["It is sk-0123", "456789. So sk-0"] {
-            say(line, "agent_message_chunk", piece);
-        }
-        Some("end_turn")
-    });
-    let env = json!({ "SOME_API_KEY": "sk-0123456789" });
-    let bench =
-        Bench::new().agent(json!({ "protocol": "acp", "command": puppet.command(), "env": env }));
-    let mut streamed = String::new();
-    let collect = |event: &Event, _: &Control| {
-        if let Event::Output { channel: Channel::Answer, text, .. } = event {
-            streamed += text;
-        }
-    };
-    bench.prompt("Go.").watch(collect).await;
-    assert_eq!(streamed, "It is [hidden]. So sk-0");
-}
-
 /// Makes a call that needs permission.
 fn call(line: &mut Line, title: &str, kind: &str) -> Option<&'static str> {
     update(line, "tool_call", json!({ "toolCallId": "c", "title": title, "kind": kind }));

@@ -5,7 +5,7 @@ use md2_actions_runner::{Channel, ErrorKind};
 use serde_json::{Value, json};
 
 use super::{bench, inputs, look};
-use crate::support::{Model, Reply, assert_has};
+use crate::support::{KEY, Model, Reply, assert_has};
 
 fn chunk(delta: Value) -> Value {
     json!({ "choices": [{ "index": 0, "delta": delta }] })
@@ -239,4 +239,13 @@ async fn arguments_count_towards_the_output_limit() {
     let model = Model::queued([stream([part(None, "a", "look", &long)], "tool_calls")]).await;
     let ran = look(&bench("openai", &model).limit(|limits| limits.output_bytes = 1000)).run().await;
     assert_eq!(ran.report.steps[0].error_kind, Some(ErrorKind::Limit));
+}
+
+#[tokio::test]
+async fn a_key_that_is_split_between_pieces_is_hidden() {
+    let (start, end) = KEY.split_at(5);
+    let pieces = ["It is ", start, end, ", not ", start].map(|text| json!({ "content": text }));
+    let model = Model::queued([stream(pieces, "stop")]).await;
+    let ran = bench("openai", &model).prompt("Go.").run().await;
+    assert_eq!(ran.said(Channel::Answer), format!("It is [hidden], not {start}"));
 }

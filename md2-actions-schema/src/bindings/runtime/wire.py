@@ -22,7 +22,7 @@ class Wire:
         at: str
         """An ISO 8601 time. Without an offset it is local."""
         context: t.NotRequired["Wire.Context"]
-        """What it is started on. The default is the project."""
+        """What the action is started on, such as a card or a file. The default is the project."""
         conversation: t.NotRequired["Wire.Conversation | None"]
         """An earlier conversation that the started action's prompt is added to."""
         data: t.NotRequired[t.Any]
@@ -38,7 +38,7 @@ class Wire:
         permissionMode: t.NotRequired["Wire.PermissionMode | None"]
         """What the agent may do without asking."""
         prompt: t.NotRequired[str]
-        """The text typed for this run."""
+        """The text that a person typed for this run, which `{{card-prompt}}` reads."""
         thinkingLevel: t.NotRequired["Wire.ThinkingLevel | None"]
         """How much the model should reason."""
         wait: t.NotRequired[bool]
@@ -78,7 +78,7 @@ class Wire:
     """What an editor does with an action's output once the run has completed."""
 
     class Automation(t.TypedDict):
-        """What is left out stays as it is. Both start off."""
+        """Turns triggers and schedules on or off. Both start off; one left out stays as it is."""
         schedules: t.NotRequired[bool | None]
         triggers: t.NotRequired[bool | None]
 
@@ -105,7 +105,7 @@ class Wire:
 
     class ChosenTests(t.TypedDict):
         tests: t.NotRequired["list[Wire.NamedTest] | None"]
-        """The default is all of them."""
+        """The tests to run. The default is all of them."""
 
     Code: t.TypeAlias = t.Literal["io", "encoding", "syntax", "limit", "no-front-matter", "duplicate-key", "unknown-field", "retired", "missing-field", "invalid-value", "conflict", "not-portable", "duplicate-id", "unknown-action", "ambiguous-action", "cycle", "invalid-condition", "unknown-placeholder", "unsafe-placeholder", "empty-command", "unknown-state", "unknown-context-kind", "unknown-file-type", "unknown-agent", "unknown-model", "unknown-tool", "path-escape", "invalid-settings", "disabled", "does-not-apply", "missing-value", "invalid-argument", "invalid-param", "worktree", "unsupported", "busy", "read-only", "changed-on-disk", "not-found", "cannot-resume", "trigger-loop", "unread-file", "test-failed"]
     """The stable name of a kind of problem. It displays and serializes in kebab-case."""
@@ -129,14 +129,14 @@ class Wire:
         placeholders: t.NotRequired[list[str]]
         """Context values that templates may use."""
         queueBy: t.NotRequired[str | None]
-        """The context value by which runs take turns."""
+        """Runs wait for each other if their contexts have the same value at this key."""
 
     class Conversation(t.TypedDict):
-        """What was said in a step, and what is needed to go on with it."""
+        """The turns of an agent step, and what is needed to continue the conversation later."""
         agent: t.NotRequired[str | None]
-        """The agent that it was held with. Any other gets the turns, and not the session."""
+        """The name of the agent. A different agent that continues it gets `turns`, but not `session`."""
         session: t.NotRequired[str | None]
-        """The agent's own id for it, if it keeps sessions."""
+        """The agent's own id for the conversation, if the agent keeps sessions."""
         turns: t.NotRequired["list[Wire.Turn]"]
         """The turns, with those of the conversation that this one continued."""
 
@@ -185,7 +185,7 @@ class Wire:
         document: str
         """The buffer's text when the run was started."""
         range: "Wire.Range"
-        """The selection in it. In a file or a card, its end is the cursor."""
+        """The selection in `document`. For a run on a file or a card, its end is the cursor."""
         runId: str
         saved: t.NotRequired[bool]
         """Whether that text was saved."""
@@ -195,7 +195,7 @@ class Wire:
         edit: t.NotRequired["Wire.TextEdit | None"]
         """A change to `current`."""
         reason: t.NotRequired[str | None]
-        """The same in words."""
+        """`withheld`, as a message for a person."""
         text: str
         """The run's output."""
         withheld: t.NotRequired["Wire.Withheld | None"]
@@ -212,7 +212,7 @@ class Wire:
         """The run has started."""
         type: t.Literal["started"]
         warnings: "list[Wire.Diagnostic]"
-        """What is odd about it, and does not stop it."""
+        """Problems that were found and do not stop the run."""
 
     class StepStartedEvent(t.TypedDict):
         """An attempt has started."""
@@ -223,7 +223,7 @@ class Wire:
         depth: int
         """How many links lie between it and the started action."""
         id: t.NotRequired[str]
-        """Names it among the run's attempts."""
+        """The attempt's id, which is unique within the run."""
         item: t.NotRequired[int | None]
         """Under an `each`, the index of its item."""
         kind: "Wire.Kind"
@@ -231,7 +231,7 @@ class Wire:
         label: str
         """Its label."""
         phase: "Wire.Phase"
-        """The link that led to it."""
+        """The kind of link or step that led to this attempt."""
         type: t.Literal["stepStarted"]
 
     class UserTurnEvent(t.TypedDict):
@@ -277,17 +277,17 @@ class Wire:
     class ApprovalAskedEvent(t.TypedDict):
         """The agent, or a policy, waits for `Control::answer`."""
         id: int
-        """What to answer with."""
+        """The id to pass back with the answer."""
         input: t.Any
-        """What it wants to do with it."""
+        """The input that the tool would get."""
         offersAlways: t.NotRequired[bool]
-        """Whether the agent can take a yes for later calls like this one too."""
+        """Whether the answer may be "always", which also approves later calls like this one."""
         preview: t.NotRequired["Wire.Preview"]
         """The input as a command, a diff or lines of text."""
         reason: t.NotRequired[str | None]
         """Why a person is asked, if the agent or a policy says."""
         tool: str
-        """The tool that it wants to use."""
+        """The tool that needs approval."""
         type: t.Literal["approvalAsked"]
 
     class WaitingForInputEvent(t.TypedDict):
@@ -325,9 +325,9 @@ class Wire:
         type: t.Literal["runEnded"]
 
     class ApprovalWithdrawnEvent(t.TypedDict):
-        """The agent no longer waits for that approval, and its step goes on."""
+        """A request for approval needs no answer any more, and its step goes on."""
         id: int
-        """The id that it was asked with."""
+        """The id of the request."""
         type: t.Literal["approvalWithdrawn"]
 
     class QuestionAskedEvent(t.TypedDict):
@@ -335,13 +335,13 @@ class Wire:
         action: str
         """The step: `FLOW#ID`, or else `FLOW#N`."""
         id: str
-        """What to answer with."""
+        """The id to pass back with the answer."""
         text: str
         """The question."""
         type: t.Literal["questionAsked"]
 
     class UnknownEvent(t.TypedDict):
-        """What an event from a later release is read as. It is never sent."""
+        """An event of a type that only a later release knows. This release never sends it."""
         type: t.Literal["unknown"]
 
     Event: t.TypeAlias = "Wire.QueuedEvent | Wire.StartedEvent | Wire.StepStartedEvent | Wire.UserTurnEvent | Wire.OutputEvent | Wire.ReasoningEvent | Wire.ToolCallEvent | Wire.ToolResultEvent | Wire.ApprovalAskedEvent | Wire.WaitingForInputEvent | Wire.FilesChangedEvent | Wire.CommitMadeEvent | Wire.UsageEvent | Wire.StepEndedEvent | Wire.RunEndedEvent | Wire.ApprovalWithdrawnEvent | Wire.QuestionAskedEvent | Wire.UnknownEvent"
@@ -363,7 +363,7 @@ class Wire:
         params: "list[Wire.Param]"
         """The dialog values."""
         takesPrompt: bool
-        """Whether typed text is used."""
+        """Whether the action uses text that a person types for the run."""
 
     class FormArg(t.TypedDict):
         """A typed argument in a `Form`."""
@@ -434,7 +434,7 @@ class Wire:
         apply: t.NotRequired["Wire.Apply"]
         """What an editor does with its output."""
         available: bool
-        """Whether nothing stands in its way."""
+        """Whether the action can start now."""
         blocker: t.NotRequired["Wire.Blocker | None"]
         """What keeps it from starting, if anything does."""
         condition: t.NotRequired[str | None]
@@ -454,7 +454,7 @@ class Wire:
         phase: "Wire.Phase"
         """The kind of link."""
         reason: t.NotRequired[str | None]
-        """That obstacle, in words for a person."""
+        """The blocker, explained for a person."""
 
     class ListActions(t.TypedDict):
         all: t.NotRequired[bool]
@@ -464,7 +464,7 @@ class Wire:
     class ListedTest(t.TypedDict):
         file: str
         line: int
-        """From 1."""
+        """The test's line in its file, from 1."""
         name: str
 
     class Menu(t.TypedDict):
@@ -475,7 +475,7 @@ class Wire:
         apply: t.NotRequired["Wire.Apply"]
         """What an editor does with its output."""
         available: bool
-        """Whether nothing stands in its way."""
+        """Whether the action can start now."""
         blocker: t.NotRequired["Wire.Blocker | None"]
         """What keeps it from starting, if anything does."""
         description: str
@@ -491,7 +491,7 @@ class Wire:
         label: str
         """Its label."""
         reason: t.NotRequired[str | None]
-        """That obstacle, in words for a person."""
+        """The blocker, explained for a person."""
 
     class Message(t.TypedDict):
         runId: str
@@ -531,14 +531,14 @@ class Wire:
 
     class Offers(t.TypedDict):
         contexts: "list[Wire.Context]"
-        """Those of the buffer: its card, its file and its selection, as far as it has them."""
+        """The buffer's contexts: its card, its file and its selection, as far as it has them."""
         offers: "list[Wire.Offer]"
 
     class OpenBuffer(t.TypedDict):
         document: str
-        """Its whole text."""
+        """The buffer's whole text."""
         file: t.NotRequired[str | None]
-        """Its file, which need not be on disk."""
+        """The buffer's file, which need not be on disk."""
         language: t.NotRequired[str | None]
         """The editor's language id."""
         range: "Wire.Range"
@@ -587,7 +587,7 @@ class Wire:
         continueOnError: bool
         """Whether the flow goes on if it fails."""
         depth: int
-        """How many parts lie around it."""
+        """How many ancestors it has."""
         each: t.NotRequired[str | None]
         """Its `each`, as it is written."""
         guards: list[str]
@@ -597,15 +597,15 @@ class Wire:
         isParallel: bool
         """Whether the steps under it start together."""
         isRepeat: bool
-        """Whether an earlier part has its action too. Only the first one lists what is under that."""
+        """Whether an earlier part has the same action. Only the first such part lists the children."""
         isStep: bool
         """Whether it is a step of a flow, and not a link."""
         kind: "Wire.Kind"
-        """What it does. A group of steps is a flow."""
+        """What the part runs. A group of steps counts as a flow."""
         label: str
-        """What people see it as."""
+        """The name to show to people."""
         parent: t.NotRequired[int | None]
-        """The place of the part that holds it."""
+        """The index of its parent among the outline's parts."""
         phase: "Wire.Phase"
         """The link, or the list of its parent's steps, that leads to it."""
 
@@ -626,7 +626,7 @@ class Wire:
         steps: "list[Wire.PlannedStep]"
 
     class PlannedStep(t.TypedDict):
-        """A step that a run might take. A tool action has one for each call."""
+        """A step that a run might take. A tool action has one planned step for each call of its tool."""
         action: str
         """The id of the action."""
         command: t.NotRequired[str | None]
@@ -646,7 +646,7 @@ class Wire:
         kind: "Wire.Kind"
         """What it runs."""
         phase: "Wire.Phase"
-        """The link that leads to it."""
+        """The kind of link or step that leads to this step."""
         prompt: t.NotRequired[str | None]
         """The prompt. Outputs of steps stay placeholders."""
         text: t.NotRequired[str | None]
@@ -655,17 +655,17 @@ class Wire:
         """The tool."""
 
     class Popup(t.TypedDict):
-        """All that a popup for an action draws."""
+        """All that an editor needs to draw the dialog for starting an action."""
         agents: "list[Wire.AgentProfile]"
         """The agents to choose from, if it is an agent action."""
         apply: t.NotRequired["Wire.Apply"]
         """What an editor does with its output."""
         available: bool
-        """Whether nothing stands in its way."""
+        """Whether the action can start now."""
         blocker: t.NotRequired["Wire.Blocker | None"]
         """What keeps it from starting, if anything does."""
         defaults: "Wire.AgentChoice"
-        """What is used if nothing is chosen."""
+        """The agent and the settings that are used if the person chooses none."""
         description: str
         """What it does."""
         extra: t.NotRequired[Mapping[str, t.Any]]
@@ -683,9 +683,9 @@ class Wire:
         links: "list[Wire.Link]"
         """The actions that it links to, in running order."""
         phrases: "list[Wire.Phrase]"
-        """Ready-made things to say."""
+        """Ready-made messages that a person can pick to send to the agent."""
         reason: t.NotRequired[str | None]
-        """That obstacle, in words for a person."""
+        """The blocker, explained for a person."""
         steps: t.NotRequired["list[Wire.Part]"]
         """If it is a flow, its outline."""
         thinkingLevels: "list[Wire.ThinkingLevel]"
@@ -697,7 +697,7 @@ class Wire:
         line: int
 
     class Preview(t.TypedDict):
-        """The input of a tool that waits for approval, as plain text. Together, its two texts hold all of it."""
+        """The input of a tool that waits for approval, as plain text. `text` and `details` together hold the whole input."""
         details: str
         """Beside a command or a diff, a line for each other property. May be empty."""
         kind: "Wire.PreviewKind"
@@ -712,18 +712,18 @@ class Wire:
         diagnostics: "list[Wire.Diagnostic]"
 
     class Proposal(t.TypedDict):
-        """What a completed run has for an editor's text. `Target::edit` applies it."""
+        """The text that a completed run proposes for an editor's buffer. `Target::edit` turns it into an edit."""
         apply: "Wire.Apply"
         """Where the text goes."""
         text: str
         """A command's stdout, or an agent's answer without its code fence."""
         withheld: t.NotRequired["Wire.Withheld | None"]
-        """Why it must only be shown, whatever the buffer holds by now."""
+        """If set, why the text must only be shown and not applied, whatever the buffer holds by now."""
 
     class Question(t.TypedDict):
-        """What an `ask` puts to a person."""
+        """A question that a flow's `ask` step puts to a person."""
         id: str
-        """What to answer with. It stays the same while the run waits, and each attempt has a new one."""
+        """The id to answer with. It stays the same while the run waits, and each attempt has a new one."""
         text: str
         """The text."""
 
@@ -756,20 +756,20 @@ class Wire:
     class RecurringRun(t.TypedDict):
         """An action that has a `schedule`."""
         action: str
-        """Its id."""
+        """The action's id."""
         cron: str
-        """Its cron expression."""
+        """The schedule's cron expression."""
         next: t.NotRequired["Wire.Timestamp | None"]
-        """Its next occurrence."""
+        """When the schedule is next due."""
         timezone: t.NotRequired[str | None]
-        """Its time zone, unless that is the local one."""
+        """The schedule's time zone, or `None` for the local one."""
 
     class ReplyTo(t.TypedDict):
         approved: bool
         interactive: t.NotRequired[bool]
-        """For the rest of a run that was waiting."""
+        """If the run was waiting, whether the rest of it is interactive."""
         question: t.NotRequired[str | None]
-        """The question's id. A waiting run that has had only one needs none."""
+        """The question's id. It is optional for a waiting run that has asked only one."""
         runId: str
         text: t.NotRequired[str]
         """A remark, which later steps can read."""
@@ -783,7 +783,7 @@ class Wire:
         output: t.Any
         """The started action's output: text, or a typed value. `null` if it did not run."""
         proposal: t.NotRequired["Wire.Proposal | None"]
-        """What a completed run has for an editor's text, if its action has `apply`."""
+        """The text that a completed run proposes for an editor's buffer, if its action has `apply`."""
         questions: t.NotRequired["list[Wire.Question]"]
         """The questions that a waiting run waits for."""
         runId: str
@@ -793,7 +793,7 @@ class Wire:
         steps: "list[Wire.StepReport]"
         """Each attempt, in the order in which they ended. A resumed run includes its earlier ones."""
         warnings: t.NotRequired["list[Wire.Diagnostic]"]
-        """What was odd about the run, and did not stop it."""
+        """Problems that were found and did not stop the run."""
 
     class Request(t.TypedDict):
         """What to run, on what, and with which inputs."""
@@ -804,7 +804,7 @@ class Wire:
         args: t.NotRequired[Mapping[str, t.Any]]
         """Typed arguments, offered by name to every action in the chain."""
         context: t.NotRequired["Wire.Context"]
-        """What it is started on. The default is the project."""
+        """What the action is started on, such as a card or a file. The default is the project."""
         conversation: t.NotRequired["Wire.Conversation | None"]
         """An earlier conversation that the started action's prompt is added to."""
         data: t.NotRequired[t.Any]
@@ -820,7 +820,7 @@ class Wire:
         permissionMode: t.NotRequired["Wire.PermissionMode | None"]
         """What the agent may do without asking."""
         prompt: t.NotRequired[str]
-        """The text typed for this run."""
+        """The text that a person typed for this run, which `{{card-prompt}}` reads."""
         thinkingLevel: t.NotRequired["Wire.ThinkingLevel | None"]
         """How much the model should reason."""
         wait: t.NotRequired[bool]
@@ -834,7 +834,7 @@ class Wire:
         event: "Wire.Event"
         runId: str
         step: t.NotRequired[str | None]
-        """With `liveEvents`, the `id` of the attempt that it belongs to."""
+        """With `liveEvents`, the `id` of the step attempt that the event belongs to."""
 
     class RunRecord(t.TypedDict):
         """All that is recorded of a run."""
@@ -843,9 +843,9 @@ class Wire:
         error: t.NotRequired[str | None]
         """Why it failed."""
         output: t.NotRequired[t.Any]
-        """The output of a flow. That of another action is in its step."""
+        """The output of a flow. Any other action's output is in the report of its step."""
         proposal: t.NotRequired["Wire.Proposal | None"]
-        """What a completed run has for an editor's text, if its action has `apply`."""
+        """The text that a completed run proposes for an editor's buffer, if its action has `apply`."""
         questions: t.NotRequired["list[Wire.Question]"]
         """The questions that a waiting run waits for."""
         request: "Wire.Request"
@@ -870,15 +870,15 @@ class Wire:
         action: str
         """The id of the action that was started."""
         context: "Wire.Context"
-        """What it was started on."""
+        """The context that the run was started on."""
         endedAt: t.NotRequired["Wire.Timestamp | None"]
-        """When it ended."""
+        """When the run ended, if it has."""
         runId: str
         """The run's id."""
         startedAt: "Wire.Timestamp"
-        """When it started."""
+        """When the run started."""
         status: "Wire.Status"
-        """Its state."""
+        """The run's status."""
 
     class SaveDraft(t.TypedDict):
         draft: "Wire.Draft"
@@ -890,7 +890,7 @@ class Wire:
         id: str
         """Its id."""
         status: "Wire.ScheduleStatus"
-        """How far it has got."""
+        """The schedule's status."""
         trigger: "Wire.ScheduleTrigger"
         """When it is due."""
 
@@ -899,7 +899,7 @@ class Wire:
         schedules: "list[Wire.Schedule]"
 
     ScheduleStatus: t.TypeAlias = t.Literal["pending", "running", "completed", "failed", "cancelled"]
-    """How far a `Schedule` has got."""
+    """The status of a `Schedule`."""
 
     class AtScheduleTrigger(t.TypedDict):
         """At one moment."""
@@ -938,7 +938,7 @@ class Wire:
         commits: t.NotRequired["list[Wire.Commit]"]
         """The commits that were made while it ran."""
         conversation: t.NotRequired["Wire.Conversation | None"]
-        """What was said."""
+        """The conversation with the agent."""
         durationMs: int
         """How long it took."""
         error: t.NotRequired[str | None]
@@ -952,9 +952,9 @@ class Wire:
         halted: t.NotRequired[bool]
         """Whether it was stopped by the timeout of a flow or a step around it."""
         id: t.NotRequired[str | None]
-        """Names it among the run's attempts. Those that the first release recorded have none."""
+        """The attempt's id, which is unique within the run. Journals of the first release lack it."""
         inEnding: t.NotRequired[bool]
-        """Whether it lay under an `onFailure` or a `finally`."""
+        """Whether the attempt was part of an `onFailure` or a `finally`."""
         item: t.NotRequired[int | None]
         """Under an `each`, the index of its item."""
         matched: t.NotRequired[list[str]]
@@ -966,7 +966,7 @@ class Wire:
         permissionMode: t.NotRequired["Wire.PermissionMode | None"]
         """What the agent may do without asking."""
         phase: "Wire.Phase"
-        """The link that led to it."""
+        """The kind of link or step that led to this attempt."""
         startedAt: "Wire.Timestamp"
         """When it started."""
         status: "Wire.StepStatus"
@@ -988,9 +988,9 @@ class Wire:
     class SuiteReport(t.TypedDict):
         """What came of a `Suite`. It prints as its failures and a count."""
         tests: "list[Wire.TestResult]"
-        """By file, and then as they are written. A file that is at fault as a whole is one failed test."""
+        """The results, by file and in written order. A file that is broken as a whole is one failed test."""
         unreached: list[str]
-        """The ids of the actions that none of them ran, but for the built-in ones."""
+        """The ids of the actions that no test ran, leaving out the built-in ones."""
 
     class TestList(t.TypedDict):
         tests: "list[Wire.ListedTest]"
@@ -1000,14 +1000,14 @@ class Wire:
         file: str
         """Its file, from the project's root."""
         message: t.NotRequired[str | None]
-        """If not: its diagnostics and its chain, as text."""
+        """If the test failed: its diagnostics and the steps that ran, as text."""
         name: str
         """Its name."""
         status: "Wire.TestStatus"
-        """Whether it holds."""
+        """Whether the test passed."""
 
     TestStatus: t.TypeAlias = t.Literal["passed", "failed"]
-    """Whether a test holds."""
+    """Whether a test passed."""
 
     class TextEdit(t.TypedDict):
         newText: str
@@ -1036,7 +1036,7 @@ class Wire:
 
     class ToolRequest(t.TypedDict):
         folder: str
-        """Where the run takes place."""
+        """The folder that the run works in."""
         input: t.Any
         name: str
 
@@ -1053,7 +1053,7 @@ class Wire:
         text: str
 
     class Usage(t.TypedDict):
-        """What a model used."""
+        """The tokens that a model used, and their price."""
         costUsd: t.NotRequired[float | None]
         """The price in US dollars, if the agent says."""
         inputTokens: t.NotRequired[int]

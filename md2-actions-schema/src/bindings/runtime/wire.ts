@@ -17,7 +17,7 @@ export declare namespace Wire {
     args?: Record<string, unknown>;
     /** An ISO 8601 time. Without an offset it is local. */
     at: string;
-    /** What it is started on. The default is the project. */
+    /** What the action is started on, such as a card or a file. The default is the project. */
     context?: Context;
     /** An earlier conversation that the started action's prompt is added to. */
     conversation?: Conversation | null;
@@ -33,7 +33,7 @@ export declare namespace Wire {
     params?: Record<string, ParamValue>;
     /** What the agent may do without asking. */
     permissionMode?: PermissionMode | null;
-    /** The text typed for this run. */
+    /** The text that a person typed for this run, which `{{card-prompt}}` reads. */
     prompt?: string;
     /** How much the model should reason. */
     thinkingLevel?: ThinkingLevel | null;
@@ -72,7 +72,7 @@ export declare namespace Wire {
   };
   /** What an editor does with an action's output once the run has completed. */
   type Apply = "show" | "replace" | "insert";
-  /** What is left out stays as it is. Both start off. */
+  /** Turns triggers and schedules on or off. Both start off; one left out stays as it is. */
   type Automation = {
     schedules?: boolean | null;
     triggers?: boolean | null;
@@ -96,7 +96,7 @@ export declare namespace Wire {
     diagnostics: Diagnostic[];
   };
   type ChosenTests = {
-    /** The default is all of them. */
+    /** The tests to run. The default is all of them. */
     tests?: NamedTest[] | null;
   };
   /** The stable name of a kind of problem. It displays and serializes in kebab-case. */
@@ -124,14 +124,14 @@ export declare namespace Wire {
     name: string;
     /** Context values that templates may use. */
     placeholders?: string[];
-    /** The context value by which runs take turns. */
+    /** Runs wait for each other if their contexts have the same value at this key. */
     queueBy?: string | null;
   };
-  /** What was said in a step, and what is needed to go on with it. */
+  /** The turns of an agent step, and what is needed to continue the conversation later. */
   type Conversation = {
-    /** The agent that it was held with. Any other gets the turns, and not the session. */
+    /** The name of the agent. A different agent that continues it gets `turns`, but not `session`. */
     agent?: string | null;
-    /** The agent's own id for it, if it keeps sessions. */
+    /** The agent's own id for the conversation, if the agent keeps sessions. */
     session?: string | null;
     /** The turns, with those of the conversation that this one continued. */
     turns?: Turn[];
@@ -178,7 +178,7 @@ export declare namespace Wire {
     current?: string | null;
     /** The buffer's text when the run was started. */
     document: string;
-    /** The selection in it. In a file or a card, its end is the cursor. */
+    /** The selection in `document`. For a run on a file or a card, its end is the cursor. */
     range: Range;
     runId: string;
     /** Whether that text was saved. */
@@ -188,7 +188,7 @@ export declare namespace Wire {
   type Edited = {
     /** A change to `current`. */
     edit?: TextEdit | null;
-    /** The same in words. */
+    /** `withheld`, as a message for a person. */
     reason?: string | null;
     /** The run's output. */
     text: string;
@@ -202,7 +202,7 @@ export declare namespace Wire {
     type: "queued";
   } | {
     type: "started";
-    /** What is odd about it, and does not stop it. */
+    /** Problems that were found and do not stop the run. */
     warnings: Diagnostic[];
   } | {
     /** The id of the action. A step of a flow is `FLOW#ID`, or else `FLOW#N`. */
@@ -211,7 +211,7 @@ export declare namespace Wire {
     attempt: number;
     /** How many links lie between it and the started action. */
     depth: number;
-    /** Names it among the run's attempts. */
+    /** The attempt's id, which is unique within the run. */
     id?: string;
     /** Under an `each`, the index of its item. */
     item?: number | null;
@@ -219,7 +219,7 @@ export declare namespace Wire {
     kind: Kind;
     /** Its label. */
     label: string;
-    /** The link that led to it. */
+    /** The kind of link or step that led to this attempt. */
     phase: Phase;
     type: "stepStarted";
   } | {
@@ -253,17 +253,17 @@ export declare namespace Wire {
     output: unknown;
     type: "toolResult";
   } | {
-    /** What to answer with. */
+    /** The id to pass back with the answer. */
     id: number;
-    /** What it wants to do with it. */
+    /** The input that the tool would get. */
     input: unknown;
-    /** Whether the agent can take a yes for later calls like this one too. */
+    /** Whether the answer may be "always", which also approves later calls like this one. */
     offersAlways?: boolean;
     /** The input as a command, a diff or lines of text. */
     preview?: Preview;
     /** Why a person is asked, if the agent or a policy says. */
     reason?: string | null;
-    /** The tool that it wants to use. */
+    /** The tool that needs approval. */
     tool: string;
     type: "approvalAsked";
   } | {
@@ -289,13 +289,13 @@ export declare namespace Wire {
     report: Report;
     type: "runEnded";
   } | {
-    /** The id that it was asked with. */
+    /** The id of the request. */
     id: number;
     type: "approvalWithdrawn";
   } | {
     /** The step: `FLOW#ID`, or else `FLOW#N`. */
     action: string;
-    /** What to answer with. */
+    /** The id to pass back with the answer. */
     id: string;
     /** The question. */
     text: string;
@@ -318,7 +318,7 @@ export declare namespace Wire {
     generate?: Generate | null;
     /** The dialog values. */
     params: Param[];
-    /** Whether typed text is used. */
+    /** Whether the action uses text that a person types for the run. */
     takesPrompt: boolean;
   };
   /** A typed argument in a `Form`. */
@@ -388,7 +388,7 @@ export declare namespace Wire {
   type Link = {
     /** What an editor does with its output. */
     apply?: Apply;
-    /** Whether nothing stands in its way. */
+    /** Whether the action can start now. */
     available: boolean;
     /** What keeps it from starting, if anything does. */
     blocker?: Blocker | null;
@@ -408,7 +408,7 @@ export declare namespace Wire {
     label: string;
     /** The kind of link. */
     phase: Phase;
-    /** That obstacle, in words for a person. */
+    /** The blocker, explained for a person. */
     reason?: string | null;
   };
   type ListActions = {
@@ -418,7 +418,7 @@ export declare namespace Wire {
   };
   type ListedTest = {
     file: string;
-    /** From 1. */
+    /** The test's line in its file, from 1. */
     line: number;
     name: string;
   };
@@ -429,7 +429,7 @@ export declare namespace Wire {
   type MenuEntry = {
     /** What an editor does with its output. */
     apply?: Apply;
-    /** Whether nothing stands in its way. */
+    /** Whether the action can start now. */
     available: boolean;
     /** What keeps it from starting, if anything does. */
     blocker?: Blocker | null;
@@ -445,7 +445,7 @@ export declare namespace Wire {
     kind: Kind;
     /** Its label. */
     label: string;
-    /** That obstacle, in words for a person. */
+    /** The blocker, explained for a person. */
     reason?: string | null;
   };
   type Message = {
@@ -483,14 +483,14 @@ export declare namespace Wire {
     context: number;
   };
   type Offers = {
-    /** Those of the buffer: its card, its file and its selection, as far as it has them. */
+    /** The buffer's contexts: its card, its file and its selection, as far as it has them. */
     contexts: Context[];
     offers: Offer[];
   };
   type OpenBuffer = {
-    /** Its whole text. */
+    /** The buffer's whole text. */
     document: string;
-    /** Its file, which need not be on disk. */
+    /** The buffer's file, which need not be on disk. */
     file?: string | null;
     /** The editor's language id. */
     language?: string | null;
@@ -537,7 +537,7 @@ export declare namespace Wire {
     condition?: string | null;
     /** Whether the flow goes on if it fails. */
     continueOnError: boolean;
-    /** How many parts lie around it. */
+    /** How many ancestors it has. */
     depth: number;
     /** Its `each`, as it is written. */
     each?: string | null;
@@ -547,15 +547,15 @@ export declare namespace Wire {
     id: string;
     /** Whether the steps under it start together. */
     isParallel: boolean;
-    /** Whether an earlier part has its action too. Only the first one lists what is under that. */
+    /** Whether an earlier part has the same action. Only the first such part lists the children. */
     isRepeat: boolean;
     /** Whether it is a step of a flow, and not a link. */
     isStep: boolean;
-    /** What it does. A group of steps is a flow. */
+    /** What the part runs. A group of steps counts as a flow. */
     kind: Kind;
-    /** What people see it as. */
+    /** The name to show to people. */
     label: string;
-    /** The place of the part that holds it. */
+    /** The index of its parent among the outline's parts. */
     parent?: number | null;
     /** The link, or the list of its parent's steps, that leads to it. */
     phase: Phase;
@@ -574,7 +574,7 @@ export declare namespace Wire {
   type Planned = {
     steps: PlannedStep[];
   };
-  /** A step that a run might take. A tool action has one for each call. */
+  /** A step that a run might take. A tool action has one planned step for each call of its tool. */
   type PlannedStep = {
     /** The id of the action. */
     action: string;
@@ -594,7 +594,7 @@ export declare namespace Wire {
     input?: unknown;
     /** What it runs. */
     kind: Kind;
-    /** The link that leads to it. */
+    /** The kind of link or step that leads to this step. */
     phase: Phase;
     /** The prompt. Outputs of steps stay placeholders. */
     prompt?: string | null;
@@ -603,17 +603,17 @@ export declare namespace Wire {
     /** The tool. */
     tool?: string | null;
   };
-  /** All that a popup for an action draws. */
+  /** All that an editor needs to draw the dialog for starting an action. */
   type Popup = {
     /** The agents to choose from, if it is an agent action. */
     agents: AgentProfile[];
     /** What an editor does with its output. */
     apply?: Apply;
-    /** Whether nothing stands in its way. */
+    /** Whether the action can start now. */
     available: boolean;
     /** What keeps it from starting, if anything does. */
     blocker?: Blocker | null;
-    /** What is used if nothing is chosen. */
+    /** The agent and the settings that are used if the person chooses none. */
     defaults: AgentChoice;
     /** What it does. */
     description: string;
@@ -631,9 +631,9 @@ export declare namespace Wire {
     label: string;
     /** The actions that it links to, in running order. */
     links: Link[];
-    /** Ready-made things to say. */
+    /** Ready-made messages that a person can pick to send to the agent. */
     phrases: Phrase[];
-    /** That obstacle, in words for a person. */
+    /** The blocker, explained for a person. */
     reason?: string | null;
     /** If it is a flow, its outline. */
     steps?: Part[];
@@ -645,7 +645,7 @@ export declare namespace Wire {
     character: number;
     line: number;
   };
-  /** The input of a tool that waits for approval, as plain text. Together, its two texts hold all of it. */
+  /** The input of a tool that waits for approval, as plain text. `text` and `details` together hold the whole input. */
   type Preview = {
     /** Beside a command or a diff, a line for each other property. May be empty. */
     details: string;
@@ -659,18 +659,18 @@ export declare namespace Wire {
   type Problem = {
     diagnostics: Diagnostic[];
   };
-  /** What a completed run has for an editor's text. `Target::edit` applies it. */
+  /** The text that a completed run proposes for an editor's buffer. `Target::edit` turns it into an edit. */
   type Proposal = {
     /** Where the text goes. */
     apply: Apply;
     /** A command's stdout, or an agent's answer without its code fence. */
     text: string;
-    /** Why it must only be shown, whatever the buffer holds by now. */
+    /** If set, why the text must only be shown and not applied, whatever the buffer holds by now. */
     withheld?: Withheld | null;
   };
-  /** What an `ask` puts to a person. */
+  /** A question that a flow's `ask` step puts to a person. */
   type Question = {
-    /** What to answer with. It stays the same while the run waits, and each attempt has a new one. */
+    /** The id to answer with. It stays the same while the run waits, and each attempt has a new one. */
     id: string;
     /** The text. */
     text: string;
@@ -703,20 +703,20 @@ export declare namespace Wire {
   };
   /** An action that has a `schedule`. */
   type RecurringRun = {
-    /** Its id. */
+    /** The action's id. */
     action: string;
-    /** Its cron expression. */
+    /** The schedule's cron expression. */
     cron: string;
-    /** Its next occurrence. */
+    /** When the schedule is next due. */
     next?: Timestamp | null;
-    /** Its time zone, unless that is the local one. */
+    /** The schedule's time zone, or `None` for the local one. */
     timezone?: string | null;
   };
   type ReplyTo = {
     approved: boolean;
-    /** For the rest of a run that was waiting. */
+    /** If the run was waiting, whether the rest of it is interactive. */
     interactive?: boolean;
-    /** The question's id. A waiting run that has had only one needs none. */
+    /** The question's id. It is optional for a waiting run that has asked only one. */
     question?: string | null;
     runId: string;
     /** A remark, which later steps can read. */
@@ -730,7 +730,7 @@ export declare namespace Wire {
     error?: string | null;
     /** The started action's output: text, or a typed value. `null` if it did not run. */
     output: unknown;
-    /** What a completed run has for an editor's text, if its action has `apply`. */
+    /** The text that a completed run proposes for an editor's buffer, if its action has `apply`. */
     proposal?: Proposal | null;
     /** The questions that a waiting run waits for. */
     questions?: Question[];
@@ -740,7 +740,7 @@ export declare namespace Wire {
     status: Status;
     /** Each attempt, in the order in which they ended. A resumed run includes its earlier ones. */
     steps: StepReport[];
-    /** What was odd about the run, and did not stop it. */
+    /** Problems that were found and did not stop the run. */
     warnings?: Diagnostic[];
   };
   /** What to run, on what, and with which inputs. */
@@ -751,7 +751,7 @@ export declare namespace Wire {
     agent?: string | null;
     /** Typed arguments, offered by name to every action in the chain. */
     args?: Record<string, unknown>;
-    /** What it is started on. The default is the project. */
+    /** What the action is started on, such as a card or a file. The default is the project. */
     context?: Context;
     /** An earlier conversation that the started action's prompt is added to. */
     conversation?: Conversation | null;
@@ -767,7 +767,7 @@ export declare namespace Wire {
     params?: Record<string, ParamValue>;
     /** What the agent may do without asking. */
     permissionMode?: PermissionMode | null;
-    /** The text typed for this run. */
+    /** The text that a person typed for this run, which `{{card-prompt}}` reads. */
     prompt?: string;
     /** How much the model should reason. */
     thinkingLevel?: ThinkingLevel | null;
@@ -781,7 +781,7 @@ export declare namespace Wire {
   type RunEvent = {
     event: Event;
     runId: string;
-    /** With `liveEvents`, the `id` of the attempt that it belongs to. */
+    /** With `liveEvents`, the `id` of the step attempt that the event belongs to. */
     step?: string | null;
   };
   /** All that is recorded of a run. */
@@ -790,9 +790,9 @@ export declare namespace Wire {
     endedAt?: Timestamp | null;
     /** Why it failed. */
     error?: string | null;
-    /** The output of a flow. That of another action is in its step. */
+    /** The output of a flow. Any other action's output is in the report of its step. */
     output?: unknown;
-    /** What a completed run has for an editor's text, if its action has `apply`. */
+    /** The text that a completed run proposes for an editor's buffer, if its action has `apply`. */
     proposal?: Proposal | null;
     /** The questions that a waiting run waits for. */
     questions?: Question[];
@@ -817,15 +817,15 @@ export declare namespace Wire {
   type RunSummary = {
     /** The id of the action that was started. */
     action: string;
-    /** What it was started on. */
+    /** The context that the run was started on. */
     context: Context;
-    /** When it ended. */
+    /** When the run ended, if it has. */
     endedAt?: Timestamp | null;
     /** The run's id. */
     runId: string;
-    /** When it started. */
+    /** When the run started. */
     startedAt: Timestamp;
-    /** Its state. */
+    /** The run's status. */
     status: Status;
   };
   type SaveDraft = {
@@ -837,7 +837,7 @@ export declare namespace Wire {
     actionId: string;
     /** Its id. */
     id: string;
-    /** How far it has got. */
+    /** The schedule's status. */
     status: ScheduleStatus;
     /** When it is due. */
     trigger: ScheduleTrigger;
@@ -847,7 +847,7 @@ export declare namespace Wire {
     recurring?: RecurringRun[];
     schedules: Schedule[];
   };
-  /** How far a `Schedule` has got. */
+  /** The status of a `Schedule`. */
   type ScheduleStatus = "pending" | "running" | "completed" | "failed" | "cancelled";
   /** When a `Schedule` is due. */
   type ScheduleTrigger = {
@@ -880,7 +880,7 @@ export declare namespace Wire {
     changedFiles?: string[] | null;
     /** The commits that were made while it ran. */
     commits?: Commit[];
-    /** What was said. */
+    /** The conversation with the agent. */
     conversation?: Conversation | null;
     /** How long it took. */
     durationMs: number;
@@ -894,9 +894,9 @@ export declare namespace Wire {
     final?: boolean;
     /** Whether it was stopped by the timeout of a flow or a step around it. */
     halted?: boolean;
-    /** Names it among the run's attempts. Those that the first release recorded have none. */
+    /** The attempt's id, which is unique within the run. Journals of the first release lack it. */
     id?: string | null;
-    /** Whether it lay under an `onFailure` or a `finally`. */
+    /** Whether the attempt was part of an `onFailure` or a `finally`. */
     inEnding?: boolean;
     /** Under an `each`, the index of its item. */
     item?: number | null;
@@ -908,7 +908,7 @@ export declare namespace Wire {
     output: unknown;
     /** What the agent may do without asking. */
     permissionMode?: PermissionMode | null;
-    /** The link that led to it. */
+    /** The kind of link or step that led to this attempt. */
     phase: Phase;
     /** When it started. */
     startedAt: Timestamp;
@@ -929,9 +929,9 @@ export declare namespace Wire {
   type StepStatus = "completed" | "failed" | "cancelled" | "skipped";
   /** What came of a `Suite`. It prints as its failures and a count. */
   type SuiteReport = {
-    /** By file, and then as they are written. A file that is at fault as a whole is one failed test. */
+    /** The results, by file and in written order. A file that is broken as a whole is one failed test. */
     tests: TestResult[];
-    /** The ids of the actions that none of them ran, but for the built-in ones. */
+    /** The ids of the actions that no test ran, leaving out the built-in ones. */
     unreached: string[];
   };
   type TestList = {
@@ -941,14 +941,14 @@ export declare namespace Wire {
   type TestResult = {
     /** Its file, from the project's root. */
     file: string;
-    /** If not: its diagnostics and its chain, as text. */
+    /** If the test failed: its diagnostics and the steps that ran, as text. */
     message?: string | null;
     /** Its name. */
     name: string;
-    /** Whether it holds. */
+    /** Whether the test passed. */
     status: TestStatus;
   };
-  /** Whether a test holds. */
+  /** Whether a test passed. */
   type TestStatus = "passed" | "failed";
   type TextEdit = {
     newText: string;
@@ -973,7 +973,7 @@ export declare namespace Wire {
   /** How a tool call ended. */
   type ToolOutcome = "completed" | "failed" | "denied";
   type ToolRequest = {
-    /** Where the run takes place. */
+    /** The folder that the run works in. */
     folder: string;
     input: unknown;
     name: string;
@@ -990,7 +990,7 @@ export declare namespace Wire {
     path: string;
     text: string;
   };
-  /** What a model used. */
+  /** The tokens that a model used, and their price. */
   type Usage = {
     /** The price in US dollars, if the agent says. */
     costUsd?: number | null;

@@ -18,6 +18,7 @@ mod test;
 mod watch;
 
 use clap::CommandFactory;
+use futures::FutureExt;
 use md2_actions::terminal::io_refusal;
 use md2_actions::{Project, Refusal};
 
@@ -91,7 +92,7 @@ fn with_runtime(
     command: impl AsyncFnOnce(&Project) -> Outcome,
 ) -> Outcome {
     block_on(async {
-        let mut outcome = command(&project).await;
+        let mut outcome = command(&project).boxed_local().await;
         project.runner().shutdown().await;
         if let Some(refusal) = outcome.as_mut().err().filter(|_| !json) {
             for problem in &mut refusal.diagnostics {
@@ -107,7 +108,7 @@ fn block_on(command: impl Future<Output = Outcome>) -> Outcome {
         .enable_all()
         .build()
         .map_err(io_refusal("the runtime"))?;
-    let outcome = runtime.block_on(command);
+    let outcome = runtime.block_on(command.boxed_local());
     // A thread may still be waiting for a line on stdin.
     runtime.shutdown_background();
     outcome

@@ -1,0 +1,94 @@
+use std::fmt;
+use std::sync::Arc;
+
+use super::{Parts, Runner};
+use crate::policy::Policy;
+use crate::queue::{Queue, Room};
+use crate::watched::Watched;
+use crate::{Clock, Executor, Folders, Journal, Locks, SystemClock, Tools, Workspace};
+
+/// Puts a [`Runner`] together. Every part is optional.
+#[derive(Default)]
+#[must_use]
+pub struct RunnerBuilder {
+    executor: Option<Box<dyn Executor>>,
+    tools: Tools,
+    policies: Vec<Box<dyn Policy>>,
+    workspace: Option<Box<dyn Workspace>>,
+    clock: Option<Box<dyn Clock>>,
+    journal: Option<Box<dyn Journal>>,
+    locks: Option<Box<dyn Locks>>,
+    most_programs: Option<usize>,
+    /// In a test, the id of the one run.
+    pub(crate) fixed_id: Option<String>,
+}
+
+impl RunnerBuilder {
+    /// Sets the executor for commands and prompts. Without one, menus show such actions as
+    /// unavailable.
+    pub fn executor(self, executor: impl Executor + 'static) -> Self {
+        Self { executor: Some(Box::new(executor)), ..self }
+    }
+
+    /// Adds tools.
+    pub fn tools(self, tools: Tools) -> Self {
+        Self { tools: self.tools.merge(tools), ..self }
+    }
+
+    /// Adds a policy. Policies are asked in the order in which they were added, and all must allow.
+    pub fn policy(mut self, policy: impl Policy + 'static) -> Self {
+        self.policies.push(Box::new(policy));
+        self
+    }
+
+    /// Sets how the runner reaches the project's files. The default is [`Folders`] at the current
+    /// directory.
+    pub fn workspace(self, workspace: impl Workspace + 'static) -> Self {
+        Self { workspace: Some(Box::new(workspace)), ..self }
+    }
+
+    /// Sets the source of time. The default is [`SystemClock`].
+    pub fn clock(self, clock: impl Clock + 'static) -> Self {
+        Self { clock: Some(Box::new(clock)), ..self }
+    }
+
+    /// Sets where runs are recorded. Without a journal they cannot be resumed.
+    pub fn journal(self, journal: impl Journal + 'static) -> Self {
+        Self { journal: Some(Box::new(journal)), ..self }
+    }
+
+    /// Sets the locks shared with other processes. Without them, only this runner's runs take turns.
+    pub fn locks(self, locks: impl Locks + 'static) -> Self {
+        Self { locks: Some(Box::new(locks)), ..self }
+    }
+
+    /// Limits how many programs all runs may have at once. A run that could exceed the limit queues.
+    #[doc(hidden)]
+    pub fn most_programs(self, most_programs: Option<usize>) -> Self {
+        Self { most_programs, ..self }
+    }
+
+    /// Makes the runner.
+    pub fn build(self) -> Runner {
+        Runner(Arc::new(Parts {
+            executor: self.executor,
+            tools: self.tools,
+            policies: self.policies,
+            workspace: self.workspace.unwrap_or_else(|| {
+                Box::new(Folders::new(std::env::current_dir().unwrap_or_default()))
+            }),
+            clock: self.clock.unwrap_or_else(|| Box::new(SystemClock)),
+            queue: Arc::new(Queue::new(self.locks)),
+            room: Arc::new(Room::new(self.most_programs)),
+            changes: Watched::default(),
+            journal: self.journal,
+            fixed_id: self.fixed_id,
+        }))
+    }
+}
+
+impl fmt::Debug for RunnerBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("RunnerBuilder").field("tools", &self.tools).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,2 @@
+args: [{ name: text, type: string, required: true }]
+command: echo {{args.text}}
