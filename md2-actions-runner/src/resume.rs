@@ -257,7 +257,7 @@ fn choose_question(past: &Past, run_id: &str, wanted: Option<&str>) -> Result<St
     let help = if listed.is_empty() {
         "`resume` goes on with it".into()
     } else {
-        format!("open: {}", listed.join(", "))
+        format!("open: {}; on the command line, give one to `--question`", listed.join(", "))
     };
     Err(Diagnostic::error(code, message).with_help(help).into())
 }

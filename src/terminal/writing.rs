@@ -112,10 +112,12 @@ pub fn json(value: &impl Serialize) {
 pub fn table<const N: usize>(rows: impl Iterator<Item = [String; N]>) {
     const WIDEST: usize = 48;
     let rows: Vec<_> = rows.map(|row| row.map(|cell| clean(&cell))).collect();
-    let widths: [usize; N] = std::array::from_fn(|column| {
-        rows.iter().map(|row| measure_text_width(&row[column]).min(WIDEST)).max().unwrap_or(0)
-    });
     let screen = Term::stdout().size_checked().map(|(_, columns)| usize::from(columns));
+    // One long cell must not push the last column of every row off the screen.
+    let widest = screen.map_or(WIDEST, |columns| WIDEST.min(columns / 3));
+    let widths: [usize; N] = std::array::from_fn(|column| {
+        rows.iter().map(|row| measure_text_width(&row[column]).min(widest)).max().unwrap_or(0)
+    });
     for row in rows {
         let mut text = String::new();
         for (column, cell) in row.iter().enumerate().filter(|&(column, _)| widths[column] > 0) {

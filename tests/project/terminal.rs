@@ -106,3 +106,27 @@ fn what_is_typed_for_one_question_does_not_answer_the_next() {
         "gladly"
     );
 }
+
+#[test]
+fn what_is_typed_before_a_question_is_shown_does_not_answer_it() {
+    let sandbox = Sandbox::new();
+    let wait = "echo waiting; until [ -e go ]; do sleep 0.05; done";
+    sandbox.yaml("f", &format!("steps: [{{ command: '{wait}' }}, {{ ask: Delete? }}]"));
+    let mut screen = Screen::open(&sandbox, &["run", "f"]);
+    screen.answer("waiting", "y early\n");
+    screen.shows("y early");
+    std::fs::write(sandbox.root.join("go"), "").unwrap();
+    screen.answer("Ctrl-D", "n\n");
+    assert_eq!(screen.process.exit_code(), Some(1));
+}
+
+#[test]
+fn an_arg_of_the_wrong_type_is_asked_for_again() {
+    let sandbox = Sandbox::new();
+    let args = "args: [{ name: count, type: number, required: true }]";
+    sandbox.yaml("a", &format!("{args}\ncommand: echo got {{{{args.count}}}}"));
+    let mut screen = Screen::open(&sandbox, &["run", "a"]);
+    screen.answer("count:", "x\r");
+    screen.answer("must be JSON of the type number", "\x7f7\r");
+    screen.shows("got 7");
+}

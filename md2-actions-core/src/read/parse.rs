@@ -142,7 +142,7 @@ impl Budget {
         };
         if language == "YAML" && !self.exceeded.get() {
             problem = problem.with_help(
-                "quote text that holds `: ` or starts with punctuation, and indent with spaces",
+                "quote text that holds `: ` or starts with punctuation, or that holds `{` or `,` inside brackets, and indent with spaces",
             );
         }
         let at = text.floor_char_boundary(at);

@@ -21,7 +21,8 @@ pub fn explain(report: &Report) -> String {
         Status::Waiting => {
             let asked: Vec<_> = questions.iter().map(|question| &*question.text).collect();
             let asked = asked.join("\n");
-            let how = format!("The command for that is `md2-actions answer {run_id}`.");
+            let how =
+                format!("The command for that is `md2-actions answer {run_id} --yes`, or `--no`.");
             format!("The run {run_id} of `{action}` waits for a person to answer: {asked}\n{how}")
         }
         Status::Cancelled => format!("The run {run_id} of `{action}` was cancelled."),

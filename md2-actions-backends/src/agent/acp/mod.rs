@@ -154,13 +154,13 @@ impl Conversation {
     async fn follow(&mut self, update: &Value, answer: &mut Answer) -> Result<(), StepError> {
         match update["sessionUpdate"].as_str().unwrap_or_default() {
             "agent_message_chunk" => {
-                if let Some(piece) = text_of_chunk(update).filter(|piece| !piece.is_empty()) {
+                if let Some(piece) = text_of_chunk(update)?.filter(|piece| !piece.is_empty()) {
                     answer.push(&piece, text(&update["messageId"]));
                     self.job.report(Progress::Answer(piece)).await;
                 }
             }
             "agent_thought_chunk" => {
-                if let Some(piece) = text_of_chunk(update) {
+                if let Some(piece) = text_of_chunk(update).unwrap_or_default() {
                     self.job.report(Progress::Reasoning(piece)).await;
                 }
             }
@@ -187,19 +187,31 @@ impl Conversation {
             self.job.count(Usage::new(cached.fold(input, u64::saturating_add), output));
         }
         let was_denied = self.calls.end_turn().await;
-        let reason: String = rpc::read(reply["stopReason"].clone())?;
-        Err(failure(match &*reason {
+        let reason = &reply["stopReason"];
+        Err(failure(match reason.as_str().unwrap_or_default() {
             "end_turn" => return Ok(()),
             "cancelled" if was_denied => "the agent gave up, because a tool call was not allowed",
             "max_tokens" => "the answer was cut short at the model's limit of tokens",
             "max_turn_requests" => "the agent reached its own limit of requests for a turn",
             "refusal" => "the agent refused to go on",
-            _ => "the agent broke off its turn",
+            "cancelled" => "the agent broke off its turn",
+            _ => {
+                return Err(failure(format!(
+                    "the agent ended its turn with the `stopReason` {reason}"
+                )));
+            }
         }))
     }
 }
 
-/// A chunk may also hold an image, a sound or a resource.
-fn text_of_chunk(chunk: &Value) -> Option<String> {
-    text(&chunk["content"]["text"]).filter(|_| chunk["content"]["type"] == "text")
+/// A chunk may also hold an image, a sound or a resource. One that cannot be read is an error, since
+/// the answer would lack a part.
+fn text_of_chunk(chunk: &Value) -> Result<Option<String>, StepError> {
+    match (chunk["content"]["type"].as_str(), text(&chunk["content"]["text"])) {
+        (Some("text"), None) | (None, _) => {
+            Err(failure("the agent sent a message whose `content` cannot be read"))
+        }
+        (Some("text"), text) => Ok(text),
+        _ => Ok(None),
+    }
 }

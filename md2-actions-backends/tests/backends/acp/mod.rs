@@ -192,6 +192,17 @@ async fn the_gate_opens_only_to_the_secret_of_a_running_step() {
 }
 
 #[tokio::test]
+async fn an_answer_or_an_ending_that_cannot_be_read_fails_the_step() {
+    let (_puppet, bench) = agent(json!({}), |line| {
+        update(line, "agent_message_chunk", json!({ "content": "Hello" }));
+        Some("end_turn")
+    });
+    assert_has(bench.prompt("Go.").run().await.error(), "`content` cannot be read");
+    let (_puppet, bench) = agent(json!({}), |_| Some("weird"));
+    assert_has(bench.prompt("Go.").run().await.error(), r#"`stopReason` "weird""#);
+}
+
+#[tokio::test]
 async fn an_error_in_reply_fails_the_step() {
     let puppet = Puppet::new(|line| {
         let id = line.hear()?["id"].take();

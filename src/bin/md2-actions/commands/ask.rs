@@ -2,7 +2,9 @@
 
 use std::io::{IsTerminal, stderr, stdin};
 
+use inquire::validator::{StringValidator, Validation};
 use inquire::{Confirm, InquireError, Select, Text};
+use md2_actions::schema::{conform, fit};
 use md2_actions::{Form, MenuEntry, Param, ParamKind, Request, Type};
 
 use crate::view::clean;
@@ -43,7 +45,10 @@ pub(super) fn missing_values(
             Type::Boolean => {
                 Confirm::new(&question).with_help_message(&help).prompt().map(|yes| yes.to_string())
             }
-            _ => Text::new(&question).with_help_message(&help).prompt(),
+            ty => Text::new(&question)
+                .with_help_message(&help)
+                .with_validator(fits(ty.clone()))
+                .prompt(),
         };
         form.enter_arg(request, &arg.name, &answer?);
     }
@@ -65,6 +70,19 @@ pub(super) fn missing_values(
         }
     }
     Ok(())
+}
+
+/// Has the person correct a text that is not of this type.
+fn fits(ty: Type) -> impl StringValidator {
+    move |text: &str| {
+        let value = conform(&ty, ty.parse(text), true);
+        Ok(match fit::violations(&ty, &value).is_empty() {
+            true => Validation::Valid,
+            false => {
+                Validation::Invalid(clean(&format!("It must be JSON of the type {ty}.")).into())
+            }
+        })
+    }
 }
 
 fn param_value(param: &Param, question: &str) -> Result<String, InquireError> {

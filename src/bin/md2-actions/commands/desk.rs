@@ -25,7 +25,8 @@ struct State {
     /// The open requests, each with the id of its step. The person sees only the first.
     wishes: VecDeque<(Arc<str>, Wish)>,
     is_reading: bool,
-    has_asked: bool,
+    /// Whether input was waiting as the run began, which a script means for the first request.
+    has_early_answer: bool,
 }
 
 enum Wish {
@@ -36,7 +37,8 @@ enum Wish {
 
 impl Desk {
     pub(super) fn new(control: Control, is_silent: bool) -> Self {
-        Self { control, is_silent, state: Arc::default() }
+        let state = State { has_early_answer: has_typed_input(), ..State::default() };
+        Self { control, is_silent, state: Arc::new(state.into()) }
     }
 
     pub(super) fn is_occupied(&self) -> bool {
@@ -92,10 +94,9 @@ impl Desk {
     }
 
     fn show_first(&self, state: &mut State) {
-        // Input typed so far was meant for the previous request, and must not approve this one
-        // unseen.
+        // What was typed before a request is shown must not approve it unseen.
         if !matches!(state.wishes.front(), None | Some((_, Wish::Turn)))
-            && std::mem::replace(&mut state.has_asked, true)
+            && !std::mem::take(&mut state.has_early_answer)
         {
             drop_typed_input();
         }
@@ -166,6 +167,13 @@ fn prompt(hint: &str) {
     if is_terminal() {
         let _ = stderr().write_all(b"> ");
     }
+}
+
+fn has_typed_input() -> bool {
+    #[cfg(unix)]
+    return rustix::io::ioctl_fionread(stdin()).is_ok_and(|bytes| bytes > 0);
+    #[cfg(not(unix))]
+    false
 }
 
 fn drop_typed_input() {

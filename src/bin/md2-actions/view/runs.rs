@@ -139,9 +139,10 @@ impl RunView {
             {
                 self.detail(step, &format!("{name} {}", gist(input)));
             }
-            Event::ToolResult { outcome: ToolOutcome::Denied, output, .. } => {
-                self.detail(step, &format!("denied: {output}"))
-            }
+            Event::ToolResult { outcome: ToolOutcome::Denied, output, .. } => match output {
+                Value::Array(nothing) if nothing.is_empty() => self.detail(step, "denied"),
+                _ => self.detail(step, &format!("denied: {output}")),
+            },
             Event::FilesChanged { files, .. } => {
                 self.detail(step, &format!("changed {}", files.join(", ")))
             }
