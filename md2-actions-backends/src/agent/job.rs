@@ -205,9 +205,16 @@ impl Job {
         }
     }
 
-    /// Tells the user of something that does not fail the step.
-    pub(super) async fn warn(&self, message: &str) {
+    /// Tells whoever is watching what the step is doing.
+    pub(super) async fn note(&self, message: &str) {
         self.report(Progress::Stderr(format!("{message}\n"))).await;
+    }
+
+    /// Says that the step goes on, but not as asked. This is in the run's report too, since
+    /// nobody may be watching.
+    pub(super) async fn warn(&self, message: &str) {
+        self.note(message).await;
+        self.step.warn(&self.secrets.hidden(message));
     }
 
     pub(super) async fn warn_of_lost_session(&self, reason: &str) {

@@ -37,7 +37,7 @@ pub(crate) struct Shared {
 type Chooser = (NodeId, Option<usize>);
 
 impl Shared {
-    pub(super) fn warn(&self, warning: Diagnostic) {
+    pub(crate) fn warn(&self, warning: Diagnostic) {
         let mut warnings = self.warnings.lock();
         if !warnings.contains(&warning) {
             warnings.push(warning);

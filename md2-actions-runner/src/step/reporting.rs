@@ -1,5 +1,7 @@
 //! From an executor's progress to events, with the run's secrets hidden.
 
+use md2_actions_core::{Code, Diagnostic};
+
 use super::Step;
 use crate::policy::Preview;
 use crate::{Channel, Event, Progress};
@@ -47,6 +49,12 @@ impl Step {
         if was_empty || !text.is_empty() {
             self.pass_on(STREAMS[stream], text).await;
         }
+    }
+
+    /// Adds a warning to the run's report, about something that the executor could not do as asked.
+    #[doc(hidden)]
+    pub fn warn(&self, message: &str) {
+        self.run().warn(Diagnostic::warning(Code::Unsupported, self.hidden(message)));
     }
 
     fn count(&self, usage: crate::Usage) {

@@ -127,7 +127,7 @@ impl Conversation {
                 answer = self.conclude(rpc::read(line)?)?;
                 self.activity.end_turn();
                 if self.activity.has_tasks() {
-                    self.job.warn("waiting for Claude Code's background tasks").await;
+                    self.job.note("waiting for Claude Code's background tasks").await;
                 }
             } else if let Ok(message) = Message::deserialize(&line) {
                 // Each release adds kinds of messages, so the unknown ones are passed over.
@@ -154,7 +154,7 @@ impl Conversation {
             }
             Message::System(System::ApiRetry { error }) => {
                 let note = format!("the request failed ({error}), and Claude Code tries again");
-                self.job.warn(&note).await;
+                self.job.note(&note).await;
             }
             Message::System(message) => self.activity.follow(message),
             Message::StreamEvent {

@@ -72,6 +72,8 @@ async fn an_unknown_mode_gets_a_warning_and_an_unrestricted_one_no_prompt() {
         let ran = bench.prompt("Go.").run().await;
         assert_eq!(ran.output(), "build");
         assert_has(ran.said(Channel::Stderr), "`build`, which may allow more");
+        let [warning] = &ran.report.warnings[..] else { panic!("{:?}", ran.report.warnings) };
+        assert_has(&warning.message, "`build`, which may allow more");
 
         let (puppet, bench) = with_modes(&["yolo", "plan"], as_option);
         assert_has(bench.prompt("Go.").run().await.error(), "`yolo`, which asks for nothing");
