@@ -181,3 +181,20 @@ fn a_folder_in_no_project_says_so() {
     assert!(sandbox.shell("cd other && \"$0\" check --json", 0).stdout.contains("no project"));
     assert!(sandbox.shell("cd other && \"$0\" list", 0).stderr.contains("no project"));
 }
+
+#[test]
+fn a_refusal_names_the_flag_that_would_mend_it() {
+    let sandbox = Sandbox::new();
+    sandbox.command("title", "echo {{card-title}}");
+    sandbox.action("cards", json!({ "command": "true", "appliesTo": { "kind": "card" } }));
+    for action in ["title", "cards"] {
+        assert!(sandbox.run(&["run", action], 2).stderr.contains("with --card"));
+    }
+    let elsewhere = sandbox.run(&["run", "cards", "--folder", "actions"], 2);
+    assert!(!elsewhere.stderr.contains("--card"));
+
+    let flow = "args: [{ name: tags, type: array }]\nsteps: [{ command: 'true' }]\n";
+    sandbox.write("actions/tag.action.yaml", flow);
+    let listed = sandbox.run(&["run", "tag", "--arg", "tags=a,b"], 2);
+    assert!(listed.stderr.contains("--arg 'tags=[…, …]'"));
+}

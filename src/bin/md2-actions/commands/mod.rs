@@ -5,6 +5,7 @@ mod batch;
 mod bindings;
 mod desk;
 mod follow;
+mod hints;
 mod history;
 mod init;
 mod inspect;

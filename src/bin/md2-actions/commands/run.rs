@@ -11,20 +11,30 @@ use serde_json::json;
 use super::batch::for_each;
 use super::follow::{conclude, follow, stopped_early};
 use super::naming::{last_resumable, run_called};
-use super::{Outcome, ask};
+use super::{Outcome, ask, hints};
 use crate::Exit;
 use crate::arguments::{AnswerArgs, ContextArgs, ForEachArgs, RunArgs};
 use crate::view::{self, RunStyle, records, signals};
 
 pub(super) async fn run(project: &Project, mut args: RunArgs, json: bool) -> Outcome {
-    let (runner, catalog) = (project.runner(), project.catalog());
     if args.request.action.is_empty() {
         let Some(action) = pick(project, &args.request.context, json).await? else {
             return Ok(Exit::Cancelled);
         };
         args.request.action = action;
     }
-    let mut request = request_of(project, &args).await?;
+    let mut outcome = run_named(project, &args, json).await;
+    if let Err(refusal) = &mut outcome
+        && !json
+    {
+        hints::add_to(refusal, project, &args.request);
+    }
+    outcome
+}
+
+async fn run_named(project: &Project, args: &RunArgs, json: bool) -> Outcome {
+    let (runner, catalog) = (project.runner(), project.catalog());
+    let mut request = request_of(project, args).await?;
     let each = list_of(project, &args.each)?;
     if args.dry_run {
         return dry_run(project, request, each, json).await;
