@@ -59,7 +59,7 @@ impl Disk {
 
 /// How many programs runs can have at once, with the files that this process may keep open.
 #[cfg(unix)]
-pub(crate) fn most_programs() -> Option<usize> {
+pub(crate) fn max_programs() -> Option<usize> {
     use rustix::process::{Resource, getrlimit};
 
     /// Open files kept for this process and the git commands that it runs.
@@ -72,7 +72,7 @@ pub(crate) fn most_programs() -> Option<usize> {
 }
 
 #[cfg(not(unix))]
-pub(crate) fn most_programs() -> Option<usize> {
+pub(crate) fn max_programs() -> Option<usize> {
     None
 }
 

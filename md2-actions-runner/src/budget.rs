@@ -5,13 +5,13 @@ use std::collections::BTreeSet;
 use foldhash::HashMap;
 use md2_actions_core::flow::Budget;
 
-use crate::machine::Account;
+use crate::machine::BudgetRef;
 use crate::program::Key;
 use crate::watched::Watched;
 use crate::{ErrorKind, StepError, Usage};
 
 /// The usage of one run, in total and for each budget. Steps add to it as they report usage.
-pub(crate) struct Ledger(Watched<State>);
+pub(crate) struct UsageTracker(Watched<State>);
 
 struct State {
     spent: HashMap<Key, Usage>,
@@ -22,7 +22,7 @@ struct State {
 }
 
 /// Describes how `spent` exceeds the budget, or returns `None` if it is within it.
-pub(crate) fn passed_budget(budget: &Budget, spent: &Usage) -> Option<String> {
+pub(crate) fn excess(budget: &Budget, spent: &Usage) -> Option<String> {
     let tokens = spent.input_tokens.saturating_add(spent.output_tokens);
     if let Some(limit) = budget.tokens.filter(|&limit| tokens > limit) {
         return Some(format!("{tokens} tokens were used, and the budget is {limit}"));
@@ -34,15 +34,15 @@ pub(crate) fn passed_budget(budget: &Budget, spent: &Usage) -> Option<String> {
 }
 
 /// The figure that one of these budgets limits, and that an agent has not reported.
-pub(crate) fn missing_figure(accounts: &[Account], usage: Option<Usage>) -> Option<&'static str> {
-    accounts.iter().find_map(|Account { budget, .. }| match usage {
+pub(crate) fn missing_figure(budgets: &[BudgetRef], usage: Option<Usage>) -> Option<&'static str> {
+    budgets.iter().find_map(|BudgetRef { budget, .. }| match usage {
         None if budget.tokens.is_some() => Some("tokens"),
         _ => (budget.usd.is_some() && usage.and_then(|usage| usage.cost_usd).is_none())
             .then_some("cost"),
     })
 }
 
-impl Ledger {
+impl UsageTracker {
     pub(crate) fn new(spent: HashMap<Key, Usage>, total: Usage) -> Self {
         Self(Watched::new(State { spent, total, unrecorded: BTreeSet::new() }))
     }
@@ -51,10 +51,10 @@ impl Ledger {
         self.0.read(|state| state.total)
     }
 
-    pub(crate) fn count(&self, accounts: &[Account], usage: Usage) {
+    pub(crate) fn count(&self, budgets: &[BudgetRef], usage: Usage) {
         self.0.update(|state| {
             state.total += usage;
-            for account in accounts {
+            for account in budgets {
                 *state.spent.entry(account.key).or_default() += usage;
                 state.unrecorded.insert(account.key);
             }
@@ -62,21 +62,21 @@ impl Ledger {
     }
 
     /// The error for a step under these budgets, if one of them is exceeded.
-    pub(crate) fn overdraft(&self, accounts: &[Account]) -> Option<StepError> {
-        self.0.read(|state| state.overdraft(accounts))
+    pub(crate) fn exceeded(&self, budgets: &[BudgetRef]) -> Option<StepError> {
+        self.0.read(|state| state.exceeded(budgets))
     }
 
     /// The least that any of these budgets has left in dollars.
-    pub(crate) fn usd_left(&self, accounts: &[Account]) -> Option<f64> {
-        let left = |account: &Account| {
+    pub(crate) fn usd_left(&self, budgets: &[BudgetRef]) -> Option<f64> {
+        let left = |account: &BudgetRef| {
             let spent = self.0.read(|state| state.spent.get(&account.key)?.cost_usd);
             Some(account.budget.usd? - spent.unwrap_or(0.0))
         };
-        accounts.iter().filter_map(left).reduce(f64::min)
+        budgets.iter().filter_map(left).reduce(f64::min)
     }
 
-    pub(crate) async fn until_overdrawn(&self, accounts: &[Account]) -> StepError {
-        self.0.wait(|state| state.overdraft(accounts)).await
+    pub(crate) async fn until_exceeded(&self, budgets: &[BudgetRef]) -> StepError {
+        self.0.wait(|state| state.exceeded(budgets)).await
     }
 
     pub(crate) async fn until_unrecorded(&self) {
@@ -90,10 +90,10 @@ impl Ledger {
 }
 
 impl State {
-    fn overdraft(&self, accounts: &[Account]) -> Option<StepError> {
-        let why = accounts
+    fn exceeded(&self, budgets: &[BudgetRef]) -> Option<StepError> {
+        let why = budgets
             .iter()
-            .find_map(|account| passed_budget(&account.budget, self.spent.get(&account.key)?))?;
+            .find_map(|account| excess(&account.budget, self.spent.get(&account.key)?))?;
         Some(StepError::new(ErrorKind::Limit, why))
     }
 }

@@ -173,7 +173,7 @@ impl Runner {
             helper.params.extend(value.map(|value| (param.id.clone(), value)));
         }
         let prepared = self.prepare(catalog, helper.clone(), Checks::HELPER).await?;
-        let files = selection(&prepared.site.context, &prepared.plan.folders).len();
+        let files = selection(&prepared.location.context, &prepared.plan.folders).len();
         let field = &generate.populates;
         let run = self.launch(catalog, helper, Checks::HELPER, Control::default()).await?;
         let texts = match run.await.into_output()? {

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot};
 
 use super::messages::{ToolCancelled, ToolRequest};
-use super::wire::Fault;
+use super::wire::RpcError;
 
 /// With this much unread, the client gets no more pieces of output until it catches up.
 const MAX_BACKLOG_BYTES: usize = 8 << 20;
@@ -69,7 +69,7 @@ impl Client {
     }
 
     /// Answers a request. A notification, which has no id, gets no answer.
-    pub(super) fn reply(&self, id: Option<Value>, result: Result<Value, Fault>) {
+    pub(super) fn reply(&self, id: Option<Value>, result: Result<Value, RpcError>) {
         match (id, result) {
             (None, _) => {}
             (Some(id), Ok(result)) => self.send(json!({ "id": id, "result": result })),

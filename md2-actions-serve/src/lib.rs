@@ -26,7 +26,7 @@ pub use methods::protocol_schema;
 
 use client::{Client, ClientTools};
 use messages::{BusyChanged, Cards, Checked, Initialize, Initialized, Problem, RunStarted};
-use wire::{Fault, Incoming};
+use wire::{Incoming, RpcError};
 
 /// The version of the protocol. Later releases add to it, and take nothing away.
 pub const PROTOCOL_VERSION: u32 = 1;
@@ -78,7 +78,7 @@ pub async fn serve(
                 }
             }
             (Some(Ok(Incoming::Call { id, .. })), None) => {
-                client.reply(id, Err(Fault::not_initialized()))
+                client.reply(id, Err(RpcError::not_initialized()))
             }
         }
     };
@@ -117,7 +117,7 @@ impl Session {
         project: ProjectBuilder,
         params: Value,
         client: &Client,
-    ) -> Result<(Arc<Self>, md2_actions_project::Watcher), Fault> {
+    ) -> Result<(Arc<Self>, md2_actions_project::Watcher), RpcError> {
         let Initialize { tools, context_kinds, fields, bare } = wire::parse_params(params)?;
         let mut project = if bare { project.host(Host::without_stock) } else { project };
         for (name, schema) in fields {

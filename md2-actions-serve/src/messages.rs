@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use md2_actions_core::{Catalog, Context, ContextKind, Diagnostic, Draft};
 use md2_actions_project::{Cause, Project, RecurringRun, RunSummary};
-use md2_actions_runner::edit::Withheld;
+use md2_actions_runner::edit::NotApplied;
 use md2_actions_runner::{Event, MenuEntry, ParamValue, PlannedStep, Request, Schedule, ToolInfo};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -216,7 +216,7 @@ messages! { Serialize:
         /// The run's output.
         text: String,
         /// Why there is no edit, though the action has `apply`.
-        withheld: Option<Withheld>,
+        withheld: Option<NotApplied>,
         /// `withheld`, as a message for a person.
         reason: Option<String>,
     }

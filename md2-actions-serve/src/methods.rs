@@ -11,11 +11,11 @@ use schemars::{JsonSchema, SchemaGenerator};
 use serde_json::{Map, Value, json};
 
 use super::messages::*;
-use super::wire::{Fault, parse_params};
+use super::wire::{RpcError, parse_params};
 use super::{PROTOCOL_VERSION, Session};
 
 /// What a method gives: a result, or a run to follow once its id has been sent.
-enum Outcome {
+enum MethodResult {
     Result(Value),
     Run(Box<Run>, Context),
 }
@@ -23,15 +23,15 @@ enum Outcome {
 macro_rules! methods {
     ($session:ident, $project:ident, $catalog:ident; $($name:literal ($params:pat_param, $input:ty) -> $output:ty $body:block)*) => {
         impl Session {
-            async fn dispatch(self: &Arc<Self>, method: &str, params: Value) -> Result<Outcome, Fault> {
+            async fn dispatch(self: &Arc<Self>, method: &str, params: Value) -> Result<MethodResult, RpcError> {
                 let ($session, $project, $catalog) = (self, &self.project, self.project.catalog());
                 match method {
                     $($name => {
                         let $params: $input = parse_params(params)?;
-                        Ok(Reply::<$output>::into_outcome($body))
+                        Ok(Reply::<$output>::into_result($body))
                     })*
-                    "initialize" => Err(Fault::invalid_request("the session is initialized already")),
-                    _ => Err(Fault::unknown_method(method)),
+                    "initialize" => Err(RpcError::invalid_request("the session is initialized already")),
+                    _ => Err(RpcError::unknown_method(method)),
                 }
             }
         }
@@ -139,23 +139,23 @@ methods! { session, project, catalog;
 
 /// What a method's body may evaluate to, if its result is declared as `T`.
 trait Reply<T> {
-    fn into_outcome(self) -> Outcome;
+    fn into_result(self) -> MethodResult;
 }
 
 impl<T: serde::Serialize> Reply<T> for T {
-    fn into_outcome(self) -> Outcome {
-        Outcome::Result(json!(self))
+    fn into_result(self) -> MethodResult {
+        MethodResult::Result(json!(self))
     }
 }
 
 impl Reply<Started> for (Run, Context) {
-    fn into_outcome(self) -> Outcome {
-        Outcome::Run(self.0.into(), self.1)
+    fn into_result(self) -> MethodResult {
+        MethodResult::Run(self.0.into(), self.1)
     }
 }
 
-impl Reply<Started> for Outcome {
-    fn into_outcome(self) -> Outcome {
+impl Reply<Started> for MethodResult {
+    fn into_result(self) -> MethodResult {
         self
     }
 }
@@ -163,11 +163,11 @@ impl Reply<Started> for Outcome {
 impl Session {
     pub(super) async fn answer(self: Arc<Self>, id: Option<Value>, method: String, params: Value) {
         match self.dispatch(&method, params).await {
-            Ok(Outcome::Run(run, context)) => {
+            Ok(MethodResult::Run(run, context)) => {
                 self.client.reply(id, Ok(json!(Started { run_id: run.id().into() })));
                 self.follow(*run, context);
             }
-            Ok(Outcome::Result(result)) => self.client.reply(id, Ok(result)),
+            Ok(MethodResult::Result(result)) => self.client.reply(id, Ok(result)),
             Err(fault) => self.client.reply(id, Err(fault)),
         }
     }
@@ -193,21 +193,21 @@ impl Session {
         Ok(Done {})
     }
 
-    async fn reply(&self, reply: ReplyTo) -> Result<Outcome, Refusal> {
+    async fn reply(&self, reply: ReplyTo) -> Result<MethodResult, Refusal> {
         let ReplyTo { run_id, question, approved, text, interactive } = reply;
         let answer = flow::Answer::new(approved).with_text(text);
         // A run of this session needs no file to be reached.
         if let (Ok(control), Some(id)) = (self.runs.control(&run_id), &question)
             && control.respond(id, answer.clone())
         {
-            return Ok(Outcome::Result(json!(Started { run_id })));
+            return Ok(MethodResult::Result(json!(Started { run_id })));
         }
         Ok(match self.project.answer(&run_id, question.as_deref(), answer, interactive).await? {
-            Some(run) => Outcome::Run(
+            Some(run) => MethodResult::Run(
                 run.into(),
                 self.project.record_within(&run_id, 0)?.start.request.context,
             ),
-            None => Outcome::Result(json!(Started { run_id })),
+            None => MethodResult::Result(json!(Started { run_id })),
         })
     }
 

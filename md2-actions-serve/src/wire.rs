@@ -24,19 +24,19 @@ pub(super) enum Incoming {
     },
     /// The answer to a request of ours: its result, or its error's message.
     Reply(Value, Result<Value, String>),
-    Invalid(Value, Fault),
+    Invalid(Value, RpcError),
 }
 
 /// A JSON-RPC error.
 #[derive(Serialize)]
-pub(super) struct Fault {
+pub(super) struct RpcError {
     code: i32,
     message: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     data: Option<Value>,
 }
 
-impl Fault {
+impl RpcError {
     fn new(code: i32, message: impl Into<String>) -> Self {
         Self { code, message: message.into(), data: None }
     }
@@ -54,13 +54,13 @@ impl Fault {
     }
 }
 
-impl From<Refusal> for Fault {
+impl From<Refusal> for RpcError {
     fn from(refusal: Refusal) -> Self {
         Self { data: Some(json!(refusal)), ..Self::new(-32001, refusal.to_string()) }
     }
 }
 
-impl From<RunError> for Fault {
+impl From<RunError> for RpcError {
     fn from(error: RunError) -> Self {
         match error {
             RunError::Refused(refusal) => refusal.into(),
@@ -69,14 +69,14 @@ impl From<RunError> for Fault {
     }
 }
 
-pub(super) fn parse_params<T: DeserializeOwned>(params: Value) -> Result<T, Fault> {
+pub(super) fn parse_params<T: DeserializeOwned>(params: Value) -> Result<T, RpcError> {
     let mut params = if params.is_null() { json!({}) } else { params };
     // Many languages write a value that is absent as `null`.
     if let Some(params) = params.as_object_mut() {
         params.retain(|_, value| !value.is_null());
     }
     serde_path_to_error::deserialize(params)
-        .map_err(|error| Fault::new(-32602, format!("invalid params: {error}")))
+        .map_err(|error| RpcError::new(-32602, format!("invalid params: {error}")))
 }
 
 /// Reads on a thread of its own, which ends with the input or with the first message nobody takes.
@@ -100,7 +100,7 @@ fn read(input: &mut impl BufRead) -> io::Result<Option<Incoming>> {
         } else if is_too_long {
             return Ok(Some(Incoming::Invalid(
                 Value::Null,
-                Fault::invalid_request("the message is larger than the limit of 32 MiB"),
+                RpcError::invalid_request("the message is larger than the limit of 32 MiB"),
             )));
         } else if length == 0 {
             return Ok(None);
@@ -142,7 +142,7 @@ fn refuse_unread(line: &[u8]) -> Incoming {
         "the message holds more than {MAX_VALUES} values, where a list or an object counts as {VALUES_OF_A_GROUP}"
     );
     match head::<i64>(line).or_else(|| head::<String>(line)).unwrap_or((Value::Null, true)) {
-        (id, true) => Incoming::Invalid(id, Fault::invalid_request(why)),
+        (id, true) => Incoming::Invalid(id, RpcError::invalid_request(why)),
         (id, false) => Incoming::Reply(id, Err(why)),
     }
 }
@@ -157,13 +157,13 @@ fn parse(line: &[u8]) -> Incoming {
         Ok(_) => {
             return Incoming::Invalid(
                 Value::Null,
-                Fault::invalid_request("a message must be one object"),
+                RpcError::invalid_request("a message must be one object"),
             );
         }
         Err(error) => {
             return Incoming::Invalid(
                 Value::Null,
-                Fault::new(-32700, format!("not valid JSON: {error}")),
+                RpcError::new(-32700, format!("not valid JSON: {error}")),
             );
         }
     };
@@ -183,7 +183,7 @@ fn parse(line: &[u8]) -> Incoming {
         (Some(id), None, Some(result), _) => Incoming::Reply(id, Ok(result)),
         (id, ..) => Incoming::Invalid(
             id.unwrap_or_default(),
-            Fault::invalid_request("a message needs a `method`, `result` or `error`"),
+            RpcError::invalid_request("a message needs a `method`, `result` or `error`"),
         ),
     }
 }

@@ -2,13 +2,13 @@
 
 use crate::server::{Attributes, Called, Purpose, Server, decode};
 
-pub(crate) struct Turn<'a> {
+pub(crate) struct CardLock<'a> {
     server: &'a Server,
     id: String,
     run_id: &'a str,
 }
 
-impl<'a> Turn<'a> {
+impl<'a> CardLock<'a> {
     pub(crate) fn new(server: &'a Server, card: &str, run_id: &'a str) -> Self {
         Self { server, id: format!("{}/{card}", server.queue), run_id }
     }

@@ -11,9 +11,9 @@ use temporalio_sdk::ApplicationFailure;
 use temporalio_sdk::activities::{ActivityContext, ActivityError};
 use tokio::sync::{Mutex, Semaphore, mpsc};
 
-use crate::cards::Turn;
+use crate::cards::CardLock;
 use crate::definitions::digest;
-use crate::journal::{self, Author, CLAIMED, Claimed, Pen};
+use crate::journal::{self, Author, CLAIMED, Claimed, PageWriter};
 use crate::messages::{ANSWER, CANCEL, FORCE, Leg, LegEnd, PATIENCE, Reply};
 use crate::server::{Attributes, History, Server, decode};
 
@@ -30,7 +30,7 @@ pub(crate) struct Legs {
 }
 
 /// Why this try at a leg ends, and Temporal makes another.
-enum Setback {
+enum RetryReason {
     OtherDefinitions,
     /// This worker cannot go on with a run that is half done.
     Unfit(Refusal),
@@ -39,7 +39,7 @@ enum Setback {
     Server(tonic::Status),
 }
 
-impl From<tonic::Status> for Setback {
+impl From<tonic::Status> for RetryReason {
     fn from(status: tonic::Status) -> Self {
         Self::Server(status)
     }
@@ -57,23 +57,23 @@ impl Legs {
         let author =
             Author { leg: leg.number, has_left_home: !leg.is_at_home, attempt: ctx.info().attempt };
         // Dropping the run stops its steps, and leaves it for the next try to resume.
-        let played = tokio::select! {
+        let result = tokio::select! {
             biased;
-            () = ctx.cancelled() => Err(Setback::Lost("its worker was stopped")),
-            () = beat(&ctx) => Err(Setback::Lost("its worker was paused")),
-            played = self.take_turn(&run_id, author, &leg) => played,
+            () = ctx.cancelled() => Err(RetryReason::Lost("its worker was stopped")),
+            () = beat(&ctx) => Err(RetryReason::Lost("its worker was paused")),
+            result = self.take_turn(&run_id, author, &leg) => result,
         };
-        played.map_err(|setback| {
-            let leaves_home =
-                leg.is_at_home && matches!(setback, Setback::OtherDefinitions | Setback::Unfit(_));
-            let message = match setback {
-                Setback::OtherDefinitions => {
+        result.map_err(|reason| {
+            let leaves_home = leg.is_at_home
+                && matches!(reason, RetryReason::OtherDefinitions | RetryReason::Unfit(_));
+            let message = match reason {
+                RetryReason::OtherDefinitions => {
                     format!("the worker {} has other definitions", self.home)
                 }
-                Setback::Unfit(why) => format!("the worker {} cannot go on: {why}", self.home),
-                Setback::CardIsBusy => "another run has its card".into(),
-                Setback::Lost(why) => why.into(),
-                Setback::Server(status) => status.message().into(),
+                RetryReason::Unfit(why) => format!("the worker {} cannot go on: {why}", self.home),
+                RetryReason::CardIsBusy => "another run has its card".into(),
+                RetryReason::Lost(why) => why.into(),
+                RetryReason::Server(status) => status.message().into(),
             };
             ApplicationFailure::builder(message).non_retryable(leaves_home).build().into()
         })
@@ -94,7 +94,12 @@ async fn beat(ctx: &ActivityContext) {
 }
 
 impl Legs {
-    async fn take_turn(&self, run_id: &str, author: Author, leg: &Leg) -> Result<LegEnd, Setback> {
+    async fn take_turn(
+        &self,
+        run_id: &str,
+        author: Author,
+        leg: &Leg,
+    ) -> Result<LegEnd, RetryReason> {
         let _job = self.jobs.acquire().await;
         let events = self.server.events(run_id).await?;
         let cancels = events.iter().filter(|event| is_cancel(event)).count();
@@ -103,14 +108,14 @@ impl Legs {
         let fitting =
             if cancels > 0 { Some(self.project.catalog()) } else { self.catalog_for(leg) };
         let Some(catalog) = fitting else { return self.give_way(run_id, leg, &events).await };
-        let turn = leg.order.card.as_ref().map(|card| Turn::new(&self.server, card, run_id));
+        let turn = leg.order.card.as_ref().map(|card| CardLock::new(&self.server, card, run_id));
         if let Some(turn) = &turn
             && !turn.take().await?
             && (cancels == 0 || leg.number > 0)
         {
-            return Err(Setback::CardIsBusy);
+            return Err(RetryReason::CardIsBusy);
         }
-        let end = self.play_claimed(run_id, author, leg, &catalog, cancels).await?;
+        let end = self.run_claimed(run_id, author, leg, &catalog, cancels).await?;
         if let Some(turn) = turn {
             turn.give_back().await?;
         }
@@ -127,13 +132,13 @@ impl Legs {
         run_id: &str,
         leg: &Leg,
         events: &[Attributes],
-    ) -> Result<LegEnd, Setback> {
+    ) -> Result<LegEnd, RetryReason> {
         let newest = events.iter().rev().find_map(reply_in).map(|reply| reply.token);
         if leg.reply.is_none()
             || newest == leg.token
             || journal::read(&self.server, run_id, u32::MAX).await?.last_leg == Some(leg.number)
         {
-            return Err(Setback::OtherDefinitions);
+            return Err(RetryReason::OtherDefinitions);
         }
         let refusal =
             Refusal::new(Code::Conflict, "a later answer has taken the place of this one");
@@ -161,15 +166,15 @@ impl Legs {
         fitting(self.project.catalog()).or_else(|| fitting(self.project.reload()))
     }
 
-    async fn play_claimed(
+    async fn run_claimed(
         &self,
         run_id: &str,
         author: Author,
         leg: &Leg,
         catalog: &Catalog,
         cancels: usize,
-    ) -> Result<LegEnd, Setback> {
-        let (mut pen, contents) = Pen::claim(&self.server, run_id, author).await?;
+    ) -> Result<LegEnd, RetryReason> {
+        let (mut writer, contents) = PageWriter::claim(&self.server, run_id, author).await?;
         let has_begun = contents.last_leg == Some(leg.number);
         let record = contents.into_record(false);
         let status = record.as_ref().map(|record| record.status);
@@ -179,20 +184,20 @@ impl Legs {
             return Ok(end);
         }
         if status.is_none() && cancels > 0 {
-            pen.write_cancelled(&leg.order.request).await?;
+            writer.write_cancelled(&leg.order.request).await?;
             return Ok(end);
         }
         let (faults, mut fault) = mpsc::unbounded_channel();
-        let claimed = Claimed { pen: Arc::new(Mutex::new(pen)), record, faults };
-        let played = CLAIMED.scope(claimed, async {
+        let claimed = Claimed { writer: Arc::new(Mutex::new(writer)), record, faults };
+        let result = CLAIMED.scope(claimed, async {
             let run = self.take_up(run_id, leg, catalog, status, cancels > 0).await?;
             Ok::<_, Refusal>(self.finish(run).await)
         });
         tokio::select! {
             Some(fault) = fault.recv() => return Err(fault.into()),
-            played = played => match played {
+            result = result => match result {
                 Ok(report) => end.is_waiting = report.status == Status::Waiting,
-                Err(refusal) if status == Some(Status::Interrupted) => return Err(Setback::Unfit(refusal)),
+                Err(refusal) if status == Some(Status::Interrupted) => return Err(RetryReason::Unfit(refusal)),
                 Err(refusal) => end.refusal = Some(refusal),
             },
         }

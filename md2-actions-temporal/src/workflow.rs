@@ -24,7 +24,7 @@ const LONGEST_LEG: Duration = Duration::from_secs(365 * 24 * 60 * 60);
 #[derive(Default)]
 pub(crate) struct RunWorkflow {
     /// The answers and cancels not yet handled, each with its token. A cancel has no reply.
-    wishes: VecDeque<(String, Option<Reply>)>,
+    inputs: VecDeque<(String, Option<Reply>)>,
 }
 
 #[workflow_methods]
@@ -40,8 +40,8 @@ impl RunWorkflow {
         leg.order.request = Request::new(&leg.order.request.action);
         while end.is_waiting {
             // A cancel from Temporal's own tools ends the wait, and the leg learns of it by itself.
-            let is_cancelled = ctx.wait_condition(|run| !run.wishes.is_empty()).await.is_err();
-            let (token, reply) = ctx.state_mut(|run| run.wishes.pop_front()).unzip();
+            let is_cancelled = ctx.wait_condition(|run| !run.inputs.is_empty()).await.is_err();
+            let (token, reply) = ctx.state_mut(|run| run.inputs.pop_front()).unzip();
             leg = Leg { number: leg.number + 1, token, reply: reply.flatten(), ..leg };
             let next = match play(ctx, &leg, Some(&end.home)).await {
                 Ok(next) => next,
@@ -58,12 +58,12 @@ impl RunWorkflow {
 
     #[signal(name = "answer")]
     fn answer(&mut self, _ctx: &mut SyncWorkflowContext<Self>, reply: Reply) {
-        self.wishes.push_back((reply.token.clone(), Some(reply)));
+        self.inputs.push_back((reply.token.clone(), Some(reply)));
     }
 
     #[signal(name = "cancel")]
     fn cancel(&mut self, _ctx: &mut SyncWorkflowContext<Self>, token: String) {
-        self.wishes.push_back((token, None));
+        self.inputs.push_back((token, None));
     }
 }
 

@@ -19,14 +19,14 @@ const MAX_MESSAGE_BYTES: usize = 64 << 20;
 
 /// A program that was found, with its arguments.
 #[derive(Clone)]
-pub(super) struct Program {
+pub(super) struct AgentProgram {
     name: String,
     file: PathBuf,
     pub(super) arguments: Vec<String>,
     prefix: Option<Prefix>,
 }
 
-impl Program {
+impl AgentProgram {
     /// Finds the program that `line` starts with. `line` is one of the commands in `settings`.
     pub(super) fn find(
         line: &[String],

@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use md2_actions_runner::{Ability, ErrorKind, Progress, StepError, Unsupported};
 use serde_json::Value;
 
-use super::child::Program;
+use super::child::AgentProgram;
 use super::job::{preface, recap};
 use super::{Agent, AgentSettings, Child, Job, Session};
 use crate::process::Piece;
@@ -16,8 +16,8 @@ const MODEL: &str = "{{model}}";
 const SESSION_ID: &str = "{{sessionId}}";
 
 struct Plain {
-    first: Program,
-    resume: Option<Program>,
+    first: AgentProgram,
+    resume: Option<AgentProgram>,
     model_argument: Option<String>,
     is_toolless: bool,
 }
@@ -28,8 +28,8 @@ pub(super) fn prepare(
 ) -> Result<Box<dyn Agent>, Unsupported> {
     let resume = Some(&settings.resume_command).filter(|line| !line.is_empty());
     Ok(Box::new(Plain {
-        first: Program::find(&settings.command, settings, root)?,
-        resume: resume.map(|line| Program::find(line, settings, root)).transpose()?,
+        first: AgentProgram::find(&settings.command, settings, root)?,
+        resume: resume.map(|line| AgentProgram::find(line, settings, root)).transpose()?,
         model_argument: settings.model_argument.clone(),
         is_toolless: settings.toolless,
     }))
@@ -84,7 +84,7 @@ impl Conversation {
         Ok((id, answer))
     }
 
-    fn fill_in(&self, program: &Program, id: &str) -> Program {
+    fn fill_in(&self, program: &AgentProgram, id: &str) -> AgentProgram {
         let (mut program, model) = (program.clone(), self.job.prompt.choice.model.as_deref());
         let places_model = program.arguments.iter().any(|argument| argument.contains(MODEL));
         for argument in &mut program.arguments {
@@ -101,7 +101,7 @@ impl Conversation {
 
     async fn run(
         &mut self,
-        program: &Program,
+        program: &AgentProgram,
         input: String,
         answer: &mut String,
     ) -> Result<(), StepError> {

@@ -37,11 +37,11 @@ type Service = RunningService<RoleClient, ClientConfig>;
 pub(super) struct Connection {
     peer: Peer<RoleClient>,
     service: Mutex<Service>,
-    program: Option<Program>,
+    program: Option<ServerProcess>,
     pub(super) secrets: Secrets,
 }
 
-struct Program {
+struct ServerProcess {
     process: Mutex<Process>,
     stderr: watch::Receiver<LastWords>,
 }
@@ -101,7 +101,7 @@ impl Connection {
     }
 }
 
-impl Program {
+impl ServerProcess {
     /// Describes a failure. If the program has ended, its exit status replaces `failure`, which is
     /// often just a broken pipe.
     async fn explain(&self, failure: String) -> String {
@@ -124,7 +124,7 @@ fn introduction() -> ClientConfig {
 
 /// Tries `initialize` first, because some older servers exit on any other first request. Revision
 /// 2026-07-28 has no such handshake, so after a refusal that revision is tried.
-async fn negotiate(target: &Target) -> Result<(Service, Option<Program>), String> {
+async fn negotiate(target: &Target) -> Result<(Service, Option<ServerProcess>), String> {
     let refusal = match attempt(target, ClientLifecycleMode::Initialize).await {
         Ok(opened) => return Ok(opened),
         Err(Failure::Broken(why)) => return Err(why),
@@ -145,7 +145,7 @@ async fn negotiate(target: &Target) -> Result<(Service, Option<Program>), String
 async fn attempt(
     target: &Target,
     lifecycle: ClientLifecycleMode,
-) -> Result<(Service, Option<Program>), Failure> {
+) -> Result<(Service, Option<ServerProcess>), Failure> {
     match target {
         Target::Address { url, headers } => Ok((reach(url, headers, lifecycle).await?, None)),
         Target::Program { line, env, withheld, folder } => {
@@ -164,7 +164,7 @@ fn start(
     env: &[(String, String)],
     withheld: &BTreeSet<String>,
     folder: &Path,
-) -> Result<(Program, (DuplexStream, ChildStdin)), String> {
+) -> Result<(ServerProcess, (DuplexStream, ChildStdin)), String> {
     let mut command = process::command(line, folder).map_err(|error| error.to_string())?;
     for name in withheld {
         command.env_remove(name);
@@ -182,7 +182,7 @@ fn start(
             words.send_modify(|words| words.push(&text));
         }
     });
-    Ok((Program { process: Mutex::new(process), stderr: last_words }, (stdout, stdin)))
+    Ok((ServerProcess { process: Mutex::new(process), stderr: last_words }, (stdout, stdin)))
 }
 
 async fn reach(

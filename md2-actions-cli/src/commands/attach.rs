@@ -9,10 +9,10 @@ use md2_actions_project::{Followed, Project};
 use md2_actions_runner::flow::{Answer, Question};
 use md2_actions_runner::{Event, Status};
 
-use super::desk::Desk;
 use super::follow::{can_ask, conclude};
+use super::input_queue::InputQueue;
 use super::stopping::{BACKLOG, signals};
-use super::{Outcome, detach};
+use super::{CommandResult, detach};
 use crate::Exit;
 use crate::view::{self, RunStyle, RunView};
 
@@ -21,17 +21,17 @@ pub(super) async fn attach(
     run_id: &str,
     style: RunStyle,
     json: bool,
-) -> Outcome {
+) -> CommandResult {
     let (mut follower, mut signals) = (project.follow(run_id)?, signals()?);
     let (answers, answered) = async_channel::unbounded();
-    let desk = (can_ask() && !json).then(|| Desk::for_follower(answers));
-    let asks = desk.is_some();
+    let input_queue = (can_ask() && !json).then(|| InputQueue::for_follower(answers));
+    let asks = input_queue.is_some();
 
     // A full pipe must not keep a signal waiting, so the screen has a thread.
     let (screen, shown) = async_channel::bounded(BACKLOG);
     let showing = tokio::task::spawn_blocking({
         let run_id = Arc::from(run_id);
-        move || show(std::iter::from_fn(|| shown.recv_blocking().ok()), &run_id, style, desk)
+        move || show(std::iter::from_fn(|| shown.recv_blocking().ok()), &run_id, style, input_queue)
     });
     let following = async {
         let mut last = Status::Interrupted;
@@ -67,7 +67,7 @@ pub(super) async fn attach(
         }
     };
     let to_the_end = async {
-        let exit: Outcome = following.await;
+        let exit: CommandResult = following.await;
         screen.close();
         let _ = showing.await;
         exit
@@ -78,14 +78,19 @@ pub(super) async fn attach(
     }
 }
 
-fn show(news: impl Iterator<Item = Followed>, run_id: &str, style: RunStyle, desk: Option<Desk>) {
+fn show(
+    news: impl Iterator<Item = Followed>,
+    run_id: &str,
+    style: RunStyle,
+    input_queue: Option<InputQueue>,
+) {
     let (mut view, mut known) = (RunView::new(style, true), Vec::<Question>::new());
     for news in news {
-        match (news, &desk) {
+        match (news, &input_queue) {
             (Followed::Event(event), _) => view.show(&event),
-            (Followed::Questions(open), Some(desk)) => {
+            (Followed::Questions(open), Some(input_queue)) => {
                 view.animate(false);
-                desk.set_questions(&known, &open);
+                input_queue.set_questions(&known, &open);
                 known = open;
             }
             // The conclusion of a run that stops to wait lists its questions.
@@ -99,7 +104,7 @@ fn show(news: impl Iterator<Item = Followed>, run_id: &str, style: RunStyle, des
             }
             _ => view.say("[… some output is left out …]"),
         }
-        view.animate(!desk.as_ref().is_some_and(Desk::is_occupied));
+        view.animate(!input_queue.as_ref().is_some_and(InputQueue::is_occupied));
     }
 }
 

@@ -7,7 +7,7 @@ use md2_actions_project::Project;
 use md2_actions_runner::{Event, ForEach, RecordEvent, Request, Status};
 use serde_json::json;
 
-use super::Outcome;
+use super::CommandResult;
 use super::stopping::{BACKLOG, Signals, drive};
 use crate::view::{self, BatchView, status_after};
 
@@ -18,7 +18,7 @@ pub(super) async fn for_each(
     is_parallel: bool,
     signals: Signals,
     json: bool,
-) -> Outcome {
+) -> CommandResult {
     let (catalog, count) = (project.catalog(), each.records().len());
     catalog.find(&request.action)?;
     let mut batch = project.runner().for_each(&catalog, request, each);

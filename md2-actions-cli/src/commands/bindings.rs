@@ -8,11 +8,11 @@ use md2_actions_project::Project;
 use md2_actions_schema::bindings::{Bindings, Language};
 use serde_json::json;
 
-use super::{Outcome, io_refusal};
+use super::{CommandResult, io_refusal};
 use crate::arguments::BindingsArgs;
 use crate::{Exit, view};
 
-pub(super) fn bindings(project: &Project, args: BindingsArgs, json: bool) -> Outcome {
+pub(super) fn bindings(project: &Project, args: BindingsArgs, json: bool) -> CommandResult {
     let catalog = project.catalog();
     // Leaving a broken action out would only move the error to whoever calls it.
     let errors: Vec<_> =

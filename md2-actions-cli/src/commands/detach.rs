@@ -13,7 +13,7 @@ use md2_actions_runner::Status;
 use md2_actions_terminal::io_refusal;
 use serde::{Deserialize, Serialize};
 
-use super::Outcome;
+use super::CommandResult;
 use crate::Exit;
 use crate::view::{self, DIM, paint};
 
@@ -42,7 +42,7 @@ pub(super) fn is_detached() -> bool {
 }
 
 /// Hands this program's own command to a new process.
-pub(super) fn hand_over(json: bool) -> Outcome {
+pub(super) fn hand_over(json: bool) -> CommandResult {
     let started = start(std::env::args_os().skip(1))?;
     if json {
         view::json(&started);

@@ -13,9 +13,9 @@ use md2_actions_project::Project;
 use md2_actions_runner::{Event, Report, Run, Status};
 use serde_json::json;
 
-use super::desk::Desk;
+use super::input_queue::InputQueue;
 use super::stopping::{BACKLOG, Signals, drive};
-use super::{Outcome, detach};
+use super::{CommandResult, detach};
 use crate::Exit;
 use crate::view::{self, RunStyle, RunView};
 
@@ -33,13 +33,13 @@ pub(super) async fn follow(
     style: RunStyle,
     mut signals: Signals,
     json: bool,
-) -> Outcome {
+) -> CommandResult {
     // The checks start tool servers, which can take long.
     let run = tokio::select! {
         _ = signals.next() => return Ok(stopped_early(json)),
         run = start => run?,
     };
-    let (control, desk) = (run.control(), Desk::new(run.control(), json));
+    let (control, input_queue) = (run.control(), InputQueue::new(run.control(), json));
     if !can_ask() {
         control.postpone_questions();
     }
@@ -62,7 +62,7 @@ pub(super) async fn follow(
             }
             match event {
                 Event::RunEnded { report, .. } if json => unshown = Some(report),
-                _ if json && !Desk::needs(&event) => {}
+                _ if json && !InputQueue::needs(&event) => {}
                 // The run's timeouts must work while the screen is not taking events.
                 _ => tokio::select! {
                     biased;
@@ -78,9 +78,9 @@ pub(super) async fn follow(
             if let Some(view) = &mut view {
                 view.show(&event);
             }
-            desk.on_event(&event);
+            input_queue.on_event(&event);
             if let Some(view) = &mut view {
-                view.animate(!desk.is_occupied());
+                view.animate(!input_queue.is_occupied());
             }
         }
     };

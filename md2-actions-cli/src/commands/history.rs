@@ -7,7 +7,7 @@ use md2_actions_project::{HistoryQuery, Project, RecurringRun, RunSummary};
 use md2_actions_runner::{Schedule, Usage};
 use serde_json::json;
 
-use super::Outcome;
+use super::CommandResult;
 
 use crate::Exit;
 use crate::arguments::{ContextArgs, HistoryArgs, ScheduleCommand};
@@ -16,7 +16,7 @@ use crate::view::{self, DIM, count, paint, with_labels};
 /// How many runs a terminal gets without `--limit`.
 const SCREENFUL: usize = 20;
 
-pub(super) fn history(project: &Project, args: HistoryArgs, json: bool) -> Outcome {
+pub(super) fn history(project: &Project, args: HistoryArgs, json: bool) -> CommandResult {
     if let Some(age) = args.prune {
         let pruned = project.prune_history(ago(age))?;
         if json {
@@ -89,7 +89,11 @@ fn ago(age: Duration) -> SystemTime {
     SystemTime::now().checked_sub(age).unwrap_or(UNIX_EPOCH).max(UNIX_EPOCH)
 }
 
-pub(super) async fn schedule(project: &Project, command: ScheduleCommand, json: bool) -> Outcome {
+pub(super) async fn schedule(
+    project: &Project,
+    command: ScheduleCommand,
+    json: bool,
+) -> CommandResult {
     let schedules = project.schedules();
     let (shown, is_list) = match command {
         ScheduleCommand::Add { at, request } => {

@@ -7,7 +7,7 @@ use md2_actions_schema as schema;
 use serde_json::json;
 
 use super::bindings::write;
-use super::{Outcome, io_refusal};
+use super::{CommandResult, io_refusal};
 use crate::{Exit, view};
 
 const SETTINGS: &str = r#"{
@@ -93,7 +93,7 @@ tests:
 "#;
 
 /// Replaces no file but the schemas, and adds sample actions only to a project that has none.
-pub(super) fn init(root: &Path, json: bool) -> Outcome {
+pub(super) fn init(root: &Path, json: bool) -> CommandResult {
     std::fs::create_dir_all(root).map_err(io_refusal(root.display()))?;
     let project = Project::open(root)?;
     let catalog = project.catalog();

@@ -7,7 +7,7 @@ use md2_actions_project::Project;
 use md2_actions_schema as schema;
 use serde_json::json;
 
-use super::Outcome;
+use super::CommandResult;
 use crate::Exit;
 use crate::arguments::{ContextArgs, SchemaCommand};
 use crate::view::{self, DIM, count, paint};
@@ -17,7 +17,7 @@ pub(super) fn check(
     portable: bool,
     no_project: Option<Diagnostic>,
     json: bool,
-) -> Outcome {
+) -> CommandResult {
     let (catalog, tests, mut diagnostics) =
         match Project::builder(root).host(|host| host.portable(portable)).open() {
             Ok(project) => {
@@ -63,7 +63,7 @@ pub(super) async fn list(
     context: &ContextArgs,
     all: bool,
     json: bool,
-) -> Outcome {
+) -> CommandResult {
     let (catalog, context) = (project.catalog(), context.resolve(project)?);
     let entries = match all {
         true => project.runner().full_menu(&catalog, &context).await,
@@ -90,7 +90,10 @@ pub(super) fn mention_errors(catalog: &Catalog) {
     }
 }
 
-pub(super) fn schema(open: impl Fn() -> Result<Project, Refusal>, which: SchemaCommand) -> Outcome {
+pub(super) fn schema(
+    open: impl Fn() -> Result<Project, Refusal>,
+    which: SchemaCommand,
+) -> CommandResult {
     let catalog = || open().map(|project| project.catalog());
     let schema = match which {
         SchemaCommand::Action => schema::action_schema(catalog()?.host()),

@@ -4,12 +4,12 @@ mod ask;
 mod attach;
 mod batch;
 mod bindings;
-mod desk;
 mod detach;
 mod follow;
 mod hints;
 mod history;
 mod init;
+mod input_queue;
 mod inspect;
 
 mod root;
@@ -29,9 +29,9 @@ use md2_actions_terminal::io_refusal;
 use crate::arguments::{Cli, Command, HistoryArgs};
 use crate::{Exit, view};
 
-type Outcome = Result<Exit, Refusal>;
+type CommandResult = Result<Exit, Refusal>;
 
-pub(crate) fn execute(Cli { root, json, quiet, detached, mut command }: Cli) -> Outcome {
+pub(crate) fn execute(Cli { root, json, quiet, detached, mut command }: Cli) -> CommandResult {
     if quiet {
         view::be_quiet();
     }
@@ -101,8 +101,8 @@ pub(crate) fn execute(Cli { root, json, quiet, detached, mut command }: Cli) -> 
 fn with_runtime(
     project: Project,
     json: bool,
-    command: impl AsyncFnOnce(&Project) -> Outcome,
-) -> Outcome {
+    command: impl AsyncFnOnce(&Project) -> CommandResult,
+) -> CommandResult {
     block_on(async {
         let mut outcome = command(&project).boxed_local().await;
         project.runner().shutdown().await;
@@ -115,7 +115,7 @@ fn with_runtime(
     })
 }
 
-fn block_on(command: impl Future<Output = Outcome>) -> Outcome {
+fn block_on(command: impl Future<Output = CommandResult>) -> CommandResult {
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()

@@ -10,12 +10,12 @@ use serde_json::json;
 
 use super::batch::for_each;
 use super::follow::{conclude, follow, stopped_early};
-use super::{Outcome, ask, detach, hints};
+use super::{CommandResult, ask, detach, hints};
 use crate::Exit;
 use crate::arguments::{AnswerArgs, ContextArgs, ForEachArgs, ResumeArgs, RunArgs};
 use crate::view::{self, RunStyle, records, signals};
 
-pub(super) async fn run(project: &Project, mut args: RunArgs, json: bool) -> Outcome {
+pub(super) async fn run(project: &Project, mut args: RunArgs, json: bool) -> CommandResult {
     if args.request.action.is_empty() {
         let Some(action) = pick(project, &args.request.context, json).await? else {
             return Ok(Exit::Cancelled);
@@ -31,7 +31,7 @@ pub(super) async fn run(project: &Project, mut args: RunArgs, json: bool) -> Out
     outcome
 }
 
-async fn run_named(project: &Project, args: &RunArgs, json: bool) -> Outcome {
+async fn run_named(project: &Project, args: &RunArgs, json: bool) -> CommandResult {
     let (runner, catalog) = (project.runner(), project.catalog());
     let mut request = request_of(project, args).await?;
     let each = list_of(project, &args.each)?;
@@ -90,7 +90,7 @@ async fn pick(
     Ok(ask::action(&menu).ok().map(|entry| entry.id.clone()))
 }
 
-pub(super) async fn resume(project: &Project, args: ResumeArgs, json: bool) -> Outcome {
+pub(super) async fn resume(project: &Project, args: ResumeArgs, json: bool) -> CommandResult {
     let run_id = &match &args.run {
         Some(name) => project.find_run(name)?,
         None => last_resumable(project)?,
@@ -120,7 +120,7 @@ fn last_resumable(project: &Project) -> Result<String, Refusal> {
         .ok_or_else(|| Refusal::new(Code::NotFound, "no run is left to resume"))
 }
 
-pub(super) async fn answer(project: &Project, args: AnswerArgs, json: bool) -> Outcome {
+pub(super) async fn answer(project: &Project, args: AnswerArgs, json: bool) -> CommandResult {
     let (run_id, mut signals) = (&project.find_run(&args.run)?, signals()?);
     let answer = Answer::new(args.yes).with_text(args.text.unwrap_or_default());
     let taken_up = tokio::select! {
@@ -146,7 +146,12 @@ pub(super) async fn answer(project: &Project, args: AnswerArgs, json: bool) -> O
     Ok(Exit::Success)
 }
 
-pub(super) async fn cancel(project: &Project, name: &str, force: bool, json: bool) -> Outcome {
+pub(super) async fn cancel(
+    project: &Project,
+    name: &str,
+    force: bool,
+    json: bool,
+) -> CommandResult {
     let run_id = &project.find_run(name)?;
     follow(
         project,
@@ -158,7 +163,7 @@ pub(super) async fn cancel(project: &Project, name: &str, force: bool, json: boo
     .await
 }
 
-pub(super) async fn attach(project: &Project, name: &str, json: bool) -> Outcome {
+pub(super) async fn attach(project: &Project, name: &str, json: bool) -> CommandResult {
     let run_id = &project.find_run(name)?;
     super::attach::attach(project, run_id, style_of_run(project, run_id, json), json).await
 }
@@ -183,7 +188,7 @@ async fn dry_run(
     request: Request,
     each: Option<ForEach>,
     json: bool,
-) -> Outcome {
+) -> CommandResult {
     let requests = match each {
         Some(each) => {
             each.records().iter().map(|record| request.clone().data(record.clone())).collect()

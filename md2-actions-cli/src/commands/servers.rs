@@ -10,14 +10,14 @@ use md2_actions_core::Refusal;
 use md2_actions_project::Project;
 
 use super::stopping::signals;
-use super::{Outcome, io_refusal};
+use super::{CommandResult, io_refusal};
 use crate::Exit;
 
 /// How long a server goes on after a second Ctrl-C.
 const LAST_CHANCE: Duration = Duration::from_secs(5);
 const CONNECTION: &str = "the connection to the client";
 
-pub(super) async fn serve(root: &Path) -> Outcome {
+pub(super) async fn serve(root: &Path) -> CommandResult {
     until_stopped(async |stop| {
         let served = md2_actions_serve::serve(|| Project::builder(root), stdin(), stdout(), stop);
         served.await.map_err(io_refusal(CONNECTION))
@@ -25,7 +25,7 @@ pub(super) async fn serve(root: &Path) -> Outcome {
     .await
 }
 
-pub(super) async fn lsp(root: &Path) -> Outcome {
+pub(super) async fn lsp(root: &Path) -> CommandResult {
     let mut was_aborted = false;
     let exit = until_stopped(async |stop| {
         let served =
@@ -40,7 +40,7 @@ pub(super) async fn lsp(root: &Path) -> Outcome {
     Ok(if was_aborted { Exit::Failure } else { exit })
 }
 
-pub(super) async fn mcp(project: Project, actions: &[String]) -> Outcome {
+pub(super) async fn mcp(project: Project, actions: &[String]) -> CommandResult {
     let options = match actions {
         [] => md2_actions_mcp::Options::default(),
         named => md2_actions_mcp::Options::default().only(named),
@@ -54,7 +54,7 @@ pub(super) async fn mcp(project: Project, actions: &[String]) -> Outcome {
 /// Runs `server`, and gives it a future that is ready at the first signal.
 async fn until_stopped(
     server: impl AsyncFnOnce(BoxFuture<'static, ()>) -> Result<(), Refusal>,
-) -> Outcome {
+) -> CommandResult {
     let (first, later) = (signals()?, signals()?);
     // A run's `finally` may never end, so a second Ctrl-C forces an exit after a short wait.
     let insisted = async {

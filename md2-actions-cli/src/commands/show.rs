@@ -7,11 +7,11 @@ use md2_actions_runner::flow::{Outline, Part};
 use md2_actions_schema as schema;
 use serde_json::json;
 
-use super::Outcome;
+use super::CommandResult;
 use crate::Exit;
 use crate::view::{self, BOLD, DIM, clean, paint};
 
-pub(super) fn show(project: &Project, name: &str, mermaid: bool, json: bool) -> Outcome {
+pub(super) fn show(project: &Project, name: &str, mermaid: bool, json: bool) -> CommandResult {
     let catalog = project.catalog();
     let (action, form) = (catalog.find(name)?, Form::new(&catalog, name)?);
     let parts = Outline::new(&catalog, name)?.parts;

@@ -4,7 +4,7 @@ use md2_actions_core::{Code, Diagnostic};
 use md2_actions_project::Project;
 use serde_json::json;
 
-use super::Outcome;
+use super::CommandResult;
 use super::bindings::write;
 use super::inspect::mention_errors;
 use crate::arguments::TestArgs;
@@ -14,7 +14,7 @@ pub(super) fn test(
     project: &Project,
     TestArgs { filter, junit, from }: TestArgs,
     json: bool,
-) -> Outcome {
+) -> CommandResult {
     if let Some(run) = from {
         let text = project.test_from(&project.find_run(&run)?)?;
         if json {

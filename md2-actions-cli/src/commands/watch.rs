@@ -8,7 +8,7 @@ use md2_actions_core::Catalog;
 use md2_actions_project::{Cause, Project, WatchEvent, Watcher};
 use md2_actions_runner::Event;
 
-use super::Outcome;
+use super::CommandResult;
 use super::stopping::{BACKLOG, PATIENCE, Stop, drive, signals};
 use crate::Exit;
 use crate::view::{self, BOLD, RunStyle, RunView, count, paint, with_labels};
@@ -32,7 +32,7 @@ pub(super) fn raise_open_file_limit() {
     }
 }
 
-pub(super) async fn watch(project: &Project, json: bool) -> Outcome {
+pub(super) async fn watch(project: &Project, json: bool) -> CommandResult {
     let (signals, watcher) = (signals()?, project.watch()?);
     let control = watcher.control();
 

@@ -1,10 +1,10 @@
 //! What people and programs see.
 
 mod approvals;
+mod escape_filter;
 mod history;
 mod outline;
 mod runs;
-mod sieve;
 mod test_results;
 
 pub(crate) use approvals::approval;

@@ -11,7 +11,7 @@ use md2_actions_runner::{Channel, Event, Report, Status, StepReport, ToolOutcome
 
 use serde_json::Value;
 
-use super::sieve::{RESET, Sieve};
+use super::escape_filter::{EscapeFilter, RESET};
 use super::{
     BOLD, DIM, Spinners, YELLOW, clean, clean_lines, conclusion, diagnostic, has_colour,
     is_live_terminal, is_quiet, note, outcome, output_text, paint, place, raw, step_line,
@@ -84,7 +84,7 @@ struct Running {
     has_streamed: bool,
     /// For stdout and stderr, the start of a line whose end has not come.
     unfinished: [String; 2],
-    sieves: [Sieve; 2],
+    filters: [EscapeFilter; 2],
 }
 
 impl RunView {
@@ -138,7 +138,7 @@ impl RunView {
                     kind: *kind,
                     has_streamed: false,
                     unfinished: Default::default(),
-                    sieves: Default::default(),
+                    filters: Default::default(),
                 };
                 self.running.insert(step.into(), running);
             }
@@ -238,7 +238,7 @@ impl RunView {
         let Some(running) = self.running.get_mut(step) else { return };
         running.has_streamed |= channel != Channel::Stderr || is_command;
         if is_command && is_terminal {
-            text = running.sieves[stream].pass(&text, has_colour()).into();
+            text = running.filters[stream].pass(&text, has_colour()).into();
             self.is_tinted |= has_colour() && text.contains('\x1b');
         }
         if !self.style.has_branches && self.style.subject.is_empty() {

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::Analysis;
 use super::cursor::{Cursor, Role};
 use super::expected::{Expected, Property};
-use super::sheet::{Purpose, Sheet};
+use super::open_file::{OpenFile, Purpose};
 use crate::catalog::flows::offered_args;
 use crate::shape::is_step;
 use crate::shape::{KIND_KEYS, TASKS, tasks_with};
@@ -58,24 +58,24 @@ pub enum CompletionKind {
 /// The cursor in one file.
 struct Place<'a> {
     analysis: &'a Analysis,
-    sheet: &'a Sheet<'a>,
+    open_file: &'a OpenFile<'a>,
     cursor: &'a Cursor,
 }
 
 impl Analysis {
     /// What could be typed at this byte of a file.
     pub fn complete(&self, path: &str, offset: usize) -> Option<Completions> {
-        let sheet = self.sheet(path)?;
-        let cursor = Cursor::find(&sheet, offset)?;
+        let open_file = self.open_file(path)?;
+        let cursor = Cursor::find(&open_file, offset)?;
         let (place, keys) = (
-            Place { analysis: self, sheet: &sheet, cursor: &cursor },
+            Place { analysis: self, open_file: &open_file, cursor: &cursor },
             cursor.document.keys_to(&cursor.node)?,
         );
         let outer = &keys[..keys.len().saturating_sub(1)];
         let (span, items) = match cursor.role {
             Role::Value
-                if sheet.is_template(&keys)
-                    && let Some(found) = self.complete_placeholder(&sheet, &cursor, offset) =>
+                if open_file.is_template(&keys)
+                    && let Some(found) = self.complete_placeholder(&open_file, &cursor, offset) =>
             {
                 found
             }
@@ -89,7 +89,7 @@ impl Analysis {
                 (cursor.span.clone(), items)
             }
         };
-        Some(narrowed(items, sheet.text.get(span.start..offset)?, span))
+        Some(narrowed(items, open_file.text.get(span.start..offset)?, span))
     }
 }
 
@@ -113,27 +113,27 @@ impl Place<'_> {
     fn keys(&self, keys: &[&str]) -> Vec<Completion> {
         let (Cursor { document, node, .. }, host) = (self.cursor, self.analysis.catalog.host());
         let present: Vec<_> = document.beside(node).map(|(key, _)| key).collect();
-        let mut properties = Expected::at(self.sheet, keys, host).properties();
+        let mut properties = Expected::at(self.open_file, keys, host).properties();
         properties.retain(|property| self.suits(property, keys, &present));
         let mut names: Vec<_> =
             properties.iter().map(|property| (property.name, property.doc.to_owned())).collect();
-        if let Some(owner) = self.sheet.args_owner(keys).zip(document.parent(node)) {
+        if let Some(owner) = self.open_file.args_owner(keys).zip(document.parent(node)) {
             let id = document.text_beside(owner.1, owner.0).unwrap_or_default();
             let args = offered_args(id, |id| self.analysis.action(id)).unwrap_or_default();
             names.extend(args.into_iter().map(|(_, arg)| (&*arg.name, super::hover::of_arg(arg))));
-        } else if self.sheet.is_keyed_by_members(keys) {
-            let cast = self.analysis.cast();
-            let called = cast
+        } else if self.open_file.is_keyed_by_members(keys) {
+            let known_names = self.analysis.known_names();
+            let called = known_names
                 .members
                 .iter()
                 .filter(|(_, member)| !matches!(member.kind, Kind::Flow | Kind::Move));
             names.extend(called.map(|(name, member)| (&**name, member.kind.to_string())));
-            names.extend(cast.tools.iter().map(|name| (&**name, "tool".into())));
+            names.extend(known_names.tools.iter().map(|name| (&**name, "tool".into())));
         } else if keys.ends_with(&["mcpTools", ITEM]) {
             names.extend(host.tool_servers().map(|server| (server, "An MCP server.".into())));
         }
         names.retain(|(name, _)| !present.contains(name));
-        let after = &self.sheet.text[self.cursor.span.end..];
+        let after = &self.open_file.text[self.cursor.span.end..];
         let has_colon = self.cursor.is_quoted || after.trim_start_matches(' ').starts_with(':');
         let item = |(name, detail): (&str, String)| Completion {
             label: name.into(),
@@ -147,14 +147,14 @@ impl Place<'_> {
     /// Whether a key goes with what the action or the step does.
     fn suits(&self, property: &Property, keys: &[&str], present: &[&str]) -> bool {
         let Some(key) = property.key else { return true };
-        if matches!(self.sheet.purpose, Purpose::Action) && is_step(keys) {
+        if matches!(self.open_file.purpose, Purpose::Action) && is_step(keys) {
             let task = TASKS.into_iter().find(|task| present.contains(task));
             return task.is_none_or(|task| {
                 !TASKS.contains(&key.name) && tasks_with(key.name).contains(&task)
             });
         }
         let declared = |name| self.cursor.document.text_beside(&self.cursor.node, name);
-        let kind = match (self.sheet.format, keys) {
+        let kind = match (self.open_file.format, keys) {
             (Format::Markdown, []) => Some(Kind::Agent),
             (Format::Manifest, _) => {
                 declared("kind").map(|kind| if kind == "tool" { Kind::Tool } else { Kind::Agent })
@@ -179,9 +179,9 @@ impl Place<'_> {
             detail: detail.into(),
             kind,
         };
-        if self.sheet.names_action(keys) {
+        if self.open_file.names_action(keys) {
             let (own, prefix) =
-                (self.sheet.action().map(|entry| &entry.id), self.sheet.qualify(""));
+                (self.open_file.action().map(|entry| &entry.id), self.open_file.qualify(""));
             let others = analysis
                 .catalog
                 .entries()
@@ -193,11 +193,11 @@ impl Place<'_> {
                 .map(|(id, action)| named(id, &action.label, CompletionKind::Action))
                 .collect();
         }
-        if self.sheet.lists_members(keys) {
-            let names = analysis.cast().members.keys().chain(&analysis.cast().tools);
+        if self.open_file.lists_members(keys) {
+            let names = analysis.known_names().members.keys().chain(&analysis.known_names().tools);
             return names.map(|name| named(name, "", CompletionKind::Action)).collect();
         }
-        if matches!(self.sheet.purpose, Purpose::Action) && keys.last() == Some(&"toolId") {
+        if matches!(self.open_file.purpose, Purpose::Action) && keys.last() == Some(&"toolId") {
             return host
                 .custom_tools()
                 .map(|name| named(name, "", CompletionKind::Value))
@@ -211,7 +211,7 @@ impl Place<'_> {
                 ..named(&other.to_string(), "", CompletionKind::Value)
             },
         };
-        Expected::at(self.sheet, keys, host).values(agent).into_iter().map(item).collect()
+        Expected::at(self.open_file, keys, host).values(agent).into_iter().map(item).collect()
     }
 
     /// Quotes or escapes `text` as the syntax at the cursor requires.
@@ -221,10 +221,10 @@ impl Place<'_> {
             && text.chars().all(|c| super::cursor::is_in_name(c) || c == ' ')
             && !text.contains(" #")
             && !matches!(&*text.to_lowercase(), "true" | "false" | "null");
-        match self.sheet.text[..self.cursor.span.start].chars().last() {
+        match self.open_file.text[..self.cursor.span.start].chars().last() {
             Some('\'') if self.cursor.is_quoted => text.replace('\'', "''"),
             _ if self.cursor.is_quoted => json[1..json.len() - 1].into(),
-            _ if is_plain && !self.sheet.is_json() => text.into(),
+            _ if is_plain && !self.open_file.is_json() => text.into(),
             _ => json,
         }
     }

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::sheet::Sheet;
+use super::open_file::OpenFile;
 use crate::syntax::{Document, Node};
 
 pub(super) struct Cursor {
@@ -31,21 +31,21 @@ pub(super) fn is_in_name(c: char) -> bool {
 }
 
 impl Cursor {
-    pub(super) fn find(sheet: &Sheet, offset: usize) -> Option<Self> {
-        let (before, after) = sheet.text.split_at_checked(offset)?;
+    pub(super) fn find(open_file: &OpenFile, offset: usize) -> Option<Self> {
+        let (before, after) = open_file.text.split_at_checked(offset)?;
         let line = before.rsplit('\n').next().unwrap_or_default();
         let (rest_of_line, later) = after.split_at(after.find(['\r', '\n']).unwrap_or(after.len()));
         let after_word = rest_of_line.trim_start_matches(is_in_name);
         let word = line.trim_start_matches([' ', '-']);
         let is_alone =
-            !sheet.is_json() && word.chars().all(is_in_name) && after_word.trim().is_empty();
+            !open_file.is_json() && word.chars().all(is_in_name) && after_word.trim().is_empty();
         let endings = [
             is_alone.then(|| (": ".to_owned(), Role::Either)),
             Some((rest_of_line.to_owned(), Role::Key)),
             Some((closers(line), Role::Key)),
         ];
         endings.into_iter().flatten().find_map(|(ending, role_in_key)| {
-            let document = Document::parse(&format!("{before}x{ending}{later}"), sheet.format);
+            let document = Document::parse(&format!("{before}x{ending}{later}"), open_file.format);
             let is_key = |node: &Node| node.name().is_some() && node.key.contains(&offset);
             let is_value = |node: &Node| node.text().is_some() && node.value.contains(&offset);
             let mut nodes = document.nodes().iter().chain(document.body()).rev();

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::sheet::{Purpose, Sheet};
+use super::open_file::{OpenFile, Purpose};
 use crate::shape::{ANY_OF, DEFINITION, Key, MANIFEST, Names, Others, Shape, TESTS};
 use crate::syntax::ITEM;
 use crate::{Format, Host};
@@ -34,14 +34,14 @@ pub(super) struct Property<'a> {
 }
 
 impl<'a> Expected<'a> {
-    pub(super) fn at(sheet: &Sheet<'a>, keys: &[&str], host: &'a Host) -> Self {
-        let top = match sheet.purpose {
+    pub(super) fn at(open_file: &OpenFile<'a>, keys: &[&str], host: &'a Host) -> Self {
+        let top = match open_file.purpose {
             Purpose::Action => Form::Shape(DEFINITION),
             Purpose::Manifest => Form::Shape(MANIFEST),
             Purpose::Tests => Form::Shape(TESTS),
             Purpose::Settings(whole) => Form::Schema { whole, part: whole },
         };
-        let mut expected = Self { forms: Vec::new(), host, format: sheet.format };
+        let mut expected = Self { forms: Vec::new(), host, format: open_file.format };
         expected.add(top, 0);
         for key in keys {
             let inner = expected.inside(key);

@@ -14,18 +14,19 @@ impl Analysis {
         if let Some(mention) = self.mention_at(path, offset) {
             return Some((mention.span, self.describe(&mention.symbol)?));
         }
-        let sheet = self.sheet(path)?;
-        let node = sheet.document.at(offset)?;
-        let keys = sheet.document.keys_to(node)?;
+        let open_file = self.open_file(path)?;
+        let node = open_file.document.at(offset)?;
+        let keys = open_file.document.keys_to(node)?;
         if let Some(name) = node.name().filter(|_| node.key.contains(&offset)) {
-            let outer = Expected::at(&sheet, keys.split_last()?.1, self.catalog.host());
+            let outer = Expected::at(&open_file, keys.split_last()?.1, self.catalog.host());
             let doc = outer.property(name)?.doc;
             return (!doc.is_empty()).then(|| (node.key.clone(), doc.into()));
         }
-        let written = sheet.text.get(node.value.clone()).filter(|_| sheet.is_template(&keys))?;
+        let written =
+            open_file.text.get(node.value.clone()).filter(|_| open_file.is_template(&keys))?;
         let (start, inner) = (node.value.start, offset.checked_sub(node.value.start)?);
         let (range, name) = braces(written).find(|(range, _)| range.contains(&inner))?;
-        let meaning = self.describe_placeholder(&sheet.document, node, name)?;
+        let meaning = self.describe_placeholder(&open_file.document, node, name)?;
         Some((start + range.start..start + range.end, meaning))
     }
 

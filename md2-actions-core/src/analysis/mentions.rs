@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::ops::Range;
 
 use super::Analysis;
-use super::sheet::{Purpose, Sheet};
+use super::open_file::{OpenFile, Purpose};
 use crate::Format;
 use crate::catalog::flows::offered_args;
 use crate::flow::{Detail, Task};
@@ -47,7 +47,7 @@ impl Symbol {
 
 struct Search<'a> {
     analysis: &'a Analysis,
-    sheet: &'a Sheet<'a>,
+    open_file: &'a OpenFile<'a>,
     /// The id of the file's action.
     own_id: &'a str,
     step_ids: HashSet<&'a str>,
@@ -55,13 +55,18 @@ struct Search<'a> {
 }
 
 impl Analysis {
-    pub(super) fn mentions(&self, sheet: &Sheet) -> Vec<Mention> {
-        let own_id = sheet.action().map_or("", |action| &action.id);
-        let mut search =
-            Search { analysis: self, sheet, own_id, step_ids: HashSet::new(), found: Vec::new() };
+    pub(super) fn mentions(&self, open_file: &OpenFile) -> Vec<Mention> {
+        let own_id = open_file.action().map_or("", |action| &action.id);
+        let mut search = Search {
+            analysis: self,
+            open_file,
+            own_id,
+            step_ids: HashSet::new(),
+            found: Vec::new(),
+        };
         search.step_ids =
-            sheet.nodes().filter_map(|(keys, node)| search.step_id(&keys, node)).collect();
-        for (keys, node) in sheet.nodes() {
+            open_file.nodes().filter_map(|(keys, node)| search.step_id(&keys, node)).collect();
+        for (keys, node) in open_file.nodes() {
             search.in_key(&keys, node);
             search.in_value(&keys, node);
         }
@@ -76,18 +81,18 @@ impl<'a> Search<'a> {
 
     /// The text of a node, if it is the id of a step and not also what that step uses.
     fn step_id(&self, keys: &[&str], node: &'a Node) -> Option<&'a str> {
-        let id = node.text().filter(|_| is_step_id(self.sheet, keys))?;
-        (self.sheet.document.text_beside(node, "use") != Some(id)).then_some(id)
+        let id = node.text().filter(|_| is_step_id(self.open_file, keys))?;
+        (self.open_file.document.text_beside(node, "use") != Some(id)).then_some(id)
     }
 
     fn in_key(&mut self, keys: &[&str], node: &Node) -> Option<()> {
-        let (name, document) = (node.name()?, &self.sheet.document);
-        let start = node.key.start + self.sheet.text.get(node.key.clone())?.find(name)?;
+        let (name, document) = (node.name()?, &self.open_file.document);
+        let start = node.key.start + self.open_file.text.get(node.key.clone())?.find(name)?;
         let outer = keys.split_last()?.1;
-        if self.sheet.is_keyed_by_members(outer) {
+        if self.open_file.is_keyed_by_members(outer) {
             self.member(name, start);
         }
-        let id = document.text_beside(document.parent(node)?, self.sheet.args_owner(outer)?)?;
+        let id = document.text_beside(document.parent(node)?, self.open_file.args_owner(outer)?)?;
         let args = offered_args(id, |id| self.analysis.action(id))?;
         let (action, _) = args.into_iter().find(|(_, arg)| arg.name == name)?;
         let symbol = Symbol::Arg { action: action.id.clone(), name: name.into() };
@@ -96,14 +101,14 @@ impl<'a> Search<'a> {
     }
 
     fn in_value(&mut self, keys: &[&str], node: &'a Node) -> Option<()> {
-        let (sheet, text) = (self.sheet, node.text()?);
-        if sheet.is_template(keys) {
+        let (open_file, text) = (self.open_file, node.text()?);
+        if open_file.is_template(keys) {
             return self.in_template(node);
         }
-        let (action, own_id) = (|| Symbol::Action(sheet.qualify(text)), self.own_id.to_owned());
-        let span = || node.span_of(0..text.len(), sheet.text);
-        let id_key = if sheet.format == Format::Markdown { "name" } else { "id" };
-        match (sheet.purpose, keys) {
+        let (action, own_id) = (|| Symbol::Action(open_file.qualify(text)), self.own_id.to_owned());
+        let span = || node.span_of(0..text.len(), open_file.text);
+        let id_key = if open_file.format == Format::Markdown { "name" } else { "id" };
+        match (open_file.purpose, keys) {
             (Purpose::Action, [key]) if *key == id_key => self.add(action(), span()?, true),
             (Purpose::Manifest, ["contributes", "actions", ITEM, "id"]) => {
                 self.add(action(), span()?, true)
@@ -114,10 +119,10 @@ impl<'a> Search<'a> {
             _ if self.step_id(keys, node).is_some() => {
                 self.add(Symbol::Step { flow: own_id, id: text.into() }, span()?, true);
             }
-            _ if sheet.names_action(keys) || is_step_id(sheet, keys) => {
+            _ if open_file.names_action(keys) || is_step_id(open_file, keys) => {
                 self.add(action(), span()?, false)
             }
-            _ if sheet.lists_members(keys) => {
+            _ if open_file.lists_members(keys) => {
                 self.member(text, span().filter(|span| span.len() == text.len())?.start);
             }
             _ => {}
@@ -126,7 +131,7 @@ impl<'a> Search<'a> {
     }
 
     fn in_template(&mut self, node: &Node) -> Option<()> {
-        let written = self.sheet.text.get(node.value.clone())?;
+        let written = self.open_file.text.get(node.value.clone())?;
         for (range, name) in braces(written) {
             let (symbol, prefix) = match (name.strip_prefix("args."), step_in(name)) {
                 (Some(arg), _) => {
@@ -148,7 +153,7 @@ impl<'a> Search<'a> {
     /// Records a name in a test, written at `start`: an action, a tool, or a step as `FLOW#ID`.
     fn member(&mut self, name: &str, start: usize) {
         // A tool's name is no mention of an action with the same id, so a rename leaves it alone.
-        if self.analysis.cast().tools.contains(name) {
+        if self.analysis.known_names().tools.contains(name) {
             return;
         }
         let step = name.rsplit_once('#').filter(|_| self.analysis.action(name).is_none());
@@ -168,8 +173,8 @@ impl<'a> Search<'a> {
     }
 }
 
-fn is_step_id(sheet: &Sheet, keys: &[&str]) -> bool {
-    matches!((sheet.purpose, keys), (Purpose::Action, [step @ .., "id"]) if is_step(step))
+fn is_step_id(open_file: &OpenFile, keys: &[&str]) -> bool {
+    matches!((open_file.purpose, keys), (Purpose::Action, [step @ .., "id"]) if is_step(step))
 }
 
 /// The `ID` in a placeholder name such as `steps.ID.output` or `steps.ID.stdout`.

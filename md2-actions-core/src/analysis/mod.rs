@@ -9,10 +9,10 @@ mod expected;
 mod hover;
 mod mentions;
 mod navigation;
+mod open_file;
 mod placeholders;
 mod rename;
 mod settings;
-mod sheet;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -22,7 +22,7 @@ use serde_json::Value;
 
 pub use completion::{Completion, CompletionKind, Completions};
 
-use crate::test_file::Cast;
+use crate::test_file::KnownNames;
 use crate::{Action, Catalog, Diagnostic};
 
 /// A project's files as an editor has them. It never changes, and cloning one is cheap.
@@ -34,7 +34,7 @@ pub struct Analysis {
     /// The JSON Schemas of the settings files, by path.
     schemas: BTreeMap<String, Arc<Value>>,
     /// The names that tests can use. Computed on first use, and kept until a definition changes.
-    cast: Arc<OnceLock<Cast>>,
+    known_names: Arc<OnceLock<KnownNames>>,
 }
 
 /// Some bytes of a file's [text](Analysis::text).
@@ -49,7 +49,12 @@ pub struct Location {
 impl Analysis {
     /// An analysis of a catalog's definitions. Tests are added [as texts](Self::with_texts).
     pub fn new(catalog: Catalog) -> Self {
-        Self { catalog, others: BTreeMap::new(), schemas: BTreeMap::new(), cast: Arc::default() }
+        Self {
+            catalog,
+            others: BTreeMap::new(),
+            schemas: BTreeMap::new(),
+            known_names: Arc::default(),
+        }
     }
 
     /// Says that the file at this path holds settings, as JSON of this schema.
@@ -88,7 +93,7 @@ impl Analysis {
             }
         }
         if !definitions.is_empty() {
-            (changed.catalog, changed.cast) =
+            (changed.catalog, changed.known_names) =
                 (self.catalog.with_files(&definitions), Arc::default());
         }
         changed
@@ -118,11 +123,11 @@ impl Analysis {
     /// The diagnostics of one test file. The [`catalog`](Self::catalog) has those of definitions.
     pub fn test_diagnostics(&self, path: &str) -> Vec<Diagnostic> {
         let text = self.text(path).unwrap_or_default();
-        self.catalog.test_file_at(path, text, self.cast()).diagnostics().to_vec()
+        self.catalog.test_file_at(path, text, self.known_names()).diagnostics().to_vec()
     }
 
-    fn cast(&self) -> &Cast {
-        self.cast.get_or_init(|| self.catalog.cast())
+    fn known_names(&self) -> &KnownNames {
+        self.known_names.get_or_init(|| self.catalog.known_names())
     }
 
     /// The action with this id. A disabled action has only the fields that could be read.

@@ -24,19 +24,20 @@ impl Analysis {
         if let [only] = &definitions[..] {
             return Some(&only.action);
         }
-        let sheet = self.sheet(path)?;
-        let mut declarations = sheet.nodes().filter(|(keys, _)| keys.len() == 4 && keys[3] == "id");
+        let open_file = self.open_file(path)?;
+        let mut declarations =
+            open_file.nodes().filter(|(keys, _)| keys.len() == 4 && keys[3] == "id");
         let (_, id) = declarations.find(|(_, id)| {
-            sheet
+            open_file
                 .document
                 .parent(id)
                 .is_some_and(|node| (node.key.start..=node.end).contains(&offset))
         })?;
-        self.action(&sheet.qualify(id.text()?))
+        self.action(&open_file.qualify(id.text()?))
     }
 
     pub(super) fn mention_at(&self, path: &str, offset: usize) -> Option<Mention> {
-        let mut mentions = self.mentions(&self.sheet(path)?).into_iter();
+        let mut mentions = self.mentions(&self.open_file(path)?).into_iter();
         mentions.find(|Mention { span, .. }| (span.start..=span.end).contains(&offset))
     }
 
@@ -44,8 +45,9 @@ impl Analysis {
     /// name, since such an id is written nowhere for the cursor to be on.
     pub(super) fn subject_at(&self, path: &str, offset: usize) -> Option<Mention> {
         self.mention_at(path, offset).or_else(|| {
-            let sheet = self.sheet(path).filter(|sheet| sheet.text.is_char_boundary(offset))?;
-            let symbol = Symbol::Action(sheet.action()?.id.clone());
+            let open_file =
+                self.open_file(path).filter(|open_file| open_file.text.is_char_boundary(offset))?;
+            let symbol = Symbol::Action(open_file.action()?.id.clone());
             let is_unwritten = self.declaration(&symbol)?.span.is_empty();
             is_unwritten.then_some(Mention { symbol, span: offset..offset, is_declaration: true })
         })
@@ -54,7 +56,8 @@ impl Analysis {
     /// Where a symbol is declared. For an action with no written id, that is the start of its file.
     pub(super) fn declaration(&self, symbol: &Symbol) -> Option<Location> {
         let path = self.action(symbol.owner())?.origin.file.clone()?;
-        let mentions = self.sheet(&path).map(|sheet| self.mentions(&sheet)).unwrap_or_default();
+        let mentions =
+            self.open_file(&path).map(|open_file| self.mentions(&open_file)).unwrap_or_default();
         let found = mentions
             .into_iter()
             .find(|mention| mention.is_declaration && mention.symbol == *symbol);
@@ -77,7 +80,8 @@ impl Analysis {
         });
         let mut found = Vec::new();
         for path in definitions.map(|file| &*file.path).chain(self.test_paths()) {
-            let mentions = self.sheet(path).map(|sheet| self.mentions(&sheet)).unwrap_or_default();
+            let mentions =
+                self.open_file(path).map(|open_file| self.mentions(&open_file)).unwrap_or_default();
             found.extend(
                 mentions
                     .into_iter()

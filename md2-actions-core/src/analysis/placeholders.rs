@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use super::completion::{Completion, CompletionKind};
 use super::cursor::{Cursor, is_in_name};
-use super::sheet::Sheet;
+use super::open_file::OpenFile;
 use super::{Analysis, hover};
-use crate::catalog::flows::Outlook;
+use crate::catalog::flows::FlowScope;
 use crate::flow::Detail;
 use crate::read::sketch;
 use crate::syntax::{Document, Node};
@@ -18,23 +18,23 @@ struct Scope<'a> {
     analysis: &'a Analysis,
     action: &'a Action,
     names: Vocabulary<'a>,
-    outlook: Outlook<'a>,
+    flow_scope: FlowScope<'a>,
 }
 
 impl Analysis {
     /// The part of a placeholder's name that is being typed, and what it could be.
     pub(super) fn complete_placeholder(
         &self,
-        sheet: &Sheet,
+        open_file: &OpenFile,
         Cursor { document, node, span, .. }: &Cursor,
         offset: usize,
     ) -> Option<(Range<usize>, Vec<Completion>)> {
-        let typed = sheet.text[span.start..offset].rsplit_once("{{")?.1.trim_start();
+        let typed = open_file.text[span.start..offset].rsplit_once("{{")?.1.trim_start();
         if !typed.chars().all(is_in_name) {
             return None;
         }
         let (head, part) = typed.split_at(typed.rfind('.').map_or(0, |dot| dot + 1));
-        let rest = sheet.text[offset..span.end].split('.').next().unwrap_or_default();
+        let rest = open_file.text[offset..span.end].split('.').next().unwrap_or_default();
         let item = |(name, detail): (String, String)| Completion {
             text: name.clone(),
             label: name,
@@ -63,16 +63,16 @@ impl Analysis {
     ) -> Option<T> {
         let (host, find) = (self.catalog.host(), |id: &str| self.action(id));
         let action = &*sketch(&document.to_value(), host)?;
-        let outlook = Outlook::new(action, &document.path_of(node).to_string(), &find);
+        let flow_scope = FlowScope::new(action, &document.path_of(node).to_string(), &find);
         let names = Vocabulary {
             host,
             args: &action.args,
             params: &action.params,
             has_version: action.params.iter().any(|param| param.id == "version"),
             plugin: None,
-            dialect: if outlook.has_item() { Dialect::Item } else { Dialect::Action },
+            dialect: if flow_scope.has_item() { Dialect::Item } else { Dialect::Action },
         };
-        Some(read(&Scope { analysis: self, action, names, outlook }))
+        Some(read(&Scope { analysis: self, action, names, flow_scope }))
     }
 }
 
@@ -84,7 +84,7 @@ impl Scope<'_> {
             "args." => self.action.args.iter().map(|arg| arg.name.clone()).collect(),
             "params." => self.action.params.iter().map(|param| param.id.clone()).collect(),
             _ => match (self.names.known(&head[..head.len() - 1]), head.strip_prefix("steps.")) {
-                (Some(placeholder), _) => self.outlook.keys_of(&placeholder),
+                (Some(placeholder), _) => self.flow_scope.keys_of(&placeholder),
                 (None, Some(head)) => return self.after_steps(head),
                 (None, None) => Vec::new(),
             },
@@ -109,7 +109,7 @@ impl Scope<'_> {
     /// id, the start of longer ids, or both.
     fn after_steps(&self, head: &str) -> Vec<(String, String)> {
         let ids = match self.action.flow() {
-            Some(_) => self.outlook.step_ids(),
+            Some(_) => self.flow_scope.step_ids(),
             None => self.analysis.catalog.entries().map(|entry| &*entry.action.id).collect(),
         };
         let label =
@@ -138,7 +138,7 @@ impl Scope<'_> {
                 self.action.params.iter().find(|param| param.id == *id)?.label.clone()
             }
             Placeholder::Step { .. } | Placeholder::Item(_) => {
-                self.outlook.type_of(&placeholder)?
+                self.flow_scope.type_of(&placeholder)?
             }
             other => meaning(other).into(),
         })

@@ -77,14 +77,15 @@ impl Analysis {
 
     /// Writes an `id` before the first key of a YAML file.
     fn new_id(&self, path: &str, name: &str) -> Option<Fix> {
-        let sheet = self.sheet(path)?;
-        let (top, (_, first)) = (sheet.document.nodes().first()?, sheet.document.fields().next()?);
+        let open_file = self.open_file(path)?;
+        let (top, (_, first)) =
+            (open_file.document.nodes().first()?, open_file.document.fields().next()?);
         let at = first.key.start;
-        let text = if sheet.text[top.value.start..].starts_with('{') {
+        let text = if open_file.text[top.value.start..].starts_with('{') {
             format!("\"id\": \"{name}\", ")
         } else {
-            let indent = sheet.text[..at].rsplit('\n').next().unwrap_or_default();
-            let line_end = if sheet.text.contains("\r\n") { "\r\n" } else { "\n" };
+            let indent = open_file.text[..at].rsplit('\n').next().unwrap_or_default();
+            let line_end = if open_file.text.contains("\r\n") { "\r\n" } else { "\n" };
             format!("id: {name}{line_end}{indent}")
         };
         Some(Fix { span: at..at, text })

@@ -2,27 +2,28 @@
 
 use super::Catalog;
 use crate::read::files::given_text;
-use crate::read::{Cast, TestFile};
+use crate::read::{KnownNames, TestFile};
 
 impl Catalog {
     /// The actions, steps and tools that a test can name, including disabled actions.
-    pub fn cast(&self) -> Cast {
+    pub fn known_names(&self) -> KnownNames {
         let tools = self.plugin_tools().map(|tool| tool.id()).collect();
-        let mut cast = Cast { tools, ..Cast::default() };
-        self.entries().for_each(|entry| cast.add(&entry.action));
-        cast
+        let mut known_names = KnownNames { tools, ..KnownNames::default() };
+        self.entries().for_each(|entry| known_names.add(&entry.action));
+        known_names
     }
 
     /// Reads and checks the `.test.yaml` files in the actions folder, by path.
     pub fn test_files(&self) -> Vec<TestFile> {
-        let (source, cast) = (&self.0.source, std::cell::LazyCell::new(|| self.cast()));
+        let (source, known_names) =
+            (&self.0.source, std::cell::LazyCell::new(|| self.known_names()));
         let read = |path| {
             TestFile::read(
                 path,
                 source.read(path, self.host().limits()),
                 self.host(),
                 &|name| Ok(self.entry(name)?.disabled.is_none()),
-                &cast,
+                &known_names,
             )
         };
         source.test_paths().into_iter().map(read).collect()
@@ -30,16 +31,21 @@ impl Catalog {
 
     /// Reads and checks `text` as if it were a `.test.yaml` file in the actions folder.
     pub fn test_file(&self, text: &str) -> TestFile {
-        self.test_file_at(&self.path_for("new.test.yaml"), text, &self.cast())
+        self.test_file_at(&self.path_for("new.test.yaml"), text, &self.known_names())
     }
 
-    pub(crate) fn test_file_at(&self, path: &str, text: &str, cast: &Cast) -> TestFile {
+    pub(crate) fn test_file_at(
+        &self,
+        path: &str,
+        text: &str,
+        known_names: &KnownNames,
+    ) -> TestFile {
         TestFile::read(
             path,
             given_text(text, self.host().limits()),
             self.host(),
             &|name| Ok(self.entry(name)?.disabled.is_none()),
-            cast,
+            known_names,
         )
     }
 }

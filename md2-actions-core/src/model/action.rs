@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::{AgentBody, AgentChoice, AppliesTo, Apply, Phrase, ToolBody};
-use crate::flow::{Budget, Flow, Setting, Task};
+use crate::flow::{Budget, EnvironmentTemplate, Flow, Task};
 use crate::text::{strip_escapes, value_at};
 use crate::{Condition, ConditionError, Field, Generate, Param, Template, Type};
 
@@ -75,7 +75,7 @@ pub struct Action {
     /// The host's own fields and those that start with `x-`, by their written names.
     pub extra: Map<String, Value>,
     /// Its `env` and `cwd`.
-    pub setting: Setting,
+    pub environment: EnvironmentTemplate,
 }
 
 impl Action {

@@ -6,8 +6,8 @@ use std::time::Duration;
 use serde_json::{Map, Value};
 
 use super::Reader;
+use super::environment::Numbers;
 use super::node::Node;
-use super::setting::Numbers;
 use crate::template::Vocabulary;
 use crate::text::is_blank;
 use crate::{
@@ -73,7 +73,7 @@ impl Reader<'_> {
             apply: Apply::Show,
             schedule: None,
             extra: self.extra(node),
-            setting: self.setting(node, names),
+            environment: self.environment(node, names),
         };
         action.fail_when = self.matcher(&node.get("failWhen"), node, &action);
         action

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::definition::attempts;
+use super::environment::Numbers;
 use super::node::Node;
-use super::setting::Numbers;
 use super::{Reader, Role};
 use crate::flow::{Each, Flow, Input, Step, Task};
 use crate::shape::{TASKS, tasks_with};
@@ -94,9 +94,9 @@ impl FlowReader<'_, '_> {
                 Task::InPlace(Arc::new(action))
             }
         };
-        let (timeout, setting) = match task {
+        let (timeout, environment) = match task {
             Task::InPlace(_) => Default::default(),
-            _ => (self.reader.timeout(&node.get("timeout")), self.reader.setting(node, names)),
+            _ => (self.reader.timeout(&node.get("timeout")), self.reader.environment(node, names)),
         };
         let retry = node.get("retry");
         let between = self.steps(&retry.get("between"), names).into();
@@ -117,7 +117,7 @@ impl FlowReader<'_, '_> {
             between,
             continue_on_error: node.get("continueOnError").is_true(),
             timeout,
-            setting,
+            environment,
             secrets: self.reader.secrets(node),
             budget: self.reader.budget(node),
         })

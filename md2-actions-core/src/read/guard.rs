@@ -1,8 +1,8 @@
 //! A step's `if` and `unless`. What needs the types of other steps is checked with the whole flow.
 
 use super::Reader;
+use super::environment::Numbers;
 use super::node::Node;
-use super::setting::Numbers;
 use crate::flow::{Guard, Input, Test};
 use crate::template::Vocabulary;
 use crate::{Code, Diagnostic, Template};

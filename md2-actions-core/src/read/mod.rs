@@ -1,23 +1,23 @@
 //! From the text of one file to its actions, with everything that can be checked without the others.
 
 mod body;
-mod cast;
 mod check;
 mod custom;
 mod definition;
 mod dialog;
+mod environment;
 mod expected;
 pub(crate) mod files;
 mod flow;
 mod foreign;
 mod guard;
+mod known_names;
 mod manifest;
 mod node;
 mod positions;
 mod report;
 mod salvage;
 mod secret_names;
-mod setting;
 mod test_file;
 mod types;
 mod variables;
@@ -25,9 +25,9 @@ mod written;
 
 use std::sync::Arc;
 
-pub use cast::{Cast, Member};
 pub(crate) use files::Files;
 pub(crate) use foreign::{is_test_file, unread_file};
+pub use known_names::{KnownNames, Member};
 pub(crate) use positions::locate;
 pub use test_file::TestFile;
 

@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::node::Node;
-use super::{Cast, File, Reader, locate};
+use super::{File, KnownNames, Reader, locate};
 use crate::shape::{SENT_CALL, Shape, TESTS};
 use crate::syntax::{parse_yaml, yaml_part};
 use crate::{Code, Diagnostic, Format, Host, Kind, Refusal};
@@ -29,10 +29,10 @@ impl TestFile {
         text: Result<String, Refusal>,
         host: &Host,
         find: &Finder<'_>,
-        cast: &Cast,
+        known_names: &KnownNames,
     ) -> Self {
         let mut file = File::new(path.into(), Format::Yaml);
-        let mut checker = Checker { reader: Reader::new(host, &file), find, cast };
+        let mut checker = Checker { reader: Reader::new(host, &file), find, known_names };
         let parsed = text.and_then(|text| {
             file.text = text;
             parse_yaml(&file.text, yaml_part(&file.text), host.limits())
@@ -85,7 +85,7 @@ impl TestFile {
 struct Checker<'a> {
     reader: Reader<'a>,
     find: &'a Finder<'a>,
-    cast: &'a Cast,
+    known_names: &'a KnownNames,
 }
 
 impl Checker<'_> {
@@ -117,12 +117,13 @@ impl Checker<'_> {
 
     /// What the action, step or tool with this name does. If there is none, that is reported.
     fn kind_of(&mut self, name: &str, node: &Node) -> Option<Kind> {
-        let cast = self.cast;
+        let known_names = self.known_names;
         let is_in_usable_flow = name.rsplit_once('#').and_then(|(flow, _)| (self.find)(flow).ok());
-        let kind = cast.kind_of(name).or(cast.tools.contains(name).then_some(Kind::Tool));
+        let kind =
+            known_names.kind_of(name).or(known_names.tools.contains(name).then_some(Kind::Tool));
         // The steps of a broken flow are not all known.
         if kind.is_none() && is_in_usable_flow != Some(false) {
-            let names = || cast.members.keys().chain(&cast.tools).map(String::as_str);
+            let names = || known_names.members.keys().chain(&known_names.tools).map(String::as_str);
             let message = format!("there is no action, step or tool `{name}`");
             let problem = Diagnostic::error(Code::UnknownAction, message).at(node);
             let in_flow =
@@ -142,7 +143,8 @@ impl Checker<'_> {
         if kind != Kind::Flow {
             return Some(kind);
         }
-        let help = match self.cast.members.get(name).and_then(|member| member.uses.as_ref()) {
+        let help = match self.known_names.members.get(name).and_then(|member| member.uses.as_ref())
+        {
             Some(action) => format!("name the action that it uses, `{action}`"),
             None => "name its steps, as `FLOW#ID` or by the action that they use".into(),
         };

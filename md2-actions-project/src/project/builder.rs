@@ -12,7 +12,7 @@ use super::{Definitions, Inner, Project, load};
 use crate::cards::Cards;
 use crate::settings::{Board, Settings, installed_agent};
 use crate::state::{FileJournal, ScheduleFile, StateFolder};
-use crate::workspace::{Disk, most_programs};
+use crate::workspace::{Disk, max_programs};
 
 /// Makes the project's executor, if it has one, from the stock one.
 type Wiring = Box<dyn FnOnce(Router) -> Option<Router> + Send + Sync>;
@@ -140,7 +140,7 @@ impl ProjectBuilder {
             .tools(settings.tools(&root).merge(self.tools))
             .workspace(Disk::new(folders.clone(), cards.clone(), state.clone()))
             .locks(state.clone())
-            .most_programs(most_programs());
+            .max_programs(max_programs());
         let runner = match (self.wire_executor)(settings.executor(&root)) {
             Some(executor) => runner.executor(executor).build(),
             None => runner.build(),

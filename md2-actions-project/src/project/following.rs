@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use md2_actions_core::Refusal;
 use md2_actions_runner::flow::Question;
-use md2_actions_runner::journal::Replay;
+use md2_actions_runner::journal::CatchUp;
 use md2_actions_runner::{Event, Status};
 
 use super::Project;
@@ -32,7 +32,7 @@ pub struct Follower {
     project: Project,
     run_id: String,
     feed: FeedReader,
-    replay: Replay,
+    catch_up: CatchUp,
     questions: Vec<Question>,
     ready: VecDeque<Followed>,
     has_read_record: bool,
@@ -52,7 +52,7 @@ impl Project {
             project: self.clone(),
             run_id: run_id.into(),
             feed: self.0.journal.live.feed(run_id),
-            replay: Replay::new(&self.catalog(), &action),
+            catch_up: CatchUp::new(&self.catalog(), &action),
             questions: Vec::new(),
             ready: VecDeque::new(),
             has_read_record: false,
@@ -110,13 +110,13 @@ impl Follower {
                 _ => None,
             });
             let record = self.project.record(&self.run_id)?;
-            let earlier = self.replay.catch_up(&record, &Vec::from_iter(ahead));
+            let earlier = self.catch_up.catch_up(&record, &Vec::from_iter(ahead));
             self.ready.extend(earlier.into_iter().map(Followed::Event));
             self.has_read_record = true;
         }
         for line in lines {
             match line {
-                FeedLine::Event(event) if self.replay.admit(&event) => {
+                FeedLine::Event(event) if self.catch_up.admit(&event) => {
                     self.ready.push_back(Followed::Event(event))
                 }
                 FeedLine::Gap => self.ready.push_back(Followed::Gap),
@@ -131,10 +131,10 @@ impl Follower {
         if record.status == Status::Running {
             return Ok(());
         }
-        self.ready.extend(self.replay.catch_up(&record, &[]).into_iter().map(Followed::Event));
+        self.ready.extend(self.catch_up.catch_up(&record, &[]).into_iter().map(Followed::Event));
         (self.is_over, self.stopped_at) = (record.status != Status::Waiting, length);
         self.set_questions(record.questions.clone());
-        self.ready.push_back(Followed::Event(Replay::end(record)));
+        self.ready.push_back(Followed::Event(CatchUp::end(record)));
         Ok(())
     }
 

@@ -1,5 +1,7 @@
 //! What a project keeps on disk beside its definitions: locks, journals and schedules.
 
+#[cfg(unix)]
+mod git_state_dir;
 mod history;
 mod journal;
 mod live;
@@ -9,8 +11,6 @@ mod newest;
 mod orphans;
 mod recurring;
 mod schedule_file;
-#[cfg(unix)]
-mod shelter;
 mod skim;
 mod times;
 mod writer;
@@ -55,10 +55,10 @@ impl StateFolder {
     fn find(&self, part: &str) -> PathBuf {
         let visible = self.path.join(part);
         #[cfg(unix)]
-        if let Some(shelter) = shelter::Shelter::open(&self.path, part)
-            && (shelter::is_link(&visible) || !visible.exists())
+        if let Some(git_state_dir) = git_state_dir::GitStateDir::open(&self.path, part)
+            && (git_state_dir::is_link(&visible) || !visible.exists())
         {
-            return shelter.folder.join(part);
+            return git_state_dir.folder.join(part);
         }
         dunce::canonicalize(&visible).unwrap_or(visible)
     }
@@ -74,10 +74,12 @@ impl StateFolder {
     fn create(&self, part: &str) -> io::Result<PathBuf> {
         let visible = self.path.join(part);
         #[cfg(unix)]
-        let shelter = shelter::Shelter::open(&self.path, part);
+        let git_state_dir = git_state_dir::GitStateDir::open(&self.path, part);
         #[cfg(unix)]
-        if let Some(shelter) = shelter.as_ref().filter(|_| shelter::is_link(&visible)) {
-            let real = shelter.folder.join(part);
+        if let Some(git_state_dir) =
+            git_state_dir.as_ref().filter(|_| git_state_dir::is_link(&visible))
+        {
+            let real = git_state_dir.folder.join(part);
             if !real.is_dir() {
                 fs::create_dir_all(&real).map_err(at(&real))?;
             }
@@ -99,7 +101,9 @@ impl StateFolder {
             let _ = fs::write(self.path.join(".gitignore"), "*\n");
         }
         #[cfg(unix)]
-        if let Some(Ok(real)) = shelter.map(|shelter| shelter.take_in(&visible, part)) {
+        if let Some(Ok(real)) =
+            git_state_dir.map(|git_state_dir| git_state_dir.take_in(&visible, part))
+        {
             return Ok(real);
         }
         fs::create_dir_all(&visible).map_err(at(&visible))?;

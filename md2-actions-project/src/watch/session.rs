@@ -112,7 +112,7 @@ impl Session {
                 biased;
                 notice = inbox.next() => match notice {
                     None | Some(Notice::Stop) => break,
-                    Some(notice) => self.heed(notice).await,
+                    Some(notice) => self.on_notice(notice).await,
                 },
                 () = async {}, if !self.written_cards.is_empty() => {
                     let sightings = self.cards.glance(&self.project, take(&mut self.written_cards));
@@ -136,7 +136,7 @@ impl Session {
         }
     }
 
-    async fn heed(&mut self, notice: Notice) {
+    async fn on_notice(&mut self, notice: Notice) {
         match notice {
             Notice::Triggers(on) => self.entries.is_firing = on,
             Notice::Schedules(on) => self.fires_schedules = on,

@@ -55,7 +55,7 @@ pub struct Edit {
 )]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
-pub enum Withheld {
+pub enum NotApplied {
     /// The output is empty, or only white space.
     #[error("the output is empty")]
     Empty,

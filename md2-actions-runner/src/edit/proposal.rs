@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Withheld;
+use super::NotApplied;
 use crate::journal::Loss;
 use crate::machine::Produced;
 use crate::plan::value_of;
@@ -27,7 +27,7 @@ pub struct Proposal {
     pub text: String,
     /// If set, why `text` must only be shown and not applied, whatever the buffer holds by now.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub withheld: Option<Withheld>,
+    pub withheld: Option<NotApplied>,
     #[serde(default)]
     #[schemars(skip)]
     pub(super) read_document: bool,
@@ -46,7 +46,7 @@ impl fmt::Debug for Unprintable {
 }
 
 impl Proposal {
-    pub(super) fn exact_text(&self) -> Result<&str, Withheld> {
+    pub(super) fn exact_text(&self) -> Result<&str, NotApplied> {
         match (&self.with_secrets, self.withheld) {
             (Some(Unprintable(text)), _) => Ok(text),
             (None, Some(why)) => Err(why),
@@ -83,21 +83,21 @@ pub(crate) fn propose(
         _ => step.losses.output,
     });
     let withheld = match loss {
-        _ if !has_results => Some(Withheld::NoResult),
-        _ if text.trim().is_empty() => Some(Withheld::Empty),
-        _ if !is_whole => Some(Withheld::Cut),
-        Some(Loss::NotUtf8) => Some(Withheld::NotUtf8),
-        Some(Loss::Hidden) => Some(Withheld::Secret),
-        Some(_) => Some(Withheld::Cut),
-        None if text.contains(char::REPLACEMENT_CHARACTER) => Some(Withheld::NotUtf8),
-        None => has_masked_input.then_some(Withheld::Secret),
+        _ if !has_results => Some(NotApplied::NoResult),
+        _ if text.trim().is_empty() => Some(NotApplied::Empty),
+        _ if !is_whole => Some(NotApplied::Cut),
+        Some(Loss::NotUtf8) => Some(NotApplied::NotUtf8),
+        Some(Loss::Hidden) => Some(NotApplied::Secret),
+        Some(_) => Some(NotApplied::Cut),
+        None if text.contains(char::REPLACEMENT_CHARACTER) => Some(NotApplied::NotUtf8),
+        None => has_masked_input.then_some(NotApplied::Secret),
     };
     let mut shown = text.clone();
     let has_secret = secrets.hidden.hide(&mut shown);
     Proposal {
         apply: program.root().action.apply,
         text: shown,
-        withheld: withheld.or(has_secret.then_some(Withheld::Secret)),
+        withheld: withheld.or(has_secret.then_some(NotApplied::Secret)),
         read_document: plan.request.context.get("document").is_some()
             && program.output_depends_on("document"),
         with_secrets: (has_secret && withheld.is_none()).then_some(Unprintable(text)),

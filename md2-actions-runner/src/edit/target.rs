@@ -6,7 +6,7 @@ use std::sync::Arc;
 use md2_actions_core::{Apply, Context};
 
 use super::tracking::follow;
-use super::{Edit, Proposal, Withheld};
+use super::{Edit, NotApplied, Proposal};
 
 /// An editor's text at one moment. Cloning it is cheap.
 #[derive(Debug, Clone)]
@@ -98,11 +98,11 @@ impl Target {
     ///
     /// # Errors
     /// If the edit could lose any of the person's text. Show the proposal's text instead.
-    pub fn edit(&self, proposal: &Proposal, current: &str) -> Result<Edit, Withheld> {
+    pub fn edit(&self, proposal: &Proposal, current: &str) -> Result<Edit, NotApplied> {
         let (earlier, mut text) =
             (&*self.buffer.text, proposal.exact_text()?.replace("\r\n", "\n"));
         let range = if proposal.apply == Apply::Insert {
-            let end = follow(earlier, self.range.clone(), current).ok_or(Withheld::Touched)?.end;
+            let end = follow(earlier, self.range.clone(), current).ok_or(NotApplied::Touched)?.end;
             end..end
         } else {
             let range = self.replaced_range(proposal, current)?;
@@ -120,14 +120,18 @@ impl Target {
         Ok(Edit { range, text: if has_crlf { text.replace('\n', "\r\n") } else { text } })
     }
 
-    fn replaced_range(&self, proposal: &Proposal, current: &str) -> Result<Range<usize>, Withheld> {
+    fn replaced_range(
+        &self,
+        proposal: &Proposal,
+        current: &str,
+    ) -> Result<Range<usize>, NotApplied> {
         let earlier = &*self.buffer.text;
         if !self.is_whole {
-            return follow(earlier, self.range.clone(), current).ok_or(Withheld::Touched);
+            return follow(earlier, self.range.clone(), current).ok_or(NotApplied::Touched);
         }
         if !self.buffer.is_saved && !proposal.read_document && !earlier.is_empty() {
-            return Err(Withheld::Unsaved);
+            return Err(NotApplied::Unsaved);
         }
-        if earlier == current { Ok(0..current.len()) } else { Err(Withheld::Touched) }
+        if earlier == current { Ok(0..current.len()) } else { Err(NotApplied::Touched) }
     }
 }

@@ -21,7 +21,7 @@ pub(super) fn follow(earlier: &str, range: Range<usize>, later: &str) -> Option<
     let (stays, shifts) = (range.end <= same_start, tail <= same_end);
     let removed = earlier.len().saturating_sub(later.len());
     let start = match (stays, shifts) {
-        (false, false) => by_surroundings(earlier, &range, later)?,
+        (false, false) => by_environment(earlier, &range, later)?,
         // A copy of the text was added or removed right beside it, so its position is ambiguous.
         _ if range.end <= same_start + removed && tail <= same_end + removed => return None,
         (true, _) => range.start,
@@ -32,7 +32,7 @@ pub(super) fn follow(earlier: &str, range: Range<usize>, later: &str) -> Option<
 }
 
 /// The range's new start, if the text has changed both before and after it.
-fn by_surroundings(earlier: &str, range: &Range<usize>, later: &str) -> Option<usize> {
+fn by_environment(earlier: &str, range: &Range<usize>, later: &str) -> Option<usize> {
     for margin in MARGINS {
         let left = earlier.floor_char_boundary(range.start.saturating_sub(margin));
         let right = earlier.ceil_char_boundary(range.end + margin);

@@ -25,7 +25,7 @@ pub enum JournalEntry {
     /// The definitions that the run goes by from here on.
     Definitions(Definitions),
     /// Where the run takes place from here on.
-    Located(Location),
+    Located(Checkout),
     /// An attempt began.
     Started(StepStart),
     /// An attempt ended.
@@ -94,14 +94,14 @@ pub struct Definitions {
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 #[non_exhaustive]
-pub struct Location {
+pub struct Checkout {
     /// The branch that it is on, if it is a git checkout.
     pub branch: Option<String>,
     /// Whether it is that branch's worktree, and not the opened repository.
     pub is_worktree: bool,
 }
 
-impl Location {
+impl Checkout {
     /// Says how a checkout that is on `branch` now differs from this one, if it does.
     pub(crate) fn change_to(&self, branch: Option<&str>) -> Option<String> {
         let left_on = self.branch.as_deref().filter(|&left_on| Some(left_on) != branch)?;

@@ -4,11 +4,11 @@
 //! for each: [`RunStart::to_line`] writes the first, and a [`JournalReader`] reads them all, in any
 //! version of the format.
 
+mod catch_up;
 mod entry;
 mod import;
 mod reader;
 mod record;
-mod replay;
 mod start;
 mod step;
 
@@ -16,13 +16,13 @@ use std::io;
 
 use async_trait::async_trait;
 
+pub use catch_up::CatchUp;
 pub use entry::{
-    Approval, ApprovalOutcome, Decided, Definitions, JournalEntry, Kept, Location, RunEnd,
+    Approval, ApprovalOutcome, Checkout, Decided, Definitions, JournalEntry, Kept, RunEnd,
     RunOutput, Segment, StepStart,
 };
 pub use reader::{JournalReader, LaterVersion};
 pub use record::RunRecord;
-pub use replay::Replay;
 pub use start::RunStart;
 pub(crate) use step::{Loss, Losses, STUB_BYTES, shortened};
 pub use step::{StepEntry, Stored};

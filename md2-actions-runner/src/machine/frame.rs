@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use md2_actions_core::Phase;
 
-use super::items::{Item, Spread};
-use super::sight::StrandId;
-use super::{Given, Outcome, Produced, Surroundings};
+use super::items::{EachState, Item};
+use super::visible::ScopeId;
+use super::{Environment, Outcome, Produced, UseInputs};
 use crate::program::{Child, Key, Name, NodeId};
 
 pub(super) type FrameId = usize;
@@ -17,20 +17,20 @@ pub(super) struct Frame {
     pub(super) parent: Option<FrameId>,
     /// Its index among the branches or items of its parent.
     pub(super) index: usize,
-    pub(super) place: Place,
+    pub(super) inherited: Inherited,
     pub(super) state: State,
 }
 
 /// What a frame inherits from its parent. It points to the enclosing frames that matter, so that
 /// they need not be searched for.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Place {
+pub(super) struct Inherited {
     pub(super) key: Key,
     pub(super) phase: Phase,
     pub(super) attempt: u32,
     pub(super) depth: usize,
     pub(super) can_retry: bool,
-    pub(super) strand: StrandId,
+    pub(super) scope: ScopeId,
     /// Whether the typed text is for this action, and not for one that links to it.
     pub(super) has_text: bool,
     /// The flow whose `onFailure` or `finally` this is part of.
@@ -43,7 +43,7 @@ pub(super) struct Place {
     pub(super) cancels_needed: u8,
     /// The nearest frame of each of these kinds.
     pub(super) given: Option<FrameId>,
-    pub(super) setting: Option<FrameId>,
+    pub(super) environment: Option<FrameId>,
     pub(super) item: Option<FrameId>,
     pub(super) timeout: Option<FrameId>,
     pub(super) budget: Option<FrameId>,
@@ -71,19 +71,19 @@ pub(super) enum State {
         index: usize,
         last: Produced,
     },
-    /// In a survey, the child at `index` of a sequence that has failed already.
+    /// In a replay, the child at `index` of a sequence that has failed already.
     PastFailure {
         index: usize,
         failed: Box<Outcome>,
     },
     Branches {
         outcomes: Vec<Option<Outcome>>,
-        strands: Vec<StrandId>,
+        scopes: Vec<ScopeId>,
         unfinished: usize,
     },
     Attempt(u32),
     Between(u32, Produced),
-    Flow(StrandId),
+    Flow(ScopeId),
     /// Waits for the flow's main steps. If none has begun, a stopped flow skips its clean-up.
     Body {
         has_begun: bool,
@@ -93,31 +93,31 @@ pub(super) enum State {
     Finally(Box<Outcome>),
     /// The decision on a flow's output.
     Output(Box<Outcome>),
-    Spread(Box<Spread>),
+    EachState(Box<EachState>),
     Item(Box<Item>),
-    Given(Arc<Given>),
-    Setting(Arc<Surroundings>),
+    UseInputs(Arc<UseInputs>),
+    Environment(Arc<Environment>),
     Timing {
         is_expired: bool,
     },
 }
 
-impl Place {
-    pub(super) fn root(key: Key, strand: StrandId, is_imported: bool) -> Self {
+impl Inherited {
+    pub(super) fn root(key: Key, scope: ScopeId, is_imported: bool) -> Self {
         Self {
             key,
             phase: Phase::Main,
             attempt: 1,
             depth: 0,
             can_retry: false,
-            strand,
+            scope,
             has_text: true,
             ending_of: None,
             digest: Name::default(),
             is_imported,
             cancels_needed: 1,
             given: None,
-            setting: None,
+            environment: None,
             item: None,
             timeout: None,
             budget: None,

@@ -8,7 +8,7 @@ use md2_actions_core::flow::Budget;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::Sight;
+use super::Visible;
 use crate::journal::{Segment, Stored};
 use crate::program::{Key, Name, NodeId};
 use crate::secrets::{Maskable, Masks, Part};
@@ -41,17 +41,17 @@ pub(crate) struct Job {
     /// The secrets that it names or inherits.
     pub(crate) secrets: Vec<String>,
     /// The budgets that it counts toward.
-    pub(crate) accounts: Vec<Account>,
+    pub(crate) budgets: Vec<BudgetRef>,
     /// The timeouts around it.
     pub(crate) timers: Vec<StepId>,
     /// For an `each`, how many items the limit of steps leaves room for.
-    pub(crate) most_items: u64,
-    pub(crate) sight: Sight,
+    pub(crate) max_items: u64,
+    pub(crate) visible: Visible,
 }
 
 /// A budget, and the key under which its usage is counted.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Account {
+pub(crate) struct BudgetRef {
     pub(crate) key: Key,
     pub(crate) budget: Budget,
 }
@@ -63,8 +63,9 @@ pub(crate) enum Decision {
     /// The step's `if` and `unless` let it run.
     Passed,
     Items(Vec<Value>),
-    Setting(Surroundings),
-    Use(Given),
+    #[serde(rename = "setting")]
+    Environment(Environment),
+    Use(UseInputs),
     /// A flow's output, and the actions of the rules that it matched.
     Output {
         value: Value,
@@ -83,7 +84,7 @@ pub(crate) enum Decision {
 /// An `env` and a `cwd`, filled in.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
-pub(crate) struct Surroundings {
+pub(crate) struct Environment {
     pub(crate) env: BTreeMap<String, String>,
     pub(crate) cwd: Option<String>,
 }
@@ -91,7 +92,7 @@ pub(crate) struct Surroundings {
 /// The args and the typed text that a `use` step passes to its action.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
-pub(crate) struct Given {
+pub(crate) struct UseInputs {
     pub(crate) args: Map<String, Value>,
     pub(crate) text: String,
 }
@@ -102,11 +103,11 @@ impl Maskable for Decision {
             Self::Items(items) => {
                 items.iter_mut().for_each(|item| visit("items", Part::Value(item)))
             }
-            Self::Setting(Surroundings { env, cwd }) => {
+            Self::Environment(Environment { env, cwd }) => {
                 env.values_mut().for_each(|value| visit("env", Part::Text(value)));
                 cwd.iter_mut().for_each(|cwd| visit("cwd", Part::Text(cwd)));
             }
-            Self::Use(Given { args, text }) => {
+            Self::Use(UseInputs { args, text }) => {
                 args.iter_mut()
                     .for_each(|(name, arg)| visit(&format!("args.{name}"), Part::Value(arg)));
                 visit("text", Part::Text(text));
@@ -117,7 +118,7 @@ impl Maskable for Decision {
     }
 }
 
-impl Surroundings {
+impl Environment {
     /// Adds the variables and the `cwd` of `inner`, which override these.
     pub(crate) fn with(mut self, inner: Self) -> Self {
         self.env.extend(inner.env);

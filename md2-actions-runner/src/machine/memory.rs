@@ -18,13 +18,13 @@ pub(crate) struct Memory {
 #[derive(Debug, Clone, Default)]
 struct Slot {
     generation: u32,
-    record: Option<(Record, Stamp)>,
+    record: Option<(Recorded, Stamp)>,
     /// The attempt that was last forgotten here. The attempt that repeats it can read its output.
     forgotten: Option<Arc<StepEntry>>,
 }
 
 #[derive(Debug, Clone)]
-pub(crate) enum Record {
+pub(crate) enum Recorded {
     Ended(Arc<StepEntry>),
     Decided(Decision),
     Expired,
@@ -41,7 +41,7 @@ pub(crate) struct Stamp {
 }
 
 impl Memory {
-    pub(crate) fn remember(&mut self, id: StepId, record: Record, digest: Option<Name>) {
+    pub(crate) fn remember(&mut self, id: StepId, record: Recorded, digest: Option<Name>) {
         let slot = self.slots.entry(id.key).or_default();
         if id.generation >= slot.generation {
             self.count += 1;
@@ -55,7 +55,7 @@ impl Memory {
         let slot = self.slots.entry(id.key).or_default();
         if id.generation >= slot.generation {
             slot.generation = id.generation.saturating_add(1);
-            if let Some((Record::Ended(attempt), _)) = slot.record.take() {
+            if let Some((Recorded::Ended(attempt), _)) = slot.record.take() {
                 slot.forgotten = Some(attempt);
             }
         }
@@ -74,7 +74,7 @@ impl Memory {
         StepId { key, generation: self.slots.get(&key).map_or(0, |slot| slot.generation) }
     }
 
-    pub(crate) fn records(&self) -> impl Iterator<Item = (Key, &Record, Stamp)> {
+    pub(crate) fn records(&self) -> impl Iterator<Item = (Key, &Recorded, Stamp)> {
         self.slots.iter().filter_map(|(key, slot)| {
             let (record, stamp) = slot.record.as_ref()?;
             Some((*key, record, *stamp))
@@ -82,7 +82,7 @@ impl Memory {
     }
 
     /// Removes and returns a record. A run reaches each key only once, so it needs no copy.
-    pub(super) fn take(&mut self, key: Key) -> Option<(Record, Stamp)> {
+    pub(super) fn take(&mut self, key: Key) -> Option<(Recorded, Stamp)> {
         self.slots.get_mut(&key)?.record.take()
     }
 

@@ -1,7 +1,7 @@
 //! Decides what a run does next.
 //!
 //! The machine is plain data, with no I/O, clock, random number or regular expression. A driver
-//! tells it [`Fact`]s, and carries out the [`Effect`]s that it returns.
+//! tells it [`MachineInput`]s, and carries out the [`Effect`]s that it returns.
 //!
 //! A resumed run starts from the top again, with a [`Memory`] of the recorded facts. A step with a
 //! record ends at once, so the machine reaches its old state whatever order the steps had ended in.
@@ -13,9 +13,9 @@ mod memory;
 mod needs;
 mod nodes;
 mod outcome;
-mod sight;
-mod survey;
-mod turn;
+mod replay;
+mod transition;
+mod visible;
 #[cfg(feature = "testing")]
 mod way;
 
@@ -27,18 +27,18 @@ use md2_actions_core::Limits;
 use slab::Slab;
 
 pub use job::StepId;
-pub(crate) use job::{Account, Decision, Given, Job, Surroundings};
-pub(crate) use memory::{Memory, Record};
-pub(crate) use outcome::{Outcome, Produced, Seen};
-pub(crate) use sight::Sight;
-pub(crate) use survey::{After, FlowVisit, Survey, Visit};
+pub(crate) use job::{BudgetRef, Decision, Environment, Job, UseInputs};
+pub(crate) use memory::{Memory, Recorded};
+pub(crate) use outcome::{Outcome, Produced, StepResult};
+pub(crate) use replay::{After, FlowVisit, Replay, Visit};
+pub(crate) use visible::Visible;
 
 use crate::journal::StepEntry;
 use crate::program::{Key, NodeId, Program};
 use frame::{Frame, FrameId};
 use needs::Open;
-use sight::Strand;
-use turn::Turn;
+use transition::Transition;
+use visible::Scope;
 
 #[derive(Debug)]
 pub(crate) struct Machine {
@@ -48,14 +48,14 @@ pub(crate) struct Machine {
     memory: Memory,
     /// The nodes that have been entered and have not ended.
     frames: Slab<Frame>,
-    strands: Slab<Strand>,
+    scopes: Slab<Scope>,
     /// The frames that wait for a fact.
     open: BTreeMap<Key, Open>,
     /// The timeouts that are running.
     timers: BTreeMap<Key, FrameId>,
     /// Work that waits because the run is at its `jobs` limit, and how many more jobs may start.
     work_queue: VecDeque<Key>,
-    free_places: usize,
+    free_slots: usize,
     /// Decisions go out one at a time, so that each knows how many steps are left.
     decision_queue: VecDeque<Key>,
     is_deciding: bool,
@@ -67,7 +67,7 @@ pub(crate) struct Machine {
 
 /// Something that has happened.
 #[derive(Debug, Clone)]
-pub(crate) enum Fact {
+pub(crate) enum MachineInput {
     /// The run may take its first step.
     Began,
     /// A job has ended. A decision that fails or skips its step is reported this way too.
@@ -109,14 +109,14 @@ impl Machine {
             is_imported: false,
             memory,
             frames: Slab::new(),
-            strands: Slab::new(),
+            scopes: Slab::new(),
             open: BTreeMap::new(),
             timers: BTreeMap::new(),
             work_queue: VecDeque::new(),
-            free_places: limits.jobs.max(1),
+            free_slots: limits.jobs.max(1),
             decision_queue: VecDeque::new(),
             is_deciding: false,
-            spare_steps: limits.steps.saturating_sub(program.about[program.root().node].most_steps),
+            spare_steps: limits.steps.saturating_sub(program.info[program.root().node].max_steps),
             cancels: 0,
             has_stopped_finally: false,
         }
@@ -138,32 +138,36 @@ impl Machine {
         self.has_stopped_finally
     }
 
-    pub(crate) fn apply(&mut self, program: &Program, fact: Fact) -> Vec<Effect> {
-        let mut turn = Turn::new(self, program, None);
+    pub(crate) fn apply(&mut self, program: &Program, fact: MachineInput) -> Vec<Effect> {
+        let mut transition = Transition::new(self, program, None);
         match fact {
-            Fact::Began => turn.begin_run(),
-            Fact::Ended(id, report) => turn.learn(id.key, Record::Ended(report)),
-            Fact::Decided(id, decision) => turn.learn(id.key, Record::Decided(decision)),
-            Fact::Expired(id) => turn.expire(id.key),
-            Fact::Cancelled => turn.cancel(),
+            MachineInput::Began => transition.begin_run(),
+            MachineInput::Ended(id, report) => transition.learn(id.key, Recorded::Ended(report)),
+            MachineInput::Decided(id, decision) => {
+                transition.learn(id.key, Recorded::Decided(decision))
+            }
+            MachineInput::Expired(id) => transition.expire(id.key),
+            MachineInput::Cancelled => transition.cancel(),
         }
-        turn.settle()
+        transition.settle()
     }
 
     /// Plays the memory through the program, as for a resume that runs the `restart` nodes again.
-    pub(crate) fn survey(
+    pub(crate) fn replay(
         mut self,
         program: &Program,
         restart: foldhash::HashSet<NodeId>,
-    ) -> Survey {
-        let mut survey = Survey::restarting_at(restart);
-        let mut turn = Turn::new(&mut self, program, Some(&mut survey));
-        turn.begin_run();
-        if let Some(Effect::Finish(Outcome { failure: Some(failure), .. })) = turn.settle().pop() {
-            survey.redo = failure.redo;
+    ) -> Replay {
+        let mut replay = Replay::restarting_at(restart);
+        let mut transition = Transition::new(&mut self, program, Some(&mut replay));
+        transition.begin_run();
+        if let Some(Effect::Finish(Outcome { failure: Some(failure), .. })) =
+            transition.settle().pop()
+        {
+            replay.redo = failure.redo;
         }
-        survey.unreached = self.memory;
-        survey
+        replay.unreached = self.memory;
+        replay
     }
 }
 

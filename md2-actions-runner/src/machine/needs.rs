@@ -1,8 +1,8 @@
 //! Gets frames the facts that they wait for: from the memory, or else by an effect for the driver.
 
-use super::frame::{Frame, FrameId, Place, State};
-use super::turn::Turn;
-use super::{Account, Effect, Halt, Job, Outcome, Record};
+use super::frame::{Frame, FrameId, Inherited, State};
+use super::transition::Transition;
+use super::{BudgetRef, Effect, Halt, Job, Outcome, Recorded};
 use crate::journal::Segment;
 use crate::program::{Key, Name, Node, counted_items};
 
@@ -27,15 +27,15 @@ pub(super) struct Open {
     is_sent: bool,
 }
 
-impl Turn<'_> {
+impl Transition<'_> {
     /// The key of a frame's own fact. Nodes that wrap a step share its key, so each adds a suffix.
     pub(super) fn key_of(&self, frame: FrameId) -> Key {
-        let key = self.place(frame).key;
+        let key = self.inherited(frame).key;
         match self.node(frame) {
             Node::Use(_) => key.part("with"),
             Node::Each { .. } => key.part("each"),
             Node::Guard(_) => key.part("guard"),
-            Node::Setting(_) => key.part("setting"),
+            Node::Environment(_) => key.part("setting"),
             Node::Output(_) => key.part("output"),
             Node::Timeout { .. } => key.part("timeout"),
             Node::Budget { .. } => key.part("budget"),
@@ -46,37 +46,37 @@ impl Turn<'_> {
 
     /// A hash of what a frame does, with all that it inherits.
     pub(super) fn digest_of(&self, frame: FrameId) -> Name {
-        let Frame { node, place, .. } = self.machine.frames[frame];
-        self.program.about[node].digest.map_or(place.digest, |own| place.digest.and(own))
+        let Frame { node, inherited, .. } = self.machine.frames[frame];
+        self.program.info[node].digest.map_or(inherited.digest, |own| inherited.digest.and(own))
     }
 
-    pub(super) fn recall(&mut self, frame: FrameId) -> Option<Record> {
+    pub(super) fn recall(&mut self, frame: FrameId) -> Option<Recorded> {
         let (record, stamp) = self.machine.memory.take(self.key_of(frame))?;
-        self.survey_record(frame, &record, stamp).then_some(record)
+        self.replay_record(frame, &record, stamp).then_some(record)
     }
 
     pub(super) fn need(&mut self, frame: FrameId, need: Need) {
-        let (key, place) = (self.key_of(frame), self.place(frame));
+        let (key, inherited) = (self.key_of(frame), self.inherited(frame));
         if let Some(record) = self.recall(frame) {
             return self.deliver(frame, record);
         }
-        if let Some(halt) = self.halt_at(place) {
-            self.note_halt(place, halt);
+        if let Some(halt) = self.halt_at(inherited) {
+            self.note_halt(inherited, halt);
             return self.job_ended(frame, Outcome::stopped(halt));
         }
-        if self.survey.is_some() {
+        if self.replay.is_some() {
             return self.pass_over(frame);
         }
         if let Some(report) = self.machine.memory.take_forgotten(key).filter(|_| need == Need::Work)
         {
-            let seen = Outcome::of_report(key, report.clone()).seen();
-            self.note_action(place.strand, &report.action, seen);
+            let result = Outcome::of_report(key, report.clone()).result();
+            self.note_action(inherited.scope, &report.action, result);
         }
         self.machine.open.insert(key, Open { frame, need, is_sent: false });
         if need == Need::Answer {
             self.send(key);
         } else {
-            self.count_as_working(place, true);
+            self.count_as_working(inherited, true);
             self.admit(key);
         }
     }
@@ -99,10 +99,10 @@ impl Turn<'_> {
 
     /// Sends out what is queued, as far as there is room.
     pub(super) fn dispatch(&mut self) {
-        while self.machine.free_places > 0
+        while self.machine.free_slots > 0
             && let Some(key) = self.machine.work_queue.pop_front()
         {
-            self.machine.free_places -= usize::from(self.send(key));
+            self.machine.free_slots -= usize::from(self.send(key));
         }
         while !self.machine.is_deciding
             && let Some(key) = self.machine.decision_queue.pop_front()
@@ -116,7 +116,7 @@ impl Turn<'_> {
         let Some(open) = self.machine.open.get_mut(&key) else { return false };
         open.is_sent = true;
         let frame = open.frame;
-        self.note_begun(self.place(frame));
+        self.note_begun(self.inherited(frame));
         let job = self.job(key, frame);
         self.effects.push(match self.node(frame) {
             Node::Work | Node::Move => Effect::Start(job),
@@ -127,16 +127,18 @@ impl Turn<'_> {
     }
 
     fn job(&self, key: Key, frame: FrameId) -> Job {
-        let Frame { node, place, .. } = self.machine.frames[frame];
-        let budgets = std::iter::successors(place.budget, |&inner| self.place(inner).budget);
+        let Frame { node, inherited, .. } = self.machine.frames[frame];
+        let budgets =
+            std::iter::successors(inherited.budget, |&inner| self.inherited(inner).budget);
         let account = |frame| match *self.node(frame) {
-            Node::Budget { budget, .. } => Some(Account { key: self.key_of(frame), budget }),
+            Node::Budget { budget, .. } => Some(BudgetRef { key: self.key_of(frame), budget }),
             _ => None,
         };
-        let timeouts = std::iter::successors(place.timeout, |&inner| self.place(inner).timeout);
-        let most_items = match (self.node(frame), self.program.step_of(node)) {
+        let timeouts =
+            std::iter::successors(inherited.timeout, |&inner| self.inherited(inner).timeout);
+        let max_items = match (self.node(frame), self.program.step_of(node)) {
             (&Node::Each { item, .. }, Some(step)) => {
-                let more = self.machine.spare_steps / self.program.about[item].most_steps.max(1);
+                let more = self.machine.spare_steps / self.program.info[item].max_steps.max(1);
                 more.saturating_add(counted_items(step))
             }
             _ => 0,
@@ -144,18 +146,18 @@ impl Turn<'_> {
         Job {
             id: self.machine.memory.id_of(key),
             node,
-            phase: place.phase,
-            attempt: place.attempt,
-            depth: place.depth,
-            can_retry: place.can_retry,
-            ending_of: place.ending_of,
+            phase: inherited.phase,
+            attempt: inherited.attempt,
+            depth: inherited.depth,
+            can_retry: inherited.can_retry,
+            ending_of: inherited.ending_of,
             digest: self.digest_of(frame),
             path: self.path_of(frame),
             secrets: self.secrets_of(frame),
-            accounts: budgets.filter_map(account).collect(),
+            budgets: budgets.filter_map(account).collect(),
             timers: timeouts.map(|frame| self.machine.memory.id_of(self.key_of(frame))).collect(),
-            most_items,
-            sight: self.sight(frame),
+            max_items,
+            visible: self.visible(frame),
         }
     }
 
@@ -194,7 +196,7 @@ impl Turn<'_> {
     }
 
     fn secrets_of(&self, frame: FrameId) -> Vec<String> {
-        let naming = std::iter::successors(Some(frame), |&inner| self.place(inner).secrets);
+        let naming = std::iter::successors(Some(frame), |&inner| self.inherited(inner).secrets);
         naming
             .flat_map(|frame| self.program.secrets_of(self.machine.frames[frame].node))
             .cloned()
@@ -202,7 +204,7 @@ impl Turn<'_> {
     }
 
     /// Passes a fact from the driver to the frame that waits for it. If none does, it is ignored.
-    pub(super) fn learn(&mut self, key: Key, record: Record) {
+    pub(super) fn learn(&mut self, key: Key, record: Recorded) {
         if let Some(frame) = self.close(key) {
             self.deliver(frame, record);
         }
@@ -211,41 +213,42 @@ impl Turn<'_> {
     fn close(&mut self, key: Key) -> Option<FrameId> {
         let Open { frame, need, is_sent } = self.machine.open.remove(&key)?;
         match need {
-            Need::Work => self.machine.free_places += usize::from(is_sent),
+            Need::Work => self.machine.free_slots += usize::from(is_sent),
             Need::Decision => self.machine.is_deciding &= !is_sent,
             Need::Answer => return Some(frame),
         }
-        self.count_as_working(self.place(frame), false);
+        self.count_as_working(self.inherited(frame), false);
         Some(frame)
     }
 
-    fn deliver(&mut self, frame: FrameId, record: Record) {
-        self.note_begun(self.place(frame));
+    fn deliver(&mut self, frame: FrameId, record: Recorded) {
+        self.note_begun(self.inherited(frame));
         match record {
-            Record::Ended(report) => {
+            Recorded::Ended(report) => {
                 self.job_ended(frame, Outcome::of_report(self.key_of(frame), report))
             }
-            Record::Decided(decision) => self.decided(frame, decision),
-            Record::Expired => self.begin_anew(frame),
+            Recorded::Decided(decision) => self.decided(frame, decision),
+            Recorded::Expired => self.begin_anew(frame),
         }
     }
 
     /// Tells the flows around a place that something has begun in them.
-    fn note_begun(&mut self, mut place: Place) {
-        while let Some(frame) = place.endings
+    fn note_begun(&mut self, mut inherited: Inherited) {
+        while let Some(frame) = inherited.endings
             && let State::Body { has_begun: has_begun @ false } = self.state(frame)
         {
             *has_begun = true;
-            place = self.place(frame);
+            inherited = self.inherited(frame);
         }
     }
 
     /// Why nothing may start at a place any more.
-    fn halt_at(&self, place: Place) -> Option<Halt> {
-        if self.machine.cancels >= place.cancels_needed {
+    fn halt_at(&self, inherited: Inherited) -> Option<Halt> {
+        if self.machine.cancels >= inherited.cancels_needed {
             return Some(Halt::Cancel);
         }
-        let mut timeouts = std::iter::successors(place.timeout, |&inner| self.place(inner).timeout);
+        let mut timeouts =
+            std::iter::successors(inherited.timeout, |&inner| self.inherited(inner).timeout);
         timeouts.find_map(|frame| match (self.node(frame), &self.machine.frames[frame].state) {
             (&Node::Timeout { limit, .. }, State::Timing { is_expired: true }) => {
                 Some(Halt::Timeout(limit))
@@ -254,8 +257,8 @@ impl Turn<'_> {
         })
     }
 
-    fn note_halt(&mut self, place: Place, halt: Halt) {
-        self.machine.has_stopped_finally |= halt == Halt::Cancel && place.cancels_needed > 1;
+    fn note_halt(&mut self, inherited: Inherited, halt: Halt) {
+        self.machine.has_stopped_finally |= halt == Halt::Cancel && inherited.cancels_needed > 1;
     }
 
     pub(super) fn expire(&mut self, key: Key) {
@@ -272,12 +275,12 @@ impl Turn<'_> {
 
     fn stop_what_must_stop(&mut self) {
         let halted = |(&key, open): (&Key, &Open)| {
-            Some((key, open.is_sent, self.halt_at(self.place(open.frame))?))
+            Some((key, open.is_sent, self.halt_at(self.inherited(open.frame))?))
         };
         let halted: Vec<_> = self.machine.open.iter().filter_map(halted).collect();
         for (key, is_sent, halt) in halted {
             if let Some(open) = self.machine.open.get(&key) {
-                self.note_halt(self.place(open.frame), halt);
+                self.note_halt(self.inherited(open.frame), halt);
             }
             if is_sent {
                 self.effects.push(Effect::Stop(self.machine.memory.id_of(key), halt));

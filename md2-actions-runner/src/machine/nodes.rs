@@ -5,19 +5,19 @@ use std::sync::Arc;
 
 use md2_actions_core::flow::Task;
 
-use super::frame::{Frame, FrameId, Place, State};
+use super::frame::{Frame, FrameId, Inherited, State};
 use super::needs::Need;
 use super::outcome::{Cause, Failure};
-use super::sight::Strand;
-use super::turn::Turn;
-use super::{Decision, Effect, Outcome, Produced, Record};
+use super::transition::Transition;
+use super::visible::Scope;
+use super::{Decision, Effect, Outcome, Produced, Recorded};
 use crate::program::{Child, Name, Node};
 
-impl Turn<'_> {
+impl Transition<'_> {
     pub(super) fn begin(&mut self, frame: FrameId) {
-        let Frame { node, mut place, .. } = self.machine.frames[frame];
+        let Frame { node, mut inherited, .. } = self.machine.frames[frame];
         if !self.program.secrets_of(node).is_empty() {
-            place.secrets = Some(frame);
+            inherited.secrets = Some(frame);
         }
         match *self.node(frame) {
             Node::Work => self.need(frame, Need::Work),
@@ -25,44 +25,54 @@ impl Turn<'_> {
             Node::Use(_) if !has_inputs(self.program.step_of(node).map(|step| &step.task)) => {
                 self.decided(frame, Decision::Use(Default::default()));
             }
-            Node::Move | Node::Use(_) | Node::Each { .. } | Node::Guard(_) | Node::Setting(_) => {
+            Node::Move
+            | Node::Use(_)
+            | Node::Each { .. }
+            | Node::Guard(_)
+            | Node::Environment(_) => {
                 self.need(frame, Need::Decision);
             }
-            Node::Chain { before, .. } => self.descend(frame, State::Before, before, place),
+            Node::Chain { before, .. } => self.descend(frame, State::Before, before, inherited),
             Node::Link { unit, phase, .. } => {
-                let depth = place.depth + 1;
-                let place =
-                    Place { phase, attempt: 1, depth, can_retry: false, has_text: false, ..place };
-                self.descend(frame, State::Single, self.program.units[unit].node, place);
+                let depth = inherited.depth + 1;
+                let inherited = Inherited {
+                    phase,
+                    attempt: 1,
+                    depth,
+                    can_retry: false,
+                    has_text: false,
+                    ..inherited
+                };
+                self.descend(frame, State::Single, self.program.units[unit].node, inherited);
             }
             Node::Sequence(_) => self.next_in_sequence(frame, 0, Produced::Nothing),
             Node::Parallel(ref branches) => self.fork(frame, branches),
             Node::Retry { .. } => self.attempt(frame, 1),
             Node::Flow(body) => {
-                let strand = self.machine.strands.insert(Strand::of_flow(place.strand));
-                self.descend(frame, State::Flow(strand), body, Place { strand, ..place });
+                let scope = self.machine.scopes.insert(Scope::of_flow(inherited.scope));
+                self.descend(frame, State::Flow(scope), body, Inherited { scope, ..inherited });
             }
             Node::Endings { body, .. } => {
-                let place = Place { endings: Some(frame), ..place };
-                self.descend(frame, State::Body { has_begun: false }, body, place);
+                let inherited = Inherited { endings: Some(frame), ..inherited };
+                self.descend(frame, State::Body { has_begun: false }, body, inherited);
             }
-            Node::Output(body) => self.descend(frame, State::Single, body, place),
+            Node::Output(body) => self.descend(frame, State::Single, body, inherited),
             Node::Step { phase, body } => {
                 self.descend(
                     frame,
                     State::Single,
                     body,
-                    Place { phase, depth: place.depth + 1, ..place },
+                    Inherited { phase, depth: inherited.depth + 1, ..inherited },
                 );
             }
             Node::Attempt(body) => {
                 self.forget_round(frame, false);
-                self.descend(frame, State::Single, body, place);
+                self.descend(frame, State::Single, body, inherited);
             }
             Node::Item(body) => self.begin_item(frame, body),
             Node::Timeout { limit, body } => {
                 let key = self.key_of(frame);
-                let is_expired = matches!(self.recall(frame), Some(Record::Expired));
+                let is_expired = matches!(self.recall(frame), Some(Recorded::Expired));
                 if !is_expired {
                     self.machine.timers.insert(key, frame);
                     self.effects.push(Effect::SetTimer(self.machine.memory.id_of(key), limit));
@@ -71,45 +81,54 @@ impl Turn<'_> {
                     frame,
                     State::Timing { is_expired },
                     body,
-                    Place { timeout: Some(frame), ..place },
+                    Inherited { timeout: Some(frame), ..inherited },
                 );
             }
             Node::Budget { body, .. } => {
-                self.descend(frame, State::Single, body, Place { budget: Some(frame), ..place });
+                self.descend(
+                    frame,
+                    State::Single,
+                    body,
+                    Inherited { budget: Some(frame), ..inherited },
+                );
             }
         }
     }
 
     /// Goes on with a frame whose templates have been filled in.
     pub(super) fn decided(&mut self, frame: FrameId, decision: Decision) {
-        let place = self.place(frame);
+        let inherited = self.inherited(frame);
         match (self.node(frame), decision, take(self.state(frame))) {
             (&Node::Guard(body), Decision::Passed, _) => {
-                self.descend(frame, State::Single, body, place)
+                self.descend(frame, State::Single, body, inherited)
             }
-            (Node::Each { .. }, Decision::Items(items), _) => self.spread(frame, items),
-            (&Node::Setting(body), Decision::Setting(own), _) => {
-                let all = Arc::unwrap_or_clone(self.surroundings(place)).with(own);
+            (Node::Each { .. }, Decision::Items(items), _) => self.start_items(frame, items),
+            (&Node::Environment(body), Decision::Environment(own), _) => {
+                let all = Arc::unwrap_or_clone(self.environment(inherited)).with(own);
                 self.descend(
                     frame,
-                    State::Setting(all.into()),
+                    State::Environment(all.into()),
                     body,
-                    Place { setting: Some(frame), digest: self.digest_of(frame), ..place },
+                    Inherited {
+                        environment: Some(frame),
+                        digest: self.digest_of(frame),
+                        ..inherited
+                    },
                 );
             }
             (&Node::Use(unit), Decision::Use(given), _) => {
-                let place = Place {
-                    key: place.key.part("used"),
+                let inherited = Inherited {
+                    key: inherited.key.part("used"),
                     given: Some(frame),
                     has_text: true,
                     digest: self.digest_of(frame),
-                    ..place
+                    ..inherited
                 };
                 self.descend(
                     frame,
-                    State::Given(given.into()),
+                    State::UseInputs(given.into()),
                     self.program.units[unit].node,
-                    place,
+                    inherited,
                 );
             }
             (_, Decision::Output { value, matched }, State::Output(body)) => {
@@ -141,24 +160,28 @@ impl Turn<'_> {
             _ => outcome,
         };
         if let (Node::Work, Produced::Step(report)) = (self.node(frame), &outcome.produced) {
-            self.note_action(self.place(frame).strand, &report.action, outcome.seen());
+            self.note_action(self.inherited(frame).scope, &report.action, outcome.result());
         }
         self.end(frame, outcome);
     }
 
     /// Goes on with a frame whose child has ended.
     pub(super) fn resume(&mut self, frame: FrameId, index: usize, mut outcome: Outcome) {
-        let Frame { node, place, .. } = self.machine.frames[frame];
+        let Frame { node, inherited, .. } = self.machine.frames[frame];
         match *self.node(frame) {
             Node::Chain { .. } => self.next_in_chain(frame, outcome),
             Node::Sequence(_) => self.step_ended(frame, outcome),
             Node::Parallel(_) => self.branch_ended(frame, index, outcome),
             Node::Retry { .. } => self.next_in_retry(frame, outcome),
             Node::Flow(_) => {
-                if let State::Flow(strand) = take(self.state(frame)) {
-                    self.machine.strands.remove(strand);
+                if let State::Flow(scope) = take(self.state(frame)) {
+                    self.machine.scopes.remove(scope);
                 }
-                self.note_action(place.strand, &self.program.action_of(node).id, outcome.seen());
+                self.note_action(
+                    inherited.scope,
+                    &self.program.action_of(node).id,
+                    outcome.result(),
+                );
                 self.end(frame, outcome);
             }
             Node::Endings { .. } => self.next_ending(frame, outcome),
@@ -172,7 +195,7 @@ impl Turn<'_> {
                 self.need(frame, Need::Decision);
             }
             Node::Step { .. } => {
-                self.note_step(frame, outcome.seen());
+                self.note_step(frame, outcome.result());
                 if outcome.can_be_mended()
                     && self.program.step_of(node).is_some_and(|step| step.continue_on_error)
                 {
@@ -181,7 +204,7 @@ impl Turn<'_> {
                 self.end(frame, outcome);
             }
             Node::Attempt(_) => {
-                self.note_step(frame, outcome.seen());
+                self.note_step(frame, outcome.result());
                 self.end(frame, outcome);
             }
             Node::Each { .. } => self.item_ended(frame, index, outcome),
@@ -199,7 +222,7 @@ impl Turn<'_> {
                 self.end_redoing(frame, outcome);
             }
             // A resume fills in these templates again, with the card as it is by then.
-            Node::Use(_) | Node::Setting(_) => self.end_redoing(frame, outcome),
+            Node::Use(_) | Node::Environment(_) => self.end_redoing(frame, outcome),
             Node::Link { .. }
             | Node::Guard(_)
             | Node::Budget { .. }
@@ -216,11 +239,11 @@ impl Turn<'_> {
     }
 
     fn next_in_chain(&mut self, frame: FrameId, mut outcome: Outcome) {
-        let (place, state) = (self.place(frame), take(self.state(frame)));
+        let (inherited, state) = (self.inherited(frame), take(self.state(frame)));
         let Node::Chain { main, rules, after, .. } = self.node(frame) else { return };
         let (produced, mut rest) = match state {
             State::Before if outcome.failure.is_none() => {
-                return self.descend(frame, State::Main, *main, place);
+                return self.descend(frame, State::Main, *main, inherited);
             }
             State::Main => {
                 (take(&mut outcome.produced), self.matched_rules(rules, take(&mut outcome.matched)))
@@ -229,17 +252,20 @@ impl Turn<'_> {
             State::After(produced) => {
                 let failure = outcome
                     .failure
-                    .map(|failure| Failure { is_after: place.depth == 0, ..failure });
+                    .map(|failure| Failure { is_after: inherited.depth == 0, ..failure });
                 return self.end(frame, Outcome { failure, ..Outcome::of(produced) });
             }
             _ => (Produced::Nothing, Vec::new()),
         };
         match (outcome.failure, rest.pop().map(|index| rules[index])) {
             (failure @ Some(_), _) => self.end(frame, Outcome { failure, ..Outcome::of(produced) }),
-            (None, Some(rule)) => {
-                self.descend(frame, State::Rule { main: produced, rest }, rule.node, place.of(rule))
-            }
-            (None, None) => self.descend(frame, State::After(produced), *after, place),
+            (None, Some(rule)) => self.descend(
+                frame,
+                State::Rule { main: produced, rest },
+                rule.node,
+                inherited.of(rule),
+            ),
+            (None, None) => self.descend(frame, State::After(produced), *after, inherited),
         }
     }
 
@@ -248,7 +274,7 @@ impl Turn<'_> {
         let runs = |rule: &Child, id: &str| matches!(self.program.nodes[rule.node], Node::Link { unit, .. } if self.program.units[unit].action.id == id);
         let mut rules = rules.iter().enumerate();
         let found = actions.iter().map_while(|id| rules.find(|(_, rule)| runs(rule, id)));
-        let mut places: Vec<_> = found.map(|(place, _)| place).collect();
+        let mut places: Vec<_> = found.map(|(inherited, _)| inherited).collect();
         places.reverse();
         places
     }
@@ -268,10 +294,10 @@ impl Turn<'_> {
             }
             _ => unreachable!("a sequence has one of these states while a child runs"),
         };
-        match children.get(index + 1).filter(|_| self.survey.is_some()) {
+        match children.get(index + 1).filter(|_| self.replay.is_some()) {
             Some(&next) => {
                 let state = State::PastFailure { index: index + 1, failed };
-                self.descend(frame, state, next.node, self.place(frame).of(next));
+                self.descend(frame, state, next.node, self.inherited(frame).of(next));
             }
             None => self.end(frame, *failed),
         }
@@ -284,72 +310,73 @@ impl Turn<'_> {
                 frame,
                 State::Next { index, last },
                 child.node,
-                self.place(frame).of(child),
+                self.inherited(frame).of(child),
             ),
             None => self.end(frame, Outcome::of(last)),
         }
     }
 
     fn fork(&mut self, frame: FrameId, branches: &[Child]) {
-        let place = self.place(frame);
-        let strands: Vec<_> = branches
+        let inherited = self.inherited(frame);
+        let scopes: Vec<_> = branches
             .iter()
-            .map(|_| self.machine.strands.insert(Strand::under(place.strand)))
+            .map(|_| self.machine.scopes.insert(Scope::under(inherited.scope)))
             .collect();
         // The last to be pushed is the first to begin.
-        for (index, (&branch, &strand)) in branches.iter().zip(&strands).enumerate().rev() {
-            let place = Place { strand, ..place.of(branch) };
+        for (index, (&branch, &scope)) in branches.iter().zip(&scopes).enumerate().rev() {
+            let inherited = Inherited { scope, ..inherited.of(branch) };
             self.push(Frame {
                 node: branch.node,
                 parent: Some(frame),
                 index,
-                place,
+                inherited,
                 state: State::Single,
             });
         }
         let outcomes = branches.iter().map(|_| None).collect();
-        *self.state(frame) = State::Branches { outcomes, strands, unfinished: branches.len() };
+        *self.state(frame) = State::Branches { outcomes, scopes, unfinished: branches.len() };
     }
 
     fn branch_ended(&mut self, frame: FrameId, index: usize, outcome: Outcome) {
-        let State::Branches { outcomes, strands, unfinished } = self.state(frame) else { return };
+        let State::Branches { outcomes, scopes, unfinished } = self.state(frame) else { return };
         outcomes[index] = Some(outcome);
         *unfinished -= 1;
         if *unfinished == 0 {
-            let (outcomes, strands) = (take(outcomes), take(strands));
-            strands.into_iter().for_each(|strand| self.merge(strand));
+            let (outcomes, scopes) = (take(outcomes), take(scopes));
+            scopes.into_iter().for_each(|scope| self.merge(scope));
             self.end(frame, Outcome::join(outcomes));
         }
     }
 
     fn attempt(&mut self, frame: FrameId, number: u32) {
-        let (&Node::Retry { attempts, body, .. }, mut place) =
-            (self.node(frame), self.place(frame))
+        let (&Node::Retry { attempts, body, .. }, mut inherited) =
+            (self.node(frame), self.inherited(frame))
         else {
             return;
         };
         // The first attempt has the key that it would have with no `retry`, so one can be added later.
         if number > 1 {
-            place.key = place.key.child(Name::of("attempt").numbered(number as usize));
+            inherited.key = inherited.key.child(Name::of("attempt").numbered(number as usize));
         }
-        let place = Place { attempt: number, can_retry: number < attempts, ..place };
-        self.descend(frame, State::Attempt(number), body, place);
+        let inherited = Inherited { attempt: number, can_retry: number < attempts, ..inherited };
+        self.descend(frame, State::Attempt(number), body, inherited);
     }
 
     fn next_in_retry(&mut self, frame: FrameId, outcome: Outcome) {
-        let (&Node::Retry { attempts, between, .. }, place) = (self.node(frame), self.place(frame))
+        let (&Node::Retry { attempts, between, .. }, inherited) =
+            (self.node(frame), self.inherited(frame))
         else {
             return;
         };
         match take(self.state(frame)) {
             State::Attempt(number) if number < attempts && outcome.can_be_mended() => {
                 self.forget_round(frame, true);
-                let key = place.key.child(Name::of("between").numbered(number as usize));
+                let key = inherited.key.child(Name::of("between").numbered(number as usize));
                 self.descend(
                     frame,
                     State::Between(number, outcome.produced),
                     between,
-                    Place { key, ..place },
+                    Inherited { key, ..inherited },
                 );
             }
             State::Between(number, _) if outcome.failure.is_none() => {
@@ -361,8 +388,8 @@ impl Turn<'_> {
     }
 
     fn next_ending(&mut self, frame: FrameId, outcome: Outcome) {
-        let (&Node::Endings { on_failure, finally, .. }, place) =
-            (self.node(frame), self.place(frame))
+        let (&Node::Endings { on_failure, finally, .. }, inherited) =
+            (self.node(frame), self.inherited(frame))
         else {
             return;
         };
@@ -374,7 +401,7 @@ impl Turn<'_> {
                 if matches!(outcome.cause(), Some(Cause::Failed | Cause::Halted)) =>
             {
                 let state = State::OnFailure(outcome.into());
-                return self.descend(frame, state, on_failure, place.of_ending("onFailure"));
+                return self.descend(frame, state, on_failure, inherited.of_ending("onFailure"));
             }
             State::OnFailure(mut body) => {
                 body.add_failure(outcome.failure);
@@ -386,8 +413,8 @@ impl Turn<'_> {
             }
             _ => outcome.into(),
         };
-        let place = Place { cancels_needed: 2, ..place.of_ending("finally") };
-        self.descend(frame, State::Finally(body), finally, place);
+        let inherited = Inherited { cancels_needed: 2, ..inherited.of_ending("finally") };
+        self.descend(frame, State::Finally(body), finally, inherited);
     }
 }
 

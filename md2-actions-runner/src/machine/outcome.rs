@@ -56,7 +56,7 @@ pub(super) enum Cause {
 
 /// A step as later ones read it.
 #[derive(Debug, Clone)]
-pub(crate) struct Seen {
+pub(crate) struct StepResult {
     pub(crate) status: StepStatus,
     pub(crate) error: Option<String>,
     pub(crate) produced: Produced,
@@ -144,7 +144,7 @@ impl Outcome {
         self.cause() == Some(Cause::Failed) && !self.is_final()
     }
 
-    pub(super) fn seen(&self) -> Seen {
+    pub(super) fn result(&self) -> StepResult {
         let status = match self.cause() {
             None if self.is_skipped => StepStatus::Skipped,
             None => StepStatus::Completed,
@@ -152,7 +152,7 @@ impl Outcome {
             Some(Cause::Failed | Cause::Halted) => StepStatus::Failed,
         };
         let error = self.failure.as_ref().and_then(|failure| Some(failure.error.clone()?.1));
-        Seen { status, error, produced: self.produced.clone() }
+        StepResult { status, error, produced: self.produced.clone() }
     }
 
     /// The status of a run that ends with this outcome.

@@ -42,22 +42,22 @@ fn random_program(random: &mut Rng) -> Program {
 }
 
 /// A random fact that the driver could report for a job.
-fn fact_about(job: &Job, program: &Program, random: &mut Rng) -> Fact {
+fn fact_about(job: &Job, program: &Program, random: &mut Rng) -> MachineInput {
     let decision = match program.nodes[job.node] {
         Node::Each { .. } => Decision::Items(vec!["a".into(); random.usize(..4)]),
         Node::Guard(_) => Decision::Passed,
-        Node::Setting(_) => Decision::Setting(Surroundings::default()),
-        Node::Use(_) => Decision::Use(Given::default()),
+        Node::Environment(_) => Decision::Environment(Environment::default()),
+        Node::Use(_) => Decision::Use(UseInputs::default()),
         _ => {
             let report = json!({
                 "action": program.subject(job.node).name, "phase": job.phase, "attempt": job.attempt,
                 "status": if random.u8(..8) == 0 { "failed" } else { "completed" },
                 "output": job.id, "truncated": false, "startedAt": "2030-01-01T00:00:00Z", "durationMs": 0,
             });
-            return Fact::Ended(job.id, Arc::new(serde_json::from_value(report).unwrap()));
+            return MachineInput::Ended(job.id, Arc::new(serde_json::from_value(report).unwrap()));
         }
     };
-    Fact::Decided(job.id, decision)
+    MachineInput::Decided(job.id, decision)
 }
 
 /// Each effect of a run in which things end in any order, timeouts run out, and someone may cancel.
@@ -65,19 +65,23 @@ fn effects(program: &Program, seed: u64) -> Vec<String> {
     let mut limits = Limits::default();
     limits.jobs = 3;
     let mut machine = Machine::new(program, "run", limits, Memory::default());
-    let (mut random, mut due, mut log) = (Rng::with_seed(seed), vec![Fact::Began], Vec::new());
+    let (mut random, mut due, mut log) =
+        (Rng::with_seed(seed), vec![MachineInput::Began], Vec::new());
     loop {
         assert!(!due.is_empty(), "the run of seed {seed} waits for nothing");
         let is_cancelled = !log.is_empty() && random.u8(..60) == 0;
-        let fact =
-            if is_cancelled { Fact::Cancelled } else { due.swap_remove(random.usize(..due.len())) };
+        let fact = if is_cancelled {
+            MachineInput::Cancelled
+        } else {
+            due.swap_remove(random.usize(..due.len()))
+        };
         for effect in machine.apply(program, fact) {
             log.push(format!("{effect:?}"));
             match effect {
                 Effect::Start(job) | Effect::Decide(job) | Effect::Ask(job) => {
                     due.push(fact_about(&job, program, &mut random));
                 }
-                Effect::SetTimer(id, _) => due.push(Fact::Expired(id)),
+                Effect::SetTimer(id, _) => due.push(MachineInput::Expired(id)),
                 Effect::Stop(..) | Effect::ClearTimer(_) => {}
                 Effect::Finish(_) => {
                     assert!(machine.frames.is_empty() && machine.open.is_empty(), "{seed}");

@@ -18,11 +18,12 @@ impl Machine {
         let own = self.open.get(&job.key).map(|open| &self.frames[open.frame]);
         std::iter::successors(own, |frame| Some(&self.frames[frame.parent?])).map(|frame| {
             let parent = frame.parent.map(|parent| &self.frames[parent]);
-            let fork = parent
-                .filter(|frame| matches!(frame.state, State::Branches { .. } | State::Spread(_)));
+            let fork = parent.filter(|frame| {
+                matches!(frame.state, State::Branches { .. } | State::EachState(_))
+            });
             Stage {
-                name: (frame.place.key, frame.node),
-                branch: fork.map(|fork| (fork.place.key, frame.index)),
+                name: (frame.inherited.key, frame.node),
+                branch: fork.map(|fork| (fork.inherited.key, frame.index)),
             }
         })
     }

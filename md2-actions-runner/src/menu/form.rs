@@ -54,7 +54,7 @@ impl Form {
         let root = catalog.find(name)?;
         let program = Program::compile(catalog, root);
         let own_nodes = (0..program.nodes.len())
-            .filter(|&node| program.units[program.about[node].unit].owner == ROOT);
+            .filter(|&node| program.units[program.info[node].unit].owner == ROOT);
         let mut templates = own_nodes.flat_map(|node| program.templates(node));
         let places_text = templates.any(|(_, template)| {
             template

@@ -113,8 +113,8 @@ pub struct Link {
 }
 
 impl MenuEntry {
-    fn new(action: &Action, obstacle: Option<(Blocker, String)>) -> Self {
-        let (blocker, reason) = obstacle.unzip();
+    fn new(action: &Action, blocked: Option<(Blocker, String)>) -> Self {
+        let (blocker, reason) = blocked.unzip();
         Self {
             id: action.id.clone(),
             label: action.label.clone(),
@@ -154,21 +154,21 @@ impl Runner {
         let busy = self.has_queue(catalog, context);
         let secrets = self.read_secrets(catalog.secret_names(), &Default::default());
         let mut needs = Needs::new(catalog, context, self.0.workspace.folders(), secrets, faults);
-        let mut obstacle = |action| self.obstacle(action, needs.unmet(action), busy);
+        let mut blocked = |action| self.blocked(action, needs.unmet(action), busy);
         if !is_full {
             return catalog
                 .menu(context)
-                .map(|action| MenuEntry::new(action, obstacle(action)))
+                .map(|action| MenuEntry::new(action, blocked(action)))
                 .collect();
         }
         let entries = catalog.entries().map(|entry| {
             let absent = absence(catalog, entry, context);
-            MenuEntry::new(&entry.action, absent.or_else(|| obstacle(&entry.action)))
+            MenuEntry::new(&entry.action, absent.or_else(|| blocked(&entry.action)))
         });
         entries.collect()
     }
 
-    fn obstacle(
+    fn blocked(
         &self,
         action: &Action,
         unmet: Option<String>,
@@ -198,13 +198,13 @@ impl Runner {
         let mut context = context.clone();
         self.complete_card(&mut context).await;
         let context = &context;
-        let obstacle = match absence(catalog, catalog.entry(&action.id)?, context)
-            .filter(|obstacle| obstacle.0 != Blocker::Hidden)
+        let blocked = match absence(catalog, catalog.entry(&action.id)?, context)
+            .filter(|blocked| blocked.0 != Blocker::Hidden)
         {
             None => self
                 .cannot_run(catalog, action, context)
                 .await
-                .or_else(|| self.obstacle(action, None, self.has_queue(catalog, context))),
+                .or_else(|| self.blocked(action, None, self.has_queue(catalog, context))),
             absent => absent,
         };
         let mut links = Vec::new();
@@ -218,7 +218,7 @@ impl Runner {
         let defaults =
             choose_agent(&action.agent, &AgentChoice::default(), host).ok().filter(|_| is_agent);
         Ok(Popup {
-            entry: MenuEntry::new(action, obstacle),
+            entry: MenuEntry::new(action, blocked),
             links,
             phrases: action.phrases.clone(),
             agents: if is_agent { host.agents().to_vec() } else { Vec::new() },

@@ -6,7 +6,7 @@ use md2_actions_core::{Action, Catalog, Context, Kind, Placeholder};
 
 use super::faults::Faults;
 use crate::Folders;
-use crate::plan::{is_of_context, of_context};
+use crate::plan::{comes_from_context, of_context};
 use crate::prepare::{RunSecrets, lacks_worktree};
 use crate::program::called_by;
 
@@ -93,7 +93,7 @@ impl<'a> Needs<'a> {
             (self.context, action.flow().map(|flow| flow.all_steps()).unwrap_or_default());
         let diagram_file = Placeholder::Context(DIAGRAM_FILE.into());
         let is_missing = |placeholder: &Placeholder| {
-            is_of_context(placeholder)
+            comes_from_context(placeholder)
                 && *placeholder != diagram_file
                 && of_context(placeholder, context, self.folders).is_none()
         };

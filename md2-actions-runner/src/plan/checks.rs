@@ -6,7 +6,7 @@ use md2_actions_core::{
     Absence, Action, Catalog, Code, Context, Diagnostic, Kind, Placeholder, Refusal, Template,
 };
 
-use super::Scene;
+use super::EvalContext;
 use crate::program::{Node, Program, ROOT, UnitId};
 
 /// The problems of a request, by the action that has them.
@@ -53,7 +53,7 @@ pub(crate) fn check_applies(catalog: &Catalog, id: &str, context: &Context) -> R
     }
 }
 
-impl Scene<'_> {
+impl EvalContext<'_> {
     /// Checks that a node has something to work on, and a value for each placeholder.
     pub(crate) fn check(&self, problems: &mut Vec<Diagnostic>) {
         let (program, request) = (&self.plan.program, &self.plan.request);
@@ -65,10 +65,10 @@ impl Scene<'_> {
         }
         match program.nodes[self.node] {
             Node::Work => self.check_work(problems),
-            Node::Move if self.site.context.kind() != "card" => {
+            Node::Move if self.location.context.kind() != "card" => {
                 let message = format!(
                     "`moveTo` needs a card, and this is a {} context",
-                    self.site.context.kind()
+                    self.location.context.kind()
                 );
                 problems.push(Diagnostic::error(Code::MissingValue, message).at("moveTo"));
             }
@@ -78,7 +78,7 @@ impl Scene<'_> {
 
     fn check_work(&self, problems: &mut Vec<Diagnostic>) {
         let (request, unit) = (&self.plan.request, self.unit());
-        if let Some(typed) = self.spoken_template(&request.prompt).filter(|_| self.is_root()) {
+        if let Some(typed) = self.typed_template(&request.prompt).filter(|_| self.is_root()) {
             self.check_values(&typed, false, "prompt", problems);
         }
         let Some(template) = unit.action.template().filter(|_| !request.follow_up) else { return };
@@ -119,8 +119,10 @@ impl Scene<'_> {
             if self.value(placeholder).is_some() {
                 continue;
             }
-            let message =
-                format!("`{written}` has no value in this {} context", self.site.context.kind());
+            let message = format!(
+                "`{written}` has no value in this {} context",
+                self.location.context.kind()
+            );
             let problem = if is_needed && !template.is_imported() {
                 Diagnostic::error(Code::MissingValue, message)
             } else {

@@ -5,52 +5,52 @@ use md2_actions_core::text::strip_escapes;
 use md2_actions_core::{Template, Type};
 use serde_json::Value;
 
+use super::eval::text_of;
 use super::inputs::{check_args, convert, given_args};
 use super::reading::{stdout_of, value_of};
-use super::scene::text_of;
-use super::{MAX_DEPTH, Scene, StepValues};
-use crate::machine::{Decision, Given, Job, Produced, Seen};
+use super::{EvalContext, MAX_DEPTH, StepValues};
+use crate::machine::{Decision, Job, Produced, StepResult, UseInputs};
 use crate::output::{exhausted, measure, of_wrong_type, typed_answer, typed_value, verdict};
 use crate::program::{Node, UnitId};
 
 use crate::{ErrorKind, StepError, StepStatus};
 
 /// Why a decision ends its step.
-pub(crate) enum Undecided {
+pub(crate) enum DecisionFailure {
     Skip,
     Fail(StepError),
     /// A failure that ends the run.
     Final(StepError),
 }
 
-impl From<StepError> for Undecided {
+impl From<StepError> for DecisionFailure {
     fn from(error: StepError) -> Self {
         Self::Fail(error)
     }
 }
 
-impl Scene<'_> {
+impl EvalContext<'_> {
     pub(crate) async fn decide(
         &self,
         job: &Job,
         values: &StepValues,
-    ) -> Result<Decision, Undecided> {
+    ) -> Result<Decision, DecisionFailure> {
         let program = &self.plan.program;
-        match (&program.nodes[self.node], program.step_of(self.node), &job.sight.body) {
+        match (&program.nodes[self.node], program.step_of(self.node), &job.visible.body) {
             (Node::Guard(_), Some(step), _) => {
                 for guard in &step.guards {
                     if self.holds(guard).await? != guard.wanted {
-                        return Err(Undecided::Skip);
+                        return Err(DecisionFailure::Skip);
                     }
                 }
                 Ok(Decision::Passed)
             }
             (Node::Each { .. }, Some(Step { each: Some(each), .. }), _) => {
-                self.items(&each.items, job.most_items)
+                self.items(&each.items, job.max_items)
             }
             (&Node::Use(unit), ..) => Ok(Decision::Use(self.checked(self.given(), unit)?)),
             (Node::Output(_), _, Some(body)) => Ok(self.output(body, &values.body).await?),
-            _ => Ok(Decision::Setting(self.fill_in(program.setting_of(self.node)))),
+            _ => Ok(Decision::Environment(self.fill_in(program.environment_of(self.node)))),
         }
     }
 
@@ -83,7 +83,7 @@ impl Scene<'_> {
         }
     }
 
-    fn items(&self, input: &Input, most: u64) -> Result<Decision, Undecided> {
+    fn items(&self, input: &Input, most: u64) -> Result<Decision, DecisionFailure> {
         let items = match self.within_limits(self.input(input))? {
             Value::Array(items) => items,
             Value::Null => Vec::new(),
@@ -108,24 +108,24 @@ impl Scene<'_> {
             let message = format!(
                 "more than {most} items could take the run past the limit of {limit} steps"
             );
-            return Err(Undecided::Final(StepError::new(ErrorKind::Limit, message)));
+            return Err(DecisionFailure::Final(StepError::new(ErrorKind::Limit, message)));
         }
         Ok(Decision::Items(items))
     }
 
     /// What a `use` gives its action.
-    pub(super) fn given(&self) -> Given {
+    pub(super) fn given(&self) -> UseInputs {
         match self.plan.program.step_of(self.node).map(|step| &step.task) {
-            Some(Task::Use { with, text, .. }) => Given {
+            Some(Task::Use { with, text, .. }) => UseInputs {
                 args: self.inputs(with),
                 text: text.as_ref().map(|text| self.text(text)).unwrap_or_default(),
             },
-            _ => Given::default(),
+            _ => UseInputs::default(),
         }
     }
 
     /// Checks args for the used action and for its links, before any of them runs.
-    fn checked(&self, given: Given, used: UnitId) -> Result<Given, StepError> {
+    fn checked(&self, given: UseInputs, used: UnitId) -> Result<UseInputs, StepError> {
         let program = &self.plan.program;
         let actions = program.linked_from(used).into_iter().map(|unit| &program.units[unit].action);
         for action in actions.filter(|action| !action.args.is_empty()) {
@@ -142,7 +142,7 @@ impl Scene<'_> {
         Ok(given)
     }
 
-    async fn output(&self, body: &Seen, last: &Produced) -> Result<Decision, StepError> {
+    async fn output(&self, body: &StepResult, last: &Produced) -> Result<Decision, StepError> {
         let action = self.action();
         let returns = action.flow().and_then(|flow| flow.returns.as_ref());
         let returned = returns.map(|input| self.within_limits(self.input(input))).transpose()?;

@@ -61,7 +61,7 @@ pub(super) fn check_used(request: &Request, program: &Program, problems: &mut Ve
         }
     }
     let own_nodes = (0..program.nodes.len())
-        .filter(|&node| program.units[program.about[node].unit].owner == ROOT);
+        .filter(|&node| program.units[program.info[node].unit].owner == ROOT);
     let mut read = own_nodes
         .flat_map(|node| program.templates(node))
         .flat_map(|(_, template)| template.placeholders());
@@ -213,7 +213,7 @@ pub(crate) fn choose_agent(
 }
 
 /// Drops the model override if another agent takes over a conversation, and lacks that model.
-pub(super) fn hand_over(request: &mut Request, host: &Host) {
+pub(super) fn drop_foreign_model(request: &mut Request, host: &Host) {
     let earlier =
         request.conversation.as_ref().and_then(|conversation| conversation.agent.as_ref());
     let (Some(earlier), Some(chosen)) = (earlier, &request.overrides.agent) else { return };

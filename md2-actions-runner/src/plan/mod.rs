@@ -2,11 +2,11 @@
 
 mod checks;
 mod decide;
+mod eval;
 mod inputs;
 mod preview;
 mod reading;
 mod render;
-mod scene;
 mod tool_input;
 mod words;
 
@@ -20,13 +20,13 @@ use md2_actions_core::{
 use serde_json::{Map, Value};
 
 pub(crate) use checks::{Problems, check_applies};
-pub(crate) use decide::Undecided;
+pub(crate) use decide::DecisionFailure;
+#[cfg(feature = "testing")]
+pub(crate) use eval::text_of;
+pub(crate) use eval::{EvalContext, EvalMode, comes_from_context, of_context};
 pub(crate) use inputs::choose_agent;
 pub use preview::PlannedStep;
 pub(crate) use reading::{OutputLoader, StepValues, value_of};
-#[cfg(feature = "testing")]
-pub(crate) use scene::text_of;
-pub(crate) use scene::{Moment, Scene, is_of_context, of_context};
 pub(crate) use tool_input::ToolInputs;
 
 use crate::program::{Program, ROOT, Unit};
@@ -46,11 +46,11 @@ pub(crate) struct Plan {
     pub(crate) program: Program,
     pub(crate) folders: Folders,
     /// The inputs of each unit of the program, by the unit's index.
-    pub(crate) shares: Vec<Share>,
+    pub(crate) inputs: Vec<ActionInputs>,
 }
 
 /// The inputs that one action gets from a request. An inline step reads its flow's args and params.
-pub(crate) struct Share {
+pub(crate) struct ActionInputs {
     pub(crate) args: Map<String, Value>,
     pub(crate) params: BTreeMap<String, ParamValue>,
     pub(crate) choice: AgentChoice,
@@ -58,7 +58,7 @@ pub(crate) struct Share {
 
 /// A run's context, and the folder where it takes place.
 #[derive(Clone)]
-pub(crate) struct Site {
+pub(crate) struct Location {
     pub(crate) context: Arc<Context>,
     /// The repository's root, or the card's worktree.
     pub(crate) folder: PathBuf,
@@ -91,16 +91,16 @@ impl Plan {
         problems: &mut Problems,
     ) -> Self {
         request.action.clone_from(&program.root().action.id);
-        inputs::hand_over(&mut request, catalog.host());
+        inputs::drop_foreign_model(&mut request, catalog.host());
         if origin == Origin::Caller && !request.follow_up {
             inputs::check_declared(&request, &program, &mut problems.general);
             inputs::check_used(&request, &program, &mut problems.general);
         }
         inputs::check_depth(&request, &mut problems.general);
         let files = selection(&request.context, &folders).len();
-        let share = |(id, unit): (usize, &Unit)| {
+        let inputs = |(id, unit): (usize, &Unit)| {
             let (action, problems) = (&unit.action, problems.of(id));
-            let mut share = Share {
+            let mut inputs = ActionInputs {
                 args: if unit.is_linked {
                     inputs::bind_args(action, &request.args, problems)
                 } else {
@@ -110,7 +110,7 @@ impl Plan {
                 choice: AgentChoice::default(),
             };
             if origin == Origin::Helper && id == ROOT {
-                share.params = request.params.clone().into_iter().chain(share.params).collect();
+                inputs.params = request.params.clone().into_iter().chain(inputs.params).collect();
             }
             if action.kind() == Kind::Agent {
                 let declared = if action.agent.agent.is_some() {
@@ -121,14 +121,14 @@ impl Plan {
                 let overrides =
                     if unit.owner == ROOT { &request.overrides } else { &AgentChoice::default() };
                 match choose_agent(&declared.agent, overrides, catalog.host()) {
-                    Ok(choice) => share.choice = choice,
+                    Ok(choice) => inputs.choice = choice,
                     Err(refusal) => problems.extend(refusal.diagnostics),
                 }
             }
-            share
+            inputs
         };
-        let shares = program.units.iter().enumerate().map(share).collect();
-        Self { catalog: catalog.clone(), request, program, folders, shares }
+        let inputs = program.units.iter().enumerate().map(inputs).collect();
+        Self { catalog: catalog.clone(), request, program, folders, inputs }
     }
 
     /// The request for the journal, which gets an editor's text only if a resume could need it.
@@ -181,8 +181,8 @@ pub(crate) fn program_of(
         return Ok(Program::alone(root));
     }
     let (program, limit) = (Program::compile(catalog, root), catalog.host().limits().steps);
-    let whole = &program.about[program.root().node];
-    if whole.most_steps > limit {
+    let whole = &program.info[program.root().node];
+    if whole.max_steps > limit {
         let message = format!("`{}` could take more than the limit of {limit} steps", root.id);
         return Err(Refusal::new(Code::Limit, message));
     }

@@ -8,8 +8,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Moment, Plan, Scene, Site};
-use crate::machine::Sight;
+use super::{EvalContext, EvalMode, Location, Plan};
+use crate::machine::Visible;
 use crate::program::{Node, NodeId};
 
 /// A step that a run might take. A tool action has one planned step for each call of its tool.
@@ -61,7 +61,7 @@ struct Way {
     /// Whether the nearest retry has a second attempt, and so runs its `between`.
     retries: bool,
     each: Option<Arc<str>>,
-    sight: Sight,
+    visible: Visible,
 }
 
 impl Plan {
@@ -70,25 +70,25 @@ impl Plan {
     /// `inputs` returns the input of each call that a tool action would make.
     pub(crate) fn preview(
         &self,
-        site: &Site,
-        mut inputs: impl FnMut(&Scene, NodeId) -> Vec<Value>,
+        location: &Location,
+        mut inputs: impl FnMut(&EvalContext, NodeId) -> Vec<Value>,
     ) -> Vec<PlannedStep> {
         let (program, mut steps) = (&self.program, Vec::new());
-        let sight = Sight { has_text: true, ..Sight::default() };
+        let visible = Visible { has_text: true, ..Visible::default() };
         let start = Way {
             phase: Phase::Main,
             conditional: false,
             depth: 0,
             retries: false,
             each: None,
-            sight,
+            visible,
         };
         program.walk(program.root().node, start, |node, mut way| {
-            let scene = || Scene::new(self, site, node, Moment::Preview(&way.sight));
+            let eval = || EvalContext::new(self, location, node, EvalMode::Preview(&way.visible));
             match program.nodes[node] {
                 Node::Work | Node::Ask | Node::Move => {
-                    let scene = scene();
-                    steps.extend(planned(&scene, &way, inputs(&scene, node)));
+                    let eval = eval();
+                    steps.extend(planned(&eval, &way, inputs(&eval, node)));
                 }
                 Node::Retry { attempts, .. } => way.retries = attempts > 1,
                 Node::Link { phase: Phase::Retry, .. } | Node::Step { phase: Phase::Retry, .. }
@@ -98,16 +98,16 @@ impl Plan {
                 }
                 Node::Link { phase, .. } | Node::Step { phase, .. } => {
                     way.conditional |= matches!(phase, Phase::On | Phase::Retry | Phase::Failure);
-                    way.sight.has_text &= program.step_of(node).is_some();
+                    way.visible.has_text &= program.step_of(node).is_some();
                     (way.phase, way.depth) = (phase, way.depth + 1);
                 }
                 Node::Use(_) => {
-                    (way.sight.given, way.sight.has_text) = (Some(scene().given().into()), true)
+                    (way.visible.given, way.visible.has_text) = (Some(eval().given().into()), true)
                 }
-                Node::Setting(_) => {
-                    let own = scene().fill_in(program.setting_of(node));
-                    way.sight.surroundings =
-                        Arc::unwrap_or_clone(way.sight.surroundings).with(own).into();
+                Node::Environment(_) => {
+                    let own = eval().fill_in(program.environment_of(node));
+                    way.visible.environment =
+                        Arc::unwrap_or_clone(way.visible.environment).with(own).into();
                 }
                 Node::Guard(_) => way.conditional = true,
                 Node::Each { .. } => {
@@ -121,10 +121,10 @@ impl Plan {
     }
 }
 
-fn planned(scene: &Scene, way: &Way, inputs: Vec<Value>) -> Vec<PlannedStep> {
-    let (subject, call) = (scene.plan.program.subject(scene.node), scene.call());
+fn planned(eval: &EvalContext, way: &Way, inputs: Vec<Value>) -> Vec<PlannedStep> {
+    let (subject, call) = (eval.plan.program.subject(eval.node), eval.call());
     let is_work = !matches!(subject.kind, Kind::Ask | Kind::Move);
-    let surroundings = if is_work { scene.surroundings() } else { Default::default() };
+    let environment = if is_work { eval.environment() } else { Default::default() };
     let step = PlannedStep {
         action: subject.name.into(),
         phase: way.phase,
@@ -135,12 +135,12 @@ fn planned(scene: &Scene, way: &Way, inputs: Vec<Value>) -> Vec<PlannedStep> {
         prompt: call.as_ref().and_then(|call| call.prompt()).map(|prompt| prompt.text.clone()),
         tool: None,
         input: None,
-        text: scene.step_text(),
+        text: eval.step_text(),
         each: way.each.as_deref().map(String::from),
-        env: surroundings.env,
-        cwd: surroundings.cwd,
+        env: environment.env,
+        cwd: environment.cwd,
     };
-    let Body::Tool(body) = &scene.action().body else { return vec![step] };
+    let Body::Tool(body) = &eval.action().body else { return vec![step] };
     let with_input =
         |input| PlannedStep { tool: Some(body.tool.clone()), input: Some(input), ..step.clone() };
     inputs.into_iter().map(with_input).collect()

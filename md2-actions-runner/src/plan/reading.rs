@@ -11,9 +11,9 @@ use md2_actions_core::text::value_at;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::scene::text_of;
+use super::eval::text_of;
 use crate::journal::{Loss, Losses, StepEntry, Stored};
-use crate::machine::{Job, Produced, Seen};
+use crate::machine::{Job, Produced, StepResult};
 use crate::output::rounding_in;
 use crate::program::{Node, Program};
 use crate::secrets::Secrets;
@@ -46,10 +46,10 @@ impl OutputLoader<'_> {
     /// The values that a job's templates read. The error is for a person.
     pub(crate) fn values_for(&self, program: &Program, job: &Job) -> Result<StepValues, String> {
         let mut values = StepValues::default();
-        if !job.sight.steps.is_empty() {
+        if !job.visible.steps.is_empty() {
             let templates = program.templates(job.node);
             for placeholder in templates.iter().flat_map(|(_, template)| template.placeholders()) {
-                let Some(seen) = placeholder.step().and_then(|id| job.sight.steps.get(id)) else {
+                let Some(seen) = placeholder.step().and_then(|id| job.visible.steps.get(id)) else {
                     continue;
                 };
                 let name = placeholder.to_string();
@@ -62,7 +62,7 @@ impl OutputLoader<'_> {
             }
         }
         let action = program.action_of(job.node);
-        if let (Node::Output(_), Some(body)) = (&program.nodes[job.node], &job.sight.body)
+        if let (Node::Output(_), Some(body)) = (&program.nodes[job.node], &job.visible.body)
             && body.status == StepStatus::Completed
             && action.flow().is_some_and(|flow| flow.returns.is_none())
         {
@@ -74,7 +74,7 @@ impl OutputLoader<'_> {
         Ok(values)
     }
 
-    fn value(&self, placeholder: &Placeholder, seen: &Seen) -> Result<Option<Value>, String> {
+    fn value(&self, placeholder: &Placeholder, seen: &StepResult) -> Result<Option<Value>, String> {
         match placeholder {
             Placeholder::Step { .. } if matches!(seen.produced, Produced::Nothing) => Ok(None),
             Placeholder::Step { path, .. } => {
@@ -99,7 +99,7 @@ impl OutputLoader<'_> {
     }
 
     /// A detail of a step, such as its exit code. For a group, the attempts' details are combined.
-    fn detail(&self, seen: &Seen, detail: Detail) -> Result<Option<Value>, String> {
+    fn detail(&self, seen: &StepResult, detail: Detail) -> Result<Option<Value>, String> {
         Ok(match detail {
             Detail::Status => Some(seen.status.to_string().into()),
             Detail::Error => seen.error.clone().map(Value::from),

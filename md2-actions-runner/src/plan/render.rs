@@ -2,20 +2,20 @@
 
 use std::path::PathBuf;
 
-use md2_actions_core::flow::Setting;
+use md2_actions_core::flow::EnvironmentTemplate;
 use md2_actions_core::{Action, AgentBody, Body, Placeholder, Template};
 use md2_actions_schema::type_schema;
 use serde_json::{Map, Value};
 
-use super::scene::or_as_written;
-use super::{Moment, Scene};
-use crate::machine::Surroundings;
+use super::eval::or_as_written;
+use super::{EvalContext, EvalMode};
+use crate::machine::Environment;
 use crate::{Call, Conversation, Prompt, Work};
 
-impl Scene<'_> {
+impl EvalContext<'_> {
     /// Parses a person's text as a template, if it is the custom prompt's text or one of the
     /// action's phrases. Any other text is sent as it is.
-    pub(super) fn spoken_template(&self, text: &str) -> Option<Template> {
+    pub(super) fn typed_template(&self, text: &str) -> Option<Template> {
         let action = self.action();
         let is_phrase = action.phrases.iter().any(|phrase| phrase.text.trim() == text.trim());
         let owner = &self.plan.program.units[self.unit().owner].action;
@@ -24,8 +24,8 @@ impl Scene<'_> {
     }
 
     /// What a person says, as the agent gets it.
-    pub(crate) fn spoken(&self, text: &str) -> String {
-        let Some(template) = self.spoken_template(text) else { return text.into() };
+    pub(crate) fn render_typed_text(&self, text: &str) -> String {
+        let Some(template) = self.typed_template(text) else { return text.into() };
         template.render(or_as_written(&template, |placeholder| match placeholder {
             // `{{card-prompt}}` is this very text, so it is left empty.
             Placeholder::CardPrompt => Some(Vec::new()),
@@ -33,33 +33,33 @@ impl Scene<'_> {
         }))
     }
 
-    pub(super) fn fill_in(&self, setting: &Setting) -> Surroundings {
-        let env = setting.env.iter().map(|(name, value)| (name.clone(), self.text(value)));
-        Surroundings { env: env.collect(), cwd: setting.cwd.as_ref().map(|cwd| self.text(cwd)) }
+    pub(super) fn fill_in(&self, environment: &EnvironmentTemplate) -> Environment {
+        let env = environment.env.iter().map(|(name, value)| (name.clone(), self.text(value)));
+        Environment { env: env.collect(), cwd: environment.cwd.as_ref().map(|cwd| self.text(cwd)) }
     }
 
     /// The action's own `env` and `cwd`, within those of the flows around it.
-    pub(crate) fn surroundings(&self) -> Surroundings {
-        let outer = match self.moment.sight() {
-            Some(sight) => Surroundings::clone(&sight.surroundings),
+    pub(crate) fn environment(&self) -> Environment {
+        let outer = match self.mode.visible() {
+            Some(visible) => Environment::clone(&visible.environment),
             None => {
                 let inherited = self.unit().inherited_variable.iter();
-                Surroundings {
+                Environment {
                     env: inherited.map(|name| (name.clone(), String::new())).collect(),
                     cwd: None,
                 }
             }
         };
-        outer.with(self.fill_in(&self.action().setting))
+        outer.with(self.fill_in(&self.action().environment))
     }
 
     /// The folder that the action runs in.
     pub(crate) fn folder(&self) -> PathBuf {
-        let own = self.action().setting.cwd.as_ref().map(|cwd| self.text(cwd));
-        let cwd = own.or_else(|| self.moment.sight()?.surroundings.cwd.clone());
+        let own = self.action().environment.cwd.as_ref().map(|cwd| self.text(cwd));
+        let cwd = own.or_else(|| self.mode.visible()?.environment.cwd.clone());
         cwd.map_or_else(
-            || self.site.folder.clone(),
-            |cwd| self.site.folder.join(cwd).components().collect(),
+            || self.location.folder.clone(),
+            |cwd| self.location.folder.join(cwd).components().collect(),
         )
     }
 
@@ -76,7 +76,7 @@ impl Scene<'_> {
                     .system_prompt()
                     .filter(|_| agent.uses_system_prompt)
                     .map(String::from),
-                choice: plan.shares[plan.program.about[self.node].unit].choice.clone(),
+                choice: plan.inputs[plan.program.info[self.node].unit].choice.clone(),
                 tools: agent.tools.clone(),
                 denied_tools: agent.denied_tools.clone(),
                 output_schema: action.output.as_ref().map(type_schema),
@@ -87,14 +87,14 @@ impl Scene<'_> {
         };
         Some(Call {
             action: action.clone(),
-            context: self.site.context.clone(),
-            folder: if let Moment::Check = self.moment {
-                self.site.folder.clone()
+            context: self.location.context.clone(),
+            folder: if let EvalMode::Check = self.mode {
+                self.location.folder.clone()
             } else {
                 self.folder()
             },
             work,
-            env: self.surroundings().env,
+            env: self.environment().env,
             withheld_env: Vec::new(),
             selected: self.paths(),
             attempt: None,
@@ -105,7 +105,7 @@ impl Scene<'_> {
     fn conversation(&self) -> Option<Conversation> {
         let mut earlier = self.plan.request.conversation.clone().filter(|_| self.is_root())?;
         if earlier.agent.is_some()
-            && earlier.agent != self.plan.shares[crate::program::ROOT].choice.agent
+            && earlier.agent != self.plan.inputs[crate::program::ROOT].choice.agent
         {
             earlier.session = None;
         }
@@ -118,7 +118,7 @@ impl Scene<'_> {
         words: impl FnMut(&Placeholder) -> Vec<String>,
     ) -> String {
         if self.plan.request.follow_up {
-            return self.spoken(&self.plan.request.prompt);
+            return self.render_typed_text(&self.plan.request.prompt);
         }
         let mut text = agent.prompt.render(words);
         if self.is_in_place() {
@@ -141,7 +141,7 @@ impl Scene<'_> {
             unplaced.sort_all_objects();
             text = format!("{text}\n\nArguments:\n```json\n{unplaced:#}\n```");
         }
-        if let Some(references) = self.site.context.get("cardReferences") {
+        if let Some(references) = self.location.context.get("cardReferences") {
             text = format!("{text}\n\nThe card refers to:\n- {}", references.replace('\n', "\n- "));
         }
         text

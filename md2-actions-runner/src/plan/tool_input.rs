@@ -6,7 +6,7 @@ use md2_actions_core::flow::Input;
 use md2_actions_core::{Code, Diagnostic, Placeholder, ToolBody};
 use serde_json::{Map, Value};
 
-use super::{Moment, Scene};
+use super::{EvalContext, EvalMode};
 use crate::{OfferedTool, ParamValue};
 
 const OUTPUT_PATH: &str = "outputPath";
@@ -20,13 +20,13 @@ pub(crate) struct ToolInputs {
 }
 
 struct InputBuilder<'a> {
-    scene: &'a Scene<'a>,
+    eval: &'a EvalContext<'a>,
     tool: &'a OfferedTool,
     body: &'a ToolBody,
     claim: &'a mut dyn FnMut(&Path) -> bool,
 }
 
-impl Scene<'_> {
+impl EvalContext<'_> {
     /// Builds and checks the input of each call. `claim` says whether an output path is free, and
     /// reserves it if so.
     pub(crate) fn tool_inputs(
@@ -36,7 +36,7 @@ impl Scene<'_> {
         mut claim: impl FnMut(&Path) -> bool,
         problems: &mut Vec<Diagnostic>,
     ) -> ToolInputs {
-        let mut builder = InputBuilder { scene: self, tool, body, claim: &mut claim };
+        let mut builder = InputBuilder { eval: self, tool, body, claim: &mut claim };
         let paths = self.paths();
         // With a written `input`, or as an inline step, the tool may have no use for the selected
         // files.
@@ -70,8 +70,8 @@ impl<'a> InputBuilder<'a> {
             let (code, group) = match name {
                 _ if self.is_unknown_yet(name) => continue,
                 _ if self.written(name).is_some() => (Code::InvalidValue, "input"),
-                _ if self.scene.params().contains_key(name) => (Code::InvalidParam, "params"),
-                _ if self.scene.args.contains_key(name) => (Code::InvalidArgument, "args"),
+                _ if self.eval.params().contains_key(name) => (Code::InvalidParam, "params"),
+                _ if self.eval.args.contains_key(name) => (Code::InvalidArgument, "args"),
                 _ => (Code::MissingValue, "input"),
             };
             let message = format!("{}, for the tool `{}`", violation.message, self.tool.info.name);
@@ -85,14 +85,14 @@ impl<'a> InputBuilder<'a> {
 
     /// Whether only the run will tell a property's value. It is checked when its step starts.
     fn is_unknown_yet(&self, name: &str) -> bool {
-        let owner = &self.scene.plan.program.units[self.scene.unit().owner];
+        let owner = &self.eval.plan.program.units[self.eval.unit().owner];
         let is_later = |placeholder: &Placeholder| match placeholder {
             Placeholder::Arg(_) | Placeholder::CardPrompt => !owner.is_linked,
             Placeholder::Item(_) | Placeholder::Index | Placeholder::RunId => true,
             _ => placeholder.step().is_some(),
         };
-        match (self.scene.moment, self.written(name)) {
-            (Moment::Run { .. }, _) => false,
+        match (self.eval.mode, self.written(name)) {
+            (EvalMode::Run { .. }, _) => false,
             (_, Some(input)) => {
                 input.templates("").iter().any(|(_, text)| text.placeholders().any(is_later))
             }
@@ -109,7 +109,7 @@ impl<'a> InputBuilder<'a> {
 
     /// What `input` says, with text converted to the type of its property.
     fn written_values(&self) -> Map<String, Value> {
-        let mut values = self.scene.inputs(&self.body.input);
+        let mut values = self.eval.inputs(&self.body.input);
         for (name, value) in &mut values {
             let property = &self.tool.info.input_schema["properties"][name];
             match &*value {
@@ -133,9 +133,9 @@ impl<'a> InputBuilder<'a> {
         let schema = &self.tool.info.input_schema;
         // A schema that lists no properties takes whatever there is.
         let is_open = schema.get("properties").is_none();
-        let mut input: Map<_, _> = Map::clone(&self.scene.args);
+        let mut input: Map<_, _> = Map::clone(&self.eval.args);
         input.retain(|name, _| is_open || schema["properties"].get(name).is_some());
-        for (id, value) in self.scene.params().iter().filter(|(_, value)| !value.is_blank()) {
+        for (id, value) in self.eval.params().iter().filter(|(_, value)| !value.is_blank()) {
             let Some(property) = schema["properties"].get(id).or(is_open.then_some(&Value::Null))
             else {
                 continue;
@@ -183,7 +183,7 @@ impl<'a> InputBuilder<'a> {
     /// The first property that `fits`, and that no arg or param sets. Required properties come first.
     fn first_property(&self, fits: impl Fn(&Value) -> bool) -> Option<&'a str> {
         let is_free = |name: &str| {
-            !self.scene.params().contains_key(name) && !self.scene.args.contains_key(name)
+            !self.eval.params().contains_key(name) && !self.eval.args.contains_key(name)
         };
         let names = self
             .properties()
@@ -212,19 +212,19 @@ impl<'a> InputBuilder<'a> {
     fn convert(&self, text: &str, property: &Value, paths: &[PathBuf]) -> Value {
         if is_file_path(property) {
             let selected = paths.first().map(PathBuf::as_path);
-            let folder = if self.scene.site.context.kind() == "folder" {
+            let folder = if self.eval.location.context.kind() == "folder" {
                 selected
             } else {
                 selected.and_then(Path::parent)
             };
-            return path_value(&folder.unwrap_or(&self.scene.site.folder).join(text));
+            return path_value(&folder.unwrap_or(&self.eval.location.folder).join(text));
         }
         parse(text, property)
     }
 
     fn fresh_output_path(&mut self, source: &Path) -> PathBuf {
         let format =
-            self.scene.params().get("targetFormat").and_then(|value| value.as_slice().first());
+            self.eval.params().get("targetFormat").and_then(|value| value.as_slice().first());
         // The format is only an extension, so path separators in it are replaced.
         let format = format
             .map(|text| text.trim().trim_start_matches('.').replace(['/', '\\'], "_"))

@@ -47,7 +47,7 @@ impl<P: Policy + ?Sized> Policy for Arc<P> {
 #[non_exhaustive]
 pub struct Intent {
     /// What would be done.
-    pub deed: Deed,
+    pub operation: Operation,
     /// The run, step and attempt.
     pub attempt: Attempt,
     /// The action that does it. For a move, that is the flow.
@@ -64,7 +64,7 @@ pub struct Intent {
 /// Something that a [`Policy`] decides on.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
-pub enum Deed {
+pub enum Operation {
     /// A command or a prompt.
     Call(Call),
     /// The calls of a tool action.
@@ -121,11 +121,11 @@ impl Intent {
     /// If the answer is no, or nobody is there.
     pub async fn ask(&self, reason: impl Into<String>) -> Result<(), Denial> {
         let reason = reason.into();
-        let (tool, input) = match &self.deed {
-            Deed::Call(call) => (self.action.kind().to_string(), call.text().into()),
-            Deed::ToolAction { tool, inputs } => (tool.clone(), json!(inputs)),
-            Deed::AgentTool { tool, input } => (tool.clone(), input.clone()),
-            Deed::Move { state } => ("moveTo".into(), state.as_str().into()),
+        let (tool, input) = match &self.operation {
+            Operation::Call(call) => (self.action.kind().to_string(), call.text().into()),
+            Operation::ToolAction { tool, inputs } => (tool.clone(), json!(inputs)),
+            Operation::AgentTool { tool, input } => (tool.clone(), input.clone()),
+            Operation::Move { state } => ("moveTo".into(), state.as_str().into()),
         };
         let answer = self.step.ask_person(tool, input, Some(reason.clone()), false).await;
         match answer.text.trim() {

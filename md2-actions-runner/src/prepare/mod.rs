@@ -1,8 +1,8 @@
 //! Checks a plan against what lies outside it: the card, its worktree, the tools and the executors.
 
 mod executors;
+mod location;
 mod secrets;
-mod site;
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
@@ -10,11 +10,12 @@ use std::path::Path;
 use futures::future::BoxFuture;
 use md2_actions_core::{Body, Catalog, Code, Diagnostic, Refusal};
 
+pub(crate) use location::lacks_worktree;
 pub(crate) use secrets::RunSecrets;
-pub(crate) use site::lacks_worktree;
 
 use crate::plan::{
-    Moment, Origin, Plan, Problems, Scene, Site, check_applies, program_of, started_action,
+    EvalContext, EvalMode, Location, Origin, Plan, Problems, check_applies, program_of,
+    started_action,
 };
 use crate::program::{Node, Program};
 use crate::tools::Resolver;
@@ -24,7 +25,7 @@ use crate::{OfferedTool, PlannedStep, Request, Runner};
 pub(crate) struct Prepared {
     pub(crate) plan: Plan,
     /// Where the run would take place now, counting a worktree that it is yet to make.
-    pub(crate) site: Site,
+    pub(crate) location: Location,
     /// The context keys that the host has overridden, which changes to the card do not overwrite.
     pub(crate) own_keys: Vec<String>,
     /// Whether the card's worktree must be made, or found whole, before the first step.
@@ -115,44 +116,44 @@ impl Runner {
         let ensures_worktree = !has_worktree
             && program.actions().any(|action| action.creates_worktree)
             && (request.context.kind() == "card" || lacks_worktree(&request.context));
-        let site = self
-            .first_site(&mut request.context, &program, ensures_worktree, &mut problems.general)
+        let location = self
+            .first_location(&mut request.context, &program, ensures_worktree, &mut problems.general)
             .await;
         if checks.backends {
             secrets.check_set(&program, &mut problems);
         }
         let folders = self.0.workspace.folders().clone();
         let plan = Plan::new(catalog, request, program, folders, checks.origin, &mut problems);
-        let tools = self.check_nodes(&plan, &site, checks, &mut problems).await;
+        let tools = self.check_nodes(&plan, &location, checks, &mut problems).await;
         let mut warnings = problems.conclude(&plan.program)?;
         warnings.extend(warnings_of_files(catalog, &plan.program));
-        Ok(Prepared { plan, site, own_keys, ensures_worktree, tools, secrets, warnings })
+        Ok(Prepared { plan, location, own_keys, ensures_worktree, tools, secrets, warnings })
     }
 
     /// Checks each node's templates. For work, it also finds the tools and asks the executor.
     async fn check_nodes(
         &self,
         plan: &Plan,
-        site: &Site,
+        location: &Location,
         checks: Checks,
         problems: &mut Problems,
     ) -> Vec<Vec<OfferedTool>> {
         let (program, mut resolver) = (&plan.program, Resolver::new(&self.0.tools, &plan.catalog));
         (resolver.needs_backends, resolver.asks_servers) = (checks.backends, checks.servers);
         let mut tools = vec![Vec::new(); program.units.len()];
-        for (node, about) in program.about.iter().enumerate() {
-            let (scene, problems) =
-                (Scene::new(plan, site, node, Moment::Check), problems.of(about.unit));
+        for (node, info) in program.info.iter().enumerate() {
+            let (eval, problems) =
+                (EvalContext::new(plan, location, node, EvalMode::Check), problems.of(info.unit));
             let is_work = matches!(program.nodes[node], Node::Work);
-            match &scene.action().body {
+            match &eval.action().body {
                 Body::Agent(agent) if is_work => {
-                    tools[about.unit] =
-                        resolver.for_agent(scene.action(), &agent.tools, problems).await;
+                    tools[info.unit] =
+                        resolver.for_agent(eval.action(), &agent.tools, problems).await;
                 }
                 Body::Tool(body) if is_work => match resolver.for_tool_action(&body.tool).await {
                     Ok(tool) if problems.is_empty() => {
-                        scene.tool_inputs(&tool, body, |_| true, problems);
-                        tools[about.unit] = vec![tool];
+                        eval.tool_inputs(&tool, body, |_| true, problems);
+                        tools[info.unit] = vec![tool];
                     }
                     Ok(_) => {}
                     Err(why) => {
@@ -161,14 +162,14 @@ impl Runner {
                 },
                 _ => {}
             }
-            scene.check(problems);
+            eval.check(problems);
             let lacks_agent = |problem: &Diagnostic| {
                 matches!(problem.code, Code::UnknownAgent | Code::UnknownModel)
             };
             if is_work
                 && checks.backends
                 && !problems.iter().any(lacks_agent)
-                && let Some(call) = scene.call()
+                && let Some(call) = eval.call()
             {
                 problems.extend(self.ask_executor(&call, &plan.catalog).await);
             }
@@ -178,15 +179,15 @@ impl Runner {
 
     pub(crate) fn preview(
         &self,
-        Prepared { plan, site, tools, secrets, .. }: &Prepared,
+        Prepared { plan, location, tools, secrets, .. }: &Prepared,
     ) -> Vec<PlannedStep> {
         let mut claimed = HashSet::new();
-        let mut steps = plan.preview(site, |scene, node| {
+        let mut steps = plan.preview(location, |eval, node| {
             let claim =
                 |path: &Path| !self.0.workspace.exists(path) && claimed.insert(path.to_owned());
-            match (&scene.action().body, tools[plan.program.about[node].unit].first()) {
+            match (&eval.action().body, tools[plan.program.info[node].unit].first()) {
                 (Body::Tool(body), Some(tool)) => {
-                    scene.tool_inputs(tool, body, claim, &mut Vec::new()).inputs
+                    eval.tool_inputs(tool, body, claim, &mut Vec::new()).inputs
                 }
                 _ => Vec::new(),
             }

@@ -7,7 +7,7 @@ use md2_actions_core::flow::{Input, Step, Task};
 use md2_actions_core::{Action, Catalog, Phase, Placeholder};
 
 use super::key::Siblings;
-use super::{About, Child, Node, NodeId, Program, ROOT, Read, Unit, UnitId};
+use super::{Child, Node, NodeId, NodeInfo, Program, ROOT, Read, Unit, UnitId};
 
 /// Adds the nodes of one action, once those of the actions that it runs are there.
 pub(super) struct Compiler<'a> {
@@ -89,15 +89,15 @@ impl Program {
                 let has_text = matches!(self.step_of(node)?.task, Task::Use { text: Some(_), .. });
                 Some(Way { is_linked: false, has_text, ..way })
             }
-            Node::Setting(_) => {
-                let own = self.setting_of(node).env.first().map(|(name, _)| name);
+            Node::Environment(_) => {
+                let own = self.environment_of(node).env.first().map(|(name, _)| name);
                 Some(Way { variable: own.or(way.variable), ..way })
             }
             Node::Chain { .. } | Node::Work => {
                 let is_new =
                     seen.insert((node, way.is_linked, way.has_text, way.variable.is_some()));
                 found.push((
-                    self.about[node].unit,
+                    self.info[node].unit,
                     way.is_linked,
                     way.has_text,
                     way.variable.cloned(),
@@ -136,33 +136,32 @@ impl<'a> Compiler<'a> {
     pub(super) fn add(&mut self, node: Node) -> NodeId {
         let id = self.program.nodes.len();
         self.program.nodes.push(node);
-        let (most_steps, list_depth) = self.measure(id);
-        let about = About {
+        let (max_steps, list_depth) = self.measure(id);
+        let info = NodeInfo {
             unit: self.unit,
             step: self.step.clone(),
             reads: Vec::new(),
-            most_steps,
+            max_steps,
             list_depth,
             width: self.width(id),
             digest: None,
         };
-        self.program.about.push(about);
-        self.program.about[id].digest = self.program.digest_of(id);
+        self.program.info.push(info);
+        self.program.info[id].digest = self.program.digest_of(id);
         self.note_reads(id);
         id
     }
 
-    /// A new node's [`About::most_steps`] and [`About::list_depth`].
+    /// A new node's [`NodeInfo::max_steps`] and [`NodeInfo::list_depth`].
     fn measure(&self, node: NodeId) -> (u64, usize) {
-        let (about, children) = (&self.program.about, self.program.children(node));
-        let sum =
-            children.iter().map(|&child| about[child].most_steps).fold(0, u64::saturating_add);
-        let depth = children.iter().map(|&child| about[child].list_depth).max().unwrap_or(0);
+        let (info, children) = (&self.program.info, self.program.children(node));
+        let sum = children.iter().map(|&child| info[child].max_steps).fold(0, u64::saturating_add);
+        let depth = children.iter().map(|&child| info[child].list_depth).max().unwrap_or(0);
         match self.program.nodes[node] {
             Node::Work | Node::Ask | Node::Move => (1, 0),
             Node::Retry { attempts, body, .. } => {
                 let failures = sum.saturating_mul(u64::from(attempts) - 1);
-                (failures.saturating_add(about[body].most_steps), depth)
+                (failures.saturating_add(info[body].max_steps), depth)
             }
             Node::Each { .. } => {
                 (sum.saturating_mul(self.step.as_deref().map_or(1, counted_items)), depth + 1)
@@ -174,7 +173,7 @@ impl<'a> Compiler<'a> {
 
     fn width(&self, node: NodeId) -> usize {
         let widths =
-            self.program.children(node).into_iter().map(|child| self.program.about[child].width);
+            self.program.children(node).into_iter().map(|child| self.program.info[child].width);
         match self.program.nodes[node] {
             Node::Parallel(_) => widths.fold(0, usize::saturating_add),
             Node::Each { jobs, .. } => widths.fold(jobs, usize::saturating_mul),
@@ -195,7 +194,7 @@ impl<'a> Compiler<'a> {
             }
         }
         self.program.read_ids.extend(reads.iter().map(|read| read.id.clone()));
-        self.program.about[node].reads = reads;
+        self.program.info[node].reads = reads;
         self.program.reads_card_body |= reads_card_body;
     }
 
@@ -241,7 +240,7 @@ impl<'a> Compiler<'a> {
     }
 }
 
-/// How many items of a step's `each` count toward [`About::most_steps`].
+/// How many items of a step's `each` count toward [`NodeInfo::max_steps`].
 pub(crate) fn counted_items(step: &Step) -> u64 {
     match step.each.as_ref().map(|each| &each.items) {
         Some(Input::List(items)) => items.len() as u64,

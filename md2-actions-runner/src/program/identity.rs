@@ -2,7 +2,7 @@
 //!
 //! Journals hold hashes of these texts, so they may never change.
 
-use md2_actions_core::flow::{Input, Setting, Step, Task, Test};
+use md2_actions_core::flow::{EnvironmentTemplate, Input, Step, Task, Test};
 use md2_actions_core::{Action, Body, Template};
 
 use super::{Name, Node, NodeId, Program};
@@ -22,7 +22,7 @@ pub(super) fn identity(step: &Step) -> String {
         Task::Steps(_) | Task::Parallel(_) => imported_identity(step),
         task => task_text(task),
     };
-    format!("{task}\n{}", setting(&step.setting))
+    format!("{task}\n{}", environment(&step.environment))
 }
 
 /// The identity that journals of version 2 went by.
@@ -49,7 +49,7 @@ impl Program {
         let action = self.action_of(node);
         let written = match (&self.nodes[node], self.step_of(node)) {
             (Node::Work, _) => work(action),
-            (Node::Setting(_), _) => setting(self.setting_of(node)),
+            (Node::Environment(_), _) => environment(self.environment_of(node)),
             (Node::Use(_) | Node::Ask | Node::Move, Some(step)) => task_text(&step.task),
             (Node::Each { .. }, Some(step)) => input(&step.each.as_ref()?.items),
             (Node::Guard(_), Some(step)) => guards(step),
@@ -65,7 +65,7 @@ fn work(action: &Action) -> String {
         Body::Tool(tool) => format!("{} {}", tool.tool, entries(&tool.input)),
         _ => action.template().map(text).unwrap_or_default(),
     };
-    format!("{} {what}\n{}", action.kind(), setting(&action.setting))
+    format!("{} {what}\n{}", action.kind(), environment(&action.environment))
 }
 
 fn task_text(task: &Task) -> String {
@@ -83,11 +83,11 @@ fn task_text(task: &Task) -> String {
     }
 }
 
-fn setting(setting: &Setting) -> String {
+fn environment(environment: &EnvironmentTemplate) -> String {
     let mut env: Vec<_> =
-        setting.env.iter().map(|(name, value)| name.clone() + &text(value)).collect();
+        environment.env.iter().map(|(name, value)| name.clone() + &text(value)).collect();
     env.sort_unstable();
-    format!("{} {}", env.join(","), setting.cwd.as_ref().map(text).unwrap_or_default())
+    format!("{} {}", env.join(","), environment.cwd.as_ref().map(text).unwrap_or_default())
 }
 
 fn guards(step: &Step) -> String {

@@ -14,7 +14,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use foldhash::HashMap;
-use md2_actions_core::flow::{Budget, Guard, Setting, Step, Task};
+use md2_actions_core::flow::{Budget, EnvironmentTemplate, Guard, Step, Task};
 use md2_actions_core::{Action, Kind, Phase, Placeholder, Template};
 
 pub(crate) use compile::{called_by, counted_items};
@@ -32,7 +32,7 @@ pub(crate) const ROOT: UnitId = 0;
 pub(crate) struct Program {
     pub(crate) nodes: Vec<Node>,
     /// What is known about each node, by the node's index.
-    pub(crate) about: Vec<About>,
+    pub(crate) info: Vec<NodeInfo>,
     /// Each action that could run, once, the started one first. A step written inline counts as one.
     pub(crate) units: Vec<Unit>,
     pub(crate) by_id: HashMap<String, UnitId>,
@@ -109,7 +109,7 @@ pub(crate) enum Node {
     /// Its child, unless the step's `if` or `unless` says otherwise.
     Guard(NodeId),
     /// Its child, with an environment and a folder.
-    Setting(NodeId),
+    Environment(NodeId),
     Timeout {
         limit: Duration,
         body: NodeId,
@@ -123,7 +123,7 @@ pub(crate) enum Node {
 }
 
 /// Where a node comes from, and figures computed from the nodes under it.
-pub(crate) struct About {
+pub(crate) struct NodeInfo {
     pub(crate) unit: UnitId,
     /// The step of that unit's flow, if it is part of one.
     pub(crate) step: Option<Arc<Step>>,
@@ -131,7 +131,7 @@ pub(crate) struct About {
     pub(crate) reads: Vec<Read>,
     /// The steps that it takes if every rule matches and every retry is needed. A list that is not
     /// written out counts as one item.
-    pub(crate) most_steps: u64,
+    pub(crate) max_steps: u64,
     /// How deeply the lists in its output can nest.
     pub(crate) list_depth: usize,
     /// How many of its steps can work at once.
@@ -178,11 +178,11 @@ impl Program {
 
     /// The action that a node is part of.
     pub(crate) fn action_of(&self, node: NodeId) -> &Arc<Action> {
-        &self.units[self.about[node].unit].action
+        &self.units[self.info[node].unit].action
     }
 
     pub(crate) fn step_of(&self, node: NodeId) -> Option<&Step> {
-        self.about[node].step.as_deref()
+        self.info[node].step.as_deref()
     }
 
     pub(crate) fn subject(&self, node: NodeId) -> Subject<'_> {
@@ -223,9 +223,9 @@ impl Program {
         self.nodes.iter().any(|node| matches!(node, Node::Step { phase: Phase::Finally, .. }))
     }
 
-    /// What a [`Node::Setting`] asks for.
-    pub(crate) fn setting_of(&self, node: NodeId) -> &Setting {
-        self.step_of(node).map_or(&self.action_of(node).setting, |step| &step.setting)
+    /// What a [`Node::Environment`] asks for.
+    pub(crate) fn environment_of(&self, node: NodeId) -> &EnvironmentTemplate {
+        self.step_of(node).map_or(&self.action_of(node).environment, |step| &step.environment)
     }
 
     /// The templates that a node fills in, each with its field.
@@ -233,7 +233,7 @@ impl Program {
         let action = self.action_of(node);
         match (&self.nodes[node], self.step_of(node)) {
             (Node::Work, _) => action.templates(),
-            (Node::Setting(_), _) => self.setting_of(node).templates().collect(),
+            (Node::Environment(_), _) => self.environment_of(node).templates().collect(),
             (Node::Output(_), _) => {
                 let returns = action.flow().and_then(|flow| flow.returns.as_ref());
                 returns.map(|input| input.templates("returns")).unwrap_or_default()
@@ -293,7 +293,7 @@ impl Program {
             | Node::Each { item: body, .. }
             | Node::Item(body)
             | Node::Guard(body)
-            | Node::Setting(body)
+            | Node::Environment(body)
             | Node::Timeout { body, .. }
             | Node::Budget { body, .. } => vec![body],
         }

@@ -15,7 +15,7 @@ impl Program {
         };
         let has_id = |step: &Step| step.id.as_deref() == Some(name);
         let is_own_step = |node: NodeId| {
-            self.about[node].unit == ROOT
+            self.info[node].unit == ROOT
                 && step(node).is_some_and(|step| has_id(step) || step.number.to_string() == name)
         };
         let has_full_name = |node| {
@@ -25,7 +25,7 @@ impl Program {
         let runs_action = |node: NodeId| match self.nodes[node] {
             Node::Link { unit, .. } | Node::Use(unit) => self.units[unit].action.id == name,
             Node::Work | Node::Flow(_) => {
-                self.about[node].unit == ROOT && self.root().action.id == name
+                self.info[node].unit == ROOT && self.root().action.id == name
             }
             _ => false,
         };

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use md2_actions_core::flow::{Budget, Flow, Setting, Step, Task};
+use md2_actions_core::flow::{Budget, EnvironmentTemplate, Flow, Step, Task};
 use md2_actions_core::{Action, Phase};
 
 use super::compile::Compiler;
@@ -40,7 +40,7 @@ impl Compiler<'_> {
         if waits_for_endings {
             node = self.add(Node::Output(node));
         }
-        node = self.in_setting(&action.setting, node);
+        node = self.in_environment(&action.environment, node);
         self.add(Node::Flow(node))
     }
 
@@ -71,7 +71,7 @@ impl Compiler<'_> {
             let between = self.sequence(&step.between, Phase::Retry);
             node = self.add(Node::Retry { attempts: step.attempts, body, between });
         }
-        node = self.in_setting(&step.setting, node);
+        node = self.in_environment(&step.environment, node);
         if !step.guards.is_empty() {
             node = self.add(Node::Guard(node));
         }
@@ -110,8 +110,8 @@ impl Compiler<'_> {
         budget.map_or(body, |budget| self.add(Node::Budget { budget, body }))
     }
 
-    fn in_setting(&mut self, setting: &Setting, body: NodeId) -> NodeId {
-        if setting.is_empty() { body } else { self.add(Node::Setting(body)) }
+    fn in_environment(&mut self, environment: &EnvironmentTemplate, body: NodeId) -> NodeId {
+        if environment.is_empty() { body } else { self.add(Node::Environment(body)) }
     }
 }
 

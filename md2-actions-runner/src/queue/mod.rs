@@ -1,6 +1,6 @@
 //! Who may work when: one run at a time for each card, and only so many at once.
 
-mod room;
+mod limiter;
 
 use std::collections::{BTreeMap, HashMap};
 use std::io;
@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
-pub(crate) use room::{Need, Room, Seat};
+pub(crate) use limiter::{Need, Permit, RunLimiter};
 
 use crate::Clock;
 use crate::watched::Watched;

@@ -6,7 +6,7 @@ use md2_actions_core::{Code, Diagnostic, Limits, Refusal};
 
 use crate::StepStatus;
 use crate::journal::StepEntry;
-use crate::machine::{Effect, Fact, Machine, Memory, Record, StepId};
+use crate::machine::{Effect, Machine, MachineInput, Memory, Recorded, StepId};
 use crate::program::Program;
 
 /// Builds a memory from the attempts, by replaying them through a machine to find the key of each.
@@ -20,7 +20,7 @@ pub(super) fn memory_of(
 ) -> Result<Memory, Refusal> {
     let mut memory = Memory::default();
     let mut machine = Machine::new(program, run_id, limits, Memory::default()).imported(true);
-    let mut effects = machine.apply(program, Fact::Began);
+    let mut effects = machine.apply(program, MachineInput::Began);
     for (index, step) in steps.iter().enumerate() {
         let expected = effects.iter().find_map(|effect| match effect {
             Effect::Start(job) => {
@@ -45,11 +45,13 @@ pub(super) fn memory_of(
             (&next.action, next.phase, next.attempt) == (&step.action, step.phase, step.attempt)
         });
         let (id, report) = (memory.id_of(job.id.key), step.clone());
-        memory.remember(id, Record::Ended(report.clone()), None);
+        memory.remember(id, Recorded::Ended(report.clone()), None);
         match step.status {
-            StepStatus::Completed => effects = machine.apply(program, Fact::Ended(id, report)),
+            StepStatus::Completed => {
+                effects = machine.apply(program, MachineInput::Ended(id, report))
+            }
             StepStatus::Failed if job.can_retry && !step.is_final && !was_repeated => {
-                effects = machine.apply(program, Fact::Ended(id, report));
+                effects = machine.apply(program, MachineInput::Ended(id, report));
             }
             _ => memory.forget(id),
         }

@@ -14,7 +14,7 @@ use md2_actions_core::{Catalog, Code, Diagnostic, Phase, Refusal};
 
 pub(crate) use definitions::definitions_of;
 pub use options::{Obstacle, Resume};
-pub(crate) use past::Past;
+pub(crate) use past::ResumeState;
 
 use crate::flow::Answer;
 use crate::journal::Stored;
@@ -56,7 +56,7 @@ impl Runner {
         }
         run.reconcile(&how)?;
         run.prepared.warnings.extend(next_record.map(rest_of_list));
-        Ok(Run::new(self.take_up(run, journal).await?))
+        Ok(Run::new(self.resume_driver(run, journal).await?))
     }
 
     /// Answers a question of a waiting run, and goes on with it, on the definitions as they were
@@ -83,7 +83,7 @@ impl Runner {
         let open = run.reconcile(&how)?;
         let question = choose_question(&run.past, &open, run_id, question)?;
         run.warn_of_change();
-        let mut driver = self.take_up(run, journal).await?;
+        let mut driver = self.resume_driver(run, journal).await?;
         driver.answer(question, answer);
         Ok(Run::new(driver))
     }
@@ -103,7 +103,7 @@ impl Runner {
             Ok(mut run) => {
                 run.forget_lost_decisions();
                 run.warn_of_change();
-                let driver = self.take_up(run, journal).await?;
+                let driver = self.resume_driver(run, journal).await?;
                 driver.run.control.cancel();
                 return Ok(Run::new(driver));
             }
@@ -162,7 +162,7 @@ impl Runner {
         self.journal()?.reopen(run_id).await.map_err(|error| unreadable(run_id, &error))
     }
 
-    async fn take_up(
+    async fn resume_driver(
         &self,
         run: Recalled,
         mut journal: Box<dyn JournalWriter>,
@@ -264,7 +264,7 @@ fn check_unfinished(RunRecord { start, status, .. }: &RunRecord) -> Result<(), R
 }
 
 fn choose_question(
-    past: &Past,
+    past: &ResumeState,
     open: &[StepId],
     run_id: &str,
     wanted: Option<&str>,
@@ -297,7 +297,7 @@ fn choose_question(
 }
 
 /// The one question, open or not, whose id starts so.
-fn id_starting_with(past: &Past, start: &str) -> Option<StepId> {
+fn id_starting_with(past: &ResumeState, start: &str) -> Option<StepId> {
     let mut fitting =
         past.asked.keys().filter(|id| !start.is_empty() && id.to_string().starts_with(start));
     let only = fitting.next().copied().filter(|_| fitting.next().is_none());

@@ -7,8 +7,8 @@ use foldhash::HashMap;
 use md2_actions_core::{Diagnostic, Limits, Refusal};
 
 use super::linear;
-use crate::journal::{Decided, JournalEntry, Location, RunRecord, StepEntry};
-use crate::machine::{Memory, Record, StepId};
+use crate::journal::{Checkout, Decided, JournalEntry, RunRecord, StepEntry};
+use crate::machine::{Memory, Recorded, StepId};
 use crate::output::matching_rules;
 use crate::plan::OutputLoader;
 use crate::program::{Key, Program};
@@ -17,7 +17,7 @@ use crate::{Runner, StepReport, StepStatus, Usage};
 
 /// What a run had done before it was resumed. A new run has the default.
 #[derive(Default)]
-pub(crate) struct Past {
+pub(crate) struct ResumeState {
     pub(crate) steps: Vec<Arc<StepReport>>,
     pub(crate) memory: Memory,
     /// Whether the run began with a journal before version 3.
@@ -27,7 +27,7 @@ pub(crate) struct Past {
     pub(crate) time_used: HashMap<StepId, Duration>,
     pub(crate) spent: HashMap<Key, Usage>,
     pub(crate) warnings: Vec<Diagnostic>,
-    pub(crate) location: Option<Location>,
+    pub(crate) checkout: Option<Checkout>,
     /// Whether an agent was given `[hidden]` in place of a secret.
     pub(crate) has_masked_input: bool,
     /// The size of the outputs that the journal's entries hold themselves.
@@ -49,7 +49,7 @@ impl Runner {
         limits: Limits,
         secrets: &Secrets,
         rematch: bool,
-    ) -> Result<Past, Refusal> {
+    ) -> Result<ResumeState, Refusal> {
         let run_id = &record.start.run_id;
         let mut steps = Vec::new();
         for entry in record.entries() {
@@ -62,12 +62,12 @@ impl Runner {
             }
         }
         let linear = &steps[..steps.partition_point(|step| step.is_linear)];
-        let mut past = Past {
+        let mut past = ResumeState {
             steps: record.steps.clone(),
             memory: linear::memory_of(program, run_id, limits, linear)?,
             is_imported: record.start.imported_from.is_some(),
             warnings: record.warnings.clone(),
-            ..Past::default()
+            ..ResumeState::default()
         };
         let mut steps = steps.into_iter();
         for entry in record.entries() {
@@ -103,13 +103,13 @@ impl Runner {
     }
 }
 
-impl Past {
+impl ResumeState {
     fn add_step(&mut self, step: Arc<StepEntry>) {
         self.has_masked_input |= step.has_masked_input;
         self.inline_bytes += step.bytes();
         if let Some(id) = step.id.as_deref().and_then(StepId::parse).filter(|_| !step.is_linear) {
             let digest = step.digest;
-            self.memory.remember(id, Record::Ended(step), digest);
+            self.memory.remember(id, Recorded::Ended(step), digest);
         }
     }
 
@@ -118,7 +118,7 @@ impl Past {
         if secrets.unmask(&mut decision, &masks).is_err() {
             self.lost.push(id.key);
         }
-        self.memory.remember(id, Record::Decided(decision), digest);
+        self.memory.remember(id, Recorded::Decided(decision), digest);
     }
 
     /// Takes in an entry that is neither an attempt nor a decision.
@@ -127,7 +127,7 @@ impl Past {
             JournalEntry::Asked { id, ref text } => {
                 self.asked.insert(id, text.clone());
             }
-            JournalEntry::Expired(id) => self.memory.remember(id, Record::Expired, None),
+            JournalEntry::Expired(id) => self.memory.remember(id, Recorded::Expired, None),
             JournalEntry::Paused { id, millis } => {
                 self.time_used.insert(id, Duration::from_millis(millis));
             }
@@ -143,7 +143,7 @@ impl Past {
             JournalEntry::Kept(ref all) => {
                 all.iter().for_each(|kept| self.memory.keep(kept.id, kept.digest));
             }
-            JournalEntry::Located(ref location) => self.location = Some(location.clone()),
+            JournalEntry::Located(ref checkout) => self.checkout = Some(checkout.clone()),
             _ => {}
         }
     }

@@ -5,10 +5,10 @@ use md2_actions_core::{Catalog, Code, Context, Diagnostic, Limits, Refusal};
 
 use super::definitions::{Basis, definitions_of};
 use super::review::{Review, Terms, review};
-use super::{Obstacle, Past, Resume};
-use crate::budget::passed_budget;
+use super::{Obstacle, Resume, ResumeState};
+use crate::budget::excess;
 use crate::journal::{JournalEntry, Kept, RunRecord};
-use crate::machine::{Machine, StepId, Survey};
+use crate::machine::{Machine, Replay, StepId};
 use crate::plan::{program_of, started_action};
 use crate::prepare::{Checks, Known, Prepared};
 use crate::program::{NodeId, Program};
@@ -19,7 +19,7 @@ pub(super) struct Recalled {
     pub(super) run_id: String,
     pub(super) status: Status,
     pub(super) prepared: Prepared,
-    pub(super) past: Past,
+    pub(super) past: ResumeState,
     /// What to add to the journal first.
     pub(super) entries: Vec<JournalEntry>,
     /// Whether today's definitions differ from those that it has stored.
@@ -31,7 +31,7 @@ struct Comparison<'a> {
     program: &'a Program,
     run_id: &'a str,
     limits: Limits,
-    past: &'a Past,
+    past: &'a ResumeState,
     has_ended: bool,
 }
 
@@ -82,11 +82,11 @@ impl Runner {
     ) -> Result<bool, Refusal> {
         let started_in = &record.start.request.context;
         let located = record.entries().iter().rev().find_map(|entry| match entry {
-            JournalEntry::Located(location) => Some(location),
+            JournalEntry::Located(checkout) => Some(checkout),
             _ => None,
         });
         let branch = match located {
-            Some(location) => location.branch.as_deref().filter(|_| location.is_worktree),
+            Some(checkout) => checkout.branch.as_deref().filter(|_| checkout.is_worktree),
             // A journal before version 3 has only the request.
             None => started_in.get("worktreeBranch").filter(|_| !record.steps.is_empty()),
         };
@@ -105,9 +105,10 @@ impl Runner {
 
     /// Refuses a run whose checkout has been switched to another branch.
     pub(super) fn check_branch(&self, run: &Recalled) -> Result<(), Refusal> {
-        let site = &run.prepared.site;
-        let branch = site.worktree.clone().or_else(|| self.0.workspace.branch(&site.folder));
-        match run.past.location.as_ref().and_then(|left| left.change_to(branch.as_deref())) {
+        let location = &run.prepared.location;
+        let branch =
+            location.worktree.clone().or_else(|| self.0.workspace.branch(&location.folder));
+        match run.past.checkout.as_ref().and_then(|left| left.change_to(branch.as_deref())) {
             Some(change) => Err(Diagnostic::error(Code::Conflict, change)
                 .with_help("switch back, or go on here with `resume --keep`")
                 .into()),
@@ -135,25 +136,25 @@ impl Runner {
     }
 }
 
-fn has_ended(status: Status, past: &Past) -> bool {
+fn has_ended(status: Status, past: &ResumeState) -> bool {
     past.was_cancelled || !status.is_unfinished()
 }
 
 impl Comparison<'_> {
-    fn review(&self, restart: HashSet<NodeId>, keeps: bool) -> (Survey, Review) {
+    fn review(&self, restart: HashSet<NodeId>, keeps: bool) -> (Replay, Review) {
         let terms = Terms { has_ended: self.has_ended, restarts: !restart.is_empty(), keeps };
         let machine =
             Machine::new(self.program, self.run_id, self.limits, self.past.memory.clone());
-        let survey = machine.imported(self.past.is_imported).survey(self.program, restart);
-        let review = review(self.program, &survey, terms);
-        (survey, review)
+        let replay = machine.imported(self.past.is_imported).replay(self.program, restart);
+        let review = review(self.program, &replay, terms);
+        (replay, review)
     }
 
     fn obstacle(&self, review: &Review) -> Option<Obstacle> {
         let mismatch = review.mismatch.as_ref()?;
         let works = |name: &String| {
-            let (survey, review) = self.review(self.program.nodes_called(name), false);
-            survey.has_restarted && review.mismatch.is_none()
+            let (replay, review) = self.review(self.program.nodes_called(name), false);
+            replay.has_restarted && review.mismatch.is_none()
         };
         let from = mismatch.restarts.iter().map(|&node| self.program.name_for(node)).find(works);
         Some(Obstacle { reason: mismatch.reason.clone(), from })
@@ -175,8 +176,8 @@ impl Recalled {
         };
         let restart = how.from.as_deref().map(|name| program.nodes_called(name));
         let is_known = restart.as_ref().is_none_or(|nodes| !nodes.is_empty());
-        let (survey, review) = comparison.review(restart.unwrap_or_default(), how.keep);
-        if let Some(name) = how.from.as_ref().filter(|_| !survey.has_restarted) {
+        let (replay, review) = comparison.review(restart.unwrap_or_default(), how.keep);
+        if let Some(name) = how.from.as_ref().filter(|_| !replay.has_restarted) {
             let problem = match is_known {
                 true => format!("the run did not get as far as `{name}`"),
                 false => format!("`{}` has no step `{name}`", plan.request.action),
@@ -186,7 +187,7 @@ impl Recalled {
         }
         // A waiting run goes on even over its budget, because otherwise it could never end.
         if self.status != Status::Waiting && !how.as_recorded {
-            check_budgets(program, &survey, past)?;
+            check_budgets(program, &replay, past)?;
         }
         if let Some(obstacle) = comparison.obstacle(&review) {
             return Err(obstacle.into());
@@ -201,7 +202,7 @@ impl Recalled {
                 |id: &&StepId| past.memory.id_of(id.key) == **id && !answered.contains(&id.key);
             forget.extend(past.asked.keys().filter(is_open).map(|id| id.key));
         }
-        let mut questions = survey.questions;
+        let mut questions = replay.questions;
         questions.retain(|id| past.asked.contains_key(id) && !forget.contains(&id.key));
 
         let mut forgotten: Vec<_> = forget.into_iter().map(|key| past.memory.id_of(key)).collect();
@@ -222,10 +223,10 @@ impl Recalled {
     }
 }
 
-fn check_budgets(program: &Program, survey: &Survey, past: &Past) -> Result<(), Refusal> {
-    for (node, account) in &survey.accounts {
+fn check_budgets(program: &Program, replay: &Replay, past: &ResumeState) -> Result<(), Refusal> {
+    for (node, account) in &replay.budgets {
         let spent = past.spent.get(&account.key);
-        if let Some(why) = spent.and_then(|spent| passed_budget(&account.budget, spent)) {
+        if let Some(why) = spent.and_then(|spent| excess(&account.budget, spent)) {
             let message = format!("`{}` cannot go on: {why}", program.subject(*node).name);
             let problem = Diagnostic::error(Code::Limit, message).at("budget");
             return Err(problem.with_help("raise it first").into());

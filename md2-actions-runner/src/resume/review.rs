@@ -1,11 +1,11 @@
-//! Works out from a survey which records still count, and what keeps a run from going on.
+//! Works out from a replay which records still count, and what keeps a run from going on.
 
 use foldhash::HashSet;
 use md2_actions_core::Phase;
 
 use crate::StepStatus;
 use crate::journal::StepEntry;
-use crate::machine::{After, FlowVisit, Record, Survey, Visit};
+use crate::machine::{After, FlowVisit, Recorded, Replay, Visit};
 use crate::program::{Key, Name, NodeId, Program};
 
 /// How a run is to go on.
@@ -34,25 +34,25 @@ pub(super) struct Mismatch {
     pub(super) restarts: Vec<NodeId>,
 }
 
-pub(super) fn review(program: &Program, survey: &Survey, terms: Terms) -> Review {
-    let visits = &survey.visits;
+pub(super) fn review(program: &Program, replay: &Replay, terms: Terms) -> Review {
+    let visits = &replay.visits;
     let mut forget: HashSet<_> = visits.iter().filter(|it| is_stale(it)).map(|it| it.key).collect();
     if terms.has_ended {
-        forget.extend(&survey.redo);
+        forget.extend(&replay.redo);
     }
     let mut gone = Vec::new();
-    for (key, record, stamp) in survey.unreached.records() {
+    for (key, record, stamp) in replay.unreached.records() {
         match record {
-            Record::Ended(step) if must_stay(step) && stamp.is_kept => {}
-            Record::Ended(step) if must_stay(step) && !terms.restarts => {
+            Recorded::Ended(step) if must_stay(step) && stamp.is_kept => {}
+            Recorded::Ended(step) if must_stay(step) && !terms.restarts => {
                 gone.push((stamp.position, key, &step.action));
             }
             _ => drop(forget.insert(key)),
         }
     }
     gone.sort_unstable();
-    forget_endings(survey, &mut forget);
-    let undone = set_up_again(program, survey, &mut forget);
+    forget_endings(replay, &mut forget);
+    let undone = set_up_again(program, replay, &mut forget);
 
     let finished = || visits.iter().filter(|it| it.is_finished && !forget.contains(&it.key));
     let first_to_run = visits.iter().position(|visit| will_run(visit, &forget));
@@ -105,11 +105,11 @@ fn will_run(visit: &Visit, forget: &HashSet<Key>) -> bool {
 }
 
 /// A flow that goes on must run its `onFailure` and `finally` again when it ends.
-fn forget_endings(survey: &Survey, forget: &mut HashSet<Key>) {
-    for flow in survey.flows.iter().filter(|flow| !flow.endings.is_empty()) {
-        let body = &survey.visits[flow.setup.start..flow.endings.start];
+fn forget_endings(replay: &Replay, forget: &mut HashSet<Key>) {
+    for flow in replay.flows.iter().filter(|flow| !flow.endings.is_empty()) {
+        let body = &replay.visits[flow.setup.start..flow.endings.start];
         if body.iter().any(|visit| will_run(visit, forget)) {
-            forget.extend(recorded(&survey.visits[flow.endings.clone()]));
+            forget.extend(recorded(&replay.visits[flow.endings.clone()]));
         }
     }
 }
@@ -118,26 +118,26 @@ fn forget_endings(survey: &Survey, forget: &mut HashSet<Key>) {
 /// that has finished steps and no `setup`.
 fn set_up_again<'a>(
     program: &Program,
-    survey: &'a Survey,
+    replay: &'a Replay,
     forget: &mut HashSet<Key>,
 ) -> Option<&'a FlowVisit> {
-    let reached = survey.visits.iter().filter_map(|it| Some((it.key, it.attempt.as_ref()?)));
-    let unreached = survey.unreached.records().filter_map(|(key, record, _)| match record {
-        Record::Ended(step) => Some((key, step)),
+    let reached = replay.visits.iter().filter_map(|it| Some((it.key, it.attempt.as_ref()?)));
+    let unreached = replay.unreached.records().filter_map(|(key, record, _)| match record {
+        Recorded::Ended(step) => Some((key, step)),
         _ => None,
     });
     let forgotten = reached.chain(unreached).filter(|(key, _)| forget.contains(key));
     let cleaned_up: HashSet<_> = forgotten.filter_map(|(_, step)| step.cleans_up).collect();
     let has_setup =
         |node| program.action_of(node).flow().is_some_and(|flow| !flow.setup.is_empty());
-    let (with_setup, without): (Vec<_>, Vec<_>) = (survey.flows.iter())
+    let (with_setup, without): (Vec<_>, Vec<_>) = (replay.flows.iter())
         .filter(|flow| cleaned_up.contains(&flow.key))
         .partition(|flow| has_setup(flow.node));
     for flow in with_setup {
-        forget.extend(recorded(&survey.visits[flow.setup.clone()]));
+        forget.extend(recorded(&replay.visits[flow.setup.clone()]));
     }
     without.into_iter().find(|flow| {
-        let body = &survey.visits[flow.setup.start..flow.endings.start];
+        let body = &replay.visits[flow.setup.start..flow.endings.start];
         body.iter().any(|visit| visit.is_finished && !forget.contains(&visit.key))
     })
 }

@@ -10,13 +10,13 @@ use futures::future::pending;
 use md2_actions_core::{Body, Code, Diagnostic, Kind, ToolBody};
 use serde_json::Value;
 
-use super::outcome::{Outcome, Worked, judge};
-use super::{Assignment, EventSender};
+use super::outcome::{FinishedOutput, WorkResult, finish_output};
+use super::{EventSender, JobContext};
 use crate::journal::StepEntry;
 use crate::machine::Halt;
 use crate::output::{rounding_in, verdict};
 use crate::plan::ToolInputs;
-use crate::policy::Deed;
+use crate::policy::Operation;
 use crate::watched::race;
 use crate::{Changes, ErrorKind, Event, Output, Step, StepError, StepReport, Work};
 
@@ -42,57 +42,58 @@ impl Drop for StopOnDrop<'_> {
     }
 }
 
-pub(super) async fn run_attempt(assignment: Arc<Assignment>, events: EventSender) -> StepEntry {
-    let (run, action) = (&assignment.run, assignment.action());
-    let step = Step::open(assignment.clone(), events);
+pub(super) async fn run_attempt(job_context: Arc<JobContext>, events: EventSender) -> StepEntry {
+    let (run, action) = (&job_context.run, job_context.action());
+    let step = Step::open(job_context.clone(), events);
     let _stop = StopOnDrop(&step);
     let tracks_files = matches!(&action.body, Body::Agent(agent) if agent.track_file_changes);
     let untracked =
         |error| StepError::new(ErrorKind::Other, format!("changes cannot be tracked: {error}"));
 
-    let (observation, (mut worked, stop)) =
-        match run.runner.0.workspace.observe(&assignment.site.folder, tracks_files).await {
-            Ok(observation) => (observation, supervise(&assignment, &step).await),
-            Err(error) => (None, (Worked::failure(untracked(error)), None)),
+    let (observation, (mut work_result, stop)) =
+        match run.runner.0.workspace.observe(&job_context.location.folder, tracks_files).await {
+            Ok(observation) => (observation, supervise(&job_context, &step).await),
+            Err(error) => (None, (WorkResult::failure(untracked(error)), None)),
         };
     step.release_held_text().await;
     let record = step.close();
     // Work may exceed a budget with its last usage report, and end before it can be stopped.
-    let stop = stop.or(step.denial().or(record.overdraft).map(Stop::Final));
+    let stop = stop.or(step.denial().or(record.exceeded).map(Stop::Final));
     let (is_final, mut was_halted) =
         (matches!(stop, Some(Stop::Final(_))), matches!(stop, Some(Stop::Halt(Halt::Timeout(_)))));
-    worked.error = stop.map(StepError::from).or(worked.error);
+    work_result.error = stop.map(StepError::from).or(work_result.error);
     if record.is_live && !record.was_finished {
         let message = "the agent ended its session before it was finished";
-        worked.error.get_or_insert_with(|| StepError::new(ErrorKind::Agent, message));
+        work_result.error.get_or_insert_with(|| StepError::new(ErrorKind::Agent, message));
     }
     let files = record.changed_files.filter(|_| tracks_files);
     let mut changes = Changes { files, ..Changes::default() };
     if let Some(observation) = observation {
         match observation.await {
             Ok(observed) => changes = observed,
-            Err(unobserved) => drop(worked.error.get_or_insert(untracked(unobserved))),
+            Err(unobserved) => drop(work_result.error.get_or_insert(untracked(unobserved))),
         }
     }
-    announce(&mut changes, &assignment, &step).await;
+    announce(&mut changes, &job_context, &step).await;
     if let Some(doubt) = &changes.doubt {
         run.warn(Diagnostic::warning(Code::Io, doubt).at("trackFileChanges"));
     }
 
-    let exit_code = worked
+    let exit_code = work_result
         .error
         .as_ref()
         .map_or((action.kind() == Kind::Command).then_some(0), |error| error.exit_code);
     let conversation = record.conversation.map(|mut conversation| {
         // An executor that never calls `end_turn` gives its answer as its return value.
-        if let (Some(turn), Output::Text(answer)) = (conversation.turns.last_mut(), &worked.output)
+        if let (Some(turn), Output::Text(answer)) =
+            (conversation.turns.last_mut(), &work_result.output)
         {
             turn.answer.get_or_insert_with(|| record.capture.cap(step.hidden(answer)).0);
         }
         conversation
     });
-    let Outcome { output, truncated, stdout, stderr, losses, error } =
-        judge(&assignment, worked, record.capture);
+    let FinishedOutput { output, truncated, stdout, stderr, losses, error } =
+        finish_output(&job_context, work_result, record.capture);
     if let Some(why) = rounding_in(&output) {
         run.warn(Diagnostic::warning(
             Code::InvalidValue,
@@ -101,7 +102,7 @@ pub(super) async fn run_attempt(assignment: Arc<Assignment>, events: EventSender
     }
     let (matched, error) = match error {
         Some(error) => (Vec::new(), Some(error)),
-        None => match race(verdict(action, &output).map(Ok), overdue(&assignment, &step).map(Err))
+        None => match race(verdict(action, &output).map(Ok), overdue(&job_context, &step).map(Err))
             .await
         {
             Ok(Ok(matched))
@@ -118,7 +119,7 @@ pub(super) async fn run_attempt(assignment: Arc<Assignment>, events: EventSender
             }
         },
     };
-    let report = assignment.report(error);
+    let report = job_context.report(error);
     let report = StepReport {
         output,
         truncated,
@@ -130,66 +131,67 @@ pub(super) async fn run_attempt(assignment: Arc<Assignment>, events: EventSender
         was_halted,
         changed_files: changes.files,
         commits: changes.commits,
-        choice: run.prepared.plan.shares[assignment.unit()].choice.clone(),
+        choice: run.prepared.plan.inputs[job_context.unit()].choice.clone(),
         conversation,
         usage: record.usage,
         ..report
     };
     StepEntry {
         losses,
-        cleans_up: assignment.job.ending_of,
+        cleans_up: job_context.job.ending_of,
         has_masked_input: record.has_masked_input,
         ..report.into()
     }
 }
 
-async fn announce(changes: &mut Changes, assignment: &Assignment, step: &Step) {
+async fn announce(changes: &mut Changes, job_context: &JobContext, step: &Step) {
     if let Some(files) = changes.files.as_ref().filter(|files| !files.is_empty()) {
         let files = files.iter().map(|file| step.hidden(file)).collect();
         step.emit(Event::FilesChanged { step_id: step.id(), files }).await;
     }
     for commit in &mut changes.commits {
-        assignment.run.secrets().hide(&mut commit.subject);
+        job_context.run.secrets().hide(&mut commit.subject);
         step.emit(Event::CommitMade { step_id: step.id(), commit: commit.clone() }).await;
     }
 }
 
 /// Waits until the machine or the action's own timeout stops an attempt.
-async fn overdue(assignment: &Assignment, step: &Step) -> Stop {
+async fn overdue(job_context: &JobContext, step: &Step) -> Stop {
     let timeout = async {
-        let Some(limit) = assignment.action().timeout else { return pending().await };
-        step.stopwatch().expired(limit, &*assignment.run.runner.0.clock).await;
+        let Some(limit) = job_context.action().timeout else { return pending().await };
+        step.stopwatch().expired(limit, &*job_context.run.runner.0.clock).await;
         Stop::Timeout(limit)
     };
-    race(assignment.halt.wait(|halt| halt.map(Stop::Halt)), timeout).await
+    race(job_context.halt.wait(|halt| halt.map(Stop::Halt)), timeout).await
 }
 
 /// Does the work, and stops it if need be: first by asking, then by dropping it.
-async fn supervise(assignment: &Assignment, step: &Step) -> (Worked, Option<Stop>) {
-    let (run, action, accounts) = (&assignment.run, assignment.action(), &assignment.job.accounts);
-    let halted = || assignment.halt.read(|halt| halt.map(Stop::Halt));
+async fn supervise(job_context: &JobContext, step: &Step) -> (WorkResult, Option<Stop>) {
+    let (run, action, budgets) = (&job_context.run, job_context.action(), &job_context.job.budgets);
+    let halted = || job_context.halt.read(|halt| halt.map(Stop::Halt));
     if let Some(stop) = halted() {
-        return (Worked::default(), Some(stop));
+        return (WorkResult::default(), Some(stop));
     }
     let panicked =
-        |_| Worked::failure(StepError::new(ErrorKind::Other, "the executor or tool panicked"));
-    let work = AssertUnwindSafe(work(assignment, step)).catch_unwind();
+        |_| WorkResult::failure(StepError::new(ErrorKind::Other, "the executor or tool panicked"));
+    let work = AssertUnwindSafe(work(job_context, step)).catch_unwind();
     let mut work = pin!(work.map(|result| result.unwrap_or_else(panicked)));
     step.stopwatch().restart(run.runner.0.clock.now());
-    let overdraft = async {
-        if accounts.is_empty() || action.kind() != Kind::Agent {
+    let exceeded = async {
+        if budgets.is_empty() || action.kind() != Kind::Agent {
             return pending().await;
         }
-        Stop::Final(run.ledger.until_overdrawn(accounts).await)
+        Stop::Final(run.usage_tracker.until_exceeded(budgets).await)
     };
-    let stop = race(race(step.denied().map(Stop::Final), overdraft), overdue(assignment, step));
+    let stop = race(race(step.denied().map(Stop::Final), exceeded), overdue(job_context, step));
     let stop = match race(work.as_mut().map(Ok), stop.map(Err)).await {
-        Ok(worked) => return (worked, None),
+        Ok(work_result) => return (work_result, None),
         Err(stop) => stop,
     };
     step.stop();
-    let worked = race(work, run.runner.0.clock.sleep(GRACE).map(|()| Worked::default())).await;
-    (worked, halted().or(Some(stop)))
+    let work_result =
+        race(work, run.runner.0.clock.sleep(GRACE).map(|()| WorkResult::default())).await;
+    (work_result, halted().or(Some(stop)))
 }
 
 impl From<Stop> for StepError {
@@ -202,18 +204,18 @@ impl From<Stop> for StepError {
     }
 }
 
-async fn work(assignment: &Assignment, step: &Step) -> Worked {
-    let unstarted = |why: &str| Worked::failure(StepError::new(ErrorKind::Start, why));
-    if let Body::Tool(body) = &assignment.action().body {
-        return call_tools(assignment, body, step).await;
+async fn work(job_context: &JobContext, step: &Step) -> WorkResult {
+    let unstarted = |why: &str| WorkResult::failure(StepError::new(ErrorKind::Start, why));
+    if let Body::Tool(body) = &job_context.action().body {
+        return call_tools(job_context, body, step).await;
     }
     let (Some(mut call), Some(executor)) =
-        (assignment.scene().call(), &assignment.run.runner.0.executor)
+        (job_context.eval().call(), &job_context.run.runner.0.executor)
     else {
         return unstarted("this host has no executor");
     };
-    call.attempt = Some(assignment.attempt());
-    call.withheld_env = assignment.withheld_env();
+    call.attempt = Some(job_context.attempt());
+    call.withheld_env = job_context.withheld_env();
     if let Work::Prompt(prompt) = &mut call.work {
         let turns = prompt.conversation.iter_mut().flat_map(|earlier| &mut earlier.turns);
         let said = turns.flat_map(|turn| turn.answer.iter_mut().chain([&mut turn.user]));
@@ -225,35 +227,35 @@ async fn work(assignment: &Assignment, step: &Step) -> Worked {
     if in_command.chain(call.env.values().map(String::as_str)).any(|value| value.contains('\0')) {
         return unstarted("a value holds a NUL character, which no command can receive");
     }
-    if let Err(denial) = step.consult(|| Deed::Call(call.clone())).await {
-        return Worked::failure(denial);
+    if let Err(denial) = step.consult(|| Operation::Call(call.clone())).await {
+        return WorkResult::failure(denial);
     }
     let mut _session = None;
     if let Some(prompt) = call.prompt() {
         if prompt.live {
-            _session = Some(assignment.run.session.lock().await);
+            _session = Some(job_context.run.session.lock().await);
         }
         step.begin_conversation(prompt).await;
     }
     match executor.execute(call, step.clone()).await {
-        Ok(output) => Worked { output, ..Worked::default() },
-        Err(error) => Worked::failure(error),
+        Ok(output) => WorkResult { output, ..WorkResult::default() },
+        Err(error) => WorkResult::failure(error),
     }
 }
 
 /// Makes each call of a tool action, and goes on past a failure.
-async fn call_tools(assignment: &Assignment, body: &ToolBody, step: &Step) -> Worked {
-    let (tool, mut problems) = (&assignment.tools()[0], Vec::new());
-    let claim = |path: &std::path::Path| assignment.claim_output_path(path);
+async fn call_tools(job_context: &JobContext, body: &ToolBody, step: &Step) -> WorkResult {
+    let (tool, mut problems) = (&job_context.tools()[0], Vec::new());
+    let claim = |path: &std::path::Path| job_context.claim_output_path(path);
     let ToolInputs { inputs, lists_results } =
-        assignment.scene().tool_inputs(tool, body, claim, &mut problems);
+        job_context.eval().tool_inputs(tool, body, claim, &mut problems);
     if let Some(problem) = problems.pop() {
         let message = format!("{} {}", problem.field.unwrap_or_default(), problem.message);
-        return Worked::failure(StepError::new(ErrorKind::Start, message));
+        return WorkResult::failure(StepError::new(ErrorKind::Start, message));
     }
-    let deed = || Deed::ToolAction { tool: body.tool.clone(), inputs: inputs.clone() };
-    if let Err(denial) = step.consult(deed).await {
-        return Worked::failure(denial);
+    let operation = || Operation::ToolAction { tool: body.tool.clone(), inputs: inputs.clone() };
+    if let Err(denial) = step.consult(operation).await {
+        return WorkResult::failure(denial);
     }
     let (mut results, mut failures) = (Vec::new(), Vec::new());
     for input in inputs.into_iter().take_while(|_| !step.is_cancelled()) {
@@ -273,5 +275,5 @@ async fn call_tools(assignment: &Assignment, body: &ToolBody, step: &Step) -> Wo
     });
     let output = if lists_results { results.into() } else { results.pop().unwrap_or(Value::Null) };
     let error = error.map(|message| StepError::new(ErrorKind::Tool, message));
-    Worked { output: Output::Value(output), error, lists_results }
+    WorkResult { output: Output::Value(output), error, lists_results }
 }

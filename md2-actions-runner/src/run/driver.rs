@@ -16,37 +16,37 @@ use super::kept::KeptSteps;
 use super::questions::Questions;
 use super::recorder::Recorder;
 use super::timers::Timers;
-use super::{Assignment, EventSender, Shared};
-use crate::budget::Ledger;
+use super::{EventSender, JobContext, Shared};
+use crate::budget::UsageTracker;
 use crate::control::{FORCED, Signal};
 use crate::flow::Answer;
-use crate::journal::{Location, Observer};
-use crate::machine::{Effect, Fact, Halt, Machine, StepId};
-use crate::plan::Site;
+use crate::journal::{Checkout, Observer};
+use crate::machine::{Effect, Halt, Machine, MachineInput, StepId};
+use crate::plan::Location;
 use crate::prepare::Prepared;
-use crate::queue::{Need, Seat, Ticket};
-use crate::resume::Past;
+use crate::queue::{Need, Permit, Ticket};
+use crate::resume::ResumeState;
 use crate::watched::{Watched, pause, race};
 use crate::{Control, Event, JournalEntry, JournalWriter, Report, Runner, Status};
 
 pub(crate) struct Driver {
     /// This field comes first, so that a dropped run stops its work before it releases its locks.
-    pub(super) attempts: FuturesUnordered<BoxFuture<'static, (Arc<Assignment>, Done)>>,
+    pub(super) attempts: FuturesUnordered<BoxFuture<'static, (Arc<JobContext>, Done)>>,
     pub(crate) run: Arc<Shared>,
     pub(super) recorder: Recorder,
     /// Shows the run's events to other processes.
     pub(super) observer: Option<Observer>,
     pub(crate) ticket: Option<Ticket>,
-    seat: Option<Seat>,
+    permit: Option<Permit>,
     /// Whether a resumed run may still have a `finally` to run. If so, it waits for the card even
     /// after a cancel.
     pub(crate) has_unfinished_past: bool,
 
     pub(super) machine: Machine,
     effects: VecDeque<Effect>,
-    pub(super) site: Site,
+    pub(super) location: Location,
     /// Where the journal says that the run is.
-    pub(super) location: Option<Location>,
+    pub(super) checkout: Option<Checkout>,
     /// Whether someone has switched the branch while a question was open. That is not the run's doing.
     pub(super) was_switched: bool,
     /// Whether an agent was given `[hidden]` in place of a secret.
@@ -61,7 +61,7 @@ pub(crate) struct Driver {
 
 enum News {
     Signal(Signal),
-    Ended(Box<(Arc<Assignment>, Done)>),
+    Ended(Box<(Arc<JobContext>, Done)>),
     Expired(StepId),
     /// A step has something for the journal.
     Unrecorded,
@@ -74,7 +74,7 @@ impl Driver {
         run_id: String,
         control: Control,
         mut journal: Option<Box<dyn JournalWriter>>,
-        past: Past,
+        past: ResumeState,
     ) -> Self {
         let observer = journal.as_mut().and_then(|journal| journal.share(&control));
         let (plan, secrets) = (&prepared.plan, prepared.secrets.hidden.clone());
@@ -85,13 +85,13 @@ impl Driver {
             recorder: Recorder::new(journal, secrets, past.inline_bytes, limits.report_bytes),
             observer,
             ticket: None,
-            seat: None,
+            permit: None,
             has_unfinished_past: false,
             machine: Machine::new(&plan.program, &run_id, limits, past.memory)
                 .imported(past.is_imported),
             effects: VecDeque::new(),
-            site: prepared.site.clone(),
-            location: past.location,
+            location: prepared.location.clone(),
+            checkout: past.checkout,
             was_switched: false,
             has_masked_input: past.has_masked_input,
             halts: HashMap::default(),
@@ -104,7 +104,7 @@ impl Driver {
                 prepared,
                 run_id,
                 control,
-                ledger: Ledger::new(past.spent, usage),
+                usage_tracker: UsageTracker::new(past.spent, usage),
                 session: Default::default(),
                 output_paths: Default::default(),
                 warnings: past.warnings.into(),
@@ -130,7 +130,7 @@ impl Driver {
         self.conclude(ending).await
     }
 
-    /// Waits for the run's turn, and finds the run's site. Returns whether there is anything to do.
+    /// Waits for the run's turn, and finds the run's location. Returns whether there is anything to do.
     async fn begin(&mut self, events: &EventSender) -> Result<bool, String> {
         let (run, cancels_needed) =
             (self.run.clone(), if self.has_unfinished_past { FORCED } else { 1 });
@@ -153,7 +153,7 @@ impl Driver {
 
     /// Waits for the card, and then for room among the other runs.
     async fn wait_for_turn(&mut self, cancels_needed: u32, events: &EventSender) -> io::Result<()> {
-        let Self { run, ticket, seat, .. } = self;
+        let Self { run, ticket, permit, .. } = self;
         let (runner, plan) = (&run.runner.0, &run.prepared.plan);
         let turn = async {
             let has_card = ticket.as_mut().map_or(Ok(true), Ticket::try_acquire)?;
@@ -162,12 +162,13 @@ impl Driver {
                 ticket.acquire(&*runner.clock).await?;
             }
             let limits = plan.catalog.host().limits();
-            let programs = plan.program.about[plan.program.root().node].width.min(limits.jobs);
-            let seat = seat.insert(runner.room.enter(Need { programs, most_runs: limits.runs }));
-            if has_card && !seat.is_inside() {
+            let programs = plan.program.info[plan.program.root().node].width.min(limits.jobs);
+            let permit =
+                permit.insert(runner.limiter.enter(Need { programs, max_runs: limits.runs }));
+            if has_card && !permit.is_inside() {
                 events.announce(Event::Queued).await;
             }
-            seat.until_inside().await;
+            permit.until_inside().await;
             Ok(())
         };
         race(run.control.cancelled(cancels_needed).map(Ok), turn).await
@@ -176,16 +177,16 @@ impl Driver {
     async fn go(&mut self, events: &EventSender) -> Ending {
         let run = self.run.clone();
         if !self.has_unfinished_past {
-            self.heed_cancels().await;
+            self.apply_cancels().await;
         }
-        self.apply(Fact::Began);
+        self.apply(MachineInput::Began);
         loop {
-            self.heed_cancels().await;
+            self.apply_cancels().await;
             if let Some(effect) = self.effects.pop_front() {
                 if let Some(outcome) = self.carry_out(effect, events).await {
                     // The last step may have assigned a worktree, which a resume must know of.
                     if outcome.status() != Status::Completed {
-                        self.look_again().await;
+                        self.refresh_location().await;
                     }
                     return self.ending_of(&outcome);
                 }
@@ -205,13 +206,13 @@ impl Driver {
             match self.news(is_attended).await {
                 News::Ended(ended) => self.job_done(&ended.0, ended.1, events).await,
                 News::Signal(Signal::Reply(id, answer)) => {
-                    if let Some(assignment) = self.questions.close(&id) {
-                        self.replied(assignment, answer, events).await;
+                    if let Some(job_context) = self.questions.close(&id) {
+                        self.replied(job_context, answer, events).await;
                     }
                 }
                 News::Expired(id) => {
                     self.record(JournalEntry::Expired(id)).await;
-                    self.tell(Fact::Expired(id)).await;
+                    self.tell(MachineInput::Expired(id)).await;
                 }
                 News::Unrecorded => self.record_posted().await,
                 News::Signal(Signal::Cancel | Signal::Postponed) => {}
@@ -227,7 +228,8 @@ impl Driver {
             News::Ended(ended.into())
         };
         let posted = run.outbox.wait(|entries| entries.front().map(drop));
-        let unrecorded = race(run.ledger.until_unrecorded(), posted).map(|()| News::Unrecorded);
+        let unrecorded =
+            race(run.usage_tracker.until_unrecorded(), posted).map(|()| News::Unrecorded);
         race(
             race(signal.map(News::Signal), ended),
             race(timers.expired().map(News::Expired), unrecorded),
@@ -236,12 +238,12 @@ impl Driver {
     }
 
     /// Tells the machine a recorded fact. A cancel goes first, so that nothing starts after one.
-    pub(super) async fn tell(&mut self, fact: Fact) {
-        self.heed_cancels().await;
+    pub(super) async fn tell(&mut self, fact: MachineInput) {
+        self.apply_cancels().await;
         self.apply(fact);
     }
 
-    fn apply(&mut self, fact: Fact) {
+    fn apply(&mut self, fact: MachineInput) {
         for effect in self.machine.apply(&self.run.prepared.plan.program, fact) {
             // Flag the job at once: its `Start` may still be queued, and must not begin then.
             if let Effect::Stop(id, halt) = effect {
@@ -251,14 +253,14 @@ impl Driver {
         }
     }
 
-    pub(super) async fn heed_cancels(&mut self) {
+    pub(super) async fn apply_cancels(&mut self) {
         // A fault of the journal stops the run as one cancel does.
         while self.cancels < self.run.control.cancels()
             || (self.cancels == 0 && self.recorder.fault.is_some())
         {
             self.cancels += 1;
             self.record(JournalEntry::Cancelled { force: self.cancels == FORCED }).await;
-            self.apply(Fact::Cancelled);
+            self.apply(MachineInput::Cancelled);
         }
     }
 
@@ -267,7 +269,7 @@ impl Driver {
         while let Some(entry) = self.run.outbox.take(VecDeque::pop_front) {
             self.record(entry).await;
         }
-        while let Some((key, usage)) = self.run.ledger.take_unrecorded() {
+        while let Some((key, usage)) = self.run.usage_tracker.take_unrecorded() {
             self.record(JournalEntry::Spent { id: StepId { key, generation: 0 }, usage }).await;
         }
     }

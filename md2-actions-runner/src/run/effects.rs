@@ -7,11 +7,11 @@ use md2_actions_core::{Code, Diagnostic, Kind};
 
 use super::attempt::run_attempt;
 use super::moving::move_card;
-use super::{Assignment, Driver, EventSender};
+use super::{Driver, EventSender, JobContext};
 use crate::budget::missing_figure;
 use crate::journal::StepEntry;
-use crate::machine::{Decision, Effect, Fact, Halt, Job, Outcome};
-use crate::plan::{StepValues, Undecided};
+use crate::machine::{Decision, Effect, Halt, Job, MachineInput, Outcome};
+use crate::plan::{DecisionFailure, StepValues};
 use crate::watched::race;
 use crate::{ErrorKind, Event, StepError, StepReport, StepStatus};
 
@@ -21,7 +21,7 @@ const SYNC_AFTER_MS: u64 = 1000;
 /// What has come of a job that took a while.
 pub(super) enum Done {
     Attempt(Box<StepEntry>),
-    Decision(Result<Decision, Undecided>),
+    Decision(Result<Decision, DecisionFailure>),
     /// A decision was stopped.
     Halted(Halt),
 }
@@ -48,10 +48,10 @@ impl Driver {
             // A running attempt has seen its halt flag, and ends by itself. Only a question is
             // ended here.
             Effect::Stop(id, halt) => {
-                if let Some(assignment) = self.questions.close(&id.to_string()) {
+                if let Some(job_context) = self.questions.close(&id.to_string()) {
                     // The `finally` that follows must not record the person's switch as the run's.
                     self.branch_change();
-                    self.end_at_once(&assignment, assignment.halted(halt), events).await;
+                    self.end_at_once(&job_context, job_context.halted(halt), events).await;
                 }
             }
             Effect::SetTimer(id, limit) => self.timers.set(id, limit, self.run.runner.clone()),
@@ -61,17 +61,17 @@ impl Driver {
         None
     }
 
-    /// Makes a job's assignment, with its card read again and the outputs that it reads loaded.
-    pub(super) async fn assign(&mut self, job: Job) -> (Assignment, Faults) {
-        let worktree = self.look_again().await;
+    /// Makes a job's context, with its card read again and the outputs that it reads loaded.
+    pub(super) async fn assign(&mut self, job: Job) -> (JobContext, Faults) {
+        let worktree = self.refresh_location().await;
         let run = self.run.clone();
         let (values, value) =
             match run.with_loader(|loader| loader.values_for(&run.prepared.plan.program, &job)) {
                 Ok(values) => (values, None),
                 Err(why) => (StepValues::default(), Some(why)),
             };
-        let assignment = Assignment {
-            site: self.site.clone(),
+        let job_context = JobContext {
+            location: self.location.clone(),
             halt: self.halts.entry(job.id).or_default().clone(),
             started_at: run.runner.0.clock.now(),
             stopwatches: self.timers.stopwatches(&job.timers),
@@ -81,119 +81,121 @@ impl Driver {
         };
         #[cfg(feature = "testing")]
         if let Some(script) = self.run.control.script() {
-            script.notice(&assignment, &self.machine);
+            script.notice(&job_context, &self.machine);
         }
-        if assignment.program().is_attempt(assignment.job.node) {
-            self.record(assignment.start_entry()).await;
+        if job_context.program().is_attempt(job_context.job.node) {
+            self.record(job_context.start_entry()).await;
         }
-        (assignment, Faults { worktree, value })
+        (job_context, Faults { worktree, value })
     }
 
     async fn start(&mut self, job: Job, events: &EventSender) {
-        let (assignment, faults) = self.assign(job).await;
+        let (job_context, faults) = self.assign(job).await;
         // Nothing may start that the journal does not know of.
-        self.heed_cancels().await;
-        let is_move = assignment.subject().kind == Kind::Move;
+        self.apply_cancels().await;
+        let is_move = job_context.subject().kind == Kind::Move;
         let fault = faults.worktree.filter(|_| !is_move).or(faults.value);
-        if let Some(report) = hindrance(&assignment, fault) {
-            return self.end_at_once(&assignment, report, events).await;
+        if let Some(report) = blocker(&job_context, fault) {
+            return self.end_at_once(&job_context, report, events).await;
         }
-        let (own_events, assignment) = (events.clone(), Arc::new(assignment));
-        events.announce(assignment.start_event()).await;
+        let (own_events, job_context) = (events.clone(), Arc::new(job_context));
+        events.announce(job_context.start_event()).await;
         let mut attempt = Box::pin(async move {
             let entry = match is_move {
-                true => move_card(&assignment, own_events).await.into(),
-                false => run_attempt(assignment.clone(), own_events).await,
+                true => move_card(&job_context, own_events).await.into(),
+                false => run_attempt(job_context.clone(), own_events).await,
             };
-            (assignment, Done::Attempt(entry.into()))
+            (job_context, Done::Attempt(entry.into()))
         });
         // A move usually ends at once, unless a policy makes it wait.
-        if is_move && let Some((assignment, done)) = (&mut attempt).now_or_never() {
-            self.job_done(&assignment, done, events).await;
+        if is_move && let Some((job_context, done)) = (&mut attempt).now_or_never() {
+            self.job_done(&job_context, done, events).await;
         } else {
             self.attempts.push(attempt);
         }
     }
 
     async fn decide(&mut self, job: Job, events: &EventSender) {
-        let (assignment, faults) = self.assign(job).await;
+        let (job_context, faults) = self.assign(job).await;
         if let Some(why) = faults.value {
-            let report = assignment.report(Some(StepError::new(ErrorKind::Start, why)));
-            return self.end_at_once(&assignment, report, events).await;
+            let report = job_context.report(Some(StepError::new(ErrorKind::Start, why)));
+            return self.end_at_once(&job_context, report, events).await;
         }
-        let assignment = Arc::new(assignment);
+        let job_context = Arc::new(job_context);
         let mut deciding = Box::pin(async move {
             let decided = async {
-                Done::Decision(assignment.scene().decide(&assignment.job, &assignment.values).await)
+                Done::Decision(
+                    job_context.eval().decide(&job_context.job, &job_context.values).await,
+                )
             };
-            let done = race(decided, assignment.halt.wait(|halt| halt.map(Done::Halted))).await;
-            (assignment, done)
+            let done = race(decided, job_context.halt.wait(|halt| halt.map(Done::Halted))).await;
+            (job_context, done)
         });
         // A decision usually ends at once. One with a costly condition runs beside the other
         // branches.
         match (&mut deciding).now_or_never() {
-            Some((assignment, done)) => self.job_done(&assignment, done, events).await,
+            Some((job_context, done)) => self.job_done(&job_context, done, events).await,
             None => self.attempts.push(deciding),
         }
     }
 
     pub(super) async fn job_done(
         &mut self,
-        assignment: &Assignment,
+        job_context: &JobContext,
         done: Done,
         events: &EventSender,
     ) {
         match done {
-            Done::Attempt(entry) => self.attempt_ended(assignment, *entry, events).await,
-            Done::Decision(decided) => self.decided(assignment, decided, events).await,
+            Done::Attempt(entry) => self.attempt_ended(job_context, *entry, events).await,
+            Done::Decision(decided) => self.decided(job_context, decided, events).await,
             Done::Halted(halt) => {
-                self.end_at_once(assignment, assignment.halted(halt), events).await
+                self.end_at_once(job_context, job_context.halted(halt), events).await
             }
         }
     }
 
     async fn decided(
         &mut self,
-        assignment: &Assignment,
-        decided: Result<Decision, Undecided>,
+        job_context: &JobContext,
+        decided: Result<Decision, DecisionFailure>,
         events: &EventSender,
     ) {
-        let job = &assignment.job;
+        let job = &job_context.job;
         let report = match decided {
             Ok(decision) => {
                 self.halts.remove(&job.id);
                 let decision = self.recorder.decision(job, decision).await;
-                return self.tell(Fact::Decided(job.id, decision)).await;
+                return self.tell(MachineInput::Decided(job.id, decision)).await;
             }
-            Err(Undecided::Skip) => assignment.skipped(),
-            Err(Undecided::Fail(error)) => assignment.report(Some(error)),
-            Err(Undecided::Final(error)) => {
-                StepReport { is_final: true, ..assignment.report(Some(error)) }
+            Err(DecisionFailure::Skip) => job_context.skipped(),
+            Err(DecisionFailure::Fail(error)) => job_context.report(Some(error)),
+            Err(DecisionFailure::Final(error)) => {
+                StepReport { is_final: true, ..job_context.report(Some(error)) }
             }
         };
-        self.end_at_once(assignment, report, events).await;
+        self.end_at_once(job_context, report, events).await;
     }
 
     /// Reports a step that has no events between its start and its end.
     pub(super) async fn end_at_once(
         &mut self,
-        assignment: &Assignment,
+        job_context: &JobContext,
         report: StepReport,
         events: &EventSender,
     ) {
-        events.announce(assignment.start_event()).await;
-        self.end_step(assignment, report.into(), events).await;
+        events.announce(job_context.start_event()).await;
+        self.end_step(job_context, report.into(), events).await;
     }
 
     async fn attempt_ended(
         &mut self,
-        assignment: &Assignment,
+        job_context: &JobContext,
         entry: StepEntry,
         events: &EventSender,
     ) {
-        if assignment.action().kind() == Kind::Agent
+        if job_context.action().kind() == Kind::Agent
             && entry.status == StepStatus::Completed
-            && let Some(figure) = missing_figure(&assignment.job.accounts, entry.usage)
+            && let Some(figure) = missing_figure(&job_context.job.budgets, entry.usage)
         {
             let name = entry.choice.agent.as_ref();
             let agent = name.map_or("the agent".into(), |name| format!("the agent `{name}`"));
@@ -201,15 +203,15 @@ impl Driver {
             self.run.warn(Diagnostic::warning(Code::Unsupported, message).at("budget"));
         }
         self.has_masked_input |= entry.has_masked_input;
-        self.note_location().await;
-        self.end_step(assignment, entry, events).await;
+        self.note_checkout().await;
+        self.end_step(job_context, entry, events).await;
     }
 
-    async fn end_step(&mut self, assignment: &Assignment, entry: StepEntry, events: &EventSender) {
-        let job = &assignment.job;
+    async fn end_step(&mut self, job_context: &JobContext, entry: StepEntry, events: &EventSender) {
+        let job = &job_context.job;
         let is_costly = entry.duration_ms > SYNC_AFTER_MS
-            || (matches!(assignment.subject().kind, Kind::Agent | Kind::Ask)
-                && assignment.program().is_attempt(job.node));
+            || (matches!(job_context.subject().kind, Kind::Agent | Kind::Ask)
+                && job_context.program().is_attempt(job.node));
         self.record_posted().await;
         let (entry, report) = self.recorder.step(job, entry).await;
         if is_costly {
@@ -217,26 +219,29 @@ impl Driver {
         }
         self.steps.push(report.clone());
         events.announce(Event::StepEnded { step: report }).await;
-        self.tell(Fact::Ended(job.id, entry)).await;
+        self.tell(MachineInput::Ended(job.id, entry)).await;
         self.halts.remove(&job.id);
     }
 }
 
 /// If a job may not begin, the report that says why.
-fn hindrance(assignment: &Assignment, fault: Option<String>) -> Option<StepReport> {
-    if let Some(halt) = assignment.halt.read(|halt| *halt) {
-        return Some(assignment.halted(halt));
+fn blocker(job_context: &JobContext, fault: Option<String>) -> Option<StepReport> {
+    if let Some(halt) = job_context.halt.read(|halt| *halt) {
+        return Some(job_context.halted(halt));
     }
     if let Some(fault) = fault {
-        return Some(assignment.report(Some(StepError::new(ErrorKind::Start, fault))));
+        return Some(job_context.report(Some(StepError::new(ErrorKind::Start, fault))));
     }
-    let (action, job) = (assignment.action(), &assignment.job);
-    let overdraft =
-        assignment.run.ledger.overdraft(&job.accounts).filter(|_| action.kind() == Kind::Agent)?;
+    let (action, job) = (job_context.action(), &job_context.job);
+    let exceeded = job_context
+        .run
+        .usage_tracker
+        .exceeded(&job.budgets)
+        .filter(|_| action.kind() == Kind::Agent)?;
     // In `onFailure` or `finally` the step is only skipped, so that the rest of the clean-up runs.
     Some(if job.ending_of.is_some() {
-        StepReport { error: Some(overdraft.message), ..assignment.skipped() }
+        StepReport { error: Some(exceeded.message), ..job_context.skipped() }
     } else {
-        StepReport { is_final: true, ..assignment.report(Some(overdraft)) }
+        StepReport { is_final: true, ..job_context.report(Some(exceeded)) }
     })
 }

@@ -72,16 +72,16 @@ impl Driver {
     /// Warns if a diagram action has completed, and the run has not written its diagram.
     fn check_diagram(&self) {
         let (program, workspace) = (&self.run.prepared.plan.program, &self.run.runner.0.workspace);
-        let Some(file) = self.site.context.get("diagram-file") else { return };
+        let Some(file) = self.location.context.get("diagram-file") else { return };
         let draws = |step: &Arc<StepReport>| {
             let unit = program.by_id.get(&step.action);
             unit.is_some_and(|&unit| program.units[unit].action.makes_diagram)
         };
         // A workspace that knows no files cannot tell.
-        if !self.steps.all().iter().any(draws) || !workspace.exists(&self.site.folder) {
+        if !self.steps.all().iter().any(draws) || !workspace.exists(&self.location.folder) {
             return;
         }
-        let message = match workspace.read(&self.site.folder.join(file)) {
+        let message = match workspace.read(&self.location.folder.join(file)) {
             None => format!("no diagram was written to {file}"),
             Some(text) if serde_json::from_str::<IgnoredAny>(&text).is_ok() => return,
             Some(_) => format!("the diagram in {file} is not valid JSON"),
@@ -108,7 +108,7 @@ impl Driver {
             output = recorded;
         }
         let end = RunEnd {
-            usage: Some(self.run.ledger.total()),
+            usage: Some(self.run.usage_tracker.total()),
             error: error.clone(),
             questions: questions.clone(),
             ..RunEnd::new(status, self.run.runner.0.clock.now().into())

@@ -1,14 +1,14 @@
 //! A run under way.
 
 mod asking;
-mod assignment;
 mod attempt;
+mod checkout;
 mod driver;
 mod effects;
 mod ending;
 mod events;
+mod job_context;
 mod kept;
-mod location;
 mod mailbox;
 mod moving;
 mod outcome;
@@ -23,15 +23,15 @@ use std::task::{Context, Poll};
 
 use futures::{FutureExt, StreamExt};
 
-pub(crate) use assignment::{Assignment, Shared};
 #[cfg(feature = "testing")]
 pub(crate) use attempt::GRACE;
 pub(crate) use driver::Driver;
 pub(crate) use ending::stopped_finally;
 pub use events::Events;
+pub(crate) use job_context::{JobContext, Shared};
 pub(crate) use mailbox::EventSender;
 
-pub(crate) use stopwatch::{Presence, Stopwatch};
+pub(crate) use stopwatch::{Stopwatch, TimeoutGuard};
 
 use crate::{Control, Event, Report};
 

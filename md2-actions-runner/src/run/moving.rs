@@ -4,15 +4,15 @@ use std::sync::Arc;
 
 use futures::FutureExt;
 
-use super::{Assignment, EventSender};
-use crate::policy::Deed;
+use super::{EventSender, JobContext};
+use crate::policy::Operation;
 use crate::watched::race;
 use crate::{ErrorKind, Step, StepError, StepReport};
 
-pub(super) async fn move_card(assignment: &Arc<Assignment>, events: EventSender) -> StepReport {
-    let (run, card) = (&assignment.run, &assignment.site.context);
-    let failed = |kind, message: String| assignment.report(Some(StepError::new(kind, message)));
-    let wanted = assignment.scene().step_text().unwrap_or_default();
+pub(super) async fn move_card(job_context: &Arc<JobContext>, events: EventSender) -> StepReport {
+    let (run, card) = (&job_context.run, &job_context.location.context);
+    let failed = |kind, message: String| job_context.report(Some(StepError::new(kind, message)));
+    let wanted = job_context.eval().step_text().unwrap_or_default();
     let states = || run.prepared.plan.catalog.host().states();
     let known = states()
         .find(|state| *state == wanted)
@@ -20,18 +20,18 @@ pub(super) async fn move_card(assignment: &Arc<Assignment>, events: EventSender)
     let Some(state) = known else {
         return failed(ErrorKind::Start, format!("there is no state `{wanted}`"));
     };
-    let step = Step::open(assignment.clone(), events);
-    let consulted = step.consult(|| Deed::Move { state: state.into() }).map(Ok);
-    let verdict = race(assignment.halt.wait(|halt| halt.map(Err)), consulted).await;
+    let step = Step::open(job_context.clone(), events);
+    let consulted = step.consult(|| Operation::Move { state: state.into() }).map(Ok);
+    let verdict = race(job_context.halt.wait(|halt| halt.map(Err)), consulted).await;
     step.close();
     match verdict {
-        Err(halt) => return assignment.halted(halt),
-        Ok(Err(denial)) => return assignment.report(Some(denial)),
+        Err(halt) => return job_context.halted(halt),
+        Ok(Err(denial)) => return job_context.report(Some(denial)),
         Ok(Ok(())) => {}
     }
     if let Err(error) = run.runner.0.workspace.move_card(card, state).await {
         return failed(ErrorKind::Other, format!("the card cannot be moved: {error}"));
     }
     run.runner.changed(&(**card).clone().with("state", state));
-    StepReport { output: state.into(), ..assignment.report(None) }
+    StepReport { output: state.into(), ..job_context.report(None) }
 }

@@ -3,7 +3,7 @@
 use md2_actions_core::Kind;
 use serde_json::Value;
 
-use super::Assignment;
+use super::JobContext;
 use crate::journal::{Loss, Losses};
 use crate::output::{measure, of_wrong_type, typed_answer, typed_value};
 use crate::plan::MAX_RECORDED_DEPTH;
@@ -11,14 +11,14 @@ use crate::step::Capture;
 use crate::{ErrorKind, Output, StepError};
 
 /// What the work produced, and its error if it failed. Failed work can have output too.
-pub(super) struct Worked {
+pub(super) struct WorkResult {
     pub(super) output: Output,
     pub(super) error: Option<StepError>,
     /// Whether the output is a list with the result of each call of a tool.
     pub(super) lists_results: bool,
 }
 
-pub(super) struct Outcome {
+pub(super) struct FinishedOutput {
     pub(super) output: Value,
     pub(super) truncated: bool,
     pub(super) stdout: Option<String>,
@@ -27,20 +27,25 @@ pub(super) struct Outcome {
     pub(super) error: Option<StepError>,
 }
 
-impl Default for Worked {
+impl Default for WorkResult {
     fn default() -> Self {
         Self { output: Output::Streamed, error: None, lists_results: false }
     }
 }
 
-impl Worked {
+impl WorkResult {
     pub(super) fn failure(error: StepError) -> Self {
         Self { error: Some(error), ..Self::default() }
     }
 }
 
-pub(super) fn judge(assignment: &Assignment, worked: Worked, capture: Capture) -> Outcome {
-    let (action, Worked { output: produced, error, lists_results }) = (assignment.action(), worked);
+pub(super) fn finish_output(
+    job_context: &JobContext,
+    work_result: WorkResult,
+    capture: Capture,
+) -> FinishedOutput {
+    let (action, WorkResult { output: produced, error, lists_results }) =
+        (job_context.action(), work_result);
     let is_streamed = produced == Output::Streamed;
     let stderr = Some(capture.stderr_text()).filter(|text| !text.is_empty());
     let differs = is_streamed && (stderr.is_some() || action.output.is_some());
@@ -92,5 +97,5 @@ pub(super) fn judge(assignment: &Assignment, worked: Worked, capture: Capture) -
         stderr: stderr_loss,
         changed_files: None,
     };
-    Outcome { output, truncated, stdout, stderr, losses, error }
+    FinishedOutput { output, truncated, stdout, stderr, losses, error }
 }

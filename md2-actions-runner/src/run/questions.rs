@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::{Assignment, Presence};
+use super::{JobContext, TimeoutGuard};
 use crate::control::Asked;
 use crate::flow::{Answer, Question};
 use crate::machine::StepId;
@@ -15,7 +15,7 @@ pub(super) struct Questions {
     /// The answer that the run was resumed with.
     pub(super) given: Option<(StepId, Answer)>,
     /// The unanswered questions by id.
-    open: HashMap<String, (Asked, Assignment, Presence)>,
+    open: HashMap<String, (Asked, JobContext, TimeoutGuard)>,
 }
 
 impl Questions {
@@ -23,22 +23,22 @@ impl Questions {
         Self { control, asked, given: None, open: HashMap::default() }
     }
 
-    pub(super) fn open(&mut self, assignment: Assignment) {
-        let id = assignment.job.id.to_string();
-        let text = self.asked.get(&assignment.job.id).cloned().unwrap_or_default();
+    pub(super) fn open(&mut self, job_context: JobContext) {
+        let id = job_context.job.id.to_string();
+        let text = self.asked.get(&job_context.job.id).cloned().unwrap_or_default();
         let asked = self.control.ask(Question::of_step(id.clone(), text));
         #[cfg(feature = "testing")]
         if let Some(script) = self.control.script() {
-            script.answer(&assignment);
+            script.answer(&job_context);
         }
 
-        let presence =
-            Presence::waiting(assignment.run.runner.clone(), assignment.stopwatches.clone());
-        self.open.insert(id, (asked, assignment, presence));
+        let timeout_guard =
+            TimeoutGuard::waiting(job_context.run.runner.clone(), job_context.stopwatches.clone());
+        self.open.insert(id, (asked, job_context, timeout_guard));
     }
 
-    pub(super) fn close(&mut self, id: &str) -> Option<Assignment> {
-        self.open.remove(id).map(|(_, assignment, _)| assignment)
+    pub(super) fn close(&mut self, id: &str) -> Option<JobContext> {
+        self.open.remove(id).map(|(_, job_context, _)| job_context)
     }
 
     /// Closes and returns the open questions, for a run that stops to wait. `None` if one has just
@@ -49,14 +49,14 @@ impl Questions {
         }
         let mut open: Vec<_> = self.open.drain().collect();
         open.sort_unstable_by_key(|(_, (asked, ..))| asked.number);
-        let question = |(id, (_, assignment, _)): (String, (_, Assignment, _))| {
-            Question::of_step(id, self.asked.remove(&assignment.job.id).unwrap_or_default())
+        let question = |(id, (_, job_context, _)): (String, (_, JobContext, _))| {
+            Question::of_step(id, self.asked.remove(&job_context.job.id).unwrap_or_default())
         };
         Some(open.into_iter().map(question).collect())
     }
 }
 
-impl Assignment {
+impl JobContext {
     /// The report of an `ask`.
     pub(super) fn answered(&self, answer: Answer) -> StepReport {
         let declined = (!answer.approved).then(|| match answer.text.trim() {

@@ -76,7 +76,8 @@ impl Recorder {
             return (stub.unmasked(&self.secrets), report);
         }
         // Only items can be so many that the definitions set no bound on their outputs.
-        if job.sight.item.is_some() && bytes > STUB_BYTES && self.held_bytes + bytes > self.limit {
+        if job.visible.item.is_some() && bytes > STUB_BYTES && self.held_bytes + bytes > self.limit
+        {
             let stub = StepEntry { losses: Losses::of_texts(Loss::Dropped), ..hidden.stub() };
             exact = Arc::unwrap_or_clone(Arc::new(stub).unmasked(&self.secrets));
         } else {

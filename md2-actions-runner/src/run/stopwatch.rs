@@ -22,7 +22,7 @@ struct State {
 }
 
 /// Counts one attempt or question as working or waiting, in the stopwatches around it.
-pub(crate) struct Presence {
+pub(crate) struct TimeoutGuard {
     runner: Runner,
     stopwatches: Vec<Arc<Stopwatch>>,
     /// How many waits the job has open, or `None` once it has ended.
@@ -30,7 +30,7 @@ pub(crate) struct Presence {
 }
 
 /// Marks a job as waiting for a person, until this is dropped.
-pub(crate) struct Wait(Arc<Presence>);
+pub(crate) struct Wait(Arc<TimeoutGuard>);
 
 impl State {
     fn used(&self, now: SystemTime) -> Duration {
@@ -85,18 +85,18 @@ impl Stopwatch {
     }
 }
 
-impl Presence {
+impl TimeoutGuard {
     pub(crate) fn working(runner: Runner, stopwatches: Vec<Arc<Stopwatch>>) -> Self {
-        let presence = Self { runner, stopwatches, waits: Mutex::new(Some(0)) };
-        presence.count(1, 0);
-        presence
+        let timeout_guard = Self { runner, stopwatches, waits: Mutex::new(Some(0)) };
+        timeout_guard.count(1, 0);
+        timeout_guard
     }
 
-    /// The presence of a question, which waits for a person from the start.
+    /// The guard of a question, which waits for a person from the start.
     pub(super) fn waiting(runner: Runner, stopwatches: Vec<Arc<Stopwatch>>) -> Self {
-        let presence = Self { runner, stopwatches, waits: Mutex::new(Some(1)) };
-        presence.count(1, 1);
-        presence
+        let timeout_guard = Self { runner, stopwatches, waits: Mutex::new(Some(1)) };
+        timeout_guard.count(1, 1);
+        timeout_guard
     }
 
     pub(crate) fn wait(self: Arc<Self>) -> Wait {
@@ -128,7 +128,7 @@ impl Presence {
     }
 }
 
-impl Drop for Presence {
+impl Drop for TimeoutGuard {
     fn drop(&mut self) {
         self.leave();
     }

@@ -3,7 +3,7 @@ use std::sync::Arc;
 
 use super::{Parts, Runner};
 use crate::policy::Policy;
-use crate::queue::{Queue, Room};
+use crate::queue::{Queue, RunLimiter};
 use crate::watched::Watched;
 use crate::{Clock, Executor, Folders, Journal, Locks, SystemClock, Tools, Workspace};
 
@@ -18,7 +18,7 @@ pub struct RunnerBuilder {
     clock: Option<Box<dyn Clock>>,
     journal: Option<Box<dyn Journal>>,
     locks: Option<Box<dyn Locks>>,
-    most_programs: Option<usize>,
+    max_programs: Option<usize>,
     /// In a test, the id of the one run.
     pub(crate) fixed_id: Option<String>,
 }
@@ -63,8 +63,8 @@ impl RunnerBuilder {
     }
 
     /// Limits how many programs all runs may have at once. A run that could exceed the limit queues.
-    pub fn most_programs(self, most_programs: Option<usize>) -> Self {
-        Self { most_programs, ..self }
+    pub fn max_programs(self, max_programs: Option<usize>) -> Self {
+        Self { max_programs, ..self }
     }
 
     /// Makes the runner.
@@ -78,7 +78,7 @@ impl RunnerBuilder {
             }),
             clock: self.clock.unwrap_or_else(|| Box::new(SystemClock)),
             queue: Arc::new(Queue::new(self.locks)),
-            room: Arc::new(Room::new(self.most_programs)),
+            limiter: Arc::new(RunLimiter::new(self.max_programs)),
             changes: Watched::default(),
             journal: self.journal,
             fixed_id: self.fixed_id,

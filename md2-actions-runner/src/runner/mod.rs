@@ -16,8 +16,8 @@ pub use busy::queue_name;
 use crate::journal::JournalEntry;
 use crate::policy::Policy;
 use crate::prepare::Checks;
-use crate::queue::{Queue, Room};
-use crate::resume::{Past, definitions_of};
+use crate::queue::{Queue, RunLimiter};
+use crate::resume::{ResumeState, definitions_of};
 use crate::run::Driver;
 use crate::watched::Watched;
 use crate::{
@@ -40,7 +40,7 @@ pub(crate) struct Parts {
     pub(crate) workspace: Box<dyn Workspace>,
     pub(crate) clock: Box<dyn Clock>,
     pub(crate) queue: Arc<Queue>,
-    pub(crate) room: Arc<Room>,
+    pub(crate) limiter: Arc<RunLimiter>,
     pub(crate) changes: Watched<ReportedChanges>,
     pub(crate) journal: Option<Box<dyn Journal>>,
     fixed_id: Option<String>,
@@ -149,7 +149,7 @@ impl Runner {
         }
         let definitions = journal.as_ref().and_then(|_| definitions_of(&prepared));
         let mut driver =
-            Driver::new(self.clone(), prepared, run_id, control, journal, Past::default());
+            Driver::new(self.clone(), prepared, run_id, control, journal, ResumeState::default());
         driver.ticket = ticket;
         if let Some(definitions) = definitions {
             driver.run.post(JournalEntry::Definitions(definitions));

@@ -10,7 +10,7 @@ use super::{Capture, Step};
 use crate::control::Decision;
 use crate::flow::{Answer, Question, QuestionKind};
 use crate::journal::{Approval, ApprovalOutcome, JournalEntry};
-use crate::policy::{ApprovalRequest, Deed, Denial, Intent, Preview};
+use crate::policy::{ApprovalRequest, Denial, Intent, Operation, Preview};
 use crate::watched::race;
 use crate::{Event, StepError};
 
@@ -26,7 +26,10 @@ impl Step {
     pub async fn request_approval(&self, request: ApprovalRequest) -> Answer {
         let ApprovalRequest { tool, input, reason, can_last } = request;
         let offers_always = can_last && self.run().runner.0.policies.is_empty();
-        match self.consult(|| Deed::AgentTool { tool: tool.clone(), input: input.clone() }).await {
+        match self
+            .consult(|| Operation::AgentTool { tool: tool.clone(), input: input.clone() })
+            .await
+        {
             Ok(()) => self.ask_person(tool, input, reason, offers_always).await,
             Err(denial) => {
                 let answer = Answer::new(false).with_text(self.hidden(&denial.message));
@@ -97,18 +100,21 @@ impl Step {
     }
 
     /// Asks each policy in turn. A denial stops the step.
-    pub(crate) async fn consult(&self, deed: impl FnOnce() -> Deed) -> Result<(), StepError> {
-        let (run, assignment) = (self.run(), &self.0.assignment);
+    pub(crate) async fn consult(
+        &self,
+        operation: impl FnOnce() -> Operation,
+    ) -> Result<(), StepError> {
+        let (run, job_context) = (self.run(), &self.0.job_context);
         if run.runner.0.policies.is_empty() {
             return Ok(());
         }
         let mut intent = Intent {
-            deed: deed(),
-            attempt: assignment.attempt(),
-            action: assignment.action().clone(),
+            operation: operation(),
+            attempt: job_context.attempt(),
+            action: job_context.action().clone(),
             started_action: run.prepared.plan.program.root().action.clone(),
-            context: assignment.site.context.clone(),
-            usage: run.ledger.total(),
+            context: job_context.location.context.clone(),
+            usage: run.usage_tracker.total(),
             step: self.clone(),
         };
         for policy in &run.runner.0.policies {
@@ -119,7 +125,7 @@ impl Step {
                 None => return Err(StepError::cancelled()),
                 Some(Err(denial)) => return Err(self.deny(denial.into())),
                 // Other branches may have added usage while the policy was deciding.
-                Some(Ok(())) => intent.usage = run.ledger.total(),
+                Some(Ok(())) => intent.usage = run.usage_tracker.total(),
             }
         }
         Ok(())
@@ -165,7 +171,7 @@ impl Pending<'_> {
     fn warning(&self) -> Diagnostic {
         let line = self.preview.text.lines().next().unwrap_or_default();
         let call = &line[..line.floor_char_boundary(SHOWN_BYTES)];
-        let name = self.step.0.assignment.subject().name;
+        let name = self.step.0.job_context.subject().name;
         let message = format!("nobody was there to let `{name}` use {}: {call}", self.tool);
         Diagnostic::warning(Code::Unsupported, message).at("approval")
     }

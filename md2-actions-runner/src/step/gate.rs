@@ -6,14 +6,14 @@ use serde_json::Value;
 
 use super::Step;
 use crate::media::ToolReply;
-use crate::policy::Deed;
+use crate::policy::Operation;
 use crate::watched::race;
 use crate::{OfferedTool, Progress, ToolCall, ToolError, ToolOutcome};
 
 impl Step {
     /// The tools that the action's limit allows.
     pub fn tools(&self) -> &[OfferedTool] {
-        self.0.assignment.tools()
+        self.0.job_context.tools()
     }
 
     /// Calls one of [`tools`](Self::tools) by its offered name, and reports the call and its result.
@@ -77,24 +77,25 @@ impl Step {
             ToolError::new(format!("the tool `{name}` is not allowed for this action"))
         })?;
         // All the calls of a tool action were allowed together.
-        if self.0.assignment.action().kind() != Kind::Tool {
-            self.consult(|| Deed::AgentTool { tool: name.into(), input: input.clone() }).await?;
+        if self.0.job_context.action().kind() != Kind::Tool {
+            self.consult(|| Operation::AgentTool { tool: name.into(), input: input.clone() })
+                .await?;
         }
         Ok(tool)
     }
 
     /// A call with this input. Its name is filled in when the tool is called.
     fn tool_call(&self, input: Value) -> ToolCall {
-        let assignment = &self.0.assignment;
-        let scene = assignment.scene();
+        let job_context = &self.0.job_context;
+        let eval = job_context.eval();
         ToolCall {
             limits: self.0.limits,
-            attempt: Some(assignment.attempt()),
-            context: assignment.site.context.clone(),
-            selected: scene.paths(),
-            env: scene.surroundings().env,
-            withheld_env: assignment.withheld_env(),
-            ..ToolCall::new("", input, scene.folder())
+            attempt: Some(job_context.attempt()),
+            context: job_context.location.context.clone(),
+            selected: eval.paths(),
+            env: eval.environment().env,
+            withheld_env: job_context.withheld_env(),
+            ..ToolCall::new("", input, eval.folder())
         }
     }
 }

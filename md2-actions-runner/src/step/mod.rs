@@ -16,7 +16,7 @@ use parking_lot::Mutex;
 pub(crate) use capture::Capture;
 pub use turns::Next;
 
-use crate::run::{Assignment, EventSender, Presence, Shared, Stopwatch};
+use crate::run::{EventSender, JobContext, Shared, Stopwatch, TimeoutGuard};
 use crate::watched::Watched;
 use crate::{Conversation, Progress, StepError, Usage};
 
@@ -30,7 +30,7 @@ pub struct Step(Arc<Inner>, Option<Arc<Observer>>);
 type Observer = dyn Fn(&Progress) + Send + Sync;
 
 struct Inner {
-    assignment: Arc<Assignment>,
+    job_context: Arc<JobContext>,
     limits: Limits,
     events: EventSender,
     stopped: Watched<bool>,
@@ -38,7 +38,7 @@ struct Inner {
     denial: Watched<Option<StepError>>,
     /// The stopwatch for the action's own timeout.
     stopwatch: Arc<Stopwatch>,
-    presence: Arc<Presence>,
+    timeout_guard: Arc<TimeoutGuard>,
     record: Mutex<Record>,
 }
 
@@ -52,7 +52,7 @@ pub(crate) struct Record {
     /// Whether the executor has been told to finish.
     pub(crate) was_finished: bool,
     /// Set if the step's usage has exceeded a budget.
-    pub(crate) overdraft: Option<StepError>,
+    pub(crate) exceeded: Option<StepError>,
     /// The files that a test kit's reply claims to have changed. Its workspace tracks none.
     pub(crate) changed_files: Option<Vec<String>>,
     /// Whether the agent was given `[hidden]` in place of a secret.
@@ -65,21 +65,21 @@ pub(crate) struct Record {
 }
 
 impl Step {
-    pub(crate) fn open(assignment: Arc<Assignment>, events: EventSender) -> Self {
-        let limits = assignment.run.prepared.plan.catalog.host().limits();
-        let runner = assignment.run.runner.clone();
+    pub(crate) fn open(job_context: Arc<JobContext>, events: EventSender) -> Self {
+        let limits = job_context.run.prepared.plan.catalog.host().limits();
+        let runner = job_context.run.runner.clone();
         let stopwatch = Stopwatch::start(Duration::ZERO, runner.0.clock.now());
-        let all = assignment.stopwatches.iter().chain([&stopwatch]).cloned().collect();
-        let capture = Capture::new(limits.output_bytes, assignment.run.secrets().clone());
+        let all = job_context.stopwatches.iter().chain([&stopwatch]).cloned().collect();
+        let capture = Capture::new(limits.output_bytes, job_context.run.secrets().clone());
         let record = Record { capture, ..Record::default() };
         let inner = Inner {
-            assignment,
+            job_context,
             limits,
             events,
             stopped: Watched::default(),
             denial: Watched::new(None),
             stopwatch,
-            presence: Presence::working(runner, all).into(),
+            timeout_guard: TimeoutGuard::working(runner, all).into(),
             record: Mutex::new(record),
         };
         Self(Arc::new(inner), None)
@@ -110,8 +110,8 @@ impl Step {
     }
 
     #[cfg(feature = "testing")]
-    pub(crate) fn site(&self) -> &crate::plan::Site {
-        &self.0.assignment.site
+    pub(crate) fn location(&self) -> &crate::plan::Location {
+        &self.0.job_context.location
     }
 
     #[cfg(feature = "testing")]
@@ -121,11 +121,11 @@ impl Step {
 
     /// The attempt's id, for its events.
     pub(crate) fn id(&self) -> String {
-        self.0.assignment.job.id.to_string()
+        self.0.job_context.job.id.to_string()
     }
 
     pub(crate) fn run(&self) -> &Shared {
-        &self.0.assignment.run
+        &self.0.job_context.run
     }
 
     pub(crate) fn stop(&self) {
@@ -134,7 +134,7 @@ impl Step {
 
     pub(crate) fn close(&self) -> Record {
         self.stop();
-        self.0.presence.leave();
+        self.0.timeout_guard.leave();
         let record = std::mem::take(&mut *self.0.record.lock());
         if record.is_live {
             self.run().control.discard_inputs();
@@ -145,14 +145,14 @@ impl Step {
     /// Pauses the step's timeouts until the returned guard is dropped, for example when a program
     /// has exited and only its output is awaited.
     pub fn pause_timeouts(&self) -> Box<dyn Send + Sync> {
-        Box::new(self.0.presence.clone().wait())
+        Box::new(self.0.timeout_guard.clone().wait())
     }
 
     /// The name and value of each secret that this step names or inherits, for a program that
     /// inherits no environment.
     pub fn secrets(&self) -> impl Iterator<Item = (&str, &str)> {
         let declared = self.run().prepared.secrets.declared.iter();
-        let own = declared.filter(|(name, _)| self.0.assignment.job.secrets.contains(name));
+        let own = declared.filter(|(name, _)| self.0.job_context.job.secrets.contains(name));
         own.map(|(name, value)| (name.as_str(), value.as_str()))
     }
 
@@ -160,7 +160,7 @@ impl Step {
     ///
     /// It is for an agent that reports its cost only at the end, and can stop by itself.
     pub fn usd_left(&self) -> Option<f64> {
-        self.run().ledger.usd_left(&self.0.assignment.job.accounts)
+        self.run().usage_tracker.usd_left(&self.0.job_context.job.budgets)
     }
 
     /// The host's limits.
@@ -182,7 +182,7 @@ impl Step {
 impl fmt::Debug for Step {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Step")
-            .field("action", &self.0.assignment.action().id)
+            .field("action", &self.0.job_context.action().id)
             .finish_non_exhaustive()
     }
 }

@@ -71,13 +71,13 @@ impl Step {
     }
 
     fn count(&self, usage: crate::Usage) {
-        let (ledger, accounts) = (&self.run().ledger, &self.0.assignment.job.accounts);
-        ledger.count(accounts, usage);
+        let (usage_tracker, budgets) = (&self.run().usage_tracker, &self.0.job_context.job.budgets);
+        usage_tracker.count(budgets, usage);
         let mut record = self.0.record.lock();
         *record.usage.get_or_insert_default() += usage;
-        record.overdraft = ledger.overdraft(accounts);
+        record.exceeded = usage_tracker.exceeded(budgets);
         // An executor that never yields must see this before its next request.
-        if record.overdraft.is_some() {
+        if record.exceeded.is_some() {
             self.stop();
         }
     }

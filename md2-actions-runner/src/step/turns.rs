@@ -63,7 +63,7 @@ impl Step {
         let next = if takes_input { self.wait_for_input(answer).await } else { Next::Finish };
         let message = match next {
             _ if self.is_cancelled() => None,
-            Next::Message(text) => Some(self.0.assignment.scene().spoken(&text)),
+            Next::Message(text) => Some(self.0.job_context.eval().render_typed_text(&text)),
             Next::Finish => self.repair_request(answer),
         };
         let Some(mut message) = message else {
@@ -76,7 +76,7 @@ impl Step {
     }
 
     fn repair_request(&self, answer: &str) -> Option<String> {
-        let why = typed_answer(self.0.assignment.action().output.as_ref()?, answer).err()?;
+        let why = typed_answer(self.0.job_context.action().output.as_ref()?, answer).err()?;
         let was_repaired = replace(&mut self.0.record.lock().was_repaired, true);
         (!was_repaired).then(|| format!("That answer does not match the required JSON Schema: {why}. Reply with only the corrected JSON."))
     }
@@ -94,7 +94,7 @@ impl Step {
     /// Waits until the action's `autoFinish` goal is met. It checks now, and after each reported
     /// change.
     async fn auto_finished(&self) {
-        let Body::Agent(agent) = &self.0.assignment.action().body else { return pending().await };
+        let Body::Agent(agent) = &self.0.job_context.action().body else { return pending().await };
         let Some(goal) = &agent.auto_finish else { return pending().await };
         let changes = &self.run().runner.0.changes;
         let mut seen = changes.read(|changes| changes.last);
@@ -104,8 +104,11 @@ impl Step {
     }
 
     async fn has_reached(&self, goal: &AutoFinish) -> bool {
-        let (runner, context, folder) =
-            (&self.run().runner.0, &self.0.assignment.site.context, &self.0.assignment.site.folder);
+        let (runner, context, folder) = (
+            &self.run().runner.0,
+            &self.0.job_context.location.context,
+            &self.0.job_context.location.folder,
+        );
         let workspace = &runner.workspace;
         match goal {
             AutoFinish::CardState(state) => {

@@ -11,9 +11,9 @@ use futures::future::pending;
 use md2_actions_core::{Host, Kind};
 use serde_json::Value;
 
-use super::log::{Spot, is_in_branch};
-use super::reply::{Act, Computed, Ending, Reply, Turn};
-use super::script::{Role, Script, about_replies};
+use super::log::{Position, is_in_branch};
+use super::reply::{Act, Computed, Ending, Reply, ReplyTurn};
+use super::script::{Script, Target, about_replies};
 use crate::plan::text_of;
 use crate::policy::ApprovalRequest;
 use crate::watched::race;
@@ -33,24 +33,24 @@ impl Script {
     async fn perform(&self, call: &Call, step: &Step) -> Result<Output, StepError> {
         let (id, attempt) =
             (&call.action.id, call.attempt.as_ref().map_or("", |attempt| &attempt.id));
-        let role = Role::Step(id.clone());
-        let spot = self.log.lock().send_call(attempt, call, &step.site().folder);
-        self.wait_for_turn(&role, &spot).await;
-        let Some(Reply(turns)) = self.reply(&role, attempt, spot) else {
+        let target = Target::Step(id.clone());
+        let position = self.log.lock().send_call(attempt, call, &step.location().folder);
+        self.wait_for_turn(&target, &position).await;
+        let Some(Reply(turns)) = self.reply(&target, attempt, position) else {
             let mistake = format!("no reply is scripted for this call of `{id}`");
-            return Err(self.off_script(&role, mistake));
+            return Err(self.off_script(&target, mistake));
         };
         self.take_a_moment().await;
         let mut turns = VecDeque::from(turns);
         while let Some(mut turn) = turns.pop_front() {
             if let Ending::OfCall(compute) = &turn.ending {
-                let computed = self.compute(&role, compute, call)?;
+                let computed = self.compute(&target, compute, call)?;
                 turns = turn.replaced_by(computed).into_iter().chain(turns).collect();
                 continue;
             }
             let person =
                 turn.person.take().filter(|_| call.prompt().is_some_and(|prompt| prompt.live));
-            let answer = self.take_turn(turn, call, step, &role).await?;
+            let answer = self.take_turn(turn, call, step, &target).await?;
             if call.command().is_some() {
                 return Ok(Output::Streamed);
             }
@@ -68,16 +68,16 @@ impl Script {
                 return Ok(answer.into());
             }
         }
-        Err(self.off_script(&role, format!("no reply is scripted for this turn of `{id}`")))
+        Err(self.off_script(&target, format!("no reply is scripted for this turn of `{id}`")))
     }
 
     /// Returns what was printed or answered.
     async fn take_turn(
         &self,
-        Turn { acts, ending, exit_code, .. }: Turn,
+        ReplyTurn { acts, ending, exit_code, .. }: ReplyTurn,
         call: &Call,
         step: &Step,
-        role: &Role,
+        target: &Target,
     ) -> Result<String, StepError> {
         for act in acts {
             self.act(act, step).await;
@@ -89,8 +89,9 @@ impl Script {
             Ending::Break(why) => return Err(StepError::new(ErrorKind::Other, why)),
             Ending::Cancel => self.cancel(&step.run().control).await,
             _ => {
-                let mistake = format!("`{}` is no tool, so its reply cannot be one's", role.name());
-                return Err(self.off_script(role, mistake));
+                let mistake =
+                    format!("`{}` is no tool, so its reply cannot be one's", target.name());
+                return Err(self.off_script(target, mistake));
             }
         };
         match (call.command(), code) {
@@ -126,17 +127,17 @@ impl Script {
         }
     }
 
-    async fn wait_for_turn(&self, role: &Role, spot: &Spot) {
-        if let Some(turnstile) = self.turnstile.get() {
-            turnstile.pass(spot, &self.clock, Duration::from_nanos(1)).await;
-        } else if is_in_branch(spot) && self.takes_turns(role) {
-            self.listed_turnstile.pass(spot, &self.clock, BETWEEN_TURNS).await;
+    async fn wait_for_turn(&self, target: &Target, position: &Position) {
+        if let Some(queue) = self.queue.get() {
+            queue.pass(position, &self.clock, Duration::from_nanos(1)).await;
+        } else if is_in_branch(position) && self.takes_turns(target) {
+            self.listed_queue.pass(position, &self.clock, BETWEEN_TURNS).await;
         }
     }
 
-    /// Lets fake time pass, except with a turnstile, where a delay would let later calls go first.
+    /// Lets fake time pass, except with a queue, where a delay would let later calls go first.
     async fn wait(&self, time: Duration) {
-        if self.turnstile.get().is_none() {
+        if self.queue.get().is_none() {
             self.clock.sleep(time).await;
         }
     }
@@ -163,40 +164,51 @@ impl Script {
         }
     }
 
-    fn compute<C>(&self, role: &Role, compute: &Computed<C>, call: &C) -> Result<Reply, StepError> {
+    fn compute<C>(
+        &self,
+        target: &Target,
+        compute: &Computed<C>,
+        call: &C,
+    ) -> Result<Reply, StepError> {
         catch_unwind(AssertUnwindSafe(|| (compute.0.0)(call))).map_err(|_| {
-            self.off_script(role, format!("computing the reply of `{}` panicked", role.name()))
+            self.off_script(target, format!("computing the reply of `{}` panicked", target.name()))
         })
     }
 
     async fn call_tool(&self, id: &str, call: &ToolCall) -> Result<Value, ToolError> {
         let attempt = call.attempt.as_ref().map_or("", |attempt| &attempt.id);
         let step = call.attempt.as_ref().map(|attempt| &*attempt.action);
-        let step = step.filter(|step| self.cast.kind_of(step) == Some(Kind::Tool));
-        let spot = self.log.lock().send(attempt, step, Some(id), call.input.clone());
+        let step = step.filter(|step| self.known_names.kind_of(step) == Some(Kind::Tool));
+        let position = self.log.lock().send(attempt, step, Some(id), call.input.clone());
         // A tool action without replies of its own takes those of its tool.
-        let (own, shared) = (step.map(|step| Role::Step(step.into())), Role::Tool(id.into()));
+        let (own, shared) = (step.map(|step| Target::Step(step.into())), Target::Tool(id.into()));
         let parts = || self.parts.lock();
-        let role = own.filter(|own| parts().contains_key(own) || !parts().contains_key(&shared));
-        let role = role.unwrap_or(shared);
-        self.wait_for_turn(&role, &spot).await;
-        let mut turns = self.reply(&role, attempt, spot).map(|reply| reply.0).unwrap_or_default();
+        let target = own.filter(|own| parts().contains_key(own) || !parts().contains_key(&shared));
+        let target = target.unwrap_or(shared);
+        self.wait_for_turn(&target, &position).await;
+        let mut turns =
+            self.reply(&target, attempt, position).map(|reply| reply.0).unwrap_or_default();
         self.take_a_moment().await;
         loop {
             let Some(turn) = turns.into_iter().next() else {
                 let mistake = format!("no reply is scripted for this call of the tool `{id}`");
-                return Err(self.off_script(&role, mistake).into());
+                return Err(self.off_script(&target, mistake).into());
             };
             let Ending::OfToolCall(compute) = &turn.ending else {
-                return self.end_tool_call(turn, id, &role).await;
+                return self.end_tool_call(turn, id, &target).await;
             };
-            let computed = self.compute(&role, compute, call)?;
+            let computed = self.compute(&target, compute, call)?;
             turns = turn.replaced_by(computed);
         }
     }
 
-    async fn end_tool_call(&self, turn: Turn, id: &str, role: &Role) -> Result<Value, ToolError> {
-        let cannot = |what| self.off_script(role, format!("the tool `{id}` cannot {what}"));
+    async fn end_tool_call(
+        &self,
+        turn: ReplyTurn,
+        id: &str,
+        target: &Target,
+    ) -> Result<Value, ToolError> {
+        let cannot = |what| self.off_script(target, format!("the tool `{id}` cannot {what}"));
         for act in turn.acts {
             match act {
                 Act::Wait(time) => self.wait(time).await,
@@ -225,7 +237,7 @@ impl Script {
                 let known = known.iter().find(|info| info.name == *id).cloned();
                 Some(known.unwrap_or_else(|| ToolInfo::new(name, "")))
             };
-            let infos = self.cast.tools.iter().filter_map(info).collect();
+            let infos = self.known_names.tools.iter().filter_map(info).collect();
             StandIns { script: self.clone(), infos, prefix }
         };
         let custom = Tools::new().backend(backend(String::new()));

@@ -7,7 +7,7 @@ use futures::StreamExt;
 use md2_actions_core::{Body, Catalog, Code, Diagnostic, Host, Kind, Refusal};
 
 use super::reply::Ending;
-use super::script::{Part, Role, Script};
+use super::script::{ReplyList, Script, Target};
 use super::world::World;
 use super::{Failure, FakeClock, MemoryJournal, Reply, Transcript};
 use crate::flow::Answer;
@@ -75,7 +75,7 @@ impl Kit {
         if !errors.is_empty() {
             return Err(errors.into());
         }
-        let script = Script { cast: catalog.cast().into(), ..Script::default() };
+        let script = Script { known_names: catalog.known_names().into(), ..Script::default() };
         Ok(Self::with_parts(catalog, script, World::new()))
     }
 
@@ -131,46 +131,49 @@ impl Kit {
     /// impossible, the test fails: use [`Reply::from_call`] then.
     #[track_caller]
     pub fn script(&self, action: &str, replies: impl IntoIterator<Item = Reply>) -> &Self {
-        self.cast(self.role_of(action), |part| part.listed.extend(replies))
+        self.add_replies(self.target_of(action), |part| part.listed.extend(replies))
     }
 
     /// Sets the reply for each call of an action once its [`script`](Self::script) has run out.
     #[track_caller]
     pub fn always(&self, action: &str, reply: Reply) -> &Self {
-        self.cast(self.role_of(action), |part| part.fallback = Some(reply))
+        self.add_replies(self.target_of(action), |part| part.fallback = Some(reply))
     }
 
     /// Sets the reply for each call of a tool: a custom one, `<server>/<tool>` or `<plugin>/<tool>`.
     #[track_caller]
     pub fn tool(&self, tool: &str, reply: Reply) -> &Self {
-        let known = &self.script.cast.tools;
+        let known = &self.script.known_names.tools;
         assert!(known.contains(tool), "no action names the tool `{tool}`; they name {known:?}");
-        self.cast(Role::Tool(tool.into()), |part| part.fallback = Some(reply))
+        self.add_replies(Target::Tool(tool.into()), |part| part.fallback = Some(reply))
     }
 
     /// Adds an answer for each of the next questions of an `ask`.
     #[track_caller]
     pub fn answer(&self, step: &str, answers: impl IntoIterator<Item = Answer>) -> &Self {
-        assert!(self.script.cast.kind_of(step) == Some(Kind::Ask), "no `ask` is called `{step}`");
+        assert!(
+            self.script.known_names.kind_of(step) == Some(Kind::Ask),
+            "no `ask` is called `{step}`"
+        );
         let replies = answers.into_iter().map(|answer| Reply::new(Ending::Answer(answer)));
-        self.cast(Role::Step(step.into()), |part| part.listed.extend(replies))
+        self.add_replies(Target::Step(step.into()), |part| part.listed.extend(replies))
     }
 
     #[track_caller]
-    fn role_of(&self, name: &str) -> Role {
-        let kind = self.script.cast.kind_of(name);
+    fn target_of(&self, name: &str) -> Target {
+        let kind = self.script.known_names.kind_of(name);
         match self.catalog.find(name) {
-            Ok(action) if let Body::Tool(body) = &action.body => Role::Tool(body.tool.clone()),
-            Ok(action) => Role::Step(action.id.clone()),
+            Ok(action) if let Body::Tool(body) = &action.body => Target::Tool(body.tool.clone()),
+            Ok(action) => Target::Step(action.id.clone()),
             Err(_) if matches!(kind, Some(Kind::Agent | Kind::Command | Kind::Tool)) => {
-                Role::Step(name.into())
+                Target::Step(name.into())
             }
             Err(refusal) => panic!("{refusal}"),
         }
     }
 
-    fn cast(&self, role: Role, change: impl FnOnce(&mut Part)) -> &Self {
-        change(self.script.parts.lock().entry(role).or_default());
+    fn add_replies(&self, target: Target, change: impl FnOnce(&mut ReplyList)) -> &Self {
+        change(self.script.parts.lock().entry(target).or_default());
         self
     }
 
@@ -266,9 +269,9 @@ impl Kit {
             }
         });
         let calls = script.calls.lock()[earlier_calls..].to_vec();
-        let (log, cast) = (take(&mut *script.log.lock()), script.cast.clone());
+        let (log, known_names) = (take(&mut *script.log.lock()), script.known_names.clone());
         let fault = script.mistake.lock().take().or(ended.is_none().then(|| stuck(&events)));
-        (Transcript { events, calls, log, cast }, fault)
+        (Transcript { events, calls, log, known_names }, fault)
     }
 
     /// The warnings of a run that has ended, and those about the files of the actions that ran.

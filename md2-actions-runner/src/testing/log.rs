@@ -10,13 +10,13 @@ use serde_json::{Value, json};
 use crate::Call;
 use crate::machine::Machine;
 use crate::program::{Key, Node, NodeId};
-use crate::run::Assignment;
+use crate::run::JobContext;
 
 /// A position in a run. Positions sort in written order: by branch and item, and then by time.
-pub(super) type Spot = Vec<usize>;
+pub(super) type Position = Vec<usize>;
 
-/// Whether a call's spot is in a branch or an item. Any other has only its job and its number.
-pub(super) fn is_in_branch(call: &Spot) -> bool {
+/// Whether a call's position is in a branch or an item. Any other has only its job and its number.
+pub(super) fn is_in_branch(call: &Position) -> bool {
     call.len() > 2
 }
 
@@ -26,8 +26,8 @@ pub(super) struct Log {
     lane_of_stage: HashMap<(Key, NodeId), usize>,
     /// The position of each fork in its lane, by that lane and the fork's key.
     forks: HashMap<(usize, Key), usize>,
-    /// By attempt: its spot, and how many calls it has made.
-    attempts: HashMap<String, (Spot, usize)>,
+    /// By attempt: its position, and how many calls it has made.
+    attempts: HashMap<String, (Position, usize)>,
     /// The stages that have led to work, a question or a move.
     entered: HashSet<(Key, NodeId)>,
     /// The actions, steps and tools that have run.
@@ -38,7 +38,7 @@ pub(super) struct Log {
 /// A branch or an item, in which one thing happens after another.
 #[derive(Debug, Clone, Default)]
 struct Lane {
-    spot: Spot,
+    position: Position,
     turns: usize,
 }
 
@@ -51,17 +51,17 @@ pub(super) struct Sent {
     pub(super) content: Value,
     /// For a command or a prompt, all that `sentExactly` can pin.
     pub(super) details: Option<Value>,
-    pub(super) spot: Spot,
+    pub(super) position: Position,
 }
 
 impl Log {
-    /// Gives a job its spot.
-    pub(super) fn place(&mut self, assignment: &Assignment, machine: &Machine) {
+    /// Gives a job its position.
+    pub(super) fn place(&mut self, job_context: &JobContext, machine: &Machine) {
         if self.lanes.is_empty() {
             self.lanes.push(Lane::default());
         }
         let (mut lane, mut new_stages) = (0, Vec::new());
-        for stage in machine.way_to(assignment.job.id) {
+        for stage in machine.way_to(job_context.job.id) {
             if let Some(&known) = self.lane_of_stage.get(&stage.name) {
                 lane = known;
                 break;
@@ -72,23 +72,23 @@ impl Log {
             if let Some((fork, index)) = stage.branch {
                 let outer = &mut self.lanes[lane];
                 let turn = *self.forks.entry((lane, fork)).or_insert_with(|| outer.next_turn());
-                let spot = [&outer.spot[..], &[turn, index]].concat();
+                let position = [&outer.position[..], &[turn, index]].concat();
                 lane = self.lanes.len();
-                self.lanes.push(Lane { spot, turns: 0 });
+                self.lanes.push(Lane { position, turns: 0 });
             }
             self.lane_of_stage.insert(stage.name, lane);
         }
         let lane = &mut self.lanes[lane];
         let turn = lane.next_turn();
-        let spot = [&lane.spot[..], &[turn]].concat();
-        self.attempts.insert(assignment.job.id.to_string(), (spot, 0));
+        let position = [&lane.position[..], &[turn]].concat();
+        self.attempts.insert(job_context.job.id.to_string(), (position, 0));
     }
 
     /// Notes that a job runs, and with it each flow and step around it.
-    pub(super) fn enter(&mut self, assignment: &Assignment, machine: &Machine) {
-        let program = assignment.program();
-        self.ran.insert(assignment.subject().name.into());
-        for stage in machine.way_to(assignment.job.id) {
+    pub(super) fn enter(&mut self, job_context: &JobContext, machine: &Machine) {
+        let program = job_context.program();
+        self.ran.insert(job_context.subject().name.into());
+        for stage in machine.way_to(job_context.job.id) {
             if !self.entered.insert(stage.name) {
                 break;
             }
@@ -99,30 +99,30 @@ impl Log {
         }
     }
 
-    pub(super) fn spot_of(&self, attempt: &str) -> Spot {
-        self.attempts.get(attempt).map(|(spot, _)| spot.clone()).unwrap_or_default()
+    pub(super) fn position_of(&self, attempt: &str) -> Position {
+        self.attempts.get(attempt).map(|(position, _)| position.clone()).unwrap_or_default()
     }
 
-    /// Notes an attempt's next call, and returns the call's spot.
+    /// Notes an attempt's next call, and returns the call's position.
     pub(super) fn send(
         &mut self,
         attempt: &str,
         step: Option<&str>,
         tool: Option<&str>,
         content: Value,
-    ) -> Spot {
-        let (spot, calls) = self.attempts.entry(attempt.into()).or_default();
+    ) -> Position {
+        let (position, calls) = self.attempts.entry(attempt.into()).or_default();
         *calls += 1;
-        let spot = [&spot[..], &[*calls]].concat();
+        let position = [&position[..], &[*calls]].concat();
         self.ran.extend(tool.map(String::from));
         let (step, tool) = (step.map(String::from), tool.map(String::from));
-        self.sent.push(Sent { step, tool, content, details: None, spot: spot.clone() });
-        spot
+        self.sent.push(Sent { step, tool, content, details: None, position: position.clone() });
+        position
     }
 
     /// Like `send`, for a command or a prompt of a run in `folder`.
-    pub(super) fn send_call(&mut self, attempt: &str, call: &Call, folder: &Path) -> Spot {
-        let spot = self.send(attempt, Some(&call.action.id), None, call.text().into());
+    pub(super) fn send_call(&mut self, attempt: &str, call: &Call, folder: &Path) -> Position {
+        let position = self.send(attempt, Some(&call.action.id), None, call.text().into());
         let cwd = call.folder.strip_prefix(folder).unwrap_or(&call.folder).to_string_lossy();
         let details = json!({
             "text": call.text(),
@@ -132,7 +132,7 @@ impl Log {
             "cwd": if cwd.is_empty() { ".".into() } else { cwd.replace('\\', "/") },
         });
         self.sent.last_mut().expect("it was just added").details = Some(details);
-        spot
+        position
     }
 
     /// What was sent to an action, a step or else a tool, in written order.
@@ -148,7 +148,7 @@ impl Log {
         if calls.is_empty() {
             calls = with(|sent| &sent.tool);
         }
-        calls.sort_by_key(|sent| &sent.spot);
+        calls.sort_by_key(|sent| &sent.position);
         calls
     }
 }

@@ -13,11 +13,11 @@ mod failure;
 mod journal;
 mod kit;
 mod log;
+mod queue;
 mod reply;
 mod script;
 mod suite;
 mod transcript;
-mod turnstile;
 mod world;
 
 pub use clock::FakeClock;

@@ -21,10 +21,10 @@ use crate::{Call, Next, ToolCall, Usage};
 /// ```
 #[derive(Debug, Clone)]
 #[must_use]
-pub struct Reply(pub(super) Vec<Turn>);
+pub struct Reply(pub(super) Vec<ReplyTurn>);
 
 #[derive(Debug, Clone)]
-pub(super) struct Turn {
+pub(super) struct ReplyTurn {
     pub(super) acts: Vec<Act>,
     pub(super) ending: Ending,
     pub(super) exit_code: Option<i32>,
@@ -63,7 +63,7 @@ type Compute<C> = dyn Fn(&C) -> Reply + Send + Sync;
 
 impl Reply {
     pub(super) fn new(ending: Ending) -> Self {
-        Self(vec![Turn { acts: Vec::new(), ending, exit_code: None, person: None }])
+        Self(vec![ReplyTurn { acts: Vec::new(), ending, exit_code: None, person: None }])
     }
 
     /// Succeeds with text or JSON: a command prints it, an agent answers it, a tool returns it.
@@ -159,7 +159,7 @@ impl Reply {
     }
 }
 
-impl Turn {
+impl ReplyTurn {
     /// The turns of the computed reply that replaces this turn, with this turn's acts and exit code.
     pub(super) fn replaced_by(self, Reply(mut turns): Reply) -> Vec<Self> {
         if let Some(first) = turns.first_mut() {

@@ -1,7 +1,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use md2_actions_core::test_file::Cast;
+use md2_actions_core::test_file::KnownNames;
 use serde_json::Value;
 
 use super::log::{Log, holds};
@@ -17,7 +17,7 @@ pub struct Transcript {
     pub(super) events: Vec<Event>,
     pub(super) calls: Vec<Call>,
     pub(super) log: Log,
-    pub(super) cast: Arc<Cast>,
+    pub(super) known_names: Arc<KnownNames>,
 }
 
 impl Transcript {
@@ -44,8 +44,8 @@ impl Transcript {
     pub fn steps(&self) -> Vec<&str> {
         let ran = self.report().steps.iter().filter(|step| step.status != StepStatus::Skipped);
         let mut ran: Vec<_> = ran.collect();
-        // The attempts from before a resume have no spot, and stay first.
-        ran.sort_by_cached_key(|step| self.log.spot_of(step.id.as_deref().unwrap_or_default()));
+        // The attempts from before a resume have no position, and stay first.
+        ran.sort_by_cached_key(|step| self.log.position_of(step.id.as_deref().unwrap_or_default()));
         ran.into_iter().map(|step| &*step.action).collect()
     }
 
@@ -59,7 +59,7 @@ impl Transcript {
             _ => None,
         });
         let mut calls: Vec<_> = calls.collect();
-        calls.sort_by_cached_key(|(step_id, _)| self.log.spot_of(step_id));
+        calls.sort_by_cached_key(|(step_id, _)| self.log.position_of(step_id));
         calls.into_iter().map(|(_, call)| call).collect()
     }
 
@@ -84,7 +84,8 @@ impl Transcript {
     /// Asserts that an action, a step of a flow or a tool did not run. There must be one of that name.
     #[track_caller]
     pub fn assert_not_run(&self, name: &str) -> &Self {
-        let exists = self.cast.kind_of(name).is_some() || self.cast.tools.contains(name);
+        let exists =
+            self.known_names.kind_of(name).is_some() || self.known_names.tools.contains(name);
         assert!(exists, "there is no action, step or tool `{name}`");
         assert!(!self.log.ran.contains(name), "`{name}` should not have run\n{self}");
         self

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use md2_actions_core::{Catalog, Context, Host};
-use md2_actions_runner::edit::{Buffer, Proposal, Target, Withheld, offers};
+use md2_actions_runner::edit::{Buffer, NotApplied, Proposal, Target, offers};
 use md2_actions_runner::testing::{Kit, Reply};
 use md2_actions_runner::{Journal, Report, Request};
 use proptest::collection::vec;
@@ -40,13 +40,13 @@ fn marked(text: &str) -> (Target, String) {
     (Buffer::new(&*plain).selection(range), plain)
 }
 
-fn edited(target: &Target, proposal: &Proposal, current: &str) -> Result<String, Withheld> {
+fn edited(target: &Target, proposal: &Proposal, current: &str) -> Result<String, NotApplied> {
     let (edit, mut text) = (target.edit(proposal, current)?, current.to_owned());
     text.replace_range(edit.range, &edit.text);
     Ok(text)
 }
 
-fn outcome(action: &str, reply: Reply, text: &str) -> Result<String, Withheld> {
+fn outcome(action: &str, reply: Reply, text: &str) -> Result<String, NotApplied> {
     let (target, plain) = marked(text);
     edited(&target, &proposal(action, reply, &target), &plain)
 }
@@ -97,18 +97,18 @@ fn an_answer_loses_one_fence_that_surrounds_all_of_it() {
 
 #[test]
 fn an_output_that_may_lack_something_is_withheld() {
-    assert_eq!(outcome(REPLACE, Reply::ok(" \n"), "<b>"), Err(Withheld::Empty));
+    assert_eq!(outcome(REPLACE, Reply::ok(" \n"), "<b>"), Err(NotApplied::Empty));
     assert_eq!(
         outcome("{ prompt: p, apply: insert }", Reply::ok("```\n```"), "<>"),
-        Err(Withheld::Empty)
+        Err(NotApplied::Empty)
     );
-    assert_eq!(outcome(REPLACE, Reply::ok("caf\u{fffd}"), "<b>"), Err(Withheld::NotUtf8));
+    assert_eq!(outcome(REPLACE, Reply::ok("caf\u{fffd}"), "<b>"), Err(NotApplied::NotUtf8));
     // Without a secret, this is only CSS.
     assert_eq!(outcome(REPLACE, Reply::ok("[hidden] {}"), "<b>").unwrap(), "[hidden] {}");
 
     let flow = "{ steps: [{ id: a, command: x }, { id: b, command: x }], apply: replace }";
     let long = "long ".repeat(100);
-    for (a, b, withheld) in [(&*long, "short", None), ("short", &*long, Some(Withheld::Cut))] {
+    for (a, b, withheld) in [(&*long, "short", None), ("short", &*long, Some(NotApplied::Cut))] {
         let kit = kit_of(limited(|limits| limits.output_bytes = 200), flow);
         kit.always("a#a", Reply::ok(a)).always("a#b", Reply::ok(b));
         assert_eq!(report(&kit, marked("<b>").0.context()).proposal.unwrap().withheld, withheld);
@@ -132,12 +132,12 @@ fn a_whole_text_is_replaced_only_if_the_action_has_seen_it() {
     let result = |action, is_saved, current| {
         edited(&whole(is_saved), &proposal(action, Reply::ok("new"), &whole(is_saved)), current)
     };
-    assert_eq!(result(from_disk, false, "old\n"), Err(Withheld::Unsaved));
+    assert_eq!(result(from_disk, false, "old\n"), Err(NotApplied::Unsaved));
     let read_later = "{ steps: [{ id: last, command: x }], finally: [{ command: 'x {{document}}' }], apply: replace }";
-    assert_eq!(result(read_later, false, "old\n"), Err(Withheld::Unsaved));
+    assert_eq!(result(read_later, false, "old\n"), Err(NotApplied::Unsaved));
     assert_eq!(result(from_disk, true, "old\n").unwrap(), "new\n");
     assert_eq!(result(from_buffer, false, "old\n").unwrap(), "new\n");
-    assert_eq!(result(from_buffer, false, "old\nmore\n"), Err(Withheld::Touched));
+    assert_eq!(result(from_buffer, false, "old\nmore\n"), Err(NotApplied::Touched));
 }
 
 #[test]
@@ -153,7 +153,7 @@ fn changes_elsewhere_move_the_edit() {
     ] {
         let (target, _) = marked(before);
         let result = edited(&target, &proposal(REPLACE, Reply::ok("NEW"), &target), current);
-        assert_eq!(result, wanted.map(String::from).ok_or(Withheld::Touched), "{before:?}");
+        assert_eq!(result, wanted.map(String::from).ok_or(NotApplied::Touched), "{before:?}");
     }
 }
 
@@ -270,11 +270,11 @@ fn a_flow_gives_what_its_last_commands_print_and_nothing_else() {
     let each = "{ steps: [{ id: last, each: [1, 2], command: x }], apply: replace }";
     assert_eq!(outcome(each, Reply::ok("B").stderr("noise"), "<b>").unwrap(), "B\nB");
     let lenient = "{ steps: [{ id: last, command: x, continueOnError: true }], apply: replace }";
-    assert_eq!(outcome(lenient, Reply::fail("half"), "<b>"), Err(Withheld::NoResult));
+    assert_eq!(outcome(lenient, Reply::fail("half"), "<b>"), Err(NotApplied::NoResult));
 
     let confirmed = "steps: [{ id: last, command: x }, { id: q, ask: Apply? }]\napply: replace";
     for (returns, withheld) in
-        [("", Some(Withheld::NoResult)), ("\nreturns: '{{steps.last.stdout}}'", None)]
+        [("", Some(NotApplied::NoResult)), ("\nreturns: '{{steps.last.stdout}}'", None)]
     {
         let kit = kit_of(Host::new(), &format!("{confirmed}{returns}"));
         kit.always("a#last", Reply::ok("B"))

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use futures::{StreamExt, future};
 use md2_actions_core::{Catalog, Host};
 use md2_actions_runner::flow::Answer;
-use md2_actions_runner::policy::{Deed, Denial, Intent, Policy};
+use md2_actions_runner::policy::{Denial, Intent, Operation, Policy};
 use md2_actions_runner::testing::{Kit, Reply};
 use md2_actions_runner::{
     ErrorKind, Event, Report, Request, Status, StepStatus, ToolOutcome, Tools, Usage, async_trait,
@@ -85,8 +85,8 @@ fn under_a_policy_that_denies_everything_nothing_runs() {
 
 #[test]
 fn a_denied_tool_call_ends_the_agents_step() {
-    let deny_tools = |intent: &Intent| match &intent.deed {
-        Deed::AgentTool { tool, .. } => Err(Denial::new(format!("no {tool}"))),
+    let deny_tools = |intent: &Intent| match &intent.operation {
+        Operation::AgentTool { tool, .. } => Err(Denial::new(format!("no {tool}"))),
         _ => Ok(()),
     };
     let action =

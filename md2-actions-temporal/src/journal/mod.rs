@@ -84,14 +84,14 @@ struct Fill {
 }
 
 /// Adds to one journal.
-pub(crate) struct Pen {
+pub(crate) struct PageWriter {
     server: Server,
     run_id: String,
     author: Author,
     fill: Fill,
 }
 
-impl Pen {
+impl PageWriter {
     /// Takes a journal over, or starts it. What earlier authors write from now on does not count.
     pub(crate) async fn claim(
         server: &Server,
@@ -144,7 +144,7 @@ impl Pen {
 /// The journal of the leg that the current task plays.
 #[derive(Clone)]
 pub(crate) struct Claimed {
-    pub(crate) pen: Arc<Mutex<Pen>>,
+    pub(crate) writer: Arc<Mutex<PageWriter>>,
     pub(crate) record: Option<RunRecord>,
     /// Gets the reason if a line cannot be written.
     pub(crate) faults: mpsc::UnboundedSender<Status>,
@@ -158,19 +158,20 @@ tokio::task_local! {
 pub(crate) struct ClaimedJournal;
 
 struct Writer {
-    pen: Arc<Mutex<Pen>>,
+    writer: Arc<Mutex<PageWriter>>,
     faults: mpsc::UnboundedSender<Status>,
 }
 
 impl Writer {
     fn current() -> Self {
-        CLAIMED.with(|claimed| Self { pen: claimed.pen.clone(), faults: claimed.faults.clone() })
+        CLAIMED
+            .with(|claimed| Self { writer: claimed.writer.clone(), faults: claimed.faults.clone() })
     }
 
     /// Writes a line. Returning an error would fail the run, so a failure goes to `faults` and this
     /// waits for ever. The leg then drops the run, and is tried again.
     async fn write(&self, line: String) {
-        if let Err(fault) = self.pen.lock().await.write(&line).await {
+        if let Err(fault) = self.writer.lock().await.write(&line).await {
             let _ = self.faults.send(fault);
             std::future::pending().await
         }

@@ -20,7 +20,7 @@ use md2_actions_runner::{Progress, StepError, Unsupported, Usage};
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
-use super::child::Program;
+use super::child::AgentProgram;
 use super::job::preface;
 use super::rpc::{self, Incoming, Rpc};
 use super::{Agent, AgentSettings, Child, Job, Session, failure};
@@ -31,13 +31,13 @@ use listener::Listener;
 /// How long an agent has to wind up a cancelled turn. A step has four seconds to stop altogether.
 const CANCEL_TIME: Duration = Duration::from_secs(1);
 
-struct Acp(Program);
+struct Acp(AgentProgram);
 
 pub(super) fn prepare(
     settings: &AgentSettings,
     root: &Path,
 ) -> Result<Box<dyn Agent>, Unsupported> {
-    Ok(Box::new(Acp(Program::find(&settings.command, settings, root)?)))
+    Ok(Box::new(Acp(AgentProgram::find(&settings.command, settings, root)?)))
 }
 
 impl Agent for Acp {

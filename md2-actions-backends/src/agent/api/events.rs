@@ -7,8 +7,8 @@ use md2_actions_core::text::SurrogateJoiner;
 use reqwest::Response;
 use serde_json::Value;
 
+use super::api_error::{ApiError, message_in};
 use super::model::SILENCE;
-use super::trouble::{Trouble, message_in};
 
 pub(super) enum Event {
     Data(Value),
@@ -38,7 +38,7 @@ impl Events {
         self.stray.trim()
     }
 
-    pub(super) async fn next(&mut self) -> Result<Option<Event>, Trouble> {
+    pub(super) async fn next(&mut self) -> Result<Option<Event>, ApiError> {
         let (mut data, mut is_error) = (String::new(), false);
         while let Some(line) = self.line().await? {
             let line = line.trim_start_matches('\u{feff}');
@@ -47,27 +47,27 @@ impl Events {
                 ("data", value) => data.extend([value, "\n"]),
                 ("event", name) => is_error = name.trim() == "error",
                 // Older versions of llama.cpp report an error this way.
-                ("error", value) => return Err(Trouble::Reported(message_in(value))),
+                ("error", value) => return Err(ApiError::Reported(message_in(value))),
                 ("" | "id" | "retry", _) => {}
                 _ => self.stray.extend([line, "\n"]),
             }
             if data.len() + self.stray.len() > self.limit {
-                return Err(Trouble::TooLarge);
+                return Err(ApiError::TooLarge);
             }
         }
         match data.trim() {
             "" => Ok(None),
             "[DONE]" => Ok(Some(Event::Done)),
-            data if is_error => Err(Trouble::Reported(message_in(data))),
+            data if is_error => Err(ApiError::Reported(message_in(data))),
             data => match serde_json::from_str(&self.surrogates.mend(data)) {
                 Ok(event) => Ok(Some(Event::Data(event))),
-                Err(_) => Err(Trouble::Connection("the answer was cut short or garbled".into())),
+                Err(_) => Err(ApiError::Connection("the answer was cut short or garbled".into())),
             },
         }
     }
 
     /// Reads a line. It may end in a line feed, a carriage return, both, or the end of the body.
-    async fn line(&mut self) -> Result<Option<String>, Trouble> {
+    async fn line(&mut self) -> Result<Option<String>, ApiError> {
         let mut line = Vec::new();
         while !self.is_over {
             for byte in self.chunk.by_ref() {
@@ -79,7 +79,7 @@ impl Events {
                 }
             }
             if line.len() > self.limit {
-                return Err(Trouble::TooLarge);
+                return Err(ApiError::TooLarge);
             }
             match tokio::time::timeout(SILENCE, self.response.chunk()).await?? {
                 Some(chunk) => self.chunk = Vec::from(chunk).into_iter(),

@@ -4,6 +4,7 @@
 //! [`chat`], [`responses`] and [`messages`] each know one [wire] format, and nothing of HTTP. What
 //! a model said is kept as JSON and goes back as it came, since servers sign it or add to it.
 
+mod api_error;
 mod chat;
 mod events;
 mod extras;
@@ -12,7 +13,6 @@ mod messages;
 mod model;
 mod provider;
 mod responses;
-mod trouble;
 mod wire;
 
 use std::path::Path;
@@ -26,7 +26,7 @@ use super::{ALL_LIMITS, Agent, AgentSettings, Job, Session};
 use crate::secrets::Secrets;
 use model::Model;
 use provider::Provider;
-use wire::{Call, Entry, Outcome, is_blank};
+use wire::{Call, Entry, ToolResult, is_blank};
 
 pub(super) fn prepare(
     settings: &AgentSettings,
@@ -98,7 +98,7 @@ impl Session for ToolLoop {
 }
 
 impl ToolLoop {
-    async fn make(&self, Call { id, name, input }: Call) -> Outcome {
+    async fn make(&self, Call { id, name, input }: Call) -> ToolResult {
         let mut answer = match input {
             Ok(input) if self.takes_images => self.job.call_tool(&name, input).await,
             Ok(input) => self.job.call_tool(&name, input).await.without_images(),
@@ -109,7 +109,7 @@ impl ToolLoop {
         } else if is_blank(&answer.text) {
             answer.text = "(no output)".into();
         }
-        Outcome { id, answer }
+        ToolResult { id, answer }
     }
 
     /// Fails a call whose input is not a JSON object. The runner's own check would let that text

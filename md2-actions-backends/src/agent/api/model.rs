@@ -9,10 +9,10 @@ use md2_actions_runner::{ErrorKind, Progress, StepError, ToolInfo};
 use reqwest::{Client, Response};
 use serde_json::Value;
 
+use super::api_error::{ApiError, error_in, message_in};
 use super::events::{Event, Events};
 use super::extras::Extras;
 use super::provider::Provider;
-use super::trouble::{Trouble, error_in, message_in};
 use super::wire::{Entry, Object, Piece, Reader, Reply, Request, Wire, is_blank};
 use crate::agent::{Job, tool_schema};
 use crate::http;
@@ -71,17 +71,18 @@ impl Model {
                 return Err(StepError::cancelled());
             }
             let (body, mut received) = (self.body(history), Received::default());
-            let trouble = match self.exchange(&body, &mut received).await {
+            let api_error = match self.exchange(&body, &mut received).await {
                 Ok(reply) => return Ok(reply),
-                Err(trouble) => trouble,
+                Err(api_error) => api_error,
             };
-            if trouble.complaint().is_some_and(|complaint| self.adapt(complaint, &body, history)) {
+            if api_error.complaint().is_some_and(|complaint| self.adapt(complaint, &body, history))
+            {
                 continue;
             }
-            let error = trouble.to_error(&self.provider, self.job.step.limits().output_bytes);
+            let error = api_error.to_error(&self.provider, self.job.step.limits().output_bytes);
             // A retry would repeat output that the host has already shown.
             let may_retry = attempt < ATTEMPTS && !received.has_answer && !received.has_reasoning;
-            let Some(delay) = trouble.delay(attempt).filter(|_| may_retry) else {
+            let Some(delay) = api_error.delay(attempt).filter(|_| may_retry) else {
                 return Err(error);
             };
             let note = format!("{error}; trying again in {:.1} s\n", delay.as_secs_f32());
@@ -129,12 +130,12 @@ impl Model {
         self.body(history) != *refused
     }
 
-    async fn exchange(&self, body: &Value, received: &mut Received) -> Result<Reply, Trouble> {
+    async fn exchange(&self, body: &Value, received: &mut Received) -> Result<Reply, ApiError> {
         let request = self.client.post(self.provider.endpoint()).json(body);
         let sending = request.headers(self.provider.headers.clone()).send();
         let response = tokio::time::timeout(SILENCE, sending).await??;
         if !response.status().is_success() {
-            return Err(Trouble::from_response(response).await);
+            return Err(ApiError::from_response(response).await);
         }
         let mut reader = self.provider.wire.reader();
         let result = self.read(response, &mut *reader, received).await;
@@ -144,7 +145,7 @@ impl Model {
         match result {
             // The reply was complete when the connection broke. At most the token counts or a last
             // line are lost.
-            Err(Trouble::Connection(_)) if reader.has_ended() => {}
+            Err(ApiError::Connection(_)) if reader.has_ended() => {}
             result => result?,
         }
         let reply = reader.finish()?;
@@ -159,7 +160,7 @@ impl Model {
         response: Response,
         reader: &mut dyn Reader,
         received: &mut Received,
-    ) -> Result<(), Trouble> {
+    ) -> Result<(), ApiError> {
         let limit = self.job.step.limits().output_bytes.saturating_add(EVENT_OVERHEAD);
         let (mut events, mut is_stream) = (Events::new(response, limit), false);
         while !reader.is_closed() {
@@ -168,7 +169,7 @@ impl Model {
                 Some(Event::Done) => reader.done(),
                 Some(Event::Data(event)) => {
                     if let Some(message) = error_in(&event) {
-                        return Err(Trouble::Reported(message));
+                        return Err(ApiError::Reported(message));
                     }
                     for piece in reader.event(&event)? {
                         self.show(piece, received).await?;
@@ -180,22 +181,22 @@ impl Model {
         let stray = events.stray();
         let body = serde_json::from_str(&replace_lone_surrogates(stray)).unwrap_or(Value::Null);
         match error_in(&body) {
-            Some(message) if is_stream => Err(Trouble::Reported(message)),
+            Some(message) if is_stream => Err(ApiError::Reported(message)),
             None if reader.has_ended() || (!is_stream && reader.whole(&body)) => Ok(()),
             _ if is_stream || stray.is_empty() => {
-                Err(Trouble::Connection("the answer was cut short".into()))
+                Err(ApiError::Connection("the answer was cut short".into()))
             }
-            _ => Err(Trouble::NoReply(message_in(stray))),
+            _ => Err(ApiError::NoReply(message_in(stray))),
         }
     }
 
-    async fn show(&self, piece: Piece, received: &mut Received) -> Result<(), Trouble> {
+    async fn show(&self, piece: Piece, received: &mut Received) -> Result<(), ApiError> {
         received.bytes += match &piece {
             Piece::Answer(text) | Piece::Reasoning(text) => text.len(),
             Piece::Input(bytes) => *bytes,
         };
         if received.bytes > self.job.step.limits().output_bytes {
-            return Err(Trouble::TooLarge);
+            return Err(ApiError::TooLarge);
         }
         match piece {
             Piece::Answer(text) if !text.is_empty() => {

@@ -3,10 +3,11 @@
 use md2_actions_runner::Usage;
 use serde_json::{Value, json};
 
+use super::api_error::{ApiError, error_in};
 use super::extras::Extra;
-use super::trouble::{Trouble, error_in};
 use super::wire::{
-    Call, Entry, Outcome, Piece, Reader, Reply, Request, arguments_in, count, data_url, items, text,
+    Call, Entry, Piece, Reader, Reply, Request, ToolResult, arguments_in, count, data_url, items,
+    text,
 };
 
 pub(super) fn body(request: &Request) -> Value {
@@ -62,7 +63,7 @@ fn input(history: &[Entry]) -> Vec<Value> {
     input
 }
 
-fn call_output(Outcome { id, answer }: &Outcome) -> Value {
+fn call_output(ToolResult { id, answer }: &ToolResult) -> Value {
     let mut item = json!({ "type": "function_call_output", "call_id": id, "output": answer.text });
     if !answer.images.is_empty() {
         let mut parts = vec![json!({ "type": "input_text", "text": answer.text })];
@@ -83,7 +84,7 @@ pub(super) struct Stream {
 }
 
 impl Reader for Stream {
-    fn event(&mut self, event: &Value) -> Result<Vec<Piece>, Trouble> {
+    fn event(&mut self, event: &Value) -> Result<Vec<Piece>, ApiError> {
         let delta = text(&event["delta"]);
         let piece = match text(&event["type"]).strip_prefix("response.").unwrap_or_default() {
             "output_text.delta" => Piece::Answer(delta.into()),
@@ -129,7 +130,7 @@ impl Reader for Stream {
         Some(Usage::new(count(&usage["input_tokens"]), count(&usage["output_tokens"])))
     }
 
-    fn finish(self: Box<Self>) -> Result<Reply, Trouble> {
+    fn finish(self: Box<Self>) -> Result<Reply, ApiError> {
         let response = self.response.unwrap_or_default();
         check_status(&response)?;
         let repeated = items(&response["output"]);
@@ -154,22 +155,22 @@ impl Reader for Stream {
     }
 }
 
-fn check_status(response: &Value) -> Result<(), Trouble> {
+fn check_status(response: &Value) -> Result<(), ApiError> {
     if let Some(message) = error_in(response) {
-        return Err(Trouble::Reported(message));
+        return Err(ApiError::Reported(message));
     }
     match (text(&response["status"]), text(&response["incomplete_details"]["reason"])) {
         ("completed" | "", _) => Ok(()),
-        (_, "max_output_tokens") => Err(Trouble::Truncated),
-        (reason, "") | (_, reason) => Err(Trouble::Stopped(reason.into())),
+        (_, "max_output_tokens") => Err(ApiError::Truncated),
+        (reason, "") | (_, reason) => Err(ApiError::Stopped(reason.into())),
     }
 }
 
 /// A message's text. Commentary is what a model says on the way, and not its answer.
-fn answer_in(message: &Value) -> Result<String, Trouble> {
+fn answer_in(message: &Value) -> Result<String, ApiError> {
     let parts = items(&message["content"]);
     if let Some(part) = parts.iter().find(|part| part["type"] == "refusal") {
-        return Err(Trouble::Refused(text(&part["refusal"]).into()));
+        return Err(ApiError::Refused(text(&part["refusal"]).into()));
     }
     if message["phase"] == "commentary" {
         return Ok(String::new());

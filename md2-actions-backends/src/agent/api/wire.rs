@@ -7,8 +7,8 @@ use md2_actions_runner::media::Image;
 use md2_actions_runner::{ToolInfo, Usage};
 use serde_json::{Map, Value, json};
 
+use super::api_error::ApiError;
 use super::extras::Extras;
-use super::trouble::Trouble;
 use super::{chat, messages, responses};
 use crate::agent::job::ToolAnswer;
 
@@ -84,10 +84,10 @@ pub(super) enum Entry {
     /// The [items](Reply::items) of a reply.
     Reply(Vec<Value>),
     /// The results of the tool calls in the preceding reply.
-    Outcomes(Vec<Outcome>),
+    Outcomes(Vec<ToolResult>),
 }
 
-pub(super) struct Outcome {
+pub(super) struct ToolResult {
     pub(super) id: String,
     pub(super) answer: ToolAnswer,
 }
@@ -95,7 +95,7 @@ pub(super) struct Outcome {
 /// Puts one reply together.
 pub(super) trait Reader: Send {
     /// Takes one event of a stream.
-    fn event(&mut self, event: &Value) -> Result<Vec<Piece>, Trouble>;
+    fn event(&mut self, event: &Value) -> Result<Vec<Piece>, ApiError>;
 
     /// Takes the body from a server that does not stream. Returns whether it is a reply.
     fn whole(&mut self, body: &Value) -> bool;
@@ -112,7 +112,7 @@ pub(super) trait Reader: Send {
     fn usage(&self) -> Option<Usage>;
 
     /// The reply, if it ended well.
-    fn finish(self: Box<Self>) -> Result<Reply, Trouble>;
+    fn finish(self: Box<Self>) -> Result<Reply, ApiError>;
 }
 
 pub(super) enum Piece {

@@ -19,7 +19,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
-use super::child::Program;
+use super::child::AgentProgram;
 use super::job::preface;
 use super::{Agent, AgentSettings, Approvals, Child, Job, Session, bridge, failure, rpc};
 use activity::{Activity, State};
@@ -33,13 +33,13 @@ const LOST_SESSION: &str = "No conversation found";
 /// may get none.
 const WAKING_TIME: Duration = Duration::from_secs(10);
 
-struct Claude(Program);
+struct Claude(AgentProgram);
 
 pub(super) fn prepare(
     settings: &AgentSettings,
     root: &Path,
 ) -> Result<Box<dyn Agent>, Unsupported> {
-    Ok(Box::new(Claude(Program::find_or("claude", settings, root)?)))
+    Ok(Box::new(Claude(AgentProgram::find_or("claude", settings, root)?)))
 }
 
 impl Agent for Claude {
@@ -53,7 +53,7 @@ impl Agent for Claude {
 }
 
 struct Conversation {
-    program: Program,
+    program: AgentProgram,
     child: Child,
     job: Arc<Job>,
     /// Whether Claude Code was told to resume a session, and has not answered yet.
@@ -86,7 +86,11 @@ impl Session for Conversation {
 }
 
 impl Conversation {
-    fn start(program: Program, job: Arc<Job>, session: Option<&str>) -> Result<Self, StepError> {
+    fn start(
+        program: AgentProgram,
+        job: Arc<Job>,
+        session: Option<&str>,
+    ) -> Result<Self, StepError> {
         let child = program.spawn(&job, |command| flags::configure(command, &job, session))?;
         let servers = Vec::from_iter(job.added_tools().next().map(|_| bridge::NAME));
         let mut request = json!({ "subtype": "initialize", "sdkMcpServers": servers });

@@ -16,20 +16,20 @@ use md2_actions_runner::{Progress, StepError, Unsupported, Usage};
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
-use super::child::Program;
+use super::child::AgentProgram;
 use super::job::preface;
 use super::rpc::{Incoming, Rejection, Rpc};
 use super::{Agent, AgentSettings, Approvals, Child, Job, Session, failure};
 use items::ToolUse;
 use questions::Question;
 
-struct Codex(Program);
+struct Codex(AgentProgram);
 
 pub(super) fn prepare(
     settings: &AgentSettings,
     root: &Path,
 ) -> Result<Box<dyn Agent>, Unsupported> {
-    Ok(Box::new(Codex(Program::find_or("codex", settings, root)?)))
+    Ok(Box::new(Codex(AgentProgram::find_or("codex", settings, root)?)))
 }
 
 impl Agent for Codex {

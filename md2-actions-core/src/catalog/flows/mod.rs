@@ -1,18 +1,18 @@
 //! Checks what passes from step to step in a flow.
 
+mod flow_scope;
 mod guards;
 mod known;
 mod layout;
-mod outlook;
 
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use crate::flow::{Detail, Input, Step, Task};
 use crate::{Action, Code, Diagnostic, Field, Placeholder, Template, Type};
+pub(crate) use flow_scope::FlowScope;
 use known::Known;
 use layout::{Layout, Viewpoint};
-pub(crate) use outlook::Outlook;
 
 /// The most problems reported for one flow. Each may search all step ids for a suggestion.
 const MAX_PROBLEMS: usize = 100;
@@ -69,7 +69,7 @@ impl<'a> FlowChecker<'a> {
                 check.report(Diagnostic::error(Code::Conflict, message).at(&step.field));
             }
         }
-        check.templates(action.setting.templates().collect(), "", Viewpoint::Start);
+        check.templates(action.environment.templates().collect(), "", Viewpoint::Start);
         if let Some(returns) = &flow.returns {
             check.templates(returns.templates("returns"), "", Viewpoint::End);
             if let Some(output) = &action.output {

@@ -52,7 +52,7 @@ pub struct Budget {
 
 /// The environment and the folder that an action or a step asks for.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Setting {
+pub struct EnvironmentTemplate {
     /// The name and value of each variable to add.
     pub env: Vec<(String, Template)>,
     /// The folder to work in, from the run's folder.
@@ -73,7 +73,7 @@ impl Flow {
     }
 }
 
-impl Setting {
+impl EnvironmentTemplate {
     /// Whether it asks for neither.
     pub fn is_empty(&self) -> bool {
         self.env.is_empty() && self.cwd.is_none()
@@ -99,7 +99,7 @@ impl crate::Action {
                 flow.returns.iter().flat_map(|input| input.templates("returns")).collect()
             }
         };
-        all.extend(self.setting.templates());
+        all.extend(self.environment.templates());
         all
     }
 

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Budget, Input, Setting};
+use super::{Budget, EnvironmentTemplate, Input};
 use crate::{Action, Condition, Template};
 
 /// One step of a flow. Clones share their inner steps.
@@ -32,11 +32,11 @@ pub struct Step {
     pub between: Arc<[Step]>,
     /// Whether the flow goes on if it fails.
     pub continue_on_error: bool,
-    /// The timeout of one attempt. For `Task::InPlace`, this and `setting` are on its action
+    /// The timeout of one attempt. For `Task::InPlace`, this and `environment` are on its action
     /// instead.
     pub timeout: Option<Duration>,
     /// Its `env` and `cwd`.
-    pub setting: Setting,
+    pub environment: EnvironmentTemplate,
     /// The environment variables that must be set, and whose values are hidden.
     pub secrets: Vec<String>,
     /// What it may spend, with all that runs under it.
@@ -113,7 +113,7 @@ impl Step {
     pub fn templates(&self) -> Vec<(&'static str, &Template)> {
         let mut all = self.task.templates();
         all.extend(self.guards.iter().flat_map(Guard::templates));
-        all.extend(self.setting.templates());
+        all.extend(self.environment.templates());
         all
     }
 }

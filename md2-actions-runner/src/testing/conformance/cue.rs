@@ -93,7 +93,7 @@ impl Cue {
     /// ```
     /// use md2_actions_runner::testing::Cue;
     ///
-    /// assert_eq!(Cue::find(r#"{ "role": "user", "content": "Conformance: hang." }"#), Some(Cue::Hang));
+    /// assert_eq!(Cue::find(r#"{ "target": "user", "content": "Conformance: hang." }"#), Some(Cue::Hang));
     /// ```
     pub fn find(text: &str) -> Option<Self> {
         let found = PROMPTS.iter().filter_map(|&(cue, prompt)| Some((text.rfind(prompt)?, cue)));

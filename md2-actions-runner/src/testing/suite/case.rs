@@ -10,8 +10,8 @@ use super::model::{OneOrMany, ROOT_MARK, RUN_MARK, Replies, Test, read_with};
 use super::{RUN_ID, Suite};
 use crate::plan::program_of;
 use crate::prepare::lacks_worktree;
-use crate::testing::log::Spot;
-use crate::testing::script::{Part, Role, about_replies};
+use crate::testing::log::Position;
+use crate::testing::script::{ReplyList, Target, about_replies};
 use crate::testing::world::{ROOT, branch_for};
 use crate::testing::{Failure, Kit, Transcript};
 use crate::{Event, Request, Status};
@@ -25,7 +25,7 @@ pub(super) struct Case<'a> {
 }
 
 #[derive(Default)]
-pub(super) struct Outcome {
+pub(super) struct CaseResult {
     /// The failures, with field paths relative to the test.
     pub(super) failures: Vec<Diagnostic>,
     pub(super) chain: Option<String>,
@@ -36,12 +36,12 @@ pub(super) struct Outcome {
 type Played = Result<(Transcript, Option<Diagnostic>), Failure>;
 
 impl<'a> Case<'a> {
-    pub(super) fn run(suite: &'a Suite, test: &Value, shared: &Value) -> Outcome {
+    pub(super) fn run(suite: &'a Suite, test: &Value, shared: &Value) -> CaseResult {
         let case = match Self::read(suite, test, shared) {
             Ok(case) => case,
             Err(error) => {
                 let failure = Diagnostic::error(Code::InvalidValue, error.to_string());
-                return Outcome { failures: vec![failure], ..Outcome::default() };
+                return CaseResult { failures: vec![failure], ..CaseResult::default() };
             }
         };
         let Some(seeds) = &case.test.seed else { return case.run_with(None) };
@@ -54,10 +54,10 @@ impl<'a> Case<'a> {
                     .failures
                     .iter_mut()
                     .for_each(|failure| failure.message += &format!(" (seed {seed})"));
-                return Outcome { ran, ..outcome };
+                return CaseResult { ran, ..outcome };
             }
         }
-        Outcome { ran, ..Outcome::default() }
+        CaseResult { ran, ..CaseResult::default() }
     }
 
     fn read(suite: &'a Suite, test: &Value, shared: &Value) -> serde_json::Result<Self> {
@@ -73,13 +73,13 @@ impl<'a> Case<'a> {
         Ok(Self { suite, test, request, shared })
     }
 
-    fn run_with(&self, seed: Option<u64>) -> Outcome {
+    fn run_with(&self, seed: Option<u64>) -> CaseResult {
         let (kit, played) = self.play_in_written_order(seed);
         let (transcript, fault) = match played {
             Ok(played) => played,
             Err(refusal) => {
                 let failures = self.test.expect.check_refusal(refusal.diagnostics());
-                return Outcome { failures, ..Outcome::default() };
+                return CaseResult { failures, ..CaseResult::default() };
             }
         };
         let failures = match fault {
@@ -87,62 +87,63 @@ impl<'a> Case<'a> {
             None => self.judge(&kit, &transcript),
         };
         let chain = (!failures.is_empty()).then(|| transcript.to_string());
-        Outcome { failures, chain, ran: transcript.log.ran }
+        CaseResult { failures, chain, ran: transcript.log.ran }
     }
 
     /// Plays the run, repeatedly if need be, until listed replies have gone to calls in written
     /// order.
     ///
     /// If parallel branches mix the replies up, a run with one call at a time finds the calls'
-    /// spots. If timing decides what runs, those can be wrong too, and each further run corrects
+    /// positions. If timing decides what runs, those can be wrong too, and each further run corrects
     /// the first wrong one.
     fn play_in_written_order(&self, seed: Option<u64>) -> (Kit, Played) {
         let listed = self.shared.values().chain(self.test.replies.values());
-        let most_tries: usize = listed.map(|replies| replies.as_slice().len() + 1).sum();
-        let (mut spots, mut tries) = (BTreeMap::new(), 0);
+        let max_tries: usize = listed.map(|replies| replies.as_slice().len() + 1).sum();
+        let (mut positions, mut tries) = (BTreeMap::new(), 0);
         loop {
-            let mut kit = self.kit(spots);
+            let mut kit = self.kit(positions);
             if let Some(seed) = seed {
                 kit = kit.seed(seed);
             }
             let played = play(&kit, self.request.clone());
-            if !kit.script.is_miscast() {
+            if !kit.script.is_out_of_order() {
                 return (kit, played);
             }
-            if tries > most_tries {
+            if tries > max_tries {
                 let message = "the replies change which branch makes which call, in a circle";
                 let fault = failure("replies", message.into());
                 return (kit, played.map(|(transcript, _)| (transcript, Some(fault))));
             }
-            spots = if tries == 0 { self.spots_one_at_a_time() } else { kit.script.spots() };
+            positions =
+                if tries == 0 { self.positions_one_at_a_time() } else { kit.script.positions() };
             tries += 1;
         }
     }
 
-    fn spots_one_at_a_time(&self) -> BTreeMap<Role, Vec<Spot>> {
+    fn positions_one_at_a_time(&self) -> BTreeMap<Target, Vec<Position>> {
         let kit = self.kit(BTreeMap::new());
-        kit.script.turnstile.get_or_init(Default::default);
+        kit.script.queue.get_or_init(Default::default);
         drop(play(&kit, self.request.clone()));
-        kit.script.spots()
+        kit.script.positions()
     }
 
-    fn kit(&self, mut spots: BTreeMap<Role, Vec<Spot>>) -> Kit {
+    fn kit(&self, mut positions: BTreeMap<Target, Vec<Position>>) -> Kit {
         let kit = self.suite.kit(ROOT, RUN_ID);
         let all: BTreeMap<_, _> = self.shared.iter().chain(&self.test.replies).collect();
         for (name, replies) in all {
-            let (role, kind) = match self.suite.cast().kind_of(name) {
-                Some(kind) => (Role::Step(name.clone()), kind),
-                None => (Role::Tool(name.clone()), Kind::Tool),
+            let (target, kind) = match self.suite.known_names().kind_of(name) {
+                Some(kind) => (Target::Step(name.clone()), kind),
+                None => (Target::Tool(name.clone()), Kind::Tool),
             };
-            let mut part = Part::default();
+            let mut part = ReplyList::default();
             match replies {
                 OneOrMany::One(reply) => part.fallback = Some(reply.for_kit(kind)),
                 OneOrMany::Many(replies) => {
                     part.listed = replies.iter().map(|reply| reply.for_kit(kind)).collect();
-                    part.expected = Some(spots.remove(&role).unwrap_or_default());
+                    part.expected = Some(positions.remove(&target).unwrap_or_default());
                 }
             }
-            kit.script.parts.lock().insert(role, part);
+            kit.script.parts.lock().insert(target, part);
         }
         kit
     }
@@ -157,7 +158,7 @@ impl<'a> Case<'a> {
             return vec![about_replies(step, message).with_help(help)];
         }
         // A test need not use the replies of its file.
-        kit.script.parts.lock().retain(|role, _| self.test.replies.contains_key(role.name()));
+        kit.script.parts.lock().retain(|target, _| self.test.replies.contains_key(target.name()));
         let warnings = expect.check_warnings(kit.warnings(transcript));
         [expect.check(transcript), kit.script.unused(), warnings].concat()
     }

@@ -12,11 +12,11 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
-use md2_actions_core::test_file::{Cast, TestFile};
+use md2_actions_core::test_file::{KnownNames, TestFile};
 use md2_actions_core::{Catalog, Code, Diagnostic, Host};
 
 use case::Case;
-pub(super) use replay::Replay;
+pub(super) use replay::Playback;
 pub use report::{SuiteReport, TestResult, TestStatus};
 
 use super::world::{ROOT, World, moved_to};
@@ -47,7 +47,7 @@ const RUN_ID: &str = "20300101-000000000-intest";
 pub struct Suite {
     catalog: Catalog,
     files: Vec<TestFile>,
-    cast: OnceLock<Arc<Cast>>,
+    known_names: OnceLock<Arc<KnownNames>>,
     /// Where the project really is.
     folders: Folders,
     tools: Vec<ToolInfo>,
@@ -65,7 +65,7 @@ impl Suite {
         Self {
             files: catalog.test_files(),
             catalog,
-            cast: OnceLock::new(),
+            known_names: OnceLock::new(),
             folders: Folders::new(ROOT),
             tools: Vec::new(),
             filter: String::new(),
@@ -193,15 +193,15 @@ impl Suite {
         chosen.into_iter().map(result).collect()
     }
 
-    fn cast(&self) -> &Arc<Cast> {
-        self.cast.get_or_init(|| self.catalog.cast().into())
+    fn known_names(&self) -> &Arc<KnownNames> {
+        self.known_names.get_or_init(|| self.catalog.known_names().into())
     }
 
     /// A kit with no replies yet, for one run.
     fn kit(&self, root: &str, run_id: &str) -> Kit {
         let (folders, tools) = (moved_to(root, &self.folders), self.tools.clone());
         let world = World { folders, tools, run_id: Some(run_id.into()) };
-        let script = Script { cast: self.cast().clone(), ..Script::default() };
+        let script = Script { known_names: self.known_names().clone(), ..Script::default() };
         let kit = Kit::with_parts(self.catalog.clone(), script, world);
         match &self.change_runner {
             Some(change) => kit.with_runner(change),

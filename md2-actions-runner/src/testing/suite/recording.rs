@@ -13,7 +13,7 @@ use super::case::play;
 use super::expect::words;
 use super::model::{Expect, ROOT_MARK, RUN_MARK, Test, read_with};
 use super::replay::standing_steps;
-use super::{Replay, Suite};
+use super::{Playback, Suite};
 use crate::plan::program_of;
 use crate::testing::world::{branch_for, worktree_on};
 use crate::{Request, RunRecord, Status, StepReport, StepStatus};
@@ -81,7 +81,7 @@ impl Suite {
         let (request, kit) =
             (&record.start.whole_request(), self.kit(REPLAY_ROOT, &record.start.run_id));
         let steps = &record.steps;
-        *kit.script.replay.lock() = Some(Replay::new(steps, is_by_name));
+        *kit.script.replay.lock() = Some(Playback::new(steps, is_by_name));
         let help =
             "the definitions have changed since, or the run depended on more than its replies";
         let differs = |how: String| Refusal::from(unfit(how).with_help(help));

@@ -13,21 +13,21 @@ use crate::journal::JournalEntry;
 use crate::machine::StepId;
 use crate::output::typed_answer;
 use crate::program::Key;
-use crate::run::Assignment;
+use crate::run::JobContext;
 use crate::testing::Reply;
-use crate::testing::log::Spot;
-use crate::testing::script::Role;
+use crate::testing::log::Position;
+use crate::testing::script::Target;
 use crate::{ErrorKind, RunRecord, StepReport, StepStatus, Usage};
 
 #[derive(Debug, Default)]
-pub(in crate::testing) struct Replay {
+pub(in crate::testing) struct Playback {
     recorded: HashMap<Match, VecDeque<Arc<StepReport>>>,
     is_by_name: bool,
     /// Whether it matters how long each step took: a timeout around several has run out.
     keeps_time: bool,
     /// By attempt: the replies for its calls.
     ready: HashMap<String, (Kind, VecDeque<WrittenReply>)>,
-    given: BTreeMap<String, Vec<(Spot, WrittenReply)>>,
+    given: BTreeMap<String, Vec<(Position, WrittenReply)>>,
 }
 
 /// What a recorded attempt is found by.
@@ -39,7 +39,7 @@ enum Match {
     Name(String),
 }
 
-impl Replay {
+impl Playback {
     pub(super) fn new(steps: &[Arc<StepReport>], is_by_name: bool) -> Self {
         let keeps_time = steps.iter().any(|step| step.was_halted);
         let mut replay = Self { is_by_name, keeps_time, ..Self::default() };
@@ -52,8 +52,8 @@ impl Replay {
     }
 
     /// Works out the replies for a job that is about to be done.
-    pub(in crate::testing) fn prepare(&mut self, assignment: &Assignment) {
-        let (subject, id) = (assignment.subject(), assignment.job.id);
+    pub(in crate::testing) fn prepare(&mut self, job_context: &JobContext) {
+        let (subject, id) = (job_context.subject(), job_context.job.id);
         let found_by =
             if self.is_by_name { Match::Name(subject.name.into()) } else { Match::Place(id.key) };
         let Some(step) = self.recorded.get_mut(&found_by).and_then(VecDeque::pop_front) else {
@@ -61,8 +61,8 @@ impl Replay {
         };
         let mut replies = match subject.kind {
             Kind::Ask => vec![answer(&step)],
-            Kind::Tool => tool_replies(&step, lists_results(assignment)),
-            _ => vec![program_reply(&step, assignment.action())],
+            Kind::Tool => tool_replies(&step, lists_results(job_context)),
+            _ => vec![program_reply(&step, job_context.action())],
         };
         let is_timed = self.keeps_time && subject.kind != Kind::Ask && step.duration_ms > 0;
         if let Some(reply) = replies.first_mut().filter(|reply| is_timed && reply.hang.is_none()) {
@@ -73,20 +73,20 @@ impl Replay {
 
     pub(in crate::testing) fn reply(
         &mut self,
-        role: &Role,
+        target: &Target,
         attempt: &str,
-        spot: Spot,
+        position: Position,
     ) -> Option<Reply> {
         let (kind, replies) = self.ready.get_mut(attempt)?;
         let written = replies.pop_front()?;
         let reply = written.for_kit(*kind);
-        self.given.entry(role.name().into()).or_default().push((spot, written));
+        self.given.entry(target.name().into()).or_default().push((position, written));
         Some(reply)
     }
 
     /// The replies that were given, in written order.
     pub(super) fn into_replies(self) -> Replies {
-        let in_order = |(name, mut given): (String, Vec<(Spot, WrittenReply)>)| {
+        let in_order = |(name, mut given): (String, Vec<(Position, WrittenReply)>)| {
             given.sort_by(|a, b| a.0.cmp(&b.0));
             (name, given.into_iter().map(|(_, reply)| reply).collect::<Vec<_>>().into())
         };
@@ -193,11 +193,11 @@ fn raw_output(step: &StepReport, action: &Action) -> Value {
     }
 }
 
-fn lists_results(assignment: &Assignment) -> bool {
-    let (Body::Tool(body), [tool]) = (&assignment.action().body, assignment.tools()) else {
+fn lists_results(job_context: &JobContext) -> bool {
+    let (Body::Tool(body), [tool]) = (&job_context.action().body, job_context.tools()) else {
         return false;
     };
-    assignment.scene().tool_inputs(tool, body, |_| true, &mut Vec::new()).lists_results
+    job_context.eval().tool_inputs(tool, body, |_| true, &mut Vec::new()).lists_results
 }
 
 fn tool_replies(step: &StepReport, lists_results: bool) -> Vec<WrittenReply> {

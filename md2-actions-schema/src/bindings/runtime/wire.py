@@ -227,7 +227,7 @@ class Wire:
         """`withheld`, as a message for a person."""
         text: str
         """The run's output."""
-        withheld: t.NotRequired["Wire.Withheld | None"]
+        withheld: t.NotRequired["Wire.NotApplied | None"]
         """Why there is no edit, though the action has `apply`."""
 
     ErrorKind: t.TypeAlias = t.Literal["start", "exit", "signal", "timeout", "cancelled", "agent", "tool", "invalid-output", "fail-when", "limit", "declined", "denied", "other"]
@@ -577,6 +577,9 @@ class Wire:
     class NoParams(t.TypedDict):
         pass
 
+    NotApplied: t.TypeAlias = t.Literal["empty", "no-result", "cut", "not-utf8", "secret", "touched", "unsaved"]
+    """Why an output is to be shown, and not applied."""
+
     class Offer(t.TypedDict):
         action: "Wire.MenuEntry"
         context: int
@@ -770,7 +773,7 @@ class Wire:
         """Where the text goes."""
         text: str
         """A command's stdout, or an agent's answer without its code fence. Secrets are hidden in it."""
-        withheld: t.NotRequired["Wire.Withheld | None"]
+        withheld: t.NotRequired["Wire.NotApplied | None"]
         """If set, why `text` must only be shown and not applied, whatever the buffer holds by now."""
 
     class Question(t.TypedDict):
@@ -1159,9 +1162,6 @@ class Wire:
         """Tokens read, cached ones included."""
         outputTokens: t.NotRequired[int]
         """Tokens written, reasoning included."""
-
-    Withheld: t.TypeAlias = t.Literal["empty", "no-result", "cut", "not-utf8", "secret", "touched", "unsaved"]
-    """Why an output is to be shown, and not applied."""
 
     class Methods(t.Protocol):
         """Calls a method."""

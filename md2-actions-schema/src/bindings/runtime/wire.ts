@@ -221,7 +221,7 @@ export declare namespace Wire {
     /** The run's output. */
     text: string;
     /** Why there is no edit, though the action has `apply`. */
-    withheld?: Withheld | null;
+    withheld?: NotApplied | null;
   };
   /** The ways in which an attempt can fail. */
   type ErrorKind = "start" | "exit" | "signal" | "timeout" | "cancelled" | "agent" | "tool" | "invalid-output" | "fail-when" | "limit" | "declined" | "denied" | "other";
@@ -529,6 +529,8 @@ export declare namespace Wire {
     prompt: string;
   };
   type NoParams = Record<string, never>;
+  /** Why an output is to be shown, and not applied. */
+  type NotApplied = "empty" | "no-result" | "cut" | "not-utf8" | "secret" | "touched" | "unsaved";
   type Offer = {
     action: MenuEntry;
     /** The index of the context to run it in. */
@@ -718,7 +720,7 @@ export declare namespace Wire {
     /** A command's stdout, or an agent's answer without its code fence. Secrets are hidden in it. */
     text: string;
     /** If set, why `text` must only be shown and not applied, whatever the buffer holds by now. */
-    withheld?: Withheld | null;
+    withheld?: NotApplied | null;
   };
   /** Something that waits for a person: the question of an `ask` step, an approval, or a turn. */
   type Question = {
@@ -1101,8 +1103,6 @@ export declare namespace Wire {
     /** Tokens written, reasoning included. */
     outputTokens?: number;
   };
-  /** Why an output is to be shown, and not applied. */
-  type Withheld = "empty" | "no-result" | "cut" | "not-utf8" | "secret" | "touched" | "unsaved";
   /** The params and the result of each method. */
   type Methods = {
     "actions/check": { params: NoParams; result: Checked };

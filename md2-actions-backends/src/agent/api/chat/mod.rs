@@ -7,7 +7,7 @@ mod stream;
 use serde_json::{Value, json};
 
 use super::extras::Extra;
-use super::wire::{Entry, Outcome, Request, data_url};
+use super::wire::{Entry, Request, ToolResult, data_url};
 pub(super) use stream::Stream;
 
 pub(super) fn body(request: &Request) -> Value {
@@ -48,7 +48,7 @@ fn messages(request: &Request) -> Vec<Value> {
             Entry::Answer(text) => messages.push(json!({ "role": "assistant", "content": text })),
             Entry::Reply(items) => messages.extend_from_slice(items),
             Entry::Outcomes(outcomes) => {
-                for Outcome { id, answer } in outcomes {
+                for ToolResult { id, answer } in outcomes {
                     messages.push(
                         json!({ "role": "tool", "tool_call_id": id, "content": answer.text }),
                     );
@@ -61,9 +61,9 @@ fn messages(request: &Request) -> Vec<Value> {
 }
 
 /// A tool's message holds only text, so its images follow in a message of the user's.
-fn images(outcomes: &[Outcome]) -> Option<Value> {
+fn images(outcomes: &[ToolResult]) -> Option<Value> {
     let mut parts = Vec::new();
-    for Outcome { id, answer } in
+    for ToolResult { id, answer } in
         outcomes.iter().filter(|outcome| !outcome.answer.images.is_empty())
     {
         parts.push(json!({ "type": "text", "text": format!("Attached to the result of the tool call {id}:") }));

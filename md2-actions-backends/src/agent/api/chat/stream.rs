@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::calls::Calls;
 use super::fields::merge;
-use crate::agent::api::trouble::{Trouble, error_in};
+use crate::agent::api::api_error::{ApiError, error_in};
 use crate::agent::api::wire::{Object, Piece, Reader, Reply, count, is_blank, items, text};
 
 /// The fields that may hold reasoning. A server that sends several puts the same text in each.
@@ -26,14 +26,14 @@ pub(crate) struct Stream {
 }
 
 impl Reader for Stream {
-    fn event(&mut self, chunk: &Value) -> Result<Vec<Piece>, Trouble> {
+    fn event(&mut self, chunk: &Value) -> Result<Vec<Piece>, ApiError> {
         self.note_usage(chunk);
         let is_first = |choice: &&Value| count(&choice["index"]) == 0;
         let Some(choice) = items(&chunk["choices"]).iter().find(is_first) else {
             return Ok(Vec::new());
         };
         if let Some(message) = error_in(choice) {
-            return Err(Trouble::Reported(message));
+            return Err(ApiError::Reported(message));
         }
         self.note_choice(choice);
         Ok(self.absorb(&choice["delta"]))
@@ -63,11 +63,11 @@ impl Reader for Stream {
         self.usage
     }
 
-    fn finish(self: Box<Self>) -> Result<Reply, Trouble> {
+    fn finish(self: Box<Self>) -> Result<Reply, ApiError> {
         let Self { fields, text: answer, mut parts, calls, finish_reason, .. } = *self;
         let (mut message, (calls, call_items)) = (Value::Object(fields), calls.finish());
         if !is_blank(text(&message["refusal"])) {
-            return Err(Trouble::Refused(text(&message["refusal"]).into()));
+            return Err(ApiError::Refused(text(&message["refusal"]).into()));
         }
         if let Some(reason) = finish_reason {
             check_reason(reason, !calls.is_empty())?;
@@ -149,13 +149,13 @@ fn reasoning_in(delta: &Value) -> String {
 }
 
 /// Servers keep inventing reasons for breaking off, so only the known good ones are a success.
-fn check_reason(reason: String, has_calls: bool) -> Result<(), Trouble> {
+fn check_reason(reason: String, has_calls: bool) -> Result<(), ApiError> {
     match reason.to_lowercase().as_str() {
         "stop" | "stop_sequence" | "end" | "end_turn" | "eos" | "eos_token" | "complete"
         | "completed" => Ok(()),
         "tool_calls" | "tool_call" | "tool_use" | "function_call" if has_calls => Ok(()),
-        "tool_calls" | "tool_call" | "tool_use" | "function_call" => Err(Trouble::MissingCall),
-        "length" | "model_length" | "max_tokens" => Err(Trouble::Truncated),
-        _ => Err(Trouble::Stopped(reason)),
+        "tool_calls" | "tool_call" | "tool_use" | "function_call" => Err(ApiError::MissingCall),
+        "length" | "model_length" | "max_tokens" => Err(ApiError::Truncated),
+        _ => Err(ApiError::Stopped(reason)),
     }
 }

@@ -6,7 +6,7 @@ mod stream;
 use serde_json::{Value, json};
 
 use super::extras::Extra;
-use super::wire::{Entry, Outcome, Request, is_blank};
+use super::wire::{Entry, Request, ToolResult, is_blank};
 use generation::Generation;
 pub(super) use stream::Stream;
 
@@ -63,7 +63,7 @@ fn text_block(text: &str) -> Value {
     json!({ "type": "text", "text": if is_blank(text) { "(no text)" } else { text } })
 }
 
-fn result_block(Outcome { id, answer }: &Outcome) -> Value {
+fn result_block(ToolResult { id, answer }: &ToolResult) -> Value {
     let mut block = json!({ "type": "tool_result", "tool_use_id": id, "content": answer.text });
     if answer.is_error {
         block["is_error"] = true.into();

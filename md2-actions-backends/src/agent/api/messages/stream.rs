@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use md2_actions_runner::Usage;
 use serde_json::Value;
 
-use crate::agent::api::trouble::Trouble;
+use crate::agent::api::api_error::ApiError;
 use crate::agent::api::wire::{
     Call, Object, Piece, Reader, Reply, append, arguments_in, count, is_blank, items, text,
 };
@@ -30,14 +30,14 @@ struct Block {
 }
 
 impl Reader for Stream {
-    fn event(&mut self, event: &Value) -> Result<Vec<Piece>, Trouble> {
+    fn event(&mut self, event: &Value) -> Result<Vec<Piece>, ApiError> {
         let index = count(&event["index"]);
         match text(&event["type"]) {
             "message_start" => self.note_tokens(&event["message"]["usage"]),
             "content_block_start" => return Ok(self.start(index, &event["content_block"])),
             "content_block_delta" => {
                 let Some(&place) = self.places.get(&index) else {
-                    return Err(Trouble::Connection("the answer was garbled".into()));
+                    return Err(ApiError::Connection("the answer was garbled".into()));
                 };
                 return Ok(Vec::from_iter(self.blocks[place].absorb(&event["delta"])));
             }
@@ -75,7 +75,7 @@ impl Reader for Stream {
         (!self.tokens.is_empty()).then(|| Usage::new(read, tokens("output_tokens")))
     }
 
-    fn finish(self: Box<Self>) -> Result<Reply, Trouble> {
+    fn finish(self: Box<Self>) -> Result<Reply, ApiError> {
         let mut reply = Reply { items: Vec::new(), text: String::new(), calls: Vec::new() };
         for Block { fields, input } in self.blocks {
             let mut block = Value::Object(fields);
@@ -96,12 +96,12 @@ impl Reader for Stream {
             reply.items.push(block);
         }
         match self.stop_reason.as_deref() {
-            Some("tool_use") if reply.calls.is_empty() => Err(Trouble::MissingCall),
+            Some("tool_use") if reply.calls.is_empty() => Err(ApiError::MissingCall),
             Some("end_turn" | "stop_sequence" | "tool_use") | None => Ok(reply),
-            Some("max_tokens" | "model_context_window_exceeded") => Err(Trouble::Truncated),
-            Some("refusal") if self.explanation.is_empty() => Err(Trouble::Refused(reply.text)),
-            Some("refusal") => Err(Trouble::Refused(self.explanation)),
-            Some(reason) => Err(Trouble::Stopped(reason.into())),
+            Some("max_tokens" | "model_context_window_exceeded") => Err(ApiError::Truncated),
+            Some("refusal") if self.explanation.is_empty() => Err(ApiError::Refused(reply.text)),
+            Some("refusal") => Err(ApiError::Refused(self.explanation)),
+            Some(reason) => Err(ApiError::Stopped(reason.into())),
         }
     }
 }

@@ -6,28 +6,28 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 use super::FakeClock;
-use super::log::Spot;
+use super::log::Position;
 use crate::Clock;
 
 #[derive(Debug, Default)]
-pub(super) struct Turnstile {
-    waiting: Mutex<BTreeSet<Spot>>,
+pub(super) struct CallQueue {
+    waiting: Mutex<BTreeSet<Position>>,
     last_passed: Mutex<Duration>,
 }
 
 /// Removes a call from the queue when dropped, so also when its step is stopped.
-struct Waiting<'a>(&'a Turnstile, &'a Spot);
+struct Waiting<'a>(&'a CallQueue, &'a Position);
 
-impl Turnstile {
-    /// Waits until `spot` is the first in the queue. Fake time moves only while the run is idle, so
+impl CallQueue {
+    /// Waits until `position` is the first in the queue. Fake time moves only while the run is idle, so
     /// by each tick every branch has made its next call.
-    pub(super) async fn pass(&self, spot: &Spot, clock: &FakeClock, tick: Duration) {
-        self.waiting.lock().insert(spot.clone());
-        let _waiting = Waiting(self, spot);
+    pub(super) async fn pass(&self, position: &Position, clock: &FakeClock, tick: Duration) {
+        self.waiting.lock().insert(position.clone());
+        let _waiting = Waiting(self, position);
         loop {
             clock.sleep(tick).await;
             let mut last_passed = self.last_passed.lock();
-            if *last_passed < clock.elapsed() && self.waiting.lock().first() == Some(spot) {
+            if *last_passed < clock.elapsed() && self.waiting.lock().first() == Some(position) {
                 *last_passed = clock.elapsed();
                 return;
             }

@@ -1,16 +1,16 @@
 //! The machine's work on one fact.
 
-use super::frame::{Frame, FrameId, Place, State};
-use super::sight::Strand;
-use super::{Effect, Machine, Outcome, Survey};
+use super::frame::{Frame, FrameId, Inherited, State};
+use super::visible::Scope;
+use super::{Effect, Machine, Outcome, Replay};
 use crate::program::{Node, NodeId, Program};
 
 /// The state for processing one fact. It uses `moves` in place of recursion, so a chain may be of
 /// any depth.
-pub(super) struct Turn<'a> {
+pub(super) struct Transition<'a> {
     pub(super) machine: &'a mut Machine,
     pub(super) program: &'a Program,
-    pub(super) survey: Option<&'a mut Survey>,
+    pub(super) replay: Option<&'a mut Replay>,
     pub(super) moves: Vec<Move>,
     /// Items that may have nothing left to do but wait for a person.
     pub(super) maybe_idle: Vec<FrameId>,
@@ -29,16 +29,16 @@ pub(super) enum Move {
     Fill(FrameId),
 }
 
-impl<'a> Turn<'a> {
+impl<'a> Transition<'a> {
     pub(super) fn new(
         machine: &'a mut Machine,
         program: &'a Program,
-        survey: Option<&'a mut Survey>,
+        replay: Option<&'a mut Replay>,
     ) -> Self {
         Self {
             machine,
             program,
-            survey,
+            replay,
             moves: Vec::new(),
             maybe_idle: Vec::new(),
             effects: Vec::new(),
@@ -46,13 +46,13 @@ impl<'a> Turn<'a> {
     }
 
     pub(super) fn begin_run(&mut self) {
-        let strand = self.machine.strands.insert(Strand::default());
-        let place = Place::root(self.machine.root, strand, self.machine.is_imported);
+        let scope = self.machine.scopes.insert(Scope::default());
+        let inherited = Inherited::root(self.machine.root, scope, self.machine.is_imported);
         self.push(Frame {
             node: self.program.root().node,
             parent: None,
             index: 0,
-            place,
+            inherited,
             state: State::Single,
         });
     }
@@ -62,7 +62,7 @@ impl<'a> Turn<'a> {
         loop {
             match self.moves.pop() {
                 Some(Move::Begin(frame)) => {
-                    self.survey_enter(frame);
+                    self.replay_enter(frame);
                     self.begin(frame);
                 }
                 Some(Move::Resume { frame, index, outcome }) => self.resume(frame, index, outcome),
@@ -81,8 +81,8 @@ impl<'a> Turn<'a> {
         &self.program.nodes[self.machine.frames[frame].node]
     }
 
-    pub(super) fn place(&self, frame: FrameId) -> Place {
-        self.machine.frames[frame].place
+    pub(super) fn inherited(&self, frame: FrameId) -> Inherited {
+        self.machine.frames[frame].inherited
     }
 
     pub(super) fn state(&mut self, frame: FrameId) -> &mut State {
@@ -96,14 +96,20 @@ impl<'a> Turn<'a> {
     }
 
     /// Has a frame wait, in this state, for one child.
-    pub(super) fn descend(&mut self, frame: FrameId, state: State, node: NodeId, place: Place) {
+    pub(super) fn descend(
+        &mut self,
+        frame: FrameId,
+        state: State,
+        node: NodeId,
+        inherited: Inherited,
+    ) {
         *self.state(frame) = state;
-        self.push(Frame { node, parent: Some(frame), index: 0, place, state: State::Single });
+        self.push(Frame { node, parent: Some(frame), index: 0, inherited, state: State::Single });
     }
 
     pub(super) fn end(&mut self, frame: FrameId, mut outcome: Outcome) {
-        if self.survey.is_some() {
-            self.survey_leave(frame, &mut outcome);
+        if self.replay.is_some() {
+            self.replay_leave(frame, &mut outcome);
         }
         let Frame { parent, index, .. } = self.machine.frames.remove(frame);
         match parent {

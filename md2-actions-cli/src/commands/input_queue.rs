@@ -15,7 +15,7 @@ use crate::view::{self, BOLD, DIM, clean_lines, paint};
 /// Queues a run's requests for input, and reads stdin for them on one thread. With a reader for
 /// each, that of a withdrawn request would take a line meant for the next.
 #[derive(Clone)]
-pub(super) struct Desk {
+pub(super) struct InputQueue {
     recipient: Recipient,
     is_silent: bool,
     state: Arc<Mutex<State>>,
@@ -45,7 +45,7 @@ enum Request {
     Question { text: String },
 }
 
-impl Desk {
+impl InputQueue {
     pub(super) fn new(control: Control, is_silent: bool) -> Self {
         let state = State { has_early_answer: has_typed_input(), ..State::default() };
         Self { recipient: Recipient::Run(control), is_silent, state: Arc::new(state.into()) }
@@ -117,8 +117,8 @@ impl Desk {
             self.show_first(&mut state);
         }
         if !std::mem::replace(&mut state.is_reading, true) {
-            let desk = self.clone();
-            std::thread::spawn(move || while desk.take(read_line().as_deref()) {});
+            let input_queue = self.clone();
+            std::thread::spawn(move || while input_queue.take(read_line().as_deref()) {});
         }
     }
 

@@ -5,12 +5,12 @@ use super::layout::{Layout, Viewpoint};
 use super::{Check, Find};
 use crate::{Action, Placeholder};
 
-pub(crate) struct Outlook<'a> {
+pub(crate) struct FlowScope<'a> {
     check: Check<'a>,
     at: Viewpoint,
 }
 
-impl<'a> Outlook<'a> {
+impl<'a> FlowScope<'a> {
     /// `field` is the template's path, such as `steps[1].command`.
     pub(crate) fn new(action: &'a Action, field: &str, find: Find<'a>) -> Self {
         let steps = action.flow().map(|flow| flow.all_steps()).unwrap_or_default();

@@ -11,16 +11,16 @@ use foldhash::HashSet;
 
 use super::frame::FrameId;
 use super::memory::Stamp;
-use super::turn::Turn;
-use super::{Account, Decision, Memory, Outcome, Record, StepId};
+use super::transition::Transition;
+use super::{BudgetRef, Decision, Memory, Outcome, Recorded, StepId};
 use crate::StepStatus;
 use crate::journal::StepEntry;
 use crate::program::{Key, Name, Node, NodeId};
 use md2_actions_core::Phase;
 
-/// What a survey has found.
+/// What a replay has found.
 #[derive(Default)]
-pub(crate) struct Survey {
+pub(crate) struct Replay {
     /// Each place that has a record or needs one, in written order.
     pub(crate) visits: Vec<Visit>,
     pub(crate) flows: Vec<FlowVisit>,
@@ -31,7 +31,7 @@ pub(crate) struct Survey {
     /// The questions that are next, and have no answer.
     pub(crate) questions: Vec<StepId>,
     /// The budgets around what is not finished.
-    pub(crate) accounts: Vec<(NodeId, Account)>,
+    pub(crate) budgets: Vec<(NodeId, BudgetRef)>,
     /// Whether the step to run again from was reached.
     pub(crate) has_restarted: bool,
     restart: HashSet<NodeId>,
@@ -104,7 +104,7 @@ impl Visit {
     }
 }
 
-impl Survey {
+impl Replay {
     pub(super) fn restarting_at(restart: HashSet<NodeId>) -> Self {
         Self { restart, ..Self::default() }
     }
@@ -118,31 +118,31 @@ impl Survey {
     }
 }
 
-impl Turn<'_> {
-    pub(super) fn survey_enter(&mut self, frame: FrameId) {
+impl Transition<'_> {
+    pub(super) fn replay_enter(&mut self, frame: FrameId) {
         let (id, node, key) =
-            (self.machine.frames[frame].node, self.node(frame), self.place(frame).key);
-        let Some(survey) = &mut self.survey else { return };
-        let mut entered = survey.entered.last().cloned().unwrap_or_default();
+            (self.machine.frames[frame].node, self.node(frame), self.inherited(frame).key);
+        let Some(replay) = &mut self.replay else { return };
+        let mut entered = replay.entered.last().cloned().unwrap_or_default();
         if entered.joined.is_some() {
-            survey.after = entered.after;
+            replay.after = entered.after;
         }
-        if survey.restart.contains(&id) && !entered.is_past_failure {
-            survey.after = After::Restart;
-            survey.has_restarted = true;
+        if replay.restart.contains(&id) && !entered.is_past_failure {
+            replay.after = After::Restart;
+            replay.has_restarted = true;
         }
-        entered.first_visit = survey.visits.len();
-        entered.after = survey.after;
+        entered.first_visit = replay.visits.len();
+        entered.after = replay.after;
         entered.joined =
-            matches!(node, Node::Parallel(_) | Node::Each { .. }).then_some(survey.after);
+            matches!(node, Node::Parallel(_) | Node::Each { .. }).then_some(replay.after);
         match node {
             Node::Step { .. } | Node::Link { .. } => {
                 entered.steps = Some([id, entered.steps.map_or(id, |[_, outermost]| outermost)]);
             }
             Node::Flow(_) => {
                 let empty = entered.first_visit..entered.first_visit;
-                entered.flow = Some(survey.flows.len());
-                survey.flows.push(FlowVisit {
+                entered.flow = Some(replay.flows.len());
+                replay.flows.push(FlowVisit {
                     key,
                     node: id,
                     setup: empty.clone(),
@@ -151,34 +151,34 @@ impl Turn<'_> {
             }
             _ => {}
         }
-        survey.entered.push(entered);
+        replay.entered.push(entered);
     }
 
-    pub(super) fn survey_leave(&mut self, frame: FrameId, outcome: &mut Outcome) {
+    pub(super) fn replay_leave(&mut self, frame: FrameId, outcome: &mut Outcome) {
         let (id, node, key) =
             (self.machine.frames[frame].node, self.node(frame), self.key_of(frame));
         let is_in_sequence = self.machine.frames[frame]
             .parent
             .is_some_and(|parent| matches!(self.node(parent), Node::Sequence(_)));
-        let Some(survey) = &mut self.survey else { return };
-        let entered = survey.entered.pop().expect("each node that is left was entered");
-        let visits = entered.first_visit..survey.visits.len();
-        survey.after = survey.after.max(entered.joined.unwrap_or_default());
+        let Some(replay) = &mut self.replay else { return };
+        let entered = replay.entered.pop().expect("each node that is left was entered");
+        let visits = entered.first_visit..replay.visits.len();
+        replay.after = replay.after.max(entered.joined.unwrap_or_default());
         match (node, entered.flow) {
             (&Node::Step { phase, .. }, Some(flow)) => {
                 if self.program.step_of(id).is_some_and(|step| step.continue_on_error)
                     && outcome.cause().is_none()
                 {
-                    for visit in &mut survey.visits[visits.clone()] {
+                    for visit in &mut replay.visits[visits.clone()] {
                         visit.is_finished |= visit.attempt.is_some() && !visit.is_decision();
                     }
                 }
-                let flow = &mut survey.flows[flow];
+                let flow = &mut replay.flows[flow];
                 if phase == Phase::Setup {
                     flow.setup.end = visits.end;
                     // `setup` may run again, long after the steps that follow it.
-                    if survey.after != After::Restart {
-                        survey.after = entered.after;
+                    if replay.after != After::Restart {
+                        replay.after = entered.after;
                     }
                 }
                 if matches!(phase, Phase::Failure | Phase::Finally) {
@@ -188,50 +188,55 @@ impl Turn<'_> {
                 }
             }
             (Node::Flow(_), Some(flow)) => {
-                let flow = &mut survey.flows[flow];
+                let flow = &mut replay.flows[flow];
                 if flow.endings.is_empty() {
                     flow.endings = visits.end..visits.end;
                 }
                 // After a resume, `onFailure` and `finally` must run again when the flow ends.
-                outcome.redo(survey.visits[flow.endings.clone()].iter().map(|visit| visit.key));
+                outcome.redo(replay.visits[flow.endings.clone()].iter().map(|visit| visit.key));
             }
             (Node::Each { .. }, _)
-                if survey.visits.get(visits.start).is_some_and(Visit::has_changed) =>
+                if replay.visits.get(visits.start).is_some_and(Visit::has_changed) =>
             {
                 // The list may have new items.
-                survey.open(visits.start);
+                replay.open(visits.start);
             }
             (&Node::Budget { budget, .. }, _)
-                if outcome.cause().is_some() || survey.last_open >= Some(visits.start) =>
+                if outcome.cause().is_some() || replay.last_open >= Some(visits.start) =>
             {
-                survey.accounts.push((id, Account { key, budget }));
+                replay.budgets.push((id, BudgetRef { key, budget }));
             }
             _ => {}
         }
-        if let Some(parent) = survey.entered.last_mut() {
-            parent.joined = parent.joined.map(|joined| joined.max(survey.after));
+        if let Some(parent) = replay.entered.last_mut() {
+            parent.joined = parent.joined.map(|joined| joined.max(replay.after));
             parent.is_past_failure |= is_in_sequence && outcome.cause().is_some();
         }
     }
 
     /// Notes the record that a frame has, and returns whether it still counts.
-    pub(super) fn survey_record(&mut self, frame: FrameId, record: &Record, stamp: Stamp) -> bool {
+    pub(super) fn replay_record(
+        &mut self,
+        frame: FrameId,
+        record: &Recorded,
+        stamp: Stamp,
+    ) -> bool {
         let attempt = match record {
-            Record::Ended(attempt) => Some(attempt.clone()),
+            Recorded::Ended(attempt) => Some(attempt.clone()),
             _ => None,
         };
-        let Some((survey, visit)) = self.visit(frame) else { return true };
+        let Some((replay, visit)) = self.visit(frame) else { return true };
         let is_finished = attempt.as_ref().is_some_and(|it| it.status == StepStatus::Completed);
         let visit = Visit { found: Some(stamp), attempt, is_finished, ..visit };
         // A step that was skipped may have to run under its new guard.
         let counts = !(visit.has_changed() && visit.is_decision() && visit.attempt.is_some());
         if !visit.is_decision() {
-            survey.after = survey.after.max(After::Attempt(stamp.position));
+            replay.after = replay.after.max(After::Attempt(stamp.position));
         }
-        if survey.after == After::Restart {
-            survey.last_open = Some(survey.visits.len());
+        if replay.after == After::Restart {
+            replay.last_open = Some(replay.visits.len());
         }
-        survey.visits.push(visit);
+        replay.visits.push(visit);
         counts
     }
 
@@ -239,18 +244,18 @@ impl Turn<'_> {
     pub(super) fn pass_over(&mut self, frame: FrameId) {
         let node = self.node(frame);
         let id = self.machine.memory.id_of(self.key_of(frame));
-        let Some((survey, visit)) = self.visit(frame) else { return };
+        let Some((replay, visit)) = self.visit(frame) else { return };
         let is_work = matches!(node, Node::Work | Node::Ask | Node::Move | Node::Each { .. });
-        if is_work && survey.entered.last().is_some_and(|entered| !entered.is_past_failure) {
-            if matches!(node, Node::Ask) && survey.after < After::Open(0) {
-                survey.questions.push(id);
+        if is_work && replay.entered.last().is_some_and(|entered| !entered.is_past_failure) {
+            if matches!(node, Node::Ask) && replay.after < After::Open(0) {
+                replay.questions.push(id);
             }
-            survey.open(survey.visits.len());
-            survey.visits.push(visit);
+            replay.open(replay.visits.len());
+            replay.visits.push(visit);
         }
         let decision = match node {
             Node::Guard(_) => Decision::Passed,
-            Node::Setting(_) => Decision::Setting(Default::default()),
+            Node::Environment(_) => Decision::Environment(Default::default()),
             Node::Use(_) => Decision::Use(Default::default()),
             Node::Output(_) => Decision::Matched(Vec::new()),
             _ => return self.end(frame, Outcome::default()),
@@ -258,16 +263,16 @@ impl Turn<'_> {
         self.decided(frame, decision);
     }
 
-    /// The survey, if this is one, and a visit to a frame with nothing found yet.
-    fn visit(&mut self, frame: FrameId) -> Option<(&mut Survey, Visit)> {
-        self.survey.as_ref()?;
+    /// The replay, if this is one, and a visit to a frame with nothing found yet.
+    fn visit(&mut self, frame: FrameId) -> Option<(&mut Replay, Visit)> {
+        self.replay.as_ref()?;
         let (key, node, digest) =
             (self.key_of(frame), self.machine.frames[frame].node, self.digest_of(frame));
-        let survey = self.survey.as_deref_mut()?;
-        let steps = survey.entered.last()?.steps.unwrap_or([node; 2]);
-        let after = survey.after;
+        let replay = self.replay.as_deref_mut()?;
+        let steps = replay.entered.last()?.steps.unwrap_or([node; 2]);
+        let after = replay.after;
         Some((
-            survey,
+            replay,
             Visit {
                 key,
                 node,

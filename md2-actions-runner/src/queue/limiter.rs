@@ -7,9 +7,9 @@ use parking_lot::Mutex;
 
 use super::Call;
 
-pub(crate) struct Room {
+pub(crate) struct RunLimiter {
     /// How many programs can run at once within the process's limit on open files.
-    most_programs: usize,
+    max_programs: usize,
     state: Mutex<State>,
 }
 
@@ -26,34 +26,34 @@ pub(crate) struct Need {
     /// The most programs that the run has at once.
     pub(crate) programs: usize,
     /// The limit on simultaneous runs, from the run's catalog.
-    pub(crate) most_runs: usize,
+    pub(crate) max_runs: usize,
 }
 
 /// A run's claim to be active, whether admitted or still waiting. Dropping it admits further runs.
-pub(crate) struct Seat {
-    room: Arc<Room>,
+pub(crate) struct Permit {
+    limiter: Arc<RunLimiter>,
     number: u64,
     need: Need,
     is_inside: Call,
 }
 
-impl Room {
-    pub(crate) fn new(most_programs: Option<usize>) -> Self {
-        Self { most_programs: most_programs.unwrap_or(usize::MAX), state: Mutex::default() }
+impl RunLimiter {
+    pub(crate) fn new(max_programs: Option<usize>) -> Self {
+        Self { max_programs: max_programs.unwrap_or(usize::MAX), state: Mutex::default() }
     }
 
-    pub(crate) fn enter(self: &Arc<Self>, need: Need) -> Seat {
+    pub(crate) fn enter(self: &Arc<Self>, need: Need) -> Permit {
         let (state, is_inside) = (&mut *self.state.lock(), Call::default());
         state.last_number += 1;
         state.waiting.insert(state.last_number, (need, is_inside.clone()));
         self.let_in(state);
-        Seat { room: self.clone(), number: state.last_number, need, is_inside }
+        Permit { limiter: self.clone(), number: state.last_number, need, is_inside }
     }
 
     fn let_in(&self, state: &mut State) {
         while let Some(first) = state.waiting.first_entry() {
-            let Need { programs, most_runs } = first.get().0;
-            let fits = state.runs < most_runs && state.programs + programs <= self.most_programs;
+            let Need { programs, max_runs } = first.get().0;
+            let fits = state.runs < max_runs && state.programs + programs <= self.max_programs;
             // A run that exceeds the limits by itself is admitted when no other run is active.
             if !fits && state.runs > 0 {
                 return;
@@ -65,7 +65,7 @@ impl Room {
     }
 }
 
-impl Seat {
+impl Permit {
     pub(crate) fn is_inside(&self) -> bool {
         self.is_inside.read(|&is_inside| is_inside)
     }
@@ -75,13 +75,13 @@ impl Seat {
     }
 }
 
-impl Drop for Seat {
+impl Drop for Permit {
     fn drop(&mut self) {
-        let state = &mut *self.room.state.lock();
+        let state = &mut *self.limiter.state.lock();
         if state.waiting.remove(&self.number).is_none() {
             state.runs -= 1;
             state.programs -= self.need.programs;
         }
-        self.room.let_in(state);
+        self.limiter.let_in(state);
     }
 }

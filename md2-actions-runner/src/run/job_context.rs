@@ -10,10 +10,10 @@ use md2_actions_core::{Action, AgentChoice, Diagnostic};
 use parking_lot::Mutex;
 
 use super::Stopwatch;
-use crate::budget::Ledger;
+use crate::budget::UsageTracker;
 use crate::journal::{JournalEntry, StepStart};
 use crate::machine::{Halt, Job};
-use crate::plan::{Moment, OutputLoader, Scene, Site, StepValues};
+use crate::plan::{EvalContext, EvalMode, Location, OutputLoader, StepValues};
 use crate::prepare::Prepared;
 use crate::program::{NodeId, Program, Subject, UnitId};
 use crate::queue::Ticket;
@@ -31,7 +31,7 @@ pub(crate) struct Shared {
     pub(crate) prepared: Prepared,
     pub(crate) run_id: String,
     pub(crate) control: Control,
-    pub(crate) ledger: Ledger,
+    pub(crate) usage_tracker: UsageTracker,
     /// Held by the live session that a person talks to. Others wait their turn.
     pub(crate) session: futures::lock::Mutex<()>,
     /// The output paths that tool actions have chosen, each with the node and item that chose it,
@@ -77,9 +77,9 @@ impl Shared {
     }
 }
 
-pub(crate) struct Assignment {
+pub(crate) struct JobContext {
     pub(crate) run: Arc<Shared>,
-    pub(crate) site: Site,
+    pub(crate) location: Location,
     pub(crate) job: Job,
     pub(super) values: StepValues,
     /// Set once the machine wants the job to stop.
@@ -89,13 +89,13 @@ pub(crate) struct Assignment {
     pub(crate) stopwatches: Vec<Arc<Stopwatch>>,
 }
 
-impl Assignment {
+impl JobContext {
     pub(crate) fn program(&self) -> &Program {
         &self.run.prepared.plan.program
     }
 
     pub(super) fn unit(&self) -> UnitId {
-        self.program().about[self.job.node].unit
+        self.program().info[self.job.node].unit
     }
 
     pub(crate) fn action(&self) -> &Arc<Action> {
@@ -110,10 +110,13 @@ impl Assignment {
         &self.run.prepared.tools[self.unit()]
     }
 
-    pub(crate) fn scene(&self) -> Scene<'_> {
-        let moment =
-            Moment::Run { sight: &self.job.sight, run_id: &self.run.run_id, values: &self.values };
-        Scene::new(&self.run.prepared.plan, &self.site, self.job.node, moment)
+    pub(crate) fn eval(&self) -> EvalContext<'_> {
+        let moment = EvalMode::Run {
+            visible: &self.job.visible,
+            run_id: &self.run.run_id,
+            values: &self.values,
+        };
+        EvalContext::new(&self.run.prepared.plan, &self.location, self.job.node, moment)
     }
 
     /// The project's secrets that this job neither names nor inherits.
@@ -123,7 +126,7 @@ impl Assignment {
     }
 
     fn item(&self) -> Option<usize> {
-        self.job.sight.item.as_ref().map(|(index, _)| *index)
+        self.job.visible.item.as_ref().map(|(index, _)| *index)
     }
 
     /// Reserves an output path if it is free. A retry may reuse the path of the attempt before it.

@@ -8,7 +8,7 @@ use crate::{Action, Body, Kind, ToolLimit};
 
 /// A catalog's actions, the steps of its flows, and the tools that they name.
 #[derive(Debug, Default)]
-pub struct Cast {
+pub struct KnownNames {
     /// The actions by id, and the steps by `FLOW#ID` or `FLOW#N`.
     pub members: BTreeMap<String, Member>,
     /// The tools, as `name`, `server/name` or `plugin/name`.
@@ -24,7 +24,7 @@ pub struct Member {
     pub uses: Option<String>,
 }
 
-impl Cast {
+impl KnownNames {
     /// The kind of the action or step with this name.
     pub fn kind_of(&self, name: &str) -> Option<Kind> {
         self.members.get(name).map(|member| member.kind)

@@ -11,7 +11,7 @@ use crate::{Channel, Event, StepReport};
 /// Merges what a run's record says with the events that are still to be had, so that each attempt
 /// starts and ends exactly once.
 #[derive(Debug)]
-pub struct Replay {
+pub struct CatchUp {
     /// The label and the kind of each action and step.
     parts: HashMap<String, (String, Kind)>,
     started: HashSet<String>,
@@ -20,7 +20,7 @@ pub struct Replay {
     recorded: usize,
 }
 
-impl Replay {
+impl CatchUp {
     /// A replay of a run of this action.
     pub fn new(catalog: &Catalog, action: &str) -> Self {
         let parts = Outline::new(catalog, action).map(|outline| outline.parts).unwrap_or_default();

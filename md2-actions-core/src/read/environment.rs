@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::node::{Node, Path};
 use super::variables::unexpanded_reference;
 use super::{Reader, Reference, Role};
-use crate::flow::{Budget, Input, Setting};
+use crate::flow::{Budget, EnvironmentTemplate, Input};
 use crate::template::{Dialect, Vocabulary};
 use crate::{Code, Diagnostic, Placeholder, Template};
 
@@ -97,16 +97,18 @@ impl Reader<'_> {
             .collect()
     }
 
-    pub(super) fn setting(&mut self, owner: &Node, names: &Vocabulary) -> Setting {
-        let mut setting =
-            Setting { env: Vec::new(), cwd: self.text_template(&owner.get("cwd"), names) };
+    pub(super) fn environment(&mut self, owner: &Node, names: &Vocabulary) -> EnvironmentTemplate {
+        let mut environment = EnvironmentTemplate {
+            env: Vec::new(),
+            cwd: self.text_template(&owner.get("cwd"), names),
+        };
         for (name, value) in owner.get("env").entries() {
             self.check_variable(name, &value);
             let Some(template) = self.text_template(&value, names) else { continue };
             if let Some(problem) = unexpanded_reference(name, &template) {
                 self.report.add(problem.at(value));
             }
-            setting.env.push((name.into(), template));
+            environment.env.push((name.into(), template));
         }
         if let Some(key) =
             ["toolId", "ask", "moveTo"].into_iter().find(|key| owner.get(key).exists())
@@ -116,7 +118,7 @@ impl Reader<'_> {
                 self.report.add(Diagnostic::warning(Code::Conflict, message).at(field));
             }
         }
-        setting
+        environment
     }
 
     pub(super) fn secrets(&mut self, owner: &Node) -> Vec<String> {

@@ -18,7 +18,7 @@ const MAX_BODY_BYTES: usize = 64 << 10;
 const BODY_PATIENCE: Duration = Duration::from_secs(10);
 const MAX_WORDS: usize = 100;
 
-pub(super) enum Trouble {
+pub(super) enum ApiError {
     Status(Status),
     Connection(String),
     /// An error in place of the rest of the stream, as from a server that is overloaded.
@@ -44,19 +44,19 @@ pub(super) struct Status {
     should_retry: bool,
 }
 
-impl From<reqwest::Error> for Trouble {
+impl From<reqwest::Error> for ApiError {
     fn from(error: reqwest::Error) -> Self {
         Self::Connection(root_cause(&error.without_url()))
     }
 }
 
-impl From<Elapsed> for Trouble {
+impl From<Elapsed> for ApiError {
     fn from(_: Elapsed) -> Self {
         Self::Connection("the server fell silent".into())
     }
 }
 
-impl Trouble {
+impl ApiError {
     pub(super) async fn from_response(mut response: Response) -> Self {
         let mut body = Vec::new();
         while body.len() < MAX_BODY_BYTES

@@ -11,28 +11,28 @@ use md2_actions_core::{Action, Context, Placeholder, Template};
 use serde_json::{Map, Value};
 
 use super::inputs::given_args;
-use super::{Plan, Site, StepValues, selection};
-use crate::machine::{Given, Sight};
+use super::{Location, Plan, StepValues, selection};
+use crate::machine::{UseInputs, Visible};
 use crate::program::{NodeId, ROOT, Unit};
 use crate::{Folders, ParamValue, card};
 
 /// All that one node's placeholders can stand for.
-pub(crate) struct Scene<'a> {
+pub(crate) struct EvalContext<'a> {
     pub(super) plan: &'a Plan,
-    pub(super) site: &'a Site,
+    pub(super) location: &'a Location,
     pub(super) node: NodeId,
-    pub(super) moment: Moment<'a>,
+    pub(super) mode: EvalMode<'a>,
     pub(super) args: Cow<'a, Map<String, Value>>,
 }
 
 #[derive(Clone, Copy)]
-pub(crate) enum Moment<'a> {
+pub(crate) enum EvalMode<'a> {
     /// Before the run. What only the run will tell is empty.
     Check,
     /// In a dry run. A placeholder whose value only the run will tell stays as written.
-    Preview(&'a Sight),
+    Preview(&'a Visible),
     Run {
-        sight: &'a Sight,
+        visible: &'a Visible,
         run_id: &'a str,
         values: &'a StepValues,
     },
@@ -43,31 +43,36 @@ pub(crate) fn text_of(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), String::from)
 }
 
-impl<'a> Moment<'a> {
-    pub(super) fn sight(self) -> Option<&'a Sight> {
+impl<'a> EvalMode<'a> {
+    pub(super) fn visible(self) -> Option<&'a Visible> {
         match self {
             Self::Check => None,
-            Self::Preview(sight) | Self::Run { sight, .. } => Some(sight),
+            Self::Preview(visible) | Self::Run { visible, .. } => Some(visible),
         }
     }
 
-    fn given(self) -> Option<&'a Given> {
-        self.sight()?.given.as_deref()
+    fn given(self) -> Option<&'a UseInputs> {
+        self.visible()?.given.as_deref()
     }
 }
 
-impl<'a> Scene<'a> {
-    pub(crate) fn new(plan: &'a Plan, site: &'a Site, node: NodeId, moment: Moment<'a>) -> Self {
-        let owner = plan.program.units[plan.program.about[node].unit].owner;
-        let args = match moment.given() {
+impl<'a> EvalContext<'a> {
+    pub(crate) fn new(
+        plan: &'a Plan,
+        location: &'a Location,
+        node: NodeId,
+        mode: EvalMode<'a>,
+    ) -> Self {
+        let owner = plan.program.units[plan.program.info[node].unit].owner;
+        let args = match mode.given() {
             Some(given) => Cow::Owned(given_args(&plan.program.units[owner].action, &given.args)),
-            None => Cow::Borrowed(&plan.shares[owner].args),
+            None => Cow::Borrowed(&plan.inputs[owner].args),
         };
-        Self { plan, site, node, moment, args }
+        Self { plan, location, node, mode, args }
     }
 
     pub(super) fn unit(&self) -> &'a Unit {
-        &self.plan.program.units[self.plan.program.about[self.node].unit]
+        &self.plan.program.units[self.plan.program.info[self.node].unit]
     }
 
     pub(crate) fn action(&self) -> &'a Arc<Action> {
@@ -76,27 +81,27 @@ impl<'a> Scene<'a> {
 
     /// Whether the node is the started action's own, and not that of a step or a link.
     pub(super) fn is_root(&self) -> bool {
-        self.plan.program.about[self.node].unit == ROOT
+        self.plan.program.info[self.node].unit == ROOT
     }
 
     pub(super) fn is_in_place(&self) -> bool {
-        self.unit().owner != self.plan.program.about[self.node].unit
+        self.unit().owner != self.plan.program.info[self.node].unit
     }
 
     pub(super) fn params(&self) -> &'a BTreeMap<String, ParamValue> {
-        &self.plan.shares[self.unit().owner].params
+        &self.plan.inputs[self.unit().owner].params
     }
 
     pub(crate) fn paths(&self) -> Vec<PathBuf> {
-        selection(&self.site.context, &self.plan.folders)
+        selection(&self.location.context, &self.plan.folders)
     }
 
     pub(super) fn typed_text(&self) -> Option<String> {
         let has_text =
-            self.moment.sight().map_or(self.unit().owner == ROOT, |sight| sight.has_text);
-        let text = self.moment.given().map_or(&self.plan.request.prompt, |given| &given.text);
+            self.mode.visible().map_or(self.unit().owner == ROOT, |visible| visible.has_text);
+        let text = self.mode.given().map_or(&self.plan.request.prompt, |given| &given.text);
         // Text from a flow's `use` step has been filled in already.
-        let filled = || if self.is_root() { self.spoken(text) } else { text.clone() };
+        let filled = || if self.is_root() { self.render_typed_text(text) } else { text.clone() };
         (has_text && !text.is_empty()).then(filled)
     }
 
@@ -144,17 +149,19 @@ impl<'a> Scene<'a> {
     pub(super) fn value(&self, placeholder: &Placeholder) -> Option<Value> {
         let (folders, path) =
             (&self.plan.folders, |path: &Path| Value::from(path.to_string_lossy()));
-        let context = |key: &str| self.site.context.get(key).map(Value::from);
-        if let (Placeholder::CardFile, Some(saved)) = (placeholder, &self.site.saved_card) {
-            return Some(card::way_to_saved(saved, &self.site.folder, &folders.repository).into());
+        let context = |key: &str| self.location.context.get(key).map(Value::from);
+        if let (Placeholder::CardFile, Some(saved)) = (placeholder, &self.location.saved_card) {
+            return Some(
+                card::way_to_saved(saved, &self.location.folder, &folders.repository).into(),
+            );
         }
-        if is_of_context(placeholder) {
-            return of_context(placeholder, &self.site.context, folders);
+        if comes_from_context(placeholder) {
+            return of_context(placeholder, &self.location.context, folders);
         }
         Some(match placeholder {
             Placeholder::CardBranch => context("worktreeBranch").or(context("cardBranch"))?,
             Placeholder::CardBody => {
-                context("cardBody").or(self.site.card_body.as_deref().map(Value::from))?
+                context("cardBody").or(self.location.card_body.as_deref().map(Value::from))?
             }
             Placeholder::CardPrompt => self.typed_text().unwrap_or_default().into(),
             Placeholder::TypedWord(index) => {
@@ -165,18 +172,18 @@ impl<'a> Scene<'a> {
             Placeholder::ActiveCardsFolder => path(&folders.active_cards),
             Placeholder::ReleasesFolder => path(&folders.releases),
             Placeholder::ActionsFolder => path(&folders.actions),
-            Placeholder::WorktreeFolder => path(&self.site.folder),
+            Placeholder::WorktreeFolder => path(&self.location.folder),
             Placeholder::ConflictFile => context("conflictFile").or(context("conflict-file"))?,
             Placeholder::ConflictFiles => context("conflictFiles").or(context("conflict-files"))?,
             Placeholder::Param(id) => serde_json::json!(self.params().get(id)?),
             Placeholder::Arg(name) => self.args.get(name).cloned().unwrap_or("".into()),
             Placeholder::Data(path) => value_at(self.plan.request.data.as_ref()?, path)?.clone(),
             Placeholder::StepDetail { step, .. } if !self.could_run(step) => return None,
-            _ => match self.moment {
-                Moment::Check => "".into(),
-                Moment::Preview(_) => placeholder.to_string().into(),
-                Moment::Run { sight, run_id, values } => {
-                    of_run(placeholder, sight, run_id, values).unwrap_or("".into())
+            _ => match self.mode {
+                EvalMode::Check => "".into(),
+                EvalMode::Preview(_) => placeholder.to_string().into(),
+                EvalMode::Run { visible, run_id, values } => {
+                    of_run(placeholder, visible, run_id, values).unwrap_or("".into())
                 }
             },
         })
@@ -185,7 +192,7 @@ impl<'a> Scene<'a> {
     /// Whether a step or an action with this id is part of the run.
     pub(super) fn could_run(&self, id: &str) -> bool {
         let program = &self.plan.program;
-        let steps = || program.about.iter().filter_map(|about| about.step.as_ref()?.id.as_deref());
+        let steps = || program.info.iter().filter_map(|info| info.step.as_ref()?.id.as_deref());
         program.step_of(self.node).is_some()
             || program.by_id.contains_key(id)
             || steps().any(|step| step == id)
@@ -193,12 +200,12 @@ impl<'a> Scene<'a> {
 }
 
 /// Whether only the context decides if a placeholder has a value.
-pub(crate) fn is_of_context(placeholder: &Placeholder) -> bool {
+pub(crate) fn comes_from_context(placeholder: &Placeholder) -> bool {
     use Placeholder::{CardFile, CardId, CardTitle, Context, Path, PathCount, Paths};
     matches!(placeholder, CardFile | CardTitle | CardId | Context(_) | Paths | Path(_) | PathCount)
 }
 
-/// The value of a placeholder for which `is_of_context` holds.
+/// The value of a placeholder for which `comes_from_context` holds.
 pub(crate) fn of_context(
     placeholder: &Placeholder,
     context: &Context,
@@ -240,14 +247,14 @@ pub(crate) fn of_context(
 /// The value of a placeholder that only a run has. What is absent is empty.
 fn of_run(
     placeholder: &Placeholder,
-    sight: &Sight,
+    visible: &Visible,
     run_id: &str,
     values: &StepValues,
 ) -> Option<Value> {
     match placeholder {
         Placeholder::RunId => Some(run_id.into()),
-        Placeholder::Index => Some(sight.item.as_ref()?.0.into()),
-        Placeholder::Item(path) => value_at(&sight.item.as_ref()?.1, path).cloned(),
+        Placeholder::Index => Some(visible.item.as_ref()?.0.into()),
+        Placeholder::Item(path) => value_at(&visible.item.as_ref()?.1, path).cloned(),
         _ => values.get(placeholder).cloned(),
     }
 }

@@ -9,7 +9,7 @@ use md2_actions_core::{Code, Context, Diagnostic};
 
 use super::Prepared;
 use crate::flow::Worktree;
-use crate::plan::{Site, selection};
+use crate::plan::{Location, selection};
 use crate::program::Program;
 use crate::{Runner, card};
 
@@ -47,13 +47,13 @@ impl Runner {
     }
 
     /// Where a run would take place now. If it makes a diagram, the context gets a file for that.
-    pub(super) async fn first_site(
+    pub(super) async fn first_location(
         &self,
         context: &mut Context,
         program: &Program,
         ensures_worktree: bool,
         problems: &mut Vec<Diagnostic>,
-    ) -> Site {
+    ) -> Location {
         let mut planned = None;
         let needy = program.actions().find(|action| action.needs_worktree);
         let folder = match needy.filter(|_| lacks_worktree(context)) {
@@ -79,17 +79,22 @@ impl Runner {
             Some(worktree) => card::in_worktree(context.clone(), &worktree.branch, context),
             None => context.clone(),
         };
-        self.site(context, folder, program)
+        self.location(context, folder, program)
     }
 
-    pub(crate) fn site(&self, context: Context, folder: PathBuf, program: &Program) -> Site {
+    pub(crate) fn location(
+        &self,
+        context: Context,
+        folder: PathBuf,
+        program: &Program,
+    ) -> Location {
         let (workspace, worktree) = (&self.0.workspace, given(&context, "worktreeBranch"));
         let file = context.get("file").filter(|_| context.kind() == "card");
         let saved_card = file
             .filter(|_| folder != workspace.folders().repository)
             .map(|file| workspace.folders().repository.join(file))
             .filter(|path| workspace.exists(path));
-        Site {
+        Location {
             card_body: self.card_body(&context, program),
             worktree: worktree.map(String::from),
             saved_card,
@@ -120,22 +125,22 @@ impl Runner {
         }
     }
 
-    /// A site with its card looked up again: a step may have renamed it, or assigned its worktree.
+    /// A location with its card looked up again: a step may have renamed it, or assigned its worktree.
     /// It fails if the worktree is gone, or off its branch.
-    pub(crate) async fn look_again(
+    pub(crate) async fn refresh_location(
         &self,
-        site: &Site,
+        location: &Location,
         prepared: &Prepared,
-    ) -> Result<Site, String> {
-        if site.context.kind() != "card" && site.worktree.is_none() {
-            return Ok(site.clone());
+    ) -> Result<Location, String> {
+        if location.context.kind() != "card" && location.worktree.is_none() {
+            return Ok(location.clone());
         }
-        let mut context = self.follow_card(&site.context, &prepared.own_keys).await;
-        if let Some(branch) = &site.worktree {
-            context = card::in_worktree(context, branch, &site.context);
+        let mut context = self.follow_card(&location.context, &prepared.own_keys).await;
+        if let Some(branch) = &location.worktree {
+            context = card::in_worktree(context, branch, &location.context);
         }
         let folder = self.folder_of(&context).await?;
-        Ok(self.site(context, folder, &prepared.plan.program))
+        Ok(self.location(context, folder, &prepared.plan.program))
     }
 
     fn card_body(&self, context: &Context, program: &Program) -> Option<Arc<str>> {

@@ -8,14 +8,14 @@ pub(super) const RESET: &str = "\x1b[0m";
 
 /// Lets through text, colours, `\r` and erasing within the line. A sequence may span pieces.
 #[derive(Default)]
-pub(super) struct Sieve(Parser);
+pub(super) struct EscapeFilter(Parser);
 
 struct Passed {
     text: String,
     has_colour: bool,
 }
 
-impl Sieve {
+impl EscapeFilter {
     pub(super) fn pass(&mut self, piece: &str, has_colour: bool) -> String {
         let mut passed = Passed { text: String::new(), has_colour };
         piece.bytes().for_each(|byte| self.0.advance(&mut passed, byte));
@@ -56,10 +56,10 @@ mod tests {
         let output =
             "\x1b]0;title\x07\x1b[1;38:5:9mré\x1b[2J\x1b[A\x1b[>4;2m\x07\x08d\r\x1b[2K\u{202e}\n";
         for (at, _) in output.char_indices() {
-            let (mut sieve, (first, rest)) = (Sieve::default(), output.split_at(at));
-            let passed = sieve.pass(first, true) + &sieve.pass(rest, true);
+            let (mut escape_filter, (first, rest)) = (EscapeFilter::default(), output.split_at(at));
+            let passed = escape_filter.pass(first, true) + &escape_filter.pass(rest, true);
             assert_eq!(passed, "\x1b[1;38:5:9mréd\r\x1b[2K\u{fffd}\n");
         }
-        assert_eq!(Sieve::default().pass("\x1b[31mred", false), "red");
+        assert_eq!(EscapeFilter::default().pass("\x1b[31mred", false), "red");
     }
 }

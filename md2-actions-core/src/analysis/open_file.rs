@@ -8,7 +8,7 @@ use crate::shape::is_step;
 use crate::syntax::{Document, ITEM, Node};
 use crate::{Action, Format};
 
-pub(super) struct Sheet<'a> {
+pub(super) struct OpenFile<'a> {
     pub(super) purpose: Purpose<'a>,
     pub(super) format: Format,
     pub(super) text: &'a str,
@@ -27,7 +27,7 @@ pub(super) enum Purpose<'a> {
 
 impl Analysis {
     /// Parses the file at `path`. `None` for a host's format, whose syntax only its reader knows.
-    pub(super) fn sheet(&self, path: &str) -> Option<Sheet<'_>> {
+    pub(super) fn open_file(&self, path: &str) -> Option<OpenFile<'_>> {
         let (text, file) = (self.text(path)?, self.catalog.file(path));
         let (purpose, format) = match self.schemas.get(path) {
             Some(schema) => (Purpose::Settings(schema), Format::Json),
@@ -39,11 +39,17 @@ impl Analysis {
             },
         };
         let definitions = file.map_or(&[][..], |file| &file.definitions);
-        Some(Sheet { purpose, format, text, document: Document::parse(text, format), definitions })
+        Some(OpenFile {
+            purpose,
+            format,
+            text,
+            document: Document::parse(text, format),
+            definitions,
+        })
     }
 }
 
-impl<'a> Sheet<'a> {
+impl<'a> OpenFile<'a> {
     pub(super) fn is_json(&self) -> bool {
         matches!(self.format, Format::Json | Format::Manifest)
     }

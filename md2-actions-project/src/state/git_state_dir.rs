@@ -18,7 +18,7 @@ use crate::git::{Checkout, IN_GIT};
 /// A folder with one of these in it is a project.
 const SIGNS_OF_A_PROJECT: [&str; 4] = [STATE, "md2-actions.json", "md2.config.json", "actions"];
 
-pub(super) struct Shelter {
+pub(super) struct GitStateDir {
     pub(super) folder: PathBuf,
     /// The path from `.md2-actions` to `folder`. It is relative if `folder` is inside the checkout,
     /// so that the checkout can be moved.
@@ -26,13 +26,13 @@ pub(super) struct Shelter {
     top: PathBuf,
 }
 
-/// A link that was made for a shelter.
+/// A link that was made for a folder.
 struct Link {
     target: PathBuf,
     shelter_name: OsString,
 }
 
-impl Shelter {
+impl GitStateDir {
     /// The place in git's folder for the state folder `state`. There is none outside a repository,
     /// or if `state` is itself a link.
     ///
@@ -41,19 +41,19 @@ impl Shelter {
         if state.is_symlink() {
             return None;
         }
-        let shelter = Self::of(state);
-        let Some(link) = Link::read(&state.join(part)) else { return shelter };
-        match &shelter {
-            Some(shelter) if link.target == shelter.way.join(part) => {}
-            Some(shelter) => {
+        let git_state_dir = Self::of(state);
+        let Some(link) = Link::read(&state.join(part)) else { return git_state_dir };
+        match &git_state_dir {
+            Some(git_state_dir) if link.target == git_state_dir.way.join(part) => {}
+            Some(git_state_dir) => {
                 // After a failure the links stay, so that the next call tries again.
-                if shelter.take_over(&link).is_ok() {
-                    replace_links(state, Some(shelter));
+                if git_state_dir.take_over(&link).is_ok() {
+                    replace_links(state, Some(git_state_dir));
                 }
             }
             None => replace_links(state, None),
         }
-        shelter
+        git_state_dir
     }
 
     fn of(state: &Path) -> Option<Self> {
@@ -67,7 +67,7 @@ impl Shelter {
         Some(Self { folder, way, top: checkout.top })
     }
 
-    /// Takes what the shelter that `link` names holds, if its project has moved here. A copy gets
+    /// Takes what the folder that `link` names holds, if its project has moved here. A copy gets
     /// nothing, since its original is still in its place.
     fn take_over(&self, link: &Link) -> io::Result<()> {
         let earlier = self.folder.with_file_name(&link.shelter_name);
@@ -104,7 +104,7 @@ impl Shelter {
         false
     }
 
-    /// Moves what `visible` holds into the shelter, replaces `visible` with a link to it, and
+    /// Moves what `visible` holds into the folder, replaces `visible` with a link to it, and
     /// returns the real folder.
     pub(super) fn take_in(&self, visible: &Path, part: &str) -> io::Result<PathBuf> {
         let real = self.folder.join(part);
@@ -135,10 +135,10 @@ impl Link {
     /// link is a person's.
     fn read(path: &Path) -> Option<Self> {
         let target = fs::read_link(path).ok()?;
-        let shelter = target.parent()?;
-        let name = shelter.file_name()?;
+        let git_state_dir = target.parent()?;
+        let name = git_state_dir.file_name()?;
         let is_ours = target.file_name() == path.file_name()
-            && shelter.parent()?.ends_with(IN_GIT)
+            && git_state_dir.parent()?.ends_with(IN_GIT)
             && name.len() == 16
             && name.as_encoded_bytes().iter().all(u8::is_ascii_hexdigit);
         let shelter_name = name.to_owned();
@@ -146,19 +146,21 @@ impl Link {
     }
 }
 
-/// Whether `path` is a link that was made for a shelter.
+/// Whether `path` is a link that was made for a folder.
 pub(super) fn is_link(path: &Path) -> bool {
     Link::read(path).is_some()
 }
 
-/// Points the links in `state` at `shelter`, and removes those for which it has nothing.
-fn replace_links(state: &Path, shelter: Option<&Shelter>) {
+/// Points the links in `state` at `git_state_dir`, and removes those for which it has nothing.
+fn replace_links(state: &Path, git_state_dir: Option<&GitStateDir>) {
     let entries: Vec<_> = fs::read_dir(state).into_iter().flatten().flatten().collect();
     for entry in entries.iter().filter(|entry| is_link(&entry.path())) {
         let part = entry.file_name();
         let _ = fs::remove_file(entry.path());
-        if let Some(shelter) = shelter.filter(|shelter| shelter.folder.join(&part).exists()) {
-            let _ = symlink(shelter.way.join(&part), entry.path());
+        if let Some(git_state_dir) =
+            git_state_dir.filter(|git_state_dir| git_state_dir.folder.join(&part).exists())
+        {
+            let _ = symlink(git_state_dir.way.join(&part), entry.path());
         }
     }
 }

@@ -2,10 +2,10 @@
 
 use super::Driver;
 use crate::card;
-use crate::journal::{JournalEntry, Location};
+use crate::journal::{Checkout, JournalEntry};
 
 impl Driver {
-    /// Finds the run's site once its turn has come, and makes its worktree if need be.
+    /// Finds the run's location once its turn has come, and makes its worktree if need be.
     pub(super) async fn settle_in(&mut self) -> Result<(), String> {
         let run = self.run.clone();
         let (runner, prepared) = (&run.runner, &run.prepared);
@@ -25,49 +25,53 @@ impl Driver {
             let made = runner.0.workspace.create_worktree(&context, &withheld).await;
             let worktree = made.map_err(|error| format!("no worktree can be made: {error}"))?;
             let context = card::in_worktree(context, &worktree.branch, requested);
-            self.site = runner.site(context, worktree.folder, program);
+            self.location = runner.location(context, worktree.folder, program);
         }
-        match runner.look_again(&self.site, prepared).await {
-            Ok(site) => self.site = site,
+        match runner.refresh_location(&self.location, prepared).await {
+            Ok(location) => self.location = location,
             // A cancelled run ends as one, whatever has become of its worktree.
             Err(_) if run.control.is_cancelled() => return Ok(()),
             Err(fault) => return Err(fault),
         }
-        runner.0.workspace.begin(&self.site.context, &self.site.folder).await;
-        self.note_location().await;
+        runner.0.workspace.begin(&self.location.context, &self.location.folder).await;
+        self.note_checkout().await;
         Ok(())
     }
 
-    /// Reads the card again. If its worktree is faulty, the old site stays, and this says why.
-    pub(super) async fn look_again(&mut self) -> Option<String> {
-        let site = match self.run.runner.look_again(&self.site, &self.run.prepared).await {
-            Ok(site) => site,
-            Err(fault) => return Some(fault),
-        };
-        let has_moved = site.worktree != self.site.worktree;
-        self.site = site;
+    /// Reads the card again. If its worktree is faulty, the old location stays, and this says why.
+    pub(super) async fn refresh_location(&mut self) -> Option<String> {
+        let location =
+            match self.run.runner.refresh_location(&self.location, &self.run.prepared).await {
+                Ok(location) => location,
+                Err(fault) => return Some(fault),
+            };
+        let has_moved = location.worktree != self.location.worktree;
+        self.location = location;
         if has_moved {
-            self.note_location().await;
+            self.note_checkout().await;
         }
         None
     }
 
     fn branch(&self) -> Option<String> {
-        self.site.worktree.clone().or_else(|| self.run.runner.0.workspace.branch(&self.site.folder))
+        self.location
+            .worktree
+            .clone()
+            .or_else(|| self.run.runner.0.workspace.branch(&self.location.folder))
     }
 
-    pub(super) async fn note_location(&mut self) {
-        let location =
-            Location { branch: self.branch(), is_worktree: self.site.worktree.is_some() };
-        if !self.was_switched && self.location.as_ref() != Some(&location) {
-            self.location = Some(location.clone());
-            self.record(JournalEntry::Located(location)).await;
+    pub(super) async fn note_checkout(&mut self) {
+        let checkout =
+            Checkout { branch: self.branch(), is_worktree: self.location.worktree.is_some() };
+        if !self.was_switched && self.checkout.as_ref() != Some(&checkout) {
+            self.checkout = Some(checkout.clone());
+            self.record(JournalEntry::Located(checkout)).await;
         }
     }
 
     /// Says so if the checkout is on another branch than the run's last step left it on.
     pub(super) fn branch_change(&mut self) -> Option<String> {
-        let change = self.location.as_ref()?.change_to(self.branch().as_deref());
+        let change = self.checkout.as_ref()?.change_to(self.branch().as_deref());
         self.was_switched = change.is_some();
         change
     }
