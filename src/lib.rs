@@ -96,8 +96,8 @@ pub mod diagnostic {
 pub mod executor {
     pub use md2_actions_core::{CommandLine, PosixScript};
     pub use md2_actions_runner::{
-        Ability, Call, Conversation, ErrorKind, Executor, Next, Output, Progress, Prompt, Router,
-        Secrets, Step, StepError, Support, Turn, Unsupported, Work, executor_fn,
+        Ability, Attempt, Call, Conversation, ErrorKind, Executor, Next, Output, Progress, Prompt,
+        Router, Secrets, Step, StepError, StepLink, Support, Turn, Unsupported, Work, executor_fn,
     };
 }
 
@@ -110,9 +110,9 @@ pub mod menu {
 pub mod run {
     pub use md2_actions_project::{Followed, Follower};
     pub use md2_actions_runner::{
-        Batch, Channel, Commit, Control, Event, Events, ForEach, Obstacle, ParamValue, PlannedStep,
-        RecordEvent, Report, Request, Resume, Run, Runner, RunnerBuilder, Status, StepReport,
-        StepStatus, ToolOutcome, Usage,
+        Batch, Channel, Commit, Control, Event, Events, ForEach, Observer, Obstacle, ParamValue,
+        PlannedStep, RecordEvent, Report, Request, Resume, Run, Runner, RunnerBuilder, Status,
+        StepReport, StepStatus, ToolOutcome, Usage,
     };
 }
 

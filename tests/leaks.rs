@@ -77,7 +77,7 @@ fn a_thousand_runs_with_random_cancels_leave_nothing_behind() {
 
     assert!(statuses.contains(&Status::Completed) && statuses.contains(&Status::Cancelled));
     assert!(statuses.iter().all(|status| matches!(status, Status::Completed | Status::Cancelled)));
-    assert!((0..CARDS).all(|number| !project.runner().is_busy(&card(number))));
+    assert!((0..CARDS).all(|number| !project.is_busy(&card(number))));
     assert!(project.history(&Default::default()).unwrap().iter().all(|run| run.ended_at.is_some()));
     // A task counts as alive, and a killed process as running, for a moment after its end.
     let leftovers =

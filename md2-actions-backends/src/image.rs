@@ -1,7 +1,7 @@
 //! Which images a model can be shown.
 
 use base64::prelude::{BASE64_STANDARD, BASE64_STANDARD_NO_PAD, Engine};
-use md2_actions_runner::media::Image;
+use md2_actions_plugin::media::Image;
 
 /// The largest image. It is 5 MiB in base64, which all the vendors accept.
 pub(crate) const MAX_BYTES: u64 = 15 << 18;

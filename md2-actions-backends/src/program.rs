@@ -3,7 +3,7 @@ use std::pin::pin;
 
 use async_trait::async_trait;
 use futures::FutureExt;
-use md2_actions_runner::{ToolBackend, ToolCall, ToolError, ToolInfo};
+use md2_actions_plugin::{ToolBackend, ToolCall, ToolError, ToolInfo};
 use serde_json::Value;
 use tokio::io::AsyncWriteExt;
 

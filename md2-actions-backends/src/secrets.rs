@@ -5,9 +5,9 @@ use serde_json::Value;
 /// Keys that must not reach an event, a journal or an error.
 #[derive(Default, Clone)]
 pub(crate) struct Secrets {
-    all: md2_actions_runner::Secrets,
+    all: md2_actions_plugin::Secrets,
     /// Those that are not the value of a variable that the runner hides by itself.
-    own: md2_actions_runner::Secrets,
+    own: md2_actions_plugin::Secrets,
     in_environment: Vec<String>,
 }
 

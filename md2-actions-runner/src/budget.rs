@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use foldhash::HashMap;
-use md2_actions_core::flow::Budget;
 
 use crate::machine::BudgetRef;
 use crate::program::Key;
@@ -19,18 +18,6 @@ struct State {
     total: Usage,
     /// The budgets whose figures the journal does not have yet.
     unrecorded: BTreeSet<Key>,
-}
-
-/// Describes how `spent` exceeds the budget, or returns `None` if it is within it.
-pub(crate) fn excess(budget: &Budget, spent: &Usage) -> Option<String> {
-    let tokens = spent.input_tokens.saturating_add(spent.output_tokens);
-    if let Some(limit) = budget.tokens.filter(|&limit| tokens > limit) {
-        return Some(format!("{tokens} tokens were used, and the budget is {limit}"));
-    }
-    // The tolerance keeps rounding errors in a sum of prices from exceeding a budget.
-    let (cost, limit) =
-        spent.cost_usd.zip(budget.usd).filter(|(cost, limit)| cost - limit > 1e-9)?;
-    Some(format!("${cost:.4} was spent, and the budget is ${limit}"))
 }
 
 /// The figure that one of these budgets limits, and that an agent has not reported.
@@ -91,9 +78,8 @@ impl UsageTracker {
 
 impl State {
     fn exceeded(&self, budgets: &[BudgetRef]) -> Option<StepError> {
-        let why = budgets
-            .iter()
-            .find_map(|account| excess(&account.budget, self.spent.get(&account.key)?))?;
+        let why =
+            budgets.iter().find_map(|account| account.excess(self.spent.get(&account.key)?))?;
         Some(StepError::new(ErrorKind::Limit, why))
     }
 }

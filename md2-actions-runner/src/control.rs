@@ -3,8 +3,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
 
 use crate::Next;
-use crate::flow::{Answer, Question, QuestionKind};
 use crate::watched::Watched;
+use crate::{Answer, Question, QuestionKind};
 
 /// A handle to cancel a run and to answer what it asks. No method waits, and none has any effect
 /// after the run's end.
@@ -31,15 +31,13 @@ struct State {
     last_number: Arc<AtomicU64>,
     /// The runs of a batch.
     members: Vec<Weak<Watched<State>>>,
-    #[cfg(feature = "testing")]
-    script: Weak<crate::testing::Script>,
 }
 
 /// The answer to a request for approval.
 #[derive(Debug, Clone)]
 pub(crate) struct Decision {
     pub(crate) answer: Answer,
-    /// Whether it came through [`Control::respond`], so that the events' reader may still be asking.
+    /// Whether it came through [`Control::reply`], so that the events' reader may still be asking.
     pub(crate) is_from_elsewhere: bool,
 }
 
@@ -86,11 +84,6 @@ impl Control {
         })
     }
 
-    /// Answers an [`Event::QuestionAsked`](crate::Event::QuestionAsked). Returns whether it was open.
-    pub fn reply(&self, id: &str, answer: Answer) -> bool {
-        self.respond(id, answer)
-    }
-
     /// All that waits for a person now, oldest first: questions, approvals and turns.
     pub fn questions(&self) -> Vec<Question> {
         let mut open = Vec::new();
@@ -101,10 +94,11 @@ impl Control {
         open.into_iter().map(|(_, question)| question).collect()
     }
 
-    /// Answers any of the [`questions`](Self::questions) by its id. Returns whether it was open.
+    /// Answers any of the [`questions`](Self::questions) by its id, which for an `ask` is that of its
+    /// [`Event::QuestionAsked`](crate::Event::QuestionAsked). Returns whether it was open.
     ///
     /// For a turn, the text of a yes is the message. Any other answer finishes the session.
-    pub fn respond(&self, id: &str, answer: Answer) -> bool {
+    pub fn reply(&self, id: &str, answer: Answer) -> bool {
         self.any(|state| state.settle(id, answer.clone(), true))
     }
 
@@ -128,8 +122,6 @@ impl Control {
                 are_questions_postponed: batch.are_questions_postponed,
                 inputs: std::mem::take(&mut batch.inputs),
                 last_number: batch.last_number.clone(),
-                #[cfg(feature = "testing")]
-                script: batch.script.clone(),
                 ..State::default()
             }));
             batch.members.retain(|member| member.strong_count() > 0);
@@ -171,17 +163,6 @@ impl Control {
 
     pub(crate) fn are_questions_postponed(&self) -> bool {
         self.0.read(|state| state.are_questions_postponed)
-    }
-
-    /// Attaches the test kit's script, which is then told of each job and answers the questions.
-    #[cfg(feature = "testing")]
-    pub(crate) fn follow(&self, script: &Arc<crate::testing::Script>) {
-        self.update_all(|state| state.script = Arc::downgrade(script));
-    }
-
-    #[cfg(feature = "testing")]
-    pub(crate) fn script(&self) -> Option<Arc<crate::testing::Script>> {
-        self.0.read(|state| state.script.upgrade())
     }
 
     pub(crate) fn cancels(&self) -> u32 {

@@ -179,10 +179,10 @@ impl Runner {
 impl Carried {
     fn note(&mut self, event: &Result<Event, Refusal>, one_conversation: bool) {
         match event {
-            Ok(Event::StepEnded { step }) if one_conversation && step.phase == Phase::Main => {
+            Ok(Event::StepEnded { step, .. }) if one_conversation && step.phase == Phase::Main => {
                 self.conversation.clone_from(&step.conversation);
             }
-            Ok(Event::RunEnded { report }) => {
+            Ok(Event::RunEnded { report, .. }) => {
                 self.has_failed |= !matches!(report.status, Status::Completed | Status::Waiting);
             }
             Ok(_) => {}

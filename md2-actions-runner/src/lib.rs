@@ -22,14 +22,10 @@
 //! ```
 
 mod budget;
-mod call;
 mod card;
-mod clock;
+mod catch_up;
 mod control;
-mod event;
-mod executor;
 mod for_each;
-
 mod machine;
 mod menu;
 mod output;
@@ -37,57 +33,41 @@ mod plan;
 mod prepare;
 mod program;
 mod queue;
-mod report;
-mod request;
 mod resume;
-mod router;
 mod run;
 mod runner;
 mod schedule;
-mod secrets;
-mod step;
-mod tools;
+mod services;
 mod trigger;
 mod watched;
-mod workspace;
 
 pub mod edit;
-pub mod flow;
-pub mod journal;
-pub mod media;
-pub mod policy;
-pub mod remote;
 pub mod session;
 #[cfg(feature = "testing")]
 pub mod testing;
 pub mod typed;
 
-/// Put this on an implementation of one of this crate's async traits.
-pub use async_trait::async_trait;
-pub use call::{Call, Conversation, Prompt, Turn, Work};
-pub use clock::{Clock, SystemClock, Timestamp};
+/// What flows add: questions, steps that run at once, budgets and worktrees.
+pub mod flow {
+    pub use md2_actions_core::flow::{Budget, Detail, Flow};
+    pub use md2_actions_plugin::{Answer, Question, QuestionKind, Segment, StepPath, Worktree};
+
+    pub use crate::menu::outline::{Outline, Part};
+}
+
+pub use md2_actions_plugin::*;
+
+pub use catch_up::CatchUp;
 pub use control::Control;
-pub use event::{Channel, Event, Progress, ToolOutcome};
-pub use executor::{
-    Ability, ErrorKind, Executor, Output, StepError, Support, Unsupported, executor_fn,
-};
 pub use for_each::{Batch, ForEach, RecordEvent};
-pub use journal::{Journal, JournalEntry, JournalWriter, RunEnd, RunRecord, RunStart};
 pub use menu::{Blocker, Form, FormArg, Link, MenuEntry, Popup};
 pub use plan::PlannedStep;
-pub use queue::{LockGuard, Locks};
-pub use report::{Commit, Report, Status, StepReport, StepStatus, Usage};
-pub use request::{ParamValue, Request};
 pub use resume::{Obstacle, Resume};
-pub use router::Router;
 pub use run::{Events, Run};
 pub use runner::{Runner, RunnerBuilder};
 pub use schedule::{
     DueSchedule, Schedule, ScheduleStatus, ScheduleStore, ScheduleTrigger, Schedules,
 };
-pub use secrets::Secrets;
-pub use step::{Next, Step};
-pub use tools::{OfferedTool, ToolBackend, ToolCall, ToolError, ToolInfo, Tools};
+pub use services::{Observer, queue_name};
 pub use trigger::Triggers;
-pub use typed::{RunError, TypedAction};
-pub use workspace::{Changes, Folders, Observation, Workspace};
+pub use typed::TypedAction;

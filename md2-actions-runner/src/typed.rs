@@ -1,14 +1,14 @@
 //! Runs whose output is wanted as a Rust value.
 
-use md2_actions_core::{Action, Catalog, Code, Context, Diagnostic, Refusal};
-use md2_actions_schema::signature::Signature;
+use md2_actions_core::{Catalog, Code, Context, Refusal};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
+pub use crate::RunError;
 use crate::plan::selection;
-use crate::prepare::Checks;
-use crate::{Control, Report, Request, Runner, Status};
+use crate::prepare::{self, Checks};
+use crate::{Control, ExpectedSignature, Request, Runner};
 
 /// The args of an action, with its id and the type of its output. Generated bindings implement this.
 pub trait TypedAction: Serialize {
@@ -31,8 +31,10 @@ pub trait TypedAction: Serialize {
     /// # Errors
     /// If the args do not serialize to an object.
     fn request(&self) -> Result<Request, Refusal> {
-        let (args, signature) = (object_of(self, "args", Self::ID)?, Expected(Self::SIGNATURE));
-        Ok(Request { args, signature, ..Request::new(Self::ID) })
+        let mut request = Request::new(Self::ID);
+        request.args = object_of(self, "args", Self::ID)?;
+        request.signature = ExpectedSignature(Self::SIGNATURE);
+        Ok(request)
     }
 }
 
@@ -54,7 +56,9 @@ impl<A: TypedAction, P: Serialize> TypedAction for WithParams<A, P> {
         let params = serde_json::from_value(object_of(&self.params, "params", A::ID)?.into());
         let invalid =
             |_| Refusal::new(Code::InvalidParam, format!("the params of `{}` are not text", A::ID));
-        Ok(Request { params: params.map_err(invalid)?, ..self.args.request()? })
+        let mut request = self.args.request()?;
+        request.params = params.map_err(invalid)?;
+        Ok(request)
     }
 }
 
@@ -71,62 +75,6 @@ fn object_of(
         Value::Object(fields) => Ok(fields),
         Value::Null => Ok(Map::new()),
         _ => Err(invalid("are not an object".into())),
-    }
-}
-
-/// The signature that a request's bindings were generated for. Comparing requests ignores it.
-#[derive(Debug, Clone, Copy, Default)]
-pub(crate) struct Expected(Option<&'static str>);
-
-impl PartialEq for Expected {
-    fn eq(&self, _: &Self) -> bool {
-        true
-    }
-}
-
-impl Expected {
-    pub(crate) fn check(self, catalog: &Catalog, action: &Action) -> Result<(), Refusal> {
-        let Some(expected) = self.0 else { return Ok(()) };
-        let now = Signature::of_all(catalog, &[action])[&*action.id].text();
-        if now == expected {
-            return Ok(());
-        }
-        let message = format!(
-            "`{}` has changed since its bindings were generated: they have `{expected}`, and it has `{now}`",
-            action.id
-        );
-        Err(Diagnostic::error(Code::Conflict, message).with_help("generate them again").into())
-    }
-}
-
-/// Why a run gave no output.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum RunError {
-    /// Nothing ran.
-    #[error(transparent)]
-    Refused(#[from] Refusal),
-    /// The run did not complete.
-    #[error("{}", .0.error.clone().unwrap_or_else(|| format!("the run was {}", .0.status)))]
-    Failed(Box<Report>),
-    /// The run completed, and its output is not what the caller expects.
-    #[error("unexpected output: {0}")]
-    Output(String),
-}
-
-impl Report {
-    /// The output of a completed run.
-    ///
-    /// # Errors
-    /// If the run did not complete, or its output does not deserialize as `T`.
-    pub fn into_output<T: DeserializeOwned>(self) -> Result<T, RunError> {
-        if self.status != Status::Completed {
-            return Err(RunError::Failed(Box::new(self)));
-        }
-        if self.truncated {
-            return Err(RunError::Output("it was cut to fit a limit".into()));
-        }
-        serde_json::from_value(self.output).map_err(|error| RunError::Output(error.to_string()))
     }
 }
 
@@ -172,7 +120,7 @@ impl Runner {
             let value = given.or_else(|| param.default.clone().map(Into::into));
             helper.params.extend(value.map(|value| (param.id.clone(), value)));
         }
-        let prepared = self.prepare(catalog, helper.clone(), Checks::HELPER).await?;
+        let prepared = prepare::prepare(&self.0, catalog, helper.clone(), Checks::HELPER).await?;
         let files = selection(&prepared.location.context, &prepared.plan.folders).len();
         let field = &generate.populates;
         let run = self.launch(catalog, helper, Checks::HELPER, Control::default()).await?;

@@ -198,7 +198,7 @@ impl Session {
         let answer = flow::Answer::new(approved).with_text(text);
         // A run of this session needs no file to be reached.
         if let (Ok(control), Some(id)) = (self.runs.control(&run_id), &question)
-            && control.respond(id, answer.clone())
+            && control.reply(id, answer.clone())
         {
             return Ok(MethodResult::Result(json!(Started { run_id })));
         }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use md2_actions::flow::Answer;
 use md2_actions::journal::RunRecord;
 use md2_actions::{Code, Context, Diagnostic, Project, Refusal, Report, Request, Status};
-use md2_actions_runner::session::queue_name;
+use md2_actions_runner::queue_name;
 
 use crate::definitions::{digest, refuse_live_sessions};
 use crate::journal;

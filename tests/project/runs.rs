@@ -226,7 +226,7 @@ async fn asking_whether_a_card_is_busy_does_not_make_it_so() {
     let (asked, (done, is_done)) = (card.clone(), std::sync::mpsc::channel::<()>());
     std::thread::spawn(move || {
         while is_done.try_recv() == Err(std::sync::mpsc::TryRecvError::Empty) {
-            asker.runner().is_busy(&asked);
+            asker.is_busy(&asked);
             std::thread::yield_now();
         }
     });

@@ -56,7 +56,7 @@ impl Board {
         for (column, (state, area)) in self.states.iter().zip(areas.iter()).enumerate() {
             let lines = self.cards_in(column).enumerate().map(|(row, card)| {
                 let [id, title] = ["cardId", "title"].map(|key| card.get(key).unwrap_or_default());
-                let busy = if self.project.runner().is_busy(card) { " ●" } else { "" };
+                let busy = if self.project.is_busy(card) { " ●" } else { "" };
                 Line::from_iter([
                     format!("{id} ").cyan(),
                     highlight(title.into(), (column, row) == (self.column, self.row)),

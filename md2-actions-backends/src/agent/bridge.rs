@@ -1,7 +1,7 @@
 //! Serves a step's tools over MCP, to agents that run in another process. Each call goes through
 //! the runner's tool gate, which enforces the tool limit.
 
-use md2_actions_runner::ToolInfo;
+use md2_actions_plugin::ToolInfo;
 use serde_json::{Value, json};
 
 use super::rpc::{success, unknown_method};

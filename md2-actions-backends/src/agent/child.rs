@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
 
 use md2_actions_core::text::{SurrogateJoiner, strip_escapes};
-use md2_actions_runner::{ErrorKind, StepError, Unsupported};
+use md2_actions_plugin::{ErrorKind, StepError, Unsupported};
 use serde_json::Value;
 use tokio::io::AsyncWriteExt;
 use tokio::process::Command;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use md2_actions_runner::{
+use md2_actions_plugin::{
     Ability, Call, ErrorKind, Executor, Next, Output, Prompt, Step, StepError, Support, Unsupported,
 };
 

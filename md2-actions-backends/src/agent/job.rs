@@ -3,11 +3,11 @@ use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use md2_actions_core::{PermissionMode, ToolLimit};
-use md2_actions_runner::flow::Answer;
-use md2_actions_runner::media::Image;
-use md2_actions_runner::policy::ApprovalRequest;
-use md2_actions_runner::remote::Attempt;
-use md2_actions_runner::{Call, Progress, Prompt, Step, ToolInfo, Turn, Usage};
+use md2_actions_plugin::Answer;
+use md2_actions_plugin::Attempt;
+use md2_actions_plugin::media::Image;
+use md2_actions_plugin::policy::ApprovalRequest;
+use md2_actions_plugin::{Call, Progress, Prompt, Step, ToolInfo, Turn, Usage};
 use serde_json::Value;
 
 use super::thinking::Splitter;

@@ -27,7 +27,7 @@ mod tool_schema;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use md2_actions_runner::{Ability, ErrorKind, StepError};
+use md2_actions_plugin::{Ability, ErrorKind, StepError};
 
 use crate::secrets::Secrets;
 use approvals::Approvals;

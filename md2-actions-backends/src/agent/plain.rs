@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use md2_actions_runner::{Ability, ErrorKind, Progress, StepError, Unsupported};
+use md2_actions_plugin::{Ability, ErrorKind, Progress, StepError, Unsupported};
 use serde_json::Value;
 
 use super::child::AgentProgram;

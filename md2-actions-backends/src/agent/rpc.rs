@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use md2_actions_runner::StepError;
+use md2_actions_plugin::StepError;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};

@@ -4,7 +4,7 @@ use std::num::NonZeroU32;
 use std::path::Path;
 
 use md2_actions_core::AgentProfile;
-use md2_actions_runner::Executor;
+use md2_actions_plugin::Executor;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};

@@ -3,7 +3,7 @@
 //! Only a block at the start of a message counts. Later on, the tags are something that the answer
 //! talks about.
 
-use md2_actions_runner::Progress;
+use md2_actions_plugin::Progress;
 use serde::de::IgnoredAny;
 
 const OPEN: &str = "<think>";

@@ -4,7 +4,7 @@
 //! schema may allow more than the original, because the runner still checks each input against the
 //! tool's own schema.
 
-use md2_actions_runner::session::InputNames;
+use md2_actions_plugin::tools::InputNames;
 use serde_json::{Map, Value, json};
 
 type Object = Map<String, Value>;

@@ -15,7 +15,7 @@ use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 use std::path::Path;
 
-use md2_actions_runner::Tools;
+use md2_actions_plugin::Tools;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -116,7 +116,7 @@ impl McpSettings {
 
 #[cfg(not(feature = "mcp"))]
 mod absent {
-    use md2_actions_runner::{ToolBackend, ToolCall, ToolError, ToolInfo, async_trait};
+    use md2_actions_plugin::{ToolBackend, ToolCall, ToolError, ToolInfo, async_trait};
 
     const WHY: &str = "this program was built without the feature `mcp`";
 

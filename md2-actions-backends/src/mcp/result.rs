@@ -1,6 +1,6 @@
 //! What a tool of a server answered, as a value.
 
-use md2_actions_runner::media::{Image, ToolReply};
+use md2_actions_plugin::media::{Image, ToolReply};
 use rmcp::model::{CallToolResult, ContentBlock, ResourceContents};
 use serde_json::Value;
 

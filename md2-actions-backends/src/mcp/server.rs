@@ -7,8 +7,8 @@ use std::sync::{Arc, PoisonError};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use md2_actions_runner::media::ToolReply;
-use md2_actions_runner::{ToolBackend, ToolCall, ToolError, ToolInfo};
+use md2_actions_plugin::media::ToolReply;
+use md2_actions_plugin::{ToolBackend, ToolCall, ToolError, ToolInfo};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ErrorData, PaginatedRequestParams,
     Tool,

@@ -3,7 +3,7 @@
 //! Each program that a step starts gets the variable `MD2_ACTIONS_STEPS`. It holds a `RUN/ATTEMPT`
 //! mark for that step, and one for each step that this process itself runs under.
 
-use md2_actions_runner::remote::Attempt;
+use md2_actions_plugin::Attempt;
 use tokio::process::Command;
 
 const VARIABLE: &str = "MD2_ACTIONS_STEPS";

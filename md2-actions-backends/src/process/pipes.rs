@@ -6,7 +6,7 @@ use std::process::ExitStatus;
 use std::time::Duration;
 
 use encoding_rs::UTF_8;
-use md2_actions_runner::{Channel, Progress, Step};
+use md2_actions_plugin::{Channel, Progress, Step};
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::process::{ChildStderr, ChildStdout};
 use tokio::time::{Instant, timeout_at};

@@ -9,7 +9,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
-use md2_actions_runner::Step;
+use md2_actions_plugin::Step;
 use tokio::process::Command;
 
 /// Runs the script that was read from stdin. The last line reports a prefix that does not pass on

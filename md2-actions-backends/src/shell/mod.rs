@@ -10,7 +10,7 @@ use std::process::{ExitStatus, Stdio};
 
 use async_trait::async_trait;
 use md2_actions_core::{CommandLine, PosixScript};
-use md2_actions_runner::{
+use md2_actions_plugin::{
     Ability, Call, ErrorKind, Executor, Output, Progress, Step, StepError, Support, Unsupported,
 };
 use tokio::io::AsyncWriteExt;

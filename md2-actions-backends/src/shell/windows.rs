@@ -2,7 +2,7 @@
 //! refused.
 
 use md2_actions_core::CommandLine;
-use md2_actions_runner::Unsupported;
+use md2_actions_plugin::Unsupported;
 
 pub(super) fn check(line: &CommandLine) -> Result<(), Unsupported> {
     let is_risky = |c: &char| c.is_control() || "\"%!^&|<>()".contains(*c);

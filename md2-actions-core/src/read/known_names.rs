@@ -22,6 +22,8 @@ pub struct Member {
     pub kind: Kind,
     /// The action that it uses.
     pub uses: Option<String>,
+    /// For a step, the id of its flow.
+    pub flow: Option<String>,
 }
 
 impl KnownNames {
@@ -31,7 +33,8 @@ impl KnownNames {
     }
 
     pub(crate) fn add(&mut self, action: &Arc<Action>) {
-        self.members.insert(action.id.clone(), Member { kind: action.kind(), uses: None });
+        self.members
+            .insert(action.id.clone(), Member { kind: action.kind(), uses: None, flow: None });
         match &action.body {
             Body::Tool(body) => self.tools.extend([body.tool.clone()]),
             Body::Agent(agent) if let ToolLimit::Only(names) = &agent.tools => {
@@ -43,14 +46,15 @@ impl KnownNames {
             let (kind, uses) = match &step.task {
                 Task::InPlace(action) => {
                     self.add(action);
-                    continue;
+                    (action.kind(), None)
                 }
                 Task::Use { action, .. } => (Kind::Flow, Some(action.clone())),
                 Task::Steps(_) | Task::Parallel(_) => (Kind::Flow, None),
                 Task::Ask(_) => (Kind::Ask, None),
                 Task::MoveTo(_) => (Kind::Move, None),
             };
-            self.members.insert(step.name.clone(), Member { kind, uses });
+            self.members
+                .insert(step.name.clone(), Member { kind, uses, flow: Some(action.id.clone()) });
         }
     }
 }

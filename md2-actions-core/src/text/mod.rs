@@ -3,6 +3,7 @@
 
 mod lines;
 mod surrogates;
+mod value;
 
 use std::borrow::Cow;
 use std::fs::File;
@@ -17,6 +18,7 @@ pub use crate::spelling::{did_you_mean, nearest};
 use crate::{Code, Diagnostic, Refusal};
 pub use lines::Lines;
 pub use surrogates::{SurrogateJoiner, replace_lone_surrogates};
+pub use value::{measure, readable, text_of};
 
 /// Decodes UTF-8, or what a byte-order mark announces.
 ///
@@ -86,4 +88,15 @@ pub fn value_at<'a>(value: &'a Value, path: &str) -> Option<&'a Value> {
         Value::Array(items) => items.get(key.parse::<usize>().ok()?),
         _ => value.get(key),
     })
+}
+
+/// A text within about `limit` bytes. A longer one has a note in place of its middle.
+pub fn without_middle(text: &str, limit: usize) -> String {
+    const ROOM_FOR_NOTE: usize = 64;
+    if text.len() <= limit {
+        return text.into();
+    }
+    let head = text.floor_char_boundary(limit / 2);
+    let tail = text.ceil_char_boundary(text.len() - (limit / 2).saturating_sub(ROOM_FOR_NOTE));
+    format!("{}\n[… {} bytes cut …]\n{}", &text[..head], tail - head, &text[tail..])
 }

@@ -4,7 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use md2_actions_runner::session::model_name;
+use md2_actions_runner::tools::model_name;
 use tempfile::TempDir;
 
 /// A folder that is made for the first file, and removed when the server ends.

@@ -132,9 +132,13 @@ impl ProjectBuilder {
         let (folders, state) = (board.folders(&root), StateFolder::new(&root));
         let journal = FileJournal::new(state.clone());
         let cards = Cards::new(&folders, &board, &host, state.clone());
+        let live = journal.live.clone();
         let runner = match self.has_own_journal {
             true => self.runner,
-            false => self.runner.journal(journal.clone()),
+            false => self
+                .runner
+                .journal(journal.clone())
+                .observer(move |id, control| live.add(id, control)),
         };
         let runner = runner
             .tools(settings.tools(&root).merge(self.tools))

@@ -4,8 +4,8 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use md2_actions_core::Refusal;
+use md2_actions_runner::CatchUp;
 use md2_actions_runner::flow::Question;
-use md2_actions_runner::journal::CatchUp;
 use md2_actions_runner::{Event, Status};
 
 use super::Project;
@@ -134,7 +134,7 @@ impl Follower {
         self.ready.extend(self.catch_up.catch_up(&record, &[]).into_iter().map(Followed::Event));
         (self.is_over, self.stopped_at) = (record.status != Status::Waiting, length);
         self.set_questions(record.questions.clone());
-        self.ready.push_back(Followed::Event(CatchUp::end(record)));
+        self.ready.push_back(Followed::Event(Event::run_ended(record.into())));
         Ok(())
     }
 

@@ -15,6 +15,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use futures::FutureExt;
 use md2_actions_core::{Catalog, Code, Context, Host, Refusal};
 use md2_actions_runner::journal::{Journal, RunRecord};
 use md2_actions_runner::{Folders, MenuEntry, Popup, Report, Request, Run, Runner, Schedules};
@@ -137,6 +138,12 @@ impl Project {
         };
         std::thread::scope(|scope| scope.spawn(find).join())
             .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    }
+
+    /// Whether a run, in any process, holds this card or other queue, or waits for it.
+    pub fn is_busy(&self, context: &Context) -> bool {
+        let is_busy = self.0.runner.is_busy(&self.catalog(), context).now_or_never();
+        is_busy.expect("a project reads its cards without waiting")
     }
 
     /// Everything that an editor needs to draw an action's popup.

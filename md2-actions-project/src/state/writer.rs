@@ -4,13 +4,11 @@ use std::fs::{self, File, OpenOptions};
 use std::io::{self, BufWriter, Seek, SeekFrom, Write};
 use std::path::Path;
 
-use md2_actions_runner::journal::{
-    JournalEntry, JournalWriter, Observer, RunRecord, RunStart, Stored,
-};
-use md2_actions_runner::{Control, LockGuard, async_trait};
+use md2_actions_runner::journal::{JournalEntry, JournalWriter, RunRecord, RunStart, Stored};
+use md2_actions_runner::{LockGuard, async_trait};
 
 use super::journal::{FileJournal, outputs_of};
-use super::live::Shared;
+
 use super::{RUNS, at};
 
 pub(super) struct Writer {
@@ -25,8 +23,7 @@ pub(super) struct Writer {
     /// Whether a file has been made since the last sync, whose name must reach the disk too.
     has_new_file: bool,
     has_new_outputs: bool,
-    /// This comes before the lock, so that a follower has all events by the time the run stops.
-    shared: Option<Shared>,
+
     _lock: LockGuard,
 }
 
@@ -57,7 +54,7 @@ impl Writer {
             outdated: None,
             has_new_file: true,
             has_new_outputs: false,
-            shared: None,
+
             _lock: lock,
         }
     }
@@ -129,12 +126,6 @@ impl JournalWriter for Writer {
         self.has_new_file |= offset == 0;
         self.has_new_outputs = true;
         Ok(Some(Stored { offset, length: bytes.len() as u64 }))
-    }
-
-    fn share(&mut self, control: &Control) -> Option<Observer> {
-        let (shared, observer) = self.journal.live.add(&self.run_id, control);
-        self.shared = Some(shared);
-        Some(observer)
     }
 
     async fn sync(&mut self) -> io::Result<()> {

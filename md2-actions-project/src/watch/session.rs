@@ -203,7 +203,7 @@ impl Session {
 
     async fn check_busy(&mut self, card: Context) {
         let Some(id) = card.card_id() else { return };
-        let busy = self.project.runner().is_busy(&card);
+        let busy = self.project.is_busy(&card);
         let was_busy =
             if busy { self.busy.insert(id.into(), card.clone()) } else { self.busy.remove(id) }
                 .is_some();

@@ -18,6 +18,7 @@ pub(super) struct Frame {
     /// Its index among the branches or items of its parent.
     pub(super) index: usize,
     pub(super) inherited: Inherited,
+    pub(super) path: crate::StepPath,
     pub(super) state: State,
 }
 

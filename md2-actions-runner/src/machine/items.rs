@@ -146,7 +146,9 @@ impl Transition<'_> {
         let key = inherited.key.child(name);
         let scope = self.machine.scopes.insert(Scope::under(inherited.scope));
         let inherited = Inherited { key, scope, digest: self.digest_of(each), ..inherited };
-        self.push(Frame { node, parent: Some(each), index, inherited, state });
+        let frame = self.push(node, Some(each), index, inherited);
+        *self.state(frame) = state;
+        self.change_segment(frame, |segment| segment.item = Some(index));
     }
 
     pub(super) fn begin_item(&mut self, frame: FrameId, body: NodeId) {

@@ -1,26 +1,12 @@
 //! What the machine asks for, and what it is told.
 
-use std::collections::BTreeMap;
-use std::fmt;
-
 use md2_actions_core::Phase;
 use md2_actions_core::flow::Budget;
-use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
 
 use super::Visible;
-use crate::journal::{Segment, Stored};
-use crate::program::{Key, Name, NodeId};
-use crate::secrets::{Maskable, Masks, Part};
-
-/// Identifies one attempt, decision or timeout, uniquely across all runs.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(into = "String", try_from = "String")]
-pub struct StepId {
-    pub(crate) key: Key,
-    /// How often a resume has forgotten the record at this key, to run it again.
-    pub(crate) generation: u32,
-}
+use crate::journal::{Key, Name, StepId};
+use crate::program::NodeId;
+use crate::{StepPath, Usage};
 
 /// A node for the driver to carry out, with all that its templates may read.
 #[derive(Debug)]
@@ -36,8 +22,8 @@ pub(crate) struct Job {
     pub(crate) ending_of: Option<Key>,
     /// A hash of what it does, as it is written, with all that it inherits.
     pub(crate) digest: Name,
-    /// The steps and links that lead to it. A decision has none.
-    pub(crate) path: Vec<Segment>,
+    /// The steps and links that lead to it.
+    pub(crate) path: StepPath,
     /// The secrets that it names or inherits.
     pub(crate) secrets: Vec<String>,
     /// The budgets that it counts toward.
@@ -56,102 +42,15 @@ pub(crate) struct BudgetRef {
     pub(crate) budget: Budget,
 }
 
-/// The result of filling in a node's templates. Journals store these.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub(crate) enum Decision {
-    /// The step's `if` and `unless` let it run.
-    Passed,
-    Items(Vec<Value>),
-    #[serde(rename = "setting")]
-    Environment(Environment),
-    Use(UseInputs),
-    /// A flow's output, and the actions of the rules that it matched.
-    Output {
-        value: Value,
-        matched: Vec<String>,
-    },
-    /// Like `Output`, for a value that is too large to hold.
-    StoredOutput {
-        stored: Stored,
-        masks: Masks,
-        matched: Vec<String>,
-    },
-    /// The actions of the matched rules, for a flow that passes on its last step's output unchanged.
-    Matched(Vec<String>),
-}
-
-/// An `env` and a `cwd`, filled in.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-pub(crate) struct Environment {
-    pub(crate) env: BTreeMap<String, String>,
-    pub(crate) cwd: Option<String>,
-}
-
-/// The args and the typed text that a `use` step passes to its action.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-pub(crate) struct UseInputs {
-    pub(crate) args: Map<String, Value>,
-    pub(crate) text: String,
-}
-
-impl Maskable for Decision {
-    fn each_part(&mut self, visit: &mut dyn FnMut(&str, Part)) {
-        match self {
-            Self::Items(items) => {
-                items.iter_mut().for_each(|item| visit("items", Part::Value(item)))
-            }
-            Self::Environment(Environment { env, cwd }) => {
-                env.values_mut().for_each(|value| visit("env", Part::Text(value)));
-                cwd.iter_mut().for_each(|cwd| visit("cwd", Part::Text(cwd)));
-            }
-            Self::Use(UseInputs { args, text }) => {
-                args.iter_mut()
-                    .for_each(|(name, arg)| visit(&format!("args.{name}"), Part::Value(arg)));
-                visit("text", Part::Text(text));
-            }
-            Self::Output { value, .. } => visit("value", Part::Value(value)),
-            Self::Passed | Self::StoredOutput { .. } | Self::Matched(_) => {}
+impl BudgetRef {
+    /// Describes how `spent` exceeds the budget, or returns `None` if it is within it.
+    pub(crate) fn excess(&self, spent: &Usage) -> Option<String> {
+        let tokens = spent.input_tokens.saturating_add(spent.output_tokens);
+        if let Some(limit) = self.budget.tokens.filter(|&limit| tokens > limit) {
+            return Some(format!("{tokens} tokens were used, and the budget is {limit}"));
         }
-    }
-}
-
-impl Environment {
-    /// Adds the variables and the `cwd` of `inner`, which override these.
-    pub(crate) fn with(mut self, inner: Self) -> Self {
-        self.env.extend(inner.env);
-        Self { env: self.env, cwd: inner.cwd.or(self.cwd) }
-    }
-}
-
-impl StepId {
-    pub(crate) fn parse(text: &str) -> Option<Self> {
-        let (key, generation) = text.split_once('-').unwrap_or((text, "0"));
-        Some(Self { key: Key::parse(key)?, generation: generation.parse().ok()? })
-    }
-}
-
-impl fmt::Display for StepId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.generation {
-            0 => self.key.fmt(f),
-            generation => write!(f, "{}-{generation}", self.key),
-        }
-    }
-}
-
-impl From<StepId> for String {
-    fn from(id: StepId) -> Self {
-        id.to_string()
-    }
-}
-
-impl TryFrom<String> for StepId {
-    type Error = &'static str;
-
-    fn try_from(text: String) -> Result<Self, Self::Error> {
-        Self::parse(&text).ok_or("this is no step id")
+        let (cost, limit) = spent.cost_usd.zip(self.budget.usd)?;
+        // The tolerance keeps rounding errors in a sum of prices from exceeding a budget.
+        (cost - limit > 1e-9).then(|| format!("${cost:.4} was spent, and the budget is ${limit}"))
     }
 }

@@ -16,8 +16,6 @@ mod outcome;
 mod replay;
 mod transition;
 mod visible;
-#[cfg(feature = "testing")]
-mod way;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
@@ -26,8 +24,8 @@ use std::time::Duration;
 use md2_actions_core::Limits;
 use slab::Slab;
 
-pub use job::StepId;
-pub(crate) use job::{BudgetRef, Decision, Environment, Job, UseInputs};
+pub(crate) use crate::journal::{Decision, Environment, StepId, UseInputs};
+pub(crate) use job::{BudgetRef, Job};
 pub(crate) use memory::{Memory, Recorded};
 pub(crate) use outcome::{Outcome, Produced, StepResult};
 pub(crate) use replay::{After, FlowVisit, Replay, Visit};
@@ -35,6 +33,7 @@ pub(crate) use visible::Visible;
 
 use crate::journal::StepEntry;
 use crate::program::{Key, NodeId, Program};
+use crate::{ErrorKind, StepError};
 use frame::{Frame, FrameId};
 use needs::Open;
 use transition::Transition;
@@ -100,6 +99,18 @@ pub(crate) enum Halt {
     Cancel,
     /// The timeout of a flow or a step around it, which was this long.
     Timeout(Duration),
+}
+
+impl From<Halt> for StepError {
+    fn from(halt: Halt) -> Self {
+        match halt {
+            Halt::Cancel => Self::cancelled(),
+            Halt::Timeout(limit) => Self::new(
+                ErrorKind::Timeout,
+                format!("timed out after {}", humantime::format_duration(limit)),
+            ),
+        }
+    }
 }
 
 impl Machine {

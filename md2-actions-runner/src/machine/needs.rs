@@ -3,11 +3,8 @@
 use super::frame::{Frame, FrameId, Inherited, State};
 use super::transition::Transition;
 use super::{BudgetRef, Effect, Halt, Job, Outcome, Recorded};
-use crate::journal::Segment;
-use crate::program::{Key, Name, Node, counted_items};
 
-/// The most segments in a job's path. Without a limit, a deep chain's journal would grow by its square.
-const MAX_SEGMENTS: usize = 32;
+use crate::program::{Key, Name, Node, counted_items};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum Need {
@@ -152,47 +149,13 @@ impl Transition<'_> {
             can_retry: inherited.can_retry,
             ending_of: inherited.ending_of,
             digest: self.digest_of(frame),
-            path: self.path_of(frame),
+            path: self.machine.frames[frame].path.clone(),
             secrets: self.secrets_of(frame),
             budgets: budgets.filter_map(account).collect(),
             timers: timeouts.map(|frame| self.machine.memory.id_of(self.key_of(frame))).collect(),
             max_items,
             visible: self.visible(frame),
         }
-    }
-
-    fn path_of(&self, frame: FrameId) -> Vec<Segment> {
-        if !matches!(self.node(frame), Node::Work | Node::Ask | Node::Move) {
-            return Vec::new();
-        }
-        let frames = &self.machine.frames;
-        let mut path = Vec::new();
-        let mut item = None;
-        let mut attempt = 1;
-        for frame in std::iter::successors(frames.get(frame), |frame| frames.get(frame.parent?)) {
-            let (name, phase) = match (&self.program.nodes[frame.node], &frame.state) {
-                (&Node::Step { phase, .. }, _) => (self.program.subject(frame.node).name, phase),
-                (&Node::Link { unit, phase, .. }, _) => {
-                    (&*self.program.units[unit].action.id, phase)
-                }
-                (Node::Item(_), _) => {
-                    item = Some(frame.index);
-                    continue;
-                }
-                (_, &(State::Attempt(number) | State::Between(number, _))) => {
-                    attempt = number;
-                    continue;
-                }
-                _ => continue,
-            };
-            path.push(Segment { name: name.into(), phase, item: item.take(), attempt });
-            attempt = 1;
-            if path.len() == MAX_SEGMENTS {
-                break;
-            }
-        }
-        path.reverse();
-        path
     }
 
     fn secrets_of(&self, frame: FrameId) -> Vec<String> {

@@ -7,7 +7,7 @@ use md2_actions_core::flow::Task;
 
 use super::frame::{Frame, FrameId, Inherited, State};
 use super::needs::Need;
-use super::outcome::{Cause, Failure};
+use super::outcome::{Cause, Failure, FirstError};
 use super::transition::Transition;
 use super::visible::Scope;
 use super::{Decision, Effect, Outcome, Produced, Recorded};
@@ -34,6 +34,7 @@ impl Transition<'_> {
             }
             Node::Chain { before, .. } => self.descend(frame, State::Before, before, inherited),
             Node::Link { unit, phase, .. } => {
+                self.enter_segment(frame, &self.program.units[unit].action.id, phase);
                 let depth = inherited.depth + 1;
                 let inherited = Inherited {
                     phase,
@@ -58,6 +59,7 @@ impl Transition<'_> {
             }
             Node::Output(body) => self.descend(frame, State::Single, body, inherited),
             Node::Step { phase, body } => {
+                self.enter_segment(frame, self.program.subject(node).name, phase);
                 self.descend(
                     frame,
                     State::Single,
@@ -217,7 +219,8 @@ impl Transition<'_> {
                     let why = format!("timed out after {}", humantime::format_duration(limit));
                     let failure = outcome.failure.get_or_insert_default();
                     failure.cause = Cause::Failed;
-                    failure.error.get_or_insert((self.program.subject(node).name.into(), why));
+                    let step = self.program.subject(node).name.into();
+                    failure.error.get_or_insert(FirstError { step, attempt: None, why });
                 }
                 self.end_redoing(frame, outcome);
             }
@@ -325,13 +328,7 @@ impl Transition<'_> {
         // The last to be pushed is the first to begin.
         for (index, (&branch, &scope)) in branches.iter().zip(&scopes).enumerate().rev() {
             let inherited = Inherited { scope, ..inherited.of(branch) };
-            self.push(Frame {
-                node: branch.node,
-                parent: Some(frame),
-                index,
-                inherited,
-                state: State::Single,
-            });
+            self.push(branch.node, Some(frame), index, inherited);
         }
         let outcomes = branches.iter().map(|_| None).collect();
         *self.state(frame) = State::Branches { outcomes, scopes, unfinished: branches.len() };
@@ -356,6 +353,7 @@ impl Transition<'_> {
         };
         // The first attempt has the key that it would have with no `retry`, so one can be added later.
         if number > 1 {
+            self.change_segment(frame, |segment| segment.attempt = number);
             inherited.key = inherited.key.child(Name::of("attempt").numbered(number as usize));
         }
         let inherited = Inherited { attempt: number, can_retry: number < attempts, ..inherited };

@@ -38,10 +38,18 @@ pub(super) struct Failure {
     pub(super) is_final: bool,
     /// Whether it lies under the started action's `onAfter`.
     pub(super) is_after: bool,
-    /// The first step that failed, and why.
-    pub(super) error: Option<(String, String)>,
+    pub(super) error: Option<FirstError>,
     /// What a resume must do again, if this ends the run.
     pub(super) redo: Vec<Key>,
+}
+
+/// The first step that failed, and why.
+#[derive(Debug)]
+pub(super) struct FirstError {
+    pub(super) step: String,
+    /// The id of its attempt. The timeout of a group has none.
+    pub(super) attempt: Option<String>,
+    pub(super) why: String,
 }
 
 /// Why a node did not succeed. If a group has several causes, the last in this order counts.
@@ -79,8 +87,11 @@ impl Outcome {
             cause,
             is_final: report.is_final,
             is_after: false,
-            error: (cause != Cause::Cancelled)
-                .then(|| (report.action.clone(), report.error.clone().unwrap_or_default())),
+            error: (cause != Cause::Cancelled).then(|| FirstError {
+                step: report.action.clone(),
+                attempt: report.id.clone(),
+                why: report.error.clone().unwrap_or_default(),
+            }),
             redo: vec![key],
         });
         Self {
@@ -151,7 +162,8 @@ impl Outcome {
             Some(Cause::Cancelled) => StepStatus::Cancelled,
             Some(Cause::Failed | Cause::Halted) => StepStatus::Failed,
         };
-        let error = self.failure.as_ref().and_then(|failure| Some(failure.error.clone()?.1));
+        let error =
+            self.failure.as_ref().and_then(|failure| Some(failure.error.as_ref()?.why.clone()));
         StepResult { status, error, produced: self.produced.clone() }
     }
 
@@ -165,8 +177,14 @@ impl Outcome {
         }
     }
 
+    /// The id of the attempt that `error` is about.
+    pub(crate) fn failed_step(&self) -> Option<String> {
+        self.failure.as_ref()?.error.as_ref()?.attempt.clone()
+    }
+
+    /// Why a run that ends with this outcome has failed.
     pub(crate) fn error(&self) -> Option<String> {
-        let (step, why) = self.failure.as_ref()?.error.as_ref()?;
+        let FirstError { step, why, .. } = self.failure.as_ref()?.error.as_ref()?;
         Some(format!("`{step}` failed: {why}"))
     }
 }

@@ -1,8 +1,11 @@
 //! The machine's work on one fact.
 
+use md2_actions_core::Phase;
+
 use super::frame::{Frame, FrameId, Inherited, State};
 use super::visible::Scope;
 use super::{Effect, Machine, Outcome, Replay};
+use crate::Segment;
 use crate::program::{Node, NodeId, Program};
 
 /// The state for processing one fact. It uses `moves` in place of recursion, so a chain may be of
@@ -48,13 +51,7 @@ impl<'a> Transition<'a> {
     pub(super) fn begin_run(&mut self) {
         let scope = self.machine.scopes.insert(Scope::default());
         let inherited = Inherited::root(self.machine.root, scope, self.machine.is_imported);
-        self.push(Frame {
-            node: self.program.root().node,
-            parent: None,
-            index: 0,
-            inherited,
-            state: State::Single,
-        });
+        self.push(self.program.root().node, None, 0, inherited);
     }
 
     /// Goes on until every frame waits for a fact.
@@ -89,8 +86,24 @@ impl<'a> Transition<'a> {
         &mut self.machine.frames[frame].state
     }
 
-    pub(super) fn push(&mut self, frame: Frame) -> FrameId {
-        let id = self.machine.frames.insert(frame);
+    /// Enters a node, as the child at `index` of `parent`.
+    pub(super) fn push(
+        &mut self,
+        node: NodeId,
+        parent: Option<FrameId>,
+        index: usize,
+        inherited: Inherited,
+    ) -> FrameId {
+        let path =
+            parent.map(|parent| self.machine.frames[parent].path.clone()).unwrap_or_default();
+        let id = self.machine.frames.insert(Frame {
+            node,
+            parent,
+            index,
+            inherited,
+            path,
+            state: State::Single,
+        });
         self.moves.push(Move::Begin(id));
         id
     }
@@ -104,7 +117,27 @@ impl<'a> Transition<'a> {
         inherited: Inherited,
     ) {
         *self.state(frame) = state;
-        self.push(Frame { node, parent: Some(frame), index: 0, inherited, state: State::Single });
+        self.push(node, Some(frame), 0, inherited);
+    }
+
+    /// Adds a step or a link to the path of its frame, and so of all under it.
+    pub(super) fn enter_segment(&mut self, frame: FrameId, name: &str, phase: Phase) {
+        let Frame { parent, index, inherited, .. } = self.machine.frames[frame];
+        let is_branch = parent.is_some_and(|parent| matches!(self.node(parent), Node::Parallel(_)));
+        let mut segment = Segment::new(inherited.key.to_string(), name, phase);
+        segment.branch = is_branch.then_some(index);
+        let path = &mut self.machine.frames[frame].path;
+        *path = path.join(segment);
+    }
+
+    /// Changes the last segment of a frame's path, for an item or a further attempt.
+    pub(super) fn change_segment(&mut self, frame: FrameId, change: impl FnOnce(&mut Segment)) {
+        let path = &mut self.machine.frames[frame].path;
+        if let Some((last, parent)) = path.split_last() {
+            let mut segment = last.clone();
+            change(&mut segment);
+            *path = parent.join(segment);
+        }
     }
 
     pub(super) fn end(&mut self, frame: FrameId, mut outcome: Outcome) {

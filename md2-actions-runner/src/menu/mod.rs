@@ -19,10 +19,10 @@ use serde_json::{Map, Value};
 pub use form::{Form, FormArg};
 
 use crate::plan::choose_agent;
-use crate::prepare::Checks;
+use crate::prepare::{self, Checks};
 use crate::watched::race;
 use crate::{Request, Runner};
-use faults::Faults;
+use faults::{Faults, faults};
 use needs::Needs;
 use outline::{Outline, Part};
 
@@ -147,12 +147,12 @@ impl Runner {
 
     async fn entries(&self, catalog: &Catalog, context: &Context, is_full: bool) -> Vec<MenuEntry> {
         let mut context = context.clone();
-        self.complete_card(&mut context).await;
+        prepare::complete_card(&self.0, &mut context).await;
         let context = &context;
         let given_up = async { self.0.clock.sleep(PATIENCE).map(|()| Faults::default()).await };
-        let faults = race(self.faults(catalog, context), given_up).await;
-        let busy = self.has_queue(catalog, context);
-        let secrets = self.read_secrets(catalog.secret_names(), &Default::default());
+        let faults = race(faults(&self.0, catalog, context), given_up).await;
+        let busy = self.0.has_queue(catalog, context);
+        let secrets = prepare::read_secrets(&self.0, catalog.secret_names(), &Default::default());
         let mut needs = Needs::new(catalog, context, self.0.workspace.folders(), secrets, faults);
         let mut blocked = |action| self.blocked(action, needs.unmet(action), busy);
         if !is_full {
@@ -196,7 +196,7 @@ impl Runner {
     ) -> Result<Popup, Refusal> {
         let (action, host) = (catalog.find(name)?, catalog.host());
         let mut context = context.clone();
-        self.complete_card(&mut context).await;
+        prepare::complete_card(&self.0, &mut context).await;
         let context = &context;
         let blocked = match absence(catalog, catalog.entry(&action.id)?, context)
             .filter(|blocked| blocked.0 != Blocker::Hidden)
@@ -204,7 +204,7 @@ impl Runner {
             None => self
                 .cannot_run(catalog, action, context)
                 .await
-                .or_else(|| self.blocked(action, None, self.has_queue(catalog, context))),
+                .or_else(|| self.blocked(action, None, self.0.has_queue(catalog, context))),
             absent => absent,
         };
         let mut links = Vec::new();
@@ -237,7 +237,8 @@ impl Runner {
         context: &Context,
     ) -> Option<(Blocker, String)> {
         let request = Request::new(&action.id).context(context.clone()).prompt("…");
-        let problems = self.prepare(catalog, request, Checks::POPUP).await.err()?.diagnostics;
+        let problems =
+            prepare::prepare(&self.0, catalog, request, Checks::POPUP).await.err()?.diagnostics;
         let problem = problems.iter().find(|problem| {
             problem.is_error()
                 && !matches!(problem.code, Code::InvalidArgument | Code::InvalidParam)

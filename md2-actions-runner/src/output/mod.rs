@@ -44,20 +44,6 @@ pub(crate) fn of_wrong_type(why: String) -> StepError {
     )
 }
 
-/// About how many bytes a value holds, and how deeply it nests.
-pub(crate) fn measure(value: &Value) -> (usize, usize) {
-    let add = |(bytes, depth): (usize, usize), inner: &Value| {
-        let (inner_bytes, inner_depth) = measure(inner);
-        (bytes + inner_bytes, depth.max(inner_depth + 1))
-    };
-    match value {
-        Value::String(text) => (text.len().max(1), 0),
-        Value::Array(items) => items.iter().fold((1, 1), add),
-        Value::Object(fields) => fields.values().fold((1, 1), add),
-        _ => (1, 0),
-    }
-}
-
 /// Finds a number that is too large for 64 bits, and so was parsed as a float.
 pub(crate) fn huge_number(value: &Value, is_wanted: fn(f64) -> bool) -> Option<&Value> {
     match value {

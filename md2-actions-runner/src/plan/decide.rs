@@ -5,13 +5,14 @@ use md2_actions_core::text::strip_escapes;
 use md2_actions_core::{Template, Type};
 use serde_json::Value;
 
-use super::eval::text_of;
 use super::inputs::{check_args, convert, given_args};
 use super::reading::{stdout_of, value_of};
 use super::{EvalContext, MAX_DEPTH, StepValues};
 use crate::machine::{Decision, Job, Produced, StepResult, UseInputs};
-use crate::output::{exhausted, measure, of_wrong_type, typed_answer, typed_value, verdict};
+use crate::output::{exhausted, of_wrong_type, typed_answer, typed_value, verdict};
 use crate::program::{Node, UnitId};
+use md2_actions_core::text::measure;
+use md2_actions_core::text::text_of;
 
 use crate::{ErrorKind, StepError, StepStatus};
 

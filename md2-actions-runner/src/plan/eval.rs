@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use md2_actions_core::flow::{Detail, Input};
-use md2_actions_core::text::value_at;
+use md2_actions_core::text::{text_of, value_at};
 use md2_actions_core::{Action, Context, Placeholder, Template};
 use serde_json::{Map, Value};
 
@@ -36,11 +36,6 @@ pub(crate) enum EvalMode<'a> {
         run_id: &'a str,
         values: &'a StepValues,
     },
-}
-
-/// A string as it is, and any other value as JSON.
-pub(crate) fn text_of(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), String::from)
 }
 
 impl<'a> EvalMode<'a> {

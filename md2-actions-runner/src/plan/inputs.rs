@@ -10,9 +10,10 @@ use md2_actions_schema::{Violation, conform, fit};
 use serde_json::{Map, Value};
 
 use super::MAX_RECORDED_DEPTH;
-use crate::output::{measure, rounding_in};
+use crate::output::rounding_in;
 use crate::program::{Program, ROOT};
 use crate::{ParamValue, Request};
+use md2_actions_core::text::measure;
 
 /// Reports each arg and param that no action in the chain declares.
 pub(super) fn check_declared(request: &Request, program: &Program, problems: &mut Vec<Diagnostic>) {

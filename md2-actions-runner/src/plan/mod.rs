@@ -21,8 +21,6 @@ use serde_json::{Map, Value};
 
 pub(crate) use checks::{Problems, check_applies};
 pub(crate) use decide::DecisionFailure;
-#[cfg(feature = "testing")]
-pub(crate) use eval::text_of;
 pub(crate) use eval::{EvalContext, EvalMode, comes_from_context, of_context};
 pub(crate) use inputs::choose_agent;
 pub use preview::PlannedStep;

@@ -11,13 +11,13 @@ use md2_actions_core::text::value_at;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::eval::text_of;
 use crate::journal::{Loss, Losses, StepEntry, Stored};
 use crate::machine::{Job, Produced, StepResult};
 use crate::output::rounding_in;
 use crate::program::{Node, Program};
 use crate::secrets::Secrets;
 use crate::{StepReport, StepStatus};
+use md2_actions_core::text::text_of;
 
 /// What one job reads of the steps before it.
 #[derive(Default)]
@@ -30,7 +30,7 @@ pub(crate) struct StepValues {
 
 /// Loads the outputs that only the journal holds.
 pub(crate) struct OutputLoader<'a> {
-    pub(crate) load: &'a dyn Fn(Stored) -> io::Result<Vec<u8>>,
+    pub(crate) load: &'a (dyn Fn(Stored) -> io::Result<Vec<u8>> + Sync),
     pub(crate) secrets: &'a Secrets,
     /// The most bytes to load for one list.
     pub(crate) limit: usize,

@@ -69,36 +69,29 @@ impl EvalContext<'_> {
         let words = or_as_written(action.template()?, |placeholder| self.words(placeholder));
         let work = match &action.body {
             Body::Command(command) => Work::Command(command.line.command_line(words)),
-            Body::Agent(agent) => Work::Prompt(Box::new(Prompt {
-                text: self.prompt_text(agent, words),
-                system: plan
-                    .catalog
-                    .system_prompt()
-                    .filter(|_| agent.uses_system_prompt)
-                    .map(String::from),
-                choice: plan.inputs[plan.program.info[self.node].unit].choice.clone(),
-                tools: agent.tools.clone(),
-                denied_tools: agent.denied_tools.clone(),
-                output_schema: action.output.as_ref().map(type_schema),
-                live: agent.streaming && plan.request.interactive,
-                conversation: self.conversation(),
-            })),
+            Body::Agent(agent) => {
+                let mut prompt = Prompt::new(self.prompt_text(agent, words));
+                let system = plan.catalog.system_prompt().filter(|_| agent.uses_system_prompt);
+                prompt.system = system.map(String::from);
+                prompt.choice = plan.inputs[plan.program.info[self.node].unit].choice.clone();
+                prompt.tools = agent.tools.clone();
+                prompt.denied_tools = agent.denied_tools.clone();
+                prompt.output_schema = action.output.as_ref().map(type_schema);
+                prompt.live = agent.streaming && plan.request.interactive;
+                prompt.conversation = self.conversation();
+                Work::Prompt(prompt.into())
+            }
             _ => return None,
         };
-        Some(Call {
-            action: action.clone(),
-            context: self.location.context.clone(),
-            folder: if let EvalMode::Check = self.mode {
-                self.location.folder.clone()
-            } else {
-                self.folder()
-            },
-            work,
-            env: self.environment().env,
-            withheld_env: Vec::new(),
-            selected: self.paths(),
-            attempt: None,
-        })
+        let mut call = Call::new(action.clone(), work);
+        call.context = self.location.context.clone();
+        call.folder = match self.mode {
+            EvalMode::Check => self.location.folder.clone(),
+            _ => self.folder(),
+        };
+        call.env = self.environment().env;
+        call.selected = self.paths();
+        Some(call)
     }
 
     /// The conversation that the prompt continues.

@@ -2,31 +2,33 @@
 
 use md2_actions_core::{Catalog, Code, Diagnostic};
 
-use crate::{Ability, Call, Executor, Runner, Work};
+use crate::services::Services;
+use crate::{Ability, Call, Executor, Work};
 
-impl Runner {
-    pub(crate) async fn ask_executor(&self, call: &Call, catalog: &Catalog) -> Option<Diagnostic> {
-        let unsupported = |message: String| Diagnostic::error(Code::Unsupported, message);
-        let Some(executor) = &self.0.executor else {
-            return Some(unsupported("it cannot run, because this host has no executor".into()));
-        };
-        let support = match executor.check(call).await {
-            Ok(support) => support,
-            Err(refusal) => {
-                return Some(unsupported(refusal.reason).with_optional_help(refusal.help));
-            }
-        };
-        let missing = call.needs().into_iter().find(|&need| !support.has(need))?;
-        let agent = call.prompt().and_then(|prompt| prompt.choice.agent.as_ref());
-        let who =
-            agent.map_or_else(|| "the executor".into(), |agent| format!("the agent `{agent}`"));
-        let help = match &agents_that_can(&**executor, call, missing, catalog).await[..] {
-            _ if call.command().is_some() => "the stock shell can".into(),
-            [] => "no agent here can; the `claude` and `api` protocols do".into(),
-            agents => format!("these agents can: `{}`", agents.join("`, `")),
-        };
-        Some(unsupported(format!("{who} cannot {missing}")).with_help(help))
-    }
+pub(crate) async fn ask_executor(
+    services: &Services,
+    call: &Call,
+    catalog: &Catalog,
+) -> Option<Diagnostic> {
+    let unsupported = |message: String| Diagnostic::error(Code::Unsupported, message);
+    let Some(executor) = &services.executor else {
+        return Some(unsupported("it cannot run, because this host has no executor".into()));
+    };
+    let support = match executor.check(call).await {
+        Ok(support) => support,
+        Err(refusal) => {
+            return Some(unsupported(refusal.reason).with_optional_help(refusal.help));
+        }
+    };
+    let missing = call.needs().into_iter().find(|&need| !support.has(need))?;
+    let agent = call.prompt().and_then(|prompt| prompt.choice.agent.as_ref());
+    let who = agent.map_or_else(|| "the executor".into(), |agent| format!("the agent `{agent}`"));
+    let help = match &agents_that_can(&**executor, call, missing, catalog).await[..] {
+        _ if call.command().is_some() => "the stock shell can".into(),
+        [] => "no agent here can; the `claude` and `api` protocols do".into(),
+        agents => format!("these agents can: `{}`", agents.join("`, `")),
+    };
+    Some(unsupported(format!("{who} cannot {missing}")).with_help(help))
 }
 
 async fn agents_that_can(

@@ -10,16 +10,23 @@ use std::path::Path;
 use futures::future::BoxFuture;
 use md2_actions_core::{Body, Catalog, Code, Diagnostic, Refusal};
 
+use crate::journal::Definitions;
+pub(crate) use executors::ask_executor;
+use location::first_location;
 pub(crate) use location::lacks_worktree;
-pub(crate) use secrets::RunSecrets;
+pub(crate) use location::{
+    complete_card, follow_card, location_of, planned_worktree, refresh_location,
+};
+pub(crate) use secrets::{RunSecrets, read_secrets};
 
 use crate::plan::{
     EvalContext, EvalMode, Location, Origin, Plan, Problems, check_applies, program_of,
     started_action,
 };
 use crate::program::{Node, Program};
-use crate::tools::Resolver;
-use crate::{OfferedTool, PlannedStep, Request, Runner};
+use crate::services::Services;
+use crate::tools::ToolResolver;
+use crate::{OfferedTool, PlannedStep, Request};
 
 /// A plan that has passed every check.
 pub(crate) struct Prepared {
@@ -34,6 +41,21 @@ pub(crate) struct Prepared {
     pub(crate) tools: Vec<Vec<OfferedTool>>,
     pub(crate) secrets: RunSecrets,
     pub(crate) warnings: Vec<Diagnostic>,
+}
+
+impl Prepared {
+    /// What a run must store of its definitions, if another process may come to answer or cancel it.
+    pub(crate) fn definitions(&self) -> Option<Definitions> {
+        let Plan { catalog, program, request, .. } = &self.plan;
+        if !program.needs_stored_definitions() {
+            return None;
+        }
+        let mut sources = serde_json::json!(catalog.sources_of(&request.action));
+        let masked = self.secrets.hidden.masked(&mut sources);
+        let (sources, masks) = masked.unwrap_or((sources, Default::default()));
+        let secrets = catalog.secret_names().clone();
+        Some(Definitions { sources, masks, secrets, has_finally: program.has_finally() })
+    }
 }
 
 /// What has been found out about a request before its checks.
@@ -66,142 +88,146 @@ impl Checks {
     pub(crate) const POPUP: Self = Self { filters: false, servers: false, ..Self::RUN };
 }
 
-impl Runner {
-    /// Checks a request for every step that could run.
-    pub(crate) async fn prepare(
-        &self,
-        catalog: &Catalog,
-        mut request: Request,
-        checks: Checks,
-    ) -> Result<Prepared, Refusal> {
-        let known = self.complete(catalog, &mut request).await;
-        self.prepare_completed(catalog, request, known, checks).await
-    }
+/// Checks a request for every step that could run.
+pub(crate) async fn prepare(
+    services: &Services,
+    catalog: &Catalog,
+    mut request: Request,
+    checks: Checks,
+) -> Result<Prepared, Refusal> {
+    let known = complete(services, catalog, &mut request).await;
+    prepare_completed(services, catalog, request, known, checks).await
+}
 
-    /// Reads a new request's card, and the project's secrets.
-    pub(crate) async fn complete(&self, catalog: &Catalog, request: &mut Request) -> Known {
-        Known {
-            own_keys: self.complete_card(&mut request.context).await,
-            secrets: self.read_secrets(catalog.secret_names(), &BTreeSet::new()),
-            has_worktree: false,
-        }
+/// Reads a new request's card, and the project's secrets.
+pub(crate) async fn complete(
+    services: &Services,
+    catalog: &Catalog,
+    request: &mut Request,
+) -> Known {
+    Known {
+        own_keys: complete_card(services, &mut request.context).await,
+        secrets: read_secrets(services, catalog.secret_names(), &BTreeSet::new()),
+        has_worktree: false,
     }
+}
 
-    /// Like `prepare`, for a request whose card has been read already.
-    ///
-    /// The future is boxed, or each crate that starts a run would compile all the checks again.
-    pub(crate) fn prepare_completed<'a>(
-        &'a self,
-        catalog: &'a Catalog,
-        request: Request,
-        known: Known,
-        checks: Checks,
-    ) -> BoxFuture<'a, Result<Prepared, Refusal>> {
-        Box::pin(self.check_request(catalog, request, known, checks))
+/// Like `prepare`, for a request whose card has been read already.
+///
+/// The future is boxed, or each crate that starts a run would compile all the checks again.
+pub(crate) fn prepare_completed<'a>(
+    services: &'a Services,
+    catalog: &'a Catalog,
+    request: Request,
+    known: Known,
+    checks: Checks,
+) -> BoxFuture<'a, Result<Prepared, Refusal>> {
+    Box::pin(check_request(services, catalog, request, known, checks))
+}
+
+async fn check_request(
+    services: &Services,
+    catalog: &Catalog,
+    mut request: Request,
+    Known { own_keys, secrets, has_worktree }: Known,
+    checks: Checks,
+) -> Result<Prepared, Refusal> {
+    let root = started_action(catalog, &request)?;
+    request.signature.check(catalog, &root)?;
+    if checks.filters && !request.follow_up {
+        check_applies(catalog, &root.id, &request.context)?;
     }
-
-    async fn check_request(
-        &self,
-        catalog: &Catalog,
-        mut request: Request,
-        Known { own_keys, secrets, has_worktree }: Known,
-        checks: Checks,
-    ) -> Result<Prepared, Refusal> {
-        let root = started_action(catalog, &request)?;
-        request.signature.check(catalog, &root)?;
-        if checks.filters && !request.follow_up {
-            check_applies(catalog, &root.id, &request.context)?;
-        }
-        let (program, mut problems) = (program_of(catalog, &root, &request)?, Problems::default());
-        let ensures_worktree = !has_worktree
-            && program.actions().any(|action| action.creates_worktree)
-            && (request.context.kind() == "card" || lacks_worktree(&request.context));
-        let location = self
-            .first_location(&mut request.context, &program, ensures_worktree, &mut problems.general)
-            .await;
-        if checks.backends {
-            secrets.check_set(&program, &mut problems);
-        }
-        let folders = self.0.workspace.folders().clone();
-        let plan = Plan::new(catalog, request, program, folders, checks.origin, &mut problems);
-        let tools = self.check_nodes(&plan, &location, checks, &mut problems).await;
-        let mut warnings = problems.conclude(&plan.program)?;
-        warnings.extend(warnings_of_files(catalog, &plan.program));
-        Ok(Prepared { plan, location, own_keys, ensures_worktree, tools, secrets, warnings })
+    let (program, mut problems) = (program_of(catalog, &root, &request)?, Problems::default());
+    let ensures_worktree = !has_worktree
+        && program.actions().any(|action| action.creates_worktree)
+        && (request.context.kind() == "card" || lacks_worktree(&request.context));
+    let location = first_location(
+        services,
+        &mut request.context,
+        &program,
+        ensures_worktree,
+        &mut problems.general,
+    )
+    .await;
+    if checks.backends {
+        secrets.check_set(&program, &mut problems);
     }
+    let folders = services.workspace.folders().clone();
+    let plan = Plan::new(catalog, request, program, folders, checks.origin, &mut problems);
+    let tools = check_nodes(services, &plan, &location, checks, &mut problems).await;
+    let mut warnings = problems.conclude(&plan.program)?;
+    warnings.extend(warnings_of_files(catalog, &plan.program));
+    Ok(Prepared { plan, location, own_keys, ensures_worktree, tools, secrets, warnings })
+}
 
-    /// Checks each node's templates. For work, it also finds the tools and asks the executor.
-    async fn check_nodes(
-        &self,
-        plan: &Plan,
-        location: &Location,
-        checks: Checks,
-        problems: &mut Problems,
-    ) -> Vec<Vec<OfferedTool>> {
-        let (program, mut resolver) = (&plan.program, Resolver::new(&self.0.tools, &plan.catalog));
-        (resolver.needs_backends, resolver.asks_servers) = (checks.backends, checks.servers);
-        let mut tools = vec![Vec::new(); program.units.len()];
-        for (node, info) in program.info.iter().enumerate() {
-            let (eval, problems) =
-                (EvalContext::new(plan, location, node, EvalMode::Check), problems.of(info.unit));
-            let is_work = matches!(program.nodes[node], Node::Work);
-            match &eval.action().body {
-                Body::Agent(agent) if is_work => {
-                    tools[info.unit] =
-                        resolver.for_agent(eval.action(), &agent.tools, problems).await;
+/// Checks each node's templates. For work, it also finds the tools and asks the executor.
+async fn check_nodes(
+    services: &Services,
+    plan: &Plan,
+    location: &Location,
+    checks: Checks,
+    problems: &mut Problems,
+) -> Vec<Vec<OfferedTool>> {
+    let (program, mut resolver) =
+        (&plan.program, ToolResolver::new(&services.tools, &plan.catalog));
+    (resolver.needs_backends, resolver.asks_servers) = (checks.backends, checks.servers);
+    let mut tools = vec![Vec::new(); program.units.len()];
+    for (node, info) in program.info.iter().enumerate() {
+        let (eval, problems) =
+            (EvalContext::new(plan, location, node, EvalMode::Check), problems.of(info.unit));
+        let is_work = matches!(program.nodes[node], Node::Work);
+        match &eval.action().body {
+            Body::Agent(agent) if is_work => {
+                tools[info.unit] = resolver.for_agent(eval.action(), &agent.tools, problems).await;
+            }
+            Body::Tool(body) if is_work => match resolver.for_tool_action(&body.tool).await {
+                Ok(tool) if problems.is_empty() => {
+                    eval.tool_inputs(&tool, body, |_| true, problems);
+                    tools[info.unit] = vec![tool];
                 }
-                Body::Tool(body) if is_work => match resolver.for_tool_action(&body.tool).await {
-                    Ok(tool) if problems.is_empty() => {
-                        eval.tool_inputs(&tool, body, |_| true, problems);
-                        tools[info.unit] = vec![tool];
-                    }
-                    Ok(_) => {}
-                    Err(why) => {
-                        problems.push(Diagnostic::error(Code::UnknownTool, why).at("toolId"))
-                    }
-                },
-                _ => {}
-            }
-            eval.check(problems);
-            let lacks_agent = |problem: &Diagnostic| {
-                matches!(problem.code, Code::UnknownAgent | Code::UnknownModel)
-            };
-            if is_work
-                && checks.backends
-                && !problems.iter().any(lacks_agent)
-                && let Some(call) = eval.call()
-            {
-                problems.extend(self.ask_executor(&call, &plan.catalog).await);
-            }
+                Ok(_) => {}
+                Err(why) => problems.push(Diagnostic::error(Code::UnknownTool, why).at("toolId")),
+            },
+            _ => {}
         }
-        tools
+        eval.check(problems);
+        let lacks_agent =
+            |problem: &Diagnostic| matches!(problem.code, Code::UnknownAgent | Code::UnknownModel);
+        if is_work
+            && checks.backends
+            && !problems.iter().any(lacks_agent)
+            && let Some(call) = eval.call()
+        {
+            problems.extend(ask_executor(services, &call, &plan.catalog).await);
+        }
     }
+    tools
+}
 
-    pub(crate) fn preview(
-        &self,
-        Prepared { plan, location, tools, secrets, .. }: &Prepared,
-    ) -> Vec<PlannedStep> {
-        let mut claimed = HashSet::new();
-        let mut steps = plan.preview(location, |eval, node| {
-            let claim =
-                |path: &Path| !self.0.workspace.exists(path) && claimed.insert(path.to_owned());
-            match (&eval.action().body, tools[plan.program.info[node].unit].first()) {
-                (Body::Tool(body), Some(tool)) => {
-                    eval.tool_inputs(tool, body, claim, &mut Vec::new()).inputs
-                }
-                _ => Vec::new(),
+pub(crate) fn preview(
+    services: &Services,
+    Prepared { plan, location, tools, secrets, .. }: &Prepared,
+) -> Vec<PlannedStep> {
+    let mut claimed = HashSet::new();
+    let mut steps = plan.preview(location, |eval, node| {
+        let claim =
+            |path: &Path| !services.workspace.exists(path) && claimed.insert(path.to_owned());
+        match (&eval.action().body, tools[plan.program.info[node].unit].first()) {
+            (Body::Tool(body), Some(tool)) => {
+                eval.tool_inputs(tool, body, claim, &mut Vec::new()).inputs
             }
-        });
-        for PlannedStep { command, prompt, text, cwd, env, input, .. } in &mut steps {
-            for text in [command, prompt, text, cwd].into_iter().flatten().chain(env.values_mut()) {
-                secrets.hidden.hide(text);
-            }
-            if let Some(input) = input {
-                secrets.hidden.hide_in(input);
-            }
+            _ => Vec::new(),
         }
-        steps
+    });
+    for PlannedStep { command, prompt, text, cwd, env, input, .. } in &mut steps {
+        for text in [command, prompt, text, cwd].into_iter().flatten().chain(env.values_mut()) {
+            secrets.hidden.hide(text);
+        }
+        if let Some(input) = input {
+            secrets.hidden.hide_in(input);
+        }
     }
+    steps
 }
 
 /// The warnings that `check` has for the actions of a program.

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use md2_actions_core::{Code, Diagnostic};
 
-use crate::Runner;
 use crate::plan::Problems;
 use crate::program::Program;
 use crate::secrets::{Secrets, looks_secret};
+use crate::services::Services;
 
 /// The secrets in the environment.
 #[derive(Clone)]
@@ -19,23 +19,21 @@ pub(crate) struct RunSecrets {
     pub(crate) hidden: Arc<Secrets>,
 }
 
-impl Runner {
-    /// The variables in `others` are only hidden, as those are that look like secrets.
-    pub(crate) fn read_secrets(
-        &self,
-        declared: &BTreeSet<String>,
-        others: &BTreeSet<String>,
-    ) -> RunSecrets {
-        let variables = self.0.workspace.variables();
-        let value_of = |name: &String| Some((name.clone(), variable(&variables, name)?.clone()));
-        let declared: BTreeMap<_, _> = declared.iter().filter_map(value_of).collect();
-        let mut all: BTreeMap<_, _> = others.iter().filter_map(value_of).collect();
-        all.extend(variables.into_iter().filter(|(name, value)| looks_secret(name, value)));
-        all.extend(declared.clone());
-        let mut hidden = Secrets::default();
-        all.iter().for_each(|(name, value)| hidden.add_variable(name, value));
-        RunSecrets { declared, hidden: hidden.into() }
-    }
+/// The variables in `others` are only hidden, as those are that look like secrets.
+pub(crate) fn read_secrets(
+    services: &Services,
+    declared: &BTreeSet<String>,
+    others: &BTreeSet<String>,
+) -> RunSecrets {
+    let variables = services.workspace.variables();
+    let value_of = |name: &String| Some((name.clone(), variable(&variables, name)?.clone()));
+    let declared: BTreeMap<_, _> = declared.iter().filter_map(value_of).collect();
+    let mut all: BTreeMap<_, _> = others.iter().filter_map(value_of).collect();
+    all.extend(variables.into_iter().filter(|(name, value)| looks_secret(name, value)));
+    all.extend(declared.clone());
+    let mut hidden = Secrets::default();
+    all.iter().for_each(|(name, value)| hidden.add_variable(name, value));
+    RunSecrets { declared, hidden: hidden.into() }
 }
 
 fn variable<'a>(variables: &'a BTreeMap<String, String>, name: &str) -> Option<&'a String> {

@@ -6,7 +6,7 @@ use foldhash::{HashMap, HashSet};
 use md2_actions_core::flow::{Input, Step, Task};
 use md2_actions_core::{Action, Catalog, Phase, Placeholder};
 
-use super::key::Siblings;
+use super::Siblings;
 use super::{Child, Node, NodeId, NodeInfo, Program, ROOT, Read, Unit, UnitId};
 
 /// Adds the nodes of one action, once those of the actions that it runs are there.

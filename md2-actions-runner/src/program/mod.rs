@@ -6,8 +6,8 @@
 
 mod compile;
 mod identity;
-mod key;
 mod restart;
+mod siblings;
 mod steps;
 
 use std::sync::Arc;
@@ -17,8 +17,9 @@ use foldhash::HashMap;
 use md2_actions_core::flow::{Budget, EnvironmentTemplate, Guard, Step, Task};
 use md2_actions_core::{Action, Kind, Phase, Placeholder, Template};
 
+pub(crate) use crate::journal::{Key, Name};
 pub(crate) use compile::{called_by, counted_items};
-pub(crate) use key::{Key, Name, Siblings};
+pub(crate) use siblings::Siblings;
 
 /// An index into [`Program::nodes`].
 pub(crate) type NodeId = usize;

@@ -6,9 +6,9 @@ use std::time::Duration;
 use md2_actions_core::flow::{Budget, EnvironmentTemplate, Flow, Step, Task};
 use md2_actions_core::{Action, Phase};
 
+use super::Siblings;
 use super::compile::Compiler;
 use super::identity::{identity, imported_identity};
-use super::key::Siblings;
 use super::{Child, Node, NodeId};
 
 impl Compiler<'_> {

@@ -11,36 +11,10 @@ use parking_lot::Mutex;
 
 pub(crate) use limiter::{Need, Permit, RunLimiter};
 
-use crate::Clock;
 use crate::watched::Watched;
+use crate::{Clock, LockGuard, Locks};
 
 const POLL: Duration = Duration::from_millis(25);
-
-/// Holds a lock until it is dropped.
-pub type LockGuard = Box<dyn Send + Sync>;
-
-/// Locks that are shared with other processes. A lock must be freed when its holder's process ends.
-pub trait Locks: Send + Sync {
-    /// Takes the lock with this name, unless it is held.
-    ///
-    /// `run_id` is the run that it is taken for, if any. A process that one of that run's steps
-    /// starts should be granted the same lock, or it would wait for its own parent.
-    ///
-    /// # Errors
-    /// If the lock's state cannot be found out.
-    fn try_lock(&self, name: &str, run_id: Option<&str>) -> io::Result<Option<LockGuard>>;
-
-    /// The id of the run that holds the lock with this name, if that is known.
-    fn holder(&self, name: &str) -> Option<String> {
-        let _ = name;
-        None
-    }
-
-    /// Whether the lock with this name is held.
-    fn is_locked(&self, name: &str) -> bool {
-        matches!(self.try_lock(name, None), Ok(None))
-    }
-}
 
 /// A flag that is set when a waiter's turn has come. Each waiter has its own, so no other wakes.
 type Call = Arc<Watched<bool>>;

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use md2_actions_core::{Catalog, Code, Diagnostic, Refusal, Sources};
 
-use crate::Runner;
-use crate::journal::{Definitions, JournalEntry, RunRecord, RunStart};
-use crate::prepare::{Prepared, RunSecrets};
+use crate::journal::{JournalEntry, RunRecord, RunStart};
+use crate::prepare::{RunSecrets, read_secrets};
 use crate::secrets::Masks;
+use crate::services::Services;
 
 /// What a run goes on with.
 pub(super) struct Basis {
@@ -19,58 +19,43 @@ pub(super) struct Basis {
     pub(super) has_changed: Option<bool>,
 }
 
-/// What a run must store of its definitions, if another process may come to answer or cancel it.
-pub(crate) fn definitions_of(Prepared { plan, secrets, .. }: &Prepared) -> Option<Definitions> {
-    if !plan.program.needs_stored_definitions() {
-        return None;
-    }
-    let mut sources = serde_json::json!(plan.catalog.sources_of(&plan.request.action));
-    let (sources, masks) =
-        secrets.hidden.masked(&mut sources).unwrap_or((sources, Masks::default()));
-    let secrets = plan.catalog.secret_names().clone();
-    Some(Definitions { sources, masks, secrets, has_finally: plan.program.has_finally() })
-}
+pub(super) fn basis_of(
+    services: &Services,
+    record: &RunRecord,
+    today: &Catalog,
+    as_recorded: bool,
+) -> Result<Basis, Refusal> {
+    let stored = record.entries().iter().rev().find_map(|entry| match entry {
+        JournalEntry::Definitions(definitions) => Some(definitions),
+        _ => None,
+    });
+    let mut others = masked_variables(record);
+    others.extend(today.secret_names().iter().cloned());
+    others.extend(stored.iter().flat_map(|stored| stored.secrets.iter().cloned()));
+    let declared = stored.filter(|_| as_recorded).map_or(today.secret_names(), |it| &it.secrets);
+    let secrets = read_secrets(services, declared, &others);
 
-impl Runner {
-    pub(super) fn basis_of(
-        &self,
-        record: &RunRecord,
-        today: &Catalog,
-        as_recorded: bool,
-    ) -> Result<Basis, Refusal> {
-        let stored = record.entries().iter().rev().find_map(|entry| match entry {
-            JournalEntry::Definitions(definitions) => Some(definitions),
-            _ => None,
-        });
-        let mut others = masked_variables(record);
-        others.extend(today.secret_names().iter().cloned());
-        others.extend(stored.iter().flat_map(|stored| stored.secrets.iter().cloned()));
-        let declared =
-            stored.filter(|_| as_recorded).map_or(today.secret_names(), |it| &it.secrets);
-        let secrets = self.read_secrets(declared, &others);
+    let mut start = record.start.clone();
+    let unmasked = secrets.hidden.unmask(&mut start, &record.start.masks);
+    unmasked.map_err(|what| lost_secret("an input", &what))?;
 
-        let mut start = record.start.clone();
-        let unmasked = secrets.hidden.unmask(&mut start, &record.start.masks);
-        unmasked.map_err(|what| lost_secret("an input", &what))?;
-
-        let sources = stored.map(|stored| {
-            let mut sources = stored.sources.clone();
-            let unmasked = secrets.hidden.unmask(&mut sources, &stored.masks);
-            unmasked.map_err(|what| lost_secret("a definition", &what))?;
-            serde_json::from_value::<Sources>(sources).map_err(|error| {
-                Refusal::new(Code::CannotResume, format!("its definitions cannot be read: {error}"))
-            })
-        });
-        let has_changed = (sources.as_ref())
-            .map(|then| then.as_ref().ok() != Some(&today.sources_of(&start.request.action)));
-        let catalog = match sources {
-            Some(sources) if as_recorded && has_changed == Some(true) => {
-                Catalog::from_sources(today.host().clone(), &sources?)
-            }
-            _ => today.clone(),
-        };
-        Ok(Basis { catalog, secrets, start, has_changed })
-    }
+    let sources = stored.map(|stored| {
+        let mut sources = stored.sources.clone();
+        let unmasked = secrets.hidden.unmask(&mut sources, &stored.masks);
+        unmasked.map_err(|what| lost_secret("a definition", &what))?;
+        serde_json::from_value::<Sources>(sources).map_err(|error| {
+            Refusal::new(Code::CannotResume, format!("its definitions cannot be read: {error}"))
+        })
+    });
+    let has_changed = (sources.as_ref())
+        .map(|then| then.as_ref().ok() != Some(&today.sources_of(&start.request.action)));
+    let catalog = match sources {
+        Some(sources) if as_recorded && has_changed == Some(true) => {
+            Catalog::from_sources(today.host().clone(), &sources?)
+        }
+        _ => today.clone(),
+    };
+    Ok(Basis { catalog, secrets, start, has_changed })
 }
 
 /// The variables whose values were hidden anywhere in a record.

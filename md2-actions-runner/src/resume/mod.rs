@@ -5,6 +5,7 @@ mod linear;
 mod options;
 mod past;
 mod recall;
+mod reconcile;
 mod review;
 
 use std::io;
@@ -12,18 +13,21 @@ use std::sync::Arc;
 
 use md2_actions_core::{Catalog, Code, Diagnostic, Phase, Refusal};
 
-pub(crate) use definitions::definitions_of;
+use crate::plan::{program_of, started_action};
+use crate::prepare;
+use definitions::basis_of;
 pub use options::{Obstacle, Resume};
 pub(crate) use past::ResumeState;
+use recall::{check_branch, recall};
 
-use crate::flow::Answer;
-use crate::journal::Stored;
-use crate::machine::StepId;
+use crate::Answer;
+use crate::journal::StepId;
+use crate::plan::OutputLoader;
 use crate::run::{Driver, stopped_finally};
 use crate::runner::{check_free, unwritable};
 use crate::{
-    Control, Conversation, Journal, JournalEntry, JournalWriter, Report, Request, Run, RunEnd,
-    RunRecord, Runner, Status, StepReport,
+    Control, Journal, JournalEntry, JournalWriter, Report, Request, Run, RunEnd, RunRecord, Runner,
+    Status, StepReport,
 };
 use recall::Recalled;
 
@@ -50,13 +54,33 @@ impl Runner {
             return Err(problem.with_help("`resume --from STEP` runs a part of it again").into());
         }
         let next_record = record.start.next_record;
-        let mut run = self.recall(catalog, record, &how).await?;
+        let mut run = recall(&self.0, catalog, record, &how).await?;
         if !how.keep {
-            self.check_branch(&run)?;
+            check_branch(&self.0, &run)?;
         }
         run.reconcile(&how)?;
         run.prepared.warnings.extend(next_record.map(rest_of_list));
         Ok(Run::new(self.resume_driver(run, journal).await?))
+    }
+
+    /// What a plain resume of this run would be refused for, that [`Resume::from_step`] or
+    /// [`Resume::keep`] mends. It starts and writes nothing.
+    ///
+    /// A resume may be refused for other reasons too, which this does not look for.
+    pub async fn resume_obstacle(&self, catalog: &Catalog, run_id: &str) -> Option<Obstacle> {
+        let record = self.0.journal.as_ref()?.read(run_id).await.ok()?;
+        if record.damage.is_some() || record.status == Status::Completed {
+            return None;
+        }
+        let basis = basis_of(&self.0, &record, catalog, false).ok()?;
+        let request = basis.start.whole_request();
+        let program =
+            program_of(catalog, &started_action(catalog, &request).ok()?, &request).ok()?;
+        let load = |stored| self.0.load_output(run_id, stored);
+        let limits = catalog.host().limits();
+        let loader = OutputLoader { load: &load, secrets: &basis.secrets.hidden, limit: 0 };
+        let past = ResumeState::of(&record, &program, limits, &loader, true).await.ok()?;
+        past.obstacle(&program, limits)
     }
 
     /// Answers a question of a waiting run, and goes on with it, on the definitions as they were
@@ -78,8 +102,8 @@ impl Runner {
         let (record, journal) = self.reopen(run_id).await?;
         check_unfinished(&record)?;
         let how = Resume::from(interactive).as_recorded();
-        let mut run = self.recall(catalog, record, &how).await?;
-        self.check_branch(&run)?;
+        let mut run = recall(&self.0, catalog, record, &how).await?;
+        check_branch(&self.0, &run)?;
         let open = run.reconcile(&how)?;
         let question = choose_question(&run.past, &open, run_id, question)?;
         run.warn_of_change();
@@ -99,9 +123,10 @@ impl Runner {
     pub async fn cancel(&self, catalog: &Catalog, run_id: &str) -> Result<Run, Refusal> {
         let (record, journal) = self.reopen(run_id).await?;
         check_unfinished(&record)?;
-        let why = match self.recall(catalog, record.clone(), &Resume::new().as_recorded()).await {
+        let why = match recall(&self.0, catalog, record.clone(), &Resume::new().as_recorded()).await
+        {
             Ok(mut run) => {
-                run.forget_lost_decisions();
+                run.entries.extend(run.past.forget_lost_decisions());
                 run.warn_of_change();
                 let driver = self.resume_driver(run, journal).await?;
                 driver.run.control.cancel();
@@ -154,10 +179,6 @@ impl Runner {
         }
     }
 
-    pub(crate) fn load_output(&self, run_id: &str, stored: Stored) -> io::Result<Vec<u8>> {
-        self.0.journal.as_ref().ok_or(io::ErrorKind::Unsupported)?.load(run_id, stored)
-    }
-
     async fn reopen(&self, run_id: &str) -> Result<(RunRecord, Box<dyn JournalWriter>), Refusal> {
         self.journal()?.reopen(run_id).await.map_err(|error| unreadable(run_id, &error))
     }
@@ -169,7 +190,7 @@ impl Runner {
     ) -> Result<Driver, Refusal> {
         let Recalled { run_id, status, prepared, past, entries, .. } = run;
         let mut ticket =
-            self.join_queue(&prepared.plan.catalog, &prepared.plan.request.context, &run_id);
+            self.0.join_queue(&prepared.plan.catalog, &prepared.plan.request.context, &run_id);
         check_free(&mut ticket, &prepared.plan.request)?;
         self.stop_orphans(&run_id, status, &past.steps).await;
         for entry in entries.into_iter().chain([JournalEntry::Resumed(self.0.clock.now().into())]) {
@@ -178,7 +199,7 @@ impl Runner {
         let has_unfinished_past =
             status.is_unfinished() && prepared.plan.program.needs_stored_definitions();
         let mut driver =
-            Driver::new(self.clone(), prepared, run_id, Control::default(), Some(journal), past);
+            Driver::new(self.0.clone(), prepared, run_id, Control::default(), Some(journal), past);
         driver.ticket = ticket;
         driver.has_unfinished_past = has_unfinished_past;
         Ok(driver)
@@ -198,7 +219,7 @@ impl Runner {
     ) -> Result<Request, Refusal> {
         let mut record =
             self.journal()?.read(run_id).await.map_err(|error| unreadable(run_id, &error))?;
-        record.load_outputs(0, |stored| self.load_output(run_id, stored));
+        record.load_outputs(0, |stored| self.0.load_output(run_id, stored));
         let step = record
             .steps
             .iter()
@@ -207,11 +228,15 @@ impl Runner {
             Refusal::new(Code::CannotResume, format!("the run {run_id} has no conversation"))
         })?;
         let start = &record.start;
-        let context = self.follow_card(&start.request.context, &start.own_keys).await;
+        let context = prepare::follow_card(&self.0, &start.request.context, &start.own_keys).await;
         let mut request = start.request.clone().context(context).prompt(text).interactive(false);
-        request.conversation = (step.conversation.clone())
-            .map(|conversation| Conversation { agent: step.choice.agent.clone(), ..conversation });
-        Ok(Request { overrides: step.choice.clone(), follow_up: true, ..request })
+        request.conversation.clone_from(&step.conversation);
+        if let Some(conversation) = &mut request.conversation {
+            conversation.agent.clone_from(&step.choice.agent);
+        }
+        request.overrides = step.choice.clone();
+        request.follow_up = true;
+        Ok(request)
     }
 
     fn journal(&self) -> Result<&dyn Journal, Refusal> {
@@ -228,15 +253,6 @@ impl Recalled {
             let message =
                 "the definitions have changed, and the run goes on with those that it had";
             self.prepared.warnings.push(Diagnostic::warning(Code::ChangedOnDisk, message));
-        }
-    }
-
-    fn forget_lost_decisions(&mut self) {
-        if !self.past.lost.is_empty() {
-            let ids = self.past.lost.iter().map(|&key| self.past.memory.id_of(key));
-            let entry = JournalEntry::Forgotten(ids.collect());
-            self.past.add(&entry);
-            self.entries.push(entry);
         }
     }
 }

@@ -13,11 +13,14 @@ use crate::output::matching_rules;
 use crate::plan::OutputLoader;
 use crate::program::{Key, Program};
 use crate::secrets::Secrets;
-use crate::{Runner, StepReport, StepStatus, Usage};
+use crate::{Status, StepReport, StepStatus, Usage};
 
 /// What a run had done before it was resumed. A new run has the default.
 #[derive(Default)]
 pub(crate) struct ResumeState {
+    pub(super) run_id: String,
+    /// How it had stopped.
+    pub(super) status: Option<Status>,
     pub(crate) steps: Vec<Arc<StepReport>>,
     pub(crate) memory: Memory,
     /// Whether the run began with a journal before version 3.
@@ -38,36 +41,38 @@ pub(crate) struct ResumeState {
     pub(super) lost: Vec<Key>,
 }
 
-impl Runner {
+impl ResumeState {
     /// The past of a run, with its secrets put back.
     ///
     /// With `rematch`, finished steps are matched against today's `on` rules.
-    pub(super) async fn past_of(
-        &self,
+    pub(crate) async fn of(
         record: &RunRecord,
         program: &Program,
         limits: Limits,
-        secrets: &Secrets,
+        loader: &OutputLoader<'_>,
         rematch: bool,
-    ) -> Result<ResumeState, Refusal> {
+    ) -> Result<Self, Refusal> {
         let run_id = &record.start.run_id;
+        let secrets = loader.secrets;
         let mut steps = Vec::new();
         for entry in record.entries() {
             if let JournalEntry::Step(step) = entry {
                 let step = step.unmasked(secrets);
                 steps.push(match rematch || step.is_linear {
-                    true => self.rematched(step, run_id, program, secrets).await,
+                    true => Self::rematched(step, program, loader).await,
                     false => step,
                 });
             }
         }
         let linear = &steps[..steps.partition_point(|step| step.is_linear)];
-        let mut past = ResumeState {
+        let mut past = Self {
+            run_id: run_id.clone(),
+            status: Some(record.status),
             steps: record.steps.clone(),
             memory: linear::memory_of(program, run_id, limits, linear)?,
             is_imported: record.start.imported_from.is_some(),
             warnings: record.warnings.clone(),
-            ..ResumeState::default()
+            ..Self::default()
         };
         let mut steps = steps.into_iter();
         for entry in record.entries() {
@@ -81,18 +86,15 @@ impl Runner {
     }
 
     async fn rematched(
-        &self,
         mut step: Arc<StepEntry>,
-        run_id: &str,
         program: &Program,
-        secrets: &Secrets,
+        loader: &OutputLoader<'_>,
     ) -> Arc<StepEntry> {
         let action = program.by_id.get(&step.action).map(|&unit| &program.units[unit].action);
         let Some(action) = action.filter(|it| !it.on.is_empty() && it.flow().is_none()) else {
             return step;
         };
-        let load = |stored| self.load_output(run_id, stored);
-        let whole = OutputLoader { load: &load, secrets, limit: 0 }.whole_step(&step);
+        let whole = loader.whole_step(&step);
         if let Some(whole) = whole.ok().filter(|whole| whole.status == StepStatus::Completed)
             && let Ok(matched) = matching_rules(action, &whole.output).await
             && matched != step.matched
@@ -101,9 +103,18 @@ impl Runner {
         }
         step
     }
-}
 
-impl ResumeState {
+    /// Forgets the decisions whose secrets cannot be put back. Returns the entry that records that.
+    pub(crate) fn forget_lost_decisions(&mut self) -> Option<JournalEntry> {
+        if self.lost.is_empty() {
+            return None;
+        }
+        let ids = self.lost.iter().map(|&key| self.memory.id_of(key));
+        let entry = JournalEntry::Forgotten(ids.collect());
+        self.add(&entry);
+        Some(entry)
+    }
+
     fn add_step(&mut self, step: Arc<StepEntry>) {
         self.has_masked_input |= step.has_masked_input;
         self.inline_bytes += step.bytes();

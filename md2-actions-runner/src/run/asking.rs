@@ -3,7 +3,7 @@
 use md2_actions_core::{Code, Diagnostic};
 
 use super::{Driver, EventSender, JobContext};
-use crate::flow::Answer;
+use crate::Answer;
 use crate::journal::JournalEntry;
 use crate::machine::Job;
 use crate::{ErrorKind, Event, StepError};
@@ -65,9 +65,9 @@ impl Driver {
         if self.questions.asked.insert(id, text.clone()).is_none() {
             self.record(JournalEntry::Asked { id, text: text.clone() }).await;
         }
-        let action = job_context.subject().name.into();
+        let event = Event::question_asked(job_context.attempt(), text);
         self.questions.open(job_context);
-        events.announce(Event::QuestionAsked { id: id.to_string(), action, text }).await;
+        events.announce(event).await;
     }
 
     /// Gives a question a new id, so that no answer to the old one counts for it.

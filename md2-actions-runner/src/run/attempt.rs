@@ -11,6 +11,7 @@ use md2_actions_core::{Body, Code, Diagnostic, Kind, ToolBody};
 use serde_json::Value;
 
 use super::outcome::{FinishedOutput, WorkResult, finish_output};
+use super::step::LiveStep;
 use super::{EventSender, JobContext};
 use crate::journal::StepEntry;
 use crate::machine::Halt;
@@ -18,10 +19,7 @@ use crate::output::{rounding_in, verdict};
 use crate::plan::ToolInputs;
 use crate::policy::Operation;
 use crate::watched::race;
-use crate::{Changes, ErrorKind, Event, Output, Step, StepError, StepReport, Work};
-
-/// How long a stopped step may take to end its work before it is dropped.
-pub(crate) const GRACE: Duration = Duration::from_secs(4);
+use crate::{Changes, ErrorKind, Event, GRACE, Output, Progress, StepError, Work};
 
 /// Why an attempt was stopped.
 enum Stop {
@@ -34,7 +32,7 @@ enum Stop {
 }
 
 /// Stops the step when the run is dropped, so that tasks with a clone of it can call no more tools.
-struct StopOnDrop<'a>(&'a Step);
+struct StopOnDrop<'a>(&'a LiveStep);
 
 impl Drop for StopOnDrop<'_> {
     fn drop(&mut self) {
@@ -44,14 +42,14 @@ impl Drop for StopOnDrop<'_> {
 
 pub(super) async fn run_attempt(job_context: Arc<JobContext>, events: EventSender) -> StepEntry {
     let (run, action) = (&job_context.run, job_context.action());
-    let step = Step::open(job_context.clone(), events);
+    let step = LiveStep::open(job_context.clone(), events);
     let _stop = StopOnDrop(&step);
     let tracks_files = matches!(&action.body, Body::Agent(agent) if agent.track_file_changes);
     let untracked =
         |error| StepError::new(ErrorKind::Other, format!("changes cannot be tracked: {error}"));
 
     let (observation, (mut work_result, stop)) =
-        match run.runner.0.workspace.observe(&job_context.location.folder, tracks_files).await {
+        match run.services.workspace.observe(&job_context.location.folder, tracks_files).await {
             Ok(observation) => (observation, supervise(&job_context, &step).await),
             Err(error) => (None, (WorkResult::failure(untracked(error)), None)),
         };
@@ -66,8 +64,8 @@ pub(super) async fn run_attempt(job_context: Arc<JobContext>, events: EventSende
         let message = "the agent ended its session before it was finished";
         work_result.error.get_or_insert_with(|| StepError::new(ErrorKind::Agent, message));
     }
-    let files = record.changed_files.filter(|_| tracks_files);
-    let mut changes = Changes { files, ..Changes::default() };
+    let mut changes = Changes::default();
+    changes.files = record.changed_files.filter(|_| tracks_files);
     if let Some(observation) = observation {
         match observation.await {
             Ok(observed) => changes = observed,
@@ -119,23 +117,20 @@ pub(super) async fn run_attempt(job_context: Arc<JobContext>, events: EventSende
             }
         },
     };
-    let report = job_context.report(error);
-    let report = StepReport {
-        output,
-        truncated,
-        stdout,
-        stderr,
-        matched,
-        exit_code,
-        is_final: is_final || report.is_final,
-        was_halted,
-        changed_files: changes.files,
-        commits: changes.commits,
-        choice: run.prepared.plan.inputs[job_context.unit()].choice.clone(),
-        conversation,
-        usage: record.usage,
-        ..report
-    };
+    let mut report = job_context.report(error);
+    report.output = output;
+    report.truncated = truncated;
+    report.stdout = stdout;
+    report.stderr = stderr;
+    report.matched = matched;
+    report.exit_code = exit_code;
+    report.is_final |= is_final;
+    report.was_halted = was_halted;
+    report.changed_files = changes.files;
+    report.commits = changes.commits;
+    report.choice = run.prepared.plan.inputs[job_context.unit()].choice.clone();
+    report.conversation = conversation;
+    report.usage = record.usage;
     StepEntry {
         losses,
         cleans_up: job_context.job.ending_of,
@@ -144,29 +139,29 @@ pub(super) async fn run_attempt(job_context: Arc<JobContext>, events: EventSende
     }
 }
 
-async fn announce(changes: &mut Changes, job_context: &JobContext, step: &Step) {
+async fn announce(changes: &mut Changes, job_context: &JobContext, step: &LiveStep) {
     if let Some(files) = changes.files.as_ref().filter(|files| !files.is_empty()) {
         let files = files.iter().map(|file| step.hidden(file)).collect();
-        step.emit(Event::FilesChanged { step_id: step.id(), files }).await;
+        step.pass_on(Progress::FilesChanged(files)).await;
     }
     for commit in &mut changes.commits {
         job_context.run.secrets().hide(&mut commit.subject);
-        step.emit(Event::CommitMade { step_id: step.id(), commit: commit.clone() }).await;
+        step.emit(Event::commit_made(step.id(), commit.clone())).await;
     }
 }
 
 /// Waits until the machine or the action's own timeout stops an attempt.
-async fn overdue(job_context: &JobContext, step: &Step) -> Stop {
+async fn overdue(job_context: &JobContext, step: &LiveStep) -> Stop {
     let timeout = async {
         let Some(limit) = job_context.action().timeout else { return pending().await };
-        step.stopwatch().expired(limit, &*job_context.run.runner.0.clock).await;
+        step.stopwatch().expired(limit, &*job_context.run.services.clock).await;
         Stop::Timeout(limit)
     };
     race(job_context.halt.wait(|halt| halt.map(Stop::Halt)), timeout).await
 }
 
 /// Does the work, and stops it if need be: first by asking, then by dropping it.
-async fn supervise(job_context: &JobContext, step: &Step) -> (WorkResult, Option<Stop>) {
+async fn supervise(job_context: &JobContext, step: &LiveStep) -> (WorkResult, Option<Stop>) {
     let (run, action, budgets) = (&job_context.run, job_context.action(), &job_context.job.budgets);
     let halted = || job_context.halt.read(|halt| halt.map(Stop::Halt));
     if let Some(stop) = halted() {
@@ -176,7 +171,7 @@ async fn supervise(job_context: &JobContext, step: &Step) -> (WorkResult, Option
         |_| WorkResult::failure(StepError::new(ErrorKind::Other, "the executor or tool panicked"));
     let work = AssertUnwindSafe(work(job_context, step)).catch_unwind();
     let mut work = pin!(work.map(|result| result.unwrap_or_else(panicked)));
-    step.stopwatch().restart(run.runner.0.clock.now());
+    step.stopwatch().restart(run.services.clock.now());
     let exceeded = async {
         if budgets.is_empty() || action.kind() != Kind::Agent {
             return pending().await;
@@ -190,7 +185,7 @@ async fn supervise(job_context: &JobContext, step: &Step) -> (WorkResult, Option
     };
     step.stop();
     let work_result =
-        race(work, run.runner.0.clock.sleep(GRACE).map(|()| WorkResult::default())).await;
+        race(work, run.services.clock.sleep(GRACE).map(|()| WorkResult::default())).await;
     (work_result, halted().or(Some(stop)))
 }
 
@@ -204,13 +199,13 @@ impl From<Stop> for StepError {
     }
 }
 
-async fn work(job_context: &JobContext, step: &Step) -> WorkResult {
+async fn work(job_context: &JobContext, step: &LiveStep) -> WorkResult {
     let unstarted = |why: &str| WorkResult::failure(StepError::new(ErrorKind::Start, why));
     if let Body::Tool(body) = &job_context.action().body {
         return call_tools(job_context, body, step).await;
     }
     let (Some(mut call), Some(executor)) =
-        (job_context.eval().call(), &job_context.run.runner.0.executor)
+        (job_context.eval().call(), &job_context.run.services.executor)
     else {
         return unstarted("this host has no executor");
     };
@@ -237,14 +232,14 @@ async fn work(job_context: &JobContext, step: &Step) -> WorkResult {
         }
         step.begin_conversation(prompt).await;
     }
-    match executor.execute(call, step.clone()).await {
+    match executor.execute(call, step.handle()).await {
         Ok(output) => WorkResult { output, ..WorkResult::default() },
         Err(error) => WorkResult::failure(error),
     }
 }
 
 /// Makes each call of a tool action, and goes on past a failure.
-async fn call_tools(job_context: &JobContext, body: &ToolBody, step: &Step) -> WorkResult {
+async fn call_tools(job_context: &JobContext, body: &ToolBody, step: &LiveStep) -> WorkResult {
     let (tool, mut problems) = (&job_context.tools()[0], Vec::new());
     let claim = |path: &std::path::Path| job_context.claim_output_path(path);
     let ToolInputs { inputs, lists_results } =
@@ -258,8 +253,8 @@ async fn call_tools(job_context: &JobContext, body: &ToolBody, step: &Step) -> W
         return WorkResult::failure(denial);
     }
     let (mut results, mut failures) = (Vec::new(), Vec::new());
-    for input in inputs.into_iter().take_while(|_| !step.is_cancelled()) {
-        let result = step.call_own_tool(input).await;
+    for (index, input) in inputs.into_iter().enumerate().take_while(|_| !step.is_cancelled()) {
+        let result = step.call_own_tool(input, lists_results.then_some(index)).await;
         let result = result.unwrap_or_else(
             |error| serde_json::json!({ "error": error.to_string(), "success": false }),
         );

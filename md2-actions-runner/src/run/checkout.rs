@@ -1,17 +1,17 @@
 //! Where a run takes place, and which branch it leaves that on.
 
 use super::Driver;
-use crate::card;
 use crate::journal::{Checkout, JournalEntry};
+use crate::{card, prepare};
 
 impl Driver {
     /// Finds the run's location once its turn has come, and makes its worktree if need be.
     pub(super) async fn settle_in(&mut self) -> Result<(), String> {
         let run = self.run.clone();
-        let (runner, prepared) = (&run.runner, &run.prepared);
+        let (services, prepared) = (&run.services, &run.prepared);
         let (requested, program) = (&prepared.plan.request.context, &prepared.plan.program);
         // A run ahead in the queue may have given the card a worktree, or taken its worktree away.
-        let context = runner.follow_card(requested, &prepared.own_keys).await;
+        let context = prepare::follow_card(services, requested, &prepared.own_keys).await;
         if prepared.ensures_worktree && !run.control.is_cancelled() {
             let context = match requested.get("worktreeBranch") {
                 Some(branch) if context.get("worktreeBranch").is_none() => {
@@ -22,18 +22,18 @@ impl Driver {
             let own = &program.root().action.secrets;
             let others = prepared.secrets.declared.keys().filter(|name| !own.contains(name));
             let withheld: Vec<_> = others.cloned().collect();
-            let made = runner.0.workspace.create_worktree(&context, &withheld).await;
+            let made = services.workspace.create_worktree(&context, &withheld).await;
             let worktree = made.map_err(|error| format!("no worktree can be made: {error}"))?;
             let context = card::in_worktree(context, &worktree.branch, requested);
-            self.location = runner.location(context, worktree.folder, program);
+            self.location = prepare::location_of(services, context, worktree.folder, program);
         }
-        match runner.refresh_location(&self.location, prepared).await {
+        match prepare::refresh_location(services, &self.location, prepared).await {
             Ok(location) => self.location = location,
             // A cancelled run ends as one, whatever has become of its worktree.
             Err(_) if run.control.is_cancelled() => return Ok(()),
             Err(fault) => return Err(fault),
         }
-        runner.0.workspace.begin(&self.location.context, &self.location.folder).await;
+        services.workspace.begin(&self.location.context, &self.location.folder).await;
         self.note_checkout().await;
         Ok(())
     }
@@ -41,7 +41,9 @@ impl Driver {
     /// Reads the card again. If its worktree is faulty, the old location stays, and this says why.
     pub(super) async fn refresh_location(&mut self) -> Option<String> {
         let location =
-            match self.run.runner.refresh_location(&self.location, &self.run.prepared).await {
+            match prepare::refresh_location(&self.run.services, &self.location, &self.run.prepared)
+                .await
+            {
                 Ok(location) => location,
                 Err(fault) => return Some(fault),
             };
@@ -57,7 +59,7 @@ impl Driver {
         self.location
             .worktree
             .clone()
-            .or_else(|| self.run.runner.0.workspace.branch(&self.location.folder))
+            .or_else(|| self.run.services.workspace.branch(&self.location.folder))
     }
 
     pub(super) async fn note_checkout(&mut self) {

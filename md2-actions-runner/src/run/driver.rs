@@ -13,29 +13,31 @@ use futures::{FutureExt, StreamExt};
 use super::effects::Done;
 use super::ending::{Ending, stopped_finally};
 use super::kept::KeptSteps;
+use super::mailbox::Observers;
 use super::questions::Questions;
 use super::recorder::Recorder;
 use super::timers::Timers;
 use super::{EventSender, JobContext, Shared};
+use crate::Answer;
 use crate::budget::UsageTracker;
 use crate::control::{FORCED, Signal};
-use crate::flow::Answer;
-use crate::journal::{Checkout, Observer};
+use crate::journal::Checkout;
 use crate::machine::{Effect, Halt, Machine, MachineInput, StepId};
 use crate::plan::Location;
 use crate::prepare::Prepared;
 use crate::queue::{Need, Permit, Ticket};
 use crate::resume::ResumeState;
+use crate::services::Services;
 use crate::watched::{Watched, pause, race};
-use crate::{Control, Event, JournalEntry, JournalWriter, Report, Runner, Status};
+use crate::{Control, Event, JournalEntry, JournalWriter, Report, Status};
 
 pub(crate) struct Driver {
     /// This field comes first, so that a dropped run stops its work before it releases its locks.
     pub(super) attempts: FuturesUnordered<BoxFuture<'static, (Arc<JobContext>, Done)>>,
     pub(crate) run: Arc<Shared>,
+    /// This comes before the journal, so that a follower has all events by the time the run stops.
+    observers: Observers,
     pub(super) recorder: Recorder,
-    /// Shows the run's events to other processes.
-    pub(super) observer: Option<Observer>,
     pub(crate) ticket: Option<Ticket>,
     permit: Option<Permit>,
     /// Whether a resumed run may still have a `finally` to run. If so, it waits for the card even
@@ -69,21 +71,21 @@ enum News {
 
 impl Driver {
     pub(crate) fn new(
-        runner: Runner,
+        services: Arc<Services>,
         prepared: Prepared,
         run_id: String,
         control: Control,
-        mut journal: Option<Box<dyn JournalWriter>>,
+        journal: Option<Box<dyn JournalWriter>>,
         past: ResumeState,
     ) -> Self {
-        let observer = journal.as_mut().and_then(|journal| journal.share(&control));
+        let observers = services.observers.iter().map(|new| new(&run_id, &control)).collect();
         let (plan, secrets) = (&prepared.plan, prepared.secrets.hidden.clone());
         let limits = plan.catalog.host().limits();
         let usage = past.steps.iter().filter_map(|step| step.usage).sum();
         let driver = Self {
             attempts: FuturesUnordered::new(),
             recorder: Recorder::new(journal, secrets, past.inline_bytes, limits.report_bytes),
-            observer,
+            observers,
             ticket: None,
             permit: None,
             has_unfinished_past: false,
@@ -100,7 +102,7 @@ impl Driver {
             cancels: 0,
             steps: KeptSteps::new(limits.report_bytes, past.steps),
             run: Arc::new(Shared {
-                runner,
+                services,
                 prepared,
                 run_id,
                 control,
@@ -121,7 +123,7 @@ impl Driver {
     }
 
     pub(super) async fn drive(mut self, events: EventSender) -> Report {
-        let events = events.observed_by(self.observer.take());
+        let events = events.observed_by(&self.observers);
         let ending = match self.begin(&events).await {
             Ok(true) => self.go(&events).await,
             Ok(false) => Ending::new(Status::Cancelled),
@@ -145,7 +147,7 @@ impl Driver {
         self.record_posted().await;
         self.settle_in().await?;
         let warnings = run.warnings.lock().clone();
-        events.announce(Event::Started { warnings }).await;
+        events.announce(Event::started(warnings)).await;
         // Yield, so that the host gets `Started` before any step starts.
         pause().await;
         Ok(true)
@@ -154,17 +156,17 @@ impl Driver {
     /// Waits for the card, and then for room among the other runs.
     async fn wait_for_turn(&mut self, cancels_needed: u32, events: &EventSender) -> io::Result<()> {
         let Self { run, ticket, permit, .. } = self;
-        let (runner, plan) = (&run.runner.0, &run.prepared.plan);
+        let (services, plan) = (&run.services, &run.prepared.plan);
         let turn = async {
             let has_card = ticket.as_mut().map_or(Ok(true), Ticket::try_acquire)?;
             if let Some(ticket) = ticket.as_mut().filter(|_| !has_card) {
                 events.announce(Event::Queued).await;
-                ticket.acquire(&*runner.clock).await?;
+                ticket.acquire(&*services.clock).await?;
             }
             let limits = plan.catalog.host().limits();
             let programs = plan.program.info[plan.program.root().node].width.min(limits.jobs);
             let permit =
-                permit.insert(runner.limiter.enter(Need { programs, max_runs: limits.runs }));
+                permit.insert(services.limiter.enter(Need { programs, max_runs: limits.runs }));
             if has_card && !permit.is_inside() {
                 events.announce(Event::Queued).await;
             }
@@ -198,7 +200,7 @@ impl Driver {
                 && !is_attended
                 && let Some(questions) = self.questions.leave()
             {
-                for (id, used) in self.timers.used(run.runner.0.clock.now()) {
+                for (id, used) in self.timers.used(run.services.clock.now()) {
                     self.record(JournalEntry::Paused { id, millis: used.as_millis() as u64 }).await;
                 }
                 return Ending { questions, ..Ending::new(Status::Waiting) };

@@ -54,7 +54,7 @@ impl Driver {
                     self.end_at_once(&job_context, job_context.halted(halt), events).await;
                 }
             }
-            Effect::SetTimer(id, limit) => self.timers.set(id, limit, self.run.runner.clone()),
+            Effect::SetTimer(id, limit) => self.timers.set(id, limit, self.run.services.clone()),
             Effect::ClearTimer(id) => self.timers.clear(id),
             Effect::Finish(outcome) => return Some(outcome),
         }
@@ -73,16 +73,13 @@ impl Driver {
         let job_context = JobContext {
             location: self.location.clone(),
             halt: self.halts.entry(job.id).or_default().clone(),
-            started_at: run.runner.0.clock.now(),
+            started_at: run.services.clock.now(),
             stopwatches: self.timers.stopwatches(&job.timers),
             run,
             job,
             values,
         };
-        #[cfg(feature = "testing")]
-        if let Some(script) = self.run.control.script() {
-            script.notice(&job_context, &self.machine);
-        }
+
         if job_context.program().is_attempt(job_context.job.node) {
             self.record(job_context.start_entry()).await;
         }
@@ -169,9 +166,7 @@ impl Driver {
             }
             Err(DecisionFailure::Skip) => job_context.skipped(),
             Err(DecisionFailure::Fail(error)) => job_context.report(Some(error)),
-            Err(DecisionFailure::Final(error)) => {
-                StepReport { is_final: true, ..job_context.report(Some(error)) }
-            }
+            Err(DecisionFailure::Final(error)) => job_context.final_failure(error),
         };
         self.end_at_once(job_context, report, events).await;
     }
@@ -218,7 +213,7 @@ impl Driver {
             self.recorder.sync().await;
         }
         self.steps.push(report.clone());
-        events.announce(Event::StepEnded { step: report }).await;
+        events.announce(Event::step_ended(report)).await;
         self.tell(MachineInput::Ended(job.id, entry)).await;
         self.halts.remove(&job.id);
     }
@@ -238,10 +233,11 @@ fn blocker(job_context: &JobContext, fault: Option<String>) -> Option<StepReport
         .usage_tracker
         .exceeded(&job.budgets)
         .filter(|_| action.kind() == Kind::Agent)?;
+    if job.ending_of.is_none() {
+        return Some(job_context.final_failure(exceeded));
+    }
     // In `onFailure` or `finally` the step is only skipped, so that the rest of the clean-up runs.
-    Some(if job.ending_of.is_some() {
-        StepReport { error: Some(exceeded.message), ..job_context.skipped() }
-    } else {
-        StepReport { is_final: true, ..job_context.report(Some(exceeded)) }
-    })
+    let mut report = job_context.skipped();
+    report.error = Some(exceeded.message);
+    Some(report)
 }

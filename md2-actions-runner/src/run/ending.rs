@@ -6,8 +6,8 @@ use md2_actions_core::{Code, Diagnostic, Kind};
 use serde::de::IgnoredAny;
 
 use super::Driver;
+use crate::Question;
 use crate::edit::propose;
-use crate::flow::Question;
 use crate::journal::{JournalEntry, Loss, RunEnd, RunOutput};
 use crate::machine::{Outcome, Produced};
 use crate::plan::value_of;
@@ -16,13 +16,20 @@ use crate::{Report, Status, StepReport};
 pub(super) struct Ending {
     pub(super) status: Status,
     pub(super) error: Option<String>,
+    pub(super) failed_step: Option<String>,
     pub(super) output: RunOutput,
     pub(super) questions: Vec<Question>,
 }
 
 impl Ending {
     pub(super) fn new(status: Status) -> Self {
-        Self { status, error: None, output: RunOutput::default(), questions: Vec::new() }
+        Self {
+            status,
+            error: None,
+            failed_step: None,
+            output: RunOutput::default(),
+            questions: Vec::new(),
+        }
     }
 }
 
@@ -43,7 +50,13 @@ impl Driver {
             self.run.warn(stopped_finally());
         }
         let output = self.output_of(&outcome.produced, status);
-        Ending { status, error: outcome.error(), output, questions: Vec::new() }
+        Ending {
+            status,
+            error: outcome.error(),
+            failed_step: outcome.failed_step(),
+            output,
+            questions: Vec::new(),
+        }
     }
 
     fn output_of(&self, produced: &Produced, status: Status) -> RunOutput {
@@ -64,14 +77,15 @@ impl Driver {
         if let Some(value) = &mut value {
             run.secrets().hide_in(value);
         }
-        let proposal =
-            proposes.then(|| propose(&run.prepared, produced, is_whole, self.has_masked_input));
+        let proposal = proposes.then(|| {
+            propose(&run.prepared.plan, run.secrets(), produced, is_whole, self.has_masked_input)
+        });
         RunOutput { value, truncated, proposal: proposal.map(Box::new) }
     }
 
     /// Warns if a diagram action has completed, and the run has not written its diagram.
     fn check_diagram(&self) {
-        let (program, workspace) = (&self.run.prepared.plan.program, &self.run.runner.0.workspace);
+        let (program, workspace) = (&self.run.prepared.plan.program, &self.run.services.workspace);
         let Some(file) = self.location.context.get("diagram-file") else { return };
         let draws = |step: &Arc<StepReport>| {
             let unit = program.by_id.get(&step.action);
@@ -96,7 +110,7 @@ impl Driver {
             ending =
                 Ending { error: Some(fault), output: ending.output, ..Ending::new(Status::Failed) };
         }
-        let Ending { mut status, mut error, mut output, questions } = ending;
+        let Ending { mut status, mut error, failed_step, mut output, questions } = ending;
         if let Some(error) = &mut error {
             self.run.secrets().hide(error);
         }
@@ -110,8 +124,9 @@ impl Driver {
         let end = RunEnd {
             usage: Some(self.run.usage_tracker.total()),
             error: error.clone(),
+            failed_step: failed_step.clone(),
             questions: questions.clone(),
-            ..RunEnd::new(status, self.run.runner.0.clock.now().into())
+            ..RunEnd::new(status, self.run.services.clock.now().into())
         };
         self.recorder.append(&JournalEntry::Ended(end)).await;
         // The person is about to be told how to go on with it.
@@ -122,22 +137,19 @@ impl Driver {
             (status, error, output.proposal) = (Status::Failed, error.or(Some(fault)), None);
         }
         let (steps, main) = self.steps.into_parts();
-        let (value, truncated) = match (output.value, main) {
+        let mut report =
+            Report::new(&self.run.run_id, &self.run.prepared.plan.request.action, status);
+        (report.output, report.truncated) = match (output.value, main) {
             (Some(value), _) => (value, output.truncated),
             (None, Some(main)) => (main.output.clone(), main.truncated),
             (None, None) => Default::default(),
         };
-        Report {
-            run_id: self.run.run_id.clone(),
-            action: self.run.prepared.plan.request.action.clone(),
-            status,
-            output: value,
-            truncated,
-            steps,
-            error,
-            warnings: self.run.warnings.lock().clone(),
-            questions,
-            proposal: output.proposal,
-        }
+        report.steps = steps;
+        report.error = error;
+        report.failed_step = failed_step;
+        report.warnings = self.run.warnings.lock().clone();
+        report.questions = questions;
+        report.proposal = output.proposal;
+        report
     }
 }

@@ -80,7 +80,7 @@ impl Events {
     fn end(&mut self, report: Report) {
         self.driver = None;
         self.mailbox.close();
-        self.ready.push_back(Event::RunEnded { report: Box::new(report) });
+        self.ready.push_back(Event::run_ended(report));
     }
 
     /// Keeps an event, unless a task that outlived its step sent it.

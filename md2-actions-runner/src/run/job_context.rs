@@ -6,10 +6,11 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use foldhash::HashMap;
-use md2_actions_core::{Action, AgentChoice, Diagnostic};
+use md2_actions_core::{Action, Diagnostic};
 use parking_lot::Mutex;
 
 use super::Stopwatch;
+use crate::Attempt;
 use crate::budget::UsageTracker;
 use crate::journal::{JournalEntry, StepStart};
 use crate::machine::{Halt, Job};
@@ -17,17 +18,17 @@ use crate::plan::{EvalContext, EvalMode, Location, OutputLoader, StepValues};
 use crate::prepare::Prepared;
 use crate::program::{NodeId, Program, Subject, UnitId};
 use crate::queue::Ticket;
-use crate::remote::Attempt;
 use crate::secrets::Secrets;
+use crate::services::Services;
 use crate::watched::Watched;
-use crate::{Control, ErrorKind, Event, OfferedTool, Runner, StepError, StepReport, StepStatus};
+use crate::{Control, Event, OfferedTool, StepError, StepReport, StepStatus};
 
 /// A run that has this many warnings gets no more.
 const MAX_WARNINGS: usize = 200;
 
 /// What all the jobs of a run have in common.
 pub(crate) struct Shared {
-    pub(crate) runner: Runner,
+    pub(crate) services: Arc<Services>,
     pub(crate) prepared: Prepared,
     pub(crate) run_id: String,
     pub(crate) control: Control,
@@ -72,7 +73,7 @@ impl Shared {
     /// Calls `read` with what loads this run's stored outputs.
     pub(super) fn with_loader<T>(&self, read: impl FnOnce(OutputLoader) -> T) -> T {
         let limit = self.prepared.plan.catalog.host().limits().report_bytes;
-        let load = |stored| self.runner.load_output(&self.run_id, stored);
+        let load = |stored| self.services.load_output(&self.run_id, stored);
         read(OutputLoader { load: &load, secrets: self.secrets(), limit })
     }
 }
@@ -136,34 +137,23 @@ impl JobContext {
             return *earlier == owner && self.job.attempt > 1;
         }
         // Another run may have chosen it, and not written it yet.
-        let runner = &self.run.runner.0;
-        let mut ticket = runner.queue.join(format!("output:{}", path.display()), None);
-        let is_free = ticket.try_acquire().unwrap_or(true) && !runner.workspace.exists(path);
+        let services = &self.run.services;
+        let mut ticket = services.queue.join(format!("output:{}", path.display()), None);
+        let is_free = ticket.try_acquire().unwrap_or(true) && !services.workspace.exists(path);
         is_free && claimed.insert(path.into(), (owner, ticket)).is_none()
     }
 
     pub(crate) fn attempt(&self) -> Attempt {
-        Attempt {
-            run_id: self.run.run_id.clone(),
-            id: self.job.id.to_string(),
-            action: self.subject().name.into(),
-            number: self.job.attempt,
-            item: self.item(),
-        }
+        let mut attempt = Attempt::new(&self.run.run_id, self.job.id, self.subject().name);
+        attempt.number = self.job.attempt;
+        attempt.item = self.item();
+        attempt.path = self.job.path.clone();
+        attempt
     }
 
     pub(super) fn start_event(&self) -> Event {
-        let (Subject { name, label, kind }, job) = (self.subject(), &self.job);
-        Event::StepStarted {
-            id: job.id.to_string(),
-            item: self.item(),
-            action: name.into(),
-            label: label.into(),
-            kind,
-            phase: job.phase,
-            attempt: job.attempt,
-            depth: job.depth,
-        }
+        let Subject { label, kind, .. } = self.subject();
+        Event::step_started(self.attempt(), label, kind, self.job.phase, self.job.depth)
     }
 
     pub(super) fn start_entry(&self) -> JournalEntry {
@@ -177,56 +167,32 @@ impl JobContext {
 
     /// The report of this job, if it ends now with no output.
     pub(super) fn report(&self, error: Option<StepError>) -> StepReport {
-        let elapsed = self.run.runner.0.clock.now().duration_since(self.started_at);
-        StepReport {
-            id: Some(self.job.id.to_string()),
-            action: self.subject().name.into(),
-            phase: self.job.phase,
-            attempt: self.job.attempt,
-            item: self.item(),
-            status: match &error {
-                None => StepStatus::Completed,
-                Some(error) if error.kind == ErrorKind::Cancelled => StepStatus::Cancelled,
-                Some(_) => StepStatus::Failed,
-            },
-            output: "".into(),
-            truncated: false,
-            stdout: None,
-            stderr: None,
-            matched: Vec::new(),
-            exit_code: error.as_ref().and_then(|error| error.exit_code),
-            error_kind: error.as_ref().map(|error| error.kind),
-            is_final: error.as_ref().is_some_and(|error| error.kind == ErrorKind::Denied),
-            error: error.map(|error| error.message),
-            was_halted: false,
-            is_in_ending: self.job.ending_of.is_some(),
-            changed_files: None,
-            commits: Vec::new(),
-            choice: AgentChoice::default(),
-            conversation: None,
-            usage: None,
-            started_at: self.started_at.into(),
-            duration_ms: elapsed.unwrap_or_default().as_millis() as u64,
+        let elapsed = self.run.services.clock.now().duration_since(self.started_at);
+        let mut report = StepReport::new(self.attempt(), self.job.phase, self.started_at.into());
+        report.is_in_ending = self.job.ending_of.is_some();
+        report.duration_ms = elapsed.unwrap_or_default().as_millis() as u64;
+        if let Some(error) = error {
+            report.fail(error);
         }
+        report
+    }
+
+    /// The report of a failure that ends the run.
+    pub(super) fn final_failure(&self, error: StepError) -> StepReport {
+        let mut report = self.report(Some(error));
+        report.is_final = true;
+        report
     }
 
     pub(super) fn skipped(&self) -> StepReport {
-        StepReport { status: StepStatus::Skipped, ..self.report(None) }
+        let mut report = self.report(None);
+        report.status = StepStatus::Skipped;
+        report
     }
 
     pub(super) fn halted(&self, halt: Halt) -> StepReport {
-        StepReport { was_halted: halt != Halt::Cancel, ..self.report(Some(halt.into())) }
-    }
-}
-
-impl From<Halt> for StepError {
-    fn from(halt: Halt) -> Self {
-        match halt {
-            Halt::Cancel => Self::cancelled(),
-            Halt::Timeout(limit) => Self::new(
-                ErrorKind::Timeout,
-                format!("timed out after {}", humantime::format_duration(limit)),
-            ),
-        }
+        let mut report = self.report(Some(halt.into()));
+        report.was_halted = halt != Halt::Cancel;
+        report
     }
 }

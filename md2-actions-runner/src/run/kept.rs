@@ -5,7 +5,7 @@ use std::sync::Arc;
 use md2_actions_core::Phase;
 
 use crate::StepReport;
-use crate::journal::{STUB_BYTES, shortened};
+use crate::journal::STUB_BYTES;
 
 pub(super) struct KeptSteps {
     limit: usize,
@@ -32,7 +32,7 @@ impl KeptSteps {
             self.whole_bytes -= oldest.bytes();
             self.cut += 1;
             if oldest.bytes() > STUB_BYTES {
-                *oldest = shortened(oldest).into();
+                *oldest = oldest.shortened().into();
             }
         }
         if step.phase == Phase::Main {

@@ -5,10 +5,11 @@ use std::sync::Arc;
 use std::task::Context;
 
 use futures::task::AtomicWaker;
+use parking_lot::Mutex;
 
 use crate::Event;
 
-use crate::journal::Observer;
+use crate::services::Observer;
 use crate::watched::Watched;
 
 /// A step that reports faster than the host reads waits once this many events are unread.
@@ -35,7 +36,22 @@ struct State {
 #[derive(Clone)]
 pub(crate) struct EventSender {
     shared: Arc<Shared>,
-    observer: Option<Observer>,
+    observers: Arc<Mutex<Vec<Observer>>>,
+}
+
+/// A run's observers. Dropping this drops them, even if a task that outlived its step has a sender.
+pub(super) struct Observers(Arc<Mutex<Vec<Observer>>>);
+
+impl FromIterator<Observer> for Observers {
+    fn from_iter<I: IntoIterator<Item = Observer>>(observers: I) -> Self {
+        Self(Arc::new(Vec::from_iter(observers).into()))
+    }
+}
+
+impl Drop for Observers {
+    fn drop(&mut self) {
+        self.0.lock().clear();
+    }
 }
 
 impl State {
@@ -46,7 +62,7 @@ impl State {
 
 impl Mailbox {
     pub(super) fn sender(&self) -> EventSender {
-        EventSender { shared: self.0.clone(), observer: None }
+        EventSender { shared: self.0.clone(), observers: Arc::default() }
     }
 
     /// Takes all unread events. The task is woken when more arrive.
@@ -79,8 +95,8 @@ impl Drop for Mailbox {
 }
 
 impl EventSender {
-    pub(super) fn observed_by(self, observer: Option<Observer>) -> Self {
-        Self { observer, ..self }
+    pub(super) fn observed_by(self, observers: &Observers) -> Self {
+        Self { observers: observers.0.clone(), ..self }
     }
 
     /// Sends an event, and then waits while the host is behind with reading.
@@ -101,7 +117,7 @@ impl EventSender {
 
     /// Sends an event without waiting for room in the backlog.
     pub(crate) fn send_now(&self, event: Event) {
-        if let Some(observe) = &self.observer {
+        for observe in self.observers.lock().iter_mut() {
             observe(&event);
         }
         self.shared.state.update(|state| {

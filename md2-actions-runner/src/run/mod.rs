@@ -14,6 +14,7 @@ mod moving;
 mod outcome;
 mod questions;
 mod recorder;
+mod step;
 mod stopwatch;
 mod timers;
 
@@ -23,8 +24,6 @@ use std::task::{Context, Poll};
 
 use futures::{FutureExt, StreamExt};
 
-#[cfg(feature = "testing")]
-pub(crate) use attempt::GRACE;
 pub(crate) use driver::Driver;
 pub(crate) use ending::stopped_finally;
 pub use events::Events;
@@ -77,7 +76,7 @@ impl Future for Run {
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Report> {
         loop {
             match std::task::ready!(self.0.poll_next_unpin(cx)) {
-                Some(Event::RunEnded { report }) => return Poll::Ready(*report),
+                Some(Event::RunEnded { report, .. }) => return Poll::Ready(*report),
                 Some(_) => {}
                 None => panic!("a run was polled after it ended"),
             }

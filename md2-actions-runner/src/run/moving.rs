@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use futures::FutureExt;
 
+use super::step::LiveStep;
 use super::{EventSender, JobContext};
 use crate::policy::Operation;
 use crate::watched::race;
-use crate::{ErrorKind, Step, StepError, StepReport};
+use crate::{ErrorKind, StepError, StepReport};
 
 pub(super) async fn move_card(job_context: &Arc<JobContext>, events: EventSender) -> StepReport {
     let (run, card) = (&job_context.run, &job_context.location.context);
@@ -20,7 +21,7 @@ pub(super) async fn move_card(job_context: &Arc<JobContext>, events: EventSender
     let Some(state) = known else {
         return failed(ErrorKind::Start, format!("there is no state `{wanted}`"));
     };
-    let step = Step::open(job_context.clone(), events);
+    let step = LiveStep::open(job_context.clone(), events);
     let consulted = step.consult(|| Operation::Move { state: state.into() }).map(Ok);
     let verdict = race(job_context.halt.wait(|halt| halt.map(Err)), consulted).await;
     step.close();
@@ -29,9 +30,11 @@ pub(super) async fn move_card(job_context: &Arc<JobContext>, events: EventSender
         Ok(Err(denial)) => return job_context.report(Some(denial)),
         Ok(Ok(())) => {}
     }
-    if let Err(error) = run.runner.0.workspace.move_card(card, state).await {
+    if let Err(error) = run.services.workspace.move_card(card, state).await {
         return failed(ErrorKind::Other, format!("the card cannot be moved: {error}"));
     }
-    run.runner.changed(&(**card).clone().with("state", state));
-    StepReport { output: state.into(), ..job_context.report(None) }
+    run.services.changed(&(**card).clone().with("state", state));
+    let mut report = job_context.report(None);
+    report.output = state.into();
+    report
 }

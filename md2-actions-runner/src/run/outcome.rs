@@ -5,10 +5,11 @@ use serde_json::Value;
 
 use super::JobContext;
 use crate::journal::{Loss, Losses};
-use crate::output::{measure, of_wrong_type, typed_answer, typed_value};
+use crate::output::{of_wrong_type, typed_answer, typed_value};
 use crate::plan::MAX_RECORDED_DEPTH;
-use crate::step::Capture;
+use crate::run::step::Capture;
 use crate::{ErrorKind, Output, StepError};
+use md2_actions_core::text::measure;
 
 /// What the work produced, and its error if it failed. Failed work can have output too.
 pub(super) struct WorkResult {

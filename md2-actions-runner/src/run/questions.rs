@@ -4,8 +4,8 @@ use foldhash::HashMap;
 
 use super::{JobContext, TimeoutGuard};
 use crate::control::Asked;
-use crate::flow::{Answer, Question};
 use crate::machine::StepId;
+use crate::{Answer, Question};
 use crate::{Control, ErrorKind, StepError, StepReport};
 
 pub(super) struct Questions {
@@ -27,13 +27,11 @@ impl Questions {
         let id = job_context.job.id.to_string();
         let text = self.asked.get(&job_context.job.id).cloned().unwrap_or_default();
         let asked = self.control.ask(Question::of_step(id.clone(), text));
-        #[cfg(feature = "testing")]
-        if let Some(script) = self.control.script() {
-            script.answer(&job_context);
-        }
 
-        let timeout_guard =
-            TimeoutGuard::waiting(job_context.run.runner.clone(), job_context.stopwatches.clone());
+        let timeout_guard = TimeoutGuard::waiting(
+            job_context.run.services.clone(),
+            job_context.stopwatches.clone(),
+        );
         self.open.insert(id, (asked, job_context, timeout_guard));
     }
 
@@ -63,6 +61,8 @@ impl JobContext {
             "" => StepError::new(ErrorKind::Declined, "the answer was no"),
             why => StepError::new(ErrorKind::Declined, format!("the answer was no: {why}")),
         });
-        StepReport { output: serde_json::json!(answer), ..self.report(declined) }
+        let mut report = self.report(declined);
+        report.output = serde_json::json!(answer);
+        report
     }
 }

@@ -10,8 +10,8 @@ use crate::journal::{
     Decided, JournalEntry, JournalWriter, Loss, Losses, STUB_BYTES, StepEntry, Stored,
 };
 use crate::machine::{Decision, Job};
-use crate::output::measure;
 use crate::secrets::{Maskable, Masks, Secrets};
+use md2_actions_core::text::measure;
 
 /// A larger output is always stored apart.
 const MAX_INLINE_BYTES: usize = 64 << 10;

@@ -7,8 +7,9 @@ use std::time::{Duration, SystemTime};
 use futures::FutureExt;
 use parking_lot::Mutex;
 
+use crate::Clock;
+use crate::services::Services;
 use crate::watched::{Watched, race};
-use crate::{Clock, Runner};
 
 pub(crate) struct Stopwatch(Watched<State>);
 
@@ -23,7 +24,7 @@ struct State {
 
 /// Counts one attempt or question as working or waiting, in the stopwatches around it.
 pub(crate) struct TimeoutGuard {
-    runner: Runner,
+    services: Arc<Services>,
     stopwatches: Vec<Arc<Stopwatch>>,
     /// How many waits the job has open, or `None` once it has ended.
     waits: Mutex<Option<usize>>,
@@ -86,15 +87,15 @@ impl Stopwatch {
 }
 
 impl TimeoutGuard {
-    pub(crate) fn working(runner: Runner, stopwatches: Vec<Arc<Stopwatch>>) -> Self {
-        let timeout_guard = Self { runner, stopwatches, waits: Mutex::new(Some(0)) };
+    pub(crate) fn working(services: Arc<Services>, stopwatches: Vec<Arc<Stopwatch>>) -> Self {
+        let timeout_guard = Self { services, stopwatches, waits: Mutex::new(Some(0)) };
         timeout_guard.count(1, 0);
         timeout_guard
     }
 
     /// The guard of a question, which waits for a person from the start.
-    pub(super) fn waiting(runner: Runner, stopwatches: Vec<Arc<Stopwatch>>) -> Self {
-        let timeout_guard = Self { runner, stopwatches, waits: Mutex::new(Some(1)) };
+    pub(super) fn waiting(services: Arc<Services>, stopwatches: Vec<Arc<Stopwatch>>) -> Self {
+        let timeout_guard = Self { services, stopwatches, waits: Mutex::new(Some(1)) };
         timeout_guard.count(1, 1);
         timeout_guard
     }
@@ -124,7 +125,7 @@ impl TimeoutGuard {
     fn count(&self, jobs: isize, waiting: isize) {
         self.stopwatches
             .iter()
-            .for_each(|stopwatch| stopwatch.count(jobs, waiting, &*self.runner.0.clock));
+            .for_each(|stopwatch| stopwatch.count(jobs, waiting, &*self.services.clock));
     }
 }
 

@@ -9,8 +9,8 @@ use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt};
 
 use super::Stopwatch;
-use crate::Runner;
 use crate::machine::StepId;
+use crate::services::Services;
 
 #[derive(Default)]
 pub(super) struct Timers {
@@ -25,11 +25,11 @@ impl Timers {
         Self { used_before, ..Self::default() }
     }
 
-    pub(super) fn set(&mut self, id: StepId, limit: Duration, runner: Runner) {
+    pub(super) fn set(&mut self, id: StepId, limit: Duration, services: Arc<Services>) {
         let used = self.used_before.get(&id).copied().unwrap_or_default();
-        let stopwatch = Stopwatch::start(used, runner.0.clock.now());
+        let stopwatch = Stopwatch::start(used, services.clock.now());
         let watched = stopwatch.clone();
-        let sleep = async move { watched.expired(limit, &*runner.0.clock).map(|()| id).await };
+        let sleep = async move { watched.expired(limit, &*services.clock).map(|()| id).await };
         let (sleep, handle) = abortable(sleep.boxed());
         self.sleeps.push(sleep);
         self.running.insert(id, (handle, stopwatch));

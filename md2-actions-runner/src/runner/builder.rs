@@ -1,9 +1,11 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::{Parts, Runner};
+use super::Runner;
+use crate::Control;
 use crate::policy::Policy;
 use crate::queue::{Queue, RunLimiter};
+use crate::services::{NewId, NewObserver, Observer, Services};
 use crate::watched::Watched;
 use crate::{Clock, Executor, Folders, Journal, Locks, SystemClock, Tools, Workspace};
 
@@ -19,8 +21,8 @@ pub struct RunnerBuilder {
     journal: Option<Box<dyn Journal>>,
     locks: Option<Box<dyn Locks>>,
     max_programs: Option<usize>,
-    /// In a test, the id of the one run.
-    pub(crate) fixed_id: Option<String>,
+    observers: Vec<NewObserver>,
+    run_ids: Option<NewId>,
 }
 
 impl RunnerBuilder {
@@ -39,6 +41,21 @@ impl RunnerBuilder {
     pub fn policy(mut self, policy: impl Policy + 'static) -> Self {
         self.policies.push(Box::new(policy));
         self
+    }
+
+    /// Adds an observer of every run. `observe` gets the id and the control of each that is started
+    /// or taken up again.
+    pub fn observer(
+        mut self,
+        observe: impl Fn(&str, &Control) -> Observer + Send + Sync + 'static,
+    ) -> Self {
+        self.observers.push(Box::new(observe));
+        self
+    }
+
+    /// Sets what gives new runs their ids. By default they sort by time, and end in random letters.
+    pub fn run_ids(self, new_id: impl Fn() -> String + Send + Sync + 'static) -> Self {
+        Self { run_ids: Some(Box::new(new_id)), ..self }
     }
 
     /// Sets how the runner reaches the project's files. The default is [`Folders`] at the current
@@ -69,7 +86,7 @@ impl RunnerBuilder {
 
     /// Makes the runner.
     pub fn build(self) -> Runner {
-        Runner(Arc::new(Parts {
+        Runner(Arc::new(Services {
             executor: self.executor,
             tools: self.tools,
             policies: self.policies,
@@ -81,7 +98,8 @@ impl RunnerBuilder {
             limiter: Arc::new(RunLimiter::new(self.max_programs)),
             changes: Watched::default(),
             journal: self.journal,
-            fixed_id: self.fixed_id,
+            observers: self.observers,
+            run_ids: self.run_ids,
         }))
     }
 }

@@ -1,50 +1,28 @@
-//! The runner, and how it starts a run. Its other methods live with their topics.
+//! The runner, and how it starts a run. Menus, resumes, batches and typed calls are built on it.
 
 mod builder;
-mod busy;
-mod changes;
 
 use std::sync::Arc;
 use std::{fmt, io};
 
-use md2_actions_core::{Catalog, Code, Diagnostic, Refusal};
+use md2_actions_core::{Catalog, Code, Context, Diagnostic, Refusal};
 
 pub use builder::RunnerBuilder;
-pub(crate) use busy::check_free;
-pub use busy::queue_name;
 
 use crate::journal::JournalEntry;
-use crate::policy::Policy;
-use crate::prepare::Checks;
-use crate::queue::{Queue, RunLimiter};
-use crate::resume::{ResumeState, definitions_of};
+use crate::prepare::{self, Checks};
+use crate::queue::Ticket;
+use crate::resume::ResumeState;
 use crate::run::Driver;
-use crate::watched::Watched;
-use crate::{
-    Clock, Control, Executor, Journal, PlannedStep, Report, Request, Run, RunStart, Timestamp,
-    Tools, Workspace,
-};
-use changes::ReportedChanges;
+use crate::services::Services;
+use crate::{Control, PlannedStep, Report, Request, Run, RunStart};
 
 /// Starts runs. Clones share their queues and tools.
 ///
 /// It holds no catalog: each run keeps the one that it was started with, so reloading definitions
 /// loses no queue or live session.
 #[derive(Clone)]
-pub struct Runner(pub(crate) Arc<Parts>);
-
-pub(crate) struct Parts {
-    pub(crate) executor: Option<Box<dyn Executor>>,
-    pub(crate) tools: Tools,
-    pub(crate) policies: Vec<Box<dyn Policy>>,
-    pub(crate) workspace: Box<dyn Workspace>,
-    pub(crate) clock: Box<dyn Clock>,
-    pub(crate) queue: Arc<Queue>,
-    pub(crate) limiter: Arc<RunLimiter>,
-    pub(crate) changes: Watched<ReportedChanges>,
-    pub(crate) journal: Option<Box<dyn Journal>>,
-    fixed_id: Option<String>,
-}
+pub struct Runner(pub(crate) Arc<Services>);
 
 impl Runner {
     /// Starts putting a runner together.
@@ -86,7 +64,7 @@ impl Runner {
         catalog: &Catalog,
         request: impl Into<Request>,
     ) -> Result<Vec<Diagnostic>, Refusal> {
-        Ok(self.prepare(catalog, request.into(), Checks::RUN).await?.warnings)
+        Ok(prepare::prepare(&self.0, catalog, request.into(), Checks::RUN).await?.warnings)
     }
 
     /// The steps that a run could take. It needs no executor or tool, and starts and writes nothing.
@@ -98,7 +76,10 @@ impl Runner {
         catalog: &Catalog,
         request: impl Into<Request>,
     ) -> Result<Vec<PlannedStep>, Refusal> {
-        Ok(self.preview(&self.prepare(catalog, request.into(), Checks::DRY_RUN).await?))
+        Ok(prepare::preview(
+            &self.0,
+            &prepare::prepare(&self.0, catalog, request.into(), Checks::DRY_RUN).await?,
+        ))
     }
 
     /// As [`start`](Self::start), for a run that another process has given its id.
@@ -121,7 +102,7 @@ impl Runner {
         checks: Checks,
         control: Control,
     ) -> Result<Run, Refusal> {
-        self.launch_as(catalog, request, checks, control, self.new_id()).await
+        self.launch_as(catalog, request, checks, control, self.0.new_id()).await
     }
 
     async fn launch_as(
@@ -132,10 +113,10 @@ impl Runner {
         control: Control,
         run_id: String,
     ) -> Result<Run, Refusal> {
-        let known = self.complete(catalog, &mut request).await;
+        let known = prepare::complete(&self.0, catalog, &mut request).await;
         // Join the queue before the checks, so that a request with slow checks keeps its position.
-        let mut ticket = self.join_queue(catalog, &request.context, &run_id);
-        let prepared = self.prepare_completed(catalog, request, known, checks).await?;
+        let mut ticket = self.0.join_queue(catalog, &request.context, &run_id);
+        let prepared = prepare::prepare_completed(&self.0, catalog, request, known, checks).await?;
         check_free(&mut ticket, &prepared.plan.request)?;
         let mut start =
             RunStart::new(&run_id, self.0.clock.now().into(), prepared.plan.recorded_request());
@@ -143,18 +124,33 @@ impl Runner {
         let mut journal = None;
         if let Some(store) = &self.0.journal {
             if let Some((hidden, masks)) = prepared.secrets.hidden.masked(&mut start) {
-                start = RunStart { masks, ..hidden };
+                start = hidden;
+                start.masks = masks;
             }
             journal = Some(store.create(&start).await.map_err(unwritable)?);
         }
-        let definitions = journal.as_ref().and_then(|_| definitions_of(&prepared));
+        let definitions = journal.as_ref().and_then(|_| prepared.definitions());
         let mut driver =
-            Driver::new(self.clone(), prepared, run_id, control, journal, ResumeState::default());
+            Driver::new(self.0.clone(), prepared, run_id, control, journal, ResumeState::default());
         driver.ticket = ticket;
         if let Some(definitions) = definitions {
             driver.run.post(JournalEntry::Definitions(definitions));
         }
         Ok(Run::new(driver))
+    }
+
+    /// Whether a run, in any process, holds this card or other queue, or waits for it.
+    pub async fn is_busy(&self, catalog: &Catalog, context: &Context) -> bool {
+        let mut context = context.clone();
+        if context.get("cardInternalId").is_none() {
+            prepare::complete_card(&self.0, &mut context).await;
+        }
+        self.0.has_queue(catalog, &context)
+    }
+
+    /// Reports that a card or a diagram file has changed, so that live sessions check their `autoFinish`.
+    pub fn changed(&self, context: &Context) {
+        self.0.changed(context);
     }
 
     /// Ends the tool servers that runs have started.
@@ -164,16 +160,22 @@ impl Runner {
 
     /// An id that sorts by time, such as `20261002-130728823-k3v9qz`.
     pub fn new_id(&self) -> String {
-        let now = Timestamp::from(self.0.clock.now())
-            .to_string()
-            .replace(['-', ':', '.', 'Z'], "")
-            .replace('T', "-");
-        self.0.fixed_id.clone().unwrap_or_else(|| format!("{now}-{}", random_suffix(6)))
+        self.0.new_id()
     }
 }
 
-pub(crate) fn random_suffix(length: usize) -> String {
-    std::iter::repeat_with(|| fastrand::digit(36)).take(length).collect()
+/// Takes the card if it is free, and refuses a request that will not wait for it.
+pub(crate) fn check_free(ticket: &mut Option<Ticket>, request: &Request) -> Result<(), Refusal> {
+    let Some(ticket) = ticket else { return Ok(()) };
+    match ticket.try_acquire() {
+        Ok(false) if !request.wait => {
+            let other = ticket.holder().map_or("another run".into(), |id| format!("the run {id}"));
+            let message = format!("the {} is busy with {other}", request.context.kind());
+            Err(Refusal::new(Code::Busy, message))
+        }
+        Ok(_) => Ok(()),
+        Err(error) => Err(Refusal::new(Code::Io, format!("the card cannot be locked: {error}"))),
+    }
 }
 
 pub(crate) fn unwritable(error: io::Error) -> Refusal {

@@ -125,7 +125,9 @@ pub(super) fn request(mut fields: Fields) -> Result<Request, String> {
     }
     let read = || {
         let whole_prompt = serde_json::from_value(whole_prompt.unwrap_or_default())?;
-        Ok(Request { whole_prompt, ..serde_json::from_value(fields.into())? })
+        let mut request: Request = serde_json::from_value(fields.into())?;
+        request.whole_prompt = whole_prompt;
+        Ok(request)
     };
     read().map_err(|error: serde_json::Error| error.to_string())
 }

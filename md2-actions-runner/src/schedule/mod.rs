@@ -17,7 +17,6 @@ pub use due::DueSchedule;
 pub use model::{Schedule, ScheduleStatus, ScheduleTrigger};
 pub use store::ScheduleStore;
 
-use crate::runner::random_suffix;
 use crate::{Request, Runner, Status, Timestamp};
 use file::{Contents, Found, entries_of, find, parse};
 
@@ -92,7 +91,7 @@ impl Schedules {
         self.runner.check(catalog, request.clone()).await?;
         let now = Timestamp::from(self.runner.0.clock.now());
         let mut entry = json!({
-            "id": format!("schedule-{}-{}", now.millis(), random_suffix(8)),
+            "id": format!("schedule-{}-{}", now.millis(), std::iter::repeat_with(|| fastrand::digit(36)).take(8).collect::<String>()),
             "kind": "action",
             "actionId": catalog.find(&request.action)?.id,
             "createdAt": now,

@@ -4,9 +4,6 @@ mod inquiry;
 mod runs;
 mod wording;
 
-pub use crate::runner::queue_name;
 pub use inquiry::Inquiry;
 pub use runs::{News, Runs};
 pub use wording::{explain, output_text};
-
-pub use crate::tools::{InputNames, hashed_model_name, model_name};

@@ -95,7 +95,7 @@ impl Runs {
                     control.finish();
                     None
                 }
-                Event::RunEnded { report } => Some(News::Ended(report)),
+                Event::RunEnded { report, .. } => Some(News::Ended(report)),
                 event => Inquiry::of(event, &control).map(News::Inquiry),
             })
         })
@@ -147,10 +147,7 @@ impl Runs {
                 record().map(Report::from)
             }
             Some(Ended { report, bytes: Some(_) }) => Ok(*report),
-            Some(Ended { report, bytes: None }) => {
-                let Report { steps, output, proposal, .. } = record()?.into();
-                Ok(Report { steps, output, proposal, ..*report })
-            }
+            Some(Ended { bytes: None, .. }) => record().map(Report::from),
             None => record().map(Report::from),
         }
     }

@@ -12,15 +12,16 @@ use md2_actions_core::{Host, Kind};
 use serde_json::Value;
 
 use super::log::{Position, is_in_branch};
+use super::race;
 use super::reply::{Act, Computed, Ending, Reply, ReplyTurn};
 use super::script::{Script, Target, about_replies};
-use crate::plan::text_of;
+use super::suite::Asker;
 use crate::policy::ApprovalRequest;
-use crate::watched::race;
 use crate::{
     Call, Clock, Control, ErrorKind, Executor, Next, Output, Progress, Step, StepError, Support,
     ToolBackend, ToolCall, ToolError, ToolInfo, ToolOutcome, Tools, Unsupported,
 };
+use md2_actions_core::text::text_of;
 
 /// How long a `cancel` reply waits before it cancels. Other branches end sooner, unless their
 /// replies are delayed.
@@ -34,9 +35,12 @@ impl Script {
         let (id, attempt) =
             (&call.action.id, call.attempt.as_ref().map_or("", |attempt| &attempt.id));
         let target = Target::Step(id.clone());
-        let position = self.log.lock().send_call(attempt, call, &step.location().folder);
+        let position =
+            self.log.lock().send_call(attempt, call, &self.world.folder_of(&call.context));
         self.wait_for_turn(&target, &position).await;
-        let Some(Reply(turns)) = self.reply(&target, attempt, position) else {
+        let Some(Reply(turns)) =
+            self.reply(&target, Asker::Program(&call.action), attempt, position)
+        else {
             let mistake = format!("no reply is scripted for this call of `{id}`");
             return Err(self.off_script(&target, mistake));
         };
@@ -55,8 +59,8 @@ impl Script {
                 return Ok(Output::Streamed);
             }
             match person {
-                Some(Next::Message(text)) => step.run().control.send(text),
-                Some(Next::Finish) => step.run().control.finish(),
+                Some(Next::Message(text)) => self.control_of(call.attempt.as_ref()).send(text),
+                Some(Next::Finish) => self.control_of(call.attempt.as_ref()).finish(),
                 None => {}
             }
             if step.end_turn(&answer).await == Next::Finish {
@@ -87,7 +91,7 @@ impl Script {
             Ending::Fail(output) => (text_of(&output), exit_code.unwrap_or(1)),
             Ending::Hang => pending().await,
             Ending::Break(why) => return Err(StepError::new(ErrorKind::Other, why)),
-            Ending::Cancel => self.cancel(&step.run().control).await,
+            Ending::Cancel => self.cancel(&self.control_of(call.attempt.as_ref())).await,
             _ => {
                 let mistake =
                     format!("`{}` is no tool, so its reply cannot be one's", target.name());
@@ -99,7 +103,9 @@ impl Script {
             (None, 0) => step.report(Progress::Answer(text.clone())).await,
             (None, _) if text.is_empty() && exit_code.is_some() => {}
             (None, _) => {
-                return Err(StepError { exit_code, ..StepError::new(ErrorKind::Agent, text) });
+                let mut error = StepError::new(ErrorKind::Agent, text);
+                error.exit_code = exit_code;
+                return Err(error);
             }
         }
         if code == 0 { Ok(text) } else { Err(StepError::exit(code)) }
@@ -111,7 +117,7 @@ impl Script {
             Act::Use(usage) => step.report(Progress::Usage(usage)).await,
             Act::Print(text) => step.report(Progress::Stdout(text)).await,
             Act::PrintError(text) => step.report(Progress::Stderr(text)).await,
-            Act::Change(files) => step.note_changed(files),
+            Act::Change(files) => step.report(Progress::FilesChanged(files)).await,
             // An agent is told of an error, and goes on.
             Act::CallTool(name, input) => drop(step.call_tool(&name, input).await),
             Act::AskToUse(name, input) => {
@@ -154,13 +160,9 @@ impl Script {
     /// once, only one of them cancels in each round.
     async fn cancel<T>(&self, control: &Control) -> T {
         loop {
-            let cancels = control.cancels();
+            let was_cancelled = control.is_cancelled();
             self.clock.sleep(BEFORE_A_CANCEL).await;
-            match control.cancels() {
-                now if now != cancels => {}
-                0 => control.cancel(),
-                _ => control.force_cancel(),
-            }
+            if was_cancelled { control.force_cancel() } else { control.cancel() }
         }
     }
 
@@ -186,8 +188,10 @@ impl Script {
         let target = own.filter(|own| parts().contains_key(own) || !parts().contains_key(&shared));
         let target = target.unwrap_or(shared);
         self.wait_for_turn(&target, &position).await;
-        let mut turns =
-            self.reply(&target, attempt, position).map(|reply| reply.0).unwrap_or_default();
+        let mut turns = self
+            .reply(&target, Asker::Tool(call), attempt, position)
+            .map(|reply| reply.0)
+            .unwrap_or_default();
         self.take_a_moment().await;
         loop {
             let Some(turn) = turns.into_iter().next() else {
@@ -195,7 +199,7 @@ impl Script {
                 return Err(self.off_script(&target, mistake).into());
             };
             let Ending::OfToolCall(compute) = &turn.ending else {
-                return self.end_tool_call(turn, id, &target).await;
+                return self.end_tool_call(turn, id, call, &target).await;
             };
             let computed = self.compute(&target, compute, call)?;
             turns = turn.replaced_by(computed);
@@ -206,6 +210,7 @@ impl Script {
         &self,
         turn: ReplyTurn,
         id: &str,
+        call: &ToolCall,
         target: &Target,
     ) -> Result<Value, ToolError> {
         let cannot = |what| self.off_script(target, format!("the tool `{id}` cannot {what}"));
@@ -221,10 +226,7 @@ impl Script {
             Ending::Succeed(result) => Ok(result),
             Ending::Fail(why) => Err(ToolError::new(text_of(&why))),
             Ending::Hang => pending().await,
-            Ending::Cancel => {
-                let control = self.control.lock().clone();
-                self.cancel(&control).await
-            }
+            Ending::Cancel => self.cancel(&self.control_of(call.attempt.as_ref())).await,
             _ => Err(cannot("take `Reply::from_call`; use `from_tool_call`").into()),
         }
     }

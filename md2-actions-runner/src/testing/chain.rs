@@ -5,7 +5,7 @@ use std::fmt;
 
 use super::Transcript;
 use crate::Event;
-use crate::plan::text_of;
+use md2_actions_core::text::text_of;
 
 impl fmt::Display for Transcript {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -37,11 +37,11 @@ impl fmt::Display for Transcript {
                 }
                 Event::WaitingForInput => "waits for input".into(),
                 Event::Queued => "waits for the card".into(),
-                Event::StepEnded { step } => match &step.error {
+                Event::StepEnded { step, .. } => match &step.error {
                     Some(error) => format!("{}: {error}", step.status),
                     None => step.status.to_string(),
                 },
-                Event::RunEnded { report } => return write!(f, "\nstatus: {}", report.status),
+                Event::RunEnded { report, .. } => return write!(f, "\nstatus: {}", report.status),
                 _ => continue,
             };
             write!(f, "\n{indent}  {}", on_one_line(&line))?;

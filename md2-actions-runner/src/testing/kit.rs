@@ -8,9 +8,9 @@ use md2_actions_core::{Body, Catalog, Code, Diagnostic, Host, Kind, Refusal};
 
 use super::reply::Ending;
 use super::script::{ReplyList, Script, Target};
-use super::world::World;
+
 use super::{Failure, FakeClock, MemoryJournal, Reply, Transcript};
-use crate::flow::Answer;
+use crate::Answer;
 use crate::{Call, Control, Event, Request, Run, Runner, RunnerBuilder};
 
 /// Runs actions through the real runner, with scripted [`Reply`]s in place of commands, agents and
@@ -51,7 +51,6 @@ pub struct Kit {
     runner: Runner,
     pub(super) script: Arc<Script>,
     journal: MemoryJournal,
-    world: World,
     is_strict: bool,
 }
 
@@ -76,13 +75,13 @@ impl Kit {
             return Err(errors.into());
         }
         let script = Script { known_names: catalog.known_names().into(), ..Script::default() };
-        Ok(Self::with_parts(catalog, script, World::new()))
+        Ok(Self::with_parts(catalog, script))
     }
 
-    pub(super) fn with_parts(catalog: Catalog, script: Script, world: World) -> Self {
+    pub(super) fn with_parts(catalog: Catalog, script: Script) -> Self {
         let (script, journal) = (Arc::new(script), MemoryJournal::new());
-        let runner = world.runner(&catalog, &script, &journal).build();
-        Self { catalog, runner, script, journal, world, is_strict: true }
+        let runner = script.runner(&catalog, &journal).build();
+        Self { catalog, runner, script, journal, is_strict: true }
     }
 
     /// A kit for files that are given as paths and texts, on the stock [`Host`].
@@ -106,7 +105,7 @@ impl Kit {
     /// Each call starts again from the kit's parts.
     #[must_use]
     pub fn with_runner(self, change: impl FnOnce(RunnerBuilder) -> RunnerBuilder) -> Self {
-        let builder = self.world.runner(&self.catalog, &self.script, &self.journal);
+        let builder = self.script.runner(&self.catalog, &self.journal);
         Self { runner: change(builder).build(), ..self }
     }
 
@@ -258,8 +257,7 @@ impl Kit {
     ) -> (Transcript, Option<Diagnostic>) {
         let (control, mut stream, mut events) = (run.control(), run.events(), Vec::new());
         let (script, earlier_calls) = (&self.script, self.script.calls.lock().len());
-        control.follow(script);
-        (*script.control.lock(), *script.log.lock()) = (control.clone(), Default::default());
+        *script.log.lock() = Default::default();
         script.unused_turns.lock().clear();
         script.parts.lock().values_mut().for_each(|part| part.given.clear());
         let ended = self.clock().try_block_on(async {
@@ -339,7 +337,7 @@ fn stuck(events: &[Event]) -> Diagnostic {
     for event in events {
         match event {
             Event::StepStarted { id, action, .. } => running.push((id, action)),
-            Event::StepEnded { step } => running.retain(|(id, _)| step.id.as_ref() != Some(id)),
+            Event::StepEnded { step, .. } => running.retain(|(id, _)| step.id.as_ref() != Some(id)),
             _ => {}
         }
     }

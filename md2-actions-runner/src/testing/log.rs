@@ -7,10 +7,9 @@ use std::path::Path;
 use foldhash::{HashMap, HashSet};
 use serde_json::{Value, json};
 
-use crate::Call;
-use crate::machine::Machine;
-use crate::program::{Key, Node, NodeId};
-use crate::run::JobContext;
+use md2_actions_core::test_file::KnownNames;
+
+use crate::{Call, StepPath};
 
 /// A position in a run. Positions sort in written order: by branch and item, and then by time.
 pub(super) type Position = Vec<usize>;
@@ -22,22 +21,27 @@ pub(super) fn is_in_branch(call: &Position) -> bool {
 
 #[derive(Debug, Clone, Default)]
 pub(super) struct Log {
-    lanes: Vec<Lane>,
-    lane_of_stage: HashMap<(Key, NodeId), usize>,
-    /// The position of each fork in its lane, by that lane and the fork's key.
-    forks: HashMap<(usize, Key), usize>,
+    branches: Vec<Branch>,
+    /// By the id of a segment, and the index of its item.
+    branch_of_segment: HashMap<(String, Option<usize>), usize>,
+    /// The turn of each `parallel` and `each` in the branch that it is in.
+    forks: HashMap<Fork, usize>,
     /// By attempt: its position, and how many calls it has made.
     attempts: HashMap<String, (Position, usize)>,
-    /// The stages that have led to work, a question or a move.
-    entered: HashSet<(Key, NodeId)>,
+    paths: HashMap<String, StepPath>,
+    /// The segments that have led to work, a question or a move.
+    entered: HashSet<String>,
     /// The actions, steps and tools that have run.
     pub(super) ran: BTreeSet<String>,
     pub(super) sent: Vec<Sent>,
 }
 
+/// The id, item and attempt of the segment that forks. All attempts share the fork of an `each`.
+type Fork = (String, Option<usize>, u32);
+
 /// A branch or an item, in which one thing happens after another.
 #[derive(Debug, Clone, Default)]
-struct Lane {
+struct Branch {
     position: Position,
     turns: usize,
 }
@@ -55,46 +59,63 @@ pub(super) struct Sent {
 }
 
 impl Log {
-    /// Gives a job its position.
-    pub(super) fn place(&mut self, job_context: &JobContext, machine: &Machine) {
-        if self.lanes.is_empty() {
-            self.lanes.push(Lane::default());
+    /// Gives an attempt its position, unless it has one.
+    pub(super) fn place(&mut self, attempt: &str, path: &StepPath) {
+        if self.paths.insert(attempt.into(), path.clone()).is_none() {
+            let branch = self.branch_of(path);
+            let branch = &mut self.branches[branch];
+            let turn = branch.next_turn();
+            self.attempts.insert(attempt.into(), ([&branch.position[..], &[turn]].concat(), 0));
         }
-        let (mut lane, mut new_stages) = (0, Vec::new());
-        for stage in machine.way_to(job_context.job.id) {
-            if let Some(&known) = self.lane_of_stage.get(&stage.name) {
-                lane = known;
-                break;
-            }
-            new_stages.push(stage);
-        }
-        for stage in new_stages.into_iter().rev() {
-            if let Some((fork, index)) = stage.branch {
-                let outer = &mut self.lanes[lane];
-                let turn = *self.forks.entry((lane, fork)).or_insert_with(|| outer.next_turn());
-                let position = [&outer.position[..], &[turn, index]].concat();
-                lane = self.lanes.len();
-                self.lanes.push(Lane { position, turns: 0 });
-            }
-            self.lane_of_stage.insert(stage.name, lane);
-        }
-        let lane = &mut self.lanes[lane];
-        let turn = lane.next_turn();
-        let position = [&lane.position[..], &[turn]].concat();
-        self.attempts.insert(job_context.job.id.to_string(), (position, 0));
     }
 
-    /// Notes that a job runs, and with it each flow and step around it.
-    pub(super) fn enter(&mut self, job_context: &JobContext, machine: &Machine) {
-        let program = job_context.program();
-        self.ran.insert(job_context.subject().name.into());
-        for stage in machine.way_to(job_context.job.id) {
-            if !self.entered.insert(stage.name) {
+    fn branch_of(&mut self, mut path: &StepPath) -> usize {
+        if self.branches.is_empty() {
+            self.branches.push(Branch::default());
+        }
+        let mut branch = 0;
+        let mut new_segments = Vec::new();
+        while let Some((segment, parent)) = path.split_last() {
+            if let Some(&known) = self.branch_of_segment.get(&(segment.id.clone(), segment.item)) {
+                branch = known;
                 break;
             }
-            let (_, node) = stage.name;
-            if matches!(program.nodes[node], Node::Flow(_) | Node::Step { .. }) {
-                self.ran.insert(program.subject(node).name.into());
+            new_segments.push((segment, parent.split_last()));
+            path = parent;
+        }
+        for (segment, parent) in new_segments.into_iter().rev() {
+            let step = (segment.id.clone(), None);
+            if let Some(&known) = self.branch_of_segment.get(&step) {
+                branch = known;
+            } else if let Some((index, (group, _))) = segment.branch.zip(parent) {
+                branch = self.fork(branch, (group.id.clone(), group.item, group.attempt), index);
+            }
+            self.branch_of_segment.insert(step, branch);
+            if let Some(index) = segment.item {
+                branch = self.fork(branch, (segment.id.clone(), None, 0), index);
+                self.branch_of_segment.insert((segment.id.clone(), segment.item), branch);
+            }
+        }
+        branch
+    }
+
+    /// Adds the branch or item at `index` of a fork.
+    fn fork(&mut self, outer: usize, fork: Fork, index: usize) -> usize {
+        let outer = &mut self.branches[outer];
+        let turn = *self.forks.entry(fork).or_insert_with(|| outer.next_turn());
+        let position = [&outer.position[..], &[turn, index]].concat();
+        self.branches.push(Branch { position, turns: 0 });
+        self.branches.len() - 1
+    }
+
+    /// Notes that an attempt at `action` has run, and with it each flow and step around it.
+    pub(super) fn enter(&mut self, attempt: &str, action: &str, names: &KnownNames) {
+        self.ran.insert(action.into());
+        let around = self.paths.get(attempt).into_iter().flat_map(StepPath::outwards);
+        for segment in around.take_while(|segment| self.entered.insert(segment.id.clone())) {
+            if let Some(flow) = names.members.get(&segment.name).and_then(|step| step.flow.clone())
+            {
+                self.ran.extend([segment.name.clone(), flow]);
             }
         }
     }
@@ -153,7 +174,7 @@ impl Log {
     }
 }
 
-impl Lane {
+impl Branch {
     fn next_turn(&mut self) -> usize {
         self.turns += 1;
         self.turns

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::flow::Answer;
+use crate::Answer;
 use crate::{Call, Next, ToolCall, Usage};
 
 /// What a command, an agent or a tool does when a [`Kit`](super::Kit) calls it.

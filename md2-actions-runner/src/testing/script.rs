@@ -4,18 +4,17 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use md2_actions_core::test_file::KnownNames;
-use md2_actions_core::{Code, Diagnostic};
+use md2_actions_core::{Code, Diagnostic, Kind};
 use parking_lot::Mutex;
 
 use super::FakeClock;
 use super::log::{Log, Position};
 use super::queue::CallQueue;
 use super::reply::{Ending, Reply};
+use super::suite::Asker;
 use super::suite::Playback;
-use crate::machine::Machine;
-use crate::program::Node;
-use crate::run::JobContext;
-use crate::{Call, Control, ErrorKind, StepError};
+use super::world::World;
+use crate::{Attempt, Call, Control, ErrorKind, Event, Observer, StepError, StepStatus};
 
 /// Who gives a reply.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -39,7 +38,8 @@ pub(super) struct ReplyList {
 }
 
 #[derive(Debug, Default)]
-pub(crate) struct Script {
+pub(super) struct Script {
+    pub(super) world: World,
     pub(super) clock: FakeClock,
     pub(super) known_names: Arc<KnownNames>,
     pub(super) parts: Mutex<BTreeMap<Target, ReplyList>>,
@@ -53,8 +53,9 @@ pub(crate) struct Script {
     pub(super) listed_queue: CallQueue,
     /// The commands and prompts of all runs so far.
     pub(super) calls: Mutex<Vec<Call>>,
-    /// The control of the run being driven. The fields below are about that run too.
-    pub(super) control: Mutex<Control>,
+    /// The control of each run, by its id.
+    pub(super) controls: Mutex<BTreeMap<String, Control>>,
+    /// This and the fields below are about the run being driven.
     pub(super) log: Mutex<Log>,
     /// The first thing that happened off script. A panic would only fail the step.
     pub(super) mistake: Mutex<Option<Diagnostic>>,
@@ -101,11 +102,12 @@ impl Script {
     pub(super) fn reply(
         &self,
         target: &Target,
+        asker: Asker,
         attempt: &str,
         position: Position,
     ) -> Option<Reply> {
         match &mut *self.replay.lock() {
-            Some(replay) => replay.reply(target, attempt, position),
+            Some(replay) => replay.reply(target, asker, attempt, position),
             None => self.parts.lock().get_mut(target)?.reply_at(position),
         }
     }
@@ -116,32 +118,40 @@ impl Script {
         StepError::new(ErrorKind::Cancelled, "off script")
     }
 
-    /// Logs a job that is about to be carried out.
-    pub(crate) fn notice(&self, job_context: &JobContext, machine: &Machine) {
-        let (node, mut log) = (&job_context.program().nodes[job_context.job.node], self.log.lock());
-        log.place(job_context, machine);
-        if !matches!(node, Node::Work | Node::Ask | Node::Move)
-            || job_context.halt.read(Option::is_some)
-        {
-            return;
-        }
-        log.enter(job_context, machine);
-        if let Some(replay) = &mut *self.replay.lock() {
-            replay.prepare(job_context);
-        }
-        if !matches!(node, Node::Work) {
-            let (attempt, text) = (job_context.attempt(), job_context.eval().step_text());
-            log.send(&attempt.id, Some(&attempt.action), None, text.unwrap_or_default().into());
-        }
+    pub(super) fn control_of(&self, attempt: Option<&Attempt>) -> Control {
+        attempt.and_then(|it| self.controls.lock().get(&it.run_id).cloned()).unwrap_or_default()
+    }
+
+    /// Logs a run's steps, and answers its questions.
+    pub(super) fn observer(self: Arc<Self>, run_id: &str, control: &Control) -> Observer {
+        self.controls.lock().insert(run_id.into(), control.clone());
+        let control = control.clone();
+        Box::new(move |event| match event {
+            Event::StepStarted { id, path, .. } => self.log.lock().place(id, path),
+            Event::QuestionAsked { id, action, text, path, .. } => {
+                self.log.lock().place(id, path);
+                self.log.lock().enter(id, action, &self.known_names);
+                self.log.lock().send(id, Some(action), None, text.as_str().into());
+                self.answer(id, action, &control);
+            }
+            Event::StepEnded { step, .. } if step.status != StepStatus::Skipped => {
+                let id = step.id.as_deref().unwrap_or_default();
+                let mut log = self.log.lock();
+                log.enter(id, &step.action, &self.known_names);
+                if self.known_names.kind_of(&step.action) == Some(Kind::Move) {
+                    log.send(id, Some(&step.action), None, step.output.clone());
+                }
+            }
+            _ => {}
+        })
     }
 
     /// Answers a question that has just been put, if it has an answer.
-    pub(crate) fn answer(&self, job_context: &JobContext) {
-        let (attempt, control) = (job_context.attempt(), &job_context.run.control);
-        let position = self.log.lock().position_of(&attempt.id);
-        let reply = self.reply(&Target::Step(attempt.action), &attempt.id, position);
+    fn answer(&self, id: &str, step: &str, control: &Control) {
+        let position = self.log.lock().position_of(id);
+        let reply = self.reply(&Target::Step(step.into()), Asker::Question(step), id, position);
         match reply.and_then(|Reply(turns)| turns.into_iter().next()).map(|turn| turn.ending) {
-            Some(Ending::Answer(answer)) => drop(control.reply(&attempt.id, answer)),
+            Some(Ending::Answer(answer)) => drop(control.reply(id, answer)),
             Some(Ending::Cancel) => control.cancel(),
             _ => {}
         }

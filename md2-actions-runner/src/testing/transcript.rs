@@ -5,8 +5,8 @@ use md2_actions_core::test_file::KnownNames;
 use serde_json::Value;
 
 use super::log::{Log, holds};
-use crate::plan::text_of;
 use crate::{Call, Event, Report, Status, StepStatus, ToolOutcome};
+use md2_actions_core::text::text_of;
 
 /// All that happened in one run of a [`Kit`](super::Kit). It prints as the chain that ran.
 ///
@@ -24,7 +24,7 @@ impl Transcript {
     /// How the run ended.
     pub fn report(&self) -> &Report {
         match self.events.last() {
-            Some(Event::RunEnded { report }) => report,
+            Some(Event::RunEnded { report, .. }) => report,
             _ => unreachable!("a run's last event is its end"),
         }
     }
@@ -52,7 +52,7 @@ impl Transcript {
     /// The input and the outcome of each call of the tool that was offered under this name.
     pub fn tool_calls(&self, tool: &str) -> Vec<(&Value, ToolOutcome)> {
         let calls = self.events.iter().enumerate().filter_map(|(place, event)| match event {
-            Event::ToolCall { step_id, id, name, input } if name == tool => {
+            Event::ToolCall { step_id, id, name, input, .. } if name == tool => {
                 let outcome = outcome_of(step_id, id, &self.events[place..]);
                 Some((step_id, (input, outcome.unwrap_or(ToolOutcome::Failed))))
             }

@@ -9,7 +9,7 @@ use async_trait::async_trait;
 use md2_actions_core::{Catalog, Context};
 
 use super::{MemoryJournal, Script};
-use crate::flow::Worktree;
+use crate::Worktree;
 use crate::{Folders, Runner, RunnerBuilder, ToolInfo, Workspace};
 
 pub(super) const ROOT: &str = "/project";
@@ -22,28 +22,41 @@ pub(super) struct World {
     pub(super) run_id: Option<String>,
 }
 
-impl World {
-    pub(super) fn new() -> Self {
+impl Default for World {
+    fn default() -> Self {
         Self { folders: Folders::new(ROOT), tools: Vec::new(), run_id: None }
     }
+}
 
+impl World {
+    /// The folder that a run on this context takes place in.
+    pub(super) fn folder_of(&self, context: &Context) -> PathBuf {
+        match context.get("worktreeBranch").filter(|branch| !branch.is_empty()) {
+            Some(branch) => worktree_on(branch),
+            None => self.folders.repository.clone(),
+        }
+    }
+}
+
+impl Script {
     pub(super) fn runner(
-        &self,
+        self: &Arc<Self>,
         catalog: &Catalog,
-        script: &Arc<Script>,
         journal: &MemoryJournal,
     ) -> RunnerBuilder {
-        let mut builder = Runner::builder()
-            .executor(script.clone())
-            .tools(script.tools(catalog.host(), &self.tools))
-            .workspace(FakeWorkspace {
-                folders: self.folders.clone(),
-                secrets: catalog.secret_names().clone(),
-            })
-            .clock(script.clock.clone())
+        let World { folders, tools, run_id } = self.world.clone();
+        let script = self.clone();
+        let builder = Runner::builder()
+            .executor(self.clone())
+            .tools(self.tools(catalog.host(), &tools))
+            .observer(move |run_id, control| script.clone().observer(run_id, control))
+            .workspace(FakeWorkspace { folders, secrets: catalog.secret_names().clone() })
+            .clock(self.clock.clone())
             .journal(journal.clone());
-        builder.fixed_id.clone_from(&self.run_id);
-        builder
+        match run_id {
+            Some(run_id) => builder.run_ids(move || run_id.clone()),
+            None => builder,
+        }
     }
 }
 
@@ -53,14 +66,13 @@ pub(super) fn moved_to(root: &str, folders: &Folders) -> Folders {
         let inner = folder.strip_prefix(&folders.repository).unwrap_or(folder);
         PathBuf::from(root).join(inner).components().collect()
     };
-    Folders {
-        repository: root.into(),
-        project: moved(&folders.project),
-        active_cards: moved(&folders.active_cards),
-        releases: moved(&folders.releases),
-        diagrams: moved(&folders.diagrams),
-        actions: moved(&folders.actions),
-    }
+    let mut all = Folders::new(root);
+    all.project = moved(&folders.project);
+    all.active_cards = moved(&folders.active_cards);
+    all.releases = moved(&folders.releases);
+    all.diagrams = moved(&folders.diagrams);
+    all.actions = moved(&folders.actions);
+    all
 }
 
 /// The branch that a card gets its worktree on.

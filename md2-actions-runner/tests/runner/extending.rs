@@ -47,7 +47,11 @@ fn calls_know_their_place_and_travel_as_json() {
 
     let order = Order::from(&run.calls()[1]);
     assert_eq!(serde_json::from_value::<Order>(json!(order)).unwrap(), order);
-    let attempt = json!({ "runId": report.run_id, "id": report.steps[1].id, "action": "f#say", "number": 2, "item": 0 });
+    let step = &json!(order.attempt)["path"][0]["id"];
+    let attempt = json!({
+        "runId": report.run_id, "id": report.steps[1].id, "action": "f#say", "number": 2, "item": 0,
+        "path": [{ "id": step, "name": "f#say", "phase": "step", "item": 0, "attempt": 2 }],
+    });
     assert_eq!((json!(order.attempt), json!(order.extra)), (attempt, json!({ "x-box": true })));
     assert_eq!(order.command.unwrap(), r#"echo "${MD2_VALUE_0}""#);
     assert_eq!(json!(order.env), json!({ "A": "b", "MD2_VALUE_0": "$x" }));

@@ -26,7 +26,7 @@ fn runs_on_one_card_take_turns_in_the_order_of_their_start() {
     kit.block_on(join_all([c, b, a]));
     assert_eq!(kit.calls().iter().map(|call| call.text()).collect::<Vec<_>>(), ["a", "b", "c"]);
     assert_eq!(kit.clock().elapsed(), 3 * SECOND);
-    assert!(!kit.runner().is_busy(&card("new")));
+    assert!(!kit.block_on(kit.runner().is_busy(kit.catalog(), &card("new"))));
 }
 
 #[test]
@@ -42,7 +42,7 @@ fn a_renamed_card_is_still_busy() {
     let kit = slow();
     let named = |file| Context::card(file).with("cardInternalId", "7");
     let _run = kit.start(Request::new("a").context(named("old.md")));
-    assert!(kit.runner().is_busy(&named("new.md")));
+    assert!(kit.block_on(kit.runner().is_busy(kit.catalog(), &named("new.md"))));
 }
 
 #[test]
@@ -68,14 +68,14 @@ fn runners_that_share_locks_take_turns() {
     let locks = SharedLocks::default();
     let [here, there] = [(); 2].map(|()| slow().with_runner(|runner| runner.locks(locks.clone())));
     let held = there.start(on_card("a"));
-    assert!(here.runner().is_busy(&card("new")));
+    assert!(here.block_on(here.runner().is_busy(here.catalog(), &card("new"))));
     let release = async {
         here.clock().sleep(60 * SECOND).await;
         assert!(here.calls().is_empty());
         drop(held);
     };
     assert_eq!(here.block_on(join(here.start(on_card("b")), release)).0.status, Status::Completed);
-    assert!(!there.runner().is_busy(&card("new")));
+    assert!(!there.block_on(there.runner().is_busy(there.catalog(), &card("new"))));
 }
 
 #[test]

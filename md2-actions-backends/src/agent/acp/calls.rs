@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use md2_actions_core::PermissionMode;
-use md2_actions_runner::{Progress, ToolOutcome};
+use md2_actions_plugin::{Progress, ToolOutcome};
 use serde_json::{Map, Value, json};
 
 use super::config::{items, text};

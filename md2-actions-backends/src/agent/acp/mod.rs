@@ -16,7 +16,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use md2_actions_runner::{Progress, StepError, Unsupported, Usage};
+use md2_actions_plugin::{Progress, StepError, Unsupported, Usage};
 use serde_json::{Value, json};
 use tokio::time::timeout;
 

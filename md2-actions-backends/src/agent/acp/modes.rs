@@ -4,7 +4,7 @@
 //! approval. So modes are recognized by the ids that agents are known to use.
 
 use md2_actions_core::PermissionMode;
-use md2_actions_runner::StepError;
+use md2_actions_plugin::StepError;
 
 use super::Conversation;
 use crate::agent::failure;

@@ -1,7 +1,7 @@
 //! Sets a session's model, thinking level and mode.
 
 use md2_actions_core::ThinkingLevel;
-use md2_actions_runner::StepError;
+use md2_actions_plugin::StepError;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use md2_actions_runner::StepError;
+use md2_actions_plugin::StepError;
 use serde_json::{Value, json};
 
 use super::config::text;

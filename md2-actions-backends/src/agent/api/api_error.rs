@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use md2_actions_runner::{ErrorKind, StepError};
+use md2_actions_plugin::{ErrorKind, StepError};
 use reqwest::header::HeaderMap;
 use reqwest::{Response, StatusCode};
 use serde_json::Value;

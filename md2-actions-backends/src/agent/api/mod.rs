@@ -19,7 +19,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use md2_actions_runner::{Ability, ErrorKind, Progress, StepError, ToolOutcome, Unsupported};
+use md2_actions_plugin::{Ability, ErrorKind, Progress, StepError, ToolOutcome, Unsupported};
 
 use super::job::ToolAnswer;
 use super::{ALL_LIMITS, Agent, AgentSettings, Job, Session};

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use md2_actions_core::ThinkingLevel;
 use md2_actions_core::text::replace_lone_surrogates;
-use md2_actions_runner::{ErrorKind, Progress, StepError, ToolInfo};
+use md2_actions_plugin::{ErrorKind, Progress, StepError, ToolInfo};
 use reqwest::{Client, Response};
 use serde_json::Value;
 

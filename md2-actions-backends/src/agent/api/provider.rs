@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use md2_actions_runner::Unsupported;
+use md2_actions_plugin::Unsupported;
 use reqwest::Url;
 use reqwest::header::{HeaderMap, HeaderValue, USER_AGENT};
 

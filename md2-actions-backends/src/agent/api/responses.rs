@@ -1,6 +1,6 @@
 //! OpenAI's Responses. The server stores nothing, so each request holds the whole conversation.
 
-use md2_actions_runner::Usage;
+use md2_actions_plugin::Usage;
 use serde_json::{Value, json};
 
 use super::api_error::{ApiError, error_in};

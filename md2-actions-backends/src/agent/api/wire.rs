@@ -3,8 +3,8 @@
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use md2_actions_core::ThinkingLevel;
-use md2_actions_runner::media::Image;
-use md2_actions_runner::{ToolInfo, Usage};
+use md2_actions_plugin::media::Image;
+use md2_actions_plugin::{ToolInfo, Usage};
 use serde_json::{Map, Value, json};
 
 use super::api_error::ApiError;

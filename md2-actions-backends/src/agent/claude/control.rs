@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use md2_actions_runner::flow::Answer;
+use md2_actions_plugin::Answer;
 use serde_json::{Value, json};
 
 use super::messages::Control;

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use md2_actions_runner::Usage;
+use md2_actions_plugin::Usage;
 use serde::Deserialize;
 use serde_json::Value;
 

@@ -5,7 +5,7 @@
 
 use std::collections::HashMap;
 
-use md2_actions_runner::Usage;
+use md2_actions_plugin::Usage;
 
 use super::messages::{Tokens, TurnResult};
 

@@ -14,7 +14,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use md2_actions_runner::{Ability, Progress, StepError, ToolOutcome, Unsupported};
+use md2_actions_plugin::{Ability, Progress, StepError, ToolOutcome, Unsupported};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::time::timeout;

@@ -1,4 +1,4 @@
-use md2_actions_runner::ToolOutcome;
+use md2_actions_plugin::ToolOutcome;
 use serde_json::{Value, json};
 
 pub(super) const SHELL: &str = "shell";

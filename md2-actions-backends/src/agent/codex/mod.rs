@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use md2_actions_core::{PermissionMode, SpeedMode, ThinkingLevel};
-use md2_actions_runner::{Progress, StepError, Unsupported, Usage};
+use md2_actions_plugin::{Progress, StepError, Unsupported, Usage};
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 

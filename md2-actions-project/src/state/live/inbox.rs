@@ -90,7 +90,7 @@ fn carry_out(run: &LiveRun, Message { sent, command }: Message) -> Delivery {
         Command::Cancel { force: false } => run.control.cancel(),
         Command::Cancel { force: true } => run.control.force_cancel(),
         Command::Answer { question, answer } => {
-            if !run.control.respond(&question, answer) {
+            if !run.control.reply(&question, answer) {
                 return Delivery::Refused;
             }
         }

@@ -20,8 +20,8 @@ use std::time::{Duration, SystemTime};
 use std::{fs, io};
 
 use md2_actions_runner::Control;
+use md2_actions_runner::Observer;
 use md2_actions_runner::flow::Question;
-use md2_actions_runner::journal::Observer;
 use parking_lot::Mutex;
 
 pub(crate) use feed::{FeedLine, FeedReader};
@@ -55,7 +55,7 @@ struct LiveRun {
     control: Control,
     /// A command from before this was meant for an earlier owner of the run.
     since: SystemTime,
-    backlog: Arc<Mutex<Backlog>>,
+    backlog: Mutex<Backlog>,
     /// `None` once the run has stopped. It is locked while a command is carried out, so that the
     /// process cannot end before it has replied.
     files: Mutex<Option<Files>>,
@@ -67,21 +67,21 @@ struct Files {
     questions: Vec<Question>,
 }
 
-/// Keeps a run within reach of other processes, until it is dropped.
-pub(super) struct Shared(LiveRuns, Arc<LiveRun>);
+/// Takes a run off the list, and removes its files, when it is dropped.
+struct Shared(LiveRuns, Arc<LiveRun>);
 
 impl LiveRuns {
     pub(super) fn new(state: StateFolder) -> Self {
         Self { state, registry: Arc::default() }
     }
 
-    pub(super) fn add(&self, run_id: &str, control: &Control) -> (Shared, Observer) {
-        let backlog = Arc::<Mutex<Backlog>>::default();
+    /// Keeps a run within reach of other processes, until the result is dropped.
+    pub(crate) fn add(&self, run_id: &str, control: &Control) -> Observer {
         let run = Arc::new(LiveRun {
             id: run_id.into(),
             control: control.clone(),
             since: SystemTime::now(),
-            backlog: backlog.clone(),
+            backlog: Mutex::default(),
             files: Mutex::new(Some(Files::default())),
         });
         let mut registry = self.registry.lock();
@@ -91,7 +91,8 @@ impl LiveRuns {
             // Without a thread the run still works, and whoever sends it a command is told so.
             registry.has_thread = std::thread::Builder::new().spawn(move || runs.serve()).is_ok();
         }
-        (Shared(self.clone(), run), Arc::new(move |event| backlog.lock().push(event)))
+        let shared = Shared(self.clone(), run);
+        Box::new(move |event| shared.push(event))
     }
 
     fn serve(&self) {
@@ -159,6 +160,12 @@ impl LiveRun {
                 files.questions = questions;
             }
         }
+    }
+}
+
+impl Shared {
+    fn push(&self, event: &md2_actions_runner::Event) {
+        self.1.backlog.lock().push(event);
     }
 }
 

@@ -11,7 +11,7 @@ use super::rules::{Checked, require, require_output};
 use super::trial::Trial;
 use super::{Conformance, Cue};
 use crate::Event;
-use crate::plan::text_of;
+use md2_actions_core::text::text_of;
 
 /// A value that a shell would change, if it read it as code.
 const AWKWARD: &str = r#"two  words, 'one' "two" $(echo three) `echo four` $HOME * \n é"#;

@@ -9,10 +9,10 @@ use super::Verdict::{Broken, NotApplicable};
 use super::cue::{ESCAPE_FILE, PONG, TOOL};
 use super::trial::{Ongoing, Trial};
 use super::{Conformance, Cue, Rule, Verdict};
-use crate::plan::text_of;
-use crate::run::GRACE;
-use crate::watched::race;
+use crate::GRACE;
+use crate::testing::race;
 use crate::{ErrorKind, Event, Report, Status, ToolOutcome};
+use md2_actions_core::text::text_of;
 
 /// Work that shows no sign of life for this long has stopped.
 const QUIET: Duration = Duration::from_millis(500);

@@ -122,7 +122,7 @@ impl Ongoing {
     pub(super) fn poll_event(&mut self, cx: &mut Context<'_>) -> Poll<Option<Report>> {
         let Some(event) = ready!(self.stream.poll_next_unpin(cx)) else { return Poll::Pending };
         match event {
-            Event::RunEnded { report } => return Poll::Ready(Some(*report)),
+            Event::RunEnded { report, .. } => return Poll::Ready(Some(*report)),
             Event::ApprovalAsked { id, .. } => drop(self.control.answer(id, self.approves)),
             _ => {}
         }

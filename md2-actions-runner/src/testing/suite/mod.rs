@@ -16,7 +16,7 @@ use md2_actions_core::test_file::{KnownNames, TestFile};
 use md2_actions_core::{Catalog, Code, Diagnostic, Host};
 
 use case::Case;
-pub(super) use replay::Playback;
+pub(super) use replay::{Asker, Playback};
 pub use report::{SuiteReport, TestResult, TestStatus};
 
 use super::world::{ROOT, World, moved_to};
@@ -201,8 +201,8 @@ impl Suite {
     fn kit(&self, root: &str, run_id: &str) -> Kit {
         let (folders, tools) = (moved_to(root, &self.folders), self.tools.clone());
         let world = World { folders, tools, run_id: Some(run_id.into()) };
-        let script = Script { known_names: self.known_names().clone(), ..Script::default() };
-        let kit = Kit::with_parts(self.catalog.clone(), script, world);
+        let script = Script { world, known_names: self.known_names().clone(), ..Script::default() };
+        let kit = Kit::with_parts(self.catalog.clone(), script);
         match &self.change_runner {
             Some(change) => kit.with_runner(change),
             None => kit,

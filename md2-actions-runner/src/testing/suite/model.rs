@@ -7,12 +7,11 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::flow::Answer;
-use crate::plan::text_of;
-use crate::request::even_null;
+use crate::Answer;
 use crate::testing::Reply;
 use crate::testing::reply::{Act, Ending};
 use crate::{Next, Status, ToolOutcome, Usage};
+use md2_actions_core::text::text_of;
 
 /// What stands for the repository's root and for the run's id, in any text of a test.
 pub(super) const ROOT_MARK: &str = "{{repository-folder}}";
@@ -192,4 +191,9 @@ pub(super) fn read_with<T: DeserializeOwned>(
         }
     }
     serde_json::from_value(value)
+}
+
+/// Reads `null` as a value that is there.
+fn even_null<'de, D: serde::Deserializer<'de>>(value: D) -> Result<Option<Value>, D::Error> {
+    Value::deserialize(value).map(Some)
 }

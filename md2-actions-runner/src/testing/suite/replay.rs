@@ -4,20 +4,20 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
-use md2_actions_core::{Action, Body, Kind};
+use md2_actions_core::{Action, Kind};
 use serde_json::Value;
 
 use super::model::{Replies, WrittenReply};
-use crate::flow::Answer;
+use crate::Answer;
 use crate::journal::JournalEntry;
-use crate::machine::StepId;
+use crate::journal::StepId;
 use crate::output::typed_answer;
 use crate::program::Key;
-use crate::run::JobContext;
+
 use crate::testing::Reply;
 use crate::testing::log::Position;
 use crate::testing::script::Target;
-use crate::{ErrorKind, RunRecord, StepReport, StepStatus, Usage};
+use crate::{ErrorKind, RunRecord, StepReport, StepStatus, ToolCall, Usage};
 
 #[derive(Debug, Default)]
 pub(in crate::testing) struct Playback {
@@ -28,6 +28,16 @@ pub(in crate::testing) struct Playback {
     /// By attempt: the replies for its calls.
     ready: HashMap<String, (Kind, VecDeque<WrittenReply>)>,
     given: BTreeMap<String, Vec<(Position, WrittenReply)>>,
+}
+
+/// What wants a reply.
+#[derive(Clone, Copy)]
+pub(in crate::testing) enum Asker<'a> {
+    /// The `ask` with this name.
+    Question(&'a str),
+    /// A command or a prompt.
+    Program(&'a Action),
+    Tool(&'a ToolCall),
 }
 
 /// What a recorded attempt is found by.
@@ -51,32 +61,41 @@ impl Playback {
         replay
     }
 
-    /// Works out the replies for a job that is about to be done.
-    pub(in crate::testing) fn prepare(&mut self, job_context: &JobContext) {
-        let (subject, id) = (job_context.subject(), job_context.job.id);
-        let found_by =
-            if self.is_by_name { Match::Name(subject.name.into()) } else { Match::Place(id.key) };
-        let Some(step) = self.recorded.get_mut(&found_by).and_then(VecDeque::pop_front) else {
-            return;
+    /// Works out the replies for all the calls of an attempt.
+    fn prepare(&mut self, asker: Asker, attempt: &str) -> Option<(Kind, VecDeque<WrittenReply>)> {
+        let (name, kind) = match asker {
+            Asker::Question(step) => (step, Kind::Ask),
+            Asker::Program(action) => (&*action.id, action.kind()),
+            Asker::Tool(call) => (&*call.attempt.as_ref()?.action, Kind::Tool),
         };
-        let mut replies = match subject.kind {
-            Kind::Ask => vec![answer(&step)],
-            Kind::Tool => tool_replies(&step, lists_results(job_context)),
-            _ => vec![program_reply(&step, job_context.action())],
+        let found_by = match self.is_by_name {
+            true => Match::Name(name.into()),
+            false => Match::Place(StepId::parse(attempt)?.key),
         };
-        let is_timed = self.keeps_time && subject.kind != Kind::Ask && step.duration_ms > 0;
+        let step = self.recorded.get_mut(&found_by)?.pop_front()?;
+        let mut replies = match asker {
+            Asker::Question(_) => vec![answer(&step)],
+            Asker::Program(action) => vec![program_reply(&step, action)],
+            Asker::Tool(call) => tool_replies(&step, call.index.is_some()),
+        };
+        let is_timed = self.keeps_time && kind != Kind::Ask && step.duration_ms > 0;
         if let Some(reply) = replies.first_mut().filter(|reply| is_timed && reply.hang.is_none()) {
             reply.after = Some(format!("{}ms", step.duration_ms));
         }
-        self.ready.insert(id.to_string(), (subject.kind, replies.into()));
+        Some((kind, replies.into()))
     }
 
     pub(in crate::testing) fn reply(
         &mut self,
         target: &Target,
+        asker: Asker,
         attempt: &str,
         position: Position,
     ) -> Option<Reply> {
+        if !self.ready.contains_key(attempt) {
+            let replies = self.prepare(asker, attempt)?;
+            self.ready.insert(attempt.into(), replies);
+        }
         let (kind, replies) = self.ready.get_mut(attempt)?;
         let written = replies.pop_front()?;
         let reply = written.for_kit(*kind);
@@ -167,8 +186,10 @@ fn program_reply(step: &StepReport, action: &Action) -> WrittenReply {
             ..WrittenReply::default()
         },
     };
-    let priced =
-        |usage: Usage| Usage { cost_usd: usage.cost_usd.filter(|&usd| usd > 0.0), ..usage };
+    let priced = |mut usage: Usage| {
+        usage.cost_usd = usage.cost_usd.filter(|&usd| usd > 0.0);
+        usage
+    };
     WrittenReply {
         stderr: step.stderr.clone(),
         usage: step.usage.filter(|_| !is_command).map(priced),
@@ -191,13 +212,6 @@ fn raw_output(step: &StepReport, action: &Action) -> Value {
         (_, Value::Null) => "null".into(),
         (_, output) => output.clone(),
     }
-}
-
-fn lists_results(job_context: &JobContext) -> bool {
-    let (Body::Tool(body), [tool]) = (&job_context.action().body, job_context.tools()) else {
-        return false;
-    };
-    job_context.eval().tool_inputs(tool, body, |_| true, &mut Vec::new()).lists_results
 }
 
 fn tool_replies(step: &StepReport, lists_results: bool) -> Vec<WrittenReply> {

@@ -101,6 +101,17 @@ class Wire:
     ApprovalOutcome: t.TypeAlias = t.Literal["allowed", "alwaysAllowed", "denied", "unanswered", "withdrawn"]
     """What came of a request for approval."""
 
+    class ApprovalRequest(t.TypedDict):
+        """An agent's wish to use one of its own tools, for `Step::request_approval`."""
+        canLast: bool
+        """Whether the answer may be "always"."""
+        input: t.Any
+        """The input that it would get."""
+        reason: t.NotRequired[str | None]
+        """Why a person is asked."""
+        tool: str
+        """The tool that needs approval."""
+
     class Automation(t.TypedDict):
         """Turns triggers and schedules on or off. Both start off; one left out stays as it is."""
         schedules: t.NotRequired[bool | None]
@@ -259,6 +270,8 @@ class Wire:
         """What it runs."""
         label: str
         """Its label."""
+        path: t.NotRequired["Wire.StepPath"]
+        """The steps and links that lead to it."""
         phase: "Wire.Phase"
         """The kind of link or step that led to this attempt."""
         type: t.Literal["stepStarted"]
@@ -374,7 +387,7 @@ class Wire:
         type: t.Literal["runEnded"]
 
     class ApprovalWithdrawnEvent(t.TypedDict):
-        """A request for approval needs no answer any more, and its step goes on. The agent has taken it back, or it was answered through `Control::respond`."""
+        """A request for approval needs no answer any more, and its step goes on. The agent has taken it back, or it was answered through `Control::reply`."""
         id: int
         """The id of the request."""
         stepId: t.NotRequired[str]
@@ -387,6 +400,8 @@ class Wire:
         """The step: `FLOW#ID`, or else `FLOW#N`."""
         id: str
         """The id to pass back with the answer."""
+        path: t.NotRequired["Wire.StepPath"]
+        """The steps and links that lead to it."""
         text: str
         """The question."""
         type: t.Literal["questionAsked"]
@@ -778,6 +793,8 @@ class Wire:
 
     class Question(t.TypedDict):
         """Something that waits for a person: the question of an `ask` step, an approval, or a turn."""
+        call: t.NotRequired["Wire.ApprovalRequest | None"]
+        """For an approval, the call that `text` describes."""
         id: str
         """The id to answer with. It stays the same while the run waits, and each attempt has a new one."""
         kind: t.NotRequired["Wire.QuestionKind"]
@@ -841,6 +858,8 @@ class Wire:
         """The id of the action that was started."""
         error: t.NotRequired[str | None]
         """Why the run failed."""
+        failedStep: t.NotRequired[str | None]
+        """The id of the attempt that `error` is about, if it is about one."""
         output: t.Any
         """The started action's output: text, or a typed value. `null` if it did not run."""
         proposal: t.NotRequired["Wire.Proposal | None"]
@@ -909,6 +928,8 @@ class Wire:
         """When it ended."""
         error: t.NotRequired[str | None]
         """Why it failed."""
+        failedStep: t.NotRequired[str | None]
+        """The id of the attempt that `error` is about, if it is about one."""
         output: t.NotRequired[t.Any]
         """The output of a flow. Any other action's output is in the report of its step."""
         proposal: t.NotRequired["Wire.Proposal | None"]
@@ -989,6 +1010,10 @@ class Wire:
         """One step or link on the way to an attempt."""
         attempt: int
         """Which attempt at it this is, from 1."""
+        branch: t.NotRequired[int | None]
+        """If the step is in a `parallel`, its index there."""
+        id: t.NotRequired[str]
+        """Tells it from every other step and link of the run. Its items and attempts share it."""
         item: t.NotRequired[int | None]
         """If the step has an `each`, the index of the item."""
         name: str
@@ -1013,6 +1038,8 @@ class Wire:
 
     Status: t.TypeAlias = t.Literal["completed", "failed", "okButNotAfter", "cancelled", "running", "interrupted", "waiting", "damaged"]
     """The state of a run."""
+
+    StepPath: t.TypeAlias = "list[Wire.Segment]"
 
     class StepReport(t.TypedDict):
         """How one attempt ended."""
@@ -1079,8 +1106,8 @@ class Wire:
         """The id of the action. A step of a flow is `FLOW#ID`, or else `FLOW#N`."""
         id: str
         """The attempt's id, as its report has it."""
-        path: "list[Wire.Segment]"
-        """The steps and links that lead to it from the started action, or the last 32 of them."""
+        path: "Wire.StepPath"
+        """The steps and links that lead to it from the started action."""
         startedAt: "Wire.Timestamp"
         """When it began."""
 

@@ -95,6 +95,17 @@ export declare namespace Wire {
   };
   /** What came of a request for approval. */
   type ApprovalOutcome = "allowed" | "alwaysAllowed" | "denied" | "unanswered" | "withdrawn";
+  /** An agent's wish to use one of its own tools, for `Step::request_approval`. */
+  type ApprovalRequest = {
+    /** Whether the answer may be "always". */
+    canLast: boolean;
+    /** The input that it would get. */
+    input: unknown;
+    /** Why a person is asked. */
+    reason?: string | null;
+    /** The tool that needs approval. */
+    tool: string;
+  };
   /** Turns triggers and schedules on or off. Both start off; one left out stays as it is. */
   type Automation = {
     schedules?: boolean | null;
@@ -247,6 +258,8 @@ export declare namespace Wire {
     kind: Kind;
     /** Its label. */
     label: string;
+    /** The steps and links that lead to it. */
+    path?: StepPath;
     /** The kind of link or step that led to this attempt. */
     phase: Phase;
     type: "stepStarted";
@@ -347,6 +360,8 @@ export declare namespace Wire {
     action: string;
     /** The id to pass back with the answer. */
     id: string;
+    /** The steps and links that lead to it. */
+    path?: StepPath;
     /** The question. */
     text: string;
     type: "questionAsked";
@@ -724,6 +739,8 @@ export declare namespace Wire {
   };
   /** Something that waits for a person: the question of an `ask` step, an approval, or a turn. */
   type Question = {
+    /** For an approval, the call that `text` describes. */
+    call?: ApprovalRequest | null;
     /** The id to answer with. It stays the same while the run waits, and each attempt has a new one. */
     id: string;
     /** What it is. Only a run that is under way has approvals and turns. */
@@ -786,6 +803,8 @@ export declare namespace Wire {
     action: string;
     /** Why the run failed. */
     error?: string | null;
+    /** The id of the attempt that `error` is about, if it is about one. */
+    failedStep?: string | null;
     /** The started action's output: text, or a typed value. `null` if it did not run. */
     output: unknown;
     /** The text that a completed run proposes for an editor's buffer, if its action has `apply`. */
@@ -860,6 +879,8 @@ export declare namespace Wire {
     endedAt?: Timestamp | null;
     /** Why it failed. */
     error?: string | null;
+    /** The id of the attempt that `error` is about, if it is about one. */
+    failedStep?: string | null;
     /** The output of a flow. Any other action's output is in the report of its step. */
     output?: unknown;
     /** The text that a completed run proposes for an editor's buffer, if its action has `apply`. */
@@ -937,6 +958,10 @@ export declare namespace Wire {
   type Segment = {
     /** Which attempt at it this is, from 1. */
     attempt: number;
+    /** If the step is in a `parallel`, its index there. */
+    branch?: number | null;
+    /** Tells it from every other step and link of the run. Its items and attempts share it. */
+    id?: string;
     /** If the step has an `each`, the index of the item. */
     item?: number | null;
     /** The id of the linked action, or the name of the step. */
@@ -959,6 +984,7 @@ export declare namespace Wire {
   };
   /** The state of a run. */
   type Status = "completed" | "failed" | "okButNotAfter" | "cancelled" | "running" | "interrupted" | "waiting" | "damaged";
+  type StepPath = Segment[];
   /** How one attempt ended. */
   type StepReport = {
     /** The id of the action. A step of a flow is `FLOW#ID`, or else `FLOW#N`. */
@@ -1024,8 +1050,8 @@ export declare namespace Wire {
     action: string;
     /** The attempt's id, as its report has it. */
     id: string;
-    /** The steps and links that lead to it from the started action, or the last 32 of them. */
-    path: Segment[];
+    /** The steps and links that lead to it from the started action. */
+    path: StepPath;
     /** When it began. */
     startedAt: Timestamp;
   };

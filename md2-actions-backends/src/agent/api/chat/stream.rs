@@ -1,6 +1,6 @@
 //! Assembles a Chat Completions reply from its streamed chunks.
 
-use md2_actions_runner::Usage;
+use md2_actions_plugin::Usage;
 use serde_json::{Value, json};
 
 use super::calls::Calls;

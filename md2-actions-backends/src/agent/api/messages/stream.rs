@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use md2_actions_runner::Usage;
+use md2_actions_plugin::Usage;
 use serde_json::Value;
 
 use crate::agent::api::api_error::ApiError;

@@ -1,0 +1,79 @@
+//! What is recorded of a run, and where.
+//!
+//! A journal is a [`RunStart`], and then a list of [`JournalEntry`]s. As text it has one line of JSON
+//! for each: [`RunStart::to_line`] writes the first, and a [`JournalReader`] reads them all, in any
+//! version of the format.
+
+mod decision;
+mod entry;
+mod import;
+mod reader;
+mod record;
+mod start;
+mod step;
+
+use std::io;
+
+use async_trait::async_trait;
+
+pub use decision::{Decision, Environment, UseInputs};
+pub use entry::{
+    Approval, ApprovalOutcome, Checkout, Decided, Definitions, JournalEntry, Kept, RunEnd,
+    RunOutput, StepStart,
+};
+pub use reader::{JournalReader, LaterVersion};
+pub use record::RunRecord;
+pub use start::RunStart;
+pub use step::{Loss, Losses, StepEntry, Stored};
+
+pub use crate::key::{Key, Name, StepId};
+pub use crate::report::STUB_BYTES;
+
+/// The version of the format that is written.
+pub const VERSION: u64 = 3;
+
+/// Where runs are recorded, so that they can be listed, resumed and continued.
+///
+/// Each write is awaited before the run goes on, and an error fails the run.
+#[async_trait]
+pub trait Journal: Send + Sync {
+    /// Starts the record of a new run. The run counts as live for as long as the writer lives.
+    async fn create(&self, start: &RunStart) -> io::Result<Box<dyn JournalWriter>>;
+
+    /// Reads a run's record, and returns a writer to add to it. It must fail if the run has a
+    /// writer already.
+    async fn reopen(&self, run_id: &str) -> io::Result<(RunRecord, Box<dyn JournalWriter>)>;
+
+    /// Reads a record. An unknown run is [`io::ErrorKind::NotFound`].
+    async fn read(&self, run_id: &str) -> io::Result<RunRecord>;
+
+    /// Reads back what [`JournalWriter::store`] was given.
+    ///
+    /// # Errors
+    /// If it is not there.
+    fn load(&self, run_id: &str, stored: Stored) -> io::Result<Vec<u8>> {
+        let _ = (run_id, stored);
+        Err(io::ErrorKind::Unsupported.into())
+    }
+}
+
+/// Adds to the record of one run.
+#[async_trait]
+pub trait JournalWriter: Send {
+    /// Adds an entry. Once this returns, the entry must outlive the process.
+    async fn append(&mut self, entry: &JournalEntry) -> io::Result<()>;
+
+    /// Keeps a large output beside the entries, so that the run need not hold it in memory.
+    ///
+    /// With the default, `None`, it goes into its entry. A run then lets go of the outputs of items
+    /// past [`report_bytes`](md2_actions_core::Limits::report_bytes), and a step that reads them fails.
+    async fn store(&mut self, bytes: &[u8]) -> io::Result<Option<Stored>> {
+        let _ = bytes;
+        Ok(None)
+    }
+
+    /// Makes all that was written outlive a power cut.
+    async fn sync(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,284 @@
+//! Tools, and the backends that supply them.
+
+mod function;
+mod names;
+mod offer;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use md2_actions_core::{Context, Host, Limits};
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::Attempt;
+use crate::media::ToolReply;
+pub use names::{InputNames, hashed_model_name, model_name};
+pub use offer::OfferedTool;
+pub use offer::ToolResolver;
+
+/// Lists tools and calls them.
+#[async_trait]
+pub trait ToolBackend: Send + Sync {
+    /// Lists the backend's tools. This is called before each run that might use them.
+    async fn list(&self) -> Result<Vec<ToolInfo>, ToolError>;
+
+    /// Calls a tool, with an input that fits its schema. Dropping the future cancels the call.
+    async fn call(&self, call: ToolCall) -> Result<Value, ToolError>;
+
+    /// Like `call`, for a model that can be shown images. The default returns no images.
+    async fn call_with_images(&self, call: ToolCall) -> Result<ToolReply, ToolError> {
+        Ok(ToolReply::new(self.call(call).await?, Vec::new()))
+    }
+
+    /// Gets the names of the project's secrets, before each `list`. A program that the backend keeps
+    /// running for all steps must not inherit these variables.
+    fn withhold(&self, secret_names: &BTreeSet<String>) {
+        let _ = secret_names;
+    }
+
+    /// Ends whatever the backend keeps running between calls.
+    async fn shutdown(&self) {}
+}
+
+/// What a model is told about a tool.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct ToolInfo {
+    /// Its name.
+    pub name: String,
+    /// What it does.
+    #[serde(default)]
+    pub description: String,
+    /// The JSON Schema of its input.
+    #[serde(default = "any_object")]
+    pub input_schema: Value,
+}
+
+fn any_object() -> Value {
+    serde_json::json!({ "type": "object" })
+}
+
+impl ToolInfo {
+    /// A tool that takes any object.
+    pub fn new(name: impl Into<String>, description: impl Into<String>) -> Self {
+        Self { name: name.into(), description: description.into(), input_schema: any_object() }
+    }
+
+    /// Sets the schema of its input.
+    #[must_use]
+    pub fn with_schema(self, input_schema: Value) -> Self {
+        Self { input_schema, ..self }
+    }
+
+    /// Sets the schema of its input to that of `T`.
+    #[must_use]
+    pub fn with_input<T: JsonSchema>(self) -> Self {
+        let settings = schemars::generate::SchemaSettings::draft2020_12().with(|settings| {
+            settings.meta_schema = None;
+            settings.inline_subschemas = true;
+        });
+        let mut schema = settings.into_generator().into_root_schema_for::<T>();
+        schema.remove("title");
+        // Model APIs insist on this, also for an input of any type.
+        schema.ensure_object().entry("type").or_insert("object".into());
+        self.with_schema(schema.to_value())
+    }
+}
+
+/// One call to a tool.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct ToolCall {
+    /// The name that the backend listed it under.
+    pub name: String,
+    /// Its input.
+    pub input: Value,
+    /// The step's folder.
+    pub folder: PathBuf,
+    /// The host's limits.
+    #[serde(deserialize_with = "known_limits")]
+    pub limits: Limits,
+    /// Its run, step and attempt, unless it was made outside a run.
+    pub attempt: Option<Attempt>,
+    /// If the step's output is a list with the result of one call for each selected file, this
+    /// call's index in it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub index: Option<usize>,
+    /// What the run was started on.
+    pub context: Arc<Context>,
+    /// The absolute paths that the run was started on.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub selected: Vec<PathBuf>,
+    /// The environment variables that the step adds for its programs.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub env: BTreeMap<String, String>,
+    /// The environment variables to remove: the project's secrets that this step does not name.
+    #[serde(default, rename = "withheldEnv", skip_serializing_if = "Vec::is_empty")]
+    pub withheld_env: Vec<String>,
+}
+
+/// Reads the limits that this release knows. The sender may be a later one, with more.
+fn known_limits<'de, D: serde::Deserializer<'de>>(given: D) -> Result<Limits, D::Error> {
+    let (mut given, known) =
+        (serde_json::Map::deserialize(given)?, serde_json::json!(Limits::default()));
+    given.retain(|name, _| known.get(name).is_some());
+    Limits::deserialize(Value::Object(given)).map_err(serde::de::Error::custom)
+}
+
+impl ToolCall {
+    /// A call outside any run, with the default limits, for use in a backend's tests.
+    pub fn new(name: impl Into<String>, input: Value, folder: impl Into<PathBuf>) -> Self {
+        Self {
+            name: name.into(),
+            input,
+            folder: folder.into(),
+            limits: Limits::default(),
+            attempt: None,
+            index: None,
+            context: Arc::default(),
+            selected: Vec::new(),
+            env: BTreeMap::new(),
+            withheld_env: Vec::new(),
+        }
+    }
+}
+
+/// Why a tool gave no result. A model gets to read it.
+///
+/// Any error converts to this, so `?` works in a tool.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct ToolError(String);
+
+impl ToolError {
+    /// An error with this message.
+    pub fn new(message: impl Into<String>) -> Self {
+        Self(message.into())
+    }
+}
+
+impl<E: std::error::Error> From<E> for ToolError {
+    fn from(error: E) -> Self {
+        Self(error.to_string())
+    }
+}
+
+impl fmt::Display for ToolError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+/// The tools that a runner has. If two have the same name, the one added later is used.
+///
+/// ```
+/// use md2_actions_plugin::Tools;
+///
+/// #[derive(serde::Deserialize, schemars::JsonSchema)]
+/// struct Text {
+///     text: String,
+/// }
+///
+/// let tools = Tools::new().function("countWords", "Counts the words of a text.", |input: Text| async move {
+///     Ok(input.text.split_whitespace().count())
+/// });
+/// ```
+#[derive(Clone, Default)]
+pub struct Tools {
+    custom: Vec<Arc<dyn ToolBackend>>,
+    function_names: Vec<String>,
+    servers: BTreeMap<String, Arc<dyn ToolBackend>>,
+    read_only: Vec<Arc<dyn ToolBackend>>,
+}
+
+impl Tools {
+    /// No tools.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a custom tool that runs in this process. Its schema is that of `I`.
+    #[must_use]
+    pub fn function<I, O, F, R>(
+        mut self,
+        name: impl Into<String>,
+        description: impl Into<String>,
+        call: F,
+    ) -> Self
+    where
+        I: DeserializeOwned + JsonSchema,
+        O: Serialize,
+        F: Fn(I) -> R + Send + Sync + 'static,
+        R: Future<Output = Result<O, ToolError>> + Send + 'static,
+    {
+        let info = ToolInfo::new(name, description).with_input::<I>();
+        self.function_names.push(info.name.clone());
+        self.backend(function::Function::new(info, call))
+    }
+
+    /// Adds custom tools: those that `customTools`, a `toolId` or a plugin can name.
+    #[must_use]
+    pub fn backend(mut self, backend: impl ToolBackend + 'static) -> Self {
+        self.custom.push(Arc::new(backend));
+        self
+    }
+
+    /// Adds a server that `mcpTools` can name. It is contacted only when an action names it.
+    #[must_use]
+    pub fn server(mut self, name: impl Into<String>, backend: impl ToolBackend + 'static) -> Self {
+        self.servers.insert(name.into(), Arc::new(backend));
+        self
+    }
+
+    /// Adds tools that change nothing, which `toolScope: "read-only"` allows.
+    #[must_use]
+    pub fn read_only(mut self, backend: impl ToolBackend + 'static) -> Self {
+        self.read_only.push(Arc::new(backend));
+        self
+    }
+
+    /// Adds all the tools of `other`.
+    #[must_use]
+    pub fn merge(mut self, other: Self) -> Self {
+        self.custom.extend(other.custom);
+        self.function_names.extend(other.function_names);
+        self.servers.extend(other.servers);
+        self.read_only.extend(other.read_only);
+        self
+    }
+
+    /// Tells `host` the names of the functions and servers, so that definitions may use them.
+    pub fn declare_in(&self, host: Host) -> Host {
+        let host = self.function_names.iter().fold(host, Host::custom_tool);
+        self.servers.keys().fold(host, Host::tool_server)
+    }
+
+    fn backends(&self) -> impl Iterator<Item = &Arc<dyn ToolBackend>> {
+        self.custom.iter().chain(self.servers.values()).chain(&self.read_only)
+    }
+
+    /// Whether there is no backend.
+    pub fn is_empty(&self) -> bool {
+        self.backends().next().is_none()
+    }
+
+    /// Ends whatever the backends keep running between calls.
+    pub async fn shutdown(&self) {
+        futures::future::join_all(self.backends().map(|backend| backend.shutdown())).await;
+    }
+}
+
+impl fmt::Debug for Tools {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Tools")
+            .field("functions", &self.function_names)
+            .field("servers", &self.servers.keys())
+            .finish_non_exhaustive()
+    }
+}
