@@ -87,7 +87,7 @@ fn cycles_in(mut graph: Graph) -> Graph {
 }
 
 #[test]
-fn no_crate_but_the_runner_has_a_cycle_among_its_top_modules() {
+fn no_crate_has_a_cycle_among_its_top_modules() {
     let mut found = BTreeMap::new();
     for entry in fs::read_dir(env!("CARGO_MANIFEST_DIR")).unwrap().map(Result::unwrap) {
         let (name, src) = (entry.file_name().into_string().unwrap(), entry.path().join("src"));
@@ -97,7 +97,7 @@ fn no_crate_but_the_runner_has_a_cycle_among_its_top_modules() {
     }
     assert!(found.contains_key("md2-actions-core"));
     found.retain(|_, cycles| !cycles.is_empty());
-    assert_eq!(Vec::from_iter(found.keys()), ["md2-actions-runner"], "{found:?}");
+    assert!(found.is_empty(), "{found:?}");
 }
 
 #[test]

@@ -7,8 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::Preview;
-use crate::{ApprovalRequest, Attempt, Commit, Report, StepPath, StepReport, Usage};
+use crate::{ApprovalRequest, Attempt, Commit, Preview, Report, StepPath, StepReport, Usage};
 
 /// Something that happened in a run.
 ///

@@ -8,8 +8,7 @@ use serde_json::{Value, json};
 
 pub use crate::{ApprovalRequest, Preview, PreviewKind};
 
-use crate::Attempt;
-use crate::{Call, ErrorKind, Step, StepError, Usage};
+use crate::{Attempt, Call, ErrorKind, Step, StepError, Usage};
 
 /// Allows or denies each attempt, and each tool call of an agent, before it happens.
 ///

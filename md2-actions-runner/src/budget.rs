@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use foldhash::HashMap;
+use md2_actions_plan::BudgetRef;
 
-use crate::machine::BudgetRef;
-use crate::program::Key;
+use crate::journal::Key;
 use crate::watched::Watched;
 use crate::{ErrorKind, StepError, Usage};
 

@@ -2,9 +2,8 @@ use std::collections::{HashMap, VecDeque};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
 
-use crate::Next;
 use crate::watched::Watched;
-use crate::{Answer, Question, QuestionKind};
+use crate::{Answer, Next, Question, QuestionKind};
 
 /// A handle to cancel a run and to answer what it asks. No method waits, and none has any effect
 /// after the run's end.

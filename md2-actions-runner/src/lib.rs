@@ -22,16 +22,10 @@
 //! ```
 
 mod budget;
-mod card;
-mod catch_up;
 mod control;
 mod for_each;
-mod machine;
 mod menu;
-mod output;
-mod plan;
 mod prepare;
-mod program;
 mod queue;
 mod resume;
 mod run;
@@ -41,7 +35,6 @@ mod services;
 mod trigger;
 mod watched;
 
-pub mod edit;
 pub mod session;
 #[cfg(feature = "testing")]
 pub mod testing;
@@ -52,17 +45,15 @@ pub mod flow {
     pub use md2_actions_core::flow::{Budget, Detail, Flow};
     pub use md2_actions_plugin::{Answer, Question, QuestionKind, Segment, StepPath, Worktree};
 
-    pub use crate::menu::outline::{Outline, Part};
+    pub use md2_actions_plan::{Outline, Part};
 }
 
+pub use md2_actions_plan::{CatchUp, Form, FormArg, Obstacle, PlannedStep, Resume, edit};
 pub use md2_actions_plugin::*;
 
-pub use catch_up::CatchUp;
 pub use control::Control;
 pub use for_each::{Batch, ForEach, RecordEvent};
-pub use menu::{Blocker, Form, FormArg, Link, MenuEntry, Popup};
-pub use plan::PlannedStep;
-pub use resume::{Obstacle, Resume};
+pub use menu::{Blocker, Link, MenuEntry, Popup};
 pub use run::{Events, Run};
 pub use runner::{Runner, RunnerBuilder};
 pub use schedule::{

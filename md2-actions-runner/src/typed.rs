@@ -1,12 +1,13 @@
 //! Runs whose output is wanted as a Rust value.
 
 use md2_actions_core::{Catalog, Code, Context, Refusal};
+use md2_actions_plan::selection;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 pub use crate::RunError;
-use crate::plan::selection;
+
 use crate::prepare::{self, Checks};
 use crate::{Control, ExpectedSignature, Request, Runner};
 

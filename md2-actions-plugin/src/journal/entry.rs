@@ -8,14 +8,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Decision;
-use super::{StepEntry, StepId};
-use crate::Preview;
-use crate::Proposal;
-use crate::Question;
+use super::{Decision, StepEntry, StepId};
 use crate::key::Name;
 use crate::secrets::Masks;
-use crate::{Status, StepPath, Timestamp, Usage};
+use crate::{Preview, Proposal, Question, Status, StepPath, Timestamp, Usage};
 
 /// What is recorded after a run's start. No entry holds a secret.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

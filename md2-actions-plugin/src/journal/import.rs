@@ -5,11 +5,11 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::Decision;
-use super::{Decided, JournalEntry, Loss, Losses, RunEnd, RunOutput, RunStart, StepEntry, StepId};
-use crate::Proposal;
-use crate::Usage;
+use super::{
+    Decided, Decision, JournalEntry, Loss, Losses, RunEnd, RunOutput, RunStart, StepEntry, StepId,
+};
 use crate::secrets::{HIDDEN, Masks};
+use crate::{Proposal, Usage};
 
 #[derive(Debug)]
 pub(super) struct Importer {

@@ -10,9 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Approval, JournalEntry, RunOutput, RunStart, StepEntry, StepStart, Stored};
-use crate::Proposal;
-use crate::Question;
-use crate::{Report, Status, StepReport, Timestamp};
+use crate::{Proposal, Question, Report, Status, StepReport, Timestamp};
 
 /// All that is recorded of a run.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -16,11 +16,12 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::Attempt;
-use crate::media::ToolReply;
 pub use names::{InputNames, hashed_model_name, model_name};
 pub use offer::OfferedTool;
 pub use offer::ToolResolver;
+
+use crate::Attempt;
+use crate::media::ToolReply;
 
 /// Lists tools and calls them.
 #[async_trait]

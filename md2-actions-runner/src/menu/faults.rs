@@ -4,12 +4,11 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use md2_actions_core::{Action, AgentBody, AgentChoice, Body, Catalog, Context};
+use md2_actions_plan::choose_agent;
 
 use super::needs::works_of;
-use crate::plan::choose_agent;
 use crate::prepare::{ask_executor, planned_worktree};
 use crate::services::Services;
-
 use crate::tools::ToolResolver;
 use crate::{Call, Prompt, Work};
 

@@ -1,9 +1,7 @@
 //! What an editor draws before a run.
 
 mod faults;
-mod form;
 mod needs;
-pub(crate) mod outline;
 
 use std::time::Duration;
 
@@ -12,19 +10,16 @@ use md2_actions_core::{
     Absence, Action, AgentChoice, AgentProfile, Apply, Catalog, Code, Context, Entry, Kind, Phase,
     Phrase, Refusal, ThinkingLevel,
 };
+use md2_actions_plan::{Form, Outline, Part, choose_agent};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-pub use form::{Form, FormArg};
-
-use crate::plan::choose_agent;
 use crate::prepare::{self, Checks};
 use crate::watched::race;
 use crate::{Request, Runner};
 use faults::{Faults, faults};
 use needs::Needs;
-use outline::{Outline, Part};
 
 /// How long a menu waits to hear from executors and tools. After that, a run finds out.
 const PATIENCE: Duration = Duration::from_secs(5);

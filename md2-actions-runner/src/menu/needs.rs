@@ -3,12 +3,11 @@
 use foldhash::HashMap;
 use md2_actions_core::flow::Task;
 use md2_actions_core::{Action, Catalog, Context, Kind, Placeholder};
+use md2_actions_plan::{called_by, comes_from_context, of_context};
 
 use super::faults::Faults;
 use crate::Folders;
-use crate::plan::{comes_from_context, of_context};
 use crate::prepare::{RunSecrets, lacks_worktree};
-use crate::program::called_by;
 
 const DIAGRAM_FILE: &str = "diagram-file";
 

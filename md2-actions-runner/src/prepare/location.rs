@@ -3,14 +3,11 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use md2_actions_core::Card;
-use md2_actions_core::{Code, Context, Diagnostic};
+use md2_actions_core::{Card, Code, Context, Diagnostic};
+use md2_actions_plan::{Location, Program, card, selection};
 
 use super::Prepared;
 use crate::Worktree;
-use crate::card;
-use crate::plan::{Location, selection};
-use crate::program::Program;
 use crate::services::Services;
 
 /// The card that a context stands for, as it is now.

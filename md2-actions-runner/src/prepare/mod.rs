@@ -9,24 +9,23 @@ use std::path::Path;
 
 use futures::future::BoxFuture;
 use md2_actions_core::{Body, Catalog, Code, Diagnostic, Refusal};
+use md2_actions_plan::{
+    EvalContext, EvalMode, Location, Origin, Plan, Problems, Program, check_applies, program_of,
+    started_action,
+};
 
-use crate::journal::Definitions;
 pub(crate) use executors::ask_executor;
-use location::first_location;
 pub(crate) use location::lacks_worktree;
 pub(crate) use location::{
     complete_card, follow_card, location_of, planned_worktree, refresh_location,
 };
 pub(crate) use secrets::{RunSecrets, read_secrets};
 
-use crate::plan::{
-    EvalContext, EvalMode, Location, Origin, Plan, Problems, check_applies, program_of,
-    started_action,
-};
-use crate::program::{Node, Program};
+use crate::journal::Definitions;
 use crate::services::Services;
 use crate::tools::ToolResolver;
 use crate::{OfferedTool, PlannedStep, Request};
+use location::first_location;
 
 /// A plan that has passed every check.
 pub(crate) struct Prepared {
@@ -175,7 +174,7 @@ async fn check_nodes(
     for (node, info) in program.info.iter().enumerate() {
         let (eval, problems) =
             (EvalContext::new(plan, location, node, EvalMode::Check), problems.of(info.unit));
-        let is_work = matches!(program.nodes[node], Node::Work);
+        let is_work = program.is_work(node);
         match &eval.action().body {
             Body::Agent(agent) if is_work => {
                 tools[info.unit] = resolver.for_agent(eval.action(), &agent.tools, problems).await;

@@ -4,9 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use md2_actions_core::{Code, Diagnostic};
+use md2_actions_plan::{Problems, Program};
 
-use crate::plan::Problems;
-use crate::program::Program;
 use crate::secrets::{Secrets, looks_secret};
 use crate::services::Services;
 

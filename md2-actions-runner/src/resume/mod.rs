@@ -1,35 +1,23 @@
 //! Ways to go on from a recorded run.
 
 mod definitions;
-mod linear;
-mod options;
-mod past;
 mod recall;
-mod reconcile;
-mod review;
 
 use std::io;
 use std::sync::Arc;
 
 use md2_actions_core::{Catalog, Code, Diagnostic, Phase, Refusal};
+use md2_actions_plan::{Obstacle, OutputLoader, Resume, ResumeState, program_of, started_action};
 
-use crate::plan::{program_of, started_action};
-use crate::prepare;
-use definitions::basis_of;
-pub use options::{Obstacle, Resume};
-pub(crate) use past::ResumeState;
-use recall::{check_branch, recall};
-
-use crate::Answer;
 use crate::journal::StepId;
-use crate::plan::OutputLoader;
 use crate::run::{Driver, stopped_finally};
 use crate::runner::{check_free, unwritable};
 use crate::{
-    Control, Journal, JournalEntry, JournalWriter, Report, Request, Run, RunEnd, RunRecord, Runner,
-    Status, StepReport,
+    Answer, Control, Journal, JournalEntry, JournalWriter, Report, Request, Run, RunEnd, RunRecord,
+    Runner, Status, StepReport, prepare,
 };
-use recall::Recalled;
+use definitions::basis_of;
+use recall::{Recalled, check_branch, recall};
 
 impl Runner {
     /// Resumes an interrupted, failed, cancelled or waiting run where it stopped, on the definitions

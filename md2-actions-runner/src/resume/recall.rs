@@ -1,14 +1,13 @@
 //! From a run's record to all that it goes on with, or to the reason why it cannot.
 
 use md2_actions_core::{Catalog, Code, Context, Diagnostic, Refusal};
+use md2_actions_plan::{OutputLoader, Resume, ResumeState, card};
 
 use super::definitions::{Basis, basis_of};
-use super::{Resume, ResumeState};
 use crate::journal::{JournalEntry, RunRecord, StepId};
-use crate::plan::OutputLoader;
 use crate::prepare::{Checks, Known, Prepared, follow_card, prepare_completed};
 use crate::services::Services;
-use crate::{Status, StepStatus, card};
+use crate::{Status, StepStatus};
 
 /// A run that is ready to go on. Nothing has been added to its journal yet.
 pub(super) struct Recalled {

@@ -1,12 +1,11 @@
 //! Puts a flow's questions, and sees to it that an answer is to what the person was shown.
 
 use md2_actions_core::{Code, Diagnostic};
+use md2_actions_plan::Job;
 
 use super::{Driver, EventSender, JobContext};
-use crate::Answer;
 use crate::journal::JournalEntry;
-use crate::machine::Job;
-use crate::{ErrorKind, Event, StepError};
+use crate::{Answer, ErrorKind, Event, StepError};
 
 impl Driver {
     pub(super) async fn ask(&mut self, job: Job, events: &EventSender) {

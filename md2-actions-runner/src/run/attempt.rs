@@ -8,15 +8,13 @@ use std::time::Duration;
 use futures::FutureExt;
 use futures::future::pending;
 use md2_actions_core::{Body, Code, Diagnostic, Kind, ToolBody};
+use md2_actions_plan::{Halt, ToolInputs, rounding_in, verdict};
 use serde_json::Value;
 
 use super::outcome::{FinishedOutput, WorkResult, finish_output};
 use super::step::LiveStep;
 use super::{EventSender, JobContext};
 use crate::journal::StepEntry;
-use crate::machine::Halt;
-use crate::output::{rounding_in, verdict};
-use crate::plan::ToolInputs;
 use crate::policy::Operation;
 use crate::watched::race;
 use crate::{Changes, ErrorKind, Event, GRACE, Output, Progress, StepError, Work};

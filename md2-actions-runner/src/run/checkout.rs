@@ -1,8 +1,10 @@
 //! Where a run takes place, and which branch it leaves that on.
 
+use md2_actions_plan::card;
+
 use super::Driver;
 use crate::journal::{Checkout, JournalEntry};
-use crate::{card, prepare};
+use crate::prepare;
 
 impl Driver {
     /// Finds the run's location once its turn has come, and makes its worktree if need be.

@@ -9,6 +9,7 @@ use foldhash::HashMap;
 use futures::future::{BoxFuture, pending};
 use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt};
+use md2_actions_plan::{Effect, Halt, Location, Machine, MachineInput, ResumeState};
 
 use super::effects::Done;
 use super::ending::{Ending, stopped_finally};
@@ -18,18 +19,14 @@ use super::questions::Questions;
 use super::recorder::Recorder;
 use super::timers::Timers;
 use super::{EventSender, JobContext, Shared};
-use crate::Answer;
 use crate::budget::UsageTracker;
 use crate::control::{FORCED, Signal};
-use crate::journal::Checkout;
-use crate::machine::{Effect, Halt, Machine, MachineInput, StepId};
-use crate::plan::Location;
+use crate::journal::{Checkout, StepId};
 use crate::prepare::Prepared;
 use crate::queue::{Need, Permit, Ticket};
-use crate::resume::ResumeState;
 use crate::services::Services;
 use crate::watched::{Watched, pause, race};
-use crate::{Control, Event, JournalEntry, JournalWriter, Report, Status};
+use crate::{Answer, Control, Event, JournalEntry, JournalWriter, Report, Status};
 
 pub(crate) struct Driver {
     /// This field comes first, so that a dropped run stops its work before it releases its locks.

@@ -4,14 +4,13 @@ use std::sync::Arc;
 
 use futures::FutureExt;
 use md2_actions_core::{Code, Diagnostic, Kind};
+use md2_actions_plan::{DecisionFailure, Effect, Halt, Job, MachineInput, Outcome, StepValues};
 
 use super::attempt::run_attempt;
 use super::moving::move_card;
 use super::{Driver, EventSender, JobContext};
 use crate::budget::missing_figure;
-use crate::journal::StepEntry;
-use crate::machine::{Decision, Effect, Halt, Job, MachineInput, Outcome};
-use crate::plan::{DecisionFailure, StepValues};
+use crate::journal::{Decision, StepEntry};
 use crate::watched::race;
 use crate::{ErrorKind, Event, StepError, StepReport, StepStatus};
 

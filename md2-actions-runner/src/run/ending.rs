@@ -3,15 +3,12 @@
 use std::sync::Arc;
 
 use md2_actions_core::{Code, Diagnostic, Kind};
+use md2_actions_plan::{Outcome, Produced, propose, value_of};
 use serde::de::IgnoredAny;
 
 use super::Driver;
-use crate::Question;
-use crate::edit::propose;
 use crate::journal::{JournalEntry, Loss, RunEnd, RunOutput};
-use crate::machine::{Outcome, Produced};
-use crate::plan::value_of;
-use crate::{Report, Status, StepReport};
+use crate::{Question, Report, Status, StepReport};
 
 pub(super) struct Ending {
     pub(super) status: Status,

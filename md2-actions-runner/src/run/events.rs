@@ -5,7 +5,6 @@ use std::convert::Infallible;
 use std::fmt;
 use std::future::poll_fn;
 use std::pin::Pin;
-
 use std::task::{Context, Poll};
 
 use foldhash::HashSet;

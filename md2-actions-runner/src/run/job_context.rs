@@ -7,21 +7,21 @@ use std::time::SystemTime;
 
 use foldhash::HashMap;
 use md2_actions_core::{Action, Diagnostic};
+use md2_actions_plan::{
+    EvalContext, EvalMode, Halt, Job, Location, NodeId, OutputLoader, Program, StepValues, Subject,
+    UnitId,
+};
 use parking_lot::Mutex;
 
 use super::Stopwatch;
-use crate::Attempt;
 use crate::budget::UsageTracker;
 use crate::journal::{JournalEntry, StepStart};
-use crate::machine::{Halt, Job};
-use crate::plan::{EvalContext, EvalMode, Location, OutputLoader, StepValues};
 use crate::prepare::Prepared;
-use crate::program::{NodeId, Program, Subject, UnitId};
 use crate::queue::Ticket;
 use crate::secrets::Secrets;
 use crate::services::Services;
 use crate::watched::Watched;
-use crate::{Control, Event, OfferedTool, StepError, StepReport, StepStatus};
+use crate::{Attempt, Control, Event, OfferedTool, StepError, StepReport, StepStatus};
 
 /// A run that has this many warnings gets no more.
 const MAX_WARNINGS: usize = 200;

@@ -8,7 +8,6 @@ use futures::task::AtomicWaker;
 use parking_lot::Mutex;
 
 use crate::Event;
-
 use crate::services::Observer;
 use crate::watched::Watched;
 

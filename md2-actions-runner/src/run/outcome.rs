@@ -1,15 +1,14 @@
 //! From what the work produced to the step's output.
 
 use md2_actions_core::Kind;
+use md2_actions_core::text::measure;
+use md2_actions_plan::{MAX_RECORDED_DEPTH, of_wrong_type, typed_answer, typed_value};
 use serde_json::Value;
 
 use super::JobContext;
 use crate::journal::{Loss, Losses};
-use crate::output::{of_wrong_type, typed_answer, typed_value};
-use crate::plan::MAX_RECORDED_DEPTH;
 use crate::run::step::Capture;
 use crate::{ErrorKind, Output, StepError};
-use md2_actions_core::text::measure;
 
 /// What the work produced, and its error if it failed. Failed work can have output too.
 pub(super) struct WorkResult {

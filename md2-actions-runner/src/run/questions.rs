@@ -4,9 +4,8 @@ use foldhash::HashMap;
 
 use super::{JobContext, TimeoutGuard};
 use crate::control::Asked;
-use crate::machine::StepId;
-use crate::{Answer, Question};
-use crate::{Control, ErrorKind, StepError, StepReport};
+use crate::journal::StepId;
+use crate::{Answer, Control, ErrorKind, Question, StepError, StepReport};
 
 pub(super) struct Questions {
     control: Control,

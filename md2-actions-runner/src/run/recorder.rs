@@ -3,15 +3,15 @@
 use std::io;
 use std::sync::Arc;
 
+use md2_actions_core::text::measure;
+use md2_actions_plan::Job;
 use serde::Serialize;
 
 use crate::StepReport;
 use crate::journal::{
-    Decided, JournalEntry, JournalWriter, Loss, Losses, STUB_BYTES, StepEntry, Stored,
+    Decided, Decision, JournalEntry, JournalWriter, Loss, Losses, STUB_BYTES, StepEntry, Stored,
 };
-use crate::machine::{Decision, Job};
 use crate::secrets::{Maskable, Masks, Secrets};
-use md2_actions_core::text::measure;
 
 /// A larger output is always stored apart.
 const MAX_INLINE_BYTES: usize = 64 << 10;

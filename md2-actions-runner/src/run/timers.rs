@@ -9,7 +9,7 @@ use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt};
 
 use super::Stopwatch;
-use crate::machine::StepId;
+use crate::journal::StepId;
 use crate::services::Services;
 
 #[derive(Default)]

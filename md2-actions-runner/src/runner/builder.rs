@@ -2,12 +2,11 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::Runner;
-use crate::Control;
 use crate::policy::Policy;
 use crate::queue::{Queue, RunLimiter};
 use crate::services::{NewId, NewObserver, Observer, Services};
 use crate::watched::Watched;
-use crate::{Clock, Executor, Folders, Journal, Locks, SystemClock, Tools, Workspace};
+use crate::{Clock, Control, Executor, Folders, Journal, Locks, SystemClock, Tools, Workspace};
 
 /// Puts a [`Runner`] together. Every part is optional.
 #[derive(Default)]

@@ -6,13 +6,13 @@ use std::sync::Arc;
 use std::{fmt, io};
 
 use md2_actions_core::{Catalog, Code, Context, Diagnostic, Refusal};
+use md2_actions_plan::ResumeState;
 
 pub use builder::RunnerBuilder;
 
 use crate::journal::JournalEntry;
 use crate::prepare::{self, Checks};
 use crate::queue::Ticket;
-use crate::resume::ResumeState;
 use crate::run::Driver;
 use crate::services::Services;
 use crate::{Control, PlannedStep, Report, Request, Run, RunStart};

@@ -5,12 +5,12 @@ use std::fmt;
 
 use md2_actions_core::text::nearest;
 use md2_actions_core::{Code, Diagnostic, Refusal};
+use md2_actions_plan::huge_number;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Schedule;
 use super::entry::INPUT_KEYS;
-use crate::output::huge_number;
 
 const OWN_KEYS: [&str; 7] = ["id", "kind", "actionId", "status", "trigger", "context", "prompt"];
 

@@ -1,7 +1,6 @@
 //! Approvals and questions, for a client that treats both as a yes or a no.
 
-use crate::Answer;
-use crate::{Control, Event};
+use crate::{Answer, Control, Event};
 
 /// An approval or a question that a run waits for.
 #[derive(Debug)]

@@ -8,6 +8,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use futures::FutureExt;
 use futures::future::pending;
+use md2_actions_core::text::text_of;
 use md2_actions_core::{Host, Kind};
 use serde_json::Value;
 
@@ -21,7 +22,6 @@ use crate::{
     Call, Clock, Control, ErrorKind, Executor, Next, Output, Progress, Step, StepError, Support,
     ToolBackend, ToolCall, ToolError, ToolInfo, ToolOutcome, Tools, Unsupported,
 };
-use md2_actions_core::text::text_of;
 
 /// How long a `cancel` reply waits before it cancels. Other branches end sooner, unless their
 /// replies are delayed.

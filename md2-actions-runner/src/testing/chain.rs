@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 use std::fmt;
 
+use md2_actions_core::text::text_of;
+
 use super::Transcript;
 use crate::Event;
-use md2_actions_core::text::text_of;
 
 impl fmt::Display for Transcript {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

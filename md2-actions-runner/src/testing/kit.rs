@@ -8,10 +8,8 @@ use md2_actions_core::{Body, Catalog, Code, Diagnostic, Host, Kind, Refusal};
 
 use super::reply::Ending;
 use super::script::{ReplyList, Script, Target};
-
 use super::{Failure, FakeClock, MemoryJournal, Reply, Transcript};
-use crate::Answer;
-use crate::{Call, Control, Event, Request, Run, Runner, RunnerBuilder};
+use crate::{Answer, Call, Control, Event, Request, Run, Runner, RunnerBuilder};
 
 /// Runs actions through the real runner, with scripted [`Reply`]s in place of commands, agents and
 /// tools.

@@ -1,13 +1,11 @@
 //! What one run has done, in an order that does not depend on which branch was first.
 
 use std::collections::BTreeSet;
-
 use std::path::Path;
 
 use foldhash::{HashMap, HashSet};
-use serde_json::{Value, json};
-
 use md2_actions_core::test_file::KnownNames;
+use serde_json::{Value, json};
 
 use crate::{Call, StepPath};
 

@@ -26,9 +26,11 @@ pub use failure::Failure;
 pub use journal::MemoryJournal;
 pub use kit::Kit;
 pub use reply::Reply;
-use script::Script;
+
 pub use suite::{Suite, SuiteReport, TestResult, TestStatus};
 pub use transcript::Transcript;
+
+use script::Script;
 
 /// The result of whichever future is ready first. A tie goes to `first`.
 async fn race<T>(first: impl Future<Output = T>, second: impl Future<Output = T>) -> T {

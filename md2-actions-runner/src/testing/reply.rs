@@ -5,8 +5,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::Answer;
-use crate::{Call, Next, ToolCall, Usage};
+use crate::{Answer, Call, Next, ToolCall, Usage};
 
 /// What a command, an agent or a tool does when a [`Kit`](super::Kit) calls it.
 ///

@@ -11,8 +11,7 @@ use super::FakeClock;
 use super::log::{Log, Position};
 use super::queue::CallQueue;
 use super::reply::{Ending, Reply};
-use super::suite::Asker;
-use super::suite::Playback;
+use super::suite::{Asker, Playback};
 use super::world::World;
 use crate::{Attempt, Call, Control, ErrorKind, Event, Observer, StepError, StepStatus};
 

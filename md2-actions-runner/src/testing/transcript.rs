@@ -2,11 +2,11 @@ use std::fmt;
 use std::sync::Arc;
 
 use md2_actions_core::test_file::KnownNames;
+use md2_actions_core::text::text_of;
 use serde_json::Value;
 
 use super::log::{Log, holds};
 use crate::{Call, Event, Report, Status, StepStatus, ToolOutcome};
-use md2_actions_core::text::text_of;
 
 /// All that happened in one run of a [`Kit`](super::Kit). It prints as the chain that ran.
 ///

@@ -9,8 +9,7 @@ use async_trait::async_trait;
 use md2_actions_core::{Catalog, Context};
 
 use super::{MemoryJournal, Script};
-use crate::Worktree;
-use crate::{Folders, Runner, RunnerBuilder, ToolInfo, Workspace};
+use crate::{Folders, Runner, RunnerBuilder, ToolInfo, Workspace, Worktree};
 
 pub(super) const ROOT: &str = "/project";
 

@@ -1,7 +1,6 @@
 //! Who is asked before something is done: the host's policies, and the person.
 
 use std::panic::AssertUnwindSafe;
-
 use std::sync::Arc;
 
 use async_trait::async_trait;

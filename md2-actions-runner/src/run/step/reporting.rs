@@ -1,7 +1,6 @@
 //! From an executor's progress to events, with the run's secrets hidden.
 
 use super::LiveStep;
-
 use crate::{Channel, Event, Progress};
 
 /// For each stream, the suffix that is held back because it may be the start of a secret.

@@ -5,14 +5,13 @@ use std::mem::replace;
 use futures::FutureExt;
 use futures::future::pending;
 use md2_actions_core::{AutoFinish, Body};
+use md2_actions_plan::typed_answer;
 use serde::de::IgnoredAny;
 
 use super::LiveStep;
 use super::approvals::new_question_id;
-use crate::Question;
-use crate::output::typed_answer;
 use crate::watched::race;
-use crate::{Event, Next, Prompt, StepLink, Turn};
+use crate::{Event, Next, Prompt, Question, StepLink, Turn};
 
 impl LiveStep {
     pub(crate) async fn begin_conversation(&self, prompt: &Prompt) {

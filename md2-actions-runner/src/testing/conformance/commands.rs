@@ -3,6 +3,7 @@
 use std::fs;
 use std::future::poll_fn;
 
+use md2_actions_core::text::text_of;
 use serde_json::{Value, json};
 
 use super::Verdict::{Broken, NotApplicable};
@@ -11,7 +12,6 @@ use super::rules::{Checked, require, require_output};
 use super::trial::Trial;
 use super::{Conformance, Cue};
 use crate::Event;
-use md2_actions_core::text::text_of;
 
 /// A value that a shell would change, if it read it as code.
 const AWKWARD: &str = r#"two  words, 'one' "two" $(echo three) `echo four` $HOME * \n é"#;

@@ -3,16 +3,15 @@
 use std::time::Duration;
 
 use futures::FutureExt;
+use md2_actions_core::text::text_of;
 use serde_json::{Value, json};
 
 use super::Verdict::{Broken, NotApplicable};
 use super::cue::{ESCAPE_FILE, PONG, TOOL};
 use super::trial::{Ongoing, Trial};
 use super::{Conformance, Cue, Rule, Verdict};
-use crate::GRACE;
 use crate::testing::race;
-use crate::{ErrorKind, Event, Report, Status, ToolOutcome};
-use md2_actions_core::text::text_of;
+use crate::{ErrorKind, Event, GRACE, Report, Status, ToolOutcome};
 
 /// Work that shows no sign of life for this long has stopped.
 const QUIET: Duration = Duration::from_millis(500);

@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use md2_actions_core::{Catalog, Code, Context, Diagnostic, Kind};
+use md2_actions_plan::program_of;
 use serde_json::Value;
 
 use super::expect::failure;
 use super::model::{OneOrMany, ROOT_MARK, RUN_MARK, Replies, Test, read_with};
 use super::{RUN_ID, Suite};
-use crate::plan::program_of;
 use crate::prepare::lacks_worktree;
 use crate::testing::log::Position;
 use crate::testing::script::{ReplyList, Target, about_replies};

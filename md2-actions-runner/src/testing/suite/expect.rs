@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 
+use md2_actions_core::text::text_of;
 use md2_actions_core::{Code, Diagnostic};
 use serde_json::{Value, json};
 
@@ -9,7 +10,6 @@ use super::model::{Expect, OneOrMany};
 use crate::testing::Transcript;
 use crate::testing::log::{Sent, holds};
 use crate::{Report, Status};
-use md2_actions_core::text::text_of;
 
 /// How much of one text, and how many items of one list, a message shows.
 const SHOWN_BYTES: usize = 400;

@@ -15,13 +15,13 @@ use std::sync::{Arc, OnceLock};
 use md2_actions_core::test_file::{KnownNames, TestFile};
 use md2_actions_core::{Catalog, Code, Diagnostic, Host};
 
-use case::Case;
 pub(super) use replay::{Asker, Playback};
 pub use report::{SuiteReport, TestResult, TestStatus};
 
 use super::world::{ROOT, World, moved_to};
 use super::{Kit, Script};
 use crate::{Folders, RunnerBuilder, ToolInfo};
+use case::Case;
 
 /// The id of each test's run.
 const RUN_ID: &str = "20300101-000000000-intest";

@@ -2,16 +2,15 @@
 
 use std::collections::BTreeMap;
 
+use md2_actions_core::text::text_of;
 use md2_actions_core::{Code, Kind};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::Answer;
 use crate::testing::Reply;
 use crate::testing::reply::{Act, Ending};
-use crate::{Next, Status, ToolOutcome, Usage};
-use md2_actions_core::text::text_of;
+use crate::{Answer, Next, Status, ToolOutcome, Usage};
 
 /// What stands for the repository's root and for the run's id, in any text of a test.
 pub(super) const ROOT_MARK: &str = "{{repository-folder}}";

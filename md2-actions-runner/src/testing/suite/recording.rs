@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use md2_actions_core::test_file::TestFile;
 use md2_actions_core::{Code, Diagnostic, Refusal};
+use md2_actions_plan::program_of;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
@@ -14,7 +15,6 @@ use super::expect::words;
 use super::model::{Expect, ROOT_MARK, RUN_MARK, Test, read_with};
 use super::replay::standing_steps;
 use super::{Playback, Suite};
-use crate::plan::program_of;
 use crate::testing::world::{branch_for, worktree_on};
 use crate::{Request, RunRecord, Status, StepReport, StepStatus};
 

@@ -5,19 +5,15 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use md2_actions_core::{Action, Kind};
+use md2_actions_plan::typed_answer;
 use serde_json::Value;
 
 use super::model::{Replies, WrittenReply};
-use crate::Answer;
-use crate::journal::JournalEntry;
-use crate::journal::StepId;
-use crate::output::typed_answer;
-use crate::program::Key;
-
+use crate::journal::{JournalEntry, Key, StepId};
 use crate::testing::Reply;
 use crate::testing::log::Position;
 use crate::testing::script::Target;
-use crate::{ErrorKind, RunRecord, StepReport, StepStatus, ToolCall, Usage};
+use crate::{Answer, ErrorKind, RunRecord, StepReport, StepStatus, ToolCall, Usage};
 
 #[derive(Debug, Default)]
 pub(in crate::testing) struct Playback {

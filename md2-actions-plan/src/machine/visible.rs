@@ -1,0 +1,151 @@
+//! What a step can see of those before it.
+
+use std::collections::BTreeMap;
+use std::iter::successors;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use md2_actions_plugin::StepStatus;
+use md2_actions_plugin::journal::{Environment, UseInputs};
+use serde_json::Value;
+
+use super::StepResult;
+use super::frame::{Frame, FrameId, Inherited, State};
+use super::transition::Transition;
+use crate::program::Read;
+
+pub(super) type ScopeId = usize;
+
+/// The results of the steps that have ended in one scope: the run, a flow, a branch or an item.
+///
+/// A scope does not change while its children run, so sibling branches cannot see each other.
+#[derive(Debug, Default)]
+pub(super) struct Scope {
+    parent: Option<ScopeId>,
+    /// Whether this scope starts a flow, so that its ancestors' step numbers are another flow's.
+    is_flow: bool,
+    /// The latest attempt of each action, by id.
+    actions: HashMap<String, StepResult>,
+    /// The flow's steps, by number.
+    steps: BTreeMap<usize, StepResult>,
+}
+
+/// All that a job's templates can read of the run.
+#[derive(Debug, Clone, Default)]
+pub struct Visible {
+    /// The steps and actions that the templates name, as far as those have ended.
+    pub(crate) steps: HashMap<String, StepResult>,
+    /// The index and the value of the nearest item.
+    pub item: Option<(usize, Arc<Value>)>,
+    /// The inputs from the nearest `use` step. Without one, the request's inputs apply.
+    pub(crate) given: Option<Arc<UseInputs>>,
+    /// Whether the typed text is for this action, and not for one that links to it.
+    pub(crate) has_text: bool,
+    pub(crate) environment: Arc<Environment>,
+    /// For the decision on a flow's output, how its steps ended.
+    pub(crate) body: Option<StepResult>,
+}
+
+impl Scope {
+    pub(super) fn under(parent: ScopeId) -> Self {
+        Self { parent: Some(parent), ..Self::default() }
+    }
+
+    pub(super) fn of_flow(parent: ScopeId) -> Self {
+        Self { is_flow: true, ..Self::under(parent) }
+    }
+}
+
+impl Transition<'_> {
+    pub(super) fn note_action(&mut self, scope: ScopeId, id: &str, result: StepResult) {
+        if self.program.read_ids.contains(id) {
+            self.machine.scopes[scope].actions.insert(id.into(), result);
+        }
+    }
+
+    /// Records how a frame's step ended, for later steps and for the actions that they use.
+    pub(super) fn note_step(&mut self, frame: FrameId, result: StepResult) {
+        let Frame { node, inherited, .. } = self.machine.frames[frame];
+        let Some((step, Some(id))) = self.program.step_of(node).map(|step| (step, &step.id)) else {
+            return;
+        };
+        if !self.program.read_ids.contains(id) {
+            return;
+        }
+        if result.status != StepStatus::Skipped {
+            self.note_action(inherited.scope, id, result.clone());
+        }
+        self.machine.scopes[inherited.scope].steps.insert(step.number, result);
+    }
+
+    /// Drops the step results of the previous attempt, or of its `between`, so that they are not
+    /// read as results of the next one.
+    pub(super) fn forget_round(&mut self, frame: FrameId, is_between: bool) {
+        let Frame { node, inherited, .. } = self.machine.frames[frame];
+        let Some(step) = self.program.step_of(node) else { return };
+        let last = step.inner().last().map_or(step.number, |inner| inner.last_number);
+        let numbers =
+            if is_between { last + 1..step.last_number + 1 } else { step.number..last + 1 };
+        self.machine.scopes[inherited.scope].steps.extract_if(numbers, |_, _| true).for_each(drop);
+    }
+
+    /// Adds what has ended in a branch to the scope that it came from.
+    pub(super) fn merge(&mut self, branch: ScopeId) {
+        let Scope { parent, actions, steps, .. } = self.machine.scopes.remove(branch);
+        if let Some(parent) = parent.map(|parent| &mut self.machine.scopes[parent]) {
+            parent.actions.extend(actions);
+            parent.steps.extend(steps);
+        }
+    }
+
+    pub(super) fn environment(&self, inherited: Inherited) -> Arc<Environment> {
+        match inherited.environment.map(|frame| &self.machine.frames[frame].state) {
+            Some(State::Environment(environment)) => environment.clone(),
+            _ => Arc::default(),
+        }
+    }
+
+    pub(super) fn visible(&self, frame: FrameId) -> Visible {
+        let frames = &self.machine.frames;
+        let Frame { node, inherited, ref state, .. } = frames[frame];
+        let reads = self.program.info[node].reads.iter();
+        Visible {
+            steps: reads
+                .filter_map(|read| {
+                    Some((read.id.clone(), self.look_up(inherited.scope, read)?.clone()))
+                })
+                .collect(),
+            item: match inherited.item.map(|item| &frames[item]) {
+                Some(Frame { index, state: State::Item(item), .. }) => {
+                    Some((*index, item.value.clone()))
+                }
+                _ => None,
+            },
+            given: match inherited.given.map(|used| &frames[used].state) {
+                Some(State::UseInputs(given)) => Some(given.clone()),
+                _ => None,
+            },
+            has_text: inherited.has_text,
+            environment: self.environment(inherited),
+            body: match state {
+                State::Output(body) => Some(body.result()),
+                _ => None,
+            },
+        }
+    }
+
+    fn look_up(&self, from: ScopeId, read: &Read) -> Option<&StepResult> {
+        let scopes = &self.machine.scopes;
+        if read.numbers.is_empty() {
+            let mut outwards = successors(scopes.get(from), |scope| scopes.get(scope.parent?));
+            return outwards.find_map(|scope| scope.actions.get(&read.id));
+        }
+        let in_flow = successors(scopes.get(from), |scope| {
+            scopes.get(scope.parent.filter(|_| !scope.is_flow)?)
+        });
+        let step = |number| in_flow.clone().find_map(|scope| scope.steps.get(number));
+        // Several steps may use one action. The last that has run counts, or else a skipped one.
+        let mut ended = read.numbers.iter().rev().filter_map(step);
+        ended.clone().find(|result| result.status != StepStatus::Skipped).or_else(|| ended.next())
+    }
+}
