@@ -69,9 +69,9 @@ pub mod action {
 
 /// Runs that start themselves: triggers and schedules.
 pub mod automation {
-    pub use md2_actions_project::{Cause, RecurringRun, WatchControl, WatchEvent, Watcher};
-    pub use md2_actions_runner::{
-        DueSchedule, Schedule, ScheduleStatus, ScheduleStore, ScheduleTrigger, Schedules, Triggers,
+    pub use md2_actions_project::{
+        Cause, RecurringRun, Schedule, ScheduleStatus, ScheduleTrigger, Schedules, WatchControl,
+        WatchEvent, Watcher,
     };
 }
 
@@ -108,7 +108,7 @@ pub mod menu {
 
 /// Starting a run, following it, and its report.
 pub mod run {
-    pub use md2_actions_project::{Followed, Follower};
+    pub use md2_actions_project::{Backpressure, Followed, Follower, Runs, wording};
     pub use md2_actions_runner::{
         Batch, Channel, Commit, Control, Event, Events, ForEach, Observer, Obstacle, ParamValue,
         PlannedStep, RecordEvent, Report, Request, Resume, Run, Runner, RunnerBuilder, Status,

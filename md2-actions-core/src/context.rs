@@ -98,9 +98,34 @@ impl Context {
         &self.paths
     }
 
+    /// Whether it is a card.
+    pub fn is_card(&self) -> bool {
+        self.kind == "card"
+    }
+
+    /// The id that its card keeps under any file name.
+    pub fn internal_id(&self) -> Option<&str> {
+        self.get("cardInternalId")
+    }
+
+    /// The branch of the worktree that it is assigned to.
+    pub fn worktree_branch(&self) -> Option<&str> {
+        self.get("worktreeBranch").filter(|branch| !branch.is_empty())
+    }
+
+    /// Why the worktree that it is assigned to cannot be used.
+    pub fn worktree_error(&self) -> Option<&str> {
+        self.get("worktreeError").filter(|error| !error.is_empty())
+    }
+
+    /// Whether it has no worktree assigned, not even a faulty one.
+    pub fn lacks_worktree(&self) -> bool {
+        self.worktree_error().or(self.worktree_branch()).is_none()
+    }
+
     /// What identifies the context's card, if it has one: its internal id, or else its path.
     pub fn card_id(&self) -> Option<&str> {
-        self.get("cardInternalId").or_else(|| self.get("file").filter(|_| self.kind == "card"))
+        self.internal_id().or_else(|| self.get("file").filter(|_| self.kind == "card"))
     }
 }
 

@@ -77,12 +77,12 @@ async fn serve_to_the_end(
         () = client.gone() => Ok(()),
     };
     if let Some(Server { workspaces, jobs, .. }) = server {
-        jobs.runs.cancel_all();
+        jobs.runs.cancel_all(false);
         jobs.runs.all_ended().await;
         for project in
             Vec::from_iter(workspaces.open.into_iter().filter_map(|workspace| workspace.project))
         {
-            project.runner().shutdown().await;
+            project.shutdown().await;
         }
     }
     client.flush().await;
@@ -237,7 +237,7 @@ impl Server {
             }
             "shutdown" => {
                 self.is_shut_down = true;
-                self.jobs.runs.cancel_all();
+                self.jobs.runs.cancel_all(false);
                 Ok(Value::Null)
             }
             "textDocument/completion" => {

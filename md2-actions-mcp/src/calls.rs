@@ -11,10 +11,9 @@ use std::time::Duration;
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use md2_actions_core::Refusal;
-use md2_actions_project::Project;
-use md2_actions_runner::Control;
-use md2_actions_runner::flow::Answer;
-use md2_actions_runner::session::{Inquiry, News, Runs};
+use md2_actions_project::wording::activity;
+use md2_actions_project::{Backpressure, Followed, Follower, Project, Runs};
+use md2_actions_runner::{Answer, Control, Event, Question, QuestionKind};
 use parking_lot::Mutex;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, InputRequest, InputRequiredResult,
@@ -22,14 +21,10 @@ use rmcp::model::{
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer};
-use tokio::sync::{mpsc, oneshot};
 
 use crate::elicitation;
 use crate::results::failure;
 use crate::tools::{Tool, Toolset};
-
-/// Takes a person's answer, or their silence, to the run that waits for it.
-type Asker = oneshot::Sender<Option<Answer>>;
 
 /// After this long, a question that the client has not come back for is left waiting.
 const PATIENCE: Duration = Duration::from_secs(60 * 60);
@@ -41,13 +36,13 @@ pub(super) struct Calls {
     project: Project,
     runs: Runs,
     /// The calls that wait for the client to send an answer, by their `requestState`.
-    paused: Arc<Mutex<HashMap<String, (Call, Asker)>>>,
+    paused: Arc<Mutex<HashMap<String, (Call, Question)>>>,
 }
 
 struct Call {
     tool: Arc<Tool>,
     control: Control,
-    news: mpsc::UnboundedReceiver<News>,
+    follower: Follower,
     /// How many notifications of progress were sent, and the text of the last.
     notifications: u32,
     progress: String,
@@ -67,11 +62,11 @@ impl Calls {
         let invalid = |why: String| ErrorData::invalid_params(why, None);
         if let Some(state) = &params.request_state {
             let paused = self.paused.lock().remove(state);
-            let (call, asker) =
+            let (call, question) =
                 paused.ok_or_else(|| invalid("no call waits with this `requestState`".into()))?;
             let result = params.input_responses.and_then(|mut all| all.remove(INPUT_KEY));
             let result = result.and_then(|reply| serde_json::from_value(reply).ok());
-            let _ = asker.send(result.and_then(elicitation::answer));
+            settle(&call.control, &question, result.and_then(elicitation::answer));
             return self.attend(call, context).await;
         }
         let tool = toolset
@@ -95,13 +90,15 @@ impl Calls {
         let request =
             tool.request(arguments, &self.project)?.interactive(elicitation::is_offered(context));
         let run = self.project.runner().start(&toolset.catalog, request).await?;
-        let (control, (sender, news)) = (run.control(), mpsc::unbounded_channel());
-        // A run that was cancelled goes on with its `finally`, even if nobody listens.
-        tokio::spawn(self.runs.follow(run).for_each(move |news| {
-            let _ = sender.send(news);
-            std::future::ready(())
-        }));
-        Ok(Call { tool: tool.clone(), control, news, notifications: 0, progress: String::new() })
+        let control = run.control();
+        let follower = self.runs.spawn(run, Backpressure::Skip);
+        Ok(Call {
+            tool: tool.clone(),
+            control,
+            follower,
+            notifications: 0,
+            progress: String::new(),
+        })
     }
 
     /// Passes the run's news on, until it ends or needs another request.
@@ -113,6 +110,7 @@ impl Calls {
         let can_send_requests = context
             .protocol_version()
             .is_none_or(|version| version.as_str() < ProtocolVersion::V_2026_07_28.as_str());
+        let control = &call.control.clone();
         let mut inquiries = FuturesUnordered::new();
         loop {
             let news = tokio::select! {
@@ -125,36 +123,57 @@ impl Calls {
                     call.report(context).await;
                     continue;
                 }
-                news = call.news.recv() => news,
+                news = call.follower.next() => news.ok().flatten(),
             };
             match news.ok_or_else(|| ErrorData::internal_error("the run was lost", None))? {
-                News::Progress(text) => {
-                    call.progress = text;
+                Followed::Event(Event::RunEnded { report, .. }) => {
+                    return Ok(call.tool.result(&report).into());
+                }
+                Followed::Event(ref event) if let Some(text) = activity(event) => {
+                    call.progress = text.into();
                     call.report(context).await;
                 }
-                News::Inquiry(_) if call.control.is_cancelled() => {}
-                News::Inquiry(inquiry) if !elicitation::is_offered(context) => inquiry.settle(None),
-                News::Inquiry(inquiry) if can_send_requests => inquiries.push(async {
-                    let answer = elicitation::ask(&context.peer, &inquiry.text).await;
-                    inquiry.settle(answer);
+                Followed::Asked(_) if control.is_cancelled() => {}
+                Followed::Asked(question)
+                    if question.kind == QuestionKind::Turn || !elicitation::is_offered(context) =>
+                {
+                    control.dismiss(&question);
+                }
+                Followed::Asked(question) if can_send_requests => inquiries.push(async move {
+                    settle(
+                        control,
+                        &question,
+                        elicitation::ask(&context.peer, &question.text).await,
+                    );
                 }),
-                News::Inquiry(inquiry) => return Ok(self.pause(call, inquiry).into()),
-                News::Ended(report) => return Ok(call.tool.result(&report).into()),
+                Followed::Asked(question) => return Ok(self.pause(call, question).into()),
+                _ => {}
             }
         }
     }
 
-    fn pause(&self, call: Call, inquiry: Inquiry) -> InputRequiredResult {
-        let request = InputRequest::Elicitation(elicitation::request(&inquiry.text));
-        let (state, (asker, answer)) = (format!("{:032x}", fastrand::u128(..)), oneshot::channel());
-        self.paused.lock().insert(state.clone(), (call, asker));
-        let (paused, key) = (self.paused.clone(), state.clone());
+    fn pause(&self, call: Call, question: Question) -> InputRequiredResult {
+        let request = InputRequest::Elicitation(elicitation::request(&question.text));
+        let state = format!("{:032x}", fastrand::u128(..));
+        self.paused.lock().insert(state.clone(), (call, question));
+        let paused = self.paused.clone();
+        let key = state.clone();
         tokio::spawn(async move {
-            let answer = tokio::time::timeout(PATIENCE, answer).await;
-            paused.lock().remove(&key);
-            inquiry.settle(answer.ok().and_then(Result::ok).flatten());
+            tokio::time::sleep(PATIENCE).await;
+            if let Some((call, question)) = paused.lock().remove(&key) {
+                call.control.dismiss(&question);
+            }
         });
         InputRequiredResult::new(Some([(INPUT_KEY.into(), request)].into()), Some(state))
+    }
+}
+
+fn settle(control: &Control, question: &Question, answer: Option<Answer>) {
+    match answer {
+        Some(answer) => {
+            control.reply(&question.id, answer);
+        }
+        None => control.dismiss(question),
     }
 }
 

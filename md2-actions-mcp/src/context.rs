@@ -76,7 +76,7 @@ pub(super) fn admit(context: Context, project: &Project) -> Result<Context, Refu
             return Err(Refusal::new(Code::PathEscape, format!("{path} lies outside the project")));
         }
     }
-    if context.kind() == "card" {
+    if context.is_card() {
         let file = context.paths().first().map(String::as_str).or(context.get("file"));
         return project.card(file.ok_or_else(|| invalid("a card needs its `file`".into()))?);
     }

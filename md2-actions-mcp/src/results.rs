@@ -1,6 +1,6 @@
 //! The result of a call, at a size that a model's context can take.
 
-use md2_actions_runner::session::{explain, output_text};
+use md2_actions_project::wording::{explain, output_text};
 use md2_actions_runner::{Report, Status};
 use rmcp::model::{CallToolResult, ContentBlock};
 use serde_json::Value;

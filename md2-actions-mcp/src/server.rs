@@ -6,8 +6,7 @@ use std::sync::Arc;
 use futures::StreamExt;
 use futures::future::BoxFuture;
 use md2_actions_core::{Catalog, Code, Refusal};
-use md2_actions_project::Project;
-use md2_actions_runner::session::Runs;
+use md2_actions_project::{Project, Runs};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, Implementation, ListToolsResult,
     PaginatedRequestParams, ServerCapabilities, ServerConfig, SubscriptionFilter,
@@ -80,7 +79,7 @@ async fn serve_to_the_end(
     // cancelled.
     let closing = async {
         streams.input_ended().await;
-        runs.cancel_all();
+        runs.cancel_all(false);
         std::future::pending().await
     };
     let ended = tokio::select! {
@@ -89,9 +88,9 @@ async fn serve_to_the_end(
         () = watching => Ok(()),
         () = closing => Ok(()),
     };
-    runs.cancel_all();
+    runs.cancel_all(false);
     runs.all_ended().await;
-    project.runner().shutdown().await;
+    project.shutdown().await;
     streams.flush().await;
     ended
 }

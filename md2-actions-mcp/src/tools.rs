@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use md2_actions_core::{Action, Catalog, Code, Field, Refusal, Type};
 use md2_actions_project::Project;
-use md2_actions_runner::session::output_text;
+use md2_actions_project::wording::output_text;
 use md2_actions_runner::tools::{InputNames, hashed_model_name, model_name};
 use md2_actions_runner::{Report, Request};
 use md2_actions_schema::signature::Signature;

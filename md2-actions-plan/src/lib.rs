@@ -21,7 +21,7 @@ pub use catch_up::CatchUp;
 pub use form::{Form, FormArg};
 pub use machine::{BudgetRef, Effect, Halt, Job, Machine, MachineInput, Outcome, Produced};
 pub use outline::{Outline, Part};
-pub use output::{huge_number, of_wrong_type, rounding_in, typed_answer, typed_value, verdict};
+pub use output::{of_wrong_type, rounding_in, typed_answer, typed_value, verdict};
 pub use plan::{
     DecisionFailure, EvalContext, EvalMode, Location, MAX_RECORDED_DEPTH, Origin, OutputLoader,
     Plan, PlannedStep, Problems, StepValues, ToolInputs, check_applies, choose_agent,
@@ -29,4 +29,4 @@ pub use plan::{
 };
 pub use program::{NodeId, Program, Subject, UnitId, called_by};
 pub use proposal::propose;
-pub use resume::{Obstacle, Reconciled, Resume, ResumeState};
+pub use resume::{Obstacle, Reconciled, Resume, ResumeState, choose_question};

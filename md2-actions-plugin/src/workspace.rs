@@ -25,7 +25,7 @@ pub trait Workspace: Send + Sync {
 
     /// The worktree that [`create_worktree`](Self::create_worktree) would give a card. It changes nothing.
     async fn planned_worktree(&self, card: &Context) -> io::Result<Worktree> {
-        match card.get("worktreeBranch").filter(|branch| !branch.is_empty()) {
+        match card.worktree_branch() {
             Some(branch) => Ok(Worktree::new(branch, self.worktree(branch).await?)),
             None => Err(io::Error::other("this host makes no worktrees")),
         }

@@ -7,19 +7,25 @@ mod file_lock;
 mod git;
 mod project;
 mod rewrite;
+mod runs;
 mod settings;
 mod state;
+mod timetable;
 mod watch;
 mod workspace;
+
+pub mod wording;
 
 use std::io;
 use std::path::Path;
 
 use md2_actions_core::{Code, Refusal};
 
-pub use project::{Followed, Follower, Project, ProjectBuilder};
+pub use project::{Project, ProjectBuilder};
+pub use runs::{Backpressure, Followed, Follower, Runs};
 pub use settings::{settings_files, settings_schema};
-pub use state::{HistoryQuery, RecurringRun, RunSummary};
+pub use state::{HistoryQuery, RunSummary};
+pub use timetable::{RecurringRun, Schedule, ScheduleStatus, ScheduleTrigger, Schedules};
 pub use watch::{Cause, WatchControl, WatchEvent, Watcher};
 
 fn io_refusal(what: impl std::fmt::Display, error: &io::Error) -> Refusal {

@@ -101,6 +101,17 @@ impl Control {
         self.any(|state| state.settle(id, answer.clone(), true))
     }
 
+    /// Says that nobody answers this one of the [`questions`](Self::questions): an approval is denied,
+    /// a live session finishes, and the question of an `ask` leaves the run waiting.
+    pub fn dismiss(&self, question: &Question) {
+        match question.kind {
+            QuestionKind::Question => self.postpone_questions(),
+            QuestionKind::Approval | QuestionKind::Turn => {
+                self.reply(&question.id, Answer::nobody());
+            }
+        }
+    }
+
     /// Says that nobody will answer questions now, though the request was interactive.
     ///
     /// The run then stops as [`Status::Waiting`](crate::Status::Waiting) once only questions are left.

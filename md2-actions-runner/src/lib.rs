@@ -30,12 +30,9 @@ mod queue;
 mod resume;
 mod run;
 mod runner;
-mod schedule;
 mod services;
-mod trigger;
 mod watched;
 
-pub mod session;
 #[cfg(feature = "testing")]
 pub mod testing;
 pub mod typed;
@@ -45,7 +42,7 @@ pub mod flow {
     pub use md2_actions_core::flow::{Budget, Detail, Flow};
     pub use md2_actions_plugin::{Answer, Question, QuestionKind, Segment, StepPath, Worktree};
 
-    pub use md2_actions_plan::{Outline, Part};
+    pub use md2_actions_plan::{Outline, Part, choose_question};
 }
 
 pub use md2_actions_plan::{CatchUp, Form, FormArg, Obstacle, PlannedStep, Resume, edit};
@@ -56,9 +53,5 @@ pub use for_each::{Batch, ForEach, RecordEvent};
 pub use menu::{Blocker, Link, MenuEntry, Popup};
 pub use run::{Events, Run};
 pub use runner::{Runner, RunnerBuilder};
-pub use schedule::{
-    DueSchedule, Schedule, ScheduleStatus, ScheduleStore, ScheduleTrigger, Schedules,
-};
 pub use services::{Observer, queue_name};
-pub use trigger::Triggers;
 pub use typed::TypedAction;

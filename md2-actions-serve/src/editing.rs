@@ -4,9 +4,9 @@ use std::collections::HashSet;
 
 use md2_actions_core::text::Lines;
 use md2_actions_core::{Catalog, Code, Diagnostic, Refusal};
+use md2_actions_project::wording::{explain, output_text};
 use md2_actions_runner::Status;
 use md2_actions_runner::edit::{Buffer, offers};
-use md2_actions_runner::session::{explain, output_text};
 
 use super::Session;
 use super::messages::{
@@ -77,7 +77,7 @@ impl Session {
     pub(super) async fn edit(&self, params: EditOf) -> Result<Edited, Refusal> {
         let EditOf { run_id, document, range, saved, current } = params;
         // An unfinished run is refused, not awaited: by its end, `current` would be out of date.
-        if self.runs.control(&run_id).is_ok() {
+        if self.project.control(&run_id).is_ok() {
             return Err(Refusal::new(Code::Busy, format!("the run {run_id} has not ended")));
         }
         let report = self.wait(&run_id).await?;

@@ -16,10 +16,9 @@ use std::time::Duration;
 use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt};
 use md2_actions_core::{Code, Host, Refusal};
-use md2_actions_project::{Project, ProjectBuilder, WatchControl, WatchEvent};
+use md2_actions_project::{Project, ProjectBuilder, Runs, WatchControl, WatchEvent};
 use md2_actions_runner::Tools;
-use md2_actions_runner::session::Runs;
-use parking_lot::Mutex;
+
 use serde_json::Value;
 
 pub use methods::protocol_schema;
@@ -85,16 +84,16 @@ pub async fn serve(
     client.hang_up();
     if let Some(session) = session {
         session.watch.stop();
-        session.runs.cancel_all();
+        session.runs.cancel_all(false);
         let watched = futures::future::OptionFuture::from(watching).map(drop);
         let answered = tokio::time::timeout(LAST_ANSWERS, answers.by_ref().count()).map(drop);
         futures::join!(watched, answered);
-        session.runs.all_ended().await;
+        let _ = session.relays.subscribe().wait_for(HashMap::is_empty).await;
         // Requests that are still not ready are dropped, since they would start work that nobody
         // waits for.
         while let Some(Some(())) = answers.next().now_or_never() {}
         drop(answers);
-        session.project.runner().shutdown().await;
+        session.project.shutdown().await;
     }
     let flushed = client.flush().await;
     ended.and(flushed)
@@ -105,11 +104,9 @@ struct Session {
     project: Project,
     client: Client,
     runs: Runs,
-    /// For each run, how much of its output the client has missed and not been told of.
-    skipped_bytes: Mutex<HashMap<String, usize>>,
+    /// The runs whose end the client has yet to be told of.
+    relays: tokio::sync::watch::Sender<HashMap<String, runs::Relay>>,
     watch: WatchControl,
-    /// For each run, the attempt that has its live session.
-    live_sessions: Mutex<HashMap<String, String>>,
 }
 
 impl Session {
@@ -142,9 +139,8 @@ impl Session {
                 project,
                 client: client.clone(),
                 runs: Runs::default(),
-                skipped_bytes: Mutex::default(),
+                relays: Default::default(),
                 watch,
-                live_sessions: Mutex::default(),
             }),
             watcher,
         ))
@@ -163,13 +159,12 @@ impl Session {
                 WatchEvent::Problem(refusal) => {
                     self.client.notify("problem", &Problem { diagnostics: refusal.diagnostics })
                 }
-                WatchEvent::Started { run_id, action, context, cause, control, .. } => {
-                    self.runs.add(&run_id, control, true);
-                    self.watch.check_busy(context.clone());
+                WatchEvent::Started { run_id, action, context, cause, .. } => {
+                    self.begin_relay(&run_id, context.clone());
                     self.client
                         .notify("run/started", &RunStarted { run_id, action, context, cause });
                 }
-                WatchEvent::Run { run_id, event, .. } => self.relay(&run_id, event),
+                WatchEvent::Run { run_id, event, .. } => self.relay(&run_id, &event),
                 _ => {}
             }
         }

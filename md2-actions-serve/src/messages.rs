@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use md2_actions_core::{Catalog, Context, ContextKind, Diagnostic, Draft};
-use md2_actions_project::{Cause, Project, RecurringRun, RunSummary};
+use md2_actions_project::{Cause, Project, RecurringRun, RunSummary, Schedule};
 use md2_actions_runner::edit::NotApplied;
-use md2_actions_runner::{Event, MenuEntry, ParamValue, PlannedStep, Request, Schedule, ToolInfo};
+use md2_actions_runner::{Event, MenuEntry, ParamValue, PlannedStep, Request, ToolInfo};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use md2_actions_core::{Code, Context, Refusal};
-use md2_actions_project::HistoryQuery;
+use md2_actions_project::{HistoryQuery, Schedule};
 use md2_actions_runner::journal::RunRecord;
 use md2_actions_runner::testing::SuiteReport;
-use md2_actions_runner::{Control, Popup, Report, Request, Run, Schedule, flow};
+use md2_actions_runner::{Control, Popup, Report, Request, Run, flow};
 use schemars::{JsonSchema, SchemaGenerator};
 use serde_json::{Map, Value, json};
 
@@ -48,7 +48,7 @@ methods! { session, project, catalog;
     "actions/list" (ListActions { context, all }, ListActions) -> Menu {
         let context = project.complete(context)?;
         let actions = match all {
-            true => project.runner().full_menu(&catalog, &context).await,
+            true => project.full_menu(&context).await,
             false => project.runner().menu(&catalog, &context).await,
         };
         Menu { actions }
@@ -58,7 +58,7 @@ methods! { session, project, catalog;
         project.popup(&action, &project.complete(context)?).await?
     }
     "actions/generate" (request, Request) -> Generated {
-        Generated { params: project.runner().generate(&catalog, session.complete(request)?).await?.params }
+        Generated { params: project.generate(session.complete(request)?).await?.params }
     }
     "actions/check" (_, NoParams) -> Checked { Checked::of(&project.reload()) }
     "actions/diagnose" (UnsavedText { path, text }, UnsavedText) -> Diagnosed {
@@ -79,7 +79,7 @@ methods! { session, project, catalog;
     "draft/save" (SaveDraft { draft }, SaveDraft) -> Checked { Checked::of(&project.save(&draft)?) }
     "run/start" (request, Request) -> Started { session.start(request).await? }
     "run/dryRun" (request, Request) -> Planned {
-        Planned { steps: project.runner().dry_run(&catalog, session.complete(request)?).await? }
+        Planned { steps: project.dry_run(session.complete(request)?).await? }
     }
     "run/resume" (Resume { run_id, from, keep, interactive }, Resume) -> Started {
         let how = from.into_iter().fold(md2_actions_runner::Resume::from(interactive).keep(keep), md2_actions_runner::Resume::from_step);
@@ -87,7 +87,7 @@ methods! { session, project, catalog;
         (project.resume(&run_id, how).await?, context)
     }
     "run/continue" (FollowUp { run_id, prompt, agent, interactive }, FollowUp) -> Started {
-        let mut request = project.runner().follow_up(&run_id, prompt).await?.interactive(interactive);
+        let mut request = project.follow_up(&run_id, prompt).await?.interactive(interactive);
         if let Some(agent) = agent {
             request = request.agent(agent);
         }
@@ -102,7 +102,7 @@ methods! { session, project, catalog;
     "run/cancel" (Cancel { run_id, force }, Cancel) -> Done { session.cancel(&run_id, force).await? }
     "run/answer" (Answer { run_id, id, allow, always, reason }, Answer) -> Done {
         let answer = if allow && always { flow::Answer::always() } else { flow::Answer::new(allow) };
-        let was_open = session.runs.control(&run_id)?.answer(id, answer.with_text(reason));
+        let was_open = project.control(&run_id)?.answer(id, answer.with_text(reason));
         was_open.then_some(Done {}).ok_or_else(|| Refusal::new(Code::NotFound, format!("no approval {id} is open")))?
     }
     "run/reply" (reply, ReplyTo) -> Started { session.reply(reply).await? }
@@ -117,7 +117,7 @@ methods! { session, project, catalog;
         ScheduleList { schedules: project.schedules().list()?, recurring: project.recurring() }
     }
     "schedules/add" (AddSchedule { at, request }, AddSchedule) -> Schedule {
-        project.schedules().add(&catalog, session.complete(request)?, &at).await?
+        project.schedule(session.complete(request)?, &at).await?
     }
     "schedules/cancel" (NamedSchedule { id }, NamedSchedule) -> Schedule { project.schedules().cancel(&id)? }
     "cards/list" (_, NoParams) -> Cards { Cards { cards: project.cards() } }
@@ -165,7 +165,7 @@ impl Session {
         match self.dispatch(&method, params).await {
             Ok(MethodResult::Run(run, context)) => {
                 self.client.reply(id, Ok(json!(Started { run_id: run.id().into() })));
-                self.follow(*run, context);
+                self.spawn(*run, context);
             }
             Ok(MethodResult::Result(result)) => self.client.reply(id, Ok(result)),
             Err(fault) => self.client.reply(id, Err(fault)),
@@ -188,7 +188,7 @@ impl Session {
         let stop = if force { Control::force_cancel } else { Control::cancel };
         if self.steer(run_id, stop).is_err() {
             let context = self.project.record_within(run_id, 0)?.start.request.context;
-            self.clone().follow(self.project.cancel(run_id, force).await?, context);
+            self.clone().spawn(self.project.cancel(run_id, force).await?, context);
         }
         Ok(Done {})
     }
@@ -196,12 +196,7 @@ impl Session {
     async fn reply(&self, reply: ReplyTo) -> Result<MethodResult, Refusal> {
         let ReplyTo { run_id, question, approved, text, interactive } = reply;
         let answer = flow::Answer::new(approved).with_text(text);
-        // A run of this session needs no file to be reached.
-        if let (Ok(control), Some(id)) = (self.runs.control(&run_id), &question)
-            && control.reply(id, answer.clone())
-        {
-            return Ok(MethodResult::Result(json!(Started { run_id })));
-        }
+
         Ok(match self.project.answer(&run_id, question.as_deref(), answer, interactive).await? {
             Some(run) => MethodResult::Run(
                 run.into(),
@@ -223,7 +218,7 @@ impl Session {
     }
 
     fn steer(&self, run_id: &str, act: impl FnOnce(&Control)) -> Result<Done, Refusal> {
-        act(&self.runs.control(run_id)?);
+        act(&self.project.control(run_id)?);
         Ok(Done {})
     }
 }

@@ -2,53 +2,74 @@
 
 use std::sync::Arc;
 
-use futures::StreamExt;
 use md2_actions_core::{Context, Refusal};
+use md2_actions_project::{Backpressure, Followed};
 use md2_actions_runner::{Event, Report, Run};
 
 use super::Session;
 use super::messages::{OutputSkipped, RunEvent};
 
+/// What the client has yet to be told of a run.
+#[derive(Default)]
+pub(super) struct Relay {
+    /// How much of its output the client has missed.
+    skipped_bytes: usize,
+    /// The attempt that has its live session.
+    live_session: Option<String>,
+}
+
 impl Session {
-    /// Drives a run on a task of its own, and passes its events on.
-    pub(super) fn follow(self: Arc<Self>, run: Run, context: Context) {
-        let run_id = run.id().to_owned();
-        self.runs.add(&run_id, run.control(), false);
-        self.watch.check_busy(context.clone());
+    pub(super) fn spawn(self: Arc<Self>, run: Run, context: Context) {
+        self.begin_relay(run.id(), context.clone());
+        let mut follower = self.runs.spawn(run, Backpressure::Wait);
         tokio::spawn(async move {
-            run.events().for_each(async |event| self.relay(&run_id, event)).await;
+            while let Ok(Some(news)) = follower.next().await {
+                if let Followed::Event(event) = news {
+                    self.relay(follower.run_id(), &event);
+                }
+            }
             self.watch.check_busy(context);
         });
     }
 
-    pub(super) fn relay(&self, run_id: &str, event: Event) {
-        if let Event::Output { text, .. } | Event::Reasoning { text, .. } = &event
+    pub(super) fn begin_relay(&self, run_id: &str, context: Context) {
+        self.watch.check_busy(context);
+        self.relays.send_modify(|relays| {
+            relays.insert(run_id.into(), Relay::default());
+        });
+    }
+
+    pub(super) fn relay(&self, run_id: &str, event: &Event) {
+        self.relays.send_if_modified(|relays| {
+            self.notify(run_id, relays.entry(run_id.into()).or_default(), event);
+            matches!(event, Event::RunEnded { .. }) && relays.remove(run_id).is_some()
+        });
+    }
+
+    fn notify(&self, run_id: &str, relay: &mut Relay, event: &Event) {
+        if let Event::Output { text, .. } | Event::Reasoning { text, .. } = event
             && self.client.is_behind()
         {
-            *self.skipped_bytes.lock().entry(run_id.into()).or_default() += text.len();
+            relay.skipped_bytes += text.len();
             return;
         }
-        if let Some(bytes @ 1..) = self.skipped_bytes.lock().remove(run_id) {
+        if let bytes @ 1.. = std::mem::take(&mut relay.skipped_bytes) {
             self.client.notify("run/outputSkipped", &OutputSkipped { run_id, bytes });
         }
-        let mut live_sessions = self.live_sessions.lock();
-        let step = match &event {
+        let step = match event {
             Event::UserTurn { step_id, live: true, .. } => {
-                live_sessions.insert(run_id.into(), step_id.clone());
-                Some(step_id.as_str())
+                Some(&**relay.live_session.insert(step_id.clone()))
             }
-            Event::WaitingForInput => live_sessions.get(run_id).map(String::as_str),
+            Event::WaitingForInput => relay.live_session.as_deref(),
             Event::QuestionAsked { .. } => None,
             event => event.step_id(),
         };
-        self.client.notify("run/event", &RunEvent { run_id, step, event: &event });
-        if let Event::RunEnded { report, .. } = event {
-            live_sessions.remove(run_id);
-            self.runs.end(report);
-        }
+        self.client.notify("run/event", &RunEvent { run_id, step, event });
     }
 
+    /// A run's report, once the client has had all of its events.
     pub(super) async fn wait(&self, run_id: &str) -> Result<Report, Refusal> {
-        self.runs.wait(run_id, || self.project.record(run_id)).await
+        let _ = self.relays.subscribe().wait_for(|relays| !relays.contains_key(run_id)).await;
+        self.runs.wait(&self.project, run_id).await
     }
 }

@@ -2,17 +2,19 @@
 
 use std::time::Duration;
 
-use md2_actions::flow::Answer;
-use md2_actions::journal::RunRecord;
+use md2_actions::flow::{Answer, choose_question};
+use md2_actions::journal::{JournalEntry, RunRecord};
 use md2_actions::{Code, Context, Diagnostic, Project, Refusal, Report, Request, Status};
 use md2_actions_runner::queue_name;
 
 use crate::definitions::{digest, refuse_live_sessions};
-use crate::journal;
+use crate::journal::{self, Contents};
 use crate::messages::{ANSWER, CANCEL, FORCE, LegEnd, Order, Reply};
 use crate::server::{Attributes, Called, Purpose, Server, decode};
 
 const RETRY_AFTER: Duration = Duration::from_secs(1);
+/// How often a follower reads the journal.
+const POLL: Duration = Duration::from_millis(500);
 
 /// A connection to Temporal. Clones share it.
 #[derive(Debug, Clone)]
@@ -72,7 +74,41 @@ impl Client {
         self.await_leg(run_id, |_| true).await
     }
 
-    /// Answers a waiting run's question, and waits until the run has ended or waits again.
+    /// Gives `show` each entry of a run's journal, from the first, until the run has ended or waits.
+    /// This needs no worker, and never holds the run up.
+    ///
+    /// # Errors
+    /// If there is no such run, or its worker has refused it.
+    pub async fn follow(&self, run_id: &str, mut show: impl FnMut(&JournalEntry)) -> Result<Report, Refusal> {
+        self.read_until(run_id, |entry| {
+            show(entry);
+            false
+        })
+        .await?;
+        self.status(run_id).await
+    }
+
+    /// Reads a run's journal as it grows, until an entry `is_wanted` or the run has stopped. Returns
+    /// whether there was one.
+    async fn read_until(&self, run_id: &str, mut is_wanted: impl FnMut(&JournalEntry) -> bool) -> Result<bool, Refusal> {
+        let mut contents = Contents::default();
+        loop {
+            let described = self.server.describe(run_id).await.map_err(refused)?;
+            let run = described.ok_or_else(|| no_run(run_id))?;
+            let known = contents.entries().len();
+            contents.update(&self.server, run_id, u32::MAX).await.map_err(refused)?;
+            if contents.entries()[known..].iter().any(&mut is_wanted) {
+                return Ok(true);
+            }
+            if run.pending_activities.is_empty() && run.pending_workflow_task.is_none() {
+                return Ok(false);
+            }
+            tokio::time::sleep(POLL).await;
+        }
+    }
+
+    /// Answers a run's question. If the run waits, this goes on until it has ended or waits again. If
+    /// other branches are at work, the report is that of the moment when the run has taken the answer.
     ///
     /// `question` is as in [`Runner::answer`](md2_actions::Runner::answer). The run goes on with
     /// the definitions that it had, on a worker that has this project's.
@@ -86,8 +122,14 @@ impl Client {
         question: Option<&str>,
         answer: Answer,
     ) -> Result<Report, Refusal> {
-        let report = self.status(run_id).await?;
-        if report.status != Status::Waiting {
+        let record = self.record(run_id).await?;
+        let is_live = record.status == Status::Running;
+        let question = match is_live {
+            true => Some(choose_question(&record, &record.questions, question)?),
+            false => question.map(String::from),
+        };
+        let report = Report::from(record);
+        if report.status != Status::Waiting && !is_live {
             let message = format!("the run {run_id} does not wait: it is {}", report.status);
             return Err(Refusal::new(Code::CannotResume, message));
         }
@@ -97,11 +139,14 @@ impl Client {
         let definitions = digest(&catalog, &report.action)?;
         let reply = Reply {
             token: token.clone(),
-            question: question.map(String::from),
-            answer,
+            question: question.clone(), answer,
             definitions,
         };
         self.server.signal(run_id, ANSWER, &reply).await.map_err(refused)?;
+        let is_answer = |entry: &JournalEntry| matches!(entry, JournalEntry::Step(step) if step.id == question);
+        if is_live && self.read_until(run_id, is_answer).await? {
+            return self.status(run_id).await;
+        }
         self.await_leg(run_id, |end| end.token.as_ref() == Some(&token)).await
     }
 
@@ -137,6 +182,10 @@ impl Client {
     /// # Errors
     /// If there is no such run, or its worker has refused it.
     pub async fn status(&self, run_id: &str) -> Result<Report, Refusal> {
+        self.record(run_id).await.map(Report::from)
+    }
+
+    async fn record(&self, run_id: &str) -> Result<RunRecord, Refusal> {
         let events = self.server.events(run_id).await.map_err(refused)?;
         let Some(Attributes::WorkflowExecutionStartedEventAttributes(started)) = events.first()
         else {
@@ -147,10 +196,10 @@ impl Client {
         let is_open = self.server.is_open(run_id).await.map_err(refused)?;
         let contents = journal::read(&self.server, run_id, u32::MAX).await.map_err(refused)?;
         match (contents.into_record(is_open), last) {
-            (Some(record), _) => Ok(record.into()),
+            (Some(record), _) => Ok(record),
             (None, Some(LegEnd { refusal: Some(refusal), .. })) => Err(refusal),
             (None, _) => {
-                Ok(RunRecord::new(journal::unbegun(run_id, &order.request), [], is_open).into())
+                Ok(RunRecord::new(journal::unbegun(run_id, &order.request), [], is_open))
             }
         }
     }
@@ -233,7 +282,7 @@ fn is_about_this_machine(problem: &Diagnostic) -> bool {
 /// Removes the context values that come from this machine's copy of the card, so that the worker
 /// reads them from its own copy when the run starts.
 fn leave_card_to_worker(project: &Project, context: &mut Context) {
-    let file = context.get("file").filter(|_| context.kind() == "card");
+    let file = context.get("file").filter(|_| context.is_card());
     let Some(card) = file.and_then(|file| project.card(file).ok()) else { return };
     for (key, value) in card.values().filter(|(key, _)| !matches!(*key, "kind" | "file")) {
         if context.get(key) == Some(value) {

@@ -238,24 +238,29 @@ impl Legs {
         runner.resume(catalog, run_id, Resume::new().as_recorded()).await
     }
 
-    /// Runs the leg to its end, and passes cancels on.
+    /// Runs the leg to its end, and passes cancels and answers on.
     async fn finish(&self, run: Run) -> Report {
         let (history, control) = (self.server.follow(run.id()), run.control());
         tokio::select! {
             report = run => report,
-            never = pass_on_cancels(history, control) => match never {},
+            never = pass_on_signals(history, control) => match never {},
         }
     }
 }
 
-/// Passes on each cancel in the workflow's history. Temporal's own cancellation will not do: an
+/// Passes on each answer to a question that is open, and each cancel, in the workflow's history. Temporal's own cancellation will not do: an
 /// activity can be cancelled only once, and is then not tried again.
-async fn pass_on_cancels(mut history: History, control: Control) -> Infallible {
+async fn pass_on_signals(mut history: History, control: Control) -> Infallible {
     loop {
         let Ok(Some(events)) = history.next().await else {
             tokio::time::sleep(HEARTBEAT).await;
             continue;
         };
+        for reply in events.iter().filter_map(reply_in) {
+            if let Some(question) = &reply.question {
+                control.reply(question, reply.answer);
+            }
+        }
         for event in events.iter().filter(|event| is_cancel(event)) {
             if is_forced(event) { control.force_cancel() } else { control.cancel() }
         }

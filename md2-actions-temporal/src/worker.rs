@@ -89,7 +89,7 @@ impl Worker {
             worked = futures::future::try_join(shared.run(), own.run()) => worked,
             never = stopping => never,
         };
-        self.project.runner().shutdown().await;
+        self.project.shutdown().await;
         worked.map(drop).map_err(failed)
     }
 }

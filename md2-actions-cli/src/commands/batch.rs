@@ -21,7 +21,7 @@ pub(super) async fn for_each(
 ) -> CommandResult {
     let (catalog, count) = (project.catalog(), each.records().len());
     catalog.find(&request.action)?;
-    let mut batch = project.runner().for_each(&catalog, request, each);
+    let mut batch = project.for_each(request, each);
     let (control, mut runs, mut status) = (batch.control(), BTreeMap::new(), Status::Completed);
     let mut note = |record: RecordEvent| {
         let ended = match record.event {

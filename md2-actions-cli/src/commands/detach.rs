@@ -3,13 +3,14 @@
 //! The program starts itself again with the same arguments. That process makes the checks, prints
 //! one line with the run's id or the refusal, and then goes on alone.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use md2_actions_core::{Code, Diagnostic, Refusal};
-use md2_actions_runner::Status;
+use md2_actions_project::Project;
+use md2_actions_runner::{Answer, Question, QuestionKind, Status};
 use md2_actions_terminal::io_refusal;
 use serde::{Deserialize, Serialize};
 
@@ -56,10 +57,28 @@ pub(super) fn hand_over(json: bool) -> CommandResult {
     Ok(Exit::Success)
 }
 
+/// Gives a follower's answer. A run that waits goes on in a process of its own, so the follower never
+/// has the run, and Ctrl-C cannot cancel it.
+pub(super) async fn answer(
+    project: &Project,
+    run_id: &str,
+    question: &Question,
+    answer: Answer,
+) -> Result<(), Refusal> {
+    if question.kind != QuestionKind::Question {
+        return project.answer(run_id, Some(&question.id), answer, true).await.map(drop);
+    }
+    let verdict = if answer.approved { "--yes" } else { "--no" };
+    let mut arguments = vec!["-C".into(), OsString::from(project.root())];
+    let text = format!("--text={}", answer.text);
+    arguments
+        .extend(["answer", run_id, verdict, "--question", &question.id, &text].map(OsString::from));
+    let started = tokio::task::spawn_blocking(move || start(arguments)).await;
+    started.map_or(Ok(()), |started| started.map(drop))
+}
+
 /// Starts a detached process with these arguments, and waits until its run is under way.
-pub(super) fn start(
-    arguments: impl IntoIterator<Item = impl AsRef<OsStr>>,
-) -> Result<Started, Refusal> {
+fn start(arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Result<Started, Refusal> {
     let unstarted = io_refusal("the run's process");
     let mut command = Command::new(std::env::current_exe().map_err(&unstarted)?);
     command.arg("--detached").args(arguments);

@@ -3,12 +3,11 @@
 use std::io::{IsTerminal, stdout};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use md2_actions_project::{HistoryQuery, Project, RecurringRun, RunSummary};
-use md2_actions_runner::{Schedule, Usage};
+use md2_actions_project::{HistoryQuery, Project, RecurringRun, RunSummary, Schedule};
+use md2_actions_runner::Usage;
 use serde_json::json;
 
 use super::CommandResult;
-
 use crate::Exit;
 use crate::arguments::{ContextArgs, HistoryArgs, ScheduleCommand};
 use crate::view::{self, DIM, count, paint, with_labels};
@@ -97,7 +96,7 @@ pub(super) async fn schedule(
     let schedules = project.schedules();
     let (shown, is_list) = match command {
         ScheduleCommand::Add { at, request } => {
-            (vec![schedules.add(&project.catalog(), request.resolve(project)?, &at).await?], false)
+            (vec![project.schedule(request.resolve(project)?, &at).await?], false)
         }
         ScheduleCommand::Cancel { id } => (vec![schedules.cancel(&id)?], false),
         ScheduleCommand::List => {

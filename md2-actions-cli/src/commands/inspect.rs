@@ -66,7 +66,7 @@ pub(super) async fn list(
 ) -> CommandResult {
     let (catalog, context) = (project.catalog(), context.resolve(project)?);
     let entries = match all {
-        true => project.runner().full_menu(&catalog, &context).await,
+        true => project.full_menu(&context).await,
         false => project.runner().menu(&catalog, &context).await,
     };
     if json {

@@ -1,7 +1,7 @@
 //! What each command does.
 
 mod ask;
-mod attach;
+
 mod batch;
 mod bindings;
 mod detach;
@@ -105,7 +105,7 @@ fn with_runtime(
 ) -> CommandResult {
     block_on(async {
         let mut outcome = command(&project).boxed_local().await;
-        project.runner().shutdown().await;
+        project.shutdown().await;
         if let Some(refusal) = outcome.as_mut().err().filter(|_| !json) {
             for problem in &mut refusal.diagnostics {
                 problem.message = view::with_labels(&project.catalog(), &problem.message);

@@ -3,9 +3,9 @@
 use futures::StreamExt;
 use inquire::InquireError;
 use md2_actions_core::{Action, Code, Diagnostic, Refusal};
-use md2_actions_project::{HistoryQuery, Project};
+use md2_actions_project::Project;
 use md2_actions_runner::flow::Answer;
-use md2_actions_runner::{Blocker, ForEach, Form, Request, Resume, RunError, Status};
+use md2_actions_runner::{Blocker, ForEach, Form, Request, Resume, RunError};
 use serde_json::json;
 
 use super::batch::for_each;
@@ -32,7 +32,7 @@ pub(super) async fn run(project: &Project, mut args: RunArgs, json: bool) -> Com
 }
 
 async fn run_named(project: &Project, args: &RunArgs, json: bool) -> CommandResult {
-    let (runner, catalog) = (project.runner(), project.catalog());
+    let catalog = project.catalog();
     let mut request = request_of(project, args).await?;
     let each = list_of(project, &args.each)?;
     if args.dry_run {
@@ -42,7 +42,7 @@ async fn run_named(project: &Project, args: &RunArgs, json: bool) -> CommandResu
     if args.generate {
         request = tokio::select! {
             _ = signals.next() => return Ok(stopped_early(json)),
-            generated = runner.generate(&catalog, request) => match generated {
+            generated = project.generate(request) => match generated {
                 Ok(request) => request,
                 Err(RunError::Refused(refusal)) => return Err(refusal),
                 Err(RunError::Failed(report)) => return Ok(conclude(project, &report, json)),
@@ -93,12 +93,12 @@ async fn pick(
 pub(super) async fn resume(project: &Project, args: ResumeArgs, json: bool) -> CommandResult {
     let run_id = &match &args.run {
         Some(name) => project.find_run(name)?,
-        None => last_resumable(project)?,
+        None => project.last_resumable()?,
     };
-    let (catalog, style) = (project.catalog(), style_of_run(project, run_id, json));
+    let style = style_of_run(project, run_id, json);
     let may_ask = args.from.is_none() && !args.keep && !json && ask::is_terminal();
     let mut how = args.from.into_iter().fold(Resume::new().keep(args.keep), Resume::from_step);
-    if may_ask && let Some(obstacle) = project.runner().resume_obstacle(&catalog, run_id).await {
+    if may_ask && let Some(obstacle) = project.resume_obstacle(run_id).await {
         match ask::way_past(obstacle) {
             Ok(Some(chosen)) => how = chosen,
             Ok(None)
@@ -110,14 +110,6 @@ pub(super) async fn resume(project: &Project, args: ResumeArgs, json: bool) -> C
         }
     }
     follow(project, project.resume(run_id, how.interactive(true)), style, signals()?, json).await
-}
-
-fn last_resumable(project: &Project) -> Result<String, Refusal> {
-    let mut runs = project.history(&HistoryQuery::new())?.into_iter();
-    let run = runs
-        .find(|run| !matches!(run.status, Status::Completed | Status::Running | Status::Damaged));
-    run.map(|run| run.run_id)
-        .ok_or_else(|| Refusal::new(Code::NotFound, "no run is left to resume"))
 }
 
 pub(super) async fn answer(project: &Project, args: AnswerArgs, json: bool) -> CommandResult {
@@ -165,7 +157,7 @@ pub(super) async fn cancel(
 
 pub(super) async fn attach(project: &Project, name: &str, json: bool) -> CommandResult {
     let run_id = &project.find_run(name)?;
-    super::attach::attach(project, run_id, style_of_run(project, run_id, json), json).await
+    super::follow::attach(project, run_id, style_of_run(project, run_id, json), json).await
 }
 
 fn list_of(project: &Project, args: &ForEachArgs) -> Result<Option<ForEach>, Refusal> {
@@ -197,7 +189,7 @@ async fn dry_run(
     };
     let mut steps = Vec::new();
     for request in requests {
-        steps.extend(project.runner().dry_run(&project.catalog(), request).await?);
+        steps.extend(project.dry_run(request).await?);
     }
     if json {
         view::json(&json!({ "steps": steps }))
@@ -212,7 +204,7 @@ async fn request_of(project: &Project, args: &RunArgs) -> Result<Request, Refusa
         return Ok(args.request.resolve(project)?.wait(!args.no_wait));
     };
     let run_id = &project.find_run(name)?;
-    let earlier = project.runner().follow_up(run_id, "").await?;
+    let earlier = project.follow_up(run_id, "").await?;
     if project.catalog().find(&args.request.action)?.id != earlier.action {
         let message = format!("the run {run_id} was of `{}`", earlier.action);
         return Err(Refusal::new(Code::CannotResume, message));

@@ -163,9 +163,7 @@ impl RunView {
                 self.detail(step, &format!("{tool} needs approval"));
                 self.animate(false);
             }
-            Event::ApprovalWithdrawn { .. } => {
-                self.detail(step, "the request needs no answer any more")
-            }
+
             Event::WaitingForInput | Event::QuestionAsked { .. } => {
                 self.end_lines(&self.live_session.clone());
                 self.animate(false);

@@ -18,7 +18,7 @@ pub use crate::spelling::{did_you_mean, nearest};
 use crate::{Code, Diagnostic, Refusal};
 pub use lines::Lines;
 pub use surrogates::{SurrogateJoiner, replace_lone_surrogates};
-pub use value::{measure, readable, text_of};
+pub use value::{huge_number, measure, readable, text_of};
 
 /// Decodes UTF-8, or what a byte-order mark announces.
 ///

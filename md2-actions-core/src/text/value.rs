@@ -29,3 +29,16 @@ pub fn measure(value: &Value) -> (usize, usize) {
         _ => (1, 0),
     }
 }
+
+/// Finds a number that is too large for 64 bits, and so was parsed as a float.
+pub fn huge_number(value: &Value, is_wanted: fn(f64) -> bool) -> Option<&Value> {
+    match value {
+        Value::Array(items) => items.iter().find_map(|item| huge_number(item, is_wanted)),
+        Value::Object(fields) => fields.values().find_map(|field| huge_number(field, is_wanted)),
+        Value::Number(number) if number.is_f64() => {
+            let size = number.as_f64()?.abs();
+            (size >= i64::MAX as f64 && is_wanted(size)).then_some(value)
+        }
+        _ => None,
+    }
+}

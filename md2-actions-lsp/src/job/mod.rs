@@ -9,10 +9,12 @@ use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use gen_lsp_types::{MessageType, Uri};
 use md2_actions_core::{Action, Context, Kind, Refusal};
-use md2_actions_project::Project;
+use md2_actions_project::wording::{activity, explain, output_text};
+use md2_actions_project::{Backpressure, Followed, Project, Runs};
 use md2_actions_runner::edit::Target;
-use md2_actions_runner::session::{Inquiry, News, Runs, explain, output_text};
-use md2_actions_runner::{Form, Report, Request, Run, Status};
+use md2_actions_runner::{
+    Control, Event, Form, Question, QuestionKind, Report, Request, Run, Status,
+};
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 
@@ -83,7 +85,7 @@ impl Jobs {
         let runs = self.runs.clone();
         self.tasks.spawn(async move {
             runs.all_ended().await;
-            project.runner().shutdown().await;
+            project.shutdown().await;
         });
     }
 }
@@ -128,7 +130,8 @@ impl Job {
         run: Run,
         mut cancels: mpsc::UnboundedReceiver<()>,
     ) -> Option<Box<Report>> {
-        let (control, mut news) = (run.control(), self.runs.follow(run));
+        let control = run.control();
+        let mut follower = self.runs.spawn(run, Backpressure::Skip);
         // The run must go on, and be able to end, even if the editor never answers this.
         let mut begun = std::pin::pin!(self.editor.begin_progress(&self.token, &self.label));
         let (mut progress, mut doing) = (None, String::new());
@@ -139,21 +142,29 @@ impl Job {
                 begun = &mut begun, if progress.is_none() => progress.insert(begun).report(&doing),
                 Some(()) = cancels.recv() => control.cancel(),
                 Some(()) = inquiries.next() => {}
-                news = news.next() => match news? {
-                    News::Progress(text) => {
-                        doing = text;
+                news = follower.next() => match news.ok()?? {
+                    Followed::Event(Event::RunEnded { report, .. }) => return Some(report),
+                    Followed::Event(ref event) if let Some(text) = activity(event) => {
+                        doing = text.into();
                         progress.iter().for_each(|progress| progress.report(&doing));
                     }
-                    News::Inquiry(inquiry) => inquiries.push(self.inquire(inquiry)),
-                    News::Ended(report) => return Some(report),
+                    Followed::Asked(question) => inquiries.push(self.inquire(question, &control)),
+                    _ => {}
                 },
             }
         }
     }
 
-    async fn inquire(&self, inquiry: Inquiry) {
-        let answer = self.editor.confirm(&format!("{}: {}", self.label, inquiry.text)).await;
-        inquiry.settle(answer);
+    async fn inquire(&self, question: Question, control: &Control) {
+        // An editor's dialog has a yes and a no, and no place for a message.
+        if question.kind != QuestionKind::Turn
+            && let Some(answer) =
+                self.editor.confirm(&format!("{}: {}", self.label, question.text)).await
+        {
+            control.reply(&question.id, answer);
+        } else {
+            control.dismiss(&question);
+        }
     }
 
     async fn conclude(&self, report: &Report, action: &Action) {

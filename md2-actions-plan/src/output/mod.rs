@@ -2,6 +2,7 @@
 
 mod typed;
 
+use md2_actions_core::text::huge_number;
 use md2_actions_core::{Action, ConditionError};
 use md2_actions_plugin::{ErrorKind, StepError};
 use serde_json::Value;
@@ -42,19 +43,6 @@ pub fn of_wrong_type(why: String) -> StepError {
         ErrorKind::InvalidOutput,
         format!("the output is not of the declared type: {why}"),
     )
-}
-
-/// Finds a number that is too large for 64 bits, and so was parsed as a float.
-pub fn huge_number(value: &Value, is_wanted: fn(f64) -> bool) -> Option<&Value> {
-    match value {
-        Value::Array(items) => items.iter().find_map(|item| huge_number(item, is_wanted)),
-        Value::Object(fields) => fields.values().find_map(|field| huge_number(field, is_wanted)),
-        Value::Number(number) if number.is_f64() => {
-            let size = number.as_f64()?.abs();
-            (size >= i64::MAX as f64 && is_wanted(size)).then_some(value)
-        }
-        _ => None,
-    }
 }
 
 /// Says so if a value has a whole number that has lost digits. A quantity such as `6.02e23` has few

@@ -68,7 +68,7 @@ impl EvalContext<'_> {
         }
         match program.nodes[self.node] {
             Node::Work => self.check_work(problems),
-            Node::Move if self.location.context.kind() != "card" => {
+            Node::Move if !self.location.context.is_card() => {
                 let message = format!(
                     "`moveTo` needs a card, and this is a {} context",
                     self.location.context.kind()

@@ -2,10 +2,12 @@
 
 mod linear;
 mod options;
+mod question;
 mod reconcile;
 mod review;
 mod state;
 
 pub use options::{Obstacle, Resume};
+pub use question::choose_question;
 pub use reconcile::Reconciled;
 pub use state::ResumeState;

@@ -2,8 +2,8 @@
 
 use foldhash::HashSet;
 use md2_actions_core::{Code, Diagnostic, Limits, Refusal};
-use md2_actions_plugin::Status;
 use md2_actions_plugin::journal::{JournalEntry, Kept, StepId};
+use md2_actions_plugin::{Question, Status};
 
 use super::review::{Review, Terms, review};
 use super::{Obstacle, Resume, ResumeState};
@@ -16,7 +16,7 @@ pub struct Reconciled {
     /// What to add to the journal.
     pub entries: Vec<JournalEntry>,
     /// The questions that can be answered.
-    pub questions: Vec<StepId>,
+    pub questions: Vec<Question>,
 }
 
 impl ResumeState {
@@ -63,8 +63,10 @@ impl ResumeState {
                 |id: &&StepId| self.memory.id_of(id.key) == **id && !answered.contains(&id.key);
             forget.extend(self.asked.keys().filter(is_open).map(|id| id.key));
         }
-        let mut questions = replay.questions;
-        questions.retain(|id| self.asked.contains_key(id) && !forget.contains(&id.key));
+        let open = replay.questions.iter().filter(|id| !forget.contains(&id.key));
+        let as_asked =
+            |id: &StepId| Some(Question::of_step(id.to_string(), self.asked.get(id)?.clone()));
+        let questions = open.filter_map(as_asked).collect();
 
         let mut forgotten: Vec<_> = forget.into_iter().map(|key| self.memory.id_of(key)).collect();
         forgotten.sort_unstable_by_key(|id| id.key);

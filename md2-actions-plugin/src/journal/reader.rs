@@ -93,6 +93,11 @@ impl JournalReader {
         self.start.as_ref()
     }
 
+    /// The entries that have been read.
+    pub fn entries(&self) -> &[JournalEntry] {
+        &self.entries
+    }
+
     /// Whether the journal's first line has an earlier version than the one that is written.
     pub fn is_outdated(&self) -> bool {
         self.importer.is_some()

@@ -48,7 +48,7 @@ pub struct RunRecord {
     /// Each request for approval, and what came of it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub approvals: Vec<Approval>,
-    /// The questions that a waiting run waits for.
+    /// All that waits for a person.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub questions: Vec<Question>,
     /// The text that a completed run proposes for an editor's buffer, if its action has `apply`.
@@ -106,6 +106,9 @@ impl RunRecord {
             record.questions.clone_from(&end.questions);
         } else {
             record.running = unended(&entries);
+            if is_live {
+                record.questions = asked_by(&record.running, &entries);
+            }
         }
         Self { entries, ..record }
     }
@@ -180,6 +183,16 @@ fn unended(entries: &[JournalEntry]) -> Vec<StepStart> {
     }
     running.reverse();
     running
+}
+
+/// The questions that these attempts have put.
+fn asked_by(running: &[StepStart], entries: &[JournalEntry]) -> Vec<Question> {
+    let running: HashSet<_> = running.iter().map(|start| &start.id).collect();
+    let asked = entries.iter().filter_map(|entry| match entry {
+        JournalEntry::Asked { id, text } => Some(Question::of_step(id.to_string(), text.clone())),
+        _ => None,
+    });
+    asked.filter(|question| running.contains(&question.id)).collect()
 }
 
 impl From<RunRecord> for Report {

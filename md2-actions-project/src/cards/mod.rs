@@ -122,7 +122,7 @@ impl Cards {
         let is_same =
             |key, card: &Context| known.get(key).is_some_and(|id| card.get(key) == Some(id));
         let in_place = self.read(checkout, known.get("file")?).ok();
-        let key = match (known.get("cardInternalId"), in_place) {
+        let key = match (known.internal_id(), in_place) {
             (None, Some(card)) => return Some(card),
             (_, Some(card)) if is_same("cardInternalId", &card) => return Some(card),
             (Some(_), _) => "cardInternalId",

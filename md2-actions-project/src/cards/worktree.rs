@@ -179,7 +179,7 @@ impl Cards {
         let path = self.folders.repository.join(card.get("file").unwrap_or_default());
         BranchOwner {
             file: relative(top, &path),
-            internal_id: card.get("cardInternalId").map(String::from),
+            internal_id: card.internal_id().map(String::from),
         }
     }
 }
@@ -211,7 +211,7 @@ pub(crate) fn with_number(card: Context, worktrees: &Worktrees) -> Context {
 }
 
 fn named_branch(card: &Context) -> Option<&str> {
-    card.get("worktreeBranch").filter(|branch| !branch.is_empty())
+    card.worktree_branch()
 }
 
 /// The name of a new worktree's folder, which is the card's id wherever that will do.

@@ -5,13 +5,14 @@ use std::sync::Arc;
 use md2_actions_core::{Code, ContextKind, Host, Refusal};
 use md2_actions_runner::journal::Journal;
 use md2_actions_runner::policy::Policy;
-use md2_actions_runner::{Executor, Router, Runner, RunnerBuilder, Schedules, Tools};
+use md2_actions_runner::{Executor, Router, Runner, RunnerBuilder, SystemClock, Tools};
 use serde_json::Value;
 
 use super::{Definitions, Inner, Project, load};
 use crate::cards::Cards;
 use crate::settings::{Board, Settings, installed_agent};
-use crate::state::{FileJournal, ScheduleFile, StateFolder};
+use crate::state::{FileJournal, StateFolder};
+use crate::timetable::Schedules;
 use crate::workspace::{Disk, max_programs};
 
 /// Makes the project's executor, if it has one, from the stock one.
@@ -135,24 +136,19 @@ impl ProjectBuilder {
         let live = journal.live.clone();
         let runner = match self.has_own_journal {
             true => self.runner,
-            false => self
-                .runner
-                .journal(journal.clone())
-                .observer(move |id, control| live.add(id, control)),
+            false => self.runner.journal(journal.clone()),
         };
         let runner = runner
             .tools(settings.tools(&root).merge(self.tools))
             .workspace(Disk::new(folders.clone(), cards.clone(), state.clone()))
             .locks(state.clone())
+            .observer(move |run_id, control| live.add(run_id, control))
             .max_programs(max_programs());
         let runner = match (self.wire_executor)(settings.executor(&root)) {
             Some(executor) => runner.executor(executor).build(),
             None => runner.build(),
         };
-        let schedules = Schedules::new(
-            &runner,
-            ScheduleFile::new(&root, &board.actions_folder(), state.clone()),
-        );
+        let schedules = Schedules::new(&root, &board.actions_folder(), state.clone(), SystemClock);
         let catalog = load(&host, &root, &board, self.definitions.as_ref()).into();
         Ok(Project(Arc::new(Inner {
             folders,

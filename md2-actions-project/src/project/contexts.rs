@@ -120,7 +120,7 @@ impl Project {
 
     /// Brings a stored context up to date: its card may now have another file, title and state.
     pub(crate) fn current(&self, stored: Context, asked_at: Instant) -> Result<Context, Refusal> {
-        if stored.kind() != "card" {
+        if !stored.is_card() {
             return Ok(self.complete(stored.clone()).unwrap_or(stored));
         }
         let Some(file) = stored.get("file") else { return Ok(stored) };

@@ -3,32 +3,30 @@
 mod builder;
 mod contexts;
 mod finding;
-mod following;
-mod runs;
+mod history;
 mod saving;
+mod starting;
+mod steering;
 #[cfg(feature = "testing")]
 mod tests;
 mod warnings;
 
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::SystemTime;
 
 use futures::FutureExt;
-use md2_actions_core::{Catalog, Code, Context, Host, Refusal};
-use md2_actions_runner::journal::{Journal, RunRecord};
-use md2_actions_runner::{Folders, MenuEntry, Popup, Report, Request, Run, Runner, Schedules};
+use md2_actions_core::{Catalog, Context, Host, Refusal};
+use md2_actions_runner::{Folders, MenuEntry, Popup, Request, Runner};
 use parking_lot::Mutex;
 
 pub use builder::ProjectBuilder;
-pub use following::{Followed, Follower};
+
 pub(crate) use warnings::unreadable_card;
 
 use crate::cards::Cards;
 use crate::settings::Board;
-use crate::state::{FileJournal, RecurringRun, StateFolder};
-use crate::{HistoryQuery, RunSummary, io_refusal};
+use crate::state::{FileJournal, StateFolder};
+use crate::timetable::{RecurringRun, Schedule, Schedules};
 
 /// A project on disk: its settings, actions, cards, history and schedules. Clones share everything.
 ///
@@ -113,7 +111,7 @@ impl Project {
         catalog.clone()
     }
 
-    /// The runner, for what goes beyond the methods here: dry runs, for-each and more.
+    /// The runner, for use with another catalog, such as one with an unsaved buffer.
     pub fn runner(&self) -> &Runner {
         &self.0.runner
     }
@@ -121,6 +119,26 @@ impl Project {
     /// The project's schedules. A [`Watcher`](crate::Watcher) fires them.
     pub fn schedules(&self) -> &Schedules {
         &self.0.schedules
+    }
+
+    /// Checks a request as a run would, and adds it to the schedules for an ISO 8601 time.
+    ///
+    /// # Errors
+    /// If the time is not one, the run would be refused, or the file cannot be updated.
+    pub async fn schedule(
+        &self,
+        request: impl Into<Request>,
+        at: &str,
+    ) -> Result<Schedule, Refusal> {
+        let catalog = self.catalog();
+        let mut request = request.into().interactive(false);
+        self.0.runner.check(&catalog, request.clone()).await?;
+        request.action = catalog.find(&request.action)?.id.clone();
+        self.0.schedules.add(&request, at)
+    }
+
+    pub(crate) fn journal(&self) -> &FileJournal {
+        &self.0.journal
     }
 
     pub(crate) fn state(&self) -> &StateFolder {
@@ -140,6 +158,11 @@ impl Project {
             .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     }
 
+    /// The menu, and every action that it leaves out, with the reason.
+    pub async fn full_menu(&self, context: &Context) -> Vec<MenuEntry> {
+        self.0.runner.full_menu(&self.catalog(), context).await
+    }
+
     /// Whether a run, in any process, holds this card or other queue, or waits for it.
     pub fn is_busy(&self, context: &Context) -> bool {
         let is_busy = self.0.runner.is_busy(&self.catalog(), context).now_or_never();
@@ -154,91 +177,8 @@ impl Project {
         self.0.runner.popup(&self.catalog(), action, context).await
     }
 
-    /// Checks a request, and returns the run to await or to read events from.
-    ///
-    /// # Errors
-    /// If the run is refused, in which case nothing has run.
-    pub async fn start(&self, request: impl Into<Request>) -> Result<Run, Refusal> {
-        self.0.runner.start(&self.catalog(), request).await
-    }
-
-    /// Runs an action and its chain to the end. A failed run is a [`Report`] too.
-    ///
-    /// # Errors
-    /// If the run is refused, in which case nothing has run.
-    pub async fn run(&self, request: impl Into<Request>) -> Result<Report, Refusal> {
-        Ok(self.start(request).await?.await)
-    }
-
     /// The actions that have a `schedule`, which a [watcher](Self::watch) starts.
     pub fn recurring(&self) -> Vec<RecurringRun> {
         RecurringRun::all(&self.catalog(), std::time::SystemTime::now())
-    }
-
-    /// Past and current runs, newest first. No output is read.
-    ///
-    /// # Errors
-    /// If the history cannot be listed.
-    pub fn history(&self, query: &HistoryQuery) -> Result<Vec<RunSummary>, Refusal> {
-        // An action or card that has been deleted still has a history.
-        let (mut query, catalog) = (query.clone(), self.catalog());
-        query.action = query
-            .action
-            .map(|name| catalog.entry(&name).map_or(name, |entry| entry.action.id.clone()));
-        query.context =
-            query.context.map(|context| self.complete(context.clone()).unwrap_or(context));
-        let mut runs = self.list_runs(&query)?;
-        runs.iter_mut().for_each(|run| self.0.journal.complete(run));
-        Ok(runs)
-    }
-
-    /// Like `history`, but a run's usage may be missing.
-    fn list_runs(&self, query: &HistoryQuery) -> Result<Vec<RunSummary>, Refusal> {
-        self.0.journal.list(query).map_err(|error| io_refusal("the history cannot be read", &error))
-    }
-
-    /// All that is recorded of one run. As in a report, the outputs past
-    /// [`report_bytes`](md2_actions_core::Limits::report_bytes) have only their ends.
-    ///
-    /// # Errors
-    /// If there is no such run, or its journal cannot be read.
-    pub fn record(&self, run_id: &str) -> Result<RunRecord, Refusal> {
-        self.record_within(run_id, self.0.host.limits().report_bytes as u64)
-    }
-
-    /// Like `record`, with at most this many bytes of large outputs beside the started action's.
-    ///
-    /// # Errors
-    /// If there is no such run, or its journal cannot be read.
-    pub fn record_within(&self, run_id: &str, bytes: u64) -> Result<RunRecord, Refusal> {
-        let mut record = self.bare_record(run_id)?;
-        record.load_outputs(bytes, |stored| self.0.journal.load(run_id, stored));
-        Ok(record)
-    }
-
-    /// The runs that were killed with a `finally` yet to run.
-    pub(crate) fn runs_owing_finally(&self) -> Vec<RunSummary> {
-        self.0.journal.owing_finally().unwrap_or_default()
-    }
-
-    fn bare_record(&self, run_id: &str) -> Result<RunRecord, Refusal> {
-        self.0.journal.record(run_id).map_err(|error| match error.kind() {
-            ErrorKind::NotFound => {
-                Refusal::new(Code::NotFound, format!("there is no run {run_id}"))
-            }
-            _ => io_refusal(format_args!("the run {run_id} cannot be read"), &error),
-        })
-    }
-
-    /// Deletes the journals of runs that started before `before`, but for those that are live, wait for
-    /// an answer, or were killed before their `finally`. Returns how many.
-    ///
-    /// # Errors
-    /// If a journal cannot be deleted.
-    pub fn prune_history(&self, before: SystemTime) -> Result<usize, Refusal> {
-        self.0
-            .journal
-            .prune(before.into())
-            .map_err(|error| io_refusal("the history cannot be pruned", &error))
     }
 }

@@ -34,7 +34,7 @@ impl Project {
     }
 
     fn body_of(&self, card: &Context) -> Option<String> {
-        let path = self.root().join(card.get("file").filter(|_| card.kind() == "card")?);
+        let path = self.root().join(card.get("file").filter(|_| card.is_card())?);
         Some(Card::body_of(&read_text(&path, self.0.host.limits().file_bytes).ok()?))
     }
 }

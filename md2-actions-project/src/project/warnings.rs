@@ -8,10 +8,9 @@ use futures::FutureExt;
 use md2_actions_core::format::Markdown;
 use md2_actions_core::text::read_text;
 use md2_actions_core::{Action, Code, Diagnostic, Limits, Refusal};
-use md2_actions_runner::{Schedule, ScheduleStatus};
 
 use super::Project;
-use crate::state::schedule_file_name;
+use crate::timetable::{Schedule, ScheduleStatus, schedule_file_name};
 
 impl Project {
     /// Warnings about the settings, the cards and the schedule file. It reads every card.
@@ -19,8 +18,11 @@ impl Project {
     /// A [`Watcher`](crate::Watcher) reports the problems that affect it as they come up.
     pub fn warnings(&self) -> Vec<Diagnostic> {
         let settings = self.settings_warnings().to_vec();
-        let schedules =
-            [self.schedule_warnings(), self.unknown_scheduled_actions(), self.recurring_warnings()];
+        let schedules = [
+            self.schedules().all_warnings(),
+            self.unknown_scheduled_actions(),
+            self.recurring_warnings(),
+        ];
         [settings, self.card_warnings(), schedules.concat()].concat()
     }
 
@@ -93,18 +95,6 @@ impl Project {
 
     pub(crate) fn settings_warnings(&self) -> &[Diagnostic] {
         &self.0.board.warnings
-    }
-
-    pub(crate) fn schedule_warnings(&self) -> Vec<Diagnostic> {
-        let warnings = self.schedules().warnings().unwrap_or_else(|refusal| {
-            refusal
-                .diagnostics
-                .into_iter()
-                .map(|problem| Diagnostic::warning(problem.code, problem.message))
-                .collect()
-        });
-        let file = schedule_file_name(&self.actions_folder());
-        warnings.into_iter().map(|warning| warning.in_file(&file)).collect()
     }
 }
 

@@ -113,7 +113,7 @@ impl FileJournal {
         }
     }
 
-    pub(super) fn summary(&self, run_id: &str) -> io::Result<RunSummary> {
+    pub(crate) fn summary(&self, run_id: &str) -> io::Result<RunSummary> {
         self.summary_in(&self.state.find(RUNS), run_id)
     }
 
@@ -205,9 +205,7 @@ impl FileJournal {
 
 /// Whether a run on `context` is one on the card, the files or the other thing that is `wanted`.
 fn is_same_subject(wanted: &Context, context: &Context) -> bool {
-    if let (Some(wanted), Some(card)) =
-        (wanted.get("cardInternalId"), context.get("cardInternalId"))
-    {
+    if let (Some(wanted), Some(card)) = (wanted.internal_id(), context.internal_id()) {
         return wanted == card;
     }
     if wanted.paths().is_empty() {

@@ -9,10 +9,7 @@ mod locks;
 mod moves;
 mod newest;
 mod orphans;
-mod recurring;
-mod schedule_file;
 mod skim;
-mod times;
 mod writer;
 
 use std::path::{Path, PathBuf};
@@ -27,9 +24,6 @@ pub use history::{HistoryQuery, RunSummary};
 pub(crate) use journal::FileJournal;
 pub(crate) use live::{Command, Delivery, FeedLine, FeedReader};
 pub(crate) use moves::Move;
-pub use recurring::RecurringRun;
-pub(crate) use recurring::{Occurrence, Recurring};
-pub(crate) use schedule_file::{ScheduleFile, schedule_file_name};
 
 use crate::at;
 
@@ -110,12 +104,12 @@ impl StateFolder {
         Ok(visible)
     }
 
-    fn note<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
+    pub(crate) fn note<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
         serde_json::from_slice(&fs::read(self.find(NOTES).join(file_name(name))).ok()?).ok()
     }
 
     /// Replaces a note. The caller must hold a lock that keeps other writers of this note out.
-    fn write_note(&self, name: &str, value: &impl Serialize) -> io::Result<()> {
+    pub(crate) fn write_note(&self, name: &str, value: &impl Serialize) -> io::Result<()> {
         let path = self.make(NOTES)?.join(file_name(name));
         // It is replaced whole, since readers take no lock.
         let draft = path.with_extension("new");

@@ -24,7 +24,7 @@ impl StateFolder {
     }
 
     /// The attempts of a run that have ended. What they left in the background is there on purpose.
-    pub(super) fn ended_attempts(&self, run_id: &str) -> Option<Vec<String>> {
+    pub(crate) fn ended_attempts(&self, run_id: &str) -> Option<Vec<String>> {
         let record = FileJournal::new(self.clone()).record(run_id).ok()?;
         Some(record.steps.iter().filter_map(|step| step.id.clone()).collect())
     }

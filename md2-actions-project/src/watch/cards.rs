@@ -197,7 +197,7 @@ impl KnownCards {
 }
 
 fn lacks_id(card: &Context) -> bool {
-    card.get("cardInternalId").is_none()
+    card.internal_id().is_none()
 }
 
 fn likeness(card: &Context) -> Likeness {

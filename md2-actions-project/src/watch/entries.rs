@@ -4,9 +4,10 @@ use std::collections::HashMap;
 use std::time::SystemTime;
 
 use md2_actions_core::{Context, Refusal};
-use md2_actions_runner::{Request, Triggers};
+use md2_actions_runner::Request;
 
 use super::cards::Sighting;
+use super::triggers::Triggers;
 use crate::{Project, io_refusal};
 
 pub(super) struct Entries {
@@ -19,7 +20,7 @@ pub(super) struct Entries {
 
 impl Entries {
     pub(super) fn new() -> Self {
-        let (triggers, started_at) = (Triggers::new(), SystemTime::now());
+        let (triggers, started_at) = (Triggers::default(), SystemTime::now());
         Self { is_firing: true, triggers, started_at, seen_at: HashMap::new() }
     }
 

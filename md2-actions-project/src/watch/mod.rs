@@ -5,6 +5,7 @@ mod entries;
 mod files;
 mod runs;
 mod session;
+mod triggers;
 
 use std::fmt;
 use std::path::PathBuf;
@@ -24,7 +25,7 @@ use crate::Project;
 
 /// Watches a project: reloads its definitions, and fires its state triggers and schedules.
 ///
-/// Reading the stream drives the watcher and the runs that it starts.
+/// Reading the stream drives the watcher, and dropping it cancels the runs that it has started.
 #[must_use = "a watcher does nothing until its events are read"]
 pub struct Watcher {
     control: WatchControl,

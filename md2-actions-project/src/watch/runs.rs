@@ -1,178 +1,141 @@
 //! The runs that a watcher starts.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::time::Instant;
-
 use async_channel::Sender;
-use futures::StreamExt;
-
 use md2_actions_core::Refusal;
-use md2_actions_runner::{DueSchedule, Event, Request, Run, Status};
-use tokio::sync::watch;
+use md2_actions_runner::{Event, Request, Run, Status};
 
 use super::{Cause, WatchEvent};
-use crate::Project;
-use crate::state::Occurrence;
+use crate::timetable::{Claim, Ending};
+use crate::{Backpressure, Followed, Project, Runs};
 
 /// A run that is yet to be started.
-pub(super) struct Due {
-    request: Result<Request, Refusal>,
-    claim: Option<Claim>,
-    occurrence: Option<Occurrence>,
+pub(super) enum Due {
+    Trigger(Box<Request>),
+    Schedule(Box<Claim>),
 }
 
-/// Counts the schedules that a watcher has claimed and not ended.
-#[derive(Clone, Default)]
-pub(super) struct Claims(Arc<AtomicUsize>);
-
-pub(super) struct Claim {
-    schedule: DueSchedule,
-    all: Claims,
-    claimed_at: Instant,
+/// Starts a watcher's runs, and passes their events on. Dropping it cancels them.
+pub(super) struct Starter {
+    pub(super) project: Project,
+    pub(super) runs: Runs,
+    pub(super) events: Sender<WatchEvent>,
 }
 
-enum Ending {
-    Ran(Status),
-    Waits(String),
-    /// The watcher stopped before the run's turn came.
-    Unbegun,
-}
-
-impl Due {
-    pub(super) fn trigger(request: Request) -> Self {
-        Self { request: Ok(request), claim: None, occurrence: None }
-    }
-
-    pub(super) fn schedule(claim: Claim) -> Self {
-        Self { request: claim.schedule.request(), claim: Some(claim), occurrence: None }
-    }
-
-    pub(super) fn recurring(occurrence: Occurrence) -> Self {
-        let request = Ok(Request::new(&occurrence.action));
-        Self { request, claim: None, occurrence: Some(occurrence) }
-    }
-}
-
-impl Claims {
-    pub(super) fn add(&self, schedule: DueSchedule) -> Claim {
-        self.0.fetch_add(1, Relaxed);
-        Claim { schedule, all: self.clone(), claimed_at: Instant::now() }
-    }
-}
-
-impl Claim {
-    fn end(self, project: &Project, ending: Ending) -> Result<(), Refusal> {
-        let is_last = self.all.0.fetch_sub(1, Relaxed) == 1;
-        match ending {
-            Ending::Ran(status) => self.schedule.finish(status)?,
-            Ending::Waits(run_id) => self.schedule.leave_waiting(&run_id)?,
-            Ending::Unbegun => drop(self.schedule),
-        }
-        // The schedule file is settled only after the last claim, since rewriting it for each would
-        // take quadratic time.
-        if is_last { project.schedules().settle() } else { Ok(()) }
-    }
-}
-
-/// Starts a due run and passes its events on. `stops` is 1 once the watcher has been told to stop,
-/// and 2 if that was forced.
-pub(super) async fn run_to_end(
-    project: Project,
-    Due { request, claim, mut occurrence }: Due,
-    events: Sender<WatchEvent>,
-    stops: watch::Receiver<u32>,
-) {
-    let emit = async |event| drop(events.send(event).await);
-    let (cause, subject) = match (&claim, &occurrence) {
-        (Some(claim), _) => {
-            (Cause::Schedule, format!("the schedule {}", claim.schedule.schedule().id))
-        }
-        (_, Some(occurrence)) => {
-            (Cause::Schedule, format!("the schedule of `{}`", occurrence.action))
-        }
-        _ => (
-            Cause::Trigger,
-            request.as_ref().map(|request| request.context.paths().join(", ")).unwrap_or_default(),
-        ),
-    };
-    let started = async {
-        let mut request = request?;
-        if let Some(claim) = &claim {
-            request.context = project.current(request.context, claim.claimed_at)?;
-        }
-        if let Some(occurrence) = &occurrence {
-            occurrence.stop_orphans().await;
-        }
-        let (action, context) = (request.action.clone(), request.context.clone());
-        project.start(request).await.map(|run| (run, action, context))
-    };
-    let ending = match started.await {
-        Err(mut refusal) => {
-            for problem in
-                refusal.diagnostics.iter_mut().filter(|problem| !problem.message.contains(&subject))
-            {
-                problem.message = format!("{subject}: {}", problem.message);
-            }
-            emit(WatchEvent::Problem(refusal)).await;
-            Ending::Ran(Status::Failed)
-        }
-        Ok((run, action, context)) => {
-            if let Some(Err(refusal)) =
-                occurrence.as_mut().map(|occurrence| occurrence.began(run.id()))
-            {
-                emit(WatchEvent::Problem(refusal)).await;
-            }
-            let (run_id, control) = (run.id().into(), run.control());
-            emit(WatchEvent::Started { run_id, action, context, cause, control }).await;
-            let schedule = claim.as_ref().map(|claim| &claim.schedule);
-            follow(run, schedule, &events, stops).await
-        }
-    };
-    if let Some(Err(refusal)) = claim.map(|claim| claim.end(&project, ending)) {
-        emit(WatchEvent::Problem(refusal)).await;
-    }
-}
-
-async fn follow(
-    run: Run,
-    schedule: Option<&DueSchedule>,
-    events: &Sender<WatchEvent>,
-    mut stops: watch::Receiver<u32>,
-) -> Ending {
-    let emit = async |event| drop(events.send(event).await);
-    let (run_id, control) = (run.id().to_owned(), run.control());
-    let (mut run, mut cancels) = (run.events(), 0);
-    let (mut has_begun, mut status) = (false, Status::Failed);
-    loop {
-        let next = tokio::select! {
-            biased;
-            true = async { stops.wait_for(|&stops| stops > cancels).await.is_ok() } => {
-                if cancels == 0 { control.cancel() } else { control.force_cancel() }
-                cancels += 1;
-                continue;
-            }
-            next = run.next() => next,
-        };
-        let Some(event) = next else { break };
-        match &event {
-            Event::Started { .. } => {
-                has_begun = true;
-                if let Some(Err(refusal)) = schedule.map(DueSchedule::begin) {
-                    // The start could not be recorded, so the run is cancelled. Otherwise the
-                    // schedule could fire a second time.
-                    control.cancel();
-                    emit(WatchEvent::Problem(refusal)).await;
+impl Starter {
+    pub(super) async fn run_to_end(&self, due: Due) {
+        match due {
+            Due::Trigger(request) => {
+                let subject = request.context.paths().join(", ");
+                if let Some(run) = self.start(Ok(*request), Cause::Trigger, &subject).await {
+                    self.follow(run, None).await;
                 }
             }
-            Event::RunEnded { report, .. } => status = report.status,
-            _ => {}
+            Due::Schedule(mut claim) => {
+                let request = self.request_of(&claim).await;
+                let ending = match self.start(request, Cause::Schedule, &claim.subject()).await {
+                    Some(run) => {
+                        self.report(claim.started(run.id())).await;
+                        self.follow(run, Some(&claim)).await
+                    }
+                    None => Ending::Ran(Status::Failed),
+                };
+                self.report(claim.end(ending)).await;
+            }
         }
-        emit(WatchEvent::Run { run_id: run_id.clone(), event }).await;
     }
-    match status {
-        Status::Waiting => Ending::Waits(run_id),
-        Status::Cancelled if cancels > 0 && !has_begun => Ending::Unbegun,
-        status => Ending::Ran(status),
+
+    async fn request_of(&self, claim: &Claim) -> Result<Request, Refusal> {
+        let mut request = claim.request().await?;
+        if let Claim::Once { at, .. } = claim {
+            request.context = self.project.current(request.context, *at)?;
+        }
+        Ok(request)
+    }
+
+    /// Starts a run and announces it, or else reports its refusal.
+    async fn start(
+        &self,
+        request: Result<Request, Refusal>,
+        cause: Cause,
+        subject: &str,
+    ) -> Option<Run> {
+        let started = async {
+            let request = request?;
+            Ok::<_, Refusal>((self.project.start(request.clone()).await?, request))
+        };
+        match started.await {
+            Ok((run, Request { action, context, .. })) => {
+                let run_id = run.id().into();
+                self.emit(WatchEvent::Started {
+                    run_id,
+                    action,
+                    context,
+                    cause,
+                    control: run.control(),
+                })
+                .await;
+                Some(run)
+            }
+            Err(mut refusal) => {
+                for problem in
+                    refusal.diagnostics.iter_mut().filter(|it| !it.message.contains(subject))
+                {
+                    problem.message = format!("{subject}: {}", problem.message);
+                }
+                self.report(Err(refusal)).await;
+                None
+            }
+        }
+    }
+
+    async fn follow(&self, run: Run, claim: Option<&Claim>) -> Ending {
+        let run_id = run.id().to_owned();
+        let (fault, mut faults) = tokio::sync::oneshot::channel();
+        let control = run.control();
+        let beginning = claim.and_then(Claim::beginning);
+        let on_start = move || {
+            // A run whose start cannot be noted is cancelled, or its schedule could fire again.
+            if let Some(Err(refusal)) = beginning.map(|begin| begin()) {
+                control.cancel();
+                let _ = fault.send(refusal);
+            }
+        };
+        let mut follower = self.runs.spawn_with(run, Backpressure::Wait, Box::new(on_start));
+        let mut has_begun = false;
+        let mut status = Status::Failed;
+        while let Ok(Some(news)) = follower.next().await {
+            let Followed::Event(event) = news else { continue };
+            match &event {
+                Event::Started { .. } => has_begun = true,
+                Event::RunEnded { report, .. } => status = report.status,
+                _ => {}
+            }
+            self.emit(WatchEvent::Run { run_id: run_id.clone(), event }).await;
+        }
+        if let Ok(refusal) = faults.try_recv() {
+            self.report(Err(refusal)).await;
+        }
+        match status {
+            Status::Waiting => Ending::Waits(run_id),
+            Status::Cancelled if self.runs.is_cancelled() && !has_begun => Ending::Unbegun,
+            status => Ending::Ran(status),
+        }
+    }
+
+    async fn report(&self, result: Result<(), Refusal>) {
+        if let Err(refusal) = result {
+            self.emit(WatchEvent::Problem(refusal)).await;
+        }
+    }
+
+    async fn emit(&self, event: WatchEvent) {
+        // This cannot fail: the receiver is part of the stream that polls this.
+        let _ = self.events.send(event).await;
+    }
+}
+
+impl Drop for Starter {
+    fn drop(&mut self) {
+        self.runs.cancel_all(false);
     }
 }

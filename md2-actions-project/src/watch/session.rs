@@ -3,22 +3,22 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::mem::take;
 use std::path::PathBuf;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use async_channel::Sender;
 use futures::StreamExt;
 use futures::channel::mpsc::{self, UnboundedReceiver, UnboundedSender};
 use md2_actions_core::{Code, Context, Diagnostic, Refusal};
-use tokio::sync::watch;
+
 use tokio::time::{Instant, MissedTickBehavior, interval, sleep_until};
 
 use super::cards::{KnownCards, Sighting};
 use super::entries::Entries;
 use super::files::FileWatch;
-use super::runs::{Claims, Due, run_to_end};
+use super::runs::{Due, Starter};
 use super::{Notice, WatchControl, WatchEvent};
-use crate::state::Recurring;
-use crate::{Project, RunSummary};
+use crate::timetable::Timetable;
+use crate::{Project, RunSummary, Runs};
 
 /// How often the wall clock, the schedule file and the locks are looked at.
 const TICK: Duration = Duration::from_millis(500);
@@ -40,8 +40,7 @@ pub(super) struct Session {
     settles_at: Option<Instant>,
     /// What was last wrong with the schedule file, so that it is said once.
     schedule_problems: Vec<Diagnostic>,
-    claims: Claims,
-    recurring: Recurring,
+    timetable: Timetable,
     due: Vec<Due>,
 }
 
@@ -56,7 +55,7 @@ impl Session {
         cards.update(&project, [project.root()]).iter().for_each(|card| entries.seed(card));
         cards.has_changed = false;
         Ok(Self {
-            recurring: Recurring::new(project.state().clone()),
+            timetable: Timetable::new(project.schedules().clone(), project.state().clone()),
             project,
             files,
             events,
@@ -69,24 +68,26 @@ impl Session {
             written_cards: BTreeSet::new(),
             settles_at: None,
             schedule_problems: Vec::new(),
-            claims: Claims::default(),
+
             due: Vec::new(),
         })
     }
 
     pub(super) async fn run(self, mut inbox: UnboundedReceiver<Notice>) {
-        let (project, events) = (self.project.clone(), self.events.clone());
-        let ((stop, stops), (starter, due)) = (watch::channel(0), mpsc::unbounded());
+        let starter = Starter {
+            project: self.project.clone(),
+            runs: Runs::new(),
+            events: self.events.clone(),
+        };
+        let (queue, due) = mpsc::unbounded();
         // Runs are polled beside the loop, not in it. Otherwise runs that wait to send an event
         // could take the channel's free places while the loop waits for one.
-        let runs = due.for_each_concurrent(None, |due| {
-            run_to_end(project.clone(), due, events.clone(), stops.clone())
-        });
+        let runs = due.for_each_concurrent(None, |due| starter.run_to_end(due));
         let listen = async {
-            self.listen(&mut inbox, starter).await;
-            stop.send_replace(1);
+            self.listen(&mut inbox, queue).await;
+            starter.runs.cancel_all(false);
             if inbox.any(async |notice| matches!(notice, Notice::ForceStop)).await {
-                stop.send_replace(2);
+                starter.runs.cancel_all(true);
             }
             std::future::pending().await
         };
@@ -194,7 +195,9 @@ impl Session {
         for sighting in sightings {
             for entry in self.entries.report(&self.project, &sighting) {
                 match entry {
-                    Ok(requests) => self.due.extend(requests.into_iter().map(Due::trigger)),
+                    Ok(requests) => {
+                        self.due.extend(requests.into_iter().map(|it| Due::Trigger(it.into())))
+                    }
                     Err(refusal) => self.emit(WatchEvent::Problem(refusal)).await,
                 }
             }
@@ -249,20 +252,8 @@ impl Session {
     }
 
     async fn claim_schedules(&mut self) {
-        let mut problems = match self.project.schedules().claim_due() {
-            Ok(claimed) => {
-                let due = |schedule| Due::schedule(self.claims.add(schedule));
-                self.due.extend(claimed.into_iter().map(due));
-                self.project.schedule_warnings()
-            }
-            Err(refusal) => refusal.diagnostics,
-        };
-        match self.recurring.claim(&self.project.catalog(), SystemTime::now()) {
-            Ok(claimed) => {
-                self.due.extend(claimed.into_iter().map(Due::recurring));
-            }
-            Err(refusal) => problems.extend(refusal.diagnostics),
-        }
+        let (claims, problems) = self.timetable.claim_due(&self.project.catalog());
+        self.due.extend(claims.into_iter().map(|claim| Due::Schedule(claim.into())));
         if problems != self.schedule_problems {
             self.schedule_problems.clone_from(&problems);
             self.report(problems).await;

@@ -56,7 +56,7 @@ pub(super) async fn faults(services: &Services, catalog: &Catalog, context: &Con
         };
         faults.by_work.extend(fault.map(|fault| (work.id.clone(), fault)));
     }
-    if context.kind() == "card" && catalog.actions().any(|action| action.creates_worktree) {
+    if context.is_card() && catalog.actions().any(|action| action.creates_worktree) {
         faults.new_worktree = planned_worktree(services, context).await.err();
     }
     faults

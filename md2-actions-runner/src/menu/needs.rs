@@ -7,7 +7,7 @@ use md2_actions_plan::{called_by, comes_from_context, of_context};
 
 use super::faults::Faults;
 use crate::Folders;
-use crate::prepare::{RunSecrets, lacks_worktree};
+use crate::prepare::RunSecrets;
 
 const DIAGRAM_FILE: &str = "diagram-file";
 
@@ -45,8 +45,8 @@ impl<'a> Needs<'a> {
     pub(super) fn unmet(&mut self, action: &'a Action) -> Option<String> {
         let Need { lack, needs_worktree, creates_worktree, reads_diagram_file, makes_diagram } =
             self.of_chain(action);
-        let ensures_worktree = creates_worktree && self.context.kind() == "card";
-        let worktree_error = self.context.get("worktreeError").filter(|error| !error.is_empty());
+        let ensures_worktree = creates_worktree && self.context.is_card();
+        let worktree_error = self.context.worktree_error();
         if let Some(error) = worktree_error.filter(|_| !ensures_worktree) {
             return Some(error.into());
         }
@@ -54,7 +54,7 @@ impl<'a> Needs<'a> {
         if reads_diagram_file && !makes_diagram && self.context.get(DIAGRAM_FILE).is_none() {
             return Some(self.no_value("{{diagram-file}}"));
         }
-        lack.or(match (lacks_worktree(self.context), creates_worktree) {
+        lack.or(match (self.context.lacks_worktree(), creates_worktree) {
             _ if ensures_worktree => self.faults.new_worktree.clone(),
             (true, true) => Some("it needs a card".into()),
             (true, false) if needs_worktree => {
@@ -108,7 +108,7 @@ impl<'a> Needs<'a> {
         let lack = match (missing, unset) {
             (Some((_, written)), _) => Some(self.no_value(written)),
             (_, Some(name)) => Some(format!("the environment variable {name} is unset or empty")),
-            _ => (moves && context.kind() != "card").then(|| "it needs a card".into()),
+            _ => (moves && !context.is_card()).then(|| "it needs a card".into()),
         };
         let works = || works_of(action);
         Need {

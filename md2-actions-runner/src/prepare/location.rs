@@ -12,7 +12,7 @@ use crate::services::Services;
 
 /// The card that a context stands for, as it is now.
 async fn card_now(services: &Services, context: &Context) -> Option<Context> {
-    if context.kind() != "card" {
+    if !context.is_card() {
         return None;
     }
     services.workspace.card(context, &services.workspace.folders().repository).await
@@ -49,7 +49,7 @@ pub(super) async fn first_location(
 ) -> Location {
     let mut planned = None;
     let needy = program.actions().find(|action| action.needs_worktree);
-    let folder = match needy.filter(|_| lacks_worktree(context)) {
+    let folder = match needy.filter(|_| context.lacks_worktree()) {
         _ if ensures_worktree => {
             let worktree = planned_worktree(services, context).await;
             worktree.map(|worktree| planned.insert(worktree).folder.clone())
@@ -80,8 +80,8 @@ pub(crate) fn location_of(
     folder: PathBuf,
     program: &Program,
 ) -> Location {
-    let (workspace, worktree) = (&services.workspace, given(&context, "worktreeBranch"));
-    let file = context.get("file").filter(|_| context.kind() == "card");
+    let (workspace, worktree) = (&services.workspace, context.worktree_branch());
+    let file = context.get("file").filter(|_| context.is_card());
     let saved_card = file
         .filter(|_| folder != workspace.folders().repository)
         .map(|file| workspace.folders().repository.join(file))
@@ -99,7 +99,7 @@ pub(crate) async fn planned_worktree(
     services: &Services,
     context: &Context,
 ) -> Result<Worktree, String> {
-    if context.kind() != "card" {
+    if !context.is_card() {
         return Err(format!(
             "`createWorkTree` needs a card, and this is a {} context",
             context.kind()
@@ -111,7 +111,7 @@ pub(crate) async fn planned_worktree(
 
 /// Where the steps of a context run.
 pub(crate) async fn folder_of(services: &Services, context: &Context) -> Result<PathBuf, String> {
-    match (given(context, "worktreeError"), given(context, "worktreeBranch")) {
+    match (context.worktree_error(), context.worktree_branch()) {
         (Some(error), _) => Err(error.into()),
         (_, Some(branch)) => {
             services.workspace.worktree(branch).await.map_err(|error| error.to_string())
@@ -127,7 +127,7 @@ pub(crate) async fn refresh_location(
     location: &Location,
     prepared: &Prepared,
 ) -> Result<Location, String> {
-    if location.context.kind() != "card" && location.worktree.is_none() {
+    if !location.context.is_card() && location.worktree.is_none() {
         return Ok(location.clone());
     }
     let mut context = follow_card(services, &location.context, &prepared.own_keys).await;
@@ -139,7 +139,7 @@ pub(crate) async fn refresh_location(
 }
 
 fn card_body(services: &Services, context: &Context, program: &Program) -> Option<Arc<str>> {
-    if !program.reads_card_body || context.kind() != "card" {
+    if !program.reads_card_body || !context.is_card() {
         return None;
     }
     let file = selection(context, services.workspace.folders()).into_iter().next()?;
@@ -152,13 +152,4 @@ fn fresh_diagram_file(services: &Services, folder: &Path) -> String {
     let diagrams = folder
         .join(folders.diagrams.strip_prefix(&folders.repository).unwrap_or(&folders.diagrams));
     diagrams.join(format!("diagram-{}.json", services.new_id())).to_string_lossy().into_owned()
-}
-
-fn given<'a>(context: &'a Context, key: &str) -> Option<&'a str> {
-    context.get(key).filter(|value| !value.is_empty())
-}
-
-/// Whether a context has no worktree assigned, not even a faulty one.
-pub(crate) fn lacks_worktree(context: &Context) -> bool {
-    given(context, "worktreeError").or(given(context, "worktreeBranch")).is_none()
 }

@@ -15,7 +15,6 @@ use md2_actions_plan::{
 };
 
 pub(crate) use executors::ask_executor;
-pub(crate) use location::lacks_worktree;
 pub(crate) use location::{
     complete_card, follow_card, location_of, planned_worktree, refresh_location,
 };
@@ -139,7 +138,7 @@ async fn check_request(
     let (program, mut problems) = (program_of(catalog, &root, &request)?, Problems::default());
     let ensures_worktree = !has_worktree
         && program.actions().any(|action| action.creates_worktree)
-        && (request.context.kind() == "card" || lacks_worktree(&request.context));
+        && (request.context.is_card() || request.context.lacks_worktree());
     let location = first_location(
         services,
         &mut request.context,

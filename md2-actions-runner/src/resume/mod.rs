@@ -9,7 +9,6 @@ use std::sync::Arc;
 use md2_actions_core::{Catalog, Code, Diagnostic, Phase, Refusal};
 use md2_actions_plan::{Obstacle, OutputLoader, Resume, ResumeState, program_of, started_action};
 
-use crate::journal::StepId;
 use crate::run::{Driver, stopped_finally};
 use crate::runner::{check_free, unwritable};
 use crate::{
@@ -90,10 +89,10 @@ impl Runner {
         let (record, journal) = self.reopen(run_id).await?;
         check_unfinished(&record)?;
         let how = Resume::from(interactive).as_recorded();
-        let mut run = recall(&self.0, catalog, record, &how).await?;
+        let mut run = recall(&self.0, catalog, record.clone(), &how).await?;
         check_branch(&self.0, &run)?;
         let open = run.reconcile(&how)?;
-        let question = choose_question(&run.past, &open, run_id, question)?;
+        let question = md2_actions_plan::choose_question(&record, &open, question)?;
         run.warn_of_change();
         let mut driver = self.resume_driver(run, journal).await?;
         driver.answer(question, answer);
@@ -265,47 +264,6 @@ fn check_unfinished(RunRecord { start, status, .. }: &RunRecord) -> Result<(), R
     }
     let message = format!("the run {} does not wait: it has ended as {status}", start.run_id);
     Err(Refusal::new(Code::CannotResume, message))
-}
-
-fn choose_question(
-    past: &ResumeState,
-    open: &[StepId],
-    run_id: &str,
-    wanted: Option<&str>,
-) -> Result<StepId, Refusal> {
-    const SHOWN: usize = 10;
-    let (code, message) = match (wanted, open) {
-        (Some(wanted), _) => match id_starting_with(past, wanted.trim()) {
-            Some(id) if open.contains(&id) => return Ok(id),
-            Some(id) if past.asked.contains_key(&id) => {
-                (Code::Conflict, format!("the question {wanted} is no longer open"))
-            }
-            _ => (Code::NotFound, format!("the run {run_id} has no question {wanted}")),
-        },
-        (None, [only]) if past.asked.len() == 1 => return Ok(*only),
-        (None, []) => (Code::NotFound, format!("no question of the run {run_id} is open")),
-        (None, _) => (
-            Code::MissingValue,
-            format!("the run {run_id} has had several questions, so say which one is meant"),
-        ),
-    };
-    let first_line = |id| past.asked[id].lines().next().unwrap_or_default();
-    let listed: Vec<_> =
-        open.iter().take(SHOWN).map(|id| format!("{id} ({})", first_line(id))).collect();
-    let help = if listed.is_empty() {
-        "`resume` goes on with it".into()
-    } else {
-        format!("open: {}; on the command line, give one to `--question`", listed.join(", "))
-    };
-    Err(Diagnostic::error(code, message).with_help(help).into())
-}
-
-/// The one question, open or not, whose id starts so.
-fn id_starting_with(past: &ResumeState, start: &str) -> Option<StepId> {
-    let mut fitting =
-        past.asked.keys().filter(|id| !start.is_empty() && id.to_string().starts_with(start));
-    let only = fitting.next().copied().filter(|_| fitting.next().is_none());
-    StepId::parse(start).filter(|id| past.asked.contains_key(id)).or(only)
 }
 
 fn unreadable(run_id: &str, error: &io::Error) -> Refusal {

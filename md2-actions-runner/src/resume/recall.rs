@@ -4,7 +4,7 @@ use md2_actions_core::{Catalog, Code, Context, Diagnostic, Refusal};
 use md2_actions_plan::{OutputLoader, Resume, ResumeState, card};
 
 use super::definitions::{Basis, basis_of};
-use crate::journal::{JournalEntry, RunRecord, StepId};
+use crate::journal::{JournalEntry, RunRecord};
 use crate::prepare::{Checks, Known, Prepared, follow_card, prepare_completed};
 use crate::services::Services;
 use crate::{Status, StepStatus};
@@ -104,7 +104,7 @@ pub(super) fn check_branch(services: &Services, run: &Recalled) -> Result<(), Re
 
 impl Recalled {
     /// Forgets the records that no longer count. Returns the questions that can be answered.
-    pub(super) fn reconcile(&mut self, how: &Resume) -> Result<Vec<StepId>, Refusal> {
+    pub(super) fn reconcile(&mut self, how: &Resume) -> Result<Vec<crate::Question>, Refusal> {
         let plan = &self.prepared.plan;
         let limits = plan.catalog.host().limits();
         let reconciled = self.past.reconcile(&plan.program, limits, how, self.has_changed)?;

@@ -14,7 +14,10 @@ impl Driver {
             let report = job_context.report(Some(StepError::new(ErrorKind::Start, why)));
             return self.end_at_once(&job_context, report, events).await;
         }
-        let given = self.questions.given.take_if(|(question, _)| *question == job_context.job.id);
+        let given = self
+            .questions
+            .given
+            .take_if(|(question, _)| *question == job_context.job.id.to_string());
         self.put_question(job_context, given.map(|(_, answer)| answer), events).await;
     }
 

@@ -115,7 +115,7 @@ impl Driver {
     }
 
     /// Has the run answer this question as soon as it comes to it.
-    pub(crate) fn answer(&mut self, question: StepId, answer: Answer) {
+    pub(crate) fn answer(&mut self, question: String, answer: Answer) {
         self.questions.given = Some((question, answer));
     }
 

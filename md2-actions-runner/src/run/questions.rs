@@ -12,7 +12,7 @@ pub(super) struct Questions {
     /// The text of each question in the journal.
     pub(super) asked: HashMap<StepId, String>,
     /// The answer that the run was resumed with.
-    pub(super) given: Option<(StepId, Answer)>,
+    pub(super) given: Option<(String, Answer)>,
     /// The unanswered questions by id.
     open: HashMap<String, (Asked, JobContext, TimeoutGuard)>,
 }

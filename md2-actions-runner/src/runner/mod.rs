@@ -142,7 +142,7 @@ impl Runner {
     /// Whether a run, in any process, holds this card or other queue, or waits for it.
     pub async fn is_busy(&self, catalog: &Catalog, context: &Context) -> bool {
         let mut context = context.clone();
-        if context.get("cardInternalId").is_none() {
+        if context.internal_id().is_none() {
             prepare::complete_card(&self.0, &mut context).await;
         }
         self.0.has_queue(catalog, &context)

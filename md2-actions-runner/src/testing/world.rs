@@ -30,7 +30,7 @@ impl Default for World {
 impl World {
     /// The folder that a run on this context takes place in.
     pub(super) fn folder_of(&self, context: &Context) -> PathBuf {
-        match context.get("worktreeBranch").filter(|branch| !branch.is_empty()) {
+        match context.worktree_branch() {
             Some(branch) => worktree_on(branch),
             None => self.folders.repository.clone(),
         }
@@ -100,7 +100,7 @@ impl Workspace for FakeWorkspace {
     }
 
     async fn planned_worktree(&self, card: &Context) -> io::Result<Worktree> {
-        let assigned = card.get("worktreeBranch").filter(|branch| !branch.is_empty());
+        let assigned = card.worktree_branch();
         let branch = assigned.map_or_else(|| branch_for(card), String::from);
         Ok(Worktree::new(&branch, self.worktree(&branch).await?))
     }

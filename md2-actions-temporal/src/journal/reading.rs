@@ -1,6 +1,6 @@
 //! From a journal's pages to its lines.
 
-use md2_actions::journal::{JournalReader, LaterVersion, RunRecord, RunStart};
+use md2_actions::journal::{JournalEntry, JournalReader, LaterVersion, RunRecord, RunStart};
 
 use super::{Author, Fill, Piece, page_id};
 use crate::server::{Attributes, Called, Server, decode, unreadable};
@@ -18,27 +18,40 @@ pub(crate) struct Contents {
 /// What the legs up to `last_leg` have written.
 pub(crate) async fn read(server: &Server, run_id: &str, last_leg: u32) -> Called<Contents> {
     let mut contents = Contents::default();
-    for page in 0.. {
-        let events = server.events(&page_id(run_id, page)).await?;
-        if events.is_empty() {
-            break;
-        }
-        contents.fill = Fill { page, ..Fill::default() };
-        for event in events {
-            let Attributes::WorkflowExecutionSignaledEventAttributes(signal) = event else {
-                continue;
-            };
-            let piece: Piece = decode(signal.input.as_ref())?;
-            if piece.author.leg > last_leg {
-                return Ok(contents);
-            }
-            contents.add(piece).map_err(unreadable)?;
-        }
-    }
+    contents.update(server, run_id, last_leg).await?;
     Ok(contents)
 }
 
 impl Contents {
+    /// Reads what has been written since the last call.
+    pub(crate) async fn update(&mut self, server: &Server, run_id: &str, last_leg: u32) -> Called<()> {
+        loop {
+            let page = self.fill.page;
+            // This is asked first, or the last pieces of this page could be missed.
+            let has_next = server.describe(&page_id(run_id, page + 1)).await?.is_some();
+            let events = server.events(&page_id(run_id, page)).await?;
+            let signals = events.into_iter().filter_map(|event| match event {
+                Attributes::WorkflowExecutionSignaledEventAttributes(signal) => Some(signal),
+                _ => None,
+            });
+            for signal in signals.skip(self.fill.pieces) {
+                let piece: Piece = decode(signal.input.as_ref())?;
+                if piece.author.leg > last_leg {
+                    return Ok(());
+                }
+                self.add(piece).map_err(unreadable)?;
+            }
+            if !has_next {
+                return Ok(());
+            }
+            self.fill = Fill { page: page + 1, ..Fill::default() };
+        }
+    }
+
+    pub(crate) fn entries(&self) -> &[JournalEntry] {
+        self.lines.entries()
+    }
+
     fn add(&mut self, Piece { author, text, ends_line }: Piece) -> Result<(), LaterVersion> {
         self.fill.pieces += 1;
         self.fill.bytes += text.len();

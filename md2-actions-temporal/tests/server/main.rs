@@ -370,3 +370,28 @@ steps: [command: echo one >>$SHARED/log, command: test -e go || sleep 100, ask: 
     });
     assert_eq!(cluster.shared("log"), "one\n");
 }
+
+#[test]
+fn a_run_under_way_is_followed_and_answered() {
+    let cluster = Cluster::start();
+    // The first branch ends only after the answer, so the run never stops to wait.
+    let flow = "
+steps:
+  - command: echo first
+  - parallel:
+      - command: until [ -e answered ]; do sleep 0.1; done
+      - steps: [{ id: q, ask: Go on? }, { command: 'echo {{steps.q.output.text}} | tee answered' }]";
+    let root = cluster.checkout("one", &[("f", flow)]);
+    let _worker = cluster.worker(&root, 1);
+    let run_id = cluster.detach(&root, &["f"]);
+    let mut follower = cluster.program(&root, &["status", &run_id, "--follow"]);
+    let mut follower = Process(follower.stdout(Stdio::piped()).spawn().unwrap());
+    let mut lines = BufReader::new(follower.0.stdout.take().unwrap()).lines().map(Result::unwrap);
+    assert_eq!(lines.next().unwrap(), "first");
+
+    until(|| cluster.json(&root, &["status", &run_id], 0)["questions"][0]["text"] == "Go on?");
+    cluster.json(&root, &["answer", &run_id, "--yes", "--text", "gladly"], 0);
+    assert!(lines.any(|line| line == "gladly"));
+    assert!(follower.0.wait().unwrap().success());
+    assert_eq!(cluster.json(&root, &["status", &run_id, "--follow"], 0)["status"], "completed");
+}

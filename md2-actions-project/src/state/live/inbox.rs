@@ -18,7 +18,7 @@ use super::{LiveRun, replace};
 #[serde(rename_all = "camelCase")]
 pub(crate) enum Command {
     Cancel { force: bool },
-    Answer { question: String, answer: Answer },
+    Answer { question: String, answer: Answer, always: bool },
 }
 
 #[derive(Serialize, Deserialize)]
@@ -89,7 +89,8 @@ fn carry_out(run: &LiveRun, Message { sent, command }: Message) -> Delivery {
         _ if sent < run.since => return Delivery::Missed,
         Command::Cancel { force: false } => run.control.cancel(),
         Command::Cancel { force: true } => run.control.force_cancel(),
-        Command::Answer { question, answer } => {
+        Command::Answer { question, mut answer, always } => {
+            answer.always = always;
             if !run.control.reply(&question, answer) {
                 return Delivery::Refused;
             }

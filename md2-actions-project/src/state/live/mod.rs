@@ -117,10 +117,14 @@ impl LiveRuns {
         }
     }
 
+    pub(crate) fn control(&self, run_id: &str) -> Option<Control> {
+        Some(self.registry.lock().runs.get(run_id)?.control.clone())
+    }
+
     /// What waits for a person in a run that any process has under way.
     pub(crate) fn questions(&self, run_id: &str) -> Vec<Question> {
-        if let Some(run) = self.registry.lock().runs.get(run_id) {
-            return run.control.questions();
+        if let Some(control) = self.control(run_id) {
+            return control.questions();
         }
         let bytes = fs::read(questions_file(&self.folder(LIVE), run_id)).unwrap_or_default();
         serde_json::from_slice(&bytes).unwrap_or_default()

@@ -9,7 +9,6 @@ use serde_json::Value;
 use super::expect::failure;
 use super::model::{OneOrMany, ROOT_MARK, RUN_MARK, Replies, Test, read_with};
 use super::{RUN_ID, Suite};
-use crate::prepare::lacks_worktree;
 use crate::testing::log::Position;
 use crate::testing::script::{ReplyList, Target, about_replies};
 use crate::testing::world::{ROOT, branch_for};
@@ -193,7 +192,7 @@ fn with_selection(context: Context) -> Context {
 fn grant_worktree(catalog: &Catalog, request: &mut Request) {
     let root = catalog.find(&request.action);
     let Ok(program) = root.and_then(|root| program_of(catalog, root, request)) else { return };
-    if lacks_worktree(&request.context)
+    if request.context.lacks_worktree()
         && program.actions().any(|action| action.needs_worktree)
         && !program.actions().any(|action| action.creates_worktree)
     {

@@ -935,7 +935,7 @@ class Wire:
         proposal: t.NotRequired["Wire.Proposal | None"]
         """The text that a completed run proposes for an editor's buffer, if its action has `apply`."""
         questions: t.NotRequired["list[Wire.Question]"]
-        """The questions that a waiting run waits for."""
+        """All that waits for a person."""
         request: "Wire.Request"
         """The request, with the action's exact id."""
         runId: str

@@ -885,7 +885,7 @@ export declare namespace Wire {
     output?: unknown;
     /** The text that a completed run proposes for an editor's buffer, if its action has `apply`. */
     proposal?: Proposal | null;
-    /** The questions that a waiting run waits for. */
+    /** All that waits for a person. */
     questions?: Question[];
     /** The request, with the action's exact id. */
     request: Request;

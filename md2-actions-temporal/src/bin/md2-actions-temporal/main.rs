@@ -48,7 +48,7 @@ enum Command {
     },
     /// Have a worker run an action
     Run(Box<RunArgs>),
-    /// Answer a waiting run's question, and go on with the run
+    /// Answer a run's question, and go on with the run
     Answer(AnswerArgs),
     /// End a run, with its `finally`
     Cancel {
@@ -62,6 +62,9 @@ enum Command {
     Status {
         /// The run's id
         run: String,
+        /// Show each step as it ends, and exit as `run` would. Ctrl-C only stops following
+        #[arg(long)]
+        follow: bool,
     },
 }
 
@@ -116,6 +119,7 @@ async fn execute(Cli { root, address, queue, json, command }: Cli) -> Result<Exi
         }
         Command::Cancel { run, force: false } => runs.show(&run, client.cancel(&run)).await,
         Command::Cancel { run, force: true } => runs.show(&run, client.force_cancel(&run)).await,
-        Command::Status { run } => runs.status(&run).await,
+        Command::Status { run, follow: true } => runs.follow(&run).await,
+Command::Status { run, .. } => runs.status(&run).await,
     }
 }

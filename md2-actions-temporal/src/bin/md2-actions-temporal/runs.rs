@@ -8,6 +8,9 @@ use std::time::Duration;
 
 use futures::future::{join_all, select};
 use futures::{FutureExt, StreamExt, stream};
+use md2_actions::flow::Question;
+use md2_actions::journal::JournalEntry;
+use md2_actions::run::StepReport;
 use md2_actions::{Project, Refusal, Report, Request, Status};
 use md2_actions_temporal::Client;
 use md2_actions_terminal::{self as terminal, BatchView, DIM, Exit, Signals, paint};
@@ -37,7 +40,7 @@ impl Runs<'_> {
         let signals = terminal::signals()?;
         let run_id = self.client.start(project, request).await?;
         if detach {
-            self.print(&json!({ "runId": run_id }), &run_id);
+            self.print(&json!({ "runId": run_id, "status": Status::Running }), &run_id);
             return Ok(Exit::Success);
         }
         let open = Open::new([run_id.clone()].into());
@@ -52,7 +55,28 @@ impl Runs<'_> {
     ) -> Result<Exit, Refusal> {
         let open = Open::new([run_id.into()].into());
         let (report, _) = self.attend(&open, terminal::signals()?, report).await;
-        Ok(self.conclude(&report?))
+        let report = report?;
+        let exit = self.conclude(&report);
+        // A run that is under way has taken an answer.
+        Ok(if report.status == Status::Running { Exit::Success } else { exit })
+    }
+
+    pub(crate) async fn follow(&self, run_id: &str) -> Result<Exit, Refusal> {
+        let show = |entry: &JournalEntry| match entry {
+            _ if self.json => {}
+            JournalEntry::Step(step) => show_step(step),
+            JournalEntry::Asked { id, text } => {
+                let question = Question::of_step(id.to_string(), text.clone());
+                terminal::note(&terminal::open_questions(run_id, &[question]));
+            }
+            _ => {}
+        };
+        let mut signals = terminal::signals()?;
+        let report = tokio::select! {
+            report = self.client.follow(run_id, show) => report?,
+            _ = signals.next() => return Ok(Exit::Cancelled),
+        };
+        Ok(self.conclude_after_steps(&report))
     }
 
     pub(crate) async fn status(&self, run_id: &str) -> Result<Exit, Refusal> {
@@ -173,6 +197,13 @@ impl Runs<'_> {
     }
 
     fn conclude(&self, report: &Report) -> Exit {
+        if !self.json {
+            report.steps.iter().for_each(|step| show_step(step));
+        }
+        self.conclude_after_steps(report)
+    }
+
+    fn conclude_after_steps(&self, report: &Report) -> Exit {
         if self.json {
             terminal::json(report);
             return report.status.into();
@@ -180,10 +211,7 @@ impl Runs<'_> {
         for warning in &report.warnings {
             terminal::note(terminal::diagnostic(warning, None).trim_end());
         }
-        for step in &report.steps {
-            print_output(&step.output);
-            terminal::note(&terminal::step_line(&step.action, step));
-        }
+        
         if report.steps.iter().all(|step| step.output != report.output) {
             print_output(&report.output);
         }
@@ -194,6 +222,11 @@ impl Runs<'_> {
     fn print(&self, json: &Value, text: &str) {
         if self.json { terminal::json(json) } else { terminal::line(text) }
     }
+}
+
+fn show_step(step: &StepReport) {
+    print_output(&step.output);
+    terminal::note(&terminal::step_line(&step.action, step));
 }
 
 fn print_output(output: &Value) {

@@ -1,22 +1,22 @@
-use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+//! The schedule file, and the notes that make each of its entries fire only once.
 
-use jiff::tz::TimeZone;
+use std::path::{Path, PathBuf};
+
 use md2_actions_core::text::{decode, read_text};
 use md2_actions_core::{Code, Limits, Refusal};
-use md2_actions_runner::{ScheduleStatus, ScheduleStore, Status};
+use md2_actions_runner::Status;
 
-use super::times::parse_time;
-use super::{FileJournal, StateFolder};
+use super::ScheduleStatus;
 use crate::io_refusal;
 use crate::rewrite::replace;
+use crate::state::{FileJournal, StateFolder};
 
 /// md²'s `.md2-schedules.json`, in the actions folder.
 pub(crate) struct ScheduleFile {
     path: PathBuf,
     /// The path as diagnostics show it.
-    name: String,
-    state: StateFolder,
+    pub(super) name: String,
+    pub(super) state: StateFolder,
 }
 
 /// The file's path from the root.
@@ -29,17 +29,15 @@ impl ScheduleFile {
         let name = schedule_file_name(actions_folder);
         Self { path: root.join(&name), name, state }
     }
-}
 
-impl ScheduleStore for ScheduleFile {
-    fn read(&self) -> Result<String, Refusal> {
+    pub(super) fn read(&self) -> Result<String, Refusal> {
         match read_text(&self.path, Limits::default().output_bytes) {
             Err(refusal) if refusal.has(Code::NotFound) => Ok(String::new()),
             text => text.map_err(|refusal| refusal.in_file(&self.name)),
         }
     }
 
-    fn update(
+    pub(super) fn update(
         &self,
         change: &mut dyn FnMut(&str) -> Result<String, Refusal>,
     ) -> Result<(), Refusal> {
@@ -52,7 +50,8 @@ impl ScheduleStore for ScheduleFile {
         replaced.map_err(|refusal| refusal.in_file(&self.name))
     }
 
-    fn run_status(&self, run_id: &str) -> Option<Status> {
+    /// `None` if it cannot be found out now.
+    pub(super) fn run_status(&self, run_id: &str) -> Option<Status> {
         match FileJournal::new(self.state.clone()).summary(run_id) {
             Ok(run) => Some(run.status),
             Err(error) => {
@@ -61,15 +60,12 @@ impl ScheduleStore for ScheduleFile {
         }
     }
 
-    fn parse_time(&self, text: &str) -> Option<SystemTime> {
-        parse_time(text, TimeZone::system)
-    }
-
-    fn recall(&self, key: &str) -> Option<ScheduleStatus> {
+    pub(super) fn recall(&self, key: &str) -> Option<ScheduleStatus> {
         self.state.note(&format!("schedule:{key}"))
     }
 
-    fn remember(&self, key: &str, status: ScheduleStatus) -> Result<(), Refusal> {
+    /// Notes a status outside the schedule file, so that restoring an older file does not undo it.
+    pub(super) fn remember(&self, key: &str, status: ScheduleStatus) -> Result<(), Refusal> {
         let noted = self.state.write_note(&format!("schedule:{key}"), &status);
         noted.map_err(|error| io_refusal("a schedule's state cannot be noted", &error))
     }

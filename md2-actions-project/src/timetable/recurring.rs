@@ -9,8 +9,8 @@ use md2_actions_runner::{LockGuard, Locks, Status, Timestamp};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{FileJournal, StateFolder};
 use crate::io_refusal;
+use crate::state::{FileJournal, StateFolder};
 
 /// A noted time more than this far in the future came from a wrong clock, and is ignored.
 const LONGEST_SETBACK: Duration = Duration::from_secs(24 * 60 * 60);

@@ -16,9 +16,14 @@ const FORMATS: [&str; 5] = [
     "%Y-%m-%d %I %p",
 ];
 
+/// The moment that a time stands for. One without a zone is local.
+pub(super) fn local_time(text: &str) -> Option<SystemTime> {
+    parse_time(text, TimeZone::system)
+}
+
 /// Parses a time, which is local unless it names a zone. When the clocks change, a skipped time
 /// moves forward, and a repeated time means the first of the two.
-pub(super) fn parse_time(text: &str, local: impl FnOnce() -> TimeZone) -> Option<SystemTime> {
+fn parse_time(text: &str, local: impl FnOnce() -> TimeZone) -> Option<SystemTime> {
     let text = text.trim();
     let moment = if text.ends_with(']') {
         text.parse::<ZonedDateTime>().ok()?.timestamp()

@@ -5,34 +5,46 @@ mod entry;
 mod file;
 mod model;
 mod store;
+#[cfg(test)]
+mod tests;
+mod times;
 
 use std::fmt;
+use std::path::Path;
 use std::sync::Arc;
 
-use md2_actions_core::{Catalog, Code, Diagnostic, Refusal};
+use md2_actions_core::{Code, Diagnostic, Refusal};
+use md2_actions_runner::{Clock, Locks, Request, Status, Timestamp};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-pub use due::DueSchedule;
+pub(super) use due::DueSchedule;
 pub use model::{Schedule, ScheduleStatus, ScheduleTrigger};
-pub use store::ScheduleStore;
+pub(crate) use store::schedule_file_name;
 
-use crate::{Request, Runner, Status, Timestamp};
+use crate::state::StateFolder;
 use file::{Contents, Found, entries_of, find, parse};
+use store::ScheduleFile;
+use times::local_time;
 
 /// The schedules of a project. Each fires at most once, however many processes watch.
 #[derive(Clone)]
 pub struct Schedules {
-    runner: Runner,
-    store: Arc<dyn ScheduleStore>,
+    clock: Arc<dyn Clock>,
+    store: Arc<ScheduleFile>,
     /// A cache of the parsed file, which is read twice a second and seldom changes.
     last_read: Arc<Mutex<Arc<Contents>>>,
 }
 
 impl Schedules {
-    /// The schedules in `store`, on the runner's clock and locks.
-    pub fn new(runner: &Runner, store: impl ScheduleStore + 'static) -> Self {
-        Self { runner: runner.clone(), store: Arc::new(store), last_read: Arc::default() }
+    pub(crate) fn new(
+        root: &Path,
+        actions_folder: &str,
+        state: StateFolder,
+        clock: impl Clock + 'static,
+    ) -> Self {
+        let store = ScheduleFile::new(root, actions_folder, state).into();
+        Self { clock: Arc::new(clock), store, last_read: Arc::default() }
     }
 
     /// The schedules, in the file's order. Entries of other kinds or triggers are left out.
@@ -57,7 +69,7 @@ impl Schedules {
         let doubt = |found: &Found| {
             let Found { schedule, .. } = found;
             let (id, time) = (&schedule.id, schedule.timestamp());
-            if schedule.status == ScheduleStatus::Pending && self.store.parse_time(time).is_none() {
+            if schedule.status == ScheduleStatus::Pending && local_time(time).is_none() {
                 return Some(Diagnostic::warning(Code::InvalidValue, due::no_time(schedule)));
             }
             if schedule.status != ScheduleStatus::Pending || !self.is_due(schedule) {
@@ -73,27 +85,27 @@ impl Schedules {
         Ok(contents.slips.iter().cloned().chain(doubt).collect())
     }
 
-    /// Checks a request as a run would, and adds it for an ISO 8601 time.
-    ///
-    /// # Errors
-    /// If the time is not one, the run would be refused, or the file cannot be updated.
-    pub async fn add(
-        &self,
-        catalog: &Catalog,
-        request: impl Into<Request>,
-        at: &str,
-    ) -> Result<Schedule, Refusal> {
-        let request = request.into().interactive(false);
-        let due = self.store.parse_time(at).ok_or_else(|| {
+    /// The warnings, or the reason why the file cannot be read, each with the file's name.
+    pub(crate) fn all_warnings(&self) -> Vec<Diagnostic> {
+        let as_warning = |problem: Diagnostic| Diagnostic::warning(problem.code, problem.message);
+        let warnings = self
+            .warnings()
+            .unwrap_or_else(|refusal| refusal.diagnostics.into_iter().map(as_warning).collect());
+        warnings.into_iter().map(|warning| warning.in_file(&self.store.name)).collect()
+    }
+
+    /// Adds a request that has been checked, and has its action's exact id.
+    pub(crate) fn add(&self, request: &Request, at: &str) -> Result<Schedule, Refusal> {
+        let due = local_time(at).ok_or_else(|| {
             Diagnostic::error(Code::InvalidValue, format!("`{at}` is not a time"))
                 .with_help("write it like `2030-01-31 09:00`, and add `UTC`, `+01:00` or `Europe/Paris` if it is not local")
         })?;
-        self.runner.check(catalog, request.clone()).await?;
-        let now = Timestamp::from(self.runner.0.clock.now());
+        let suffix: String = std::iter::repeat_with(|| fastrand::digit(36)).take(8).collect();
+        let now = Timestamp::from(self.clock.now());
         let mut entry = json!({
-            "id": format!("schedule-{}-{}", now.millis(), std::iter::repeat_with(|| fastrand::digit(36)).take(8).collect::<String>()),
+            "id": format!("schedule-{}-{suffix}", now.millis()),
             "kind": "action",
-            "actionId": catalog.find(&request.action)?.id,
+            "actionId": request.action,
             "createdAt": now,
             "status": ScheduleStatus::Pending,
             "trigger": { "type": "at", "timestamp": Timestamp::from(due) },
@@ -144,8 +156,8 @@ impl Schedules {
 
     /// Whether a schedule is due. One with an invalid time counts as due, so that it gets reported.
     fn is_due(&self, schedule: &Schedule) -> bool {
-        let now = self.runner.0.clock.now();
-        self.store.parse_time(schedule.timestamp()).is_none_or(|due| due <= now)
+        let now = self.clock.now();
+        local_time(schedule.timestamp()).is_none_or(|due| due <= now)
     }
 
     /// A schedule's actual status: the file may lag behind, or have been restored by git. It is
@@ -154,7 +166,7 @@ impl Schedules {
     fn real_status(&self, Found { schedule, key, .. }: &Found) -> Option<ScheduleStatus> {
         use ScheduleStatus::{Failed, Pending, Running};
 
-        let is_claimed = || self.runner.0.queue.is_held(&due::lock_name(schedule));
+        let is_claimed = || self.store.state.is_locked(&due::lock_name(schedule));
         if let Some(run_id) = schedule.waiting_run() {
             return Some(match self.store.run_status(run_id) {
                 None | Some(Status::Waiting | Status::Running) => Running,

@@ -3,22 +3,22 @@
 use std::fmt;
 
 use md2_actions_core::{Code, Refusal};
+use md2_actions_runner::{LockGuard, Locks, Request, Status};
 use serde_json::{Value, json};
 
 use super::file::{Found, schedules_in};
+use super::local_time;
 use super::{Schedule, ScheduleStatus, Schedules, entry};
-use crate::queue::Ticket;
-use crate::{Request, Status};
 
-/// A schedule that this process has claimed. If it is dropped before [`begin`](Self::begin), it is
+/// A schedule that this process has claimed. If it is dropped before its `beginning`, it is
 /// pending again. If it is dropped after that, unfinished, it ends as failed.
 #[must_use = "a claimed schedule runs only if its request is started"]
-pub struct DueSchedule {
+pub(crate) struct DueSchedule {
     schedule: Schedule,
     key: String,
-    schedules: Schedules,
+    pub(crate) schedules: Schedules,
     /// Tells other processes that the run's process is alive.
-    _ticket: Ticket,
+    _lock: LockGuard,
 }
 
 enum Change {
@@ -36,22 +36,15 @@ pub(super) fn no_time(schedule: &Schedule) -> String {
 
 impl Schedules {
     /// Claims what is due by the wall clock, and marks as failed what was running in a dead process.
-    ///
-    /// Call it every second or so: one long timer would not notice a laptop's sleep.
-    ///
-    /// # Errors
-    /// If the file cannot be read or updated, or does not parse.
-    pub fn claim_due(&self) -> Result<Vec<DueSchedule>, Refusal> {
+
+    pub(crate) fn claim_due(&self) -> Result<Vec<DueSchedule>, Refusal> {
         let claimed = self.bring_up_to_date(true)?;
         claimed.iter().try_for_each(|due| due.remember(ScheduleStatus::Pending))?;
         Ok(claimed)
     }
 
     /// Writes the current status of the claimed schedules to the file.
-    ///
-    /// # Errors
-    /// If the file cannot be read or updated, or does not parse.
-    pub fn settle(&self) -> Result<(), Refusal> {
+    pub(crate) fn settle(&self) -> Result<(), Refusal> {
         self.bring_up_to_date(false).map(drop)
     }
 
@@ -93,26 +86,26 @@ impl Schedules {
                 }
             }
             // When several are overdue, those on one card must still run in the order of their times.
-            claimed.sort_by_cached_key(|due| self.store.parse_time(due.schedule.timestamp()));
+            claimed.sort_by_cached_key(|due| local_time(due.schedule.timestamp()));
             Ok(claimed)
         })
     }
 
     fn claim(&self, found: Found, entry: &mut Value) -> Result<Option<DueSchedule>, Refusal> {
-        let mut ticket = self.runner.0.queue.join(lock_name(&found.schedule), None);
-        if !ticket.try_acquire().map_err(|error| Refusal::new(Code::Io, error.to_string()))? {
+        let locked = self.store.state.try_lock(&lock_name(&found.schedule), None);
+        let Some(lock) = locked.map_err(|error| Refusal::new(Code::Io, error.to_string()))? else {
             return Ok(None);
-        }
+        };
         let schedule = Schedule { status: ScheduleStatus::Running, ..found.schedule };
         entry["status"] = json!(schedule.status);
         entry::note_claim(entry);
-        Ok(Some(DueSchedule { schedule, key: found.key, schedules: self.clone(), _ticket: ticket }))
+        Ok(Some(DueSchedule { schedule, key: found.key, schedules: self.clone(), _lock: lock }))
     }
 }
 
 impl DueSchedule {
     /// The schedule.
-    pub fn schedule(&self) -> &Schedule {
+    pub(crate) fn schedule(&self) -> &Schedule {
         &self.schedule
     }
 
@@ -121,37 +114,30 @@ impl DueSchedule {
     /// # Errors
     /// If the entry's time, context or inputs are malformed. Such an entry is claimed at once, so
     /// that it is reported and does not stay pending for ever.
-    pub fn request(&self) -> Result<Request, Refusal> {
-        if self.schedules.store.parse_time(self.schedule.timestamp()).is_none() {
+    pub(crate) fn request(&self) -> Result<Request, Refusal> {
+        if local_time(self.schedule.timestamp()).is_none() {
             return Err(Refusal::new(Code::InvalidValue, no_time(&self.schedule)));
         }
         self.schedule.request()
     }
 
-    /// Notes that its run's first step is about to start. From then on it never fires again.
-    ///
-    /// # Errors
-    /// If the store cannot note that.
-    pub fn begin(&self) -> Result<(), Refusal> {
-        self.remember(ScheduleStatus::Running)
+    /// What notes that its run's first step is about to start. From then on it never fires again.
+    pub(crate) fn beginning(&self) -> impl FnOnce() -> Result<(), Refusal> + use<> {
+        let store = self.schedules.store.clone();
+        let key = self.key.clone();
+        move || store.remember(&key, ScheduleStatus::Running)
     }
 
     /// Records how its run ended. A refused run counts as [`Status::Failed`].
     ///
     /// The file is updated for many schedules at once, at the next [`Schedules::claim_due`] or
     /// [`Schedules::settle`].
-    ///
-    /// # Errors
-    /// If the store cannot note it.
-    pub fn finish(self, status: Status) -> Result<(), Refusal> {
+    pub(crate) fn finish(self, status: Status) -> Result<(), Refusal> {
         self.remember(ScheduleStatus::after(status))
     }
 
     /// Records that its run waits for a person. The schedule stays running until that run ends.
-    ///
-    /// # Errors
-    /// If the file cannot be updated.
-    pub fn leave_waiting(self, run_id: &str) -> Result<(), Refusal> {
+    pub(crate) fn leave_waiting(self, run_id: &str) -> Result<(), Refusal> {
         self.schedules.edit(|entries| {
             // Someone may have deleted or reset the entry meanwhile, and a pasted copy has its id.
             let same_id = entries.iter_mut().filter(|entry| entry["id"] == self.schedule.id);

@@ -1,39 +1,22 @@
-//! Follows a run that any process has under way, or has had.
+//! Follows a run through its files, whichever process has it or has had it.
 
-use std::collections::VecDeque;
-use std::time::Duration;
+use std::collections::{HashSet, VecDeque};
 
 use md2_actions_core::Refusal;
-use md2_actions_runner::CatchUp;
-use md2_actions_runner::flow::Question;
-use md2_actions_runner::{Event, Status};
+use md2_actions_runner::{CatchUp, Event, Question, Status};
 
-use super::Project;
+use super::{Followed, POLL};
+use crate::Project;
 use crate::state::{FeedLine, FeedReader};
 
-const POLL: Duration = Duration::from_millis(40);
-
-/// What a [`Follower`] learns.
-#[derive(Debug, Clone, PartialEq)]
-#[non_exhaustive]
-pub enum Followed {
-    /// One of the run's events. An attempt that ended before it could be followed has only its
-    /// start, its output and its end. [`Event::RunEnded`] comes whenever the run stops.
-    Event(Event),
-    /// Some output is left out here, because it came too fast or too long ago.
-    Gap,
-    /// All that waits for a person has changed to this. [`Project::answer`] takes the answers.
-    Questions(Vec<Question>),
-}
-
-/// Reads a run's events from its start. It never holds the run up, and dropping it changes nothing.
 #[derive(Debug)]
-pub struct Follower {
+pub(super) struct Recorded {
     project: Project,
     run_id: String,
     feed: FeedReader,
     catch_up: CatchUp,
-    questions: Vec<Question>,
+    /// The ids of the questions that the follower knows to be open.
+    questions: HashSet<String>,
     ready: VecDeque<Followed>,
     has_read_record: bool,
     /// The length of the journal when the run last stopped, until it goes on.
@@ -41,36 +24,23 @@ pub struct Follower {
     is_over: bool,
 }
 
-impl Project {
-    /// Follows a run, whichever process has it.
-    ///
-    /// # Errors
-    /// If there is no such run, or its journal cannot be read.
-    pub fn follow(&self, run_id: &str) -> Result<Follower, Refusal> {
-        let action = self.bare_record(run_id)?.start.request.action;
-        Ok(Follower {
-            project: self.clone(),
+impl Recorded {
+    pub(super) fn new(project: &Project, run_id: &str) -> Result<Self, Refusal> {
+        let action = project.bare_record(run_id)?.start.request.action;
+        Ok(Self {
+            project: project.clone(),
             run_id: run_id.into(),
-            feed: self.0.journal.live.feed(run_id),
-            catch_up: CatchUp::new(&self.catalog(), &action),
-            questions: Vec::new(),
+            feed: project.journal().live.feed(run_id),
+            catch_up: CatchUp::new(&project.catalog(), &action),
+            questions: HashSet::new(),
             ready: VecDeque::new(),
             has_read_record: false,
             stopped_at: None,
             is_over: false,
         })
     }
-}
 
-impl Follower {
-    /// Waits for the next news. It is `None` after the run's end. A run that stops to wait for an
-    /// answer is followed on, once any process has given that.
-    ///
-    /// Dropping the future loses nothing.
-    ///
-    /// # Errors
-    /// If the journal can no longer be read.
-    pub async fn next(&mut self) -> Result<Option<Followed>, Refusal> {
+    pub(super) async fn next(&mut self) -> Result<Option<Followed>, Refusal> {
         while self.ready.is_empty() && !self.is_over {
             self.look()?;
             if self.ready.is_empty() {
@@ -81,7 +51,7 @@ impl Follower {
     }
 
     fn look(&mut self) -> Result<(), Refusal> {
-        let journal = &self.project.0.journal;
+        let journal = self.project.journal();
         // This is asked first, so that the lines of a run that has stopped are all there.
         let is_live = journal.is_live(&self.run_id);
         let length = journal.length(&self.run_id).ok();
@@ -139,9 +109,10 @@ impl Follower {
     }
 
     fn set_questions(&mut self, questions: Vec<Question>) {
-        if questions != self.questions {
-            self.questions.clone_from(&questions);
-            self.ready.push_back(Followed::Questions(questions));
-        }
+        let open = questions.iter().map(|question| question.id.clone()).collect();
+        let known = std::mem::replace(&mut self.questions, open);
+        self.ready.extend(known.difference(&self.questions).cloned().map(Followed::Closed));
+        let new = questions.into_iter().filter(|question| !known.contains(&question.id));
+        self.ready.extend(new.map(Followed::Asked));
     }
 }

@@ -4,9 +4,8 @@
 //! not text. When it saves the file, it drops unknown keys, but keeps each text in a context. So
 //! this library's own keys are packed, as JSON, into one value of the context.
 
+use md2_actions_runner::Request;
 use serde_json::{Map, Value, json};
-
-use crate::Request;
 
 type Fields = Map<String, Value>;
 

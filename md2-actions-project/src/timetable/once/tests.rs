@@ -1,73 +1,63 @@
-//! Runs that start at a set time.
+use std::fs;
+use std::time::Duration;
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use md2_actions_core::Context;
+use md2_actions_runner::testing::{FakeClock, Kit, Reply};
+use tempfile::TempDir;
 
-use md2_actions_core::{Code, Context, Refusal};
-use md2_actions_runner::testing::Kit;
-use md2_actions_runner::{
-    Clock, Request, Schedule, ScheduleStatus, ScheduleStore, Schedules, Status,
-};
-use serde_json::{Value, json};
+use super::*;
 
-use crate::support::*;
+const SECOND: Duration = Duration::from_secs(1);
 
 /// One minute after the fake clock's start.
 const SOON: &str = "2030-01-01T00:01:00Z";
 
-/// What processes share: the schedule file, locks, and the statuses that are remembered.
-#[derive(Clone, Default)]
-struct Disk(Arc<Mutex<String>>, SharedLocks, Arc<Mutex<HashMap<String, ScheduleStatus>>>);
+/// What processes share: the schedule file, the locks and the notes.
+#[derive(Clone)]
+struct Disk(Arc<TempDir>);
 
-impl ScheduleStore for Disk {
-    fn read(&self) -> Result<String, Refusal> {
-        Ok(self.0.lock().unwrap().clone())
-    }
-
-    fn update(
-        &self,
-        change: &mut dyn FnMut(&str) -> Result<String, Refusal>,
-    ) -> Result<(), Refusal> {
-        let mut text = self.0.lock().unwrap();
-        *text = change(&text)?;
-        Ok(())
-    }
-
-    fn run_status(&self, _run_id: &str) -> Option<Status> {
-        None
-    }
-
-    fn recall(&self, key: &str) -> Option<ScheduleStatus> {
-        self.2.lock().unwrap().get(key).copied()
-    }
-
-    fn remember(&self, key: &str, status: ScheduleStatus) -> Result<(), Refusal> {
-        self.2.lock().unwrap().insert(key.into(), status);
-        Ok(())
+impl Default for Disk {
+    fn default() -> Self {
+        Self(tempfile::tempdir().unwrap().into())
     }
 }
 
+impl Disk {
+    fn read(&self) -> std::io::Result<String> {
+        fs::read_to_string(self.0.path().join(schedule_file_name("")))
+    }
+
+    fn write(&self, text: &str) {
+        fs::write(self.0.path().join(schedule_file_name("")), text).unwrap();
+    }
+}
+
+fn card(state: &str) -> Context {
+    Context::card("active/F_1.md").with("title", "Dark mode").with("state", state)
+}
+
 struct Process {
-    kit: Kit,
+    clock: FakeClock,
     schedules: Schedules,
+    _disk: Disk,
 }
 
 impl Process {
     fn on(disk: &Disk) -> Self {
-        let args = json!([{ "name": "n", "type": "number" }]);
-        let kit = kit([agent("a", json!({ "args": args, "label": "Build" }))])
-            .with_runner(|runner| runner.locks(disk.1.clone()));
-        Self { schedules: Schedules::new(kit.runner(), disk.clone()), kit }
+        let root = disk.0.path();
+        let clock = FakeClock::new();
+        let schedules = Schedules::new(root, "", StateFolder::new(root), clock.clone());
+        Self { clock, schedules, _disk: disk.clone() }
     }
 
     fn add(&self, request: impl Into<Request>, at: &str) -> Result<Schedule, Refusal> {
-        self.kit.block_on(self.schedules.add(self.kit.catalog(), request, at))
+        self.schedules.add(&request.into(), at)
     }
 
     /// How many schedules it claims and begins once this many more seconds have passed.
     fn claims_after(&self, seconds: u32) -> usize {
-        self.kit.clock().advance(seconds * SECOND);
-        self.schedules.claim_due().unwrap().iter().map(|due| due.begin().unwrap()).count()
+        self.clock.advance(seconds * SECOND);
+        self.schedules.claim_due().unwrap().iter().map(|due| due.beginning()().unwrap()).count()
     }
 
     fn status(&self) -> ScheduleStatus {
@@ -80,9 +70,9 @@ fn a_schedule_fires_when_it_is_due_with_the_inputs_that_it_was_given() {
     let process = Process::on(&Disk::default());
     let with_inputs =
         |name| Request::new(name).context(card("new")).arg("n", 1).prompt("go").agent("codex");
-    process.add(with_inputs("Build"), SOON).unwrap();
+    process.add(with_inputs("a"), SOON).unwrap();
     assert_eq!(process.claims_after(59), 0);
-    process.kit.clock().advance(SECOND);
+    process.clock.advance(SECOND);
     let due = process.schedules.claim_due().unwrap().remove(0);
     assert_eq!(due.schedule().request().unwrap(), with_inputs("a"));
     assert_eq!((process.claims_after(1), process.status()), (0, ScheduleStatus::Running));
@@ -93,7 +83,7 @@ fn a_schedule_fires_when_it_is_due_with_the_inputs_that_it_was_given() {
 #[test]
 fn it_goes_by_the_wall_clock_and_fires_once_when_that_jumps_back() {
     let process = Process::on(&Disk::default());
-    let (clock, start) = (process.kit.clock(), process.kit.clock().now());
+    let (clock, start) = (&process.clock, process.clock.now());
     process.add("a", SOON).unwrap();
     clock.set(start + 3600 * SECOND);
     assert_eq!(process.claims_after(0), 1);
@@ -107,7 +97,7 @@ fn two_watchers_fire_it_once_and_the_survivor_marks_it_failed() {
     Process::on(&disk).add("a", "2020-01-01 09:00").unwrap();
     let (first, second) = (Process::on(&disk), Process::on(&disk));
     let claimed = first.schedules.claim_due().unwrap();
-    claimed[0].begin().unwrap();
+    claimed[0].beginning()().unwrap();
     assert_eq!((claimed.len(), second.claims_after(1)), (1, 0));
     assert_eq!(second.status(), ScheduleStatus::Running);
     drop((claimed, first));
@@ -133,14 +123,10 @@ fn only_a_pending_schedule_can_be_cancelled() {
 }
 
 #[test]
-fn a_bad_time_or_request_adds_nothing() {
+fn a_bad_time_adds_nothing() {
     let disk = Disk::default();
-    let process = Process::on(&disk);
-    assert!(process.add("a", "tomorrow").unwrap_err().has(Code::InvalidValue));
-    assert!(
-        process.add(Request::new("a").arg("n", "x"), SOON).unwrap_err().has(Code::InvalidArgument)
-    );
-    assert_eq!(disk.read().unwrap(), "");
+    assert!(Process::on(&disk).add("a", "tomorrow").unwrap_err().has(Code::InvalidValue));
+    assert!(disk.read().is_err());
 }
 
 #[test]
@@ -159,7 +145,7 @@ fn foreign_entries_and_unknown_keys_are_kept() {
     let mut file = json!({ "version": 3, "schedules": entries });
     let disk = Disk::with_text(&file.to_string());
     let process = Process::on(&disk);
-    process.kit.clock().advance(60 * SECOND);
+    process.clock.advance(60 * SECOND);
     for due in process.schedules.claim_due().unwrap() {
         assert_eq!(due.schedule().request().unwrap(), Request::new("a"));
         due.finish(Status::OkButNotAfter).unwrap();
@@ -182,7 +168,9 @@ fn a_file_that_does_not_parse_is_reported_and_never_overwritten() {
 
 impl Disk {
     fn with_text(text: &str) -> Self {
-        Self(Arc::new(text.to_owned().into()), SharedLocks::default(), Arc::default())
+        let disk = Self::default();
+        disk.write(text);
+        disk
     }
 
     fn with_entry(more: Value) -> Self {
@@ -202,7 +190,7 @@ impl Disk {
             assert!(["project", "card", "file"].contains(&context["kind"].as_str().unwrap()));
             entry.as_object_mut().unwrap().retain(|key, _| KEPT.split(' ').any(|kept| kept == key));
         }
-        *self.0.lock().unwrap() = file.to_string();
+        self.write(&file.to_string());
     }
 }
 
@@ -238,17 +226,17 @@ fn an_entry_of_the_first_release_is_repaired_with_the_next_write() {
 fn damaged_inputs_are_reported() {
     let disk =
         Disk::with_entry(json!({ "context": { "kind": "project", "md2ActionsRequest": "{" } }));
-    assert_mentions(
-        Process::on(&disk).schedules.list().unwrap()[0].request().unwrap_err(),
-        "its inputs",
-    );
+    let refusal = Process::on(&disk).schedules.list().unwrap()[0].request().unwrap_err();
+    assert!(refusal.to_string().contains("its inputs"), "{refusal}");
 }
 
 #[test]
 fn the_prompt_of_an_entry_of_md2_is_the_whole_prompt() {
     let disk = Disk::with_entry(json!({ "prompt": "Only {{project-folder}}", "failure": null }));
     let process = Process::on(&disk);
-    let run = process.kit.run(process.schedules.list().unwrap()[0].request().unwrap());
+    let kit = Kit::from_texts([("a.action.yaml", "prompt: Its own.")]);
+    kit.always("a", Reply::ok(""));
+    let run = kit.run(process.schedules.list().unwrap()[0].request().unwrap());
     assert_eq!(run.calls()[0].text(), "Only /project");
 }
 

@@ -3,9 +3,8 @@
 use std::collections::HashMap;
 use std::fmt;
 
-use md2_actions_core::text::nearest;
+use md2_actions_core::text::{huge_number, nearest};
 use md2_actions_core::{Code, Diagnostic, Refusal};
-use md2_actions_plan::huge_number;
 use serde::Deserialize;
 use serde_json::{Value, json};
 

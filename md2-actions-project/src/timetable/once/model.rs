@@ -1,12 +1,12 @@
 use std::fmt;
 
 use md2_actions_core::{Code, Refusal};
+use md2_actions_runner::{Request, Status};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::entry;
-use crate::{Request, Status};
 
 /// An entry of the schedule file that starts an action at a time.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -3,9 +3,8 @@
 use std::time::{Duration, Instant};
 
 use md2_actions_core::{Code, Diagnostic, Refusal};
-use md2_actions_runner::flow::{Answer, QuestionKind};
-use md2_actions_runner::journal::{JournalEntry, RunRecord};
-use md2_actions_runner::{Resume, Run, Status};
+use md2_actions_runner::flow::{Answer, choose_question};
+use md2_actions_runner::{Control, Obstacle, Resume, Run, Status};
 
 use super::Project;
 use crate::state::{Command, Delivery};
@@ -52,6 +51,35 @@ impl Project {
         }
     }
 
+    /// The id of the newest run that a resume could go on with.
+    ///
+    /// # Errors
+    /// If there is none.
+    pub fn last_resumable(&self) -> Result<String, Refusal> {
+        let mut runs = self.list_runs(&HistoryQuery::new())?.into_iter();
+        let run = runs.find(|run| {
+            !matches!(run.status, Status::Completed | Status::Running | Status::Damaged)
+        });
+        run.map(|run| run.run_id)
+            .ok_or_else(|| Refusal::new(Code::NotFound, "no run is left to resume"))
+    }
+
+    /// The control of a run that is under way in this process.
+    ///
+    /// # Errors
+    /// If it is not.
+    pub fn control(&self, run_id: &str) -> Result<Control, Refusal> {
+        self.0.journal.live.control(run_id).ok_or_else(|| {
+            Refusal::new(Code::NotFound, format!("no run {run_id} is under way in this process"))
+        })
+    }
+
+    /// Why a plain [`resume`](Self::resume) would be refused, if [`Resume::from_step`] or
+    /// [`Resume::keep`] mends that.
+    pub async fn resume_obstacle(&self, run_id: &str) -> Option<Obstacle> {
+        self.runner().resume_obstacle(&self.catalog(), run_id).await
+    }
+
     /// Takes up a run where it stopped, as [`Runner::resume`](md2_actions_runner::Runner::resume) does.
     ///
     /// # Errors
@@ -75,20 +103,24 @@ impl Project {
         answer: Answer,
         interactive: bool,
     ) -> Result<Option<Run>, Refusal> {
+        if let Some((control, id)) = self.control(run_id).ok().zip(question)
+            && control.reply(id, answer.clone())
+        {
+            return Ok(None);
+        }
         while self.0.journal.is_live(run_id) {
             let record = self.bare_record(run_id)?;
             // With no question, it may be about to stop and wait, or to say what it has just asked.
             if record.questions.is_empty() && self.changes_soon(run_id).await {
                 continue;
             }
-            let question = choose(&record, question)?;
-            match self
-                .deliver(
-                    run_id,
-                    Command::Answer { question: question.clone(), answer: answer.clone() },
-                )
-                .await?
-            {
+            let question = choose_question(&record, &record.questions, question)?;
+            let command = Command::Answer {
+                question: question.clone(),
+                answer: answer.clone(),
+                always: answer.always,
+            };
+            match self.deliver(run_id, command).await? {
                 Delivery::Done => return Ok(None),
                 Delivery::Missed => {}
                 Delivery::Refused if self.has_stopped_to_wait(run_id).await => {}
@@ -172,38 +204,4 @@ impl Project {
         self.changes_soon(run_id).await
             && self.bare_record(run_id).is_ok_and(|record| record.status == Status::Waiting)
     }
-}
-
-/// The id of the open question that is meant. A yes must not reach one that its sender has not seen,
-/// so the id can be left out only for the run's first, or for a turn.
-fn choose(record: &RunRecord, wanted: Option<&str>) -> Result<String, Refusal> {
-    let (run_id, open) = (&record.start.run_id, &record.questions);
-    let wanted = wanted.map(str::trim).filter(|wanted| !wanted.is_empty());
-    let fitting: Vec<_> =
-        open.iter().filter(|it| wanted.is_none_or(|start| it.id.starts_with(start))).collect();
-    let is_another = |entry: &JournalEntry, id: &str| match entry {
-        JournalEntry::Asked { id: asked, .. } => asked.to_string() != id,
-        entry => matches!(entry, JournalEntry::Approval(_)),
-    };
-    let (code, message) = match (&fitting[..], wanted) {
-        ([only], Some(_)) => return Ok(only.id.clone()),
-        ([only], None) if only.kind == QuestionKind::Turn => return Ok(only.id.clone()),
-        ([only], None) if !record.entries().iter().any(|entry| is_another(entry, &only.id)) => {
-            return Ok(only.id.clone());
-        }
-        ([], None) => (Code::NotFound, format!("no question of the run {run_id} is open")),
-        ([], Some(wanted)) => {
-            (Code::NotFound, format!("the run {run_id} has no open question {wanted}"))
-        }
-        _ => (
-            Code::MissingValue,
-            format!("the run {run_id} has had several questions, so say which one is meant"),
-        ),
-    };
-    let listed =
-        open.iter().map(|it| format!("{} ({})", it.id, it.text.lines().next().unwrap_or_default()));
-    let help = listed.take(10).reduce(|all, next| format!("{all}, {next}"));
-    let help =
-        help.map(|listed| format!("open: {listed}; on the command line, give one to `--question`"));
-    Err(Diagnostic::error(code, message).with_optional_help(help).into())
 }

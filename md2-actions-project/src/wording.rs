@@ -1,16 +1,21 @@
 //! A run's result as plain text.
 
-use md2_actions_core::text::strip_escapes;
+use md2_actions_core::text::{readable, strip_escapes};
+use md2_actions_runner::{Event, Question};
+use md2_actions_runner::{Report, Status, StepStatus};
 use serde_json::Value;
-
-use crate::{Report, Status, StepStatus};
 
 /// Text without its terminal sequences, and any other value as JSON.
 pub fn output_text(output: &Value) -> String {
-    match output {
-        Value::Null => String::new(),
-        Value::String(text) => strip_escapes(text).into_owned(),
-        value => format!("{value:#}"),
+    strip_escapes(&readable(output)).into_owned()
+}
+
+/// What a run is doing, if this event changes that.
+pub fn activity(event: &Event) -> Option<&str> {
+    match event {
+        Event::Queued => Some("Waiting for its turn"),
+        Event::StepStarted { label, .. } => Some(label),
+        _ => None,
     }
 }
 
@@ -19,7 +24,7 @@ pub fn explain(report: &Report) -> String {
     let Report { run_id, action, status, steps, questions, error, .. } = report;
     match status {
         Status::Waiting => {
-            let ask = |question: &crate::flow::Question| {
+            let ask = |question: &Question| {
                 let command = format!("md2-actions answer {run_id} --question {}", question.id);
                 format!("{}\nThe command for that is `{command} --yes`, or `--no`.", question.text)
             };
@@ -29,10 +34,8 @@ pub fn explain(report: &Report) -> String {
         Status::Cancelled => format!("The run {run_id} of `{action}` was cancelled."),
         _ => {
             let error = error.as_deref().unwrap_or("it did not complete");
-            // A step of `onFailure` or `finally` may have failed after the one that the error is about.
             let mut failed = steps.iter().rev().filter(|step| step.status == StepStatus::Failed);
-            let named =
-                failed.clone().find(|step| error.starts_with(&format!("`{}`", step.action)));
+            let named = failed.clone().find(|step| step.id == report.failed_step);
             let output = named.or(failed.next()).map(|step| output_text(&step.output));
             let output = output.unwrap_or_default();
             format!("The run {run_id} of `{action}` stopped: {error}\n\n{output}").trim_end().into()
