@@ -96,7 +96,7 @@ pub(super) enum State {
     Finally(Box<Outcome>),
     /// The decision on a flow's output.
     Output(Box<Outcome>),
-    EachState(Box<EachState>),
+    Each(Box<EachState>),
     Item(Box<Item>),
     UseInputs(Arc<UseInputs>),
     Environment(Arc<Environment>),

@@ -51,7 +51,7 @@ fn item_identity(value: &Value) -> String {
 impl Transition<'_> {
     fn each_state(&mut self, each: FrameId) -> &mut EachState {
         match self.state(each) {
-            State::EachState(state) => state,
+            State::Each(state) => state,
             _ => unreachable!("an `each` has this state for as long as it has items"),
         }
     }
@@ -83,7 +83,7 @@ impl Transition<'_> {
         let uncounted = (items.len() as u64).saturating_sub(counted);
         let steps = uncounted.saturating_mul(self.program.info[item].max_steps.max(1));
         self.machine.spare_steps = self.machine.spare_steps.saturating_sub(steps);
-        *self.state(each) = State::EachState(Box::new(EachState {
+        *self.state(each) = State::Each(Box::new(EachState {
             outcomes: items.iter().map(|_| None).collect(),
             items,
             names: Siblings::default(),

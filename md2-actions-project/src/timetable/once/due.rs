@@ -36,7 +36,6 @@ pub(super) fn no_time(schedule: &Schedule) -> String {
 
 impl Schedules {
     /// Claims what is due by the wall clock, and marks as failed what was running in a dead process.
-
     pub(crate) fn claim_due(&self) -> Result<Vec<DueSchedule>, Refusal> {
         let claimed = self.bring_up_to_date(true)?;
         claimed.iter().try_for_each(|due| due.remember(ScheduleStatus::Pending))?;
