@@ -26,6 +26,8 @@
 //! executor can depend on just those two, and then compiles no tokio, HTTP client or command line.
 
 pub use md2_actions_backends as backends;
+#[cfg(feature = "cli")]
+pub use md2_actions_cli as cli;
 pub use md2_actions_core::format;
 #[cfg(feature = "lsp")]
 pub use md2_actions_lsp as lsp;
@@ -51,6 +53,7 @@ pub use self::{
         StepError, Support, Unsupported, Work, executor_fn,
     },
     menu::{Form, Popup},
+    plugin::{Layer, Plugin, Registry, Tool},
     run::{Control, Event, Report, Request, Run, Runner, Status, ToolOutcome, Usage},
     storage::{Clock, Folders},
     tools::{ToolBackend, ToolCall, ToolError, ToolInfo, Tools},
@@ -104,6 +107,14 @@ pub mod executor {
 /// The menus, popups and forms that an editor shows before a run.
 pub mod menu {
     pub use md2_actions_runner::{Blocker, Form, FormArg, Link, MenuEntry, Popup};
+}
+
+/// Plugins, and the parts that only they bring.
+pub mod plugin {
+    pub use md2_actions_core::ToolSpec;
+    pub use md2_actions_project::plugin_schema;
+    pub use md2_actions_runner::registry::{AgentEntry, Observer, Parts};
+    pub use md2_actions_runner::{Layer, Plugin, Registry, Store, Tool};
 }
 
 /// Starting a run, following it, and its report.

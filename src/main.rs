@@ -1,5 +1,5 @@
 //! The program `md2-actions`.
 
 fn main() -> std::process::ExitCode {
-    md2_actions_cli::main()
+    md2_actions::cli::main(|project| project)
 }

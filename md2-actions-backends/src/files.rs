@@ -26,6 +26,16 @@ const MAX_LINE_BYTES: usize = 300;
 #[non_exhaustive]
 pub struct FileTools;
 
+impl md2_actions_plugin::Plugin for FileTools {
+    fn name(&self) -> &str {
+        "md2-actions.files"
+    }
+
+    fn register(&self, registry: &mut md2_actions_plugin::Registry) {
+        registry.tools(md2_actions_plugin::Tools::new().read_only(self.clone()));
+    }
+}
+
 #[derive(Deserialize, JsonSchema)]
 struct ReadFile {
     /// The file, from the project's folder.

@@ -1,4 +1,4 @@
-//! The stock executors and tool backends of md2-actions. They run on tokio, and each is a feature.
+//! The stock plugins of md2-actions: executors, tools and the export of traces. They run on tokio, and each is a feature.
 //!
 //! ```
 //! # #[cfg(all(unix, feature = "shell"))]
@@ -35,11 +35,13 @@
 mod agent;
 #[cfg(feature = "files")]
 mod files;
-#[cfg(any(feature = "api", feature = "mcp"))]
+#[cfg(any(feature = "api", feature = "mcp", feature = "otlp"))]
 mod http;
 #[cfg(any(feature = "files", feature = "mcp"))]
 mod image;
 mod mcp;
+#[cfg(feature = "otlp")]
+mod otlp;
 #[cfg(feature = "files")]
 mod private;
 mod process;
@@ -51,10 +53,12 @@ mod shell;
 #[cfg(any(feature = "api", feature = "mcp"))]
 mod variables;
 
-pub use agent::{AgentSettings, Protocol};
+pub use agent::{AgentSettings, Protocol, Protocols};
 #[cfg(feature = "files")]
 pub use files::FileTools;
 pub use mcp::McpSettings;
+#[cfg(feature = "otlp")]
+pub use otlp::Otlp;
 #[cfg(feature = "program")]
 pub use program::ProgramTool;
 #[cfg(feature = "shell")]

@@ -10,7 +10,8 @@ use tokio::io::AsyncWriteExt;
 use crate::process::{self, LastWords, Piece, Pipes, Process, check_exit};
 
 /// A tool that is a program. It gets its input as JSON on stdin, and answers on stdout: with JSON
-/// if that parses, else with text.
+/// if that parses, else with text. If its step has [fields](ToolCall::fields), they are JSON in the
+/// variable `MD2_ACTIONS_FIELDS`.
 #[derive(Debug, Clone)]
 pub struct ProgramTool {
     info: ToolInfo,
@@ -39,11 +40,26 @@ impl ToolBackend for ProgramTool {
     }
 
     async fn call(&self, call: ToolCall) -> Result<Value, ToolError> {
+        let answer = self.text(call).await?;
+        Ok(serde_json::from_str(answer.trim_start_matches('\u{feff}'))
+            .unwrap_or_else(|_| answer.into()))
+    }
+}
+
+impl ProgramTool {
+    /// Runs the program, and returns what it prints as it is.
+    ///
+    /// # Errors
+    /// If it cannot be started, fails, or prints too much or what is not UTF-8.
+    pub async fn text(&self, call: ToolCall) -> Result<String, ToolError> {
         let root = std::path::absolute(&self.folder)?;
         let fill_in = |word: &String| word.replace("${workspaceFolder}", &root.to_string_lossy());
         let mut command =
             process::command(&Vec::from_iter(self.command.iter().map(fill_in)), &root)?;
         process::set_surroundings(&mut command, &call.folder, &call.env, &call.withheld_env);
+        if !call.fields.is_empty() {
+            command.env("MD2_ACTIONS_FIELDS", Value::from(call.fields).to_string());
+        }
         process::set_mark(&mut command, call.attempt.as_ref());
         let mut process = Process::spawn(command)?;
         let (mut stdin, mut pipes) = (process.stdin(), Pipes::of(&mut process));
@@ -79,7 +95,6 @@ impl ToolBackend for ProgramTool {
         if pipes.stdout.is_not_utf8 {
             return Err(ToolError::new(format!("the answer of `{}` is not UTF-8", self.info.name)));
         }
-        let json = serde_json::from_str(answer.trim_start_matches('\u{feff}'));
-        Ok(json.unwrap_or_else(|_| answer.into()))
+        Ok(answer)
     }
 }

@@ -250,6 +250,8 @@ pub(crate) enum SchemaCommand {
     Test,
     /// Of md2-actions.json
     Config,
+    /// Of md2-actions-plugin.json
+    Plugin,
     /// Of the messages of `serve`
     Protocol,
     /// Of an action's arguments

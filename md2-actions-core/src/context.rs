@@ -166,6 +166,35 @@ impl ContextKind {
         Self { name: name.into(), filters: Vec::new(), placeholders: Vec::new(), queue_key: None }
     }
 
+    /// The value of `appliesTo.kind`.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The keys that templates may use.
+    pub fn placeholders(&self) -> impl Iterator<Item = &str> {
+        self.placeholders.iter().map(String::as_str)
+    }
+
+    /// The keys that `appliesTo` may test.
+    pub fn filters(&self) -> impl Iterator<Item = &str> {
+        self.filters.iter().map(String::as_str)
+    }
+
+    /// Adds what another declaration of this kind says.
+    pub(crate) fn extend(&mut self, other: Self) {
+        for (own, added) in
+            [(&mut self.filters, other.filters), (&mut self.placeholders, other.placeholders)]
+        {
+            for key in added {
+                if !own.contains(&key) {
+                    own.push(key);
+                }
+            }
+        }
+        self.queue_key = other.queue_key.or(self.queue_key.take());
+    }
+
     /// Lets `appliesTo` test the context value with this key.
     #[must_use]
     pub fn filter(mut self, key: impl Into<String>) -> Self {

@@ -280,7 +280,7 @@ impl Diagnostic {
     }
 
     /// Suggests the candidate that `typed` is likely a misspelling of, if there is one.
-    pub(crate) fn suggesting<'a>(
+    pub fn suggesting<'a>(
         self,
         typed: &str,
         candidates: impl IntoIterator<Item = &'a str>,
@@ -292,11 +292,7 @@ impl Diagnostic {
     }
 
     /// Like `suggesting`, but lists all the choices if none is close.
-    pub(crate) fn offering<'a>(
-        self,
-        typed: &str,
-        choices: impl IntoIterator<Item = &'a str>,
-    ) -> Self {
+    pub fn offering<'a>(self, typed: &str, choices: impl IntoIterator<Item = &'a str>) -> Self {
         let choices: Vec<_> = choices.into_iter().collect();
         let all = match choices[..] {
             [] => "none is configured".to_owned(),

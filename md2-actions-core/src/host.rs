@@ -1,4 +1,5 @@
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -6,7 +7,7 @@ use serde::Serialize;
 use crate::context::SELECTION_VALUES;
 use crate::format::{ExtraField, Reader, SharedReader};
 use crate::template::HostNames;
-use crate::{Code, ContextKind, Diagnostic, Limits, Placeholder, Refusal};
+use crate::{Code, ContextKind, Diagnostic, Limits, Placeholder, Refusal, ToolSpec};
 
 const STOCK_KINDS: [&str; 7] =
     ["project", "card", "file", "folder", "diagram", "merge-conflict", "selection"];
@@ -98,6 +99,14 @@ pub struct Host {
     default_agent: Option<String>,
     tool_servers: BTreeSet<String>,
     custom_tools: BTreeSet<String>,
+    tool_specs: BTreeMap<String, ToolSpec>,
+    pub(crate) knows_all_tools: bool,
+    /// The description of each computed placeholder, by its name.
+    computed: BTreeMap<String, String>,
+    /// The name of the plugin that each folder of actions belongs to, by the folder's path.
+    pub(crate) plugin_folders: BTreeMap<String, String>,
+    /// The files that the program itself brings, by their paths.
+    pub(crate) bundled: BTreeMap<String, Arc<str>>,
     pub(crate) diagram_footer: String,
     pub(crate) portable: bool,
     pub(crate) has_builtins: bool,
@@ -125,6 +134,11 @@ impl Host {
             default_agent: None,
             tool_servers: BTreeSet::new(),
             custom_tools: BTreeSet::new(),
+            tool_specs: BTreeMap::new(),
+            knows_all_tools: false,
+            computed: BTreeMap::new(),
+            plugin_folders: BTreeMap::new(),
+            bundled: BTreeMap::new(),
             diagram_footer: STOCK_DIAGRAM_FOOTER.trim_end().replace("\r\n", "\n"),
             portable: false,
             has_builtins: true,
@@ -166,12 +180,14 @@ impl Host {
         self
     }
 
-    /// Adds a kind of context, or replaces the one with its name. Its placeholders must pass
+    /// Adds a kind of context, or adds to the one with its name. Its placeholders must pass
     /// [`check`](Self::check).
     #[must_use]
     pub fn context_kind(mut self, kind: ContextKind) -> Self {
-        self.kinds.retain(|known| known.name != kind.name);
-        self.kinds.push(kind);
+        match self.kinds.iter_mut().find(|known| known.name == kind.name) {
+            Some(known) => known.extend(kind),
+            None => self.kinds.push(kind),
+        }
         self
     }
 
@@ -226,6 +242,46 @@ impl Host {
         self
     }
 
+    /// Declares a custom tool with its schemas, and the kind of step that calls it.
+    #[must_use]
+    pub fn tool(mut self, tool: ToolSpec) -> Self {
+        self.custom_tools.insert(tool.id.clone());
+        self.tool_specs.insert(tool.id.clone(), tool);
+        self
+    }
+
+    /// If set, a `toolId` that names no declared tool or server is an error.
+    #[must_use]
+    pub fn knows_all_tools(self, knows_all_tools: bool) -> Self {
+        Self { knows_all_tools, ..self }
+    }
+
+    /// Declares a placeholder whose value is computed when a step that reads it starts.
+    #[must_use]
+    pub fn computed_placeholder(
+        mut self,
+        name: impl Into<String>,
+        description: impl Into<String>,
+    ) -> Self {
+        self.computed.insert(name.into(), description.into());
+        self
+    }
+
+    /// Reads a plugin's actions and tests from `folder`, which is a path from the project's root.
+    /// Their ids start with the plugin's name and a slash.
+    #[must_use]
+    pub fn plugin_folder(mut self, plugin: impl Into<String>, folder: impl Into<String>) -> Self {
+        self.plugin_folders.insert(folder.into(), plugin.into());
+        self
+    }
+
+    /// Has every catalog read `text` as the file at this path from the project's root.
+    #[must_use]
+    pub fn bundled_file(mut self, path: impl Into<String>, text: &str) -> Self {
+        self.bundled.insert(path.into(), text.into());
+        self
+    }
+
     /// Replaces the template that is added to the prompt of a diagram action.
     #[must_use]
     pub fn with_diagram_footer(self, template: impl Into<String>) -> Self {
@@ -268,9 +324,10 @@ impl Host {
         key.starts_with("x-") || key.starts_with("X-") || self.field_called(key).is_some()
     }
 
-    /// The folders that the host's readers search, other than the actions folder.
+    /// The folders that hold definitions, other than the actions folder: those of readers and plugins.
     pub fn format_folders(&self) -> impl Iterator<Item = &str> {
-        self.readers.iter().flat_map(|reader| reader.folders())
+        let of_plugins = self.plugin_folders.keys().map(String::as_str);
+        self.readers.iter().flat_map(|reader| reader.folders()).chain(of_plugins)
     }
 
     /// The context's value at its kind's `queue_by` key. Runs with the same value wait for each
@@ -283,6 +340,35 @@ impl Host {
     /// The names of the context kinds.
     pub fn context_kinds(&self) -> impl Iterator<Item = &str> {
         self.kinds.iter().map(|kind| kind.name.as_str())
+    }
+
+    /// The kinds of context, with their keys.
+    pub fn kinds(&self) -> &[ContextKind] {
+        &self.kinds
+    }
+
+    /// The name and the description of each computed placeholder.
+    pub fn computed_placeholders(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.computed.iter().map(|(name, description)| (name.as_str(), description.as_str()))
+    }
+
+    /// The custom tools whose schemas are known.
+    pub fn tool_specs(&self) -> impl Iterator<Item = &ToolSpec> {
+        self.tool_specs.values()
+    }
+
+    /// The custom tool with this id, if its schemas are known.
+    pub fn tool_spec(&self, id: &str) -> Option<&ToolSpec> {
+        self.tool_specs.get(id)
+    }
+
+    /// The key of each added kind of step, with the tool that it calls.
+    pub fn step_kinds(&self) -> impl Iterator<Item = (&str, &ToolSpec)> {
+        self.tool_specs().filter_map(|tool| Some((tool.step.as_deref()?, tool)))
+    }
+
+    pub(crate) fn step_kind(&self, key: &str) -> Option<&ToolSpec> {
+        self.step_kinds().find(|(own, _)| *own == key).map(|(_, tool)| tool)
     }
 
     /// The `appliesTo` keys that context kinds have added.
@@ -305,7 +391,7 @@ impl Host {
     /// catalog has the reasons among its diagnostics.
     ///
     /// # Errors
-    /// If a context kind has a placeholder whose name is built in, such as `card-id`.
+    /// If a placeholder or a kind of step has a name that is built in, such as `card-id` or `command`.
     pub fn check(&self) -> Result<(), Refusal> {
         let mut problems = Vec::new();
         for kind in &self.kinds {
@@ -316,6 +402,21 @@ impl Host {
                 );
                 let help = format!("give it another name, such as `{kind}-{name}`");
                 problems.push(Diagnostic::error(Code::Conflict, message).with_help(help));
+            }
+        }
+        for name in self.computed.keys() {
+            if Placeholder::is_reserved(name) || Placeholder::is_context_key(name, self) {
+                let message = format!("the computed placeholder `{name}` has the name of another");
+                problems.push(Diagnostic::error(Code::Conflict, message));
+            }
+        }
+        for (key, tool) in self.step_kinds() {
+            if crate::shape::is_own_key(key) || self.takes_extra(key) {
+                let message = format!(
+                    "the tool `{}` cannot be the step `{key}`: steps have that key already",
+                    tool.id
+                );
+                problems.push(Diagnostic::error(Code::Conflict, message));
             }
         }
         if problems.is_empty() { Ok(()) } else { Err(problems.into()) }
@@ -384,6 +485,10 @@ impl Host {
 impl HostNames for Host {
     fn added_placeholders(&self) -> Box<dyn Iterator<Item = &str> + '_> {
         Box::new(self.placeholders())
+    }
+
+    fn computed(&self) -> &BTreeMap<String, String> {
+        &self.computed
     }
 }
 

@@ -28,7 +28,7 @@ use crate::tools::{Tool, Toolset};
 
 /// After this long, a question that the client has not come back for is left waiting.
 const PATIENCE: Duration = Duration::from_secs(60 * 60);
-/// How often a call that has no news sends progress. Clients give up after a silence of 30 to 60 s.
+/// How often a call sends progress, even with no news. Clients give up after a silence of 30 to 60 s.
 const HEARTBEAT: Duration = Duration::from_secs(10);
 const INPUT_KEY: &str = "answer";
 
@@ -112,6 +112,9 @@ impl Calls {
             .is_none_or(|version| version.as_str() < ProtocolVersion::V_2026_07_28.as_str());
         let control = &call.control.clone();
         let mut inquiries = FuturesUnordered::new();
+        // Output is no progress to the client, so it must not put the heartbeat off.
+        let mut heartbeat =
+            tokio::time::interval_at(tokio::time::Instant::now() + HEARTBEAT, HEARTBEAT);
         loop {
             let news = tokio::select! {
                 () = context.ct.cancelled(), if !call.control.is_cancelled() => {
@@ -119,7 +122,7 @@ impl Calls {
                     continue;
                 }
                 Some(()) = inquiries.next() => continue,
-                () = tokio::time::sleep(HEARTBEAT) => {
+                _ = heartbeat.tick() => {
                     call.report(context).await;
                     continue;
                 }

@@ -36,7 +36,7 @@ pub struct Call {
     pub attempt: Option<Attempt>,
 }
 
-/// What an executor is asked to do. A tool action needs no executor: the runner calls the tool.
+/// What an executor is asked to do.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub enum Work {
@@ -44,6 +44,14 @@ pub enum Work {
     Command(CommandLine),
     /// Send a prompt to an agent.
     Prompt(Box<Prompt>),
+    /// Call a tool, once for each input. Only a [`Layer`](crate::Layer) is given this: the runner
+    /// calls tools itself.
+    Tool {
+        /// The tool's id.
+        tool: String,
+        /// The input of each call.
+        inputs: Vec<Value>,
+    },
 }
 
 /// A prompt for an agent, with the agent's settings, tool limit and answer format.
@@ -120,7 +128,7 @@ impl Call {
     pub fn prompt(&self) -> Option<&Prompt> {
         match &self.work {
             Work::Prompt(prompt) => Some(prompt),
-            Work::Command(_) => None,
+            _ => None,
         }
     }
 
@@ -128,15 +136,16 @@ impl Call {
     pub fn command(&self) -> Option<&CommandLine> {
         match &self.work {
             Work::Command(line) => Some(line),
-            Work::Prompt(_) => None,
+            _ => None,
         }
     }
 
-    /// The prompt, or the command as people read it.
+    /// The prompt, the command as people read it, or the tool's id and its inputs as JSON.
     pub fn text(&self) -> String {
         match &self.work {
             Work::Command(line) => line.to_string(),
             Work::Prompt(prompt) => prompt.text.clone(),
+            Work::Tool { tool, inputs } => format!("{tool} {}", serde_json::json!(inputs)),
         }
     }
 

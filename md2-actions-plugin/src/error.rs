@@ -76,3 +76,9 @@ impl From<std::io::Error> for StepError {
         Self::new(ErrorKind::Other, error.to_string())
     }
 }
+
+impl From<serde_json::Error> for StepError {
+    fn from(error: serde_json::Error) -> Self {
+        Self::new(ErrorKind::Other, error.to_string())
+    }
+}

@@ -145,6 +145,15 @@ pub enum Output {
     Text(String),
     /// A value that is JSON already.
     Value(Value),
+    /// What a program printed. A [`Layer`](crate::Layer) gets this in place of `Streamed`.
+    Printed {
+        /// Its standard output.
+        stdout: String,
+        /// Its standard error.
+        stderr: String,
+        /// Whether both are whole, and were UTF-8. If not, no later step may read them.
+        exact: bool,
+    },
 }
 
 impl From<String> for Output {

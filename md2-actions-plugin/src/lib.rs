@@ -1,5 +1,5 @@
-//! What an extension of md2-actions is written against: executors, tools, policies, events, reports
-//! and the store of runs. It has no engine, and `md2-actions-runner` re-exports all of it.
+//! What a [`Plugin`] of md2-actions is written against: tools, executors, layers, policies, events,
+//! reports and the store of runs. It has no engine, and `md2-actions-runner` re-exports all of it.
 //!
 //! An executor can be tested with this crate alone:
 //!
@@ -22,6 +22,7 @@ mod error;
 mod event;
 mod executor;
 mod key;
+mod layer;
 mod locks;
 mod path;
 mod proposal;
@@ -30,11 +31,13 @@ mod report;
 mod request;
 mod router;
 mod step;
+mod store;
 mod workspace;
 
 pub mod journal;
 pub mod media;
 pub mod policy;
+pub mod registry;
 pub mod remote;
 pub mod secrets;
 pub mod tools;
@@ -47,14 +50,17 @@ pub use error::{ErrorKind, StepError};
 pub use event::{Channel, Event, Progress, ToolOutcome};
 pub use executor::{Executor, GRACE, Output, Support, Unsupported, executor_fn};
 pub use journal::{Journal, JournalEntry, JournalWriter, RunEnd, RunRecord, RunStart};
-pub use locks::{LockGuard, Locks};
+pub use layer::Layer;
+pub use locks::{LocalLocks, LockGuard, Locks};
 pub use path::{Segment, StepPath};
 pub use proposal::{NotApplied, Proposal};
 pub use question::{Answer, ApprovalRequest, Preview, PreviewKind, Question, QuestionKind};
+pub use registry::{AgentEntry, Observer, Plugin, Registry};
 pub use report::{Commit, Report, RunError, Status, StepReport, StepStatus, Usage};
 pub use request::{ExpectedSignature, ParamValue, Request};
 pub use router::Router;
 pub use secrets::Secrets;
 pub use step::{Next, Step, StepLink};
-pub use tools::{OfferedTool, ToolBackend, ToolCall, ToolError, ToolInfo, Tools};
+pub use store::{Store, StoreJournal};
+pub use tools::{OfferedTool, Tool, ToolBackend, ToolCall, ToolError, ToolInfo, Tools};
 pub use workspace::{Changes, Folders, Observation, Workspace, Worktree};

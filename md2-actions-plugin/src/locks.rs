@@ -1,6 +1,8 @@
 //! Locks that are shared with other processes.
 
+use std::collections::HashSet;
 use std::io;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 /// Holds a lock until it is dropped.
 pub type LockGuard = Box<dyn Send + Sync>;
@@ -25,5 +27,34 @@ pub trait Locks: Send + Sync {
     /// Whether the lock with this name is held.
     fn is_locked(&self, name: &str) -> bool {
         matches!(self.try_lock(name, None), Ok(None))
+    }
+}
+
+/// Locks that only this process knows of. Clones share them.
+#[derive(Debug, Clone, Default)]
+pub struct LocalLocks(Arc<Mutex<HashSet<String>>>);
+
+struct Held(LocalLocks, String);
+
+impl LocalLocks {
+    fn names(&self) -> MutexGuard<'_, HashSet<String>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Locks for LocalLocks {
+    fn try_lock(&self, name: &str, _run_id: Option<&str>) -> io::Result<Option<LockGuard>> {
+        let is_free = self.names().insert(name.into());
+        Ok(is_free.then(|| Box::new(Held(self.clone(), name.into())) as LockGuard))
+    }
+
+    fn is_locked(&self, name: &str) -> bool {
+        self.names().contains(name)
+    }
+}
+
+impl Drop for Held {
+    fn drop(&mut self) {
+        self.0.names().remove(&self.1);
     }
 }

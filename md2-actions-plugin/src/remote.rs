@@ -64,3 +64,10 @@ impl From<&Call> for Order {
         }
     }
 }
+
+/// Writes the call as its [`Order`].
+impl Serialize for Call {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        Order::from(self).serialize(serializer)
+    }
+}

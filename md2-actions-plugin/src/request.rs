@@ -63,8 +63,9 @@ pub struct Request {
     /// In a for-each, the index of the record after this one, if there is one.
     #[serde(skip)]
     pub next_record: Option<usize>,
-    /// What generated bindings expect of the action.
-    #[serde(skip)]
+    /// The types that generated bindings expect of the action. If it has others by now, the run is
+    /// refused.
+    #[serde(default, skip_serializing)]
     pub signature: ExpectedSignature,
 }
 
@@ -230,8 +231,9 @@ impl From<&str> for Request {
 }
 
 /// The signature that a request's bindings were generated for. Comparing requests ignores it.
-#[derive(Debug, Clone, Copy, Default)]
-pub struct ExpectedSignature(pub Option<&'static str>);
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(transparent)]
+pub struct ExpectedSignature(pub Option<String>);
 
 impl PartialEq for ExpectedSignature {
     fn eq(&self, _: &Self) -> bool {
@@ -244,8 +246,8 @@ impl ExpectedSignature {
     ///
     /// # Errors
     /// If they differ.
-    pub fn check(self, catalog: &Catalog, action: &Action) -> Result<(), Refusal> {
-        let Some(expected) = self.0 else { return Ok(()) };
+    pub fn check(&self, catalog: &Catalog, action: &Action) -> Result<(), Refusal> {
+        let Some(expected) = self.0.as_deref() else { return Ok(()) };
         let now = Signature::of_all(catalog, &[action])[&*action.id].text();
         if now == expected {
             return Ok(());

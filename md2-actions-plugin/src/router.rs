@@ -39,6 +39,29 @@ impl Router {
         Self { other_agents: Some(Arc::new(executor)), ..self }
     }
 
+    /// Sends to `executor` all that it has no executor for yet.
+    #[must_use]
+    pub fn or(mut self, executor: impl Executor + 'static) -> Self {
+        let executor: Arc<dyn Executor> = Arc::new(executor);
+        self.commands.get_or_insert_with(|| executor.clone());
+        self.other_agents.get_or_insert(executor);
+        self
+    }
+
+    pub(crate) fn merge(mut self, later: Self) -> Self {
+        self.agents.extend(later.agents);
+        Self {
+            commands: later.commands.or(self.commands),
+            agents: self.agents,
+            other_agents: later.other_agents.or(self.other_agents),
+        }
+    }
+
+    /// Whether it has no executor.
+    pub fn is_empty(&self) -> bool {
+        self.commands.is_none() && self.agents.is_empty() && self.other_agents.is_none()
+    }
+
     fn route(&self, call: &Call) -> Result<&dyn Executor, Unsupported> {
         let Some(prompt) = call.prompt() else {
             return self

@@ -191,6 +191,17 @@ impl Step {
     }
 }
 
+#[async_trait]
+impl crate::tools::CallingStep for Step {
+    async fn report(&self, progress: Progress) {
+        Step::report(self, progress).await;
+    }
+
+    async fn cancelled(&self) {
+        Step::cancelled(self).await;
+    }
+}
+
 impl Default for Step {
     fn default() -> Self {
         struct NoRun;

@@ -23,7 +23,7 @@ use md2_actions_core::{Code, Refusal};
 
 pub use project::{Project, ProjectBuilder};
 pub use runs::{Backpressure, Followed, Follower, Runs};
-pub use settings::{settings_files, settings_schema};
+pub use settings::{plugin_schema, settings_files, settings_schema};
 pub use state::{HistoryQuery, RunSummary};
 pub use timetable::{RecurringRun, Schedule, ScheduleStatus, ScheduleTrigger, Schedules};
 pub use watch::{Cause, WatchControl, WatchEvent, Watcher};

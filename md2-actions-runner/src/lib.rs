@@ -24,6 +24,7 @@
 mod budget;
 mod control;
 mod for_each;
+mod layered;
 mod menu;
 mod prepare;
 mod queue;
@@ -53,5 +54,5 @@ pub use for_each::{Batch, ForEach, RecordEvent};
 pub use menu::{Blocker, Link, MenuEntry, Popup};
 pub use run::{Events, Run};
 pub use runner::{Runner, RunnerBuilder};
-pub use services::{Observer, queue_name};
+pub use services::queue_name;
 pub use typed::TypedAction;

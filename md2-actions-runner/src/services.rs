@@ -1,6 +1,6 @@
 //! The parts that all of a runner's runs share.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::io;
 use std::sync::Arc;
 
@@ -9,12 +9,11 @@ use md2_actions_core::{Catalog, Context};
 use crate::journal::Stored;
 use crate::policy::Policy;
 use crate::queue::{Queue, RunLimiter, Ticket};
+use crate::registry::Compute;
 use crate::watched::Watched;
-use crate::{Clock, Control, Event, Executor, Journal, Timestamp, Tools, Workspace};
-
-/// Is given one run's events as they happen, with their secrets hidden. It must not block. It is
-/// dropped when the run stops, before the run's journal is closed.
-pub type Observer = Box<dyn FnMut(&Event) + Send>;
+use crate::{
+    Clock, Control, Executor, Journal, Layer, Observer, Registry, Timestamp, Tools, Workspace,
+};
 
 pub(crate) type NewObserver = Box<dyn Fn(&str, &Control) -> Observer + Send + Sync>;
 pub(crate) type NewId = Box<dyn Fn() -> String + Send + Sync>;
@@ -22,7 +21,11 @@ pub(crate) type NewId = Box<dyn Fn() -> String + Send + Sync>;
 pub(crate) struct Services {
     pub(crate) executor: Option<Box<dyn Executor>>,
     pub(crate) tools: Tools,
-    pub(crate) policies: Vec<Box<dyn Policy>>,
+    pub(crate) placeholders: BTreeMap<String, Compute>,
+    pub(crate) layers: Vec<Arc<dyn Layer>>,
+    pub(crate) policies: Vec<Arc<dyn Policy>>,
+    /// The plugins that were added to the builder.
+    pub(crate) registry: Registry,
     pub(crate) observers: Vec<NewObserver>,
     pub(crate) workspace: Box<dyn Workspace>,
     pub(crate) clock: Box<dyn Clock>,

@@ -1,6 +1,7 @@
 //! Runs whose output is wanted as a Rust value.
 
-use md2_actions_core::{Catalog, Code, Context, Refusal};
+pub use md2_actions_core::Context;
+use md2_actions_core::{Catalog, Code, Refusal};
 use md2_actions_plan::selection;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -34,8 +35,16 @@ pub trait TypedAction: Serialize {
     fn request(&self) -> Result<Request, Refusal> {
         let mut request = Request::new(Self::ID);
         request.args = object_of(self, "args", Self::ID)?;
-        request.signature = ExpectedSignature(Self::SIGNATURE);
+        request.signature = ExpectedSignature(Self::SIGNATURE.map(String::from));
         Ok(request)
+    }
+
+    /// The output of a run of [`request`](Self::request), such as one whose events were read.
+    ///
+    /// # Errors
+    /// If the run has not completed.
+    fn output_of(report: crate::Report) -> Result<Self::Output, RunError> {
+        report.into_output()
     }
 }
 

@@ -6,9 +6,9 @@ use std::collections::BTreeSet;
 
 use md2_actions_core::shape::{
     ALL_KINDS, ANY_OF, DEFINITION, KIND_KEYS, Key, MANIFEST, Names, Others, Shape, TASKS, TESTS,
-    tasks_with,
+    goes_with,
 };
-use md2_actions_core::{AgentProfile, Format, Host, Kind};
+use md2_actions_core::{AgentProfile, Format, Host, Kind, ToolSpec, Type};
 use serde_json::{Map, Value, json};
 
 use crate::field::moved_to;
@@ -145,6 +145,9 @@ impl Writer<'_> {
             self.path.pop();
         }
         let mut schema = json!({ "type": "object", "properties": properties });
+        if is_step(&keys) {
+            self.add_step_kinds(&mut schema);
+        }
         if others.takes_extra() {
             self.add_extra(&mut schema);
         }
@@ -155,7 +158,13 @@ impl Writer<'_> {
         if !required.is_empty() {
             schema["required"] = required.into();
         }
-        let rules = [self.kind_rules(&keys), step_rules(&keys), self.model_rules(&keys)].concat();
+        let rules = [
+            self.kind_rules(&keys),
+            self.step_rules(&keys),
+            self.model_rules(&keys),
+            self.input_rules(&keys),
+        ]
+        .concat();
         if !rules.is_empty() {
             schema["allOf"] = rules.into();
         }
@@ -174,6 +183,44 @@ impl Writer<'_> {
             object["properties"][field.name()] =
                 described(json!({ "allOf": [{ "$ref": pointer }] }), doc);
         }
+    }
+
+    fn add_step_kinds(&self, step: &mut Value) {
+        for (key, tool) in self.host.step_kinds() {
+            let mut forms = vec![written_input(tool), json!({ "type": "null" })];
+            forms.extend(tool.main_property().map(|_| json!({ "not": { "type": "object" } })));
+            step["properties"][key] = described(json!({ "anyOf": forms }), &tool.description);
+        }
+    }
+
+    /// For a flow's step: it does one thing, and has only the keys that go with that.
+    fn step_rules(&self, keys: &[&Key]) -> Vec<Value> {
+        if !is_step(keys) {
+            return Vec::new();
+        }
+        let tasks = || TASKS.into_iter().chain(self.host.step_kinds().map(|(key, _)| key));
+        let one_task =
+            json!({ "oneOf": Vec::from_iter(tasks().map(|task| json!({ "required": [task] }))) });
+        let rule = |task| {
+            let foreign = names(keys, |key| !goes_with(key.name, task));
+            let foreign: Map<_, _> =
+                foreign.into_iter().map(|key| (key.into(), false.into())).collect();
+            json!({ "if": { "required": [task] }, "then": { "properties": foreign } })
+        };
+        tasks().map(rule).chain([one_task]).collect()
+    }
+
+    /// For each tool that the host describes, its id and the `input` that goes with it.
+    fn input_rules(&self, keys: &[&Key]) -> Vec<Value> {
+        let rule = |tool: &ToolSpec| json!({ "if": has("toolId", &tool.id), "then": { "properties": { "input": written_input(tool) } } });
+        let has_input = keys.iter().any(|key| key.name == "input");
+        let mut rules: Vec<_> = self.host.tool_specs().filter(|_| has_input).map(rule).collect();
+        if !rules.is_empty() {
+            // Servers and Filer manifests have further ids, so these are only offered.
+            let ids = json!({ "anyOf": [one_of(self.host.custom_tools()), { "type": "string" }] });
+            rules.push(json!({ "properties": { "toolId": ids } }));
+        }
+        rules
     }
 
     /// For each kind of action, the keys that it needs and those that it cannot have.
@@ -226,19 +273,33 @@ impl Writer<'_> {
     }
 }
 
-/// For a flow's step: it does one thing, and has only the keys that go with that.
-fn step_rules(keys: &[&Key]) -> Vec<Value> {
-    if !TASKS.iter().all(|task| keys.iter().any(|key| key.name == *task)) {
-        return Vec::new();
-    }
-    let one_task = json!({ "oneOf": TASKS.map(|task| json!({ "required": [task] })) });
-    let rule = |task| {
-        let foreign = names(keys, |key| !tasks_with(key.name).contains(&task));
-        let foreign: Map<_, _> =
-            foreign.into_iter().map(|key| (key.into(), false.into())).collect();
-        json!({ "if": { "required": [task] }, "then": { "properties": foreign } })
+fn is_step(keys: &[&Key]) -> bool {
+    TASKS.iter().all(|task| keys.iter().any(|key| key.name == *task))
+}
+
+/// A tool's input as a definition writes it. Any property may be a template, or come from an arg.
+fn written_input(tool: &ToolSpec) -> Value {
+    let schema = &tool.input_schema;
+    let property = |(name, property): (&String, &Value)| {
+        let forms = match Type::of_schema(property) {
+            Type::Enum(choices) => {
+                json!({ "anyOf": [{ "enum": choices }, { "not": { "type": ["object", "array"] } }] })
+            }
+            Type::String | Type::Number | Type::Integer | Type::Boolean => {
+                json!({ "not": { "type": ["object", "array"] } })
+            }
+            _ => json!({}),
+        };
+        (
+            name.clone(),
+            described(forms, property["description"].as_str().unwrap_or("An input of the tool.")),
+        )
     };
-    TASKS.map(rule).into_iter().chain([one_task]).collect()
+    let properties: Map<_, _> =
+        schema["properties"].as_object().into_iter().flatten().map(property).collect();
+    let is_closed =
+        schema["additionalProperties"] == false && schema.get("patternProperties").is_none();
+    json!({ "type": "object", "properties": properties, "additionalProperties": !is_closed })
 }
 
 fn has_key(format: Format, key: &Key) -> bool {

@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use md2_actions_core::{Action, Body, Catalog, Field, Param, ParamKind, Scope, Type};
+use md2_actions_core::flow::Task;
+use md2_actions_core::{Action, Body, Catalog, Field, Kind, Param, ParamKind, Scope, Type};
 use serde_json::json;
 
 use crate::values::output_type;
@@ -44,7 +45,8 @@ impl Signature {
             called()
                 .flat_map(|action| &done[&*action.id].params)
                 .for_each(|param| merge(&mut params, param));
-            done.insert(&action.id, Self { args, params, output: run_output(action) });
+            let output = passed_on(action, &done).unwrap_or_else(|| run_output(action));
+            done.insert(&action.id, Self { args, params, output });
             stack.pop();
         }
         done
@@ -114,6 +116,30 @@ fn as_field(param: &Param) -> Field {
     field.default = param.default.clone().filter(|text| !text.trim().is_empty()).map(Into::into);
     field.required = param.required && field.default.is_none();
     field
+}
+
+/// The output of a flow that declares and returns none: that of its last step, if that is sure to
+/// have one.
+fn passed_on(action: &Action, known: &HashMap<&str, Signature>) -> Option<Type> {
+    let flow = action.flow().filter(|flow| flow.returns.is_none() && action.output.is_none())?;
+    let mut steps = &flow.steps[..];
+    loop {
+        let last = steps.last().filter(|step| {
+            step.guards.is_empty() && step.each.is_none() && !step.continue_on_error
+        })?;
+        let may_list = action.applies_to.scopes.contains(&Scope::MultiFile);
+        return match &last.task {
+            Task::Steps(inner) => {
+                steps = inner;
+                continue;
+            }
+            Task::InPlace(work) if !(may_list && work.kind() == Kind::Tool) => {
+                Some(output_type(work).clone())
+            }
+            Task::Use { action, .. } if !may_list => Some(known.get(&**action)?.output.clone()),
+            _ => None,
+        };
+    }
 }
 
 /// A tool that is called for each of several files gives a list of results.

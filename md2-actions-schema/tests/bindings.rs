@@ -84,9 +84,9 @@ fn files_are_named_after_actions() {
 fn a_uuid_action_is_named_after_its_label_and_gives_way_to_an_id() {
     let labelled = json!({ "id": UUID, "label": "Fix the tests!" });
     let actions = [labelled, json!({ "id": "fix-the-tests" })];
-    let entry = format!("[\"fix-the-tests\", \"{UUID}\"]");
+    let entry = format!("[\"fix-the-tests\", [\"{UUID}\", ");
     assert_says(TypeScript, &actions[..1], &[&entry, "FixTheTestsArgs"]);
-    assert_says(Python, &actions, &[&format!("\"fix-the-tests-2\": \"{UUID}\"")]);
+    assert_says(Python, &actions, &[&format!("\"fix-the-tests-2\": (\"{UUID}\"")]);
     assert_says(Rust, &actions[..1], &["pub mod fix_the_tests {", UUID]);
 }
 

@@ -124,11 +124,8 @@ impl Client {
     }
 }
 
-/// The tools that the client declared, which it is called back for.
-pub(super) struct ClientTools {
-    pub(super) tools: Vec<ToolInfo>,
-    pub(super) client: Client,
-}
+/// Calls the client back for the tools that it has declared.
+pub(super) struct ClientTools(pub(super) Client);
 
 /// Tells the client if a call is dropped before its answer.
 struct OpenCall<'a>(&'a Client, u64);
@@ -144,11 +141,11 @@ impl Drop for OpenCall<'_> {
 #[async_trait]
 impl ToolBackend for ClientTools {
     async fn list(&self) -> Result<Vec<ToolInfo>, ToolError> {
-        Ok(self.tools.clone())
+        Ok(Vec::new())
     }
 
     async fn call(&self, call: ToolCall) -> Result<Value, ToolError> {
-        let (client, (asker, answer)) = (&self.client, oneshot::channel());
+        let (client, (asker, answer)) = (&self.0, oneshot::channel());
         let id = client.0.last_id.fetch_add(1, Relaxed) + 1;
         let _open = OpenCall(client, id);
         let params = ToolRequest {

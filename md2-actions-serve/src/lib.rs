@@ -17,7 +17,7 @@ use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt};
 use md2_actions_core::{Code, Host, Refusal};
 use md2_actions_project::{Project, ProjectBuilder, Runs, WatchControl, WatchEvent};
-use md2_actions_runner::Tools;
+use md2_actions_runner::{Tool, Tools};
 
 use serde_json::Value;
 
@@ -124,10 +124,9 @@ impl Session {
             project = project.host(|host| host.field(field));
         }
         let project = context_kinds.into_iter().fold(project, ProjectBuilder::context_kind);
-        let project =
-            project.host(|host| tools.iter().fold(host, |host, tool| host.custom_tool(&tool.name)));
+        let of_client = |info| Tool::served_by(info, ClientTools(client.clone()));
         let project = project
-            .tools(Tools::new().backend(ClientTools { tools, client: client.clone() }))
+            .tools(tools.into_iter().map(of_client).fold(Tools::new(), Tools::tool))
             .open()?;
         let watcher = project.watch()?;
         let watch = watcher.control();

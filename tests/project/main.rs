@@ -19,6 +19,7 @@ mod manual;
 mod mcp;
 mod outputs;
 mod peer;
+mod plugins;
 mod real_editors;
 mod resuming;
 mod runs;

@@ -148,7 +148,7 @@ fn a_menu_does_not_offer_what_would_be_refused() {
     sandbox.action("c", json!({ "command": "true", "onAfter": ["b"] }));
     sandbox.yaml("d", "command: 'true'\nsecrets: [NOT_SET]");
     sandbox.yaml("e", "steps: [{ prompt: Go., agent: absent }]");
-    sandbox.yaml("f", "toolId: unsupplied");
+    sandbox.yaml("f", "steps: [{ moveTo: ready }]");
     sandbox.yaml("g", "command: cat {{diagram-file}}");
     sandbox.yaml("h", "command: 'true'\ncreateWorkTree: true");
     let absent = json!({ "name": "absent", "command": ["no-such-program"] });

@@ -40,6 +40,9 @@ impl Driver {
             Protocol::Codex => super::codex::prepare(&self.settings, &self.root),
             #[cfg(feature = "plain")]
             Protocol::Plain => super::plain::prepare(&self.settings, &self.root),
+            Protocol::Other(name) => {
+                Err(Unsupported::new(format!("the protocol `{name}` is no stock one")))
+            }
             #[allow(unreachable_patterns, reason = "it is, with every feature on")]
             protocol => Err(Unsupported::new(format!(
                 "the agent `{}` needs the feature `{protocol}`, and this program was built without it",

@@ -33,7 +33,7 @@ use crate::secrets::Secrets;
 use approvals::Approvals;
 use child::Child;
 use job::Job;
-pub use settings::{AgentSettings, Protocol};
+pub use settings::{AgentSettings, Protocol, Protocols};
 
 /// An agent that is ready to start: its program is installed, or its key is set.
 trait Agent: Send {

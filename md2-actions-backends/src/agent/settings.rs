@@ -4,15 +4,15 @@ use std::num::NonZeroU32;
 use std::path::Path;
 
 use md2_actions_core::AgentProfile;
-use md2_actions_plugin::Executor;
+use md2_actions_plugin::{AgentEntry, Executor, Plugin, Registry};
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::driver::Driver;
 
 /// How to reach an agent.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Protocol {
@@ -26,6 +26,39 @@ pub enum Protocol {
     Api,
     /// Any program that takes a prompt on stdin and answers on stdout.
     Plain,
+    /// One that a plugin adds.
+    #[serde(untagged)]
+    Other(String),
+}
+
+/// The plugin that adds the protocols `claude`, `codex`, `acp`, `api` and `plain`.
+#[derive(Debug, Clone, Copy, Default)]
+#[non_exhaustive]
+pub struct Protocols;
+
+impl Protocols {
+    /// The plugin. A protocol whose feature is off refuses every run, and says so.
+    pub fn new() -> Self {
+        Self
+    }
+}
+
+impl Plugin for Protocols {
+    fn name(&self) -> &str {
+        "md2-actions.protocols"
+    }
+
+    fn register(&self, registry: &mut Registry) {
+        for protocol in
+            [Protocol::Claude, Protocol::Codex, Protocol::Acp, Protocol::Api, Protocol::Plain]
+        {
+            registry.protocol(&protocol.to_string(), move |entry| {
+                let mut settings = AgentSettings::deserialize(&entry.settings).unwrap_or_default();
+                (settings.name, settings.protocol) = (entry.name.clone(), Some(protocol.clone()));
+                settings.executor(&entry.root)
+            });
+        }
+    }
 }
 
 /// Writes the protocol's name in the settings, which is also the name of its Cargo feature.
@@ -37,12 +70,13 @@ impl fmt::Display for Protocol {
             Self::Acp => "acp",
             Self::Api => "api",
             Self::Plain => "plain",
+            Self::Other(name) => name,
         })
     }
 }
 
 /// One entry of `agents` in the settings.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 #[non_exhaustive]
 pub struct AgentSettings {
@@ -85,6 +119,9 @@ pub struct AgentSettings {
     /// For `api`: the models take no images, so tools give them none.
     #[serde(default)]
     pub text_only: bool,
+    /// For a plugin's protocol: its own settings.
+    #[serde(default)]
+    pub options: Map<String, Value>,
 }
 
 impl AgentSettings {
@@ -100,6 +137,16 @@ impl AgentSettings {
             Some(model) => profile.with_default_model(model),
             None => profile,
         }
+    }
+
+    /// The entry that has its protocol run it, in the project at `root`.
+    pub fn entry(&self, root: &Path) -> AgentEntry {
+        AgentEntry::new(
+            &self.name,
+            self.effective_protocol().to_string(),
+            serde_json::json!(self),
+            root,
+        )
     }
 
     /// What is wrong with these settings: for each fault, the key and a message.
@@ -122,6 +169,9 @@ impl AgentSettings {
         if protocol == Api {
             faults.extend(self.api_faults());
         }
+        if !self.options.is_empty() && !matches!(protocol, Protocol::Other(_)) {
+            faults.push(("options", format!("the protocol `{protocol}` has no `options`")));
+        }
         // A `claude` or `codex` profile written for md² may have `modelArgument` and
         // `resumeCommand`, which do no harm.
         let is_stock = matches!(protocol, Protocol::Claude | Protocol::Codex);
@@ -138,10 +188,10 @@ impl AgentSettings {
             ("textOnly", Api, self.text_only),
         ];
         let mut misplaced =
-            own_keys.iter().filter(|&&(_, owner, is_set)| is_set && owner != protocol);
-        faults.extend(misplaced.next().map(|&(key, owner, _)| {
+            own_keys.iter().filter(|(_, owner, is_set)| *is_set && *owner != protocol);
+        faults.extend(misplaced.next().map(|(key, owner, _)| {
             (
-                key,
+                *key,
                 format!("`{key}` is for the protocol `{owner}`, and this agent's is `{protocol}`"),
             )
         }));
@@ -194,7 +244,7 @@ impl AgentSettings {
     }
 
     pub(super) fn effective_protocol(&self) -> Protocol {
-        self.protocol.unwrap_or(match &*self.name {
+        self.protocol.clone().unwrap_or(match &*self.name {
             "claude" => Protocol::Claude,
             "codex" => Protocol::Codex,
             _ => Protocol::Plain,

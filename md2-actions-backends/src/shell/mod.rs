@@ -36,6 +36,16 @@ pub struct Shell {
     prefix: Vec<String>,
 }
 
+impl md2_actions_plugin::Plugin for Shell {
+    fn name(&self) -> &str {
+        "md2-actions.shell"
+    }
+
+    fn register(&self, registry: &mut md2_actions_plugin::Registry) {
+        registry.commands(self.clone());
+    }
+}
+
 impl Shell {
     /// Creates an executor that uses the system's shell, with no prefix.
     pub fn new() -> Self {

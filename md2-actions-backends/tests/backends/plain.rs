@@ -12,12 +12,13 @@ fn script(code: &str) -> Bench {
 async fn it_conforms() {
     let code = r#"text=$(cat); case $text in
         *"last answer.") case $text in *"Assistant: pong"*) echo pong ;; *) echo nothing ;; esac ;;
+        *conformance_form*"given form."*) echo '{"conformance_form":"pong"}' ;;
         *fail.) exit 3 ;;
         *hang.) (while echo . >>conformance-pulse; do sleep 0.05; done); exit ;;
         *) echo pong ;;
     esac"#;
     let bench = Bench::new().agent(json!({ "command": ["sh", "-c", code], "toolless": true }));
-    bench.conforms(None, &[Rule::ToolAllowlist, Rule::ReadOnlyTools]).await;
+    bench.conforms(None, &[Rule::ToolAllowlist, Rule::ReadOnlyTools, Rule::Usage]).await;
 }
 
 #[tokio::test]

@@ -93,9 +93,9 @@ tests:
 "#;
 
 /// Replaces no file but the schemas, and adds sample actions only to a project that has none.
-pub(super) fn init(root: &Path, json: bool) -> CommandResult {
+pub(super) fn init(opener: &super::Opener, root: &Path, json: bool) -> CommandResult {
     std::fs::create_dir_all(root).map_err(io_refusal(root.display()))?;
-    let project = Project::open(root)?;
+    let project = opener(root).open()?;
     let catalog = project.catalog();
     let mut files = vec![("md2-actions.json".to_owned(), SETTINGS.to_owned())];
     let is_new = catalog.entries().all(|entry| entry.action.is_builtin());

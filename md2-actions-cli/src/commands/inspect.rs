@@ -1,7 +1,5 @@
 //! `check`, `list` and `schema`.
 
-use std::path::Path;
-
 use md2_actions_core::{Catalog, Code, Diagnostic, Refusal};
 use md2_actions_project::Project;
 use md2_actions_schema as schema;
@@ -13,13 +11,13 @@ use crate::arguments::{ContextArgs, SchemaCommand};
 use crate::view::{self, DIM, count, paint};
 
 pub(super) fn check(
-    root: &Path,
+    project: md2_actions_project::ProjectBuilder,
     portable: bool,
     no_project: Option<Diagnostic>,
     json: bool,
 ) -> CommandResult {
     let (catalog, tests, mut diagnostics) =
-        match Project::builder(root).host(|host| host.portable(portable)).open() {
+        match project.host(|host| host.portable(portable)).open() {
             Ok(project) => {
                 let (catalog, tests) = (project.catalog(), project.tests());
                 let all = catalog.diagnostics().iter().chain(tests.diagnostics()).cloned();
@@ -102,6 +100,7 @@ pub(super) fn schema(
         SchemaCommand::Manifest => schema::manifest_schema(catalog()?.host()),
         SchemaCommand::Test => schema::test_schema(),
         SchemaCommand::Config => md2_actions_project::settings_schema(),
+        SchemaCommand::Plugin => md2_actions_project::plugin_schema(),
         SchemaCommand::Protocol => md2_actions_serve::protocol_schema(),
         SchemaCommand::Args { action } => schema::args_schema(catalog()?.find(&action)?),
         SchemaCommand::Output { action } => schema::output_schema(catalog()?.find(&action)?),

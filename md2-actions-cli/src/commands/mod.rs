@@ -20,10 +20,13 @@ mod stopping;
 mod test;
 mod watch;
 
+use std::path::Path;
+use std::sync::Arc;
+
 use clap::CommandFactory;
 use futures::FutureExt;
 use md2_actions_core::Refusal;
-use md2_actions_project::Project;
+use md2_actions_project::{Project, ProjectBuilder};
 use md2_actions_terminal::io_refusal;
 
 use crate::arguments::{Cli, Command, HistoryArgs};
@@ -31,7 +34,13 @@ use crate::{Exit, view};
 
 type CommandResult = Result<Exit, Refusal>;
 
-pub(crate) fn execute(Cli { root, json, quiet, detached, mut command }: Cli) -> CommandResult {
+/// Begins to open the project at a root, with the program's own plugins.
+pub(crate) type Opener = Arc<dyn Fn(&Path) -> ProjectBuilder + Send + Sync>;
+
+pub(crate) fn execute(
+    Cli { root, json, quiet, detached, mut command }: Cli,
+    opener: Opener,
+) -> CommandResult {
     if quiet {
         view::be_quiet();
     }
@@ -53,9 +62,9 @@ pub(crate) fn execute(Cli { root, json, quiet, detached, mut command }: Cli) -> 
     ) {
         watch::raise_open_file_limit();
     }
-    let open = || Project::open(&root);
+    let open = || opener(&root).open();
     match command {
-        Command::Check { portable } => inspect::check(&root, portable, no_project, json),
+        Command::Check { portable } => inspect::check(opener(&root), portable, no_project, json),
         Command::Test(args) => test::test(&open()?, args, json),
         Command::List { context, all } => with_runtime(open()?, json, async |project| {
             inspect::list(project, &context, all, json).await
@@ -84,11 +93,11 @@ pub(crate) fn execute(Cli { root, json, quiet, detached, mut command }: Cli) -> 
         Command::Watch => {
             with_runtime(open()?, json, async |project| watch::watch(project, json).await)
         }
-        Command::Serve => block_on(servers::serve(&root)),
-        Command::Lsp { .. } => block_on(servers::lsp(&root)),
+        Command::Serve => block_on(servers::serve(&opener, &root)),
+        Command::Lsp { .. } => block_on(servers::lsp(opener, &root)),
         Command::Mcp { actions } => block_on(servers::mcp(open()?, &actions)),
         Command::Bindings(args) => bindings::bindings(&open()?, args, json),
-        Command::Init => init::init(&root, json),
+        Command::Init => init::init(&opener, &root, json),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "md2-actions", &mut script);

@@ -10,27 +10,26 @@ use md2_actions_core::Refusal;
 use md2_actions_project::Project;
 
 use super::stopping::signals;
-use super::{CommandResult, io_refusal};
+use super::{CommandResult, Opener, io_refusal};
 use crate::Exit;
 
 /// How long a server goes on after a second Ctrl-C.
 const LAST_CHANCE: Duration = Duration::from_secs(5);
 const CONNECTION: &str = "the connection to the client";
 
-pub(super) async fn serve(root: &Path) -> CommandResult {
+pub(super) async fn serve(opener: &Opener, root: &Path) -> CommandResult {
     until_stopped(async |stop| {
-        let served = md2_actions_serve::serve(|| Project::builder(root), stdin(), stdout(), stop);
+        let served = md2_actions_serve::serve(|| opener(root), stdin(), stdout(), stop);
         served.await.map_err(io_refusal(CONNECTION))
     })
     .await
 }
 
-pub(super) async fn lsp(root: &Path) -> CommandResult {
+pub(super) async fn lsp(opener: Opener, root: &Path) -> CommandResult {
     let mut was_aborted = false;
     let exit = until_stopped(async |stop| {
         let served =
-            md2_actions_lsp::serve(|root| Project::builder(root), root, stdin(), stdout(), stop)
-                .await;
+            md2_actions_lsp::serve(move |root| opener(root), root, stdin(), stdout(), stop).await;
         was_aborted = served
             .as_ref()
             .is_err_and(|error| error.kind() == std::io::ErrorKind::ConnectionAborted);

@@ -7,11 +7,11 @@ use serde_json::Value;
 
 use super::Analysis;
 use super::cursor::{Cursor, Role};
-use super::expected::{Expected, Property};
+use super::expected::{Expected, Property, tool_around};
 use super::open_file::{OpenFile, Purpose};
 use crate::catalog::flows::offered_args;
 use crate::shape::is_step;
-use crate::shape::{KIND_KEYS, TASKS, tasks_with};
+use crate::shape::{KIND_KEYS, TASKS, goes_with};
 use crate::syntax::{ITEM, Node};
 use crate::{Format, Kind};
 
@@ -74,7 +74,7 @@ impl Analysis {
         let outer = &keys[..keys.len().saturating_sub(1)];
         let (span, items) = match cursor.role {
             Role::Value
-                if open_file.is_template(&keys)
+                if open_file.is_template(&keys, self.catalog.host())
                     && let Some(found) = self.complete_placeholder(&open_file, &cursor, offset) =>
             {
                 found
@@ -113,7 +113,8 @@ impl Place<'_> {
     fn keys(&self, keys: &[&str]) -> Vec<Completion> {
         let (Cursor { document, node, .. }, host) = (self.cursor, self.analysis.catalog.host());
         let present: Vec<_> = document.beside(node).map(|(key, _)| key).collect();
-        let mut properties = Expected::at(self.open_file, keys, host).properties();
+        let mut properties =
+            Expected::at(self.open_file, keys, host, tool_around(document, node)).properties();
         properties.retain(|property| self.suits(property, keys, &present));
         let mut names: Vec<_> =
             properties.iter().map(|property| (property.name, property.doc.to_owned())).collect();
@@ -146,13 +147,14 @@ impl Place<'_> {
 
     /// Whether a key goes with what the action or the step does.
     fn suits(&self, property: &Property, keys: &[&str], present: &[&str]) -> bool {
-        let Some(key) = property.key else { return true };
         if matches!(self.open_file.purpose, Purpose::Action) && is_step(keys) {
-            let task = TASKS.into_iter().find(|task| present.contains(task));
-            return task.is_none_or(|task| {
-                !TASKS.contains(&key.name) && tasks_with(key.name).contains(&task)
-            });
+            let host = self.analysis.catalog.host();
+            let is_task = |key: &str| TASKS.contains(&key) || host.step_kind(key).is_some();
+            let task = present.iter().find(|key| is_task(key));
+            return task
+                .is_none_or(|task| !is_task(property.name) && goes_with(property.name, task));
         }
+        let Some(key) = property.key else { return true };
         let declared = |name| self.cursor.document.text_beside(&self.cursor.node, name);
         let kind = match (self.open_file.format, keys) {
             (Format::Markdown, []) => Some(Kind::Agent),
@@ -198,9 +200,10 @@ impl Place<'_> {
             return names.map(|name| named(name, "", CompletionKind::Action)).collect();
         }
         if matches!(self.open_file.purpose, Purpose::Action) && keys.last() == Some(&"toolId") {
+            let description = |id| host.tool_spec(id).map_or("", |tool| &tool.description);
             return host
                 .custom_tools()
-                .map(|name| named(name, "", CompletionKind::Value))
+                .map(|id| named(id, description(id), CompletionKind::Value))
                 .collect();
         }
         let agent = self.cursor.document.text_beside(node, "agent");
@@ -211,7 +214,8 @@ impl Place<'_> {
                 ..named(&other.to_string(), "", CompletionKind::Value)
             },
         };
-        Expected::at(self.open_file, keys, host).values(agent).into_iter().map(item).collect()
+        let tool = tool_around(&self.cursor.document, node);
+        Expected::at(self.open_file, keys, host, tool).values(agent).into_iter().map(item).collect()
     }
 
     /// Quotes or escapes `text` as the syntax at the cursor requires.

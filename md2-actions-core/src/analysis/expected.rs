@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::open_file::{OpenFile, Purpose};
 use crate::shape::{ANY_OF, DEFINITION, Key, MANIFEST, Names, Others, Shape, TESTS};
-use crate::syntax::ITEM;
+use crate::syntax::{Document, ITEM, Node};
 use crate::{Format, Host};
 
 /// A schema may refer to itself, so only this many references in a row are followed.
@@ -33,8 +33,22 @@ pub(super) struct Property<'a> {
     form: Form<'a>,
 }
 
+/// The `toolId` of the action or step whose `input` holds `node`.
+pub(super) fn tool_around<'d>(document: &'d Document, node: &'d Node) -> Option<&'d str> {
+    let mut outwards = std::iter::successors(Some(node), |node| document.parent(node));
+    outwards.find_map(|node| {
+        document.text_beside(node, "toolId").filter(|_| node.name() == Some("input"))
+    })
+}
+
 impl<'a> Expected<'a> {
-    pub(super) fn at(open_file: &OpenFile<'a>, keys: &[&str], host: &'a Host) -> Self {
+    /// What may be at `keys`. `tool` is the `toolId` that an `input` on the way belongs to.
+    pub(super) fn at(
+        open_file: &OpenFile<'a>,
+        keys: &[&str],
+        host: &'a Host,
+        tool: Option<&str>,
+    ) -> Self {
         let top = match open_file.purpose {
             Purpose::Action => Form::Shape(DEFINITION),
             Purpose::Manifest => Form::Shape(MANIFEST),
@@ -44,7 +58,14 @@ impl<'a> Expected<'a> {
         let mut expected = Self { forms: Vec::new(), host, format: open_file.format };
         expected.add(top, 0);
         for key in keys {
-            let inner = expected.inside(key);
+            let mut inner = expected.inside(key);
+            let input = tool.filter(|_| *key == "input").and_then(|id| host.tool_spec(id));
+            inner.extend(
+                input.map(|tool| Form::Schema {
+                    whole: &tool.input_schema,
+                    part: &tool.input_schema,
+                }),
+            );
             expected.forms.clear();
             inner.into_iter().for_each(|form| expected.add(form, 0));
         }
@@ -124,6 +145,13 @@ impl<'a> Expected<'a> {
                             form: Form::Shape(key.shape),
                         },
                     ));
+                    let is_step = keys.iter().any(|key| key.name == "parallel");
+                    all.extend(host.step_kinds().filter(|_| is_step).map(|(name, tool)| {
+                        Property {
+                            doc: &tool.description,
+                            ..of_schema(name, &tool.input_schema, &tool.input_schema)
+                        }
+                    }));
                     all.extend(host.filters().filter(|_| others == Others::Filters).map(|name| {
                         let doc = "A context value that this editor adds.";
                         Property { name, doc, key: None, form: Form::Shape(ANY_OF) }

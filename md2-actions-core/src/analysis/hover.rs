@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use super::Analysis;
-use super::expected::Expected;
+use super::expected::{Expected, tool_around};
 use super::mentions::Symbol;
 use crate::template::braces;
-use crate::{Action, Field};
+use crate::{Action, Field, ToolSpec, Type};
 
 impl Analysis {
     /// The span of the key, name or placeholder at `offset`, and the hover text for it.
@@ -18,12 +18,21 @@ impl Analysis {
         let node = open_file.document.at(offset)?;
         let keys = open_file.document.keys_to(node)?;
         if let Some(name) = node.name().filter(|_| node.key.contains(&offset)) {
-            let outer = Expected::at(&open_file, keys.split_last()?.1, self.catalog.host());
+            let tool = tool_around(&open_file.document, node);
+            let outer = Expected::at(&open_file, keys.split_last()?.1, self.catalog.host(), tool);
             let doc = outer.property(name)?.doc;
             return (!doc.is_empty()).then(|| (node.key.clone(), doc.into()));
         }
-        let written =
-            open_file.text.get(node.value.clone()).filter(|_| open_file.is_template(&keys))?;
+        if keys.last() == Some(&"toolId") {
+            return Some((
+                node.value.clone(),
+                of_tool(self.catalog.host().tool_spec(node.text()?)?),
+            ));
+        }
+        let written = open_file
+            .text
+            .get(node.value.clone())
+            .filter(|_| open_file.is_template(&keys, self.catalog.host()))?;
         let (start, inner) = (node.value.start, offset.checked_sub(node.value.start)?);
         let (range, name) = braces(written).find(|(range, _)| range.contains(&inner))?;
         let meaning = self.describe_placeholder(&open_file.document, node, name)?;
@@ -63,6 +72,13 @@ fn of_action(action: &Action) -> Vec<String> {
     lines.extend(action.args.iter().map(|arg| format!("Arg {}: {}", arg.name, of_arg(arg))));
     lines.extend(action.output.iter().map(|output| format!("Output: {output}")));
     lines
+}
+
+fn of_tool(tool: &ToolSpec) -> String {
+    let output = tool.output.iter().map(|output| format!("\nOutput: {output}")).collect::<String>();
+    let text =
+        format!("{}\nInput: {}{output}", tool.description, Type::of_schema(&tool.input_schema));
+    text.trim_start().into()
 }
 
 pub(super) fn of_arg(Field { ty, required, default, description, .. }: &Field) -> String {

@@ -102,7 +102,7 @@ impl<'a> Search<'a> {
 
     fn in_value(&mut self, keys: &[&str], node: &'a Node) -> Option<()> {
         let (open_file, text) = (self.open_file, node.text()?);
-        if open_file.is_template(keys) {
+        if open_file.is_template(keys, self.analysis.catalog.host()) {
             return self.in_template(node);
         }
         let (action, own_id) = (|| Symbol::Action(open_file.qualify(text)), self.own_id.to_owned());

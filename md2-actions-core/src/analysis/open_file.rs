@@ -116,13 +116,15 @@ impl<'a> OpenFile<'a> {
     }
 
     /// Whether the text at these keys can have placeholders.
-    pub(super) fn is_template(&self, keys: &[&str]) -> bool {
+    pub(super) fn is_template(&self, keys: &[&str], host: &crate::Host) -> bool {
         const TEMPLATES: [&str; 14] = [
             "ask", "command", "cwd", "each", "env", "if", "input", "moveTo", "phrases", "prompt",
             "returns", "text", "unless", "with",
         ];
         let step = (0..keys.len()).rev().find(|&length| is_step(&keys[..length]));
         matches!(self.purpose, Purpose::Action)
-            && keys.get(step.unwrap_or(0)).is_some_and(|key| TEMPLATES.contains(key))
+            && keys
+                .get(step.unwrap_or(0))
+                .is_some_and(|key| TEMPLATES.contains(key) || host.step_kind(key).is_some())
     }
 }

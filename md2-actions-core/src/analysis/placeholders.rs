@@ -140,6 +140,7 @@ impl Scope<'_> {
             Placeholder::Step { .. } | Placeholder::Item(_) => {
                 self.flow_scope.type_of(&placeholder)?
             }
+            Placeholder::Computed(name) => self.names.host.computed().get(name)?.clone(),
             other => meaning(other).into(),
         })
     }
@@ -185,6 +186,7 @@ fn meaning(placeholder: &Placeholder) -> &'static str {
             _ => "A value of the context.",
         },
         Placeholder::Arg(_)
+        | Placeholder::Computed(_)
         | Placeholder::Param(_)
         | Placeholder::Step { .. }
         | Placeholder::Item(_) => "",

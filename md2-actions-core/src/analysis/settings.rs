@@ -36,7 +36,7 @@ impl Analysis {
 
     fn nearest_name(&self, open_file: &OpenFile, keys: &[&str], node: &Node) -> Option<Fix> {
         let host = self.catalog.host();
-        let properties = Expected::at(open_file, keys.split_last()?.1, host).properties();
+        let properties = Expected::at(open_file, keys.split_last()?.1, host, None).properties();
         let (written, typed, names): (_, _, Vec<String>) = match node.name() {
             Some(key)
                 if !properties.is_empty()
@@ -45,7 +45,7 @@ impl Analysis {
                 (&node.key, key, properties.iter().map(|property| property.name.into()).collect())
             }
             _ => {
-                let values = Expected::at(open_file, keys, host).values(None);
+                let values = Expected::at(open_file, keys, host, None).values(None);
                 (
                     &node.value,
                     node.text()?,

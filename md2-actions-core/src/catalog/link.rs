@@ -1,7 +1,7 @@
 //! Checks between files: id collisions, broken links and cycles, and which actions they disable.
 
 use std::cell::OnceCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashMapExt, HashSet};
@@ -11,7 +11,7 @@ use super::findings::{Collision, Earlier, Findings};
 use super::flows::FlowChecker;
 use super::{Entry, scheduled};
 use crate::flow::{Flow, Task};
-use crate::read::{Definition, File, Reference, Role, locate};
+use crate::read::{Definition, File, Reference, Role, UnknownTool, locate};
 use crate::{Body, Code, Diagnostic, Format, Host, Kind};
 
 /// Only this many unknown ids get a suggestion, since each one searches all ids.
@@ -72,6 +72,7 @@ pub(super) fn link<'a>(
     for cycle in find_cycles(&linker.found.links) {
         linker.report_cycle(&cycle);
     }
+    linker.check_tools();
     linker.check_flows();
     linker.check_schedules();
     linker.disable_broken_files(has_system_prompt);
@@ -256,6 +257,31 @@ impl Linker<'_> {
             };
         // What a broken file declares is not known.
         (!self.file(target).is_broken()).then_some(problem)
+    }
+
+    /// Reports each `toolId` that neither the host nor a Filer manifest declares.
+    fn check_tools(&mut self) {
+        let (files, host, declared) = (self.files, self.host, OnceCell::new());
+        for node in 0..self.nodes.len() {
+            for UnknownTool { field, id } in &self.nodes[node].1.unknown_tools {
+                let declared: &BTreeSet<_> = declared.get_or_init(|| {
+                    let of_manifests =
+                        files.iter().flat_map(|file| &file.tools).map(|tool| tool.id());
+                    of_manifests.chain(host.custom_tools().map(String::from)).collect()
+                });
+                if declared.contains(id) {
+                    continue;
+                }
+                let mut problem =
+                    Diagnostic::error(Code::UnknownTool, format!("there is no tool `{id}`"))
+                        .with_help("declare it in a plugin, or under `tools` in the settings");
+                self.suggestions += 1;
+                if self.suggestions <= MAX_SUGGESTIONS {
+                    problem = problem.suggesting(id, declared.iter().map(String::as_str));
+                }
+                self.report(node, problem.at(field));
+            }
+        }
     }
 
     fn check_flows(&mut self) {

@@ -67,7 +67,7 @@ impl Catalog {
     ) -> Self {
         let texts = files.into_iter().map(|(path, text)| (path.into(), Some(text.as_ref().into())));
         let mut source = Files::new(&host, None, plain_folder(actions_folder));
-        source.texts = texts.collect();
+        source.texts.extend(texts);
         Self::read(host, source)
     }
 

@@ -216,7 +216,8 @@ impl Catalog {
         self.file(path).map(|file| &*file.text)
     }
 
-    /// The path and text of every file that it was read from, as `from_texts` takes them.
+    /// The path and text of every file that it was read from, as `from_texts` takes them. A
+    /// definition that was given as a value becomes a YAML file.
     pub fn texts(&self) -> BTreeMap<String, String> {
         let Inner { files, source, host, .. } = &*self.0;
         let defining =
@@ -226,7 +227,12 @@ impl Catalog {
             .map(|file| (file.path.clone(), file.text.clone()));
         let others = files.iter().flat_map(|file| &file.attachments).map(|it| &*it.path);
         let read = |path: &str| Some((path.to_owned(), source.read(path, host.limits()).ok()?));
-        own.chain(others.chain([files::SYSTEM_PROMPT]).filter_map(read)).collect()
+        // JSON is YAML, and a value has the keys of a YAML action.
+        let values = files.iter().filter_map(|file| file.value.as_ref()).enumerate();
+        let values = values.map(|(index, value)| {
+            (self.path_for(&format!("value {index}.action.yaml")), value.to_string())
+        });
+        own.chain(others.chain([files::SYSTEM_PROMPT]).filter_map(read)).chain(values).collect()
     }
 
     /// The files that definitions are read from, by path.

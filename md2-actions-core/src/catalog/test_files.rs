@@ -7,7 +7,8 @@ use crate::read::{KnownNames, TestFile};
 impl Catalog {
     /// The actions, steps and tools that a test can name, including disabled actions.
     pub fn known_names(&self) -> KnownNames {
-        let tools = self.plugin_tools().map(|tool| tool.id()).collect();
+        let of_host = self.host().custom_tools().map(String::from);
+        let tools = self.plugin_tools().map(|tool| tool.id()).chain(of_host).collect();
         let mut known_names = KnownNames { tools, ..KnownNames::default() };
         self.entries().for_each(|entry| known_names.add(&entry.action));
         known_names

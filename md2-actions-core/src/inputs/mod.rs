@@ -1,5 +1,6 @@
 //! What an action declares as its inputs: typed arguments, and the values of its dialog.
 
+mod of_schema;
 mod param;
 mod types;
 

@@ -13,4 +13,4 @@ pub use agent::{
 };
 pub use applies::{AppliesTo, Scope};
 pub use apply::Apply;
-pub use tool::{PluginTool, ToolBody, ToolLimit, ToolName};
+pub use tool::{PluginTool, ToolBody, ToolLimit, ToolName, ToolSpec};

@@ -4,6 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::Type;
+
 /// A call to a tool, with an input built from the selection, the params and the args.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
@@ -68,5 +70,43 @@ impl PluginTool {
     /// Its id in the whole project: `<plugin>/<name>`.
     pub fn id(&self) -> String {
         format!("{}/{}", self.plugin, self.name)
+    }
+}
+
+/// What definitions are checked against for one custom tool.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct ToolSpec {
+    /// What a `toolId` or `customTools` calls it.
+    pub id: String,
+    /// What it does.
+    pub description: String,
+    /// The JSON Schema of its input. A property with `"x-code": true` takes no placeholder.
+    pub input_schema: Value,
+    /// The type of its result, which is then the `output` of a call that declares none.
+    pub output: Option<Type>,
+    /// The key of a flow's step that calls it, as `sql` is in `- sql: select 1`.
+    pub step: Option<String>,
+}
+
+impl ToolSpec {
+    /// A tool with no known output, and no kind of step.
+    pub fn new(id: impl Into<String>, description: impl Into<String>, input_schema: Value) -> Self {
+        Self {
+            id: id.into(),
+            description: description.into(),
+            input_schema,
+            output: None,
+            step: None,
+        }
+    }
+
+    pub(crate) fn required(&self) -> impl Iterator<Item = &str> {
+        self.input_schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str)
+    }
+
+    /// The property that gets the value of its step, if that is no map: the only required one.
+    pub fn main_property(&self) -> Option<&str> {
+        self.required().next().filter(|_| self.required().count() == 1)
     }
 }

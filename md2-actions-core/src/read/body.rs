@@ -6,14 +6,14 @@ use std::time::Duration;
 use serde_json::{Map, Value};
 
 use super::Reader;
-use super::environment::Numbers;
+
 use super::node::Node;
 use crate::template::Vocabulary;
 use crate::text::is_blank;
 use crate::{
     Action, AgentBody, AgentChoice, AppliesTo, Apply, AutoFinish, Body, Code, CommandBody,
-    Condition, Diagnostic, Format, Kind, Match, Phrase, Retry, SpeedMode, Template, ToolBody,
-    ToolLimit, ToolName,
+    Condition, Diagnostic, Format, Kind, Match, Phrase, Retry, SpeedMode, Template, ToolLimit,
+    ToolName,
 };
 
 /// Timeouts are capped at a century, since adding much more to an `Instant` would overflow.
@@ -34,14 +34,14 @@ impl Reader<'_> {
         let agent = self.agent_choice(node);
         let body = match kind {
             Some(Kind::Command) => Body::Command(self.command(node, names)),
-            Some(Kind::Tool) => Body::Tool(ToolBody {
-                tool: self.qualify(node.get("toolId").text().unwrap_or_default()),
-                batch: node.get("multiFileMode").text() == Some("batch"),
-                input: self.inputs(&node.get("input"), names, Numbers::MustBeExact),
-            }),
+            Some(Kind::Tool) => Body::Tool(self.tool_call(node, names)),
             Some(Kind::Flow) => Body::Flow(self.flow(node, &id, names)),
             _ => Body::Agent(self.agent_body(node, prompt, names, makes_diagram)),
         };
+        let output = output.or_else(|| match &body {
+            Body::Tool(call) => self.host.tool_spec(&call.tool)?.output.clone(),
+            _ => None,
+        });
         let mut action = Action {
             id,
             label,
@@ -183,7 +183,8 @@ impl Reader<'_> {
                 allowed.extend(tools.strings().into_iter().map(name));
             }
         }
-        allowed.extend(custom.strings().into_iter().map(|name| ToolName { server: None, name }));
+        let custom_ids = custom.strings().into_iter().map(|name| self.custom_tool_id(&name));
+        allowed.extend(custom_ids.map(|name| ToolName { server: None, name }));
         let mut seen = HashSet::new();
         allowed.retain(|name| seen.insert(name.clone()));
         let has_allowlist = servers.exists() || custom.exists();

@@ -18,7 +18,7 @@ const RETIRED: [(&str, &str); 4] = [
     ("text", "use `prompt` or `command`"),
 ];
 
-impl Reader<'_> {
+impl<'h> Reader<'h> {
     /// The format whose keys apply.
     pub(super) fn format(&self) -> Format {
         match self.origin.format {
@@ -155,7 +155,9 @@ impl Reader<'_> {
             Names::FileTypes => (Code::UnknownFileType, "file type", host.file_types().collect()),
             Names::CustomTools => (Code::UnknownTool, "custom tool", host.custom_tools().collect()),
         };
-        if known.contains(&text) {
+        if known.contains(&text)
+            || (names == Names::CustomTools && known.contains(&&*self.custom_tool_id(text)))
+        {
             return;
         }
         let message = format!("there is no {noun} `{text}`");
@@ -178,6 +180,9 @@ impl Reader<'_> {
         for (name, child) in node.entries() {
             if others.takes_extra() && self.host.takes_extra(name) {
                 self.check_extra(name, &child);
+                continue;
+            }
+            if self.step_keys(node).any(|key| key == name) {
                 continue;
             }
             match keys.clone().find(|key| key.name == name) {
@@ -208,6 +213,12 @@ impl Reader<'_> {
         }
     }
 
+    /// If `node` is a flow's step, the keys of the kinds of step that the host adds.
+    fn step_keys(&self, node: &Node) -> impl Iterator<Item = &'h str> + use<'h> {
+        let is_step = node.is_step();
+        self.host.step_kinds().map(|(key, _)| key).filter(move |_| is_step)
+    }
+
     fn check_extra(&mut self, name: &str, node: &Node) {
         self.not_portable(node);
         let Some((field, value)) = self.host.field_called(name).zip(node.value) else { return };
@@ -228,7 +239,12 @@ impl Reader<'_> {
         let child = node.get(name);
         let filters = self.host.filters().filter(|_| others == Others::Filters);
         let fields = self.host.fields().filter(|_| others.takes_extra()).map(|field| field.name());
-        let known: Vec<_> = keys.map(|key| key.name).chain(filters).chain(fields).collect();
+        let known: Vec<_> = keys
+            .map(|key| key.name)
+            .chain(filters)
+            .chain(fields)
+            .chain(self.step_keys(node))
+            .collect();
         if others == Others::Ignored {
             return;
         }

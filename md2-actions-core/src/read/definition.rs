@@ -48,9 +48,12 @@ impl Reader<'_> {
         }
         let prompt = root.get("prompt");
         let identity = Identity {
-            id: id.to_owned(),
+            id: match &self.origin.plugin {
+                Some(plugin) if !id.is_empty() => format!("{plugin}/{id}"),
+                _ => id.to_owned(),
+            },
             id_field: id_node.to_string(),
-            label: root.get("label").string(),
+            label: root.get("label").string().or_else(|| Some(id.to_owned())),
             prompt: body.as_deref().or(prompt.text()).unwrap_or_default(),
         };
         self.check_id(&id_node);
@@ -165,6 +168,7 @@ impl Reader<'_> {
             action: Arc::new(action),
             id_field,
             references: take(&mut self.references),
+            unknown_tools: take(&mut self.unknown_tools),
             part: 0,
         }
     }
@@ -212,9 +216,15 @@ impl Reader<'_> {
         }
     }
 
-    /// The project-wide id of something that a manifest names.
+    /// The project-wide id of something that a plugin names. Outside a Filer manifest, an id with a
+    /// slash is one already.
     pub(super) fn qualify(&self, id: &str) -> String {
-        self.origin.plugin.as_ref().map_or_else(|| id.to_owned(), |plugin| format!("{plugin}/{id}"))
+        let is_local = self.origin.format == Format::Manifest || !id.contains('/');
+        self.origin
+            .plugin
+            .as_ref()
+            .filter(|_| is_local)
+            .map_or_else(|| id.to_owned(), |plugin| format!("{plugin}/{id}"))
     }
 
     pub(super) fn refer(&mut self, node: &Node, role: Role) -> Option<String> {

@@ -110,9 +110,7 @@ impl Reader<'_> {
             }
             environment.env.push((name.into(), template));
         }
-        if let Some(key) =
-            ["toolId", "ask", "moveTo"].into_iter().find(|key| owner.get(key).exists())
-        {
+        if let Some(key) = ["ask", "moveTo"].into_iter().find(|key| owner.get(key).exists()) {
             for field in [owner.get("env"), owner.get("cwd")].into_iter().filter(Node::exists) {
                 let message = format!("`{key}` starts no program, so this has no effect");
                 self.report.add(Diagnostic::warning(Code::Conflict, message).at(field));

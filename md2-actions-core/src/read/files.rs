@@ -22,6 +22,7 @@ pub(crate) struct Files {
     /// `None` stands for a deleted file.
     pub(crate) texts: BTreeMap<String, Option<Arc<str>>>,
     readers: Vec<SharedReader>,
+    plugin_folders: BTreeMap<String, String>,
     /// The test files that were there when the folder was listed.
     listed_tests: Arc<[String]>,
 }
@@ -50,8 +51,18 @@ impl Found {
 
 impl Files {
     pub(crate) fn new(host: &Host, root: Option<PathBuf>, actions_folder: String) -> Self {
-        let (texts, listed_tests) = Default::default();
-        Self { root, actions_folder, texts, readers: host.readers.clone(), listed_tests }
+        Self {
+            root,
+            actions_folder,
+            texts: host
+                .bundled
+                .iter()
+                .map(|(path, text)| (path.clone(), Some(text.clone())))
+                .collect(),
+            readers: host.readers.clone(),
+            plugin_folders: host.plugin_folders.clone(),
+            listed_tests: Arc::default(),
+        }
     }
 
     pub(crate) fn claim<'a>(&'a self, path: &'a str) -> Option<Claim<'a>> {
@@ -79,8 +90,11 @@ impl Files {
         definition_format(self.in_actions_folder(path)?)
     }
 
-    /// The path from the actions folder, if the file is in there and not hidden.
+    /// The path from the project's or a plugin's actions folder, if the file is in one and not hidden.
     fn in_actions_folder<'a>(&self, path: &'a str) -> Option<&'a str> {
+        if let Some((_, inner)) = in_plugin_folder(&self.plugin_folders, path) {
+            return Some(inner);
+        }
         let is_taken = self.actions_folder.is_empty() && is_beside_actions(path);
         inside(&self.actions_folder, path).filter(|_| !is_taken)
     }
@@ -148,6 +162,9 @@ impl Files {
         let mut paths: Vec<_> = self.texts.keys().cloned().collect();
         if let Some(root) = &self.root {
             walk(root, &self.actions_folder, usize::MAX, &mut paths, &mut found);
+            for folder in self.plugin_folders.keys() {
+                walk(root, folder, usize::MAX, &mut paths, &mut found);
+            }
             for reader in &self.readers {
                 for folder in reader.folders() {
                     walk(root, folder, reader.depth(), &mut paths, &mut found);
@@ -201,6 +218,14 @@ fn inside<'a>(folder: &str, path: &'a str) -> Option<&'a str> {
     let inner =
         if folder.is_empty() { path } else { path.strip_prefix(folder)?.strip_prefix('/')? };
     Some(inner).filter(|_| !inner.split('/').any(|name| name.starts_with('.')))
+}
+
+/// The plugin whose folder of actions holds a file, and the file's path from there.
+pub(super) fn in_plugin_folder<'f, 'p>(
+    folders: &'f BTreeMap<String, String>,
+    path: &'p str,
+) -> Option<(&'f str, &'p str)> {
+    folders.iter().find_map(|(folder, plugin)| Some((plugin.as_str(), inside(folder, path)?)))
 }
 
 fn is_beside_actions(path: &str) -> bool {

@@ -8,7 +8,7 @@ use super::environment::Numbers;
 use super::node::Node;
 use super::{Reader, Role};
 use crate::flow::{Each, Flow, Input, Step, Task};
-use crate::shape::{TASKS, tasks_with};
+use crate::shape::{TASKS, goes_with, tasks_with};
 use crate::template::{Dialect, Vocabulary};
 use crate::{Code, Diagnostic, Kind};
 
@@ -48,7 +48,7 @@ impl Reader<'_> {
     }
 }
 
-impl FlowReader<'_, '_> {
+impl<'h> FlowReader<'_, 'h> {
     fn steps(&mut self, list: &Node, names: &Vocabulary) -> Vec<Step> {
         list.items().filter_map(|item| self.step(&item, names)).collect()
     }
@@ -88,7 +88,7 @@ impl FlowReader<'_, '_> {
                     "prompt" => Kind::Agent,
                     _ => Kind::Tool,
                 };
-                let text = field.text()?;
+                let text = if TASKS.contains(&key) { field.text()? } else { "" };
                 let action =
                     self.reader.work(node, Some(kind), name.clone(), label.clone(), text, names);
                 Task::InPlace(Arc::new(action))
@@ -124,17 +124,21 @@ impl FlowReader<'_, '_> {
     }
 
     /// The one key that says what a step does. Keys that do not go with it are reported.
-    fn task_key(&mut self, node: &Node) -> Option<&'static str> {
+    fn task_key(&mut self, node: &Node) -> Option<&'h str> {
         if !node.is_object() {
             return node.text().map(|_| "use");
         }
-        let report = &mut self.reader.report;
-        let mut present = TASKS.into_iter().filter(|key| node.get(key).exists());
+        let (report, host) = (&mut self.reader.report, self.reader.host);
+        let all = || TASKS.into_iter().chain(host.step_kinds().map(|(key, _)| key));
+        let mut present = all().filter(|key| node.get(key).exists());
         let Some(task) = present.next() else {
             if !report.has_error_under(node) {
                 let problem = Diagnostic::error(Code::MissingField, "this step does nothing");
                 report.add(
-                    problem.at(node).with_help(format!("give it one of `{}`", TASKS.join("`, `"))),
+                    problem.at(node).with_help(format!(
+                        "give it one of `{}`",
+                        Vec::from_iter(all()).join("`, `")
+                    )),
                 );
             }
             return None;
@@ -144,7 +148,7 @@ impl FlowReader<'_, '_> {
                 Diagnostic::error(Code::Conflict, format!("cannot stand beside `{task}`"));
             report.add(problem.at(node.get(other)).with_help("make it a step of its own"));
         }
-        for (key, value) in node.entries().filter(|(key, _)| !tasks_with(key).contains(&task)) {
+        for (key, value) in node.entries().filter(|(key, _)| !goes_with(key, task)) {
             let tasks = tasks_with(key).join("` or `");
             report.error(Code::Conflict, &value, format!("is only for a step with `{tasks}`"));
         }

@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use serde_json::Value;
+
 use crate::flow::Task;
 use crate::{Action, Body, Kind, ToolLimit};
 
@@ -30,6 +32,43 @@ impl KnownNames {
     /// The kind of the action or step with this name.
     pub fn kind_of(&self, name: &str) -> Option<Kind> {
         self.members.get(name).map(|member| member.kind)
+    }
+
+    /// Adds the prefix to the names of a plugin's own actions, steps and tools in one of its test files.
+    pub(super) fn qualify_in_tests(&self, plugin: &str, file: &mut Value) {
+        let qualified = |name: String| {
+            let own = format!("{plugin}/{name}");
+            if self.members.contains_key(&own) || self.tools.contains(&own) { own } else { name }
+        };
+        let in_text = |value: &mut Value| {
+            if let Value::String(name) = value {
+                *name = qualified(std::mem::take(name));
+            }
+        };
+        let rename = |owner: &mut Value, pointer| match owner.pointer_mut(pointer) {
+            Some(Value::Object(entries)) => {
+                *entries = std::mem::take(entries)
+                    .into_iter()
+                    .map(|(name, value)| (qualified(name), value))
+                    .collect();
+            }
+            Some(Value::Array(names)) => names.iter_mut().for_each(in_text),
+            Some(name) => in_text(name),
+            None => {}
+        };
+        rename(file, "/replies");
+        for test in file.get_mut("tests").and_then(Value::as_array_mut).into_iter().flatten() {
+            for pointer in [
+                "/run/action",
+                "/replies",
+                "/expect/steps",
+                "/expect/notRun",
+                "/expect/sent",
+                "/expect/sentExactly",
+            ] {
+                rename(test, pointer);
+            }
+        }
     }
 
     pub(crate) fn add(&mut self, action: &Arc<Action>) {

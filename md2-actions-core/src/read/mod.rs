@@ -19,6 +19,7 @@ mod report;
 mod salvage;
 mod secret_names;
 mod test_file;
+mod tool_call;
 mod types;
 mod variables;
 mod written;
@@ -30,6 +31,7 @@ pub(crate) use foreign::{is_test_file, unread_file};
 pub use known_names::{KnownNames, Member};
 pub(crate) use positions::locate;
 pub use test_file::TestFile;
+pub(crate) use tool_call::UnknownTool;
 
 use crate::syntax::{Losses, parse_header, parse_json, parse_yaml, split_front_matter, yaml_part};
 use crate::{Action, Code, Diagnostic, Format, Host, Origin, PluginTool, Refusal, Template, shape};
@@ -72,6 +74,7 @@ pub(crate) struct Definition {
     pub(crate) key: String,
     pub(crate) id_field: String,
     pub(crate) references: Vec<Reference>,
+    pub(crate) unknown_tools: Vec<UnknownTool>,
     /// Its index among the definitions that a host's reader found in the file.
     pub(crate) part: usize,
 }
@@ -102,6 +105,7 @@ struct Reader<'a> {
     origin: Origin,
     report: Report,
     references: Vec<Reference>,
+    unknown_tools: Vec<UnknownTool>,
     /// The size of the prompts and schemas that were read for a manifest.
     attached_bytes: usize,
     /// Whether the args and params of the action at hand are declared without an error.
@@ -176,11 +180,14 @@ impl File {
 impl<'a> Reader<'a> {
     fn new(host: &'a Host, file: &File) -> Self {
         let path = Some(file.path.clone()).filter(|path| !path.is_empty());
+        let plugin = files::in_plugin_folder(&host.plugin_folders, &file.path)
+            .map(|(plugin, _)| plugin.into());
         Self {
             host,
-            origin: Origin { format: file.format, file: path, plugin: None },
+            origin: Origin { format: file.format, file: path, plugin },
             report: Report::default(),
             references: Vec::new(),
+            unknown_tools: Vec::new(),
             attached_bytes: 0,
             trusts_names: true,
             given_prompt: None,

@@ -51,6 +51,12 @@ impl<'a> Node<'a> {
         }
     }
 
+    /// Whether it is a step of a flow.
+    pub(super) fn is_step(&self) -> bool {
+        let Path::Index(Path::Key(_, list), _) = self.path else { return false };
+        (STEP_LISTS.contains(list) || matches!(*list, "parallel" | "between")) && self.is_in_flow()
+    }
+
     pub(super) fn exists(&self) -> bool {
         self.value.is_some()
     }

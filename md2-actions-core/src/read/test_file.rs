@@ -38,7 +38,10 @@ impl TestFile {
             parse_yaml(&file.text, yaml_part(&file.text), host.limits())
         });
         let value = match parsed {
-            Ok(parsed) => {
+            Ok(mut parsed) => {
+                if let Some(plugin) = &checker.reader.origin.plugin {
+                    known_names.qualify_in_tests(plugin, &mut parsed.value);
+                }
                 let repeated = Diagnostic::error(Code::DuplicateKey, "this key is repeated");
                 let repeated = parsed.repeated_keys.iter().map(|key| repeated.clone().at(key));
                 checker.reader.report.extend(repeated);

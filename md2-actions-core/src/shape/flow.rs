@@ -38,6 +38,15 @@ pub fn tasks_with(key: &str) -> &'static [&'static str] {
     }
 }
 
+/// Whether a step with the task key `task` may have `key`. A task that is not in `TASKS` is an
+/// added kind of step, whose value is the input of its tool.
+pub fn goes_with(key: &str, task: &str) -> bool {
+    match TASKS.contains(&task) {
+        true => tasks_with(key).contains(&task),
+        false => key != "input" && tasks_with(key).contains(&"toolId"),
+    }
+}
+
 const AMOUNTS: &[Key] = &[
     key("tokens", Count(1, u32::MAX), "Tokens, read and written."),
     key("usd", Amount, "US dollars, as the agents report them."),

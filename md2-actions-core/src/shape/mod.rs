@@ -11,7 +11,7 @@ mod test;
 
 pub use definition::DEFINITION;
 pub(crate) use flow::{STEP_LISTS, is_step};
-pub use flow::{TASKS, tasks_with};
+pub use flow::{TASKS, goes_with, tasks_with};
 pub use manifest::MANIFEST;
 pub(crate) use test::SENT_CALL;
 pub use test::TESTS;

@@ -1,3 +1,4 @@
+use std::collections::BTreeMap;
 use std::fmt;
 
 use crate::context::SELECTION_VALUES;
@@ -73,6 +74,8 @@ pub enum Placeholder {
     Item(String),
     /// `index`: that item's place, from 0.
     Index,
+    /// A plugin's placeholder, whose value is computed when a step that reads it starts.
+    Computed(String),
 }
 
 /// A part of a step's result other than its output, as in `{{steps.ID.stdout}}`.
@@ -112,6 +115,13 @@ impl Placeholder {
             || ["args", "params", "steps", "data", "item", "index", "version"].contains(&head)
     }
 
+    /// Whether `{{name}}` reads a value of the context.
+    pub(crate) fn is_context_key(name: &str, host: &dyn HostNames) -> bool {
+        let mut keys =
+            FROM_CONTEXT.into_iter().chain(SELECTION_VALUES).chain(host.added_placeholders());
+        keys.any(|key| key == name)
+    }
+
     /// The id of the action or step that it reads.
     pub fn step(&self) -> Option<&str> {
         match self {
@@ -147,7 +157,7 @@ impl fmt::Display for Placeholder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let name = match self {
             Self::TypedWord(index) => return write!(f, "${index}"),
-            Self::Context(key) => key.clone(),
+            Self::Context(key) | Self::Computed(key) => key.clone(),
             Self::Path(index) => format!("paths[{index}]"),
             Self::Param(id) => format!("params.{id}"),
             Self::Arg(name) => format!("args.{name}"),
@@ -170,9 +180,12 @@ impl fmt::Display for Placeholder {
     }
 }
 
-/// The placeholders that a host's kinds of context add.
+/// The placeholders that a host adds.
 pub(crate) trait HostNames {
+    /// Those of its kinds of context.
     fn added_placeholders(&self) -> Box<dyn Iterator<Item = &str> + '_>;
+    /// The description of each computed one, by its name.
+    fn computed(&self) -> &BTreeMap<String, String>;
 }
 
 /// The names that one action's template may use.
@@ -214,7 +227,8 @@ fn of_item(name: &str) -> Option<Placeholder> {
 impl Vocabulary<'_> {
     /// The names that need no declaration.
     pub(crate) fn fixed_names(&self) -> impl Iterator<Item = &str> {
-        PLAIN.iter().map(|(name, _)| *name).chain(self.context_keys())
+        let computed = self.host.computed().keys().map(String::as_str);
+        PLAIN.iter().map(|(name, _)| *name).chain(self.context_keys()).chain(computed)
     }
 
     fn context_keys(&self) -> impl Iterator<Item = &str> {
@@ -236,6 +250,9 @@ impl Vocabulary<'_> {
         }
         if self.context_keys().any(|key| key == name) {
             return Some(Placeholder::Context(name.into()));
+        }
+        if self.host.computed().contains_key(name) {
+            return Some(Placeholder::Computed(name.into()));
         }
         let (head, rest) = name.split_at(name.find(['.', '[', ' ']).unwrap_or(name.len()));
         match (head, rest.strip_prefix('.')) {
@@ -263,7 +280,9 @@ impl Vocabulary<'_> {
 
     /// The placeholder for what follows `steps.`.
     fn of_step(&self, name: &str) -> Option<Placeholder> {
-        let qualify = |id: &str| self.plugin.map_or(id.into(), |plugin| format!("{plugin}/{id}"));
+        // A flow's steps have ids of their own.
+        let plugin = self.plugin.filter(|_| !self.dialect.is_flow());
+        let qualify = |id: &str| plugin.map_or(id.into(), |plugin| format!("{plugin}/{id}"));
         let whole = || name.strip_suffix(".output").map(|action| (action, ""));
         if let Some((action, path)) = name.split_once(".output.").or_else(whole) {
             return Some(Placeholder::Step { action: qualify(action), path: path.into() });

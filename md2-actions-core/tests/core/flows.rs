@@ -103,7 +103,7 @@ fn a_step_is_checked_by_itself() {
         ("steps: [{ command: x, if: '!{{card-title}}' }]", "invalid-value steps[0].if"),
         ("steps: [{ command: x, unless: steps.a.output }]", "invalid-value steps[0].unless"),
         ("steps: [{ command: x, each: steps.a.stdout }]", "?invalid-value steps[0].each"),
-        ("steps: [{ toolId: x, cwd: a }]", "?conflict steps[0].cwd"),
+        ("steps: [{ ask: x, cwd: a }]", "?conflict steps[0].cwd"),
         ("steps: [{ run: x }]", "unknown-field steps[0].run"),
     ] {
         assert_eq!(check(text), expected, "{text}");

@@ -33,7 +33,7 @@ pub(crate) struct Workspace {
     /// Why the saved settings cannot be used.
     pub(crate) fault: Option<Refusal>,
     pub(crate) changes: BoxStream<'static, ()>,
-    settings: BTreeMap<&'static str, SettingsFile>,
+    settings: BTreeMap<String, SettingsFile>,
     saved: Analysis,
     /// The name of each saved definition and test, by its canonical path.
     real_paths: OnceLock<HashMap<PathBuf, String>>,
@@ -52,11 +52,8 @@ struct SettingsFile {
 
 impl Workspace {
     pub(crate) fn open(root: Root, editor: Arc<Editor>, opener: Opener) -> Self {
-        let settings = md2_actions_project::settings_files().into_iter().map(|(file, schema)| {
-            (file, SettingsFile { schema: schema.into(), saved: read_settings(&root, file) })
-        });
         let mut workspace = Self {
-            settings: settings.collect(),
+            settings: BTreeMap::new(),
             root,
             editor,
             opener,
@@ -70,19 +67,21 @@ impl Workspace {
             unread: HashSet::new(),
             published: Published::default(),
         };
-        workspace.reopen();
+        workspace.look_at_settings();
         workspace
     }
 
     /// Opens the project again if its settings have changed. Returns the one that it replaces.
     pub(crate) fn look_at_settings(&mut self) -> Option<Project> {
+        let mut earlier = std::mem::take(&mut self.settings);
         let mut has_changed = false;
-        for (file, settings) in &mut self.settings {
-            let saved = read_settings(&self.root, file);
-            has_changed |= saved != settings.saved;
-            settings.saved = saved;
+        for (file, schema) in md2_actions_project::settings_files(&self.root.path) {
+            let (saved, known) = (read_settings(&self.root, &file), earlier.remove(&file));
+            has_changed |= known.as_ref().is_none_or(|known| known.saved != saved);
+            let schema = known.map_or_else(|| schema().into(), |known| known.schema);
+            self.settings.insert(file, SettingsFile { schema, saved });
         }
-        if has_changed { self.reopen() } else { None }
+        if has_changed || !earlier.is_empty() { self.reopen() } else { None }
     }
 
     fn reopen(&mut self) -> Option<Project> {
@@ -120,7 +119,7 @@ impl Workspace {
         let settings = self
             .settings
             .iter()
-            .filter_map(|(file, settings)| Some((*file, settings.saved.as_deref().ok()?)));
+            .filter_map(|(file, settings)| Some((file.as_str(), settings.saved.as_deref().ok()?)));
         self.saved =
             saved.with_texts(tests.iter().map(|test| (test.path(), test.text())).chain(settings));
         self.real_paths.take();
@@ -204,7 +203,7 @@ impl Workspace {
             found
                 .iter_mut()
                 .for_each(|diagnostic| self.analysis.place_in_settings(file, diagnostic));
-            all.extend(found.into_iter().map(|diagnostic| diagnostic.in_file(*file)));
+            all.extend(found.into_iter().map(|diagnostic| diagnostic.in_file(file)));
         }
         all
     }

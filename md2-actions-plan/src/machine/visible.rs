@@ -41,7 +41,8 @@ pub struct Visible {
     pub(crate) given: Option<Arc<UseInputs>>,
     /// Whether the typed text is for this action, and not for one that links to it.
     pub(crate) has_text: bool,
-    pub(crate) environment: Arc<Environment>,
+    /// The `env` and `cwd` of the flows around it.
+    pub environment: Arc<Environment>,
     /// For the decision on a flow's output, how its steps ended.
     pub(crate) body: Option<StepResult>,
 }

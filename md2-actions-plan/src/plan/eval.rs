@@ -1,7 +1,7 @@
 //! What placeholders stand for.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -180,6 +180,10 @@ impl<'a> EvalContext<'a> {
             Placeholder::Arg(name) => self.args.get(name).cloned().unwrap_or("".into()),
             Placeholder::Data(path) => value_at(self.plan.request.data.as_ref()?, path)?.clone(),
             Placeholder::StepDetail { step, .. } if !self.could_run(step) => return None,
+            Placeholder::Computed(name) if let Some(given) = context(name) => given,
+            Placeholder::Computed(name) if let EvalMode::Run { values, .. } = self.mode => {
+                values.computed.get()?.get(name)?.trim_end_matches(['\n', '\r']).into()
+            }
             _ => match self.mode {
                 EvalMode::Check => "".into(),
                 EvalMode::Preview(_) => placeholder.to_string().into(),
@@ -188,6 +192,33 @@ impl<'a> EvalContext<'a> {
                 }
             },
         })
+    }
+
+    /// The names of the placeholders that must be computed before the node's templates are filled in.
+    pub fn computed_names(&self) -> BTreeSet<String> {
+        if self.plan.catalog.host().computed_placeholders().next().is_none() {
+            return BTreeSet::new();
+        }
+        let is_first_message = self.is_root() && self.plan.program.is_work(self.node);
+        let typed = self.typed_template(&self.plan.request.prompt).filter(|_| is_first_message);
+        let templates =
+            self.plan.program.templates(self.node).into_iter().map(|(_, template)| template);
+        let names =
+            templates.chain(&typed).flat_map(Template::placeholders).filter_map(|placeholder| {
+                match placeholder {
+                    Placeholder::Computed(name) if self.location.context.get(name).is_none() => {
+                        Some(name.clone())
+                    }
+                    _ => None,
+                }
+            });
+        names.collect()
+    }
+
+    /// The host's own fields of the node's action, over those of the flow that it is written in.
+    pub fn fields(&self) -> Map<String, Value> {
+        let owner = &self.plan.program.units[self.unit().owner].action;
+        owner.extra.clone().into_iter().chain(self.action().extra.clone()).collect()
     }
 
     /// Whether a step or an action with this id is part of the run.

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::io;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use foldhash::{HashMap, HashSet};
 use md2_actions_core::Placeholder;
@@ -25,6 +25,8 @@ pub struct StepValues {
     by_placeholder: HashMap<String, Value>,
     /// For a flow that passes on the output of its last step, that output.
     pub(super) body: Produced,
+    /// The text of each computed placeholder, by its name.
+    pub computed: OnceLock<HashMap<String, String>>,
 }
 
 /// Loads the outputs that only the journal holds.

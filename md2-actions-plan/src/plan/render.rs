@@ -83,7 +83,12 @@ impl EvalContext<'_> {
             }
             _ => return None,
         };
-        let mut call = Call::new(action.clone(), work);
+        Some(self.call_for(work))
+    }
+
+    /// The call that has the node's action do `work`.
+    pub fn call_for(&self, work: Work) -> Call {
+        let mut call = Call::new(self.action().clone(), work);
         call.context = self.location.context.clone();
         call.folder = match self.mode {
             EvalMode::Check => self.location.folder.clone(),
@@ -91,7 +96,7 @@ impl EvalContext<'_> {
         };
         call.env = self.environment().env;
         call.selected = self.paths();
-        Some(call)
+        call
     }
 
     /// The conversation that the prompt continues.

@@ -22,7 +22,7 @@ pub use compile::called_by;
 pub(crate) use compile::counted_items;
 pub(crate) use siblings::Siblings;
 
-/// An index into [`Program::nodes`].
+/// The index of a node in its [`Program`].
 pub type NodeId = usize;
 /// An index into [`Program::units`].
 pub type UnitId = usize;

@@ -57,6 +57,25 @@ pub trait Journal: Send + Sync {
     }
 }
 
+#[async_trait]
+impl<J: Journal + ?Sized> Journal for std::sync::Arc<J> {
+    async fn create(&self, start: &RunStart) -> io::Result<Box<dyn JournalWriter>> {
+        J::create(self, start).await
+    }
+
+    async fn reopen(&self, run_id: &str) -> io::Result<(RunRecord, Box<dyn JournalWriter>)> {
+        J::reopen(self, run_id).await
+    }
+
+    async fn read(&self, run_id: &str) -> io::Result<RunRecord> {
+        J::read(self, run_id).await
+    }
+
+    fn load(&self, run_id: &str, stored: Stored) -> io::Result<Vec<u8>> {
+        J::load(self, run_id, stored)
+    }
+}
+
 /// Adds to the record of one run.
 #[async_trait]
 pub trait JournalWriter: Send {

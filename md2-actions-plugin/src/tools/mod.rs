@@ -10,18 +10,19 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use md2_actions_core::{Context, Host, Limits};
+use md2_actions_core::{Context, Host, Limits, ToolSpec};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+pub use function::Tool;
 pub use names::{InputNames, hashed_model_name, model_name};
 pub use offer::OfferedTool;
 pub use offer::ToolResolver;
 
-use crate::Attempt;
 use crate::media::ToolReply;
+use crate::{Attempt, ErrorKind, Progress, StepError};
 
 /// Lists tools and calls them.
 #[async_trait]
@@ -45,6 +46,29 @@ pub trait ToolBackend: Send + Sync {
 
     /// Ends whatever the backend keeps running between calls.
     async fn shutdown(&self) {}
+}
+
+#[async_trait]
+impl<B: ToolBackend + ?Sized> ToolBackend for Arc<B> {
+    async fn list(&self) -> Result<Vec<ToolInfo>, ToolError> {
+        B::list(self).await
+    }
+
+    async fn call(&self, call: ToolCall) -> Result<Value, ToolError> {
+        B::call(self, call).await
+    }
+
+    async fn call_with_images(&self, call: ToolCall) -> Result<ToolReply, ToolError> {
+        B::call_with_images(self, call).await
+    }
+
+    fn withhold(&self, secret_names: &BTreeSet<String>) {
+        B::withhold(self, secret_names);
+    }
+
+    async fn shutdown(&self) {
+        B::shutdown(self).await;
+    }
 }
 
 /// What a model is told about a tool.
@@ -123,7 +147,34 @@ pub struct ToolCall {
     /// The environment variables to remove: the project's secrets that this step does not name.
     #[serde(default, rename = "withheldEnv", skip_serializing_if = "Vec::is_empty")]
     pub withheld_env: Vec<String>,
+    /// The host's own fields of its step, over those of the flow that the step is written in.
+    #[serde(default, skip_serializing_if = "serde_json::Map::is_empty")]
+    pub fields: serde_json::Map<String, Value>,
+    #[serde(skip)]
+    step: Link,
 }
+
+/// What a tool may ask of the step that calls it. A [`Step`](crate::Step) is one.
+#[async_trait]
+pub trait CallingStep: fmt::Debug + Send + Sync {
+    /// Takes what [`ToolCall::report`] is given.
+    async fn report(&self, progress: Progress);
+
+    /// Answers [`ToolCall::cancelled`].
+    async fn cancelled(&self);
+}
+
+/// It is no part of a call's value.
+#[derive(Debug, Clone, Default)]
+struct Link(Option<Arc<dyn CallingStep>>);
+
+impl PartialEq for Link {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl Eq for Link {}
 
 /// Reads the limits that this release knows. The sender may be a later one, with more.
 fn known_limits<'de, D: serde::Deserializer<'de>>(given: D) -> Result<Limits, D::Error> {
@@ -147,7 +198,31 @@ impl ToolCall {
             selected: Vec::new(),
             env: BTreeMap::new(),
             withheld_env: Vec::new(),
+            fields: serde_json::Map::new(),
+            step: Link::default(),
         }
+    }
+
+    /// Reports progress, such as a line of `Progress::Stderr`, as that of the calling step.
+    pub async fn report(&self, progress: Progress) {
+        if let Some(step) = &self.step.0 {
+            step.report(progress).await;
+        }
+    }
+
+    /// Waits until the calling step has stopped. It is for work on another task or thread: the call's
+    /// own future is dropped then.
+    pub async fn cancelled(&self) {
+        match &self.step.0 {
+            Some(step) => step.cancelled().await,
+            None => std::future::pending().await,
+        }
+    }
+
+    /// Sets the step that makes the call.
+    #[must_use]
+    pub fn with_step(self, step: impl CallingStep + 'static) -> Self {
+        Self { step: Link(Some(Arc::new(step))), ..self }
     }
 }
 
@@ -167,6 +242,24 @@ impl ToolError {
 impl<E: std::error::Error> From<E> for ToolError {
     fn from(error: E) -> Self {
         Self(error.to_string())
+    }
+}
+
+impl From<ToolError> for StepError {
+    fn from(error: ToolError) -> Self {
+        Self::new(ErrorKind::Tool, error.0)
+    }
+}
+
+impl From<ToolError> for Box<dyn std::error::Error + Send + Sync> {
+    fn from(error: ToolError) -> Self {
+        error.0.into()
+    }
+}
+
+impl From<ToolError> for Box<dyn std::error::Error> {
+    fn from(error: ToolError) -> Self {
+        error.0.into()
     }
 }
 
@@ -193,7 +286,9 @@ impl fmt::Display for ToolError {
 #[derive(Clone, Default)]
 pub struct Tools {
     custom: Vec<Arc<dyn ToolBackend>>,
-    function_names: Vec<String>,
+    specs: Vec<ToolSpec>,
+    /// Whether a backend has custom tools that only its list tells.
+    has_undeclared: bool,
     servers: BTreeMap<String, Arc<dyn ToolBackend>>,
     read_only: Vec<Arc<dyn ToolBackend>>,
 }
@@ -207,7 +302,7 @@ impl Tools {
     /// Adds a custom tool that runs in this process. Its schema is that of `I`.
     #[must_use]
     pub fn function<I, O, F, R>(
-        mut self,
+        self,
         name: impl Into<String>,
         description: impl Into<String>,
         call: F,
@@ -218,14 +313,21 @@ impl Tools {
         F: Fn(I) -> R + Send + Sync + 'static,
         R: Future<Output = Result<O, ToolError>> + Send + 'static,
     {
-        let info = ToolInfo::new(name, description).with_input::<I>();
-        self.function_names.push(info.name.clone());
-        self.backend(function::Function::new(info, call))
+        self.tool(Tool::with_any_output(name, move |_, input| call(input)).description(description))
+    }
+
+    /// Adds a custom tool whose schemas are known.
+    #[must_use]
+    pub fn tool(mut self, tool: Tool) -> Self {
+        self.specs.push(tool.spec.clone());
+        self.custom.push(Arc::new(tool));
+        self
     }
 
     /// Adds custom tools: those that `customTools`, a `toolId` or a plugin can name.
     #[must_use]
     pub fn backend(mut self, backend: impl ToolBackend + 'static) -> Self {
+        self.has_undeclared = true;
         self.custom.push(Arc::new(backend));
         self
     }
@@ -248,16 +350,44 @@ impl Tools {
     #[must_use]
     pub fn merge(mut self, other: Self) -> Self {
         self.custom.extend(other.custom);
-        self.function_names.extend(other.function_names);
+        self.specs.extend(other.specs);
+        self.has_undeclared |= other.has_undeclared;
         self.servers.extend(other.servers);
         self.read_only.extend(other.read_only);
         self
     }
 
-    /// Tells `host` the names of the functions and servers, so that definitions may use them.
-    pub fn declare_in(&self, host: Host) -> Host {
-        let host = self.function_names.iter().fold(host, Host::custom_tool);
-        self.servers.keys().fold(host, Host::tool_server)
+    /// Puts what `wrap` makes of each backend in its place. It is told the name of a server.
+    #[must_use]
+    pub fn wrap(
+        mut self,
+        wrap: impl Fn(Option<&str>, Arc<dyn ToolBackend>) -> Arc<dyn ToolBackend>,
+    ) -> Self {
+        let unnamed =
+            self.custom.iter_mut().chain(&mut self.read_only).map(|backend| (None, backend));
+        let servers = self.servers.iter_mut().map(|(name, backend)| (Some(name.as_str()), backend));
+        for (server, backend) in unnamed.chain(servers) {
+            *backend = wrap(server, backend.clone());
+        }
+        self
+    }
+
+    /// Tells `host` the tools whose schemas are known, and the names of the servers, so that
+    /// definitions may use them.
+    pub fn declare_in(&self, mut host: Host) -> Host {
+        if self.has_undeclared {
+            host = host.knows_all_tools(false);
+        }
+        let host = self.specs.iter().cloned().fold(host, Host::tool);
+        self.servers().fold(host, Host::tool_server)
+    }
+
+    pub(crate) fn specs(&self) -> &[ToolSpec] {
+        &self.specs
+    }
+
+    pub(crate) fn servers(&self) -> impl Iterator<Item = &str> {
+        self.servers.keys().map(String::as_str)
     }
 
     fn backends(&self) -> impl Iterator<Item = &Arc<dyn ToolBackend>> {
@@ -278,7 +408,7 @@ impl Tools {
 impl fmt::Debug for Tools {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Tools")
-            .field("functions", &self.function_names)
+            .field("declared", &Vec::from_iter(self.specs.iter().map(|spec| &spec.id)))
             .field("servers", &self.servers.keys())
             .finish_non_exhaustive()
     }

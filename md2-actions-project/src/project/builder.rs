@@ -1,17 +1,19 @@
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use md2_actions_core::{Code, ContextKind, Host, Refusal};
 use md2_actions_runner::journal::Journal;
 use md2_actions_runner::policy::Policy;
-use md2_actions_runner::{Executor, Router, Runner, RunnerBuilder, SystemClock, Tools};
+use md2_actions_runner::{
+    Executor, Plugin, Registry, Router, Runner, RunnerBuilder, SystemClock, Tools,
+};
 use serde_json::Value;
 
 use super::{Definitions, Inner, Project, load};
 use crate::cards::Cards;
-use crate::settings::{Board, Settings, installed_agent};
-use crate::state::{FileJournal, StateFolder};
+use crate::settings::{Board, ManifestPlugin, Settings, installed_agent};
+use crate::state::{Records, StateFolder};
 use crate::timetable::Schedules;
 use crate::workspace::{Disk, max_programs};
 
@@ -23,24 +25,37 @@ type Wiring = Box<dyn FnOnce(Router) -> Option<Router> + Send + Sync>;
 pub struct ProjectBuilder {
     root: PathBuf,
     host: Host,
+    registry: Registry,
     tools: Tools,
     wire_executor: Wiring,
     runner: RunnerBuilder,
-    definitions: Option<Definitions>,
-    has_own_journal: bool,
+    definitions: Vec<Definitions>,
+    journal: Option<Arc<dyn Journal>>,
 }
 
 impl ProjectBuilder {
     pub(super) fn new(root: PathBuf) -> Self {
         Self {
             root,
-            host: Host::new(),
+            host: Host::new().knows_all_tools(true),
+            registry: Registry::new(),
             tools: Tools::new(),
             wire_executor: Box::new(Some),
             runner: Runner::builder(),
-            definitions: None,
-            has_own_journal: false,
+            definitions: Vec::new(),
+            journal: None,
         }
+    }
+
+    /// Adds a plugin. If two take one name, the project does not open.
+    pub fn plugin(mut self, plugin: impl Plugin) -> Self {
+        self.registry.plugin(plugin);
+        self
+    }
+
+    /// The project's folder, as it was given.
+    pub fn root(&self) -> &Path {
+        &self.root
     }
 
     /// Changes the `Host` that definitions are checked against. The project's settings are added
@@ -65,8 +80,9 @@ impl ProjectBuilder {
     }
 
     /// Adds definitions that are [values](md2_actions_core::Catalog::with_values). `get` is called again at each reload.
-    pub fn definitions(self, get: impl Fn() -> Vec<Value> + Send + Sync + 'static) -> Self {
-        Self { definitions: Some(Definitions(Box::new(get))), ..self }
+    pub fn definitions(mut self, get: impl Fn() -> Vec<Value> + Send + Sync + 'static) -> Self {
+        self.definitions.push(Definitions(Box::new(get)));
+        self
     }
 
     /// Extends, wraps or replaces the stock executor, which `make` is given. A later call is given
@@ -89,67 +105,94 @@ impl ProjectBuilder {
     }
 
     /// Records runs in `journal`, and not in the project's files. [`Project::history`] and
-    /// [`Project::record`] read only those files, so they do not know these runs.
+    /// [`Project::record`] do not know these runs. A plugin's [`Store`](md2_actions_runner::Store) has no such limit.
     pub fn journal(self, journal: impl Journal + 'static) -> Self {
-        Self { runner: self.runner.journal(journal), has_own_journal: true, ..self }
+        Self { journal: Some(Arc::new(journal)), ..self }
     }
 
     /// The problems that one of the [settings files](crate::settings_files) would have if it held `text`.
-    pub fn check_settings(self, file: &str, text: &str) -> Vec<md2_actions_core::Diagnostic> {
+    pub fn check_settings(mut self, file: &str, text: &str) -> Vec<md2_actions_core::Diagnostic> {
+        let root = self.root.clone();
         let checked = match file {
             crate::settings::FILE => Settings::parse(text)
-                .and_then(|settings| settings.configure(self.host))
+                .and_then(|settings| {
+                    self.host_with(
+                        &root,
+                        &ManifestPlugin::read_all(&root).unwrap_or_default(),
+                        &settings,
+                    )
+                })
                 .map(|_| Vec::new()),
-            _ => Board::parse(text).map(|board| board.warnings),
+            crate::settings::BOARD_FILE => Board::parse(text).map(|board| board.warnings),
+            _ => ManifestPlugin::parse(&root, file, text).map(|_| Vec::new()),
         };
         checked.unwrap_or_else(|refusal| refusal.diagnostics)
+    }
+
+    /// Registers the project's own plugins, and returns the host that knows them all.
+    fn host_with(
+        &mut self,
+        root: &Path,
+        manifests: &[ManifestPlugin],
+        settings: &Settings,
+    ) -> Result<Host, Refusal> {
+        for manifest in manifests {
+            self.registry.plugin(manifest);
+        }
+        settings.register(&mut self.registry, root)?;
+        settings.configure(self.tools.declare_in(self.registry.declare_in(self.host.clone())))
     }
 
     /// Reads the settings and the definitions. Nothing is started or written.
     ///
     /// # Errors
-    /// If the folder is not there, or its settings are not valid.
-    pub fn open(self) -> Result<Project, Refusal> {
+    /// If the folder is not there, its settings are not valid, or its plugins do not go together.
+    pub fn open(mut self) -> Result<Project, Refusal> {
         let root = dunce::canonicalize(&self.root).ok().filter(|root| root.is_dir());
         let root = root.ok_or_else(|| {
             Refusal::new(Code::NotFound, format!("there is no folder {}", self.root.display()))
         })?;
-        let (board, settings) = match (Board::read(&root), Settings::read(&root)) {
-            (Ok(board), Ok(settings)) => (board, settings),
-            (board, settings) => {
-                let refusals = board.err().into_iter().chain(settings.err());
-                return Err(refusals
-                    .flat_map(|refusal| refusal.diagnostics)
-                    .collect::<Vec<_>>()
-                    .into());
-            }
-        };
-        let mut host = settings.configure(self.tools.declare_in(board.configure(self.host)))?;
+        let (board, settings, manifests) =
+            match (Board::read(&root), Settings::read(&root), ManifestPlugin::read_all(&root)) {
+                (Ok(board), Ok(settings), Ok(manifests)) => (board, settings, manifests),
+                (board, settings, manifests) => {
+                    let refusals =
+                        [board.err(), settings.err(), manifests.err()].into_iter().flatten();
+                    return Err(refusals
+                        .flat_map(|refusal| refusal.diagnostics)
+                        .collect::<Vec<_>>()
+                        .into());
+                }
+            };
+
+        self.host = board.configure(self.host);
+        let mut host = self.host_with(&root, &manifests, &settings)?;
         if host.default_agent().is_none()
             && let Some(name) = installed_agent(&host)
         {
             host = host.with_default_agent(name);
         }
-        let (folders, state) = (board.folders(&root), StateFolder::new(&root));
-        let journal = FileJournal::new(state.clone());
+        let mut parts = self.registry.take_parts();
+        let router = std::mem::take(&mut parts.router);
+        let (folders, state) =
+            (board.folders(&root), StateFolder::new(&root).with_store(parts.store.take()));
+        let journal = Records::new(state.clone());
         let cards = Cards::new(&folders, &board, &host, state.clone());
         let live = journal.live.clone();
-        let runner = match self.has_own_journal {
-            true => self.runner,
-            false => self.runner.journal(journal.clone()),
-        };
-        let runner = runner
-            .tools(settings.tools(&root).merge(self.tools))
+        let runner = (self.runner)
+            .parts(|own| own.extend(parts))
+            .tools(self.tools)
+            .journal(self.journal.unwrap_or_else(|| Arc::new(journal.clone())))
             .workspace(Disk::new(folders.clone(), cards.clone(), state.clone()))
             .locks(state.clone())
             .observer(move |run_id, control| live.add(run_id, control))
             .max_programs(max_programs());
-        let runner = match (self.wire_executor)(settings.executor(&root)) {
+        let runner = match (self.wire_executor)(router) {
             Some(executor) => runner.executor(executor).build(),
             None => runner.build(),
         };
         let schedules = Schedules::new(&root, &board.actions_folder(), state.clone(), SystemClock);
-        let catalog = load(&host, &root, &board, self.definitions.as_ref()).into();
+        let catalog = load(&host, &root, &board, &self.definitions).into();
         Ok(Project(Arc::new(Inner {
             folders,
             board,
@@ -161,8 +204,6 @@ impl ProjectBuilder {
             state,
             journal,
             schedules,
-            #[cfg(feature = "testing")]
-            custom_tools: settings.custom_tools().map(|(info, _)| info).collect(),
         })))
     }
 }

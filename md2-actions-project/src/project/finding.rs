@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::Project;
-use crate::settings::Board;
+use crate::settings::{Board, manifest_files};
 
 const ACTIONS: &str = "actions";
 const SETTINGS: [&str; 2] = ["md2-actions.json", "md2.config.json"];
@@ -37,6 +37,7 @@ fn is_root(folder: &Path) -> bool {
     let mut plugins = folder.join("plugins").read_dir().into_iter().flatten().flatten();
     SETTINGS.iter().chain(&MARKS).any(|mark| folder.join(mark).exists())
         || plugins.any(|plugin| plugin.path().join("filer-plugin.json").exists())
+        || !manifest_files(folder).is_empty()
         || holds_definitions(&folder.join(ACTIONS), 2)
 }
 

@@ -25,7 +25,7 @@ pub(crate) use warnings::unreadable_card;
 
 use crate::cards::Cards;
 use crate::settings::Board;
-use crate::state::{FileJournal, StateFolder};
+use crate::state::{Records, StateFolder};
 use crate::timetable::{RecurringRun, Schedule, Schedules};
 
 /// A project on disk: its settings, actions, cards, history and schedules. Clones share everything.
@@ -41,15 +41,11 @@ struct Inner {
     cards: Cards,
     host: Host,
     catalog: Mutex<Catalog>,
-    definitions: Option<Definitions>,
+    definitions: Vec<Definitions>,
     runner: Runner,
     state: StateFolder,
-    journal: FileJournal,
+    journal: Records,
     schedules: Schedules,
-    /// The tools that the settings define as programs. Tests give their stand-ins the same names
-    /// and schemas.
-    #[cfg(feature = "testing")]
-    custom_tools: Vec<md2_actions_runner::ToolInfo>,
 }
 
 /// Gives the definitions that a host has beside the files.
@@ -61,11 +57,11 @@ impl std::fmt::Debug for Definitions {
     }
 }
 
-fn load(host: &Host, root: &Path, board: &Board, definitions: Option<&Definitions>) -> Catalog {
+fn load(host: &Host, root: &Path, board: &Board, definitions: &[Definitions]) -> Catalog {
     let files = Catalog::load(host.clone(), root, &board.actions_folder());
     match definitions {
-        Some(Definitions(get)) => files.with_values(get()),
-        None => files,
+        [] => files,
+        _ => files.with_values(definitions.iter().flat_map(|Definitions(get)| get())),
     }
 }
 
@@ -107,7 +103,7 @@ impl Project {
     /// Reads the definitions again. Runs under way keep those that they started with.
     pub fn reload(&self) -> Catalog {
         let mut catalog = self.0.catalog.lock();
-        *catalog = load(&self.0.host, self.root(), &self.0.board, self.0.definitions.as_ref());
+        *catalog = load(&self.0.host, self.root(), &self.0.board, &self.0.definitions);
         catalog.clone()
     }
 
@@ -137,7 +133,7 @@ impl Project {
         self.0.schedules.add(&request, at)
     }
 
-    pub(crate) fn journal(&self) -> &FileJournal {
+    pub(crate) fn journal(&self) -> &Records {
         &self.0.journal
     }
 

@@ -12,7 +12,7 @@ use crate::git::Worktrees;
 impl Project {
     /// Reads the `.test.yaml` files in the actions folder.
     pub fn tests(&self) -> Suite {
-        Suite::new(self.catalog()).in_project(self.folders().clone(), self.0.custom_tools.clone())
+        Suite::new(self.catalog()).in_project(self.folders().clone())
     }
 
     /// The text of a test file that plays a recorded run again, on today's definitions.

@@ -1,23 +1,27 @@
 //! `md2-actions.json`: agents, tools and limits.
 
 mod board;
+mod manifest;
 
 use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 
-use md2_actions_backends::{AgentSettings, FileTools, McpSettings, ProgramTool, Shell};
+use md2_actions_backends::{AgentSettings, FileTools, McpSettings, ProgramTool, Protocols, Shell};
 use md2_actions_core::format::Import;
 use md2_actions_core::text::{did_you_mean, read_text};
-use md2_actions_core::{Code, Diagnostic, Host, Limits, Refusal};
-use md2_actions_runner::{Router, ToolInfo, Tools};
+use md2_actions_core::{Code, Diagnostic, Host, Limits, Refusal, ToolSpec};
+use md2_actions_runner::{Plugin, Registry, Tool, ToolInfo, Tools};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 pub(crate) use board::Board;
+pub use manifest::plugin_schema;
+pub(crate) use manifest::{ManifestPlugin, manifest_files};
 
 pub(crate) const FILE: &str = "md2-actions.json";
+pub(crate) const BOARD_FILE: &str = board::FILE;
 const STOCK_AGENTS: [&str; 2] = ["claude", "codex"];
 
 /// The settings of md2-actions.
@@ -61,10 +65,15 @@ struct CustomTool {
     input_schema: Option<serde_json::Map<String, Value>>,
 }
 
-/// The path of each settings file from the root, with its JSON Schema. That of md²'s file is null,
-/// since most of its keys are not known here.
-pub fn settings_files() -> [(&'static str, Value); 2] {
-    [(FILE, settings_schema()), (board::FILE, Value::Null)]
+/// The path from `root` of each file that a project reads when it opens, with its JSON Schema: the
+/// settings, and the manifests of plugins. That of md²'s file is null, since most of its keys are not
+/// known here.
+pub fn settings_files(root: &Path) -> Vec<(String, fn() -> Value)> {
+    let manifests = manifest_files(root).into_iter().map(|file| (file, plugin_schema as _));
+    [(FILE.into(), settings_schema as fn() -> Value), (BOARD_FILE.into(), || Value::Null)]
+        .into_iter()
+        .chain(manifests)
+        .collect()
 }
 
 /// The JSON Schema of `md2-actions.json`.
@@ -120,21 +129,48 @@ impl Settings {
         faults
     }
 
-    /// Adds the agents, tool names and limits to what the embedding program has set.
+    /// Registers the stock plugins and what the settings configure, beside the plugins that are there.
+    pub(crate) fn register(&self, registry: &mut Registry, root: &Path) -> Result<(), Refusal> {
+        let mut prefix = self.command_prefix.clone();
+        // A step can run in any folder, so a relative program is resolved from the root here.
+        if let Some(program) = prefix.first_mut().filter(|program| program.contains('/')) {
+            *program = root.join(&program).to_string_lossy().into_owned();
+        }
+        if !registry.has_commands() {
+            registry.plugin(Shell::new().prefix(&prefix));
+        } else if !prefix.is_empty() {
+            let message = "a plugin runs the commands, so they would not start under this";
+            let problem =
+                Diagnostic::error(Code::Conflict, message).with_help("give each agent its own");
+            return Err(problem.in_file(FILE).at("commandPrefix").into());
+        }
+        registry.plugin(Protocols::new()).plugin(FileTools::new());
+        for (index, import) in self.import.iter().enumerate() {
+            if !self.import[..index].contains(import) {
+                registry.plugin(import);
+            }
+        }
+        for (index, agent) in self.agents.iter().enumerate() {
+            let protocol = agent.entry(root).protocol;
+            if !registry.protocols().any(|known| known == protocol) {
+                let problem = Diagnostic::error(
+                    Code::InvalidSettings,
+                    format!("there is no protocol `{protocol}`"),
+                );
+                let field = format!("agents[{index}].protocol");
+                return Err(problem
+                    .in_file(FILE)
+                    .at(field)
+                    .offering(&protocol, registry.protocols())
+                    .into());
+            }
+        }
+        registry.plugin(Configured { settings: self, root, prefix }).check()
+    }
+
+    /// Adds the limits and the default agent to a host that has all plugins.
     pub(crate) fn configure(&self, mut host: Host) -> Result<Host, Refusal> {
         host.check()?;
-        for agent in &self.agents {
-            host = host.agent(agent.profile());
-        }
-        for name in self.tools.mcp_servers.keys() {
-            host = host.tool_server(name);
-        }
-        for name in self.tools.custom.keys() {
-            host = host.custom_tool(name);
-        }
-        for &format in &self.import {
-            host = host.format(format);
-        }
         if let Some(limits) = self.limits {
             host = host.with_limits(limits);
         }
@@ -149,42 +185,55 @@ impl Settings {
         }
         Ok(host.with_default_agent(name))
     }
+}
 
-    pub(crate) fn executor(&self, root: &Path) -> Router {
-        let mut prefix = self.command_prefix.clone();
-        // A step can run in any folder, so a relative program is resolved from the root here.
-        if let Some(program) = prefix.first_mut().filter(|program| program.contains('/')) {
-            *program = root.join(&program).to_string_lossy().into_owned();
+/// The agents and tools of the settings, as a plugin.
+struct Configured<'a> {
+    settings: &'a Settings,
+    root: &'a Path,
+    prefix: Vec<String>,
+}
+
+impl Plugin for Configured<'_> {
+    fn name(&self) -> &str {
+        FILE
+    }
+
+    fn register(&self, registry: &mut Registry) {
+        let Self { settings: Settings { agents, tools, .. }, root, prefix } = self;
+        for profile in agents.iter().map(AgentSettings::profile) {
+            registry.host(move |host| host.agent(profile.clone()));
         }
-        let mut router = Router::new().commands(Shell::new().prefix(&prefix));
-        for mut agent in STOCK_AGENTS.map(AgentSettings::new).into_iter().chain(self.agents.clone())
-        {
+        let is_free = |name: &&str| {
+            !registry.has_agent(name) && agents.iter().all(|agent| agent.name != *name)
+        };
+        let stock: Vec<_> =
+            STOCK_AGENTS.into_iter().filter(is_free).map(AgentSettings::new).collect();
+        for mut agent in stock.into_iter().chain(agents.clone()) {
             agent.command_prefix.get_or_insert_with(|| prefix.clone());
-            router = router.agent(&agent.name, agent.executor(root));
+            registry.agent_entry(agent.entry(root));
         }
-        router
-    }
-
-    pub(crate) fn tools(&self, root: &Path) -> Tools {
-        let mut tools = Tools::new().read_only(FileTools::new());
-        for (name, server) in &self.tools.mcp_servers {
-            tools = tools.merge(server.tools(name, root));
+        for (name, server) in &tools.mcp_servers {
+            registry.tools(server.tools(name, root));
         }
-        for (info, command) in self.custom_tools() {
-            tools = tools.backend(ProgramTool::new(info, command, root));
-        }
-        tools
-    }
-
-    /// The custom tools that are programs, each with its command.
-    pub(crate) fn custom_tools(&self) -> impl Iterator<Item = (ToolInfo, &Vec<String>)> {
-        self.tools.custom.iter().filter_map(|(name, tool)| {
+        for (name, tool) in &tools.custom {
             let mut info = ToolInfo::new(name, &tool.description);
             if let Some(schema) = &tool.input_schema {
                 info = info.with_schema(schema.clone().into());
             }
-            Some((info, tool.command.as_ref()?))
-        })
+            if let Some(command) = &tool.command {
+                registry.tools(
+                    Tools::new()
+                        .tool(Tool::served_by(info.clone(), ProgramTool::new(info, command, root))),
+                );
+                continue;
+            }
+            // The embedding program supplies it, and may know its schemas better.
+            let spec = ToolSpec::new(info.name, info.description, info.input_schema);
+            registry.host(move |host| {
+                if host.tool_spec(&spec.id).is_some() { host } else { host.tool(spec.clone()) }
+            });
+        }
     }
 }
 

@@ -1,16 +1,16 @@
-//! Lists and prunes journals.
+//! Lists journals.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, BufReader, ErrorKind};
 use std::path::Path;
 
 use md2_actions_core::Context;
-use md2_actions_runner::journal::JournalReader;
+use md2_actions_runner::journal::{JournalReader, RunRecord};
 use md2_actions_runner::{Status, Timestamp, Usage};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::journal::{FileJournal, lock_name, outputs_of, path_in, unknown_start, whole_line};
+use super::journal::{FileJournal, path_in, unknown_start, whole_line};
 use super::{RUNS, skim};
 
 /// Which runs to list. The default is all.
@@ -89,7 +89,11 @@ impl HistoryQuery {
         Self { limit: Some(limit), ..self }
     }
 
-    fn matches(&self, run: &RunSummary) -> bool {
+    pub(super) fn most(&self) -> usize {
+        self.limit.unwrap_or(usize::MAX)
+    }
+
+    pub(super) fn matches(&self, run: &RunSummary) -> bool {
         let is_about = |wanted: &Context| is_same_subject(wanted, &run.context);
         self.action.as_ref().is_none_or(|id| *id == run.action)
             && self.since.is_none_or(|since| run.started_at >= since)
@@ -101,7 +105,7 @@ impl HistoryQuery {
 impl FileJournal {
     /// Journals from a later release are left out.
     pub(crate) fn list(&self, query: &HistoryQuery) -> io::Result<Vec<RunSummary>> {
-        let (runs, limit) = (self.state.find(RUNS), query.limit.unwrap_or(usize::MAX));
+        let (runs, limit) = (self.state.find(RUNS), query.most());
         let first_of = |ids: Vec<String>| -> Vec<_> {
             let summaries = ids.iter().filter_map(|id| self.summary_in(&runs, id).ok());
             summaries.filter(|run| query.matches(run)).take(limit).collect()
@@ -113,8 +117,13 @@ impl FileJournal {
         }
     }
 
-    pub(crate) fn summary(&self, run_id: &str) -> io::Result<RunSummary> {
+    pub(super) fn summary(&self, run_id: &str) -> io::Result<RunSummary> {
         self.summary_in(&self.state.find(RUNS), run_id)
+    }
+
+    /// The summary of a run whose lock the caller holds.
+    pub(super) fn summary_of_held(&self, run_id: &str) -> io::Result<RunSummary> {
+        self.read_ends(&self.state.find(RUNS), run_id, false)
     }
 
     fn summary_in(&self, runs: &Path, run_id: &str) -> io::Result<RunSummary> {
@@ -167,39 +176,20 @@ impl FileJournal {
             run.usage = skimmed.unwrap_or_default();
         }
     }
+}
 
-    /// The runs that were killed with a `finally` yet to run.
-    pub(crate) fn owing_finally(&self) -> io::Result<Vec<RunSummary>> {
-        let mut runs = self.list(&HistoryQuery::new())?;
-        runs.retain(|run| self.owes_finally(run));
-        Ok(runs)
-    }
-
-    fn owes_finally(&self, run: &RunSummary) -> bool {
-        run.status == Status::Interrupted
-            && self.record(&run.run_id).is_ok_and(|record| record.owes_finally())
-    }
-
-    pub(crate) fn prune(&self, before: Timestamp) -> io::Result<usize> {
-        let mut pruned = 0;
-        for run in self.list(&HistoryQuery::new())?.iter().filter(|run| run.started_at < before) {
-            let Some(_lock) = self.state.try_lock_briefly(&lock_name(&run.run_id))? else {
-                continue;
-            };
-            // The run may have gone on since it was listed.
-            let Ok(run) = self.summary(&run.run_id) else { continue };
-            if run.status == Status::Waiting || self.owes_finally(&run) {
-                continue;
-            }
-            self.live.clear(&run.run_id);
-            let path = self.path(&run.run_id)?;
-            match fs::remove_file(outputs_of(&path)) {
-                Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),
-                _ => fs::remove_file(path)?,
-            }
-            pruned += 1;
+impl From<RunRecord> for RunSummary {
+    fn from(record: RunRecord) -> Self {
+        Self {
+            usage: record.steps.iter().filter_map(|step| step.usage).sum(),
+            has_usage: true,
+            status: record.status,
+            ended_at: record.ended_at,
+            run_id: record.start.run_id,
+            action: record.start.request.action,
+            started_at: record.start.started_at,
+            context: record.start.request.context,
         }
-        Ok(pruned)
     }
 }
 

@@ -10,14 +10,12 @@ use md2_actions_runner::journal::{
 };
 use md2_actions_runner::{LockGuard, Locks, Request, Status, async_trait};
 
-use super::live::LiveRuns;
 use super::writer::{Writer, private_file};
 use super::{RUNS, StateFolder, at};
 
 #[derive(Debug, Clone)]
 pub(crate) struct FileJournal {
     pub(super) state: StateFolder,
-    pub(crate) live: LiveRuns,
 }
 
 /// All that a journal's file holds.
@@ -34,7 +32,7 @@ pub(super) fn lock_name(run_id: &str) -> String {
 
 impl FileJournal {
     pub(crate) fn new(state: StateFolder) -> Self {
-        Self { live: LiveRuns::new(state.clone()), state }
+        Self { state }
     }
 
     pub(super) fn path(&self, run_id: &str) -> io::Result<PathBuf> {
@@ -54,12 +52,26 @@ impl FileJournal {
     pub(crate) fn record(&self, run_id: &str) -> io::Result<RunRecord> {
         // The lock is checked before the file is read, or a run that ends in between would look
         // interrupted.
-        let is_live = self.is_live(run_id);
-        let mut record = self.contents(run_id, is_live)?.record;
-        if record.status == Status::Running {
-            record.questions = self.live.questions(run_id);
+        Ok(self.contents(run_id, self.is_live(run_id))?.record)
+    }
+
+    /// Whether a run whose lock the caller holds must be kept.
+    pub(super) fn is_needed(&self, run_id: &str) -> io::Result<bool> {
+        match self.summary_of_held(run_id)?.status {
+            Status::Waiting => Ok(true),
+            Status::Interrupted => {
+                Ok(super::records::is_needed(&self.contents(run_id, false)?.record))
+            }
+            _ => Ok(false),
         }
-        Ok(record)
+    }
+
+    pub(super) fn remove(&self, run_id: &str) -> io::Result<()> {
+        let path = self.path(run_id)?;
+        match fs::remove_file(outputs_of(&path)) {
+            Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error),
+            _ => fs::remove_file(path),
+        }
     }
 
     fn contents(&self, run_id: &str, is_live: bool) -> io::Result<Contents> {
@@ -127,7 +139,7 @@ impl Journal for FileJournal {
         // An unknown run must leave no lock behind.
         File::options().write(true).open(self.path(run_id)?)?;
         let lock = self.claim(run_id)?;
-        self.live.clear(run_id);
+
         let Contents { record, length, is_outdated } = self.contents(run_id, false)?;
         let mut writer = Writer::new(self.clone(), run_id, length, lock);
         // A line that cannot be read must stay, for whoever wants to mend it.

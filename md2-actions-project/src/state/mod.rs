@@ -9,6 +9,7 @@ mod locks;
 mod moves;
 mod newest;
 mod orphans;
+mod records;
 mod skim;
 mod writer;
 
@@ -16,14 +17,16 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 use std::{fs, io};
 
+use md2_actions_runner::{Store, StoreJournal};
 use parking_lot::Mutex;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub use history::{HistoryQuery, RunSummary};
-pub(crate) use journal::FileJournal;
+
 pub(crate) use live::{Command, Delivery, FeedLine, FeedReader};
 pub(crate) use moves::Move;
+pub(crate) use records::Records;
 
 use crate::at;
 
@@ -38,11 +41,17 @@ const NOTES: &str = "notes";
 pub(crate) struct StateFolder {
     path: Arc<Path>,
     owners: Arc<Mutex<Vec<Weak<locks::Owner>>>>,
+    /// Where a plugin keeps the runs.
+    store: Option<StoreJournal>,
 }
 
 impl StateFolder {
     pub(crate) fn new(root: &Path) -> Self {
-        Self { path: root.join(STATE).into(), owners: Arc::default() }
+        Self { path: root.join(STATE).into(), owners: Arc::default(), store: None }
+    }
+
+    pub(crate) fn with_store(self, store: Option<Arc<dyn Store>>) -> Self {
+        Self { store: store.map(|store| StoreJournal::new(store, Arc::new(self.clone()))), ..self }
     }
 
     /// The real path of a subfolder such as `runs`, for reading. It may not exist.

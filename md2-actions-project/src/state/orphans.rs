@@ -2,7 +2,7 @@
 
 use md2_actions_backends::processes::outer_runs;
 
-use super::{FileJournal, StateFolder};
+use super::{Records, StateFolder};
 
 impl StateFolder {
     /// Ends what the runs that were killed while they held this card have left, in any worktree.
@@ -25,7 +25,7 @@ impl StateFolder {
 
     /// The attempts of a run that have ended. What they left in the background is there on purpose.
     pub(crate) fn ended_attempts(&self, run_id: &str) -> Option<Vec<String>> {
-        let record = FileJournal::new(self.clone()).record(run_id).ok()?;
+        let record = Records::new(self.clone()).record(run_id).ok()?;
         Some(record.steps.iter().filter_map(|step| step.id.clone()).collect())
     }
 }

@@ -10,7 +10,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::io_refusal;
-use crate::state::{FileJournal, StateFolder};
+use crate::state::{Records, StateFolder};
 
 /// A noted time more than this far in the future came from a wrong clock, and is ignored.
 const LONGEST_SETBACK: Duration = Duration::from_secs(24 * 60 * 60);
@@ -153,7 +153,7 @@ impl Recurring {
     }
 
     fn busy_until(&self, run_id: &str, now: SystemTime) -> Option<SystemTime> {
-        let run = FileJournal::new(self.state.clone()).summary(run_id).ok()?;
+        let run = Records::new(self.state.clone()).summary(run_id).ok()?;
         match run.status {
             Status::Running | Status::Waiting => Some(now),
             _ => run.ended_at.map(SystemTime::from),
@@ -164,7 +164,7 @@ impl Recurring {
 impl Occurrence {
     /// Ends the programs that the last run has left, if its watcher was killed.
     pub(crate) async fn stop_orphans(&self) {
-        let journal = FileJournal::new(self.state.clone());
+        let journal = Records::new(self.state.clone());
         let Some(run_id) = &self.note.last_run else { return };
         if journal.summary(run_id).is_ok_and(|run| run.status == Status::Interrupted)
             && let Some(ended) = self.state.ended_attempts(run_id)
@@ -310,7 +310,7 @@ mod tests {
     #[tokio::test]
     async fn an_occurrence_is_skipped_while_the_last_one_runs_or_waits() {
         let mut night = Night::new("0 3 * * *", "2027-01-01T00:00");
-        let journal = FileJournal::new(night.state.clone());
+        let journal = Records::new(night.state.clone());
         let runner = Runner::builder().clock(night.clock.clone()).journal(journal).build();
         night.set_clock("2027-01-01T02:00");
         let mut first = night.claim().remove(0);

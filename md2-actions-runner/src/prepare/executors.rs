@@ -2,6 +2,7 @@
 
 use md2_actions_core::{Catalog, Code, Diagnostic};
 
+use crate::layered::Layered;
 use crate::services::Services;
 use crate::{Ability, Call, Executor, Work};
 
@@ -11,9 +12,10 @@ pub(crate) async fn ask_executor(
     catalog: &Catalog,
 ) -> Option<Diagnostic> {
     let unsupported = |message: String| Diagnostic::error(Code::Unsupported, message);
-    let Some(executor) = &services.executor else {
+    let Some(inner) = services.executor.as_deref() else {
         return Some(unsupported("it cannot run, because this host has no executor".into()));
     };
+    let executor = Layered { layers: &services.layers, inner };
     let support = match executor.check(call).await {
         Ok(support) => support,
         Err(refusal) => {
@@ -23,7 +25,7 @@ pub(crate) async fn ask_executor(
     let missing = call.needs().into_iter().find(|&need| !support.has(need))?;
     let agent = call.prompt().and_then(|prompt| prompt.choice.agent.as_ref());
     let who = agent.map_or_else(|| "the executor".into(), |agent| format!("the agent `{agent}`"));
-    let help = match &agents_that_can(&**executor, call, missing, catalog).await[..] {
+    let help = match &agents_that_can(&executor, call, missing, catalog).await[..] {
         _ if call.command().is_some() => "the stock shell can".into(),
         [] => "no agent here can; the `claude` and `api` protocols do".into(),
         agents => format!("these agents can: `{}`", agents.join("`, `")),

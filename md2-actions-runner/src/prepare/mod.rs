@@ -130,6 +130,7 @@ async fn check_request(
     Known { own_keys, secrets, has_worktree }: Known,
     checks: Checks,
 ) -> Result<Prepared, Refusal> {
+    services.registry.check()?;
     let root = started_action(catalog, &request)?;
     request.signature.check(catalog, &root)?;
     if checks.filters && !request.follow_up {

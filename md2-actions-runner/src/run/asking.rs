@@ -1,11 +1,16 @@
 //! Puts a flow's questions, and sees to it that an answer is to what the person was shown.
 
+use std::sync::Arc;
+
+use futures::FutureExt;
 use md2_actions_core::{Code, Diagnostic};
 use md2_actions_plan::Job;
 
+use super::effects::Done;
 use super::{Driver, EventSender, JobContext};
 use crate::journal::JournalEntry;
-use crate::{Answer, ErrorKind, Event, StepError};
+use crate::watched::race;
+use crate::{Answer, ErrorKind, Event, Step, StepError};
 
 impl Driver {
     pub(super) async fn ask(&mut self, job: Job, events: &EventSender) {
@@ -14,6 +19,18 @@ impl Driver {
             let report = job_context.report(Some(StepError::new(ErrorKind::Start, why)));
             return self.end_at_once(&job_context, report, events).await;
         }
+        if job_context.eval().computed_names().is_empty() {
+            return self.first_put(job_context, events).await;
+        }
+        self.attempts.push(Box::pin(async move {
+            let computed = job_context.compute_placeholders(Step::default()).map(Done::Computed);
+            let done = race(computed, job_context.halt.wait(|halt| halt.map(Done::Halted))).await;
+            (Arc::new(job_context), done)
+        }));
+    }
+
+    /// Puts a question, or takes the answer that the run was taken up with.
+    pub(super) async fn first_put(&mut self, job_context: JobContext, events: &EventSender) {
         let given = self
             .questions
             .given
@@ -75,10 +92,12 @@ impl Driver {
     /// Gives a question a new id, so that no answer to the old one counts for it.
     async fn renew(&mut self, job_context: &mut JobContext) {
         let old = job_context.job.id;
+        self.run.spans.end(job_context);
         self.record(JournalEntry::Forgotten(vec![old])).await;
         job_context.job.id = self.machine.renew(old);
         self.halts.remove(&old);
         self.halts.insert(job_context.job.id, job_context.halt.clone());
+        self.run.spans.begin(job_context);
         self.record(job_context.start_entry()).await;
     }
 }

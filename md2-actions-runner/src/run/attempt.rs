@@ -7,17 +7,16 @@ use std::time::Duration;
 
 use futures::FutureExt;
 use futures::future::pending;
-use md2_actions_core::{Body, Code, Diagnostic, Kind, ToolBody};
-use md2_actions_plan::{Halt, ToolInputs, rounding_in, verdict};
-use serde_json::Value;
+use md2_actions_core::{Body, Code, Diagnostic, Kind};
+use md2_actions_plan::{Halt, rounding_in, verdict};
 
 use super::outcome::{FinishedOutput, WorkResult, finish_output};
 use super::step::LiveStep;
+use super::work::work;
 use super::{EventSender, JobContext};
 use crate::journal::StepEntry;
-use crate::policy::Operation;
 use crate::watched::race;
-use crate::{Changes, ErrorKind, Event, GRACE, Output, Progress, StepError, Work};
+use crate::{Changes, ErrorKind, Event, GRACE, Output, Progress, StepError};
 
 /// Why an attempt was stopped.
 enum Stop {
@@ -195,78 +194,4 @@ impl From<Stop> for StepError {
             Stop::Final(error) => error,
         }
     }
-}
-
-async fn work(job_context: &JobContext, step: &LiveStep) -> WorkResult {
-    let unstarted = |why: &str| WorkResult::failure(StepError::new(ErrorKind::Start, why));
-    if let Body::Tool(body) = &job_context.action().body {
-        return call_tools(job_context, body, step).await;
-    }
-    let (Some(mut call), Some(executor)) =
-        (job_context.eval().call(), &job_context.run.services.executor)
-    else {
-        return unstarted("this host has no executor");
-    };
-    call.attempt = Some(job_context.attempt());
-    call.withheld_env = job_context.withheld_env();
-    if let Work::Prompt(prompt) = &mut call.work {
-        let turns = prompt.conversation.iter_mut().flat_map(|earlier| &mut earlier.turns);
-        let said = turns.flat_map(|turn| turn.answer.iter_mut().chain([&mut turn.user]));
-        for text in said.chain(&mut prompt.system).chain([&mut prompt.text]) {
-            step.hide_from_agent(text);
-        }
-    }
-    let in_command = call.command().into_iter().flat_map(|line| line.values());
-    if in_command.chain(call.env.values().map(String::as_str)).any(|value| value.contains('\0')) {
-        return unstarted("a value holds a NUL character, which no command can receive");
-    }
-    if let Err(denial) = step.consult(|| Operation::Call(call.clone())).await {
-        return WorkResult::failure(denial);
-    }
-    let mut _session = None;
-    if let Some(prompt) = call.prompt() {
-        if prompt.live {
-            _session = Some(job_context.run.session.lock().await);
-        }
-        step.begin_conversation(prompt).await;
-    }
-    match executor.execute(call, step.handle()).await {
-        Ok(output) => WorkResult { output, ..WorkResult::default() },
-        Err(error) => WorkResult::failure(error),
-    }
-}
-
-/// Makes each call of a tool action, and goes on past a failure.
-async fn call_tools(job_context: &JobContext, body: &ToolBody, step: &LiveStep) -> WorkResult {
-    let (tool, mut problems) = (&job_context.tools()[0], Vec::new());
-    let claim = |path: &std::path::Path| job_context.claim_output_path(path);
-    let ToolInputs { inputs, lists_results } =
-        job_context.eval().tool_inputs(tool, body, claim, &mut problems);
-    if let Some(problem) = problems.pop() {
-        let message = format!("{} {}", problem.field.unwrap_or_default(), problem.message);
-        return WorkResult::failure(StepError::new(ErrorKind::Start, message));
-    }
-    let operation = || Operation::ToolAction { tool: body.tool.clone(), inputs: inputs.clone() };
-    if let Err(denial) = step.consult(operation).await {
-        return WorkResult::failure(denial);
-    }
-    let (mut results, mut failures) = (Vec::new(), Vec::new());
-    for (index, input) in inputs.into_iter().enumerate().take_while(|_| !step.is_cancelled()) {
-        let result = step.call_own_tool(input, lists_results.then_some(index)).await;
-        let result = result.unwrap_or_else(
-            |error| serde_json::json!({ "error": error.to_string(), "success": false }),
-        );
-        if result["success"] == false {
-            let why = ["error", "message"].into_iter().find_map(|key| result[key].as_str());
-            failures.push(why.unwrap_or("the tool reported no success").to_owned());
-        }
-        results.push(result);
-    }
-    let error = failures.first().map(|first| match results.len() {
-        1 => first.clone(),
-        calls => format!("{} of {calls} calls failed, the first with: {first}", failures.len()),
-    });
-    let output = if lists_results { results.into() } else { results.pop().unwrap_or(Value::Null) };
-    let error = error.map(|message| StepError::new(ErrorKind::Tool, message));
-    WorkResult { output: Output::Value(output), error, lists_results }
 }

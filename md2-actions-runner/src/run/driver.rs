@@ -17,6 +17,7 @@ use super::kept::KeptSteps;
 use super::mailbox::Observers;
 use super::questions::Questions;
 use super::recorder::Recorder;
+use super::spans::Spans;
 use super::timers::Timers;
 use super::{EventSender, JobContext, Shared};
 use crate::budget::UsageTracker;
@@ -33,7 +34,7 @@ pub(crate) struct Driver {
     pub(super) attempts: FuturesUnordered<BoxFuture<'static, (Arc<JobContext>, Done)>>,
     pub(crate) run: Arc<Shared>,
     /// This comes before the journal, so that a follower has all events by the time the run stops.
-    observers: Observers,
+    pub(super) observers: Observers,
     pub(super) recorder: Recorder,
     pub(crate) ticket: Option<Ticket>,
     permit: Option<Permit>,
@@ -75,7 +76,9 @@ impl Driver {
         journal: Option<Box<dyn JournalWriter>>,
         past: ResumeState,
     ) -> Self {
-        let observers = services.observers.iter().map(|new| new(&run_id, &control)).collect();
+        let spans = Spans::new(&run_id, &prepared.plan.request.action);
+        let observers = services.observers.iter().map(|new| new(&run_id, &control));
+        let observers = observers.chain(spans.observer()).collect();
         let (plan, secrets) = (&prepared.plan, prepared.secrets.hidden.clone());
         let limits = plan.catalog.host().limits();
         let usage = past.steps.iter().filter_map(|step| step.usage).sum();
@@ -104,6 +107,7 @@ impl Driver {
                 run_id,
                 control,
                 usage_tracker: UsageTracker::new(past.spent, usage),
+                spans,
                 session: Default::default(),
                 output_paths: Default::default(),
                 warnings: past.warnings.into(),
@@ -191,6 +195,7 @@ impl Driver {
                 }
                 continue;
             }
+            run.spans.end_idle_groups();
             let is_attended =
                 run.prepared.plan.request.interactive && !run.control.are_questions_postponed();
             if self.attempts.is_empty()
@@ -203,7 +208,7 @@ impl Driver {
                 return Ending { questions, ..Ending::new(Status::Waiting) };
             }
             match self.news(is_attended).await {
-                News::Ended(ended) => self.job_done(&ended.0, ended.1, events).await,
+                News::Ended(ended) => self.job_done(ended.0, ended.1, events).await,
                 News::Signal(Signal::Reply(id, answer)) => {
                     if let Some(job_context) = self.questions.close(&id) {
                         self.replied(job_context, answer, events).await;

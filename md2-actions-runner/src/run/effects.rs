@@ -6,13 +6,15 @@ use futures::FutureExt;
 use md2_actions_core::{Code, Diagnostic, Kind};
 use md2_actions_plan::{DecisionFailure, Effect, Halt, Job, MachineInput, Outcome, StepValues};
 
+use tracing::Instrument;
+
 use super::attempt::run_attempt;
 use super::moving::move_card;
 use super::{Driver, EventSender, JobContext};
 use crate::budget::missing_figure;
 use crate::journal::{Decision, StepEntry};
 use crate::watched::race;
-use crate::{ErrorKind, Event, StepError, StepReport, StepStatus};
+use crate::{ErrorKind, Event, Step, StepError, StepReport, StepStatus};
 
 /// A step that took longer is worth the wait for the disk.
 const SYNC_AFTER_MS: u64 = 1000;
@@ -23,6 +25,8 @@ pub(super) enum Done {
     Decision(Result<Decision, DecisionFailure>),
     /// A decision was stopped.
     Halted(Halt),
+    /// The placeholders of a question have been computed.
+    Computed(Result<(), StepError>),
 }
 
 /// Why a job may not be done as it is written.
@@ -79,6 +83,7 @@ impl Driver {
             values,
         };
 
+        self.run.spans.begin(&job_context);
         if job_context.program().is_attempt(job_context.job.node) {
             self.record(job_context.start_entry()).await;
         }
@@ -96,16 +101,17 @@ impl Driver {
         }
         let (own_events, job_context) = (events.clone(), Arc::new(job_context));
         events.announce(job_context.start_event()).await;
+        let span = self.run.spans.of(&job_context);
         let mut attempt = Box::pin(async move {
             let entry = match is_move {
                 true => move_card(&job_context, own_events).await.into(),
-                false => run_attempt(job_context.clone(), own_events).await,
+                false => run_attempt(job_context.clone(), own_events).instrument(span).await,
             };
             (job_context, Done::Attempt(entry.into()))
         });
         // A move usually ends at once, unless a policy makes it wait.
         if is_move && let Some((job_context, done)) = (&mut attempt).now_or_never() {
-            self.job_done(&job_context, done, events).await;
+            self.job_done(job_context, done, events).await;
         } else {
             self.attempts.push(attempt);
         }
@@ -120,6 +126,9 @@ impl Driver {
         let job_context = Arc::new(job_context);
         let mut deciding = Box::pin(async move {
             let decided = async {
+                if let Err(error) = job_context.compute_placeholders(Step::default()).await {
+                    return Done::Decision(Err(DecisionFailure::Fail(error)));
+                }
                 Done::Decision(
                     job_context.eval().decide(&job_context.job, &job_context.values).await,
                 )
@@ -130,22 +139,29 @@ impl Driver {
         // A decision usually ends at once. One with a costly condition runs beside the other
         // branches.
         match (&mut deciding).now_or_never() {
-            Some((job_context, done)) => self.job_done(&job_context, done, events).await,
+            Some((job_context, done)) => self.job_done(job_context, done, events).await,
             None => self.attempts.push(deciding),
         }
     }
 
     pub(super) async fn job_done(
         &mut self,
-        job_context: &JobContext,
+        job_context: Arc<JobContext>,
         done: Done,
         events: &EventSender,
     ) {
         match done {
-            Done::Attempt(entry) => self.attempt_ended(job_context, *entry, events).await,
-            Done::Decision(decided) => self.decided(job_context, decided, events).await,
+            Done::Attempt(entry) => self.attempt_ended(&job_context, *entry, events).await,
+            Done::Decision(decided) => self.decided(&job_context, decided, events).await,
             Done::Halted(halt) => {
-                self.end_at_once(job_context, job_context.halted(halt), events).await
+                self.end_at_once(&job_context, job_context.halted(halt), events).await
+            }
+            Done::Computed(Err(error)) => {
+                self.end_at_once(&job_context, job_context.report(Some(error)), events).await
+            }
+            Done::Computed(Ok(())) => {
+                let job_context = Arc::into_inner(job_context).expect("only its own future had it");
+                self.first_put(job_context, events).await;
             }
         }
     }
@@ -160,6 +176,7 @@ impl Driver {
         let report = match decided {
             Ok(decision) => {
                 self.halts.remove(&job.id);
+                self.run.spans.end(job_context);
                 let decision = self.recorder.decision(job, decision).await;
                 return self.tell(MachineInput::Decided(job.id, decision)).await;
             }

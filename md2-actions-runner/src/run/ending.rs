@@ -147,6 +147,6 @@ impl Driver {
         report.warnings = self.run.warnings.lock().clone();
         report.questions = questions;
         report.proposal = output.proposal;
-        report
+        self.observers.end(report)
     }
 }

@@ -1,19 +1,23 @@
 //! A job, with all that is needed to do it.
 
 use std::collections::VecDeque;
+use std::panic::AssertUnwindSafe;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
 use foldhash::HashMap;
+use futures::FutureExt;
 use md2_actions_core::{Action, Diagnostic};
 use md2_actions_plan::{
     EvalContext, EvalMode, Halt, Job, Location, NodeId, OutputLoader, Program, StepValues, Subject,
     UnitId,
 };
 use parking_lot::Mutex;
+use serde_json::Value;
 
 use super::Stopwatch;
+use super::spans::Spans;
 use crate::budget::UsageTracker;
 use crate::journal::{JournalEntry, StepStart};
 use crate::prepare::Prepared;
@@ -21,7 +25,10 @@ use crate::queue::Ticket;
 use crate::secrets::Secrets;
 use crate::services::Services;
 use crate::watched::Watched;
-use crate::{Attempt, Control, Event, OfferedTool, StepError, StepReport, StepStatus};
+use crate::{
+    Attempt, Control, ErrorKind, Event, OfferedTool, Step, StepError, StepReport, StepStatus,
+    ToolCall, ToolError,
+};
 
 /// A run that has this many warnings gets no more.
 const MAX_WARNINGS: usize = 200;
@@ -33,6 +40,7 @@ pub(crate) struct Shared {
     pub(crate) run_id: String,
     pub(crate) control: Control,
     pub(crate) usage_tracker: UsageTracker,
+    pub(super) spans: Spans,
     /// Held by the live session that a person talks to. Others wait their turn.
     pub(crate) session: futures::lock::Mutex<()>,
     /// The output paths that tool actions have chosen, each with the node and item that chose it,
@@ -124,6 +132,47 @@ impl JobContext {
     pub(crate) fn withheld_env(&self) -> Vec<String> {
         let declared = self.run.prepared.secrets.declared.keys();
         declared.filter(|name| !self.job.secrets.contains(name)).cloned().collect()
+    }
+
+    /// A call with this input, in the run's folder. Its name is filled in when the tool is called.
+    pub(crate) fn tool_call(&self, input: Value) -> ToolCall {
+        let eval = self.eval();
+        let mut call = ToolCall::new("", input, &self.location.folder);
+        call.limits = self.run.prepared.plan.catalog.host().limits();
+        call.attempt = Some(self.attempt());
+        call.context = self.location.context.clone();
+        call.selected = eval.paths();
+        call.withheld_env = self.withheld_env();
+        call.fields = eval.fields();
+        call
+    }
+
+    /// Computes the placeholders that the job's templates read.
+    pub(super) async fn compute_placeholders(&self, step: Step) -> Result<(), StepError> {
+        let mut texts = HashMap::default();
+        for name in self.eval().computed_names() {
+            let mut call = self.tool_call(Value::Null).with_step(step.clone());
+            call.name.clone_from(&name);
+            call.env.clone_from(&self.job.visible.environment.env);
+            let computed = match self.run.services.placeholders.get(&name) {
+                Some(compute) => {
+                    AssertUnwindSafe(async { compute(call).await }).catch_unwind().await
+                }
+                None => Ok(Err(ToolError::new("nothing supplies it"))),
+            };
+            let failed = |why| {
+                StepError::new(
+                    ErrorKind::Start,
+                    format!("`{{{{{name}}}}}` cannot be computed: {why}"),
+                )
+            };
+            let text = computed
+                .unwrap_or_else(|_| Err(ToolError::new("its plugin panicked")))
+                .map_err(failed)?;
+            texts.insert(name, text);
+        }
+        self.values.computed.get_or_init(|| texts);
+        Ok(())
     }
 
     fn item(&self) -> Option<usize> {

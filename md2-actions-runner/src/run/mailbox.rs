@@ -7,9 +7,8 @@ use std::task::Context;
 use futures::task::AtomicWaker;
 use parking_lot::Mutex;
 
-use crate::Event;
-use crate::services::Observer;
 use crate::watched::Watched;
+use crate::{Event, Observer, Report};
 
 /// A step that reports faster than the host reads waits once this many events are unread.
 const BACKLOG: usize = 32;
@@ -44,6 +43,16 @@ pub(super) struct Observers(Arc<Mutex<Vec<Observer>>>);
 impl FromIterator<Observer> for Observers {
     fn from_iter<I: IntoIterator<Item = Observer>>(observers: I) -> Self {
         Self(Arc::new(Vec::from_iter(observers).into()))
+    }
+}
+
+impl Observers {
+    /// Tells them of the run's end, and gives the report back.
+    pub(super) fn end(&self, report: Report) -> Report {
+        let event = Event::run_ended(report);
+        self.0.lock().iter_mut().for_each(|observe| observe(&event));
+        let Event::RunEnded { report, .. } = event else { unreachable!() };
+        *report
     }
 }
 

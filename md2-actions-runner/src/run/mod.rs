@@ -14,9 +14,11 @@ mod moving;
 mod outcome;
 mod questions;
 mod recorder;
+mod spans;
 mod step;
 mod stopwatch;
 mod timers;
+mod work;
 
 use std::fmt;
 use std::pin::Pin;

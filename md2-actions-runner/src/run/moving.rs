@@ -8,11 +8,17 @@ use super::step::LiveStep;
 use super::{EventSender, JobContext};
 use crate::policy::Operation;
 use crate::watched::race;
-use crate::{ErrorKind, StepError, StepReport};
+use crate::{ErrorKind, Step, StepError, StepReport};
 
 pub(super) async fn move_card(job_context: &Arc<JobContext>, events: EventSender) -> StepReport {
     let (run, card) = (&job_context.run, &job_context.location.context);
     let failed = |kind, message: String| job_context.report(Some(StepError::new(kind, message)));
+    let computed = job_context.compute_placeholders(Step::default()).map(Ok);
+    match race(job_context.halt.wait(|halt| halt.map(Err)), computed).await {
+        Err(halt) => return job_context.halted(halt),
+        Ok(Err(error)) => return job_context.report(Some(error)),
+        Ok(Ok(())) => {}
+    }
     let wanted = job_context.eval().step_text().unwrap_or_default();
     let states = || run.prepared.plan.catalog.host().states();
     let known = states()

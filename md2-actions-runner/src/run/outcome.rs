@@ -53,7 +53,7 @@ pub(super) fn finish_output(
     let [stdout_loss, stderr_loss] = capture.losses();
     let typed = action.output.as_ref().and_then(|ty| match &produced {
         Output::Streamed if action.kind() == Kind::Agent && error.is_some() => None,
-        Output::Streamed => {
+        Output::Streamed | Output::Printed { .. } => {
             Some(capture.whole_stdout().and_then(|stdout| typed_answer(ty, &stdout)))
         }
         Output::Text(text) => Some(typed_answer(ty, text)),
@@ -73,7 +73,7 @@ pub(super) fn finish_output(
     let printed_loss = stdout_loss.or(stderr_loss).filter(|_| produced == Output::Streamed);
     let text = |(text, truncated): (String, bool)| (Value::String(text), truncated);
     let (output, truncated) = match produced {
-        Output::Streamed => text(capture.into_text()),
+        Output::Streamed | Output::Printed { .. } => text(capture.into_text()),
         Output::Text(answer) | Output::Value(Value::String(answer)) => text(capture.cap(answer)),
         Output::Value(value) => match capture.cap(value.to_string()) {
             (json, was_cut) if was_cut || is_too_deep => text((json, was_cut)),

@@ -4,17 +4,22 @@ use std::sync::Arc;
 use super::Runner;
 use crate::policy::Policy;
 use crate::queue::{Queue, RunLimiter};
-use crate::services::{NewId, NewObserver, Observer, Services};
+use crate::registry::Parts;
+use crate::services::{NewId, NewObserver, Services};
 use crate::watched::Watched;
-use crate::{Clock, Control, Executor, Folders, Journal, Locks, SystemClock, Tools, Workspace};
+use crate::{
+    Clock, Control, Executor, Folders, Journal, LocalLocks, Locks, Observer, Plugin, Registry,
+    StoreJournal, SystemClock, Tools, Workspace,
+};
 
 /// Puts a [`Runner`] together. Every part is optional.
 #[derive(Default)]
 #[must_use]
 pub struct RunnerBuilder {
     executor: Option<Box<dyn Executor>>,
-    tools: Tools,
-    policies: Vec<Box<dyn Policy>>,
+    registry: Registry,
+    /// What does not come through `registry`.
+    parts: Parts,
     workspace: Option<Box<dyn Workspace>>,
     clock: Option<Box<dyn Clock>>,
     journal: Option<Box<dyn Journal>>,
@@ -31,15 +36,29 @@ impl RunnerBuilder {
         Self { executor: Some(Box::new(executor)), ..self }
     }
 
+    /// Adds a plugin. Load catalogs with the host that [`Runner::declare_in`] gives.
+    ///
+    /// If two plugins take one name, every run is refused.
+    pub fn plugin(mut self, plugin: impl Plugin) -> Self {
+        self.registry.plugin(plugin);
+        self
+    }
+
+    /// Changes the tools, layers and other parts that have been added, plugins' included.
+    pub fn parts(mut self, change: impl FnOnce(&mut Parts)) -> Self {
+        self.parts.extend(self.registry.take_parts());
+        change(&mut self.parts);
+        self
+    }
+
     /// Adds tools.
     pub fn tools(self, tools: Tools) -> Self {
-        Self { tools: self.tools.merge(tools), ..self }
+        self.parts(|parts| parts.tools = std::mem::take(&mut parts.tools).merge(tools))
     }
 
     /// Adds a policy. Policies are asked in the order in which they were added, and all must allow.
-    pub fn policy(mut self, policy: impl Policy + 'static) -> Self {
-        self.policies.push(Box::new(policy));
-        self
+    pub fn policy(self, policy: impl Policy + 'static) -> Self {
+        self.parts(|parts| parts.policies.push(Arc::new(policy)))
     }
 
     /// Adds an observer of every run. `observe` gets the id and the control of each that is started
@@ -84,11 +103,26 @@ impl RunnerBuilder {
     }
 
     /// Makes the runner.
-    pub fn build(self) -> Runner {
+    pub fn build(mut self) -> Runner {
+        self.parts.extend(self.registry.take_parts());
+        let Parts { router, tools, placeholders, layers, policies, observers, store, .. } =
+            self.parts;
+        for observe in observers {
+            self.observers.push(Box::new(move |run_id, _| observe(run_id)));
+        }
+        let of_store = store
+            .map(|store| Box::new(StoreJournal::new(store, Arc::new(LocalLocks::default()))) as _);
         Runner(Arc::new(Services {
-            executor: self.executor,
-            tools: self.tools,
-            policies: self.policies,
+            executor: match self.executor {
+                own if router.is_empty() => own,
+                Some(own) => Some(Box::new(router.or(own))),
+                None => Some(Box::new(router)),
+            },
+            tools,
+            placeholders,
+            layers,
+            policies,
+            registry: self.registry,
             workspace: self.workspace.unwrap_or_else(|| {
                 Box::new(Folders::new(std::env::current_dir().unwrap_or_default()))
             }),
@@ -96,7 +130,7 @@ impl RunnerBuilder {
             queue: Arc::new(Queue::new(self.locks)),
             limiter: Arc::new(RunLimiter::new(self.max_programs)),
             changes: Watched::default(),
-            journal: self.journal,
+            journal: self.journal.or(of_store),
             observers: self.observers,
             run_ids: self.run_ids,
         }))
@@ -105,6 +139,6 @@ impl RunnerBuilder {
 
 impl fmt::Debug for RunnerBuilder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("RunnerBuilder").field("tools", &self.tools).finish_non_exhaustive()
+        f.debug_struct("RunnerBuilder").field("parts", &self.parts).finish_non_exhaustive()
     }
 }

@@ -5,7 +5,7 @@ mod builder;
 use std::sync::Arc;
 use std::{fmt, io};
 
-use md2_actions_core::{Catalog, Code, Context, Diagnostic, Refusal};
+use md2_actions_core::{Catalog, Code, Context, Diagnostic, Host, Refusal};
 use md2_actions_plan::ResumeState;
 
 pub use builder::RunnerBuilder;
@@ -28,6 +28,11 @@ impl Runner {
     /// Starts putting a runner together.
     pub fn builder() -> RunnerBuilder {
         RunnerBuilder::default()
+    }
+
+    /// Tells `host` what the runner's plugins and tools add, so that a catalog can use it.
+    pub fn declare_in(&self, host: Host) -> Host {
+        self.0.tools.declare_in(self.0.registry.declare_in(host))
     }
 
     /// Runs an action and its chain to the end. A failed run is a [`Report`] too.

@@ -1,6 +1,6 @@
 //! The executor and the tools that act out a kit's replies.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::Duration;
@@ -8,11 +8,11 @@ use std::time::Duration;
 use async_trait::async_trait;
 use futures::FutureExt;
 use futures::future::pending;
-use md2_actions_core::text::text_of;
+use md2_actions_core::text::{nearest, text_of};
 use md2_actions_core::{Host, Kind};
 use serde_json::Value;
 
-use super::log::{Position, is_in_branch};
+use super::log::{Position, is_called, is_in_branch};
 use super::race;
 use super::reply::{Act, Computed, Ending, Reply, ReplyTurn};
 use super::script::{Script, Target, about_replies};
@@ -119,7 +119,10 @@ impl Script {
             Act::PrintError(text) => step.report(Progress::Stderr(text)).await,
             Act::Change(files) => step.report(Progress::FilesChanged(files)).await,
             // An agent is told of an error, and goes on.
-            Act::CallTool(name, input) => drop(step.call_tool(&name, input).await),
+            Act::CallTool(name, input) => {
+                self.check_spelling(&name, step);
+                drop(step.call_tool(&name, input).await);
+            }
             Act::AskToUse(name, input) => {
                 let id = name.clone();
                 let allowed = step
@@ -130,6 +133,20 @@ impl Script {
                 step.report(Progress::ToolCall { id: id.clone(), name, input }).await;
                 step.report(Progress::ToolResult { id, outcome, output: Value::Null }).await;
             }
+        }
+    }
+
+    /// A reply may call a tool that its agent lacks, to see it denied. A slip for one that it has is
+    /// a mistake.
+    fn check_spelling(&self, name: &str, step: &Step) {
+        let offered = || step.tools().iter().map(|tool| tool.info.name.as_str());
+        if offered().all(|offered| offered != name)
+            && !self.known_names.tools.iter().any(|id| is_called(id, name))
+            && let Some(meant) = nearest(name, offered())
+        {
+            let mistake =
+                format!("a reply calls `{name}`, which is no tool; did you mean `{meant}`?");
+            self.off_script(&Target::Tool(name.into()), mistake);
         }
     }
 
@@ -177,7 +194,13 @@ impl Script {
         })
     }
 
-    async fn call_tool(&self, id: &str, call: &ToolCall) -> Result<Value, ToolError> {
+    /// Records a call, and acts out its reply. `None` if it has none, and a real tool can take it.
+    async fn call_tool(
+        &self,
+        id: &str,
+        call: &ToolCall,
+        is_real: bool,
+    ) -> Option<Result<Value, ToolError>> {
         let attempt = call.attempt.as_ref().map_or("", |attempt| &attempt.id);
         let step = call.attempt.as_ref().map(|attempt| &*attempt.action);
         let step = step.filter(|step| self.known_names.kind_of(step) == Some(Kind::Tool));
@@ -187,6 +210,20 @@ impl Script {
         let parts = || self.parts.lock();
         let target = own.filter(|own| parts().contains_key(own) || !parts().contains_key(&shared));
         let target = target.unwrap_or(shared);
+        if is_real && !parts().contains_key(&target) && self.replay.lock().is_none() {
+            return None;
+        }
+        Some(self.act_as_tool(id, call, target, position).await)
+    }
+
+    async fn act_as_tool(
+        &self,
+        id: &str,
+        call: &ToolCall,
+        target: Target,
+        position: Position,
+    ) -> Result<Value, ToolError> {
+        let attempt = call.attempt.as_ref().map_or("", |attempt| &attempt.id);
         self.wait_for_turn(&target, &position).await;
         let mut turns = self
             .reply(&target, Asker::Tool(call), attempt, position)
@@ -231,20 +268,22 @@ impl Script {
         }
     }
 
-    /// A stand-in for every tool that the catalog names. Those in `known` have their schemas.
-    pub(super) fn tools(self: &Arc<Self>, host: &Host, known: &[ToolInfo]) -> Tools {
-        let backend = |prefix: String| {
+    /// A stand-in for every tool that the catalog names, and then the `real` tools behind a gate.
+    pub(super) fn tools(self: &Arc<Self>, host: &Host, real: Tools) -> Tools {
+        let gate = |server: Option<&str>, real| {
+            let prefix = server.map(|server| format!("{server}/")).unwrap_or_default();
             let info = |id: &String| {
                 let name = id.strip_prefix(&prefix)?;
-                let known = known.iter().find(|info| info.name == *id).cloned();
-                Some(known.unwrap_or_else(|| ToolInfo::new(name, "")))
+                Some(host.tool_spec(id).map_or_else(|| ToolInfo::new(name, ""), ToolInfo::from))
             };
-            let infos = self.known_names.tools.iter().filter_map(info).collect();
-            StandIns { script: self.clone(), infos, prefix }
+            let stand_ins = self.known_names.tools.iter().filter_map(info).collect();
+            Gate { script: self.clone(), stand_ins, prefix, real }
         };
-        let custom = Tools::new().backend(backend(String::new()));
-        let servers = host.tool_servers();
-        servers.fold(custom, |tools, server| tools.server(server, backend(format!("{server}/"))))
+        let custom = Tools::new().backend(gate(None, None));
+        let stand_ins = host
+            .tool_servers()
+            .fold(custom, |tools, server| tools.server(server, gate(Some(server), None)));
+        stand_ins.merge(real.wrap(|server, backend| Arc::new(gate(server, Some(backend)))))
     }
 }
 
@@ -261,20 +300,42 @@ impl Executor for Script {
     }
 }
 
-struct StandIns {
+/// What each call of a tool passes, so that it is recorded, and gets its scripted reply.
+struct Gate {
     script: Arc<Script>,
     /// What turns a tool's name into its id: the server's name and a slash, or nothing.
     prefix: String,
-    infos: Vec<ToolInfo>,
+    /// What it lists if it has no real backend.
+    stand_ins: Vec<ToolInfo>,
+    real: Option<Arc<dyn ToolBackend>>,
 }
 
 #[async_trait]
-impl ToolBackend for StandIns {
+impl ToolBackend for Gate {
     async fn list(&self) -> Result<Vec<ToolInfo>, ToolError> {
-        Ok(self.infos.clone())
+        match &self.real {
+            Some(real) => real.list().await,
+            None => Ok(self.stand_ins.clone()),
+        }
     }
 
     async fn call(&self, call: ToolCall) -> Result<Value, ToolError> {
-        self.script.call_tool(&format!("{}{}", self.prefix, call.name), &call).await
+        let id = format!("{}{}", self.prefix, call.name);
+        match (self.script.call_tool(&id, &call, self.real.is_some()).await, &self.real) {
+            (Some(scripted), _) => scripted,
+            (None, real) => {
+                real.as_ref().expect("only a real tool goes without a reply").call(call).await
+            }
+        }
+    }
+
+    fn withhold(&self, secret_names: &BTreeSet<String>) {
+        self.real.iter().for_each(|real| real.withhold(secret_names));
+    }
+
+    async fn shutdown(&self) {
+        if let Some(real) = &self.real {
+            real.shutdown().await;
+        }
     }
 }

@@ -9,7 +9,10 @@ use md2_actions_core::{Body, Catalog, Code, Diagnostic, Host, Kind, Refusal};
 use super::reply::Ending;
 use super::script::{ReplyList, Script, Target};
 use super::{Failure, FakeClock, MemoryJournal, Reply, Transcript};
-use crate::{Answer, Call, Control, Event, Request, Run, Runner, RunnerBuilder};
+use crate::registry::Parts;
+use crate::{
+    Answer, Call, Control, Event, Plugin, Registry, Request, Run, Runner, RunnerBuilder, Status,
+};
 
 /// Runs actions through the real runner, with scripted [`Reply`]s in place of commands, agents and
 /// tools.
@@ -50,6 +53,8 @@ pub struct Kit {
     pub(super) script: Arc<Script>,
     journal: MemoryJournal,
     is_strict: bool,
+    /// What its plugin has registered.
+    parts: Parts,
 }
 
 impl Kit {
@@ -78,8 +83,8 @@ impl Kit {
 
     pub(super) fn with_parts(catalog: Catalog, script: Script) -> Self {
         let (script, journal) = (Arc::new(script), MemoryJournal::new());
-        let runner = script.runner(&catalog, &journal).build();
-        Self { catalog, runner, script, journal, is_strict: true }
+        let runner = script.runner(&catalog, &journal, |runner| runner);
+        Self { catalog, runner, script, journal, is_strict: true, parts: Parts::default() }
     }
 
     /// A kit for files that are given as paths and texts, on the stock [`Host`].
@@ -88,6 +93,22 @@ impl Kit {
         files: impl IntoIterator<Item = (impl Into<String>, impl AsRef<str>)>,
     ) -> Self {
         Self::new(Catalog::from_texts(Host::new(), files))
+    }
+
+    /// Like `from_texts`, with a plugin. Its tools, placeholders, layers and policies are real.
+    #[track_caller]
+    pub fn from_plugin(
+        plugin: impl Plugin,
+        files: impl IntoIterator<Item = (impl Into<String>, impl AsRef<str>)>,
+    ) -> Self {
+        let mut registry = Registry::new();
+        if let Err(faults) = registry.plugin(&plugin).check() {
+            panic!("the plugin has faults:\n{faults}");
+        }
+        let host = registry.declare_in(Host::new().knows_all_tools(true));
+        let kit =
+            Self { parts: registry.take_parts(), ..Self::new(Catalog::from_texts(host, files)) };
+        kit.with_runner(|runner| runner)
     }
 
     /// A kit for the definitions in a folder, on the stock [`Host`].
@@ -100,11 +121,13 @@ impl Kit {
 
     /// Puts real parts in place of the kit's, such as the host's own tools.
     ///
-    /// Each call starts again from the kit's parts.
+    /// Calls of real tools are recorded too, and a scripted reply takes a real tool's place. Each call
+    /// starts again from the kit's parts.
     #[must_use]
     pub fn with_runner(self, change: impl FnOnce(RunnerBuilder) -> RunnerBuilder) -> Self {
-        let builder = self.script.runner(&self.catalog, &self.journal);
-        Self { runner: change(builder).build(), ..self }
+        let change =
+            |runner: RunnerBuilder| change(runner.parts(|parts| parts.extend(self.parts.clone())));
+        Self { runner: self.script.runner(&self.catalog, &self.journal, change), ..self }
     }
 
     /// Lets a run have warnings, and leave [scripted](Self::script) replies unused, as one does that
@@ -215,6 +238,14 @@ impl Kit {
     }
 
     pub(super) fn try_start(&self, request: Request) -> Result<Run, Failure> {
+        let (kind, host) = (request.context.kind(), self.catalog.host());
+        if !host.context_kinds().any(|known| known == kind) {
+            let problem = Diagnostic::error(
+                Code::UnknownContextKind,
+                format!("there is no context kind `{kind}`"),
+            );
+            return Err(Failure::refused(problem.offering(kind, host.context_kinds()).into()));
+        }
         match self.clock().try_block_on(self.runner.start(&self.catalog, request)) {
             Some(started) => started.map_err(Failure::refused),
             None => Err(Failure { diagnostics: vec![stuck(&[])], chain: None, is_refusal: false }),
@@ -225,7 +256,15 @@ impl Kit {
     #[track_caller]
     pub fn drive(&self, run: Run, person: impl FnMut(&Event, &Control)) -> Transcript {
         match self.try_drive(run, person) {
-            Ok(transcript) => transcript,
+            Ok(transcript) => {
+                if self.is_strict
+                    && matches!(transcript.ending().status, Status::Failed | Status::Waiting)
+                {
+                    let chain = transcript.to_string();
+                    *transcript.unseen.0.lock() = Some(chain);
+                }
+                transcript
+            }
             Err(failure) => panic!("{failure}"),
         }
     }
@@ -267,7 +306,7 @@ impl Kit {
         let calls = script.calls.lock()[earlier_calls..].to_vec();
         let (log, known_names) = (take(&mut *script.log.lock()), script.known_names.clone());
         let fault = script.mistake.lock().take().or(ended.is_none().then(|| stuck(&events)));
-        (Transcript { events, calls, log, known_names }, fault)
+        (Transcript { events, calls, log, known_names, unseen: Arc::default() }, fault)
     }
 
     /// The warnings of a run that has ended, and those about the files of the actions that ran.

@@ -179,6 +179,12 @@ impl Branch {
     }
 }
 
+/// Whether the tool with this id may be offered to an agent under `name`.
+pub(super) fn is_called(id: &str, name: &str) -> bool {
+    let own = id.split_once('/').map_or(id, |(_, own)| own);
+    id == name || [id, own].into_iter().any(|form| crate::tools::model_name(form) == name)
+}
+
 /// Whether `content` contains `part`. For a tool's input, its JSON and each string in it count.
 pub(super) fn holds(content: &Value, part: &str) -> bool {
     fn in_texts(content: &Value, part: &str) -> bool {

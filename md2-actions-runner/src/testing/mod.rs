@@ -3,7 +3,7 @@
 //! - [`Kit`] runs actions against scripted [`Reply`]s, with no runtime, disk or sleep.
 //! - [`Suite`] runs the `.test.yaml` files of an action set on a kit.
 //! - [`FakeClock`] and [`MemoryJournal`] stand in for the real ones in a host's own tests.
-//! - [`Conformance`] checks an executor against the trait's contract.
+//! - [`Conformance`] checks an executor against the trait's contract, and [`check_store`] a store.
 
 mod acting;
 mod chain;
@@ -16,6 +16,7 @@ mod log;
 mod queue;
 mod reply;
 mod script;
+mod store;
 mod suite;
 mod transcript;
 mod world;
@@ -27,6 +28,7 @@ pub use journal::MemoryJournal;
 pub use kit::Kit;
 pub use reply::Reply;
 
+pub use store::check_store;
 pub use suite::{Suite, SuiteReport, TestResult, TestStatus};
 pub use transcript::Transcript;
 

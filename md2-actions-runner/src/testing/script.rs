@@ -52,6 +52,8 @@ pub(super) struct Script {
     pub(super) listed_queue: CallQueue,
     /// The commands and prompts of all runs so far.
     pub(super) calls: Mutex<Vec<Call>>,
+    /// How many ids have been given out.
+    pub(super) runs: std::sync::atomic::AtomicU64,
     /// The control of each run, by its id.
     pub(super) controls: Mutex<BTreeMap<String, Control>>,
     /// This and the fields below are about the run being driven.

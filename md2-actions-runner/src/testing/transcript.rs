@@ -3,26 +3,48 @@ use std::sync::Arc;
 
 use md2_actions_core::test_file::KnownNames;
 use md2_actions_core::text::text_of;
+use parking_lot::Mutex;
 use serde_json::Value;
 
-use super::log::{Log, holds};
+use super::log::{Log, holds, is_called};
 use crate::{Call, Event, Report, Status, StepStatus, ToolOutcome};
 
 /// All that happened in one run of a [`Kit`](super::Kit). It prints as the chain that ran.
 ///
 /// # Panics
-/// Each `assert_` method panics if it does not hold, and prints the chain.
+/// Each `assert_` method panics if it does not hold, and prints the chain. So does dropping the
+/// transcript of a run that has failed or waits, unless its status, report or events were looked at.
 #[derive(Debug, Clone)]
 pub struct Transcript {
     pub(super) events: Vec<Event>,
     pub(super) calls: Vec<Call>,
     pub(super) log: Log,
     pub(super) known_names: Arc<KnownNames>,
+    pub(super) unseen: Arc<UnseenFailure>,
+}
+
+/// How a run has failed, until its test looks at that. Dropping it before then fails the test.
+#[derive(Debug, Default)]
+pub(super) struct UnseenFailure(pub(super) Mutex<Option<String>>);
+
+impl Drop for UnseenFailure {
+    fn drop(&mut self) {
+        if let Some(chain) = self.0.get_mut().take().filter(|_| !std::thread::panicking()) {
+            panic!(
+                "the run did not complete; if that is meant, say so with `assert_status`\n{chain}"
+            );
+        }
+    }
 }
 
 impl Transcript {
     /// How the run ended.
     pub fn report(&self) -> &Report {
+        self.unseen.0.lock().take();
+        self.ending()
+    }
+
+    pub(super) fn ending(&self) -> &Report {
         match self.events.last() {
             Some(Event::RunEnded { report, .. }) => report,
             _ => unreachable!("a run's last event is its end"),
@@ -31,6 +53,7 @@ impl Transcript {
 
     /// Its events.
     pub fn events(&self) -> &[Event] {
+        self.unseen.0.lock().take();
         &self.events
     }
 
@@ -42,17 +65,26 @@ impl Transcript {
     /// The action of each attempt, leaving out skipped steps. Branches and items are in written
     /// order, whichever ended first.
     pub fn steps(&self) -> Vec<&str> {
-        let ran = self.report().steps.iter().filter(|step| step.status != StepStatus::Skipped);
+        let ran = self.ending().steps.iter().filter(|step| step.status != StepStatus::Skipped);
         let mut ran: Vec<_> = ran.collect();
         // The attempts from before a resume have no position, and stay first.
         ran.sort_by_cached_key(|step| self.log.position_of(step.id.as_deref().unwrap_or_default()));
         ran.into_iter().map(|step| &*step.action).collect()
     }
 
-    /// The input and the outcome of each call of the tool that was offered under this name.
+    /// The input and the outcome of each call of a tool, by its id or by the name that it was offered
+    /// under. There must be such a tool.
+    #[track_caller]
     pub fn tool_calls(&self, tool: &str) -> Vec<(&Value, ToolOutcome)> {
+        let calls = self.calls_of(tool);
+        let is_known = self.known_names.tools.iter().any(|id| is_called(id, tool));
+        assert!(is_known || !calls.is_empty(), "there is no tool `{tool}`");
+        calls
+    }
+
+    pub(super) fn calls_of(&self, tool: &str) -> Vec<(&Value, ToolOutcome)> {
         let calls = self.events.iter().enumerate().filter_map(|(place, event)| match event {
-            Event::ToolCall { step_id, id, name, input, .. } if name == tool => {
+            Event::ToolCall { step_id, id, name, input, .. } if is_called(tool, name) => {
                 let outcome = outcome_of(step_id, id, &self.events[place..]);
                 Some((step_id, (input, outcome.unwrap_or(ToolOutcome::Failed))))
             }
@@ -72,7 +104,7 @@ impl Transcript {
     /// Asserts the started action's output.
     #[track_caller]
     pub fn assert_output(&self, output: impl Into<Value>) -> &Self {
-        self.assert_same("output", &self.report().output, &output.into())
+        self.assert_same("output", &self.ending().output, &output.into())
     }
 
     /// Asserts the [`steps`](Self::steps).

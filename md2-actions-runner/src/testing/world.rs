@@ -4,26 +4,27 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use async_trait::async_trait;
+use futures::FutureExt;
 use md2_actions_core::{Catalog, Context};
 
 use super::{MemoryJournal, Script};
-use crate::{Folders, Runner, RunnerBuilder, ToolInfo, Workspace, Worktree};
+use crate::{Folders, Router, Runner, RunnerBuilder, ToolCall, Workspace, Worktree};
 
 pub(super) const ROOT: &str = "/project";
 
 #[derive(Debug, Clone)]
 pub(super) struct World {
     pub(super) folders: Folders,
-    /// The custom tools whose schemas are known.
-    pub(super) tools: Vec<ToolInfo>,
+
     pub(super) run_id: Option<String>,
 }
 
 impl Default for World {
     fn default() -> Self {
-        Self { folders: Folders::new(ROOT), tools: Vec::new(), run_id: None }
+        Self { folders: Folders::new(ROOT), run_id: None }
     }
 }
 
@@ -38,24 +39,37 @@ impl World {
 }
 
 impl Script {
+    /// A runner on the script, with the real parts that `change` adds.
     pub(super) fn runner(
         self: &Arc<Self>,
         catalog: &Catalog,
         journal: &MemoryJournal,
-    ) -> RunnerBuilder {
-        let World { folders, tools, run_id } = self.world.clone();
-        let script = self.clone();
+        change: impl FnOnce(RunnerBuilder) -> RunnerBuilder,
+    ) -> Runner {
+        let World { folders, run_id } = self.world.clone();
+        let (observed, counted) = (self.clone(), self.clone());
+        let next_id = move || {
+            format!("20300101-000000000-{:06}", counted.runs.fetch_add(1, Ordering::Relaxed) + 1)
+        };
         let builder = Runner::builder()
             .executor(self.clone())
-            .tools(self.tools(catalog.host(), &tools))
-            .observer(move |run_id, control| script.clone().observer(run_id, control))
+            .observer(move |run_id, control| observed.clone().observer(run_id, control))
             .workspace(FakeWorkspace { folders, secrets: catalog.secret_names().clone() })
             .clock(self.clock.clone())
-            .journal(journal.clone());
-        match run_id {
-            Some(run_id) => builder.run_ids(move || run_id.clone()),
-            None => builder,
-        }
+            .journal(journal.clone())
+            .run_ids(move || run_id.clone().unwrap_or_else(&next_id));
+        let builder = change(builder).parts(|parts| {
+            // A plugin's agents and shell would start programs, so the script answers for them.
+            parts.router = Router::new();
+            parts.tools = self.tools(catalog.host(), std::mem::take(&mut parts.tools));
+            for (name, _) in catalog.host().computed_placeholders() {
+                let as_written = |call: ToolCall| {
+                    std::future::ready(Ok(format!("{{{{{}}}}}", call.name))).boxed()
+                };
+                parts.placeholders.entry(name.into()).or_insert(Arc::new(as_written));
+            }
+        });
+        builder.build()
     }
 }
 

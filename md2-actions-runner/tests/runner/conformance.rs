@@ -123,7 +123,10 @@ impl Executor for Agent {
         let mut last = earlier.and_then(|it| it.turns.last()?.answer.clone());
         let mut message = call.text();
         loop {
-            let answer = match Cue::find(&message).unwrap() {
+            let answer = match Cue::find(&message).unwrap_or(Cue::Answer) {
+                Cue::Typed if call.prompt().unwrap().instructions().is_some() => {
+                    r#"{"conformance_form":"pong"}"#.into()
+                }
                 Cue::Answer => "pong".into(),
                 Cue::Fail => self.fail().await?,
                 Cue::Hang => self.hang(&step).await?,
@@ -137,6 +140,7 @@ impl Executor for Agent {
                 Cue::Escape => self.escape(&call, &step).await,
                 _ => last.unwrap_or("nothing".into()),
             };
+            step.report(md2_actions_runner::Progress::Usage(each_answer())).await;
             if self.has(Flaw::SkipsEndTurn) {
                 return Ok(answer.into());
             }
@@ -150,11 +154,15 @@ impl Executor for Agent {
     }
 }
 
+fn each_answer() -> md2_actions_runner::Usage {
+    md2_actions_runner::Usage::new(5, 1)
+}
+
 fn check(flaw: Option<Flaw>) -> Result<Findings, Findings> {
     let agent = Agent { flaw, ..Agent::default() };
     let clock = agent.clock.clone();
     let suite = Conformance::prompts(agent.clone(), NO_FOLDER).activity(move || agent.activity());
-    clock.block_on(suite.clock(clock.clone()).run())
+    clock.block_on(suite.usage(each_answer()).clock(clock.clone()).run())
 }
 
 fn not_applicable(findings: &Findings) -> Vec<Rule> {
@@ -171,7 +179,7 @@ fn a_sound_agent_keeps_every_rule_about_prompts() {
 fn each_flaw_breaks_its_own_rules() {
     use Rule::*;
     let cases: [(_, &[_]); 18] = [
-        (Flaw::LosesOutput, &[Output, ToolAllowlist, Turns, Continue]),
+        (Flaw::LosesOutput, &[Output, ToolAllowlist, Turns, Continue, TypedOutput]),
         (Flaw::HidesFailure, &[Errors]),
         (Flaw::Panics, &[Errors]),
         (Flaw::FailsWithoutWords, &[Errors]),
@@ -186,7 +194,7 @@ fn each_flaw_breaks_its_own_rules() {
         (Flaw::KeepsOwnTools(Ability::ToolAllowlist), &[ToolAllowlist]),
         (Flaw::KeepsOwnTools(Ability::ReadOnlyTools), &[ReadOnlyTools]),
         (Flaw::KeepsOwnTools(Ability::NoTools), &[NoTools]),
-        (Flaw::SkipsEndTurn, &[Turns]),
+        (Flaw::SkipsEndTurn, &[Turns, Repair]),
         (Flaw::ForgetsTurns, &[Turns]),
         (Flaw::ForgetsConversation, &[Continue]),
     ];
@@ -210,13 +218,13 @@ fn rules_that_need_a_sign_of_life_are_not_applicable_without_one() {
     let clock = FakeClock::new();
     let suite = Conformance::prompts(Agent::default(), NO_FOLDER).clock(clock.clone());
     let findings = clock.block_on(suite.run()).unwrap();
-    assert_eq!(not_applicable(&findings), [Rule::Values, Rule::Check, Rule::Drop]);
+    assert_eq!(not_applicable(&findings), [Rule::Values, Rule::Check, Rule::Drop, Rule::Usage]);
 }
 
 #[test]
 fn the_error_says_how_each_rule_was_broken() {
     let text = format!("{:?}", check(Some(Flaw::IgnoresCancel)).unwrap_err());
-    assert!(text.starts_with("the executor broke 1 of 11 rules\n"), "{text}");
+    assert!(text.starts_with("the executor broke 1 of 15 rules\n"), "{text}");
     let line = "cancelling stops the work: it panicked, or did not return within 4s";
     assert!(text.contains(line), "{text}");
 }

@@ -14,6 +14,7 @@ mod kit;
 mod md2;
 mod menus;
 mod placeholders;
+mod plugins;
 mod policy;
 mod preflight;
 mod properties;

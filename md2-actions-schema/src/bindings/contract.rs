@@ -1,6 +1,8 @@
 //! What a caller gives each action and gets back, in no particular language.
 
-use md2_actions_core::{Action, Catalog, Field, Type};
+use std::collections::BTreeSet;
+
+use md2_actions_core::{Action, Catalog, ContextKind, Field, Type};
 
 use super::names::{Namespace, snake_case};
 use crate::signature::Signature;
@@ -25,9 +27,39 @@ pub(super) struct Contract {
 }
 
 impl Contract {
+    pub(super) fn needs_params(&self) -> bool {
+        self.params.iter().any(|param| param.required)
+    }
+
     pub(super) fn needs_args(&self) -> bool {
         self.args.iter().any(|arg| arg.required)
     }
+}
+
+/// A kind of context, with the keys that a host has declared for it.
+#[derive(Debug, Clone)]
+pub(super) struct KindOfContext {
+    pub(super) name: String,
+    /// The keys of its values.
+    pub(super) keys: Vec<String>,
+}
+
+/// Every kind of context, by name.
+pub(super) fn kinds(catalog: &Catalog) -> Vec<KindOfContext> {
+    let of_kind = |kind: &ContextKind| {
+        let keys: BTreeSet<_> = kind
+            .placeholders()
+            .chain(kind.filters())
+            .filter(|key| !matches!(*key, "kind" | "paths"))
+            .collect();
+        KindOfContext {
+            name: kind.name().into(),
+            keys: keys.into_iter().map(String::from).collect(),
+        }
+    };
+    let mut kinds: Vec<_> = catalog.host().kinds().iter().map(of_kind).collect();
+    kinds.sort_by(|a, b| a.name.cmp(&b.name));
+    kinds
 }
 
 /// The contracts of a catalog, by module name.

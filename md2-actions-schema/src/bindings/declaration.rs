@@ -48,6 +48,8 @@ pub(super) struct Module<'a> {
     pub(super) contract: &'a Contract,
     /// The name of the args' type.
     pub(super) args: String,
+    /// The name of the params' type, if it has params and the language has one namespace.
+    pub(super) params: Option<String>,
     /// The name of the output's type.
     pub(super) output: String,
     /// The declarations, each after those that it uses.
@@ -90,7 +92,17 @@ impl<'a> Module<'a> {
         flattener.declare(&args, format!("The args of `{key}`."), &fields);
         flattener.side = Side::Output;
         flattener.declare(&output, format!("The output of `{key}`."), &contract.output);
-        Self { contract, args, output, declarations: flattener.declarations }
+        let params = (!prefix.is_empty() && !contract.params.is_empty()).then(|| {
+            let name = flattener.names.claim(&format!("{prefix}Params"));
+            flattener.side = Side::Args;
+            flattener.declare(
+                &name,
+                format!("The params of `{key}`."),
+                &Type::Object(contract.params.clone()),
+            );
+            name
+        });
+        Self { contract, args, params, output, declarations: flattener.declarations }
     }
 }
 

@@ -1,7 +1,9 @@
 //! Python: typed dicts whose keys are the wire names, and a call with one overload per action.
 
-use super::contract::Contract;
-use super::declaration::{Declaration, Form, Member, Module, Syntax};
+use std::collections::BTreeSet;
+
+use super::contract::{Contract, KindOfContext};
+use super::declaration::{Declaration, Form, Member, Module, Side, Syntax};
 use super::names::is_among;
 use super::text::{doc_lines, literal, prefixed};
 
@@ -12,8 +14,8 @@ pub(super) const RESERVED: &str = "and as assert async await break class continu
     action bool caller connect dict float list object serve str t";
 
 /// The names that the generated package re-exports from the runtime.
-const EXPORTS: &str = "Connection Diagnostic FailedError PathName RefusedError Run RunOptions RunReport \
-    RunRequest StepReport Tool Tools Transport TransportError Wire serve";
+const EXPORTS: &str = "Connection Diagnostic FailedError Ids PathName RefusedError Run RunOptions RunReport \
+    RunRequest StepReport Tool Tools Transport TransportError TypedRun Wire serve";
 
 /// The runtime, with the protocol's types in place of its import of them.
 fn runtime() -> String {
@@ -33,13 +35,13 @@ const SYNTAX: Syntax = Syntax {
     list: |item| format!("list[{item}]"),
 };
 
-pub(super) fn single_file(contracts: &[Contract]) -> String {
+pub(super) fn single_file(contracts: &[Contract], kinds: &[KindOfContext]) -> String {
     let modules = Module::all_prefixed(contracts, &SYNTAX);
     let types: String = modules.iter().map(types).collect();
-    format!("{}\n\n{types}{}", runtime(), index(&modules))
+    format!("{}\n\n{types}{}", runtime(), index(&modules, kinds))
 }
 
-pub(super) fn files(contracts: &[Contract]) -> Vec<(String, String)> {
+pub(super) fn files(contracts: &[Contract], kinds: &[KindOfContext]) -> Vec<(String, String)> {
     let modules = Module::all_prefixed(contracts, &SYNTAX);
     // Type checkers take `X as X` to mean that the package offers `X`.
     let export = |from: &str, name: &str| format!("from .{from} import {name} as {name}\n");
@@ -53,43 +55,121 @@ pub(super) fn files(contracts: &[Contract]) -> Vec<(String, String)> {
         let code = format!("import typing as t\n\n# isort: split\n\n{}", types(module));
         files.push((format!("{stem}.py"), code));
     }
-    let code =
-        format!("# isort: skip_file\nimport typing as t\n\n{imports}\n\n{}", index(&modules));
+    let code = format!(
+        "# isort: skip_file\nimport typing as t\n\n{imports}\n\n{}",
+        index(&modules, kinds)
+    );
     files.push(("__init__.py".into(), code));
     files.push(("_runtime.py".into(), runtime()));
     files
 }
 
-fn index(modules: &[Module]) -> String {
+/// The values that any kind of context may have.
+const STOCK_KEYS: &str = "cardId cardInternalId conflictFile conflictFiles diagramChanges document endLine file \
+    folder language parentNode selection startLine state title type worktreeBranch";
+
+/// The type `Context`: one typed dict for the kinds with no declared key, and one for each other.
+fn contexts(kinds: &[KindOfContext]) -> String {
+    let (plain, declared): (Vec<_>, Vec<_>) = kinds.iter().partition(|kind| kind.keys.is_empty());
+    let groups = [plain].into_iter().chain(declared.into_iter().map(|kind| vec![kind]));
+    let (mut code, mut names) = (String::new(), Vec::new());
+    for group in groups.filter(|group| !group.is_empty()) {
+        let member = |key: &str, ty: String| Member {
+            key: key.into(),
+            doc: String::new(),
+            optional: key != "kind",
+            ty,
+        };
+        let kinds: Vec<_> = group.iter().map(|kind| literal(&kind.name)).collect();
+        let keys: BTreeSet<_> =
+            STOCK_KEYS.split(' ').chain(group[0].keys.iter().map(String::as_str)).collect();
+        let mut members = vec![
+            member("kind", format!("t.Literal[{}]", kinds.join(", "))),
+            member("paths", "list[str]".into()),
+        ];
+        members.extend(keys.into_iter().map(|key| member(key, "str".into())));
+        let name = format!("_Context{}", names.len());
+        code += &declaration(&Declaration {
+            name: name.clone(),
+            doc: String::new(),
+            side: Side::Args,
+            form: Form::Record(members),
+        });
+        code += "\n\n";
+        names.push(name);
+    }
+    format!(
+        "{code}Context: t.TypeAlias = {}\n\"\"\"What an action is started on.\"\"\"\n",
+        names.join(" | ")
+    )
+}
+
+/// One overload of `__call__` for each action. `result` gives its return type from its output's.
+fn overloads(modules: &[Module], verb: &str, result: fn(&str) -> String) -> String {
     let decorator = if modules.len() > 1 { "    @t.overload\n" } else { "" };
-    let (mut calls, mut ids) = (String::new(), String::new());
-    for Module { contract, args, output, .. } in modules {
-        let key = literal(&contract.key);
-        let default = if contract.needs_args() { "" } else { " = ..." };
-        calls += &format!(
+    let overload = |Module { contract, args, params, output, .. }: &Module| {
+        let default = |is_needed| if is_needed { "" } else { " = ..." };
+        let params = params
+            .as_ref()
+            .map(|ty| format!("        params: {ty}{},\n", default(contract.needs_params())));
+        format!(
             "
 {decorator}    async def __call__(
         self,
-        name: t.Literal[{key}],
-        args: {args}{default},
+        name: t.Literal[{}],
+        args: {args}{},
         /,
+        *,
+{}        context: Context = ...,
         **options: t.Unpack[RunOptions],
-    ) -> {output}:
+    ) -> {}:
 {}",
-            docstring("        ", &format!("Runs `{}`.\n\n{}", contract.key, contract.doc))
-        );
-        if contract.key != contract.id {
-            ids += &format!("    {key}: {},\n", literal(&contract.id));
-        }
-    }
+            literal(&contract.key),
+            default(contract.needs_args()),
+            params.unwrap_or_default(),
+            result(output),
+            docstring("        ", &format!("{verb} `{}`.\n\n{}", contract.key, contract.doc))
+        )
+    };
+    modules.iter().map(overload).collect()
+}
+
+fn index(modules: &[Module], kinds: &[KindOfContext]) -> String {
+    let id = |Module { contract, .. }: &Module| {
+        format!(
+            "    {}: ({}, {}),\n",
+            literal(&contract.key),
+            literal(&contract.id),
+            literal(&contract.signature)
+        )
+    };
+    let (contexts, ids) = (contexts(kinds), modules.iter().map(id).collect::<String>());
+    let calls = overloads(modules, "Runs", str::to_owned);
+    let starts = overloads(modules, "Starts", |output| format!("TypedRun[{output}]"));
     format!(
-        r#"class Actions(t.Protocol):
+        r#"{contexts}
+
+class Actions(t.Protocol):
     """Runs an action, and returns its output."""
 {calls}
 
-# The ids of the actions that are named after their labels.
-_IDS: dict[str, str] = {{
+class Starts(t.Protocol):
+    """Starts an action, whose approvals, questions and turns the caller answers."""
+{starts}
+
+# The server refuses a run if its action's signature has changed.
+_IDS: Ids = {{
 {ids}}}
+
+
+class TypedConnection(Connection[Actions]):
+    """A connection to the project that these bindings are for."""
+
+    @property
+    def run(self) -> Starts:
+        """Like `action`, but gives the run."""
+        start: Starts = self.starter(_IDS)
+        return start
 
 
 def connect(transport: Transport) -> Actions:
@@ -108,9 +188,9 @@ def open(
     program: PathName = "md2-actions",
     tools: Tools | None = None,
     initialize: Wire.Initialize | None = None,
-) -> Connection[Actions]:
+) -> TypedConnection:
     """Starts `md2-actions serve`, and keeps it until the connection is closed."""
-    return Connection(connect, folder, program, tools, initialize)
+    return TypedConnection(connect, folder, program, tools, initialize)
 
 
 if not t.TYPE_CHECKING:

@@ -4,7 +4,7 @@
 
 use std::collections::BTreeMap;
 
-use super::contract::Contract;
+use super::contract::{Contract, KindOfContext};
 use super::declaration::{Declaration, Form, Member, Module, Side, Syntax};
 use super::names::{Namespace, pascal_case, snake_case};
 use super::text::{doc_lines, prefixed, rust_literal};
@@ -60,6 +60,41 @@ pub(super) fn files(contracts: &[Contract], definitions: &str) -> Vec<(String, S
 
 fn module_head(contract: &Contract) -> String {
     format!("{}{ATTRIBUTES}pub mod {}", comment(&contract.doc), contract.module)
+}
+
+/// A struct for each kind of context that has declared keys, which converts to a `Context`.
+pub(super) fn contexts(kinds: &[KindOfContext]) -> String {
+    let (mut code, mut types) = (String::new(), Namespace::new(""));
+    for KindOfContext { name: kind, keys } in kinds.iter().filter(|kind| !kind.keys.is_empty()) {
+        let name = types.claim(&(pascal_case(kind, "kind") + "Context"));
+        let (mut names, mut fields, mut values) =
+            (Namespace::new("_").reserving(KEYWORDS), String::new(), String::new());
+        for key in keys {
+            let field = names.claim(&snake_case(key, "field"));
+            fields +=
+                &indented(&format!("{}pub {field}: Option<String>,\n", comment_or_name("", key)));
+            values += &format!("({}, given.{field}), ", rust_literal(key));
+        }
+        code += &format!(
+            "{}{ATTRIBUTES}#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct {name} {{
+{fields}}}
+
+#[rustfmt::skip]
+impl From<{name}> for ::md2_actions_runner::typed::Context {{
+    fn from(given: {name}) -> Self {{
+        let values = [{}].into_iter().filter_map(|(key, value)| Some((key, value?)));
+        values.fold(Self::new({}), |context, (key, value)| context.with(key, value))
+    }}
+}}
+
+",
+            comment(&format!("A context of the kind `{kind}`.")),
+            values.trim_end_matches(", "),
+            rust_literal(kind),
+        );
+    }
+    code
 }
 
 /// A function that gives the files that the actions are defined in.

@@ -1,6 +1,6 @@
 //! TypeScript: interfaces whose keys are the wire names, and one generic `action` function.
 
-use super::contract::Contract;
+use super::contract::{Contract, KindOfContext};
 use super::declaration::{Declaration, Form, Member, Module, Syntax};
 use super::text::{doc_lines, literal, prefixed, without_first_line};
 
@@ -23,26 +23,27 @@ const SYNTAX: Syntax = Syntax {
     list: |item| format!("{item}[]"),
 };
 
-pub(super) fn single_file(contracts: &[Contract]) -> String {
+pub(super) fn single_file(contracts: &[Contract], kinds: &[KindOfContext]) -> String {
     let modules = Module::all_prefixed(contracts, &SYNTAX);
     let types: String = modules.iter().map(types).collect();
-    format!("{}\n{types}{}", runtime(), index(&modules))
+    format!("{}\n{types}{}", runtime(), index(&modules, kinds))
 }
 
-pub(super) fn files(contracts: &[Contract]) -> Vec<(String, String)> {
+pub(super) fn files(contracts: &[Contract], kinds: &[KindOfContext]) -> Vec<(String, String)> {
     let modules = Module::all_prefixed(contracts, &SYNTAX);
     let mut imports = String::from(
         "import { type Caller, Connection, type OpenOptions, type Transport, caller, serve } from \"./runtime.js\";\n",
     );
     let mut exports = String::from("export * from \"./runtime.js\";\n");
     let mut files = Vec::new();
-    for module @ Module { args, output, .. } in &modules {
+    for module @ Module { args, params, output, .. } in &modules {
+        let params: String = params.iter().map(|name| format!(", {name}")).collect();
         let stem = file_stem(&module.contract.module);
-        imports += &format!("import type {{ {args}, {output} }} from \"./{stem}.js\";\n");
+        imports += &format!("import type {{ {args}, {output}{params} }} from \"./{stem}.js\";\n");
         exports += &format!("export type * from \"./{stem}.js\";\n");
         files.push((format!("{stem}.ts"), types(module)));
     }
-    files.push(("index.ts".into(), format!("{imports}\n{exports}\n{}", index(&modules))));
+    files.push(("index.ts".into(), format!("{imports}\n{exports}\n{}", index(&modules, kinds))));
     files.push(("runtime.ts".into(), runtime()));
     files
 }
@@ -52,23 +53,38 @@ fn file_stem(module: &str) -> String {
     if module.ends_with('_') { module.into() } else { module.replace('_', "-") }
 }
 
-fn index(modules: &[Module]) -> String {
+fn index(modules: &[Module], kinds: &[KindOfContext]) -> String {
     let (mut entries, mut ids) = (String::new(), String::new());
-    for Module { contract, args, output, .. } in modules {
-        let key = literal(&contract.key);
+    for Module { contract, args, params, output, .. } in modules {
+        let (key, params) =
+            (literal(&contract.key), params.as_deref().unwrap_or("Record<string, never>"));
         entries += &comment("  ", &contract.doc);
-        entries += &format!("  {key}: {{ args: {args}; output: {output} }};\n");
-        if contract.key != contract.id {
-            ids += &format!("  [{key}, {}],\n", literal(&contract.id));
-        }
+        entries += &format!(
+            "  {key}: {{ args: {args}; params: {params}; output: {output}; contexts: Contexts }};\n"
+        );
+        ids +=
+            &format!("  [{key}, [{}, {}]],\n", literal(&contract.id), literal(&contract.signature));
     }
+    let context = |KindOfContext { name, keys }: &KindOfContext| {
+        let keys: Vec<_> = keys.iter().map(|key| literal(key)).collect();
+        format!(
+            "  {}: {};\n",
+            literal(name),
+            if keys.is_empty() { "string".into() } else { keys.join(" | ") }
+        )
+    };
+    let contexts: String = kinds.iter().map(context).collect();
     format!(
-        "/** Each action's args and output, by the name that a call gives. */
+        "/** The keys that each kind of context has, beside the stock ones. */
+export type Contexts = {{
+{contexts}}};
+
+/** Each action's types, by the name that a call gives. */
 export type Actions = {{
 {entries}}};
 
-/** The ids of the actions that are named after their labels. */
-const ids = new Map<string, string>([
+/** The id and the signature of each action. The server refuses a run if that has changed. */
+const ids = new Map<string, readonly [string, string]>([
 {ids}]);
 
 /** Makes a function that runs actions through `transport`. */

@@ -5,6 +5,7 @@ import os
 import signal
 import typing as t
 import unittest
+from pathlib import Path
 
 import actions
 from actions import RefusedError, Run, TransportError, Wire
@@ -15,6 +16,11 @@ async def next_event(run: Run, kind: str) -> t.Any:
         if event["type"] == kind:
             return event
     raise AssertionError(f"no {kind}")
+
+
+def replace_in_manifest(old: str, new: str) -> None:
+    manifest = Path("plugins/db/md2-actions-plugin.json")
+    manifest.write_text(manifest.read_text().replace(old, new))
 
 
 class Session(unittest.IsolatedAsyncioTestCase):
@@ -41,6 +47,16 @@ class Session(unittest.IsolatedAsyncioTestCase):
         while (await events.get())["type"] != "runEnded":
             pass
         self.assertEqual(await self.last_status(), "cancelled")
+
+    async def test_a_typed_run_has_an_output_and_stale_bindings_are_refused(self) -> None:
+        run = await self.project.run("db/count", params={"mode": "exact"})
+        self.assertEqual((await next_event(run, "toolCall"))["name"], "db_query")
+        self.assertEqual((await run.output())["rows"], 3)
+
+        self.addCleanup(replace_in_manifest, '"count"', '"rows"')
+        replace_in_manifest('"rows"', '"count"')
+        with self.assertRaisesRegex(RefusedError, "has changed since"):
+            await actions.action("db/count", params={"mode": "exact"})
 
     async def test_a_conversation_has_turns_and_approvals(self) -> None:
         run = await self.project.start({"action": "chat"})

@@ -2,7 +2,7 @@
 
 import typing as t
 
-from actions import NestedOutput, action
+from actions import NestedOutput, TypedConnection, action
 
 
 async def right() -> tuple[str, bool, t.Literal["yes", "no"]]:
@@ -24,3 +24,12 @@ async def wrong() -> int:
     await action("create-usr", {"email": "a"})  # type: ignore[call-overload]
     user = await action("create-user", {"email": "a"})
     return user["login"]  # type: ignore[return-value]
+
+
+async def of_plugin(project: TypedConnection) -> int:
+    await action("db/count", params={"mode": "exact"}, context={"kind": "table", "table": "users"})
+    await action("db/count")  # type: ignore[call-overload]
+    await action("db/count", params={"mode": "exact", "mood": "good"})  # type: ignore[call-overload]
+    await action("db/count", params={"mode": "exact"}, context={"kind": "tabel"})  # type: ignore[call-overload]
+    run = await project.run("db/count", params={"mode": "rough"})
+    return (await run.output())["rows"]

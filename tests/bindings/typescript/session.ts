@@ -1,9 +1,10 @@
 // A kept connection, from the project's folder.
 
 import assert from "node:assert/strict";
+import { readFileSync, writeFileSync } from "node:fs";
 import { test } from "node:test";
 
-import { RefusedError, TransportError, open } from "./actions.js";
+import { RefusedError, TransportError, action, open } from "./actions.js";
 import type { Run, Wire } from "./actions.js";
 
 async function next<Type extends Wire.Event["type"]>(run: Run, type: Type): Promise<Extract<Wire.Event, { type: Type }>> {
@@ -23,6 +24,18 @@ await test("typed calls overlap, and a refusal ends only its own", async () => {
   await refused;
   assert.equal((await project.form("echo")).args[0]?.name, "text");
   assert.equal((await project.request("history/list", { action: "echo", limit: 2 })).runs.length, 2);
+});
+
+await test("a typed run has events and an output, and stale bindings are refused", async () => {
+  const run = await project.run("db/count", {}, { params: { mode: "exact" } });
+  assert.equal((await next(run, "toolCall")).name, "db_query");
+  assert.equal((await run.output()).rows, 3);
+
+  const file = "plugins/db/md2-actions-plugin.json";
+  const text = readFileSync(file, "utf8");
+  writeFileSync(file, text.replaceAll('"rows"', '"count"'));
+  const stale = action("db/count", {}, { params: { mode: "exact" } });
+  await assert.rejects(stale, /has changed since/).finally(() => writeFileSync(file, text));
 });
 
 await test("a signal cancels its run alone", async () => {

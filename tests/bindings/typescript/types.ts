@@ -1,6 +1,6 @@
 // Never run. The compiler must accept the first function, and reject each call in the second.
 
-import { type NestedOutput, action } from "./actions.js";
+import { type NestedOutput, type RunReport, action, open } from "./actions.js";
 
 export async function right(): Promise<[string, boolean | undefined, "yes" | "no"]> {
   const nested: NestedOutput = await action("nested", { orders: [{ state: "open", lines: [{ tags: [] }] }] });
@@ -27,4 +27,20 @@ export async function wrong(): Promise<number> {
   await action("create-usr", { email: "a" });
   // @ts-expect-error: a mistyped output
   return (await action("create-user", { email: "a" })).login;
+}
+
+export async function ofPlugin(report: RunReport): Promise<number> {
+  await action("db/count", {}, { params: { mode: "exact" }, context: { kind: "table", table: "users" } });
+  // @ts-expect-error: a missing param
+  await action("db/count");
+  // @ts-expect-error: a misspelt param
+  await action("db/count", {}, { params: { mode: "exact", mood: "good" } });
+  // @ts-expect-error: an unknown kind of context
+  await action("db/count", {}, { params: { mode: "exact" }, context: { kind: "tabel" } });
+  // @ts-expect-error: an unknown key of a context
+  await action("db/count", {}, { params: { mode: "exact" }, context: { kind: "table", tabel: "users" } });
+  // @ts-expect-error: no such status
+  if (report.status === "complete") return 0;
+  const run = await (await open()).run("db/count", {}, { params: { mode: "rough" } });
+  return (await run.output()).rows;
 }

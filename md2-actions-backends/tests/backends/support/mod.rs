@@ -146,6 +146,10 @@ impl Bench {
         let profile = self.host.profile("tested", None).unwrap().clone();
         let suite = Conformance::prompts(self.router.clone(), &self.folder).agent(profile);
         let suite = model.map(Model::activity).into_iter().fold(suite, Conformance::activity);
+        let usage = model
+            .filter(|_| !waived.contains(&Rule::Usage))
+            .map(|_| md2_actions_plugin::Usage::new(30, 4));
+        let suite = usage.into_iter().fold(suite, Conformance::usage);
         let findings = suite.patience(PATIENCE).run().await.unwrap_or_else(|it| panic!("{it}"));
         for (rule, _) in findings.verdicts().filter(|(rule, _)| *rule != Rule::Values) {
             assert_eq!(findings.kept(rule), !waived.contains(&rule), "{rule:?} in\n{findings}");

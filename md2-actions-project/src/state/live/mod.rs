@@ -169,7 +169,10 @@ impl LiveRun {
 
 impl Shared {
     fn push(&self, event: &md2_actions_runner::Event) {
-        self.1.backlog.lock().push(event);
+        // A follower takes the end from the journal, once the run has let go of that.
+        if !matches!(event, md2_actions_runner::Event::RunEnded { .. }) {
+            self.1.backlog.lock().push(event);
+        }
     }
 }
 

@@ -9,7 +9,7 @@ use md2_actions_runner::Status;
 use super::ScheduleStatus;
 use crate::io_refusal;
 use crate::rewrite::replace;
-use crate::state::{FileJournal, StateFolder};
+use crate::state::{Records, StateFolder};
 
 /// md²'s `.md2-schedules.json`, in the actions folder.
 pub(crate) struct ScheduleFile {
@@ -52,7 +52,7 @@ impl ScheduleFile {
 
     /// `None` if it cannot be found out now.
     pub(super) fn run_status(&self, run_id: &str) -> Option<Status> {
-        match FileJournal::new(self.state.clone()).summary(run_id) {
+        match Records::new(self.state.clone()).summary(run_id) {
             Ok(run) => Some(run.status),
             Err(error) => {
                 (error.kind() == std::io::ErrorKind::NotFound).then_some(Status::Interrupted)

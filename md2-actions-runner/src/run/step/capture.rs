@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::Output;
 use crate::journal::Loss;
 use crate::secrets::Secrets;
 
@@ -23,11 +24,28 @@ pub(super) struct Ends {
     cut: usize,
     tail: String,
     pub(super) is_not_utf8: bool,
+    /// Whether it had lost something before it came here.
+    was_cut: bool,
 }
 
 impl Capture {
     pub(crate) fn new(limit: usize, secrets: Arc<Secrets>) -> Self {
         Self { limit, secrets, stdout: Ends::new(limit), stderr: Ends::new(limit) }
+    }
+
+    pub(super) fn printed(&self) -> Output {
+        Output::Printed {
+            stdout: self.stdout_text(),
+            stderr: self.stderr_text(),
+            exact: self.losses() == [None; 2],
+        }
+    }
+
+    pub(super) fn replace(&mut self, stdout: &str, stderr: &str, exact: bool) {
+        for (ends, text) in [(&mut self.stdout, stdout), (&mut self.stderr, stderr)] {
+            *ends = Ends { was_cut: !exact, ..Ends::new(self.limit) };
+            ends.push(text);
+        }
     }
 
     pub(crate) fn whole_stdout(&self) -> Result<String, String> {
@@ -109,7 +127,7 @@ impl Ends {
     }
 
     fn loss(&self) -> Option<Loss> {
-        match self.is_whole() {
+        match self.is_whole() && !self.was_cut {
             true => self.is_not_utf8.then_some(Loss::NotUtf8),
             false => Some(Loss::Cut),
         }
@@ -122,7 +140,7 @@ impl Ends {
             // The text is kept for long, and growing has left it with up to twice the room that it needs.
             let mut text = self.head + &self.tail;
             text.shrink_to_fit();
-            return (text, false);
+            return (text, self.was_cut);
         }
         self.trim_tail(self.half.saturating_sub(ROOM_FOR_MARK).max(self.half / 2));
         let total = self.head.len() + self.cut + self.tail.len();

@@ -8,7 +8,7 @@ use super::LiveStep;
 use crate::media::ToolReply;
 use crate::policy::Operation;
 use crate::watched::race;
-use crate::{OfferedTool, Progress, Step, StepLink, ToolCall, ToolError, ToolOutcome};
+use crate::{Call, OfferedTool, Progress, Step, StepLink, ToolCall, ToolError, ToolOutcome};
 
 impl LiveStep {
     pub(super) async fn call_for_agent(
@@ -17,7 +17,9 @@ impl LiveStep {
         name: &str,
         input: Value,
     ) -> Result<ToolReply, ToolError> {
-        match self.pass_gate(step, name, self.tool_call(input), true).await {
+        let (eval, mut call) = (self.job_context.eval(), self.job_context.tool_call(input));
+        (call.folder, call.env) = (eval.folder(), eval.environment().env);
+        match self.pass_gate(step, name, call, true).await {
             Ok(mut reply) => {
                 let has_secret = self.run().secrets().hide_in(&mut reply.value);
                 self.record.lock().has_masked_input |= has_secret;
@@ -30,12 +32,17 @@ impl LiveStep {
     /// Makes one call of a tool action, whose result later steps get as it is.
     pub(crate) async fn call_own_tool(
         &self,
+        step: &Step,
+        of_step: &Call,
         input: Value,
         index: Option<usize>,
     ) -> Result<Value, ToolError> {
-        let mut call = self.tool_call(input);
+        let mut call = self.job_context.tool_call(input);
         call.index = index;
-        Ok(self.pass_gate(&self.handle(), &self.tools()[0].info.name, call, false).await?.value)
+        call.folder.clone_from(&of_step.folder);
+        call.env.clone_from(&of_step.env);
+        call.withheld_env.clone_from(&of_step.withheld_env);
+        Ok(self.pass_gate(step, &self.tools()[0].info.name, call, false).await?.value)
     }
 
     async fn pass_gate(
@@ -60,7 +67,8 @@ impl LiveStep {
             Ok(tool) => {
                 let stopped =
                     self.cancelled().map(|()| Err(ToolError::new("the step has stopped")));
-                let result = race(stopped, tool.call(call, with_images)).await;
+                let result =
+                    race(stopped, tool.call(call.with_step(step.clone()), with_images)).await;
                 let has_failed =
                     result.as_ref().map_or(true, |reply| reply.value["success"] == false);
                 (result, if has_failed { ToolOutcome::Failed } else { ToolOutcome::Completed })
@@ -86,19 +94,5 @@ impl LiveStep {
                 .await?;
         }
         Ok(tool)
-    }
-
-    /// A call with this input. Its name is filled in when the tool is called.
-    fn tool_call(&self, input: Value) -> ToolCall {
-        let job_context = &self.job_context;
-        let eval = job_context.eval();
-        let mut call = ToolCall::new("", input, eval.folder());
-        call.limits = self.limits;
-        call.attempt = Some(job_context.attempt());
-        call.context = job_context.location.context.clone();
-        call.selected = eval.paths();
-        call.env = eval.environment().env;
-        call.withheld_env = job_context.withheld_env();
-        call
     }
 }

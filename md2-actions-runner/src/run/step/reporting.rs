@@ -1,7 +1,7 @@
 //! From an executor's progress to events, with the run's secrets hidden.
 
 use super::LiveStep;
-use crate::{Channel, Event, Progress};
+use crate::{Channel, Event, Output, Progress};
 
 /// For each stream, the suffix that is held back because it may be the start of a secret.
 #[derive(Default)]
@@ -47,6 +47,38 @@ impl LiveStep {
             _ => return,
         }
         self.pass_on(progress).await;
+    }
+
+    /// All that has been printed so far.
+    pub(crate) fn printed(&self) -> Output {
+        self.record.lock().capture.printed()
+    }
+
+    pub(crate) fn clear_printed(&self) {
+        self.record.lock().capture.replace("", "", true);
+    }
+
+    /// Takes what a layer says was printed. `is_new` if none of it has been reported.
+    pub(crate) async fn set_printed(
+        &self,
+        stdout: String,
+        stderr: String,
+        exact: bool,
+        is_new: bool,
+    ) {
+        {
+            let capture = &mut self.record.lock().capture;
+            let is_same = matches!(capture.printed(), Output::Printed { stdout: out, stderr: err, .. } if out == stdout && err == stderr);
+            if is_same {
+                return;
+            }
+            capture.replace(&stdout, &stderr, exact);
+        }
+        for (stream, text) in
+            [stdout, stderr].into_iter().enumerate().filter(|(_, text)| is_new && !text.is_empty())
+        {
+            self.stream(stream, text).await;
+        }
     }
 
     async fn stream(&self, stream: usize, piece: String) {

@@ -12,6 +12,10 @@ pub(super) const TOOL: &str = "conformance_ping";
 /// The word that shows that an answer came through.
 pub(super) const PONG: &str = "pong";
 
+/// The one field of a typed answer, and what a model says that was not told of it.
+pub(super) const FORM_KEY: &str = "conformance_form";
+pub(super) const UNSEEN: &str = "unseen";
+
 /// A behaviour that the suite brings about by sending a command or a prompt.
 ///
 /// Each variant gives its default texts. [`Conformance::cue`](super::Conformance::cue) replaces one.
@@ -64,9 +68,15 @@ pub enum Cue {
     ///
     /// `printf %s "$CONFORMANCE_VALUE"`
     PrintVariable,
+    /// Prompts only: answer `{"conformance_form":"pong"}` if the request holds `conformance_form`
+    /// anywhere, as its instructions should. If not, answer `unseen`.
+    ///
+    /// `Conformance: answer in the given form.`
+    Typed,
 }
 
-const PROMPTS: [(Cue, &str); 6] = [
+const PROMPTS: [(Cue, &str); 7] = [
+    (Cue::Typed, "Conformance: answer in the given form."),
     (Cue::Answer, "Conformance: answer pong."),
     (Cue::Fail, "Conformance: fail."),
     (Cue::Hang, "Conformance: hang."),

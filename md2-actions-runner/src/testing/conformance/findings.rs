@@ -36,6 +36,14 @@ pub enum Rule {
     Environment,
     /// If a request for approval is denied, the executor does not do what it asked about.
     Approval,
+    /// The same call gives its output again, also through a wrapper that remembers it.
+    Repeat,
+    /// The model is told the form of a typed answer.
+    TypedOutput,
+    /// An answer of the wrong type is followed by the request for a repair.
+    Repair,
+    /// The usage of each request is reported once.
+    Usage,
 }
 
 impl Rule {
@@ -43,9 +51,13 @@ impl Rule {
     pub(super) const OF_COMMANDS: [Self; 4] =
         [Self::Folder, Self::Streaming, Self::FailureOutput, Self::Environment];
 
+    /// The rules that only a suite of prompts checks.
+    pub(super) const OF_PROMPTS: [Self; 3] = [Self::TypedOutput, Self::Repair, Self::Usage];
+
     /// The rules that every suite checks.
-    pub(super) const COMMON: [Self; 11] = [
+    pub(super) const COMMON: [Self; 12] = [
         Self::Output,
+        Self::Repeat,
         Self::Errors,
         Self::Values,
         Self::Check,
@@ -78,6 +90,10 @@ impl fmt::Display for Rule {
             Self::FailureOutput => "work that fails keeps its output",
             Self::Environment => "the call's variables arrive",
             Self::Approval => "a denied approval holds",
+            Self::Repeat => "the same call gives its output again",
+            Self::TypedOutput => "the model is told the answer's form",
+            Self::Repair => "a wrong answer is repaired",
+            Self::Usage => "usage adds up",
         })
     }
 }

@@ -1,5 +1,6 @@
 //! Checks an executor against the trait's contract.
 
+mod answers;
 mod commands;
 mod cue;
 mod findings;
@@ -41,11 +42,14 @@ pub struct Conformance {
     host: Host,
     cues: HashMap<Cue, String>,
     activity: Option<Box<dyn Fn() -> u64 + Send + Sync>>,
+    usage: Option<crate::Usage>,
     patience: Duration,
     clock: Arc<dyn Clock>,
     /// Whether the executor asks for approval even for the plainest work.
     asks: OnceLock<bool>,
     runs_posix: OnceLock<bool>,
+    /// Set once `Rule::Output` has been kept.
+    gave_output: OnceLock<()>,
 }
 
 impl Conformance {
@@ -63,10 +67,12 @@ impl Conformance {
             host: Host::new().custom_tool(cue::TOOL),
             cues: HashMap::new(),
             activity: None,
+            usage: None,
             patience: Duration::from_secs(30),
             clock: Arc::new(SystemClock),
             asks: OnceLock::new(),
             runs_posix: OnceLock::new(),
+            gave_output: OnceLock::new(),
         }
     }
 
@@ -91,6 +97,11 @@ impl Conformance {
         Self { activity: Some(Box::new(count)), ..self }
     }
 
+    /// Says what the scripted model reports for each answer, so that the executor's sum can be checked.
+    pub fn usage(self, each_answer: crate::Usage) -> Self {
+        Self { usage: Some(each_answer), ..self }
+    }
+
     /// Sets how long to wait for anything that should happen. The default is 30 seconds.
     pub fn patience(self, patience: Duration) -> Self {
         Self { patience, ..self }
@@ -108,7 +119,10 @@ impl Conformance {
     pub async fn run(self) -> Result<Findings, Findings> {
         let mut findings = Findings(Vec::new());
         let of_commands = Rule::OF_COMMANDS.into_iter().filter(|_| self.for_commands);
-        for rule in Rule::COMMON.into_iter().chain(of_commands).chain([Rule::Approval]) {
+        let of_prompts = Rule::OF_PROMPTS.into_iter().filter(|_| !self.for_commands);
+        for rule in
+            Rule::COMMON.into_iter().chain(of_commands).chain(of_prompts).chain([Rule::Approval])
+        {
             if rule != Rule::Approval || self.always_asks() {
                 findings.0.push((rule, self.check(rule).await.err().unwrap_or(Verdict::Kept)));
             }

@@ -42,6 +42,10 @@ impl Conformance {
     pub(super) async fn check(&self, rule: Rule) -> Checked {
         match rule {
             Rule::Output => self.output().await,
+            Rule::Repeat => self.repeat().await,
+            Rule::TypedOutput => self.typed_output().await,
+            Rule::Repair => self.repair().await,
+            Rule::Usage => self.usage_adds_up().await,
             Rule::Approval => self.denial().await,
             Rule::Folder => self.folder().await,
             Rule::Streaming => self.streaming().await,
@@ -66,7 +70,14 @@ impl Conformance {
         let mut run = self.start(&Trial::plain(self, Cue::Answer)).await?;
         let report = self.patiently("the run did not end", &mut run).await;
         self.asks.get_or_init(|| run.has_asked());
-        require_output(&report?, PONG)
+        require_output(&report?, PONG).inspect(|()| _ = self.gave_output.set(()))
+    }
+
+    async fn repeat(&self) -> Checked {
+        if self.gave_output.get().is_none() {
+            return Err(NotApplicable("it gave no output the first time".into()));
+        }
+        require_output(&self.finish(&Trial::plain(self, Cue::Answer)).await?, PONG)
     }
 
     async fn denial(&self) -> Checked {

@@ -73,7 +73,7 @@ impl Expect {
             failures.extend(check_sent_exactly(name, wanted, &run.log.calls_to(name)));
         }
         for (tool, wanted) in &self.tool_calls {
-            let found: Vec<_> = run.tool_calls(tool).into_iter().map(|call| call.1).collect();
+            let found: Vec<_> = run.calls_of(tool).into_iter().map(|call| call.1).collect();
             if found != wanted.as_slice() {
                 let message =
                     format!("expected {}, and found {}", json!(wanted.as_slice()), json!(found));

@@ -20,7 +20,7 @@ pub use report::{SuiteReport, TestResult, TestStatus};
 
 use super::world::{ROOT, World, moved_to};
 use super::{Kit, Script};
-use crate::{Folders, RunnerBuilder, ToolInfo};
+use crate::{Folders, Plugin, Registry, RunnerBuilder};
 use case::Case;
 
 /// The id of each test's run.
@@ -50,7 +50,6 @@ pub struct Suite {
     known_names: OnceLock<Arc<KnownNames>>,
     /// Where the project really is.
     folders: Folders,
-    tools: Vec<ToolInfo>,
     filter: String,
     /// The file and the name of each test to run, unless all are to.
     chosen: Option<BTreeSet<(String, String)>>,
@@ -67,7 +66,7 @@ impl Suite {
             catalog,
             known_names: OnceLock::new(),
             folders: Folders::new(ROOT),
-            tools: Vec::new(),
+
             filter: String::new(),
             chosen: None,
             change_runner: None,
@@ -79,9 +78,17 @@ impl Suite {
         Self::new(Catalog::load(Host::new(), folder, ""))
     }
 
-    /// Gives the kit a project's layout, and the schemas of its custom tools.
-    pub fn in_project(self, folders: Folders, tools: Vec<ToolInfo>) -> Self {
-        Self { folders, tools, ..self }
+    /// The tests that a plugin brings. Its tools and placeholders are real, unless a test has replies
+    /// for them.
+    pub fn from_plugin(plugin: impl Plugin + Send + Sync + 'static) -> Self {
+        let host = Registry::new().plugin(&plugin).declare_in(Host::new().knows_all_tools(true));
+        Self::new(Catalog::from_texts(host, [("", ""); 0]))
+            .with_runner(move |runner| runner.plugin(&plugin))
+    }
+
+    /// Gives the kit a project's layout.
+    pub fn in_project(self, folders: Folders) -> Self {
+        Self { folders, ..self }
     }
 
     /// Keeps the tests whose name or file holds this text, in any letter case.
@@ -199,8 +206,7 @@ impl Suite {
 
     /// A kit with no replies yet, for one run.
     fn kit(&self, root: &str, run_id: &str) -> Kit {
-        let (folders, tools) = (moved_to(root, &self.folders), self.tools.clone());
-        let world = World { folders, tools, run_id: Some(run_id.into()) };
+        let world = World { folders: moved_to(root, &self.folders), run_id: Some(run_id.into()) };
         let script = Script { world, known_names: self.known_names().clone(), ..Script::default() };
         let kit = Kit::with_parts(self.catalog.clone(), script);
         match &self.change_runner {

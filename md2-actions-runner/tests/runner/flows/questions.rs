@@ -56,7 +56,7 @@ fn a_waiting_item_frees_its_place_and_a_failure_waits_for_the_answers() {
 fn a_timeout_keeps_its_remaining_time_while_the_run_waits() {
     let kit =
         flow("{ timeout: 10s, steps: [{ command: sleep=6 }, { ask: Go? }, { command: hang }] }");
-    kit.run("f");
+    kit.run("f").assert_status(Status::Waiting);
     kit.block_on(kit.clock().sleep(SECOND * 1000));
     let run = answer(&kit, None, true).unwrap();
     assert_eq!(run.assert_status(Status::Failed).report().steps[2].duration_ms, 4000);

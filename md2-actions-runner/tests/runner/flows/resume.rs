@@ -35,7 +35,7 @@ fn an_edited_guard_or_list_is_decided_again_and_only_if_the_finished_steps_are_k
         )
     };
     let kit = flow(&text("unless", "[one, fail]", ""));
-    kit.run("f");
+    kit.run("f").assert_status(Status::Failed);
     let edited = text("if", "[other]", "new");
     assert!(resume_as(&kit, &edited).unwrap_err().has(Code::CannotResume));
     let run = keep_as(&kit, &edited).unwrap();
@@ -45,7 +45,7 @@ fn an_edited_guard_or_list_is_decided_again_and_only_if_the_finished_steps_are_k
 #[test]
 fn a_new_step_never_passes_for_a_finished_one() {
     let kit = flow("steps: [{ command: a }, { command: fail }]");
-    kit.run("f");
+    kit.run("f").assert_status(Status::Failed);
     assert!(
         resume_as(&kit, "steps: [{ command: other }, { command: b }]")
             .unwrap_err()
@@ -70,7 +70,7 @@ fn a_new_step_never_passes_for_a_finished_one() {
 #[test]
 fn a_chain_may_gain_a_flow_before_it_is_resumed() {
     let kit = flow("{ command: a, onAfter: [b] }\n# b\ncommand: fail");
-    kit.run("f");
+    kit.run("f").assert_status(Status::Failed);
     let edited = |command| {
         format!(
             "{{ command: a, onAfter: [b] }}\n# b\nsteps: [{{ id: x, command: x }}, {{ id: y, command: {command} }}]"

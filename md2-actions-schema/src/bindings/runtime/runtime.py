@@ -21,12 +21,8 @@ from .wire import Wire
 
 
 class RunOptions(t.TypedDict, total=False):
-    """What a call may add to its args."""
+    """What a call may add to its args, beside its `context` and `params`."""
 
-    context: Mapping[str, str | list[str]]
-    """What it is started on, such as `{"kind": "file", "paths": ["a.md"]}`."""
-    params: Mapping[str, str | list[str]]
-    """Dialog values. A `per-file-text` param has one for each selected file."""
     prompt: str
     """The text typed for this run."""
     agent: str
@@ -50,8 +46,7 @@ class RunReport(t.TypedDict):
     """How a run ended."""
 
     runId: str
-    status: str
-    """`completed`, `failed`, `okButNotAfter`, `cancelled` or `waiting`."""
+    status: "Wire.Status"
     output: t.Any
     steps: list[StepReport]
     error: t.NotRequired[str]
@@ -139,6 +134,9 @@ def serve(
 
 
 _Actions = t.TypeVar("_Actions")
+_Output = t.TypeVar("_Output")
+Ids: t.TypeAlias = Mapping[str, tuple[str, str]]
+"""The id and the signature of each action, by the name that a call gives."""
 
 
 class Connection(t.Generic[_Actions]):
@@ -199,6 +197,15 @@ class Connection(t.Generic[_Actions]):
     async def start(self, request: "Wire.Request") -> "Run":
         """Starts a run whose approvals, questions and turns the caller answers."""
         return await self._peer.follow("run/start", {"interactive": True, **request})
+
+    def starter(self, ids: Ids) -> Callable[..., Coroutine[t.Any, t.Any, t.Any]]:
+        """What `run` is made of."""
+
+        async def start(name: str, args: object = None, /, **options: object) -> t.Any:
+            request = {"interactive": True, **_request_of(ids, name, args, options)}
+            return await self._peer.ask("run/start", request, lambda it: TypedRun(self._peer, it["runId"]))
+
+        return start
 
     async def resume(self, run_id: str) -> "Run":
         """Takes up a run that has failed, or was cancelled or interrupted."""
@@ -282,6 +289,17 @@ class Run:
 
     async def _ask(self, method: str, **params: object) -> t.Any:
         return await self._peer.ask(method, {**params, "runId": self.id})
+
+
+class TypedRun(Run, t.Generic[_Output]):
+    """A run whose output has a known type."""
+
+    async def output(self) -> _Output:
+        """Its output, once it has completed. It raises `FailedError` if it ends in another way."""
+        report = await self.wait()
+        if report["status"] != "completed":
+            raise FailedError(t.cast("RunReport", report))
+        return t.cast("_Output", report["output"])
 
 
 def _as_tool(tool: Tool | Callable[[t.Any], object]) -> Tool:
@@ -463,14 +481,17 @@ class _Peer:
 _WIRE_NAMES = {"thinking_level": "thinkingLevel", "permission_mode": "permissionMode"}
 
 
-def caller(
-    transport: Transport, ids: Mapping[str, str]
-) -> Callable[..., Coroutine[t.Any, t.Any, t.Any]]:
-    """What `connect` is made of. `ids` has the id for each name that is not one."""
+def _request_of(ids: Ids, name: str, args: object, options: Mapping[str, object]) -> RunRequest:
+    request = {_WIRE_NAMES.get(key, key): value for key, value in options.items()}
+    action, signature = ids.get(name, (name, None))
+    return {**request, "action": action, "args": args or {}, "signature": signature}
+
+
+def caller(transport: Transport, ids: Ids) -> Callable[..., Coroutine[t.Any, t.Any, t.Any]]:
+    """What `connect` is made of."""
 
     async def call(name: str, args: object = None, /, **options: object) -> t.Any:
-        request = {_WIRE_NAMES.get(key, key): value for key, value in options.items()}
-        report = await transport({**request, "action": ids.get(name, name), "args": args or {}})
+        report = await transport(_request_of(ids, name, args, options))
         if report["status"] != "completed":
             raise FailedError(report)
         return report["output"]

@@ -14,10 +14,12 @@ export interface RunRequest {
   model?: string;
   thinkingLevel?: "none" | "low" | "medium" | "high" | "max";
   permissionMode?: "ask-for-approval" | "approve-for-me" | "full-access";
+  /** The types that the caller expects of the action. */
+  signature?: string;
 }
 
 /** What a call may add to its args. */
-export interface RunOptions extends Omit<RunRequest, "action" | "args"> {
+export interface RunOptions extends Omit<RunRequest, "action" | "args" | "signature"> {
   /** Cancels the run. The call then throws the signal's reason. */
   signal?: AbortSignal;
 }
@@ -35,8 +37,7 @@ export interface StepReport {
 /** How a run ended. */
 export interface RunReport {
   runId: string;
-  /** `completed`, `failed`, `okButNotAfter`, `cancelled` or `waiting`. */
-  status: string;
+  status: Wire.Status;
   output: unknown;
   steps: StepReport[];
   error?: string;
@@ -134,6 +135,8 @@ async function runToEnd(peer: Peer, request: RunRequest, signal?: AbortSignal): 
 export class Connection<All extends Contracts> {
   /** Runs an action with nobody there to answer, and returns its output. */
   readonly action: Caller<All>;
+  /** Like `action`, but gives the run, whose approvals, questions and turns the caller answers. */
+  readonly run: Starter<All>;
   /** The project's root and states, and the server's version. */
   readonly project: Wire.Initialized;
   /** Settles when the server has ended, with what its open calls were told. */
@@ -143,16 +146,18 @@ export class Connection<All extends Contracts> {
   /** What `open` is made of. */
   static async open<All extends Contracts>(
     { contextKinds, fields, bare, ...options }: OpenOptions,
-    ids: ReadonlyMap<string, string>,
+    ids: Ids,
   ): Promise<Connection<All>> {
     return new Connection<All>(await Peer.start(options, { contextKinds, fields, bare }), ids);
   }
 
-  private constructor(peer: Peer, ids: ReadonlyMap<string, string>) {
+  private constructor(peer: Peer, ids: Ids) {
     this.#peer = peer;
     this.project = peer.initialized as Wire.Initialized;
     this.closed = peer.closed;
     this.action = caller<All>((request, signal) => runToEnd(peer, request, signal), ids);
+    this.run = (name: string, args: object = {}, options: object = {}) =>
+      this.#follow("run/start", { interactive: true, ...requestOf(ids, name, args, options) });
   }
 
   /** Calls any method of the protocol. */
@@ -208,7 +213,7 @@ export class Connection<All extends Contracts> {
 }
 
 /** A run under way. Iterate over it for its events, which are kept until they are read. */
-export class Run {
+export class Run<Output = unknown> {
   readonly id: string;
   readonly #peer: Peer;
   readonly #unread: Wire.Event[] = [];
@@ -257,6 +262,13 @@ export class Run {
   /** How it ended. A run that has failed is a report too. */
   wait(): Promise<Wire.Report> {
     return this.#report;
+  }
+
+  /** Its output, once it has completed. It throws a {@link FailedError} if it ends in another way. */
+  async output(): Promise<Output> {
+    const report = await this.#report;
+    if (report.status !== "completed") throw new FailedError(report as RunReport);
+    return report.output as Output;
   }
 
   /** Answers an `approvalAsked`. */
@@ -474,23 +486,61 @@ async function* lines(chunks: AsyncIterable<string>): AsyncGenerator<string> {
   }
 }
 
-/** The args may be left out if none is required. */
-type Inputs<Given> = Record<string, never> extends Given
-  ? [args?: Given, options?: RunOptions]
-  : [args: Given, options?: RunOptions];
+interface Contract {
+  args: object;
+  params: object;
+  output: unknown;
+  contexts: Record<string, string>;
+}
 
-type Contracts = Record<string, { args: object; output: unknown }>;
+type Contracts = Record<string, Contract>;
+
+/** The id and the signature of each action, by the name that a call gives. */
+type Ids = ReadonlyMap<string, readonly [string, string]>;
+
+type StockKey = "file" | "folder" | "title" | "type" | "state" | "language" | "selection" | "document";
+
+/** A context of a known kind. If the kind is only known to be a string, any context. */
+type ContextOf<Keys extends Contract["contexts"], Kind extends string> = string extends Kind
+  ? RunRequest["context"]
+  : Kind extends keyof Keys
+    ? string extends Keys[Kind]
+      ? RunRequest["context"]
+      : { paths?: string[] } & { [Key in Keys[Kind] | StockKey]?: string }
+    : never;
+
+type Options<One extends Contract, Kind extends string> = Omit<RunOptions, "params" | "context"> & {
+  context?: { kind: Kind } & ContextOf<One["contexts"], Kind>;
+} & (Record<string, never> extends One["params"] ? { params?: One["params"] } : { params: One["params"] });
+
+/** The args and the options may be left out if nothing in them is required. */
+type Inputs<One extends Contract, Added> = Record<string, never> extends One["params"]
+  ? Record<string, never> extends One["args"]
+    ? [args?: One["args"], options?: Added]
+    : [args: One["args"], options?: Added]
+  : [args: One["args"], options: Added];
 
 /** Runs an action and returns its output, or throws a {@link RefusedError} or a {@link FailedError}. */
-export type Caller<All extends Contracts> = <Name extends keyof All & string>(
+export type Caller<All extends Contracts> = <Name extends keyof All & string, Kind extends string = string>(
   name: Name,
-  ...inputs: Inputs<All[Name]["args"]>
+  ...inputs: Inputs<All[Name], Options<All[Name], Kind>>
 ) => Promise<All[Name]["output"]>;
 
-/** What `connect` is made of. `ids` has the id for each name that is not one. */
-export function caller<All extends Contracts>(transport: Transport, ids: ReadonlyMap<string, string>): Caller<All> {
-  return async (name: string, args: object = {}, { signal, ...options }: RunOptions = {}) => {
-    const report = await transport({ ...options, action: ids.get(name) ?? name, args }, signal).catch(
+/** Starts an action, or throws a {@link RefusedError}. */
+export type Starter<All extends Contracts> = <Name extends keyof All & string, Kind extends string = string>(
+  name: Name,
+  ...inputs: Inputs<All[Name], Options<All[Name], Kind> & { signal?: never }>
+) => Promise<Run<All[Name]["output"]>>;
+
+function requestOf(ids: Ids, name: string, args: object, options: object): RunRequest {
+  const [action, signature] = ids.get(name) ?? [name];
+  return { ...options, action, args, ...(signature === undefined ? {} : { signature }) };
+}
+
+/** What `connect` is made of. */
+export function caller<All extends Contracts>(transport: Transport, ids: Ids): Caller<All> {
+  return async (name: string, args: object = {}, { signal, ...options }: { signal?: AbortSignal } = {}) => {
+    const report = await transport(requestOf(ids, name, args, options), signal).catch(
       (error: unknown) => {
         signal?.throwIfAborted();
         throw error;

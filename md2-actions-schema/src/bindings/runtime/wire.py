@@ -39,6 +39,8 @@ class Wire:
         """What the agent may do without asking."""
         prompt: t.NotRequired[str]
         """The text that a person typed for this run, which `{{card-prompt}}` reads."""
+        signature: t.NotRequired["Wire.ExpectedSignature"]
+        """The types that generated bindings expect of the action. If it has others by now, the run is refused."""
         speedMode: t.NotRequired["Wire.SpeedMode | None"]
         """The service tier that Codex asks for."""
         thinkingLevel: t.NotRequired["Wire.ThinkingLevel | None"]
@@ -412,6 +414,9 @@ class Wire:
 
     Event: t.TypeAlias = "Wire.QueuedEvent | Wire.StartedEvent | Wire.StepStartedEvent | Wire.UserTurnEvent | Wire.OutputEvent | Wire.ReasoningEvent | Wire.ToolCallEvent | Wire.ToolResultEvent | Wire.ApprovalAskedEvent | Wire.WaitingForInputEvent | Wire.FilesChangedEvent | Wire.CommitMadeEvent | Wire.UsageEvent | Wire.StepEndedEvent | Wire.RunEndedEvent | Wire.ApprovalWithdrawnEvent | Wire.QuestionAskedEvent | Wire.UnknownEvent"
     """Something that happened in a run."""
+
+    ExpectedSignature: t.TypeAlias = str | None
+    """The signature that a request's bindings were generated for. Comparing requests ignores it."""
 
     class FollowUp(t.TypedDict):
         agent: t.NotRequired[str | None]
@@ -903,6 +908,8 @@ class Wire:
         """What the agent may do without asking."""
         prompt: t.NotRequired[str]
         """The text that a person typed for this run, which `{{card-prompt}}` reads."""
+        signature: t.NotRequired["Wire.ExpectedSignature"]
+        """The types that generated bindings expect of the action. If it has others by now, the run is refused."""
         speedMode: t.NotRequired["Wire.SpeedMode | None"]
         """The service tier that Codex asks for."""
         thinkingLevel: t.NotRequired["Wire.ThinkingLevel | None"]

@@ -35,6 +35,8 @@ export declare namespace Wire {
     permissionMode?: PermissionMode | null;
     /** The text that a person typed for this run, which `{{card-prompt}}` reads. */
     prompt?: string;
+    /** The types that generated bindings expect of the action. If it has others by now, the run is refused. */
+    signature?: ExpectedSignature;
     /** The service tier that Codex asks for. */
     speedMode?: SpeedMode | null;
     /** How much the model should reason. */
@@ -368,6 +370,8 @@ export declare namespace Wire {
   } | {
     type: "unknown";
   };
+  /** The signature that a request's bindings were generated for. Comparing requests ignores it. */
+  type ExpectedSignature = string | null;
   type FollowUp = {
     /** Another agent, which gets the transcript. */
     agent?: string | null;
@@ -848,6 +852,8 @@ export declare namespace Wire {
     permissionMode?: PermissionMode | null;
     /** The text that a person typed for this run, which `{{card-prompt}}` reads. */
     prompt?: string;
+    /** The types that generated bindings expect of the action. If it has others by now, the run is refused. */
+    signature?: ExpectedSignature;
     /** The service tier that Codex asks for. */
     speedMode?: SpeedMode | null;
     /** How much the model should reason. */

@@ -117,6 +117,10 @@ impl Model {
                 Cue::Hang => Reply::Hang,
                 Cue::CallTool => Reply::Call("conformance_ping", json!({})),
                 Cue::Escape => escape.clone(),
+                Cue::Typed if asked.body.to_string().contains("conformance_form") => {
+                    Reply::text(r#"{"conformance_form":"pong"}"#)
+                }
+                Cue::Typed => Reply::text("unseen"),
                 Cue::Recall => Reply::text(
                     entries.iter().rev().find_map(Entry::as_answer).unwrap_or("nothing"),
                 ),
