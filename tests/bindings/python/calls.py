@@ -94,7 +94,8 @@ class Calls(unittest.IsolatedAsyncioTestCase):
 
     async def test_any_function_can_be_the_transport(self) -> None:
         async def transport(request: RunRequest) -> RunReport:
-            self.assertEqual(request, {"action": "mod", "args": {}, "thinkingLevel": "low"})
+            signature = "args {} params {} output string"
+            self.assertEqual(request, {"action": "mod", "args": {}, "thinkingLevel": "low", "signature": signature})
             return {"runId": "1", "status": "completed", "output": "done", "steps": []}
 
         self.assertEqual(await connect(transport)("mod", thinking_level="low"), "done")

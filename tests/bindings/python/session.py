@@ -50,7 +50,7 @@ class Session(unittest.IsolatedAsyncioTestCase):
 
     async def test_a_typed_run_has_an_output_and_stale_bindings_are_refused(self) -> None:
         run = await self.project.run("db/count", params={"mode": "exact"})
-        self.assertEqual((await next_event(run, "toolCall"))["name"], "db_query")
+        self.assertEqual((await next_event(run, "toolCall"))["name"], "db/query")
         self.assertEqual((await run.output())["rows"], 3)
 
         self.addCleanup(replace_in_manifest, '"count"', '"rows"')

@@ -72,5 +72,5 @@ await test("any function can be the transport", async () => {
     return { runId: "1", status: "completed", output: "done", steps: [] };
   });
   assert.equal(await call("mod", {}, { thinkingLevel: "low" }), "done");
-  assert.deepEqual(requests, [{ action: "mod", args: {}, thinkingLevel: "low" }]);
+  assert.deepEqual(requests, [{ action: "mod", args: {}, thinkingLevel: "low", signature: "args {} params {} output string" }]);
 });

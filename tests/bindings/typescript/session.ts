@@ -28,7 +28,7 @@ await test("typed calls overlap, and a refusal ends only its own", async () => {
 
 await test("a typed run has events and an output, and stale bindings are refused", async () => {
   const run = await project.run("db/count", {}, { params: { mode: "exact" } });
-  assert.equal((await next(run, "toolCall")).name, "db_query");
+  assert.equal((await next(run, "toolCall")).name, "db/query");
   assert.equal((await run.output()).rows, 3);
 
   const file = "plugins/db/md2-actions-plugin.json";

@@ -70,7 +70,7 @@ fn a_new_step_never_passes_for_a_finished_one() {
 #[test]
 fn a_chain_may_gain_a_flow_before_it_is_resumed() {
     let kit = flow("{ command: a, onAfter: [b] }\n# b\ncommand: fail");
-    kit.run("f").assert_status(Status::Failed);
+    kit.run("f").assert_status(Status::OkButNotAfter);
     let edited = |command| {
         format!(
             "{{ command: a, onAfter: [b] }}\n# b\nsteps: [{{ id: x, command: x }}, {{ id: y, command: {command} }}]"
