@@ -62,7 +62,9 @@ fn without_ids_and_times(mut value: Value) -> Value {
             items.iter_mut().for_each(|item| *item = without_ids_and_times(item.take()))
         }
         Value::Object(object) => {
-            object.retain(|key, _| !matches!(&**key, "id" | "runId" | "startedAt" | "durationMs"));
+            object.retain(|key, _| {
+                !matches!(&**key, "id" | "runId" | "failedStep" | "startedAt" | "durationMs")
+            });
             object.values_mut().for_each(|field| *field = without_ids_and_times(field.take()));
             if let Some(Value::Array(steps)) = object.get_mut("steps") {
                 steps.sort_by_key(Value::to_string);
