@@ -59,6 +59,10 @@ pub struct Intent {
 /// Something that a [`Policy`] decides on.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
+#[allow(
+    clippy::large_enum_variant,
+    reason = "one is made at a time, and policies match on its call"
+)]
 pub enum Operation {
     /// A command or a prompt.
     Call(Call),
