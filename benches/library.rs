@@ -113,9 +113,33 @@ fn items(criterion: &mut Criterion) {
     }
 }
 
+/// A loop with its journal on disk. Each round reads the one before.
+fn rounds(criterion: &mut Criterion) {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    let mut group = criterion.benchmark_group("a loop");
+    for count in [100, 1000] {
+        let (folder, until) =
+            (tempfile::tempdir().unwrap(), format!("{{{{ steps.n.output == {count} }}}}"));
+        let step = json!({ "id": "n", "value": "{{ (last.n.output | default(0)) + 1 }}", "repeat": { "until": until, "max": count } });
+        std::fs::create_dir(folder.path().join("actions")).unwrap();
+        std::fs::write(
+            folder.path().join("actions/loop.action.yaml"),
+            json!({ "steps": [step] }).to_string(),
+        )
+        .unwrap();
+        let project = md2_actions::Project::open(folder.path()).unwrap();
+        let run = || runtime.block_on(project.run("loop")).unwrap();
+        let journal = folder.path().join(format!(".md2-actions/runs/{}.jsonl", run().run_id));
+        println!("{count} rounds: a journal of {} bytes", journal.metadata().unwrap().len());
+        group.bench_function(format!("{count} rounds"), |bencher| {
+            bencher.iter(|| assert_eq!(run().output, count))
+        });
+    }
+}
+
 criterion_group! {
     name = benches;
     config = Criterion::default().sample_size(20).warm_up_time(Duration::from_secs(1)).measurement_time(Duration::from_secs(3));
-    targets = catalog, steps, items
+    targets = catalog, steps, items, rounds
 }
 criterion_main!(benches);

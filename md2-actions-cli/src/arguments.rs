@@ -79,6 +79,12 @@ pub(crate) enum Command {
     },
     /// List past runs, or show one
     History(HistoryArgs),
+    /// List the worktrees of cards and runs
+    Worktrees {
+        /// Remove those that are clean, merged and idle, and keep their branches
+        #[arg(long)]
+        prune: bool,
+    },
     /// Add, list and cancel runs for a set time
     #[command(subcommand)]
     Schedule(ScheduleCommand),
@@ -107,7 +113,11 @@ pub(crate) enum Command {
     /// Generate typed bindings
     Bindings(BindingsArgs),
     /// Make a starter project, and refresh the schemas that editors use
-    Init,
+    Init {
+        /// Ready workflows to add, each with its tests. Without any, they are listed
+        #[arg(value_name = "WORKFLOW", value_parser = crate::workflows::WORKFLOWS.map(|workflow| workflow.name))]
+        workflows: Vec<String>,
+    },
     /// Print shell completions
     Completions {
         /// The shell
@@ -153,6 +163,9 @@ pub(crate) struct RunArgs {
     /// Send --prompt to the conversation of an earlier run
     #[arg(long = "continue", value_name = "RUN", conflicts_with_all = ["generate", "for_each"])]
     pub(crate) follow_up: Option<String>,
+    /// In a flow, the step whose conversation goes on [default: its last prompt]
+    #[arg(long, value_name = "STEP", requires = "follow_up")]
+    pub(crate) step: Option<String>,
     /// Refuse if the card is busy, and do not queue
     #[arg(long)]
     pub(crate) no_wait: bool,

@@ -3,6 +3,7 @@
 mod arguments;
 mod commands;
 mod view;
+mod workflows;
 
 use std::path::Path;
 use std::process::ExitCode;

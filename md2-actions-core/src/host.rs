@@ -406,7 +406,9 @@ impl Host {
         }
         for name in self.computed.keys() {
             if Placeholder::is_reserved(name) || Placeholder::is_context_key(name, self) {
-                let message = format!("the computed placeholder `{name}` has the name of another");
+                let message = format!(
+                    "the computed placeholder `{name}` has the name of one that is built in, or that a kind of context adds"
+                );
                 problems.push(Diagnostic::error(Code::Conflict, message));
             }
         }

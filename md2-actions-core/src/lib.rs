@@ -57,4 +57,4 @@ pub use inputs::{Field, Generate, Param, ParamKind, ParamOption, Type};
 pub use limits::Limits;
 pub use model::*;
 pub use recurrence::Recurrence;
-pub use template::{CommandLine, Placeholder, PosixScript, Template};
+pub use template::{CommandLine, Expression, Placeholder, PosixScript, Template};

@@ -143,11 +143,7 @@ impl Calls {
                     control.dismiss(&question);
                 }
                 Followed::Asked(question) if can_send_requests => inquiries.push(async move {
-                    settle(
-                        control,
-                        &question,
-                        elicitation::ask(&context.peer, &question.text).await,
-                    );
+                    settle(control, &question, elicitation::ask(&context.peer, &question).await);
                 }),
                 Followed::Asked(question) => return Ok(self.pause(call, question).into()),
                 _ => {}
@@ -156,7 +152,7 @@ impl Calls {
     }
 
     fn pause(&self, call: Call, question: Question) -> InputRequiredResult {
-        let request = InputRequest::Elicitation(elicitation::request(&question.text));
+        let request = InputRequest::Elicitation(elicitation::request(&question));
         let state = format!("{:032x}", fastrand::u128(..));
         self.paused.lock().insert(state.clone(), (call, question));
         let paused = self.paused.clone();
@@ -172,7 +168,7 @@ impl Calls {
 }
 
 fn settle(control: &Control, question: &Question, answer: Option<Answer>) {
-    match answer {
+    match answer.and_then(|answer| question.accept(answer).ok()) {
         Some(answer) => {
             control.reply(&question.id, answer);
         }

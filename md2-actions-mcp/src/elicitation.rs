@@ -1,10 +1,10 @@
 //! Puts an approval or a question to the person behind the client. The model never sees it.
 
-use md2_actions_runner::flow::Answer;
+use md2_actions_runner::flow::{Answer, Question};
 use rmcp::RoleServer;
 use rmcp::model::{
     ClientResult, ElicitRequest, ElicitRequestParams, ElicitResult, ElicitationAction,
-    ElicitationSchema, ServerRequest,
+    ElicitationSchema, EnumSchema, ServerRequest,
 };
 use rmcp::service::{Peer, RequestContext};
 
@@ -14,15 +14,19 @@ pub(super) fn is_offered(context: &RequestContext<RoleServer>) -> bool {
     offer.is_some_and(|modes| modes.form.is_some() || modes.url.is_none())
 }
 
-pub(super) fn request(text: &str) -> ElicitRequest {
+pub(super) fn request(question: &Question) -> ElicitRequest {
     // With no required field, a client might accept the form without showing it.
-    let requested_schema = ElicitationSchema::builder()
-        .required_bool_with("approved", |field| field.title("Go on?"))
-        .optional_string_with("text", |field| field.title("Remark"))
-        .build_unchecked();
+    let form = match question.options.clone() {
+        options if options.is_empty() => ElicitationSchema::builder()
+            .required_bool_with("approved", |field| field.title("Go on?")),
+        options => ElicitationSchema::builder()
+            .required_enum_schema("choice", EnumSchema::builder(options).build()),
+    };
+    let requested_schema =
+        form.optional_string_with("text", |field| field.title("Remark")).build_unchecked();
     ElicitRequest::new(ElicitRequestParams::FormElicitationParams {
         meta: None,
-        message: text.into(),
+        message: question.text.clone(),
         requested_schema,
     })
 }
@@ -33,7 +37,8 @@ pub(super) fn answer(result: ElicitResult) -> Option<Answer> {
         ElicitationAction::Accept => {
             let content = result.content?;
             let remark = content["text"].as_str().unwrap_or_default();
-            Some(Answer::new(content["approved"].as_bool()?).with_text(remark))
+            let answer = content["choice"].as_str().map(Answer::choose);
+            Some(answer.or(content["approved"].as_bool().map(Answer::new))?.with_text(remark))
         }
         ElicitationAction::Decline => Some(Answer::new(false)),
         _ => None,
@@ -41,8 +46,8 @@ pub(super) fn answer(result: ElicitResult) -> Option<Answer> {
 }
 
 /// Asks by sending the client a request, which a server can do up to MCP revision 2025-11-25.
-pub(super) async fn ask(peer: &Peer<RoleServer>, text: &str) -> Option<Answer> {
-    match peer.send_request(ServerRequest::ElicitRequest(request(text))).await {
+pub(super) async fn ask(peer: &Peer<RoleServer>, question: &Question) -> Option<Answer> {
+    match peer.send_request(ServerRequest::ElicitRequest(request(question))).await {
         Ok(ClientResult::ElicitResult(result)) => answer(result),
         _ => None,
     }

@@ -48,6 +48,14 @@ pub fn in_worktree(mut context: Context, branch: &str, earlier: &Context) -> Con
     number.into_iter().fold(context, |context, number| context.with("worktree", number))
 }
 
+/// `context` with no worktree.
+pub fn without_worktree(mut context: Context) -> Context {
+    for key in WORKTREE_KEYS {
+        context.remove(key);
+    }
+    context
+}
+
 /// The value of `{{card-file}}` for a run in the worktree at `folder`. The card is at `saved`.
 ///
 /// It leads to the card in the opened repository. Actions put `{{worktree-folder}}/` or

@@ -24,9 +24,9 @@ pub use outline::{Outline, Part};
 pub use output::{of_wrong_type, rounding_in, typed_answer, typed_value, verdict};
 pub use plan::{
     DecisionFailure, EvalContext, EvalMode, Location, MAX_RECORDED_DEPTH, Origin, OutputLoader,
-    Plan, PlannedStep, Problems, StepValues, ToolInputs, check_applies, choose_agent,
+    Plan, PlannedStep, Problems, StepValues, ToolInputs, Variables, check_applies, choose_agent,
     comes_from_context, of_context, program_of, selection, started_action, value_of,
 };
-pub use program::{NodeId, Program, Subject, UnitId, called_by};
+pub use program::{Inheritance, NodeId, Program, Subject, UnitId, called_by};
 pub use proposal::propose;
 pub use resume::{Obstacle, Reconciled, Resume, ResumeState, choose_question};

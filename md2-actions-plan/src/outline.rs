@@ -45,6 +45,12 @@ pub struct Part {
     pub guards: Vec<String>,
     /// Its `each`, as it is written.
     pub each: Option<String>,
+    /// Its `repeat`, in words.
+    pub repeat: Option<String>,
+    /// How many of its items or branches must succeed, if not all.
+    pub need: Option<usize>,
+    /// Whether the first failure of an item or a branch cancels the others.
+    pub fail_fast: bool,
     /// How often it is tried, at most.
     pub attempts: u32,
     /// Whether the flow goes on if it fails.
@@ -108,6 +114,9 @@ impl Part {
             condition: None,
             guards: Vec::new(),
             each: None,
+            repeat: None,
+            need: None,
+            fail_fast: false,
             attempts: 1,
             continue_on_error: false,
             is_repeat: false,
@@ -130,6 +139,9 @@ impl Part {
             is_parallel: matches!(step.task, Task::Parallel(_)),
             guards: step.guards.iter().map(ToString::to_string).collect(),
             each: step.each.as_ref().map(|each| each.items.to_string()),
+            repeat: step.repeat.as_ref().map(ToString::to_string),
+            need: step.need,
+            fail_fast: step.fail_fast,
             attempts: step.attempts,
             continue_on_error: step.continue_on_error,
             ..Self::new(subject, phase)

@@ -22,8 +22,11 @@ pub fn propose(
     has_masked_input: bool,
 ) -> Proposal {
     let (program, last_steps) = (&plan.program, produced.attempts());
-    let kinds: HashMap<_, _> =
-        program.actions().map(|action| (action.id.as_str(), action.kind())).collect();
+    let values = (0..program.nodes.len())
+        .map(|node| program.subject(node))
+        .filter(|step| step.kind == Kind::Value);
+    let actions = program.actions().map(|action| (action.id.as_str(), action.kind()));
+    let kinds: HashMap<_, _> = values.map(|step| (step.name, step.kind)).chain(actions).collect();
     let kind_of = |step: &StepReport| kinds.get(step.action.as_str()).copied();
     let mut text =
         if last_steps.is_empty() { readable(&value_of(produced)) } else { String::new() };

@@ -31,6 +31,10 @@ pub struct Call {
     /// The absolute paths that the run was started on. A card's is in the opened repository, and
     /// an agent must be able to read it from a worktree too.
     pub selected: Vec<PathBuf>,
+    /// The run's own folder, if any of its steps reads `{{run-folder}}`. An agent may write there.
+    pub run_folder: Option<PathBuf>,
+    /// The values of the fields that a host or a plugin has added, from the step or else its flow.
+    pub fields: serde_json::Map<String, Value>,
     /// The run, step and attempt that the call belongs to. It is `None` during the checks before a
     /// run.
     pub attempt: Option<Attempt>,
@@ -61,7 +65,7 @@ pub enum Work {
 pub struct Prompt {
     /// The first message.
     pub text: String,
-    /// The project's shared system prompt, if the action uses it.
+    /// The project's shared system prompt, if the action uses it, and then the action's own.
     pub system: Option<String>,
     /// The agent and its settings, with overrides and defaults applied.
     pub choice: AgentChoice,
@@ -69,6 +73,12 @@ pub struct Prompt {
     pub tools: ToolLimit,
     /// The agent's own tools that it must not have, as Claude Code names them.
     pub denied_tools: Vec<String>,
+    /// The agent's own tools that need no approval, as Claude Code names them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub allowed_tools: Vec<String>,
+    /// The most requests to the model for one message.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_turns: Option<u32>,
     /// The JSON Schema of the answer. The runner checks the answer, whatever the agent claims.
     pub output_schema: Option<Value>,
     /// Whether the session stays open for turns by a person.
@@ -85,7 +95,8 @@ pub struct Conversation {
     /// The agent's own id for the conversation, if the agent keeps sessions.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub session: Option<String>,
-    /// The turns, with those of the conversation that this one continued.
+    /// The turns, with those of the conversation that this one continued. The report of a step with
+    /// a `session` has only its own.
     pub turns: Vec<Turn>,
     /// The name of the agent. A different agent that continues it gets `turns`, but not `session`.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -120,6 +131,8 @@ impl Call {
             env: BTreeMap::new(),
             withheld_env: Vec::new(),
             selected: Vec::new(),
+            run_folder: None,
+            fields: serde_json::Map::new(),
             attempt: None,
         }
     }
@@ -149,10 +162,21 @@ impl Call {
         }
     }
 
+    /// A text that is the same for two calls only if they ask for the same: the work, with its folder,
+    /// variables, fields and context. It may hold secrets, so hash it before it is stored.
+    pub fn key(&self) -> String {
+        let script =
+            self.command().map(|line| line.posix()).map(|script| (script.code, script.variables));
+        let (work, place) =
+            ((self.text(), script, self.prompt()), (self.folder.to_string_lossy(), &*self.context));
+        serde_json::json!([work, place, self.env, self.withheld_env, self.fields]).to_string()
+    }
+
     /// What an executor must opt in to before it is given this call.
     pub fn needs(&self) -> Vec<Ability> {
         let env = (!self.env.is_empty()).then_some(Ability::Environment);
-        let Some(prompt) = self.prompt() else { return Vec::from_iter(env) };
+        let script = self.command().filter(|line| line.needs_posix()).map(|_| Ability::Script);
+        let Some(prompt) = self.prompt() else { return script.into_iter().chain(env).collect() };
         let limit = match prompt.tools {
             ToolLimit::Default => None,
             ToolLimit::ReadOnly => Some(Ability::ReadOnlyTools),
@@ -161,10 +185,17 @@ impl Call {
         };
         let continues = prompt.conversation.as_ref().map(|_| Ability::Continue);
         let denials = (!prompt.denied_tools.is_empty()).then_some(Ability::DeniedTools);
-        [limit, denials, prompt.live.then_some(Ability::Turns), continues, env]
-            .into_iter()
-            .flatten()
-            .collect()
+        [
+            limit,
+            denials,
+            prompt.max_turns.map(|_| Ability::MaxTurns),
+            prompt.live.then_some(Ability::Turns),
+            continues,
+            env,
+        ]
+        .into_iter()
+        .flatten()
+        .collect()
     }
 }
 
@@ -177,6 +208,8 @@ impl Prompt {
             choice: AgentChoice::default(),
             tools: ToolLimit::Default,
             denied_tools: Vec::new(),
+            allowed_tools: Vec::new(),
+            max_turns: None,
             output_schema: None,
             live: false,
             conversation: None,
@@ -248,7 +281,11 @@ pub enum Ability {
     DeniedTools,
     /// Taking further turns in one step, as [`Step::end_turn`](crate::Step::end_turn) asks.
     Turns,
-    /// Continuing the conversation of an earlier run.
+    /// Stopping at [`Prompt::max_turns`].
+    MaxTurns,
+    /// Running a command that has a `shell` or a `stdin`, as the code from [`CommandLine::posix`] does.
+    Script,
+    /// Continuing the conversation of an earlier run or step.
     Continue,
     /// Adding [`Call::env`] to the environment of the program that it starts.
     Environment,
@@ -261,6 +298,8 @@ impl fmt::Display for Ability {
             Self::ReadOnlyTools => "enforce the read-only tool limit",
             Self::NoTools => "enforce a limit of no tools",
             Self::DeniedTools => "take away some of its own tools",
+            Self::MaxTurns => "enforce `maxTurns`",
+            Self::Script => "run a command with `shell` or `stdin`",
             Self::Turns => "keep a live session",
             Self::Continue => "continue a conversation",
             Self::Environment => "set environment variables",

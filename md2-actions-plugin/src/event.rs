@@ -192,6 +192,9 @@ pub enum Event {
         action: String,
         /// The question.
         text: String,
+        /// The answers to choose from. If there are any, a yes must name one.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        options: Vec<String>,
         /// The steps and links that lead to it.
         #[serde(default)]
         path: StepPath,
@@ -264,8 +267,14 @@ impl Event {
     }
 
     /// An [`Event::QuestionAsked`].
-    pub fn question_asked(attempt: Attempt, text: String) -> Self {
-        Self::QuestionAsked { id: attempt.id, action: attempt.action, text, path: attempt.path }
+    pub fn question_asked(attempt: Attempt, text: String, options: Vec<String>) -> Self {
+        Self::QuestionAsked {
+            id: attempt.id,
+            action: attempt.action,
+            text,
+            options,
+            path: attempt.path,
+        }
     }
 
     /// An [`Event::CommitMade`].

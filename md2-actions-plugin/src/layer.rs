@@ -22,7 +22,7 @@ use crate::{Call, Executor, Output, Step, StepError, Support, Unsupported};
 /// #[async_trait]
 /// impl Layer for Cache {
 ///     async fn execute(&self, call: Call, step: Step, next: &dyn Executor) -> Result<Output, StepError> {
-///         let key = call.text();
+///         let key = call.key();
 ///         if let Some(output) = self.0.lock().unwrap().get(&key) {
 ///             return Ok(output.clone());
 ///         }

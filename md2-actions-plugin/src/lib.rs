@@ -63,4 +63,4 @@ pub use secrets::Secrets;
 pub use step::{Next, Step, StepLink};
 pub use store::{Store, StoreJournal};
 pub use tools::{OfferedTool, Tool, ToolBackend, ToolCall, ToolError, ToolInfo, Tools};
-pub use workspace::{Changes, Folders, Observation, Workspace, Worktree};
+pub use workspace::{Changes, Folders, Observation, Workspace, Worktree, WorktreeRequest};

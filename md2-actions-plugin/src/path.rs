@@ -35,6 +35,9 @@ pub struct Segment {
     /// If the step has an `each`, the index of the item.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub item: Option<usize>,
+    /// If the step has a `repeat`, which round this is, from 1.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub round: Option<u32>,
     /// Which attempt at it this is, from 1.
     pub attempt: u32,
 }
@@ -42,7 +45,15 @@ pub struct Segment {
 impl Segment {
     /// The first attempt at a step or a link.
     pub fn new(id: impl Into<String>, name: impl Into<String>, phase: Phase) -> Self {
-        Self { id: id.into(), name: name.into(), phase, branch: None, item: None, attempt: 1 }
+        Self {
+            id: id.into(),
+            name: name.into(),
+            phase,
+            branch: None,
+            item: None,
+            round: None,
+            attempt: 1,
+        }
     }
 }
 
@@ -62,6 +73,11 @@ impl StepPath {
     pub fn outwards(&self) -> impl Iterator<Item = &Segment> {
         std::iter::successors(self.split_last(), |(_, parent)| parent.split_last())
             .map(|(segment, _)| segment)
+    }
+
+    /// The round of the nearest `repeat`.
+    pub fn round(&self) -> Option<u32> {
+        self.outwards().take(MAX_WRITTEN_SEGMENTS).find_map(|segment| segment.round)
     }
 
     fn written(&self) -> Vec<&Segment> {

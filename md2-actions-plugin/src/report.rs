@@ -88,6 +88,9 @@ pub struct StepReport {
     /// Under an `each`, the index of its item.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub item: Option<usize>,
+    /// Under a `repeat`, its round, from 1.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub round: Option<u32>,
     /// The outcome.
     pub status: StepStatus,
     /// Text, or the typed value.
@@ -238,6 +241,7 @@ impl StepReport {
             phase,
             attempt: attempt.number,
             item: attempt.item,
+            round: attempt.path.round(),
             status: StepStatus::Completed,
             output: "".into(),
             truncated: false,

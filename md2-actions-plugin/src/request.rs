@@ -57,6 +57,12 @@ pub struct Request {
     /// Whether to send only the typed text to that conversation, and run no links.
     #[serde(default)]
     pub follow_up: bool,
+    /// In a flow's follow-up, the prompt whose conversation goes on, as reports name it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub step: Option<String>,
+    /// Answers that are given beforehand, by the id of the `ask` step: `yes`, `no` or one of its options.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub answers: BTreeMap<String, String>,
     /// A template that replaces the started action's prompt. Schedules written by md² have one.
     #[serde(skip)]
     pub whole_prompt: Option<String>,
@@ -142,6 +148,8 @@ impl Request {
             wait: true,
             conversation: None,
             follow_up: false,
+            step: None,
+            answers: BTreeMap::new(),
             whole_prompt: None,
             next_record: None,
             signature: ExpectedSignature::default(),
@@ -172,6 +180,13 @@ impl Request {
     #[must_use]
     pub fn prompt(self, text: impl Into<String>) -> Self {
         Self { prompt: text.into(), ..self }
+    }
+
+    /// Answers the `ask` step with this id beforehand: `yes`, `no` or one of its options.
+    #[must_use]
+    pub fn answer(mut self, step: impl Into<String>, answer: impl Into<String>) -> Self {
+        self.answers.insert(step.into(), answer.into());
+        self
     }
 
     /// Overrides the agent.

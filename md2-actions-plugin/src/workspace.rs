@@ -23,24 +23,57 @@ pub trait Workspace: Send + Sync {
         Err(io::Error::other(format!("no worktree is on the branch `{branch}`")))
     }
 
-    /// The worktree that [`create_worktree`](Self::create_worktree) would give a card. It changes nothing.
-    async fn planned_worktree(&self, card: &Context) -> io::Result<Worktree> {
-        match card.worktree_branch() {
+    /// The worktree that [`create_worktree`](Self::create_worktree) would give. It changes nothing.
+    async fn planned_worktree(&self, wanted: &WorktreeRequest) -> io::Result<Worktree> {
+        match wanted.context.worktree_branch() {
             Some(branch) => Ok(Worktree::new(branch, self.worktree(branch).await?)),
             None => Err(io::Error::other("this host makes no worktrees")),
         }
     }
 
-    /// Sees to it that a card has a whole worktree, and is assigned to it. It may have one already.
+    /// Sees to it that there is a whole worktree, and that a card is assigned to it. It may exist already.
+    async fn create_worktree(&self, wanted: &WorktreeRequest) -> io::Result<Worktree> {
+        self.planned_worktree(wanted).await
+    }
+
+    /// Removes the worktree on `branch` and a card's assignment to it, and keeps the branch. It must
+    /// fail if that would lose uncommitted work.
+    async fn remove_worktree(&self, context: &Context, branch: &str) -> io::Result<()> {
+        let _ = (context, branch);
+        Err(io::Error::other("this host removes no worktrees"))
+    }
+
+    /// What a worktree's branch was made from, if that is known.
+    async fn base_of(&self, branch: &str) -> Option<String> {
+        let _ = branch;
+        None
+    }
+
+    /// Whether [`mark_set_up`](Self::mark_set_up) was called for the worktree at `folder`.
+    fn is_set_up(&self, folder: &Path) -> bool {
+        let _ = folder;
+        false
+    }
+
+    /// Notes that the `setup` of the worktree at `folder` has succeeded.
     ///
-    /// `withheld_env` names the secrets that a program started for this, such as a git hook, must not inherit.
-    async fn create_worktree(
-        &self,
-        card: &Context,
-        withheld_env: &[String],
-    ) -> io::Result<Worktree> {
-        let _ = withheld_env;
-        self.planned_worktree(card).await
+    /// # Errors
+    /// If that cannot be stored.
+    fn mark_set_up(&self, folder: &Path) -> io::Result<()> {
+        let _ = folder;
+        Ok(())
+    }
+
+    /// Makes the folder that `{{run-folder}}` names, if it is missing. The default does so on disk.
+    ///
+    /// # Errors
+    /// If it cannot be made.
+    fn make_run_folder(&self, run_id: &str) -> io::Result<()> {
+        let (all, mut builder) = (&self.folders().run_folders, std::fs::DirBuilder::new());
+        #[cfg(unix)]
+        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+        builder.recursive(true).create(all.join(run_id))?;
+        std::fs::write(all.join(".gitignore"), "*\n")
     }
 
     /// The branch of the checkout at `folder`, or `HEAD` if it is detached. `None` outside git.
@@ -104,7 +137,34 @@ pub trait Workspace: Send + Sync {
     }
 }
 
-/// A card's own checkout.
+/// The worktree that a run asks for.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct WorktreeRequest {
+    /// What the run is on. If that has a `worktreeBranch`, it keeps it.
+    pub context: Context,
+    /// The name of a new branch. It is absent only for a card, which has a name of its own.
+    pub branch: Option<String>,
+    /// What a new branch starts from. The default is the opened checkout's commit.
+    pub from: Option<String>,
+    /// The paths to copy from the opened repository, as far as the worktree lacks them.
+    pub copy: Vec<String>,
+    /// The secrets that a program started for this, such as a git hook, must not inherit.
+    pub withheld_env: Vec<String>,
+}
+
+impl WorktreeRequest {
+    /// The default for a run: a card's own branch, or else `run/ID`.
+    pub fn new(context: Context, run_id: &str) -> Self {
+        Self {
+            branch: (!context.is_card()).then(|| format!("run/{run_id}")),
+            context,
+            ..Self::default()
+        }
+    }
+}
+
+/// The checkout of a card or a run.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Worktree {
@@ -152,6 +212,8 @@ pub struct Folders {
     pub diagrams: PathBuf,
     /// The folder of the action definitions.
     pub actions: PathBuf,
+    /// The folder that holds each run's own, by the run's id.
+    pub run_folders: PathBuf,
 }
 
 impl Folders {
@@ -164,6 +226,8 @@ impl Folders {
             releases: repository.join("history"),
             diagrams: repository.join("diagrams"),
             actions: repository.join("actions"),
+            // Agents refuse to write under `.git`, where journals may be.
+            run_folders: repository.join(".md2-actions").join("run-folders"),
             repository,
         }
     }

@@ -3,6 +3,7 @@
 //! Everything on a project is a method of [`Project`]. The crate `md2-actions` re-exports all of this.
 
 mod cards;
+mod copying;
 mod file_lock;
 mod git;
 mod project;
@@ -21,7 +22,7 @@ use std::path::Path;
 
 use md2_actions_core::{Code, Refusal};
 
-pub use project::{Project, ProjectBuilder};
+pub use project::{Project, ProjectBuilder, WorktreeSummary};
 pub use runs::{Backpressure, Followed, Follower, Runs};
 pub use settings::{plugin_schema, settings_files, settings_schema};
 pub use state::{HistoryQuery, RunSummary};

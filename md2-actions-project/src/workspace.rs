@@ -6,12 +6,12 @@ use std::{fs, io};
 
 use md2_actions_core::text::read_text;
 use md2_actions_core::{Context, Limits};
-use md2_actions_runner::flow::Worktree;
+use md2_actions_runner::flow::{Worktree, WorktreeRequest};
 use md2_actions_runner::{Changes, Folders, Observation, Workspace, async_trait};
 use tokio::sync::Semaphore;
 
 use crate::cards::{Cards, with_number};
-use crate::git::{Checkout, KnownWorktrees, Reflog, Snapshot, Worktrees, current_branch};
+use crate::git::{Checkout, KnownWorktrees, Reflog, Snapshot, Worktrees, base_of, current_branch};
 use crate::state::StateFolder;
 
 const MAX_GITS: usize = 6;
@@ -107,19 +107,42 @@ impl Workspace for Disk {
         .await
     }
 
-    async fn planned_worktree(&self, card: &Context) -> io::Result<Worktree> {
-        let (cards, card) = (self.cards.clone(), card.clone());
-        unblock(move || cards.planned_worktree(&card)).await
+    async fn planned_worktree(&self, wanted: &WorktreeRequest) -> io::Result<Worktree> {
+        let (cards, wanted) = (self.cards.clone(), wanted.clone());
+        unblock(move || cards.planned_worktree(&wanted)).await
     }
 
-    async fn create_worktree(
-        &self,
-        card: &Context,
-        withheld_env: &[String],
-    ) -> io::Result<Worktree> {
-        self.stop_orphans_on(card).await;
-        let (cards, card, withheld) = (self.cards.clone(), card.clone(), withheld_env.to_vec());
-        unblock(move || cards.ensure_worktree(&card, withheld)).await
+    async fn create_worktree(&self, wanted: &WorktreeRequest) -> io::Result<Worktree> {
+        self.stop_orphans_on(&wanted.context).await;
+        let (cards, wanted, root) =
+            (self.cards.clone(), wanted.clone(), self.folders.repository.clone());
+        unblock(move || {
+            let worktree = cards.ensure_worktree(&wanted)?;
+            for path in &wanted.copy {
+                crate::copying::copy_if_missing(&root.join(path), &worktree.folder.join(path))?;
+            }
+            Ok(worktree)
+        })
+        .await
+    }
+
+    async fn remove_worktree(&self, context: &Context, branch: &str) -> io::Result<()> {
+        let (cards, card, branch) =
+            (self.cards.clone(), context.is_card().then(|| context.clone()), branch.to_owned());
+        unblock(move || cards.remove_worktree(card.as_ref(), &branch)).await
+    }
+
+    async fn base_of(&self, branch: &str) -> Option<String> {
+        let (root, branch) = (self.folders.repository.clone(), branch.to_owned());
+        unblock(move || base_of(&root, &branch)).await.ok()?
+    }
+
+    fn is_set_up(&self, folder: &Path) -> bool {
+        Checkout::around(folder).is_some_and(|checkout| checkout.setup_mark().exists())
+    }
+
+    fn mark_set_up(&self, folder: &Path) -> io::Result<()> {
+        Checkout::around(folder).map_or(Ok(()), |checkout| fs::write(checkout.setup_mark(), ""))
     }
 
     async fn move_card(&self, card: &Context, state: &str) -> io::Result<()> {

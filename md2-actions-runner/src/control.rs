@@ -94,7 +94,8 @@ impl Control {
     }
 
     /// Answers any of the [`questions`](Self::questions) by its id, which for an `ask` is that of its
-    /// [`Event::QuestionAsked`](crate::Event::QuestionAsked). Returns whether it was open.
+    /// [`Event::QuestionAsked`](crate::Event::QuestionAsked). Returns whether it was open,
+    /// and has [accepted](Question::accept) the answer.
     ///
     /// For a turn, the text of a yes is the message. Any other answer finishes the session.
     pub fn reply(&self, id: &str, answer: Answer) -> bool {
@@ -246,6 +247,10 @@ impl State {
     }
 
     fn settle(&mut self, id: &str, answer: Answer, is_from_elsewhere: bool) -> bool {
+        let Some(Ok(answer)) = self.open.get(id).map(|(_, question)| question.accept(answer))
+        else {
+            return false;
+        };
         let Some((number, question)) = self.open.remove(id) else { return false };
         match question.kind {
             QuestionKind::Question => self.replies.push_back((question.id, answer)),

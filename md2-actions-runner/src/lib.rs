@@ -41,7 +41,9 @@ pub mod typed;
 /// What flows add: questions, steps that run at once, budgets and worktrees.
 pub mod flow {
     pub use md2_actions_core::flow::{Budget, Detail, Flow};
-    pub use md2_actions_plugin::{Answer, Question, QuestionKind, Segment, StepPath, Worktree};
+    pub use md2_actions_plugin::{
+        Answer, Question, QuestionKind, Segment, StepPath, Worktree, WorktreeRequest,
+    };
 
     pub use md2_actions_plan::{Outline, Part, choose_question};
 }

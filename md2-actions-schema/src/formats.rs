@@ -67,6 +67,9 @@ impl Writer<'_> {
         match *shape {
             Shape::Any => json!({}),
             Shape::Flag => json!({ "type": "boolean" }),
+            Shape::FlagOr(object) => {
+                json!({ "anyOf": [{ "type": "boolean" }, self.shape(object)] })
+            }
             Shape::Text => json!({ "type": "string" }),
             Shape::NonEmpty => json!({ "type": "string", "minLength": 1 }),
             Shape::NonBlank => json!({ "type": "string", "pattern": r"\S" }),

@@ -122,6 +122,9 @@ fn as_field(param: &Param) -> Field {
 /// have one.
 fn passed_on(action: &Action, known: &HashMap<&str, Signature>) -> Option<Type> {
     let flow = action.flow().filter(|flow| flow.returns.is_none() && action.output.is_none())?;
+    if flow.all_steps().iter().any(|step| matches!(step.task, Task::Stop(_))) {
+        return None;
+    }
     let mut steps = &flow.steps[..];
     loop {
         let last = steps.last().filter(|step| {

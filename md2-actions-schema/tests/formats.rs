@@ -61,12 +61,18 @@ fn agent() -> Value {
         "failWhen": { "condition": "x", "path": "verdict" },
         "env": { "NAME": "x" }, "cwd": "web", "secrets": ["KEY"], "createWorkTree": true,
         "budget": { "tokens": 100, "usd": 1.5 },
+        "envFile": ".env", "idleTimeout": "1m", "session": "s", "system": "S", "maxTurns": 3, "allow": ["Read"], "deny": ["Edit"],
     });
     merged(selection("other"), keys)
 }
 
 fn json_action(keys: Value) -> Value {
     merged(json!({ "id": "a", "label": "A", "description": "D" }), keys)
+}
+
+/// The keys that cannot stand beside those of `agent`.
+fn unlimited() -> Value {
+    json!({ "toolScope": "default", "mcpServers": ["Wiki"], "createWorkTree": { "from": "main", "branch": "b", "copy": [".env"], "setup": "other" } })
 }
 
 fn diagram() -> Value {
@@ -91,7 +97,8 @@ fn is_beyond_shape(error: &Diagnostic, document: &Value) -> bool {
     let value = document.pointer(&format!("/{}", field.replace(['.', '['], "/").replace(']', "")));
     let is_text = value.and_then(Value::as_str).is_some_and(|text| !text.trim().is_empty());
     match (error.code, key) {
-        (Code::UnknownAction | Code::NotFound, _) | (Code::UnknownTool, "toolId") => true,
+        (Code::UnknownAction | Code::NotFound, _)
+        | (Code::UnknownTool, "toolId" | "mcpServers") => true,
         (Code::Conflict, _) => !error.message.contains("actions cannot have"),
         // Each of these is needed only beside, or without, another key.
         (Code::MissingField, "budget" | "kind" | "options" | "state") => true,
@@ -101,12 +108,18 @@ fn is_beyond_shape(error: &Diagnostic, document: &Value) -> bool {
             value.is_some_and(Value::is_string) || field.starts_with("args")
         }
         // Whether a guard can hold depends on its placeholders.
-        (Code::InvalidValue, "if" | "unless" | "value") => value.is_some_and(Value::is_string),
+        (Code::InvalidValue, "if" | "unless" | "until" | "value") => {
+            value.is_some_and(Value::is_string)
+        }
+        (Code::InvalidValue, "need") => error.message.contains("branches"),
+        (Code::InvalidValue, "options") => {
+            field.starts_with("steps") && value.is_some_and(Value::is_array)
+        }
         (Code::InvalidValue, "enum" | "parallel" | "steps") => value == Some(&json!([])),
         (
             Code::InvalidValue,
-            "forwardParamIds" | "path" | "populateParamId" | "secrets" | "timeout" | "cron"
-            | "timezone",
+            "forwardParamIds" | "path" | "populateParamId" | "secrets" | "timeout" | "idleTimeout"
+            | "cron" | "timezone",
         ) => is_text,
         _ => false,
     }
@@ -208,6 +221,9 @@ fn flow() -> Value {
             { "use": "other", "with": {}, "text": "T", "id": "first", "if": "{{card-title}}", "continueOnError": true },
             { "parallel": [{ "ask": "Go?" }], "unless": { "value": "{{card-title}}", "equals": 1 } },
             { "steps": [{ "command": "true" }], "each": ["a"], "jobs": 2, "retry": { "attempts": 2, "between": ["other"] } },
+            { "value": 1, "repeat": { "until": "{{card-title}}", "max": 2, "atMax": "continue" } },
+            { "parallel": [{ "fail": "No." }], "need": 1, "failFast": false },
+            { "ask": "Where?", "options": ["a", "b"] }, { "removeWorkTree": true }, { "stop": "Done." },
         ],
     })
 }
@@ -217,14 +233,15 @@ fn scheduled() -> Value {
 }
 
 /// One or two of each type.
-fn actions() -> [Value; 5] {
+fn actions() -> [Value; 6] {
     let prompt = || json!({ "type": "agent", "prompt": "Go." });
     let samples = [
         merged(agent(), prompt()),
         merged(diagram(), prompt()),
+        merged(unlimited(), prompt()),
         merged(
             scheduled(),
-            json!({ "type": "command", "command": "true", "showCommandWindow": true }),
+            json!({ "type": "command", "command": "true", "showCommandWindow": true, "shell": "bash", "stdin": "x" }),
         ),
         json!({ "type": "tool", "toolId": "hash", "multiFileMode": "batch", "input": { "n": 1 } }),
         flow(),
@@ -246,8 +263,8 @@ fn the_yaml_schema_agrees_with_the_validator() {
 
 #[test]
 fn the_markdown_schema_agrees_with_the_validator() {
-    let samples =
-        [agent(), diagram(), scheduled()].map(|keys| merged(keys, json!({ "name": "a" })));
+    let samples = [agent(), unlimited(), diagram(), scheduled()]
+        .map(|keys| merged(keys, json!({ "name": "a" })));
     assert_agree(&markdown_schema(&host()), "a.md", &samples);
 }
 

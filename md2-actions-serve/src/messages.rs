@@ -124,6 +124,8 @@ messages! { Deserialize:
         /// The question's id. It is optional for a waiting run that has asked only one.
         question: Option<String>,
         approved: bool,
+        /// With a yes to a question that has options, the one that is chosen.
+        choice: Option<String>,
         /// A remark, which later steps can read.
         #[serde(default)]
         text: String,
@@ -149,6 +151,8 @@ messages! { Deserialize:
     }
     FollowUp {
         run_id: String,
+        /// In a flow, the step whose conversation goes on. The default is its last prompt.
+        step: Option<String>,
         prompt: String,
         /// Another agent, which gets the transcript.
         agent: Option<String>,

@@ -86,8 +86,8 @@ methods! { session, project, catalog;
         let context = project.record(&run_id)?.start.request.context;
         (project.resume(&run_id, how).await?, context)
     }
-    "run/continue" (FollowUp { run_id, prompt, agent, interactive }, FollowUp) -> Started {
-        let mut request = project.follow_up(&run_id, prompt).await?.interactive(interactive);
+    "run/continue" (FollowUp { run_id, step, prompt, agent, interactive }, FollowUp) -> Started {
+        let mut request = project.runner().follow_up_at(&run_id, step.as_deref(), prompt).await?.interactive(interactive);
         if let Some(agent) = agent {
             request = request.agent(agent);
         }
@@ -194,8 +194,11 @@ impl Session {
     }
 
     async fn reply(&self, reply: ReplyTo) -> Result<MethodResult, Refusal> {
-        let ReplyTo { run_id, question, approved, text, interactive } = reply;
-        let answer = flow::Answer::new(approved).with_text(text);
+        let ReplyTo { run_id, question, approved, choice, text, interactive } = reply;
+        let answer = choice
+            .filter(|_| approved)
+            .map_or(flow::Answer::new(approved), flow::Answer::choose)
+            .with_text(text);
 
         Ok(match self.project.answer(&run_id, question.as_deref(), answer, interactive).await? {
             Some(run) => MethodResult::Run(

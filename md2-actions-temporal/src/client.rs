@@ -124,9 +124,12 @@ impl Client {
     ) -> Result<Report, Refusal> {
         let record = self.record(run_id).await?;
         let is_live = record.status == Status::Running;
-        let question = match is_live {
-            true => Some(choose_question(&record, &record.questions, question)?),
-            false => question.map(String::from),
+        let (question, answer) = match is_live {
+            true => {
+                let question = choose_question(&record, &record.questions, question)?;
+                (Some(question.id.clone()), question.accept(answer)?)
+            }
+            false => (question.map(String::from), answer),
         };
         let report = Report::from(record);
         if report.status != Status::Waiting && !is_live {

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use md2_actions_core::{PermissionMode, ThinkingLevel};
+use md2_actions_runner::Answer;
 
 /// The flags that name a context.
 #[derive(Debug, Args, Default, PartialEq)]
@@ -41,6 +42,9 @@ pub struct RequestArgs {
     /// Text for this run
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     pub prompt: Option<String>,
+    /// Answer the `ask` step with this id beforehand: yes, no or one of its options
+    #[arg(long = "answer", value_name = "ID=ANSWER", value_parser = pair)]
+    pub answers: Vec<(String, String)>,
     /// Another agent for the started action
     #[arg(long)]
     pub agent: Option<String>,
@@ -60,7 +64,7 @@ pub struct RequestArgs {
 
 /// The flags of an answer.
 #[derive(Debug, Args)]
-#[command(about = None, long_about = None, group = clap::ArgGroup::new("verdict").args(["yes", "no"]).required(true))]
+#[command(about = None, long_about = None, group = clap::ArgGroup::new("verdict").args(["yes", "no", "choice"]).required(true))]
 pub struct AnswerArgs {
     /// A run's id, a part of it, a card's id, or `last`
     pub run: String,
@@ -70,12 +74,25 @@ pub struct AnswerArgs {
     /// Decline, which fails the step
     #[arg(long)]
     pub no: bool,
+    /// One of the question's options
+    #[arg(long, value_name = "OPTION", allow_hyphen_values = true)]
+    pub choice: Option<String>,
     /// A remark, which later steps can read. For a turn, the message
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     pub text: Option<String>,
     /// The question's id, or its start. It is needed once the run has had more than one
     #[arg(long, value_name = "ID")]
     pub question: Option<String>,
+}
+
+impl AnswerArgs {
+    /// The answer that the flags give.
+    pub fn answer(&self) -> Answer {
+        self.choice
+            .as_ref()
+            .map_or(Answer::new(self.yes), Answer::choose)
+            .with_text(self.text.clone().unwrap_or_default())
+    }
 }
 
 fn pair(text: &str) -> Result<(String, String), &'static str> {

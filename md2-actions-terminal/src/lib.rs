@@ -8,14 +8,15 @@ mod exit;
 mod labels;
 mod lists;
 mod progress;
+mod questions;
 mod reports;
 mod request;
 mod signals;
 mod writing;
 
 pub use self::{
-    arguments::*, batch::*, diagnostics::*, exit::*, labels::*, lists::*, progress::*, reports::*,
-    signals::*, writing::*,
+    arguments::*, batch::*, diagnostics::*, exit::*, labels::*, lists::*, progress::*,
+    questions::*, reports::*, signals::*, writing::*,
 };
 use md2_actions_core::{Code, Refusal};
 

@@ -9,22 +9,26 @@ use md2_actions_project::Project;
 use md2_actions_runner::flow::Question;
 use md2_actions_runner::{PlannedStep, Report, Status, StepReport, StepStatus, Usage};
 
-use super::{BOLD, DIM, GREEN, RED, YELLOW, clean, clean_lines, count, line, paint, with_labels};
+use super::{BOLD, DIM, GREEN, RED, YELLOW, clean, count, line, paint, with_labels};
 
 /// A step's name, with the index of its item if it runs for each item of a list.
 pub fn with_item(name: &str, item: Option<usize>) -> String {
     item.map_or_else(|| name.into(), |item| format!("{name}[{item}]"))
 }
 
-/// What led to an attempt, with its number unless it is the first.
-pub fn place(phase: Phase, attempt: u32) -> String {
-    if attempt == 1 { phase.to_string() } else { format!("{phase}, attempt {attempt}") }
+/// What led to an attempt, with its round, and its number unless it is the first.
+pub fn place(phase: Phase, round: Option<u32>, attempt: u32) -> String {
+    let mut parts =
+        Vec::from_iter((phase != Phase::Step || round.is_none()).then(|| phase.to_string()));
+    parts.extend(round.map(|round| format!("round {round}")));
+    parts.extend((attempt > 1).then(|| format!("attempt {attempt}")));
+    parts.join(", ")
 }
 
 /// How an attempt ended, in one line.
 pub fn step_line(label: &str, step: &StepReport) -> String {
     let seconds = step.duration_ms as f64 / 1000.0;
-    let facts = format!("({}, {seconds:.2}s)", place(step.phase, step.attempt));
+    let facts = format!("({}, {seconds:.2}s)", place(step.phase, step.round, step.attempt));
     let (mark, facts) = match step.status {
         StepStatus::Completed => (paint(GREEN, "✓"), facts),
         StepStatus::Cancelled => (paint(YELLOW, "■"), facts),
@@ -96,15 +100,16 @@ pub fn cost(usage: Usage) -> Option<String> {
 /// Each question, with the command that answers it.
 pub fn open_questions(run_id: &str, questions: &[Question]) -> String {
     let program = program_name();
-    let show = |Question { id, text, kind, .. }: &Question| {
+    let show = |question @ Question { id, kind, .. }: &Question| {
         let answers = match kind {
             md2_actions_runner::flow::QuestionKind::Turn => {
                 "--yes --text MESSAGE (or --no, to finish)"
             }
+            _ if !question.options.is_empty() => "--choice OPTION (or --no)",
             _ => "--yes (or --no)",
         };
         let how = format!("To answer: {program} answer {run_id} --question {id} {answers}");
-        format!("{} {}\n{}", paint(BOLD, "?"), clean_lines(text), paint(DIM, &how))
+        format!("{}\n{}", crate::question_text(question), paint(DIM, &how))
     };
     questions.iter().map(show).collect::<Vec<_>>().join("\n")
 }
@@ -120,6 +125,7 @@ pub fn dry_run(catalog: &Catalog, steps: &[PlannedStep]) {
         let mut facts = format!("{} {}", step.phase, step.kind);
         facts.extend(step.conditional.then_some(", conditional"));
         facts.extend(step.each.iter().map(|items| format!(", for each of {items}")));
+        facts.extend(step.repeat.iter().map(|rounds| format!(", {rounds}")));
         facts.extend(step.cwd.iter().map(|folder| format!(", in {folder}")));
         line(&format!(
             "{} {}",

@@ -70,6 +70,7 @@ impl RequestArgs {
             self.arg.iter().for_each(|(name, text)| form.enter_arg(&mut request, name, text));
             self.params.iter().for_each(|(id, text)| form.enter_param(&mut request, id, text));
         }
+        request.answers.extend(self.answers.iter().cloned());
         if let Some(text) = &self.prompt {
             request = request.prompt(text);
         }

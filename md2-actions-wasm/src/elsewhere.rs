@@ -22,7 +22,11 @@ pub(crate) fn runner(catalog: &Catalog, texts: &Texts) -> Runner {
     for server in catalog.host().tool_servers() {
         tools = tools.server(server, NamedTools(Vec::new()));
     }
-    let texts = Texts { secrets: catalog.secret_names().clone(), ..texts.clone() };
+    let texts = Texts {
+        secrets: catalog.secret_names().clone(),
+        variables: catalog.needed_variables(),
+        ..texts.clone()
+    };
     Runner::builder().executor(AnyExecutor).tools(tools).workspace(texts).build()
 }
 

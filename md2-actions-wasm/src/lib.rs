@@ -47,6 +47,7 @@ impl JsCatalog {
             files: Arc::new(from_js("files", files)?),
             folders: options.folders(),
             secrets: Default::default(),
+            variables: Default::default(),
         };
         let catalog =
             Catalog::from_project_texts(options.host()?, options.actions_folder(), texts.all());

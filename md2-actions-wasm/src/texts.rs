@@ -5,8 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use md2_actions_core::Context;
-use md2_actions_runner::flow::Worktree;
+use md2_actions_runner::flow::{Worktree, WorktreeRequest};
 use md2_actions_runner::{Folders, Workspace, async_trait};
 
 #[derive(Debug, Clone)]
@@ -15,6 +14,8 @@ pub(crate) struct Texts {
     pub(crate) folders: Folders,
     /// The names of the secrets, which all count as set.
     pub(crate) secrets: BTreeSet<String>,
+    /// The names of the other variables that templates need, which count as set too.
+    pub(crate) variables: BTreeSet<String>,
 }
 
 impl Texts {
@@ -49,12 +50,18 @@ impl Workspace for Texts {
         Ok("{{worktree-folder}}".into())
     }
 
-    async fn planned_worktree(&self, _card: &Context) -> io::Result<Worktree> {
+    async fn planned_worktree(&self, _wanted: &WorktreeRequest) -> io::Result<Worktree> {
         Ok(Worktree::new("{{card-branch}}", "{{worktree-folder}}"))
     }
 
     fn variables(&self) -> BTreeMap<String, String> {
-        self.secrets.iter().map(|name| (name.clone(), format!("{{{{secrets.{name}}}}}"))).collect()
+        let variables =
+            self.variables.iter().map(|name| (name.clone(), format!("{{{{env.{name}}}}}")));
+        variables
+            .chain(
+                self.secrets.iter().map(|name| (name.clone(), format!("{{{{secrets.{name}}}}}"))),
+            )
+            .collect()
     }
 
     fn exists(&self, path: &Path) -> bool {

@@ -37,8 +37,8 @@ fn a_worktree_that_cannot_be_made_refuses_the_run_and_leaves_nothing() {
     sandbox.yaml("f", "{ createWorkTree: true, command: 'echo {{card-branch}}' }");
     let (good, bad) = (sandbox.card("F_1", ""), sandbox.card("F 2", ""));
     assert_eq!(sandbox.refused(&["run", "f", "--card", &good]), "worktree");
-    sandbox.shell(INIT, 0);
     assert_eq!(sandbox.refused(&["run", "f"]), "worktree");
+    sandbox.shell(INIT, 0);
     assert_eq!(
         column(&sandbox.json(&["run", "f", "--card", &bad], 2)["diagnostics"], "code"),
         json!(["worktree"])

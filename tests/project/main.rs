@@ -33,4 +33,5 @@ mod testing;
 mod warnings;
 mod watching;
 mod wire_types;
+mod workflows;
 mod worktrees;

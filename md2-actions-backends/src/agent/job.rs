@@ -24,6 +24,8 @@ pub(super) struct Job {
     pub(super) withheld_env: Vec<String>,
     /// The files outside its folder that it must be able to read, such as the card.
     pub(super) outside_files: Vec<PathBuf>,
+    /// The run's own folder, where it may write with no approval.
+    pub(super) run_folder: Option<PathBuf>,
     pub(super) attempt: Option<Attempt>,
     pub(super) step: Step,
     pub(super) secrets: Secrets,
@@ -78,6 +80,7 @@ impl Job {
                     .cloned(),
             ),
             folder,
+            run_folder: call.run_folder.clone(),
             env: call.env.clone(),
             attempt: call.attempt.clone(),
             step,

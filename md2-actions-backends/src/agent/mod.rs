@@ -71,8 +71,6 @@ trait Session: Send {
     }
 }
 
-const ALL_LIMITS: &[Ability] = &[Ability::ToolAllowlist, Ability::ReadOnlyTools, Ability::NoTools];
-
 fn failure(message: impl Into<String>) -> StepError {
     StepError::new(ErrorKind::Agent, message)
 }

@@ -111,7 +111,11 @@ impl Executor for Shell {
         command_of(call)?;
         Prefix::find(&self.prefix, &call.folder)
             .map_err(|error| Unsupported::new(error.to_string()))?;
-        Ok(Support::from_iter([Ability::Environment]))
+        Ok(cfg!(not(windows))
+            .then_some(Ability::Script)
+            .into_iter()
+            .chain([Ability::Environment])
+            .collect())
     }
 
     async fn execute(&self, call: Call, step: Step) -> Result<Output, StepError> {

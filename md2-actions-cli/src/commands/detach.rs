@@ -68,7 +68,8 @@ pub(super) async fn answer(
     if question.kind != QuestionKind::Question {
         return project.answer(run_id, Some(&question.id), answer, true).await.map(drop);
     }
-    let verdict = if answer.approved { "--yes" } else { "--no" };
+    let choice = answer.choice.map(|choice| format!("--choice={choice}"));
+    let verdict = choice.as_deref().unwrap_or(if answer.approved { "--yes" } else { "--no" });
     let mut arguments = vec!["-C".into(), OsString::from(project.root())];
     let text = format!("--text={}", answer.text);
     arguments

@@ -8,6 +8,7 @@ use serde_json::json;
 
 use super::bindings::write;
 use super::{CommandResult, io_refusal};
+use crate::workflows::{WORKFLOWS, Workflow};
 use crate::{Exit, view};
 
 const SETTINGS: &str = r#"{
@@ -93,12 +94,30 @@ tests:
 "#;
 
 /// Replaces no file but the schemas, and adds sample actions only to a project that has none.
-pub(super) fn init(opener: &super::Opener, root: &Path, json: bool) -> CommandResult {
+pub(super) fn init(
+    opener: &super::Opener,
+    root: &Path,
+    workflows: &[String],
+    json: bool,
+) -> CommandResult {
     std::fs::create_dir_all(root).map_err(io_refusal(root.display()))?;
     let project = opener(root).open()?;
     let catalog = project.catalog();
     let mut files = vec![("md2-actions.json".to_owned(), SETTINGS.to_owned())];
-    let is_new = catalog.entries().all(|entry| entry.action.is_builtin());
+    for Workflow { name, action, tests } in WORKFLOWS
+        .into_iter()
+        .filter(|workflow| workflows.iter().any(|wanted| wanted == workflow.name))
+    {
+        let folder = project.actions_folder();
+        let to_root = "../".repeat(folder.split_terminator('/').count());
+        for (ending, schema, text) in [("action", "yaml", action), ("test", "test", tests)] {
+            let header = format!(
+                "# yaml-language-server: $schema={to_root}.schemas/md2-actions-{schema}.json\n"
+            );
+            files.push((in_folder(&folder, &format!("{name}.{ending}.yaml")), header + text));
+        }
+    }
+    let is_new = workflows.is_empty() && catalog.entries().all(|entry| entry.action.is_builtin());
     if is_new {
         files.extend(samples(&project));
     }
@@ -122,12 +141,31 @@ pub(super) fn init(opener: &super::Opener, root: &Path, json: bool) -> CommandRe
         let is_here = dunce::canonicalize(".").is_ok_and(|here| here == project.root());
         let quoted_root = view::clean(&root.to_string_lossy()).replace('\'', r"'\''");
         let flag = if is_here { String::new() } else { format!(" -C '{quoted_root}'") };
+        if workflows.is_empty() {
+            view::line(&format!(
+                "\nReady workflows, which `md2-actions{flag} init WORKFLOW` adds:"
+            ));
+            view::table(
+                WORKFLOWS
+                    .iter()
+                    .map(|workflow| [workflow.name.to_owned(), workflow.description().into()]),
+            );
+            view::line("");
+        }
         view::line(&format!(
             "Try this:\nmd2-actions{flag} {}",
-            if is_new { "run hello" } else { "list" }
+            workflows
+                .first()
+                .map_or(if is_new { "run hello" } else { "list" }.into(), |name| format!(
+                    "show {name}"
+                ))
         ));
     }
     Ok(Exit::Success)
+}
+
+fn in_folder(folder: &str, name: &str) -> String {
+    format!("{folder}/{name}").trim_start_matches('/').to_owned()
 }
 
 /// The path and the text of each sample, for this project's folders and states.
@@ -146,8 +184,7 @@ fn samples(project: &Project) -> Vec<(String, String)> {
         ("plan.action.yaml", &flow),
         ("starter.test.yaml", TESTS),
     ];
-    let in_folder =
-        |folder: &str, name: &str| format!("{folder}/{name}").trim_start_matches('/').to_owned();
+
     let mut files = Vec::from(
         actions.map(|(name, text)| (in_folder(&folder, name), text.replacen("ROOT", &to_root, 1))),
     );

@@ -9,7 +9,7 @@ use md2_actions_runner::{Answer, Question, QuestionKind};
 use parking_lot::Mutex;
 
 use super::ask::is_terminal;
-use crate::view::{self, BOLD, DIM, clean_lines, paint};
+use crate::view::{self, DIM, paint};
 
 /// Queues a run's questions, and reads stdin for them on one thread. With a reader for each, that of
 /// a withdrawn question would take a line meant for the next.
@@ -81,8 +81,13 @@ impl InputQueue {
             drop_typed_input();
         }
         let Some(call) = &question.call else {
-            view::note(&format!("{} {}", paint(BOLD, "?"), clean_lines(&question.text)));
-            return prompt("y or n, and then any remark. Ctrl-D leaves the run waiting.");
+            view::note(&view::question_text(question));
+            return prompt(match question.options.is_empty() {
+                true => "y or n, and then any remark. Ctrl-D leaves the run waiting.",
+                false => {
+                    "An option or its number, or n, and then any remark. Ctrl-D leaves the run waiting."
+                }
+            });
         };
         view::note(&view::approval(&call.tool, call.reason.as_deref(), &call.preview()));
         prompt(match call.can_last {
@@ -115,6 +120,15 @@ impl InputQueue {
                     Some(Answer::always())
                 }
                 (QuestionKind::Approval, line) => line.and_then(answer_in).or(Some(false.into())),
+                (QuestionKind::Question, Some(line)) if !question.options.is_empty() => {
+                    let Some(answer) =
+                        choice_in(line, question).or(answer_in(line).filter(|it| !it.approved))
+                    else {
+                        prompt("Begin with an option, its number, or n.");
+                        return true;
+                    };
+                    Some(answer)
+                }
                 (QuestionKind::Question, Some(line)) if answer_in(line).is_none() => {
                     prompt("Begin with y or n.");
                     return true;
@@ -155,6 +169,15 @@ fn drop_typed_input() {
 fn read_line() -> Option<String> {
     let line = stdin().lock().split(b'\n').next()?.ok()?;
     Some(String::from_utf8_lossy(&line).trim_end().into())
+}
+
+/// Reads an option or its number, and the remark after it. An option may be a number too, and goes first.
+fn choice_in(line: &str, question: &Question) -> Option<Answer> {
+    let (word, remark) = line.trim().split_once([' ', ',', ':']).unwrap_or((line.trim(), ""));
+    let numbered = || question.options.get(word.parse::<usize>().ok()?.checked_sub(1)?);
+    let first =
+        || Some(Answer::choose(question.option(word).or_else(numbered)?).with_text(remark.trim()));
+    question.option(line).map(Answer::choose).or_else(first)
 }
 
 /// Reads `y`, `yes`, `n` or `no`, and the remark after it.

@@ -19,6 +19,7 @@ mod show;
 mod stopping;
 mod test;
 mod watch;
+mod worktrees;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -97,7 +98,8 @@ pub(crate) fn execute(
         Command::Lsp { .. } => block_on(servers::lsp(opener, &root)),
         Command::Mcp { actions } => block_on(servers::mcp(open()?, &actions)),
         Command::Bindings(args) => bindings::bindings(&open()?, args, json),
-        Command::Init => init::init(&opener, &root, json),
+        Command::Worktrees { prune } => worktrees::worktrees(&open()?, prune, json),
+        Command::Init { workflows } => init::init(&opener, &root, &workflows, json),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "md2-actions", &mut script);

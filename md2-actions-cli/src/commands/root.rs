@@ -14,7 +14,7 @@ use crate::arguments::{Command, ContextArgs, ScheduleCommand, SchemaCommand};
 pub(super) fn find(command: &mut Command) -> (PathBuf, Option<Diagnostic>) {
     let needs_none = matches!(
         command,
-        Command::Init
+        Command::Init { .. }
             | Command::Completions { .. }
             | Command::Schema(
                 SchemaCommand::Config | SchemaCommand::Protocol | SchemaCommand::Test

@@ -4,7 +4,7 @@ use futures::StreamExt;
 use inquire::InquireError;
 use md2_actions_core::{Action, Code, Diagnostic, Refusal};
 use md2_actions_project::Project;
-use md2_actions_runner::flow::Answer;
+
 use md2_actions_runner::{Blocker, ForEach, Form, Request, Resume, RunError};
 use serde_json::json;
 
@@ -114,7 +114,7 @@ pub(super) async fn resume(project: &Project, args: ResumeArgs, json: bool) -> C
 
 pub(super) async fn answer(project: &Project, args: AnswerArgs, json: bool) -> CommandResult {
     let (run_id, mut signals) = (&project.find_run(&args.run)?, signals()?);
-    let answer = Answer::new(args.yes).with_text(args.text.unwrap_or_default());
+    let answer = args.answer();
     let taken_up = tokio::select! {
         _ = signals.next() => return Ok(stopped_early(json)),
         run = project.answer(run_id, args.question.as_deref(), answer, true) => run?,
@@ -204,7 +204,7 @@ async fn request_of(project: &Project, args: &RunArgs) -> Result<Request, Refusa
         return Ok(args.request.resolve(project)?.wait(!args.no_wait));
     };
     let run_id = &project.find_run(name)?;
-    let earlier = project.follow_up(run_id, "").await?;
+    let earlier = project.runner().follow_up_at(run_id, args.step.as_deref(), "").await?;
     if project.catalog().find(&args.request.action)?.id != earlier.action {
         let message = format!("the run {run_id} was of `{}`", earlier.action);
         return Err(Refusal::new(Code::CannotResume, message));

@@ -131,7 +131,11 @@ fn contract(action: &Action, form: &Form) -> Vec<(&'static str, String)> {
         ("output", action.output.as_ref().map(ToString::to_string).unwrap_or_default()),
         ("budget", limits.collect::<Vec<_>>().join(", ")),
         ("secrets", action.secrets.join(", ")),
-        ("worktree", if action.creates_worktree { "made if the card has none" } else { "" }.into()),
+        (
+            "worktree",
+            if action.creates_worktree { "made if the card or the run has none" } else { "" }
+                .into(),
+        ),
         ("on state", action.on_state.clone().unwrap_or_default()),
         (
             "timeout",

@@ -23,6 +23,9 @@ fn way_to(part: &Part) -> String {
 fn remarks(part: &Part) -> Vec<String> {
     let mut remarks = part.guards.clone();
     remarks.extend(part.each.iter().map(|items| format!("for each of {items}")));
+    remarks.extend(part.repeat.clone());
+    remarks.extend(part.need.map(|need| format!("{need} must succeed")));
+    remarks.extend(part.fail_fast.then(|| "the first failure cancels the rest".into()));
     remarks.extend((part.attempts > 1).then(|| format!("up to {} attempts", part.attempts)));
     remarks.extend(part.continue_on_error.then(|| "may fail".into()));
     remarks

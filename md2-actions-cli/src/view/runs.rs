@@ -116,13 +116,20 @@ impl RunView {
             Event::UserTurn { live: true, .. } => self.live_session = step.into(),
             Event::Queued => self.say(&paint(YELLOW, "waiting for another run to end")),
             Event::Started { warnings, .. } => self.warn(warnings),
-            Event::StepStarted { action, label, item, kind, phase, attempt, .. } => {
+            Event::StepStarted { action, label, item, kind, phase, attempt, path, .. } => {
                 let title = with_item(label, *item);
                 match &mut self.spinners {
-                    _ if is_quiet() || matches!(kind, Kind::Flow | Kind::Ask | Kind::Move) => {}
-                    Some(spinners) => spinners.add(step, clean(&title)),
+                    _ if is_quiet()
+                        || !matches!(kind, Kind::Command | Kind::Agent | Kind::Tool) => {}
+                    Some(spinners) => {
+                        let round = path
+                            .round()
+                            .map(|round| format!(" (round {round})"))
+                            .unwrap_or_default();
+                        spinners.add(step, clean(&title) + &round);
+                    }
                     None => {
-                        let place = format!("({})", place(*phase, *attempt));
+                        let place = format!("({})", place(*phase, path.round(), *attempt));
                         self.say(&format!("▸ {} {}", paint(BOLD, &title), paint(DIM, &place)));
                     }
                 }
@@ -175,10 +182,16 @@ impl RunView {
     }
 
     fn step_ended(&mut self, step: &str, report: &StepReport) {
-        let is_unseen = |running: &Running| {
-            !running.has_streamed && !matches!(running.kind, Kind::Ask | Kind::Move)
+        let is_unseen = |running: &Running| match running.kind {
+            Kind::Ask | Kind::Move | Kind::RemoveWorktree => false,
+            Kind::Value | Kind::End => !self.style.has_returns,
+            _ => !running.has_streamed,
         };
-        if report.output != "" && self.running.get(step).is_some_and(is_unseen) {
+        // The output of a failed step may be just the stderr that was shown.
+        if report.output != report.stderr.as_deref().unwrap_or_default()
+            && report.output != ""
+            && self.running.get(step).is_some_and(is_unseen)
+        {
             self.echo(step, Channel::Answer, &output_text(&report.output));
         }
         self.end_lines(step);

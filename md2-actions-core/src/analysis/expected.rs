@@ -79,6 +79,9 @@ impl<'a> Expected<'a> {
             Form::Shape(Shape::TextOr(text, other)) => {
                 vec![Form::Shape(*text), Form::Shape(*other)]
             }
+            Form::Shape(Shape::FlagOr(object)) => {
+                vec![Form::Shape(Shape::Flag), Form::Shape(*object)]
+            }
             Form::Shape(Shape::OneOrMany(one)) => {
                 vec![Form::Shape(*one), Form::Shape(Shape::List(one))]
             }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::Analysis;
+use super::cursor::is_in_name;
 use super::expected::{Expected, tool_around};
 use super::mentions::Symbol;
 use crate::template::braces;
@@ -34,7 +35,14 @@ impl Analysis {
             .get(node.value.clone())
             .filter(|_| open_file.is_template(&keys, self.catalog.host()))?;
         let (start, inner) = (node.value.start, offset.checked_sub(node.value.start)?);
-        let (range, name) = braces(written).find(|(range, _)| range.contains(&inner))?;
+        let (mut range, mut name) = braces(written).find(|(range, _)| range.contains(&inner))?;
+        // In an expression, it is the name under the cursor.
+        if name.contains(' ') && !name.starts_with("data ") {
+            let (before, after) = written.split_at_checked(inner)?;
+            range = before.trim_end_matches(is_in_name).len()
+                ..written.len() - after.trim_start_matches(is_in_name).len();
+            name = &written[range.clone()];
+        }
         let meaning = self.describe_placeholder(&open_file.document, node, name)?;
         Some((start + range.start..start + range.end, meaning))
     }

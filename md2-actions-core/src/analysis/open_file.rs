@@ -117,9 +117,10 @@ impl<'a> OpenFile<'a> {
 
     /// Whether the text at these keys can have placeholders.
     pub(super) fn is_template(&self, keys: &[&str], host: &crate::Host) -> bool {
-        const TEMPLATES: [&str; 14] = [
-            "ask", "command", "cwd", "each", "env", "if", "input", "moveTo", "phrases", "prompt",
-            "returns", "text", "unless", "with",
+        const TEMPLATES: [&str; 20] = [
+            "value", "stop", "fail", "repeat", "stdin", "system", "ask", "command", "cwd", "each",
+            "env", "if", "input", "moveTo", "phrases", "prompt", "returns", "text", "unless",
+            "with",
         ];
         let step = (0..keys.len()).rev().find(|&length| is_step(&keys[..length]));
         matches!(self.purpose, Purpose::Action)

@@ -29,10 +29,12 @@ impl Analysis {
         Cursor { document, node, span, .. }: &Cursor,
         offset: usize,
     ) -> Option<(Range<usize>, Vec<Completion>)> {
-        let typed = open_file.text[span.start..offset].rsplit_once("{{")?.1.trim_start();
-        if !typed.chars().all(is_in_name) {
+        let before = &open_file.text[span.start..offset];
+        let inner = &before[before.rfind("{{").max(before.rfind("{%"))? + 2..];
+        if inner.contains('}') {
             return None;
         }
+        let typed = inner.rsplit(|c| !is_in_name(c)).next()?;
         let (head, part) = typed.split_at(typed.rfind('.').map_or(0, |dot| dot + 1));
         let rest = open_file.text[offset..span.end].split('.').next().unwrap_or_default();
         let item = |(name, detail): (String, String)| Completion {
@@ -70,6 +72,8 @@ impl Analysis {
             params: &action.params,
             has_version: action.params.iter().any(|param| param.id == "version"),
             plugin: None,
+            has_expressions: true,
+            has_rounds: flow_scope.has_rounds(),
             dialect: if flow_scope.has_item() { Dialect::Item } else { Dialect::Action },
         };
         Some(read(&Scope { analysis: self, action, names, flow_scope }))
@@ -83,6 +87,9 @@ impl Scope<'_> {
             "" => return self.first_parts(),
             "args." => self.action.args.iter().map(|arg| arg.name.clone()).collect(),
             "params." => self.action.params.iter().map(|param| param.id.clone()).collect(),
+            _ if let Some(rest) = head.strip_prefix("last.").filter(|_| self.names.has_rounds) => {
+                return self.after_last(rest);
+            }
             _ => match (self.names.known(&head[..head.len() - 1]), head.strip_prefix("steps.")) {
                 (Some(placeholder), _) => self.flow_scope.keys_of(&placeholder),
                 (None, Some(head)) => return self.after_steps(head),
@@ -93,14 +100,32 @@ impl Scope<'_> {
         names.into_iter().map(|name| (name.clone(), describe(&name))).collect()
     }
 
+    fn after_last(&self, head: &str) -> Vec<(String, String)> {
+        let names = match head.matches('.').count() {
+            0 => self.flow_scope.ids_in_round(),
+            1 => ["output"]
+                .into_iter()
+                .chain(Detail::NAMES.map(|(name, _)| name))
+                .map(String::from)
+                .collect(),
+            _ => self
+                .names
+                .known(&format!("last.{}", &head[..head.len() - 1]))
+                .map(|it| self.flow_scope.keys_of(&it))
+                .unwrap_or_default(),
+        };
+        names.into_iter().map(|name| (name, String::new())).collect()
+    }
+
     fn first_parts(&self) -> Vec<(String, String)> {
         let groups = [
             ("args", "Its typed arguments.", !self.action.args.is_empty()),
             ("params", "The values of its dialog.", !self.action.params.is_empty()),
             ("steps", "What earlier steps gave.", true),
+            ("last", "What the steps gave in the round before.", self.names.has_rounds),
         ];
         let groups = groups.into_iter().filter(|group| group.2);
-        let names = self.names.fixed_names().chain(["item", "index", "version", "data"]);
+        let names = self.names.fixed_names().chain(["item", "index", "round", "version", "data"]);
         let described = names.filter_map(|name| Some((name.to_owned(), self.describe(name)?)));
         groups.map(|(name, doc, _)| (name.into(), doc.into())).chain(described).collect()
     }
@@ -137,7 +162,7 @@ impl Scope<'_> {
             Placeholder::Param(id) => {
                 self.action.params.iter().find(|param| param.id == *id)?.label.clone()
             }
-            Placeholder::Step { .. } | Placeholder::Item(_) => {
+            Placeholder::Step { .. } | Placeholder::Item(_) | Placeholder::Last(_) => {
                 self.flow_scope.type_of(&placeholder)?
             }
             Placeholder::Computed(name) => self.names.host.computed().get(name)?.clone(),
@@ -168,6 +193,10 @@ fn meaning(placeholder: &Placeholder) -> &'static str {
         Placeholder::ConflictFiles => "All the files of a merge conflict.",
         Placeholder::Data(_) => "The current record of a for-each.",
         Placeholder::RunId => "The run's id.",
+        Placeholder::RunFolder => "A folder of the run's own, which git does not track.",
+        Placeholder::BaseBranch => "The branch that the run's worktree was made from.",
+        Placeholder::Round => "Which round this is, from 1.",
+        Placeholder::Env(_) => "An environment variable.",
         Placeholder::Index => "The place of the current item, from 0.",
         Placeholder::StepDetail { detail, .. } => match detail {
             Detail::Stdout => "What the step wrote to stdout.",
@@ -187,6 +216,8 @@ fn meaning(placeholder: &Placeholder) -> &'static str {
         },
         Placeholder::Arg(_)
         | Placeholder::Computed(_)
+        | Placeholder::Last(_)
+        | Placeholder::Expression(_)
         | Placeholder::Param(_)
         | Placeholder::Step { .. }
         | Placeholder::Item(_) => "",

@@ -277,7 +277,13 @@ impl Linker<'_> {
                         .with_help("declare it in a plugin, or under `tools` in the settings");
                 self.suggestions += 1;
                 if self.suggestions <= MAX_SUGGESTIONS {
-                    problem = problem.suggesting(id, declared.iter().map(String::as_str));
+                    problem = match declared
+                        .iter()
+                        .find(|full| full.split_once('/').is_some_and(|(_, own)| own == id))
+                    {
+                        Some(full) => problem.meaning(id, full),
+                        None => problem.suggesting(id, declared.iter().map(String::as_str)),
+                    };
                 }
                 self.report(node, problem.at(field));
             }
@@ -302,7 +308,10 @@ impl Linker<'_> {
                 .get(id)
                 .is_some_and(|node| askers.get_or_init(|| self.askers()).contains(node))
         };
-        let (mut checker, mut problems) = (FlowChecker::new(&find, &asks), Vec::new());
+        let has_sessions =
+            !flows.is_empty() && self.nodes.iter().any(|(_, definition)| definition.has_session);
+        let (mut checker, mut problems) =
+            (FlowChecker::new(&find, &asks, has_sessions), Vec::new());
         for (node, action) in flows.into_iter().filter_map(|node| Some((node, sound(node)?))) {
             problems.extend(checker.check(action).into_iter().map(|problem| (node, problem)));
         }

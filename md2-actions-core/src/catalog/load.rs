@@ -188,6 +188,7 @@ impl Catalog {
             system_prompt,
             linked,
             secret_names: OnceLock::new(),
+            env_files: OnceLock::new(),
             tool_manifests: OnceLock::new(),
         }))
     }

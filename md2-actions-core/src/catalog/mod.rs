@@ -36,6 +36,7 @@ struct Inner {
     system_prompt: Result<Arc<str>, Refusal>,
     linked: Linked,
     secret_names: OnceLock<BTreeSet<String>>,
+    env_files: OnceLock<BTreeSet<String>>,
     tool_manifests: OnceLock<sources::ToolManifests>,
 }
 
@@ -204,6 +205,35 @@ impl Catalog {
     pub fn secret_names(&self) -> &BTreeSet<String> {
         let collect = || self.0.files.iter().flat_map(|file| file.secret_names()).collect();
         self.0.secret_names.get_or_init(collect)
+    }
+
+    /// The `NAME` of each `{{env.NAME}}` that some action cannot do without.
+    pub fn needed_variables(&self) -> BTreeSet<String> {
+        let mut names = BTreeSet::new();
+        for action in self.actions() {
+            let steps = action.flow().map(|flow| flow.all_steps()).unwrap_or_default();
+            for (_, template) in
+                action.templates().into_iter().chain(steps.iter().flat_map(|step| step.templates()))
+            {
+                names.extend(template.required().filter_map(|(read, _)| match read {
+                    crate::Placeholder::Env(name) => Some(name.clone()),
+                    _ => None,
+                }));
+            }
+        }
+        names
+    }
+
+    /// Every `envFile` of any action or step.
+    pub fn env_files(&self) -> &BTreeSet<String> {
+        self.0.env_files.get_or_init(|| {
+            let of_action = |action: &Action| {
+                let steps = action.flow().map(|flow| flow.all_steps()).unwrap_or_default();
+                let all = steps.into_iter().map(|step| &step.bounds).chain([&action.bounds]);
+                all.flat_map(|bounds| bounds.env_files.clone()).collect::<Vec<_>>()
+            };
+            self.entries().flat_map(|entry| of_action(&entry.action)).collect()
+        })
     }
 
     /// The text of `MDLANG.md`, which Markdown actions get as their system prompt.

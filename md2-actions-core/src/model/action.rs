@@ -46,6 +46,12 @@ pub struct Action {
     pub fail_when: Option<Match>,
     /// The time that one attempt may take.
     pub timeout: Option<Duration>,
+    /// The time that one attempt may go without output or progress.
+    pub idle_timeout: Option<Duration>,
+    /// What holds for all that it runs.
+    pub bounds: crate::flow::Bounds,
+    /// How its worktree is made, if it creates one.
+    pub worktree: WorktreeOptions,
     /// Whether it refuses to run outside a card's worktree.
     pub needs_worktree: bool,
     /// Its typed arguments.
@@ -106,7 +112,8 @@ impl Action {
         fn all(phase: Phase, ids: &[String]) -> impl Iterator<Item = (Phase, &str)> {
             ids.iter().map(move |id| (phase, id.as_str()))
         }
-        all(Phase::Before, &self.on_before)
+        all(Phase::Setup, self.worktree.setup.as_slice())
+            .chain(all(Phase::Before, &self.on_before))
             .chain(all(Phase::Retry, &self.retry.between))
             .chain(self.on.iter().map(|rule| (Phase::On, rule.action.as_str())))
             .chain(all(Phase::After, &self.on_after))
@@ -190,6 +197,13 @@ pub enum Kind {
     Ask,
     /// Only in a flow: a change of the card's state.
     Move,
+    /// Only in a flow: a step whose output is a value that it works out.
+    Value,
+    /// Only in a flow: its early end, by `stop` or `fail`.
+    End,
+    /// Only in a flow: the removal of the run's worktree.
+    #[serde(rename = "removeWorkTree")]
+    RemoveWorktree,
 }
 
 impl fmt::Display for Kind {
@@ -206,6 +220,22 @@ pub struct CommandBody {
     pub line: Template,
     /// A hint that the executor should show the command in a window.
     pub show_window: bool,
+    /// The text that it reads on stdin.
+    pub stdin: Option<Template>,
+}
+
+/// What `createWorkTree` says beside that there is to be one.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct WorktreeOptions {
+    /// What a new branch starts from. The default is the opened checkout's commit.
+    pub from: Option<Template>,
+    /// The name of a new branch.
+    pub branch: Option<Template>,
+    /// The files and folders that git ignores, and that are copied into it.
+    pub copy: Vec<String>,
+    /// The id of the action that runs in it first, until that has succeeded once.
+    pub setup: Option<String>,
 }
 
 /// The link that led to a step.

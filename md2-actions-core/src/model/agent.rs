@@ -20,6 +20,16 @@ pub struct AgentBody {
     pub tools: ToolLimit,
     /// The agent's own tools that are taken away, as Claude Code names them.
     pub denied_tools: Vec<String>,
+    /// The agent's own tools that need no approval, as Claude Code names them.
+    pub allowed_tools: Vec<String>,
+    /// The MCP servers whose tools it gets beside its own.
+    pub servers: Vec<String>,
+    /// Its own system prompt.
+    pub system: Option<Template>,
+    /// The most requests to the model for one message.
+    pub max_turns: Option<u32>,
+    /// The name of the conversation that it shares with other prompts of the run.
+    pub session: Option<String>,
     /// Whether the session stays live between turns.
     pub streaming: bool,
     /// What finishes a live session without a person.
@@ -58,6 +68,21 @@ pub struct AgentChoice {
     /// The service tier that Codex asks for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub speed_mode: Option<SpeedMode>,
+}
+
+impl AgentChoice {
+    /// This choice, with what it leaves open taken from `outer`. A model goes only with its own agent.
+    #[must_use]
+    pub fn over(&self, outer: &Self) -> Self {
+        let is_same_agent = self.agent.is_none() || self.agent == outer.agent;
+        Self {
+            agent: self.agent.clone().or(outer.agent.clone()),
+            model: self.model.clone().or(outer.model.clone().filter(|_| is_same_agent)),
+            thinking_level: self.thinking_level.or(outer.thinking_level),
+            permission_mode: self.permission_mode.or(outer.permission_mode),
+            speed_mode: self.speed_mode.or(outer.speed_mode.filter(|_| is_same_agent)),
+        }
+    }
 }
 
 /// The service tier that Codex asks for.

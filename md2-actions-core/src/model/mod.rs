@@ -7,7 +7,9 @@ mod apply;
 pub mod flow;
 mod tool;
 
-pub use action::{Action, Body, CommandBody, Format, Kind, Match, Origin, Phase, Retry, Rule};
+pub use action::{
+    Action, Body, CommandBody, Format, Kind, Match, Origin, Phase, Retry, Rule, WorktreeOptions,
+};
 pub use agent::{
     AgentBody, AgentChoice, AutoFinish, PermissionMode, Phrase, SpeedMode, ThinkingLevel,
 };

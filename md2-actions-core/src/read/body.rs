@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 use super::Reader;
 
 use super::node::Node;
-use crate::template::Vocabulary;
+use crate::template::{Interpreter, Vocabulary};
 use crate::text::is_blank;
 use crate::{
     Action, AgentBody, AgentChoice, AppliesTo, Apply, AutoFinish, Body, Code, CommandBody,
@@ -31,13 +31,16 @@ impl Reader<'_> {
         names: &Vocabulary,
     ) -> Action {
         let (output, makes_diagram) = self.output(node);
-        let agent = self.agent_choice(node);
+        let agent = self.agent_choice(node, names).over(&self.defaults.agent);
+        let own = self.defaults_at(node, names);
+        let (idle_timeout, outer) = (own.idle_timeout, std::mem::replace(&mut self.defaults, own));
         let body = match kind {
             Some(Kind::Command) => Body::Command(self.command(node, names)),
             Some(Kind::Tool) => Body::Tool(self.tool_call(node, names)),
             Some(Kind::Flow) => Body::Flow(self.flow(node, &id, names)),
             _ => Body::Agent(self.agent_body(node, prompt, names, makes_diagram)),
         };
+        self.defaults = outer;
         let output = output.or_else(|| match &body {
             Body::Tool(call) => self.host.tool_spec(&call.tool)?.output.clone(),
             _ => None,
@@ -58,6 +61,9 @@ impl Reader<'_> {
             retry: Retry { attempts: 1, between: Vec::new() },
             fail_when: None,
             timeout: self.timeout(&node.get("timeout")),
+            idle_timeout,
+            bounds: self.bounds(node),
+            worktree: Default::default(),
             needs_worktree: node.get("needsWorkTree").is_true(),
             args: Vec::new(),
             params: Vec::new(),
@@ -132,9 +138,18 @@ impl Reader<'_> {
         }
         // md² runs every line of a command, and its files must keep their meaning.
         let is_md2 = self.format() == Format::Json && !names.dialect.is_flow();
-        let parse = if is_md2 { Template::command } else { Template::script };
-        let line = self.template(&field, field.text().unwrap_or_default(), names, parse);
-        CommandBody { line, show_window: node.get("showCommandWindow").is_true() }
+        let source = field.text().unwrap_or_default();
+        let interpreter =
+            Interpreter::of(if is_md2 { "" } else { source }, self.defaults.shell.as_deref());
+        let line = self.template(&field, source, names, |source, names, found| match interpreter {
+            None if is_md2 => Template::command(source, names, found),
+            interpreter => Template::script(source, interpreter, names, found),
+        });
+        CommandBody {
+            line,
+            show_window: node.get("showCommandWindow").is_true(),
+            stdin: self.text_template(&node.get("stdin"), names),
+        }
     }
 
     fn agent_body(
@@ -155,10 +170,27 @@ impl Reader<'_> {
             }
             None => self.template(&node.get("prompt"), source, names, Template::prompt),
         };
+        let (tools, servers) = (self.tool_limit(node), node.get("mcpServers"));
+        if tools != ToolLimit::Default && servers.exists() {
+            self.report.error(
+                Code::Conflict,
+                &servers,
+                "adds to the agent's own tools, so it cannot stand beside a tool limit",
+            );
+        }
         AgentBody {
             prompt,
+            allowed_tools: self.defaults.allowed_tools.clone(),
+            servers: if tools == ToolLimit::Default {
+                self.defaults.servers.clone()
+            } else {
+                Vec::new()
+            },
+            system: self.defaults.system.clone(),
+            max_turns: self.defaults.max_turns,
+            session: node.get("session").string(),
             uses_system_prompt: self.origin.format == Format::Markdown,
-            tools: self.tool_limit(node),
+            tools,
             denied_tools: Vec::new(),
             streaming: node.get("streaming").is_true(),
             auto_finish: self.auto_finish(node),
@@ -231,7 +263,7 @@ impl Reader<'_> {
         Some(AutoFinish::DiagramCreated)
     }
 
-    fn agent_choice(&mut self, node: &Node) -> AgentChoice {
+    pub(super) fn agent_choice(&mut self, node: &Node, names: &Vocabulary) -> AgentChoice {
         let (agent, model) = (node.get("agent"), node.get("model"));
         let (thinking, permission) = (node.get("thinkingLevel"), node.get("permissionMode"));
         if let Some(Err(refusal)) = agent.text().map(|agent| self.host.profile(agent, model.text()))
@@ -250,7 +282,9 @@ impl Reader<'_> {
             let doubt = Diagnostic::warning(Code::UnknownModel, "this looks like a misspelt model");
             self.report.add(doubt.at(model).offering(typed, known));
         }
-        if !self.report.is_meant(&agent) {
+        if names.has_expressions {
+            // In a YAML action or a flow, each can be set by itself.
+        } else if !self.report.is_meant(&agent) {
             if let Some(field) = [model, thinking, permission].iter().find(|field| field.exists()) {
                 self.report.error(Code::Conflict, field, "needs `agent`");
             }

@@ -53,6 +53,8 @@ impl<'h> Reader<'h> {
         let Some(value) = node.value else { return };
         match (*shape, value) {
             (Shape::Any, _) | (Shape::Flag, Value::Bool(_)) | (Shape::Text, Value::String(_)) => {}
+            (Shape::FlagOr(_), Value::Bool(_)) => {}
+            (Shape::FlagOr(shape), Value::Object(_)) => self.check(node, shape),
             (Shape::Amount, Value::Number(number)) if number.as_f64() > Some(0.0) => {}
             // `if: true` and `each: 3` were likely meant as text, so check them as text.
             (Shape::TextOr(shape, other), Value::Bool(_) | Value::Number(_))
@@ -263,7 +265,13 @@ impl<'h> Reader<'h> {
             return replaced.for_each(|field| self.report.settle(field.into()));
         }
         let message = format!("there is no field `{name}`");
-        if let Some(help) = help_for_key(name).filter(|_| matches!(node.path, Path::Root)) {
+        let of_step = self
+            .host
+            .step_kind(name)
+            .map(|_| "this is a kind of step, so put it in a list under `steps`".into());
+        if let Some(help) =
+            help_for_key(name).or(of_step).filter(|_| matches!(node.path, Path::Root))
+        {
             let problem = Diagnostic::error(Code::UnknownField, message);
             return self.report.add(problem.at(child).with_help(help));
         }

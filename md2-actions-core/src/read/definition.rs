@@ -12,7 +12,10 @@ use crate::host::dotted_extension;
 use crate::recurrence::{cron_fault, is_zone};
 use crate::template::{Dialect, Vocabulary};
 use crate::text::{is_blank, is_space};
-use crate::{Action, AppliesTo, Apply, Code, Diagnostic, Format, Kind, Recurrence, Retry, Rule};
+use crate::{
+    Action, AppliesTo, Apply, Code, Diagnostic, Format, Kind, Placeholder, Recurrence, Retry, Rule,
+    WorktreeOptions,
+};
 
 /// The id, label and prompt of an action, which each format stores under different keys.
 pub(super) struct Identity<'a> {
@@ -129,6 +132,8 @@ impl Reader<'_> {
             has_version: node.get("userInput").exists(),
             plugin: plugin.as_deref(),
             dialect: if kind == Some(Kind::Flow) { Dialect::Flow } else { Dialect::Action },
+            has_expressions: kind == Some(Kind::Flow) || self.format() == Format::Yaml,
+            has_rounds: false,
         };
         // A broken declaration makes its placeholders look undeclared.
         let declarations = ["args", "params", "userInput"];
@@ -136,6 +141,7 @@ impl Reader<'_> {
             !declarations.iter().any(|key| self.report.has_error_under(&node.get(key)));
         let label = label.unwrap_or_else(|| id.clone());
         let action = self.work(node, kind, id, label, prompt, &names);
+        let worktree = self.worktree(&node.get("createWorkTree"), &names);
         let (retry, rules) = (node.get("retry"), node.get("on"));
         let mut action = Action {
             description: node.get("description").string().unwrap_or_default(),
@@ -149,7 +155,9 @@ impl Reader<'_> {
             generate: self.generate(node, &params),
             args,
             params,
-            creates_worktree: node.get("createWorkTree").is_true(),
+            creates_worktree: node.get("createWorkTree").is_true()
+                || node.get("createWorkTree").is_object(),
+            worktree,
             secrets: self.secrets(node),
             budget: self.budget(node),
             apply,
@@ -165,12 +173,33 @@ impl Reader<'_> {
         Definition {
             id: action.id.as_str().into(),
             key: collision_key(&action.id, self.host),
+            has_session: has_session(&action),
             action: Arc::new(action),
             id_field,
             references: take(&mut self.references),
             unknown_tools: take(&mut self.unknown_tools),
             part: 0,
         }
+    }
+
+    fn worktree(&mut self, node: &Node, names: &Vocabulary) -> WorktreeOptions {
+        let [from, branch] = ["from", "branch"].map(|key| {
+            let template = self.text_template(&node.get(key), names)?;
+            if let Some((_, written)) = template
+                .written()
+                .find(|(read, _)| read.is_of_run() && **read != Placeholder::RunId)
+            {
+                self.report.error(
+                    Code::UnknownPlaceholder,
+                    &node.get(key),
+                    format!("`{written}` has no value before the first step"),
+                );
+            }
+            Some(template)
+        });
+        let copy =
+            node.get("copy").items().filter_map(|path| self.inside_repository(&path)).collect();
+        WorktreeOptions { from, branch, copy, setup: self.refer(&node.get("setup"), Role::Link) }
     }
 
     fn apply(&self, node: &Node) -> Apply {
@@ -255,6 +284,17 @@ impl Reader<'_> {
 
     fn links(&mut self, node: &Node) -> Vec<String> {
         node.items().filter_map(|item| self.refer(&item, Role::Link)).collect()
+    }
+}
+
+fn has_session(action: &Action) -> bool {
+    match &action.body {
+        crate::Body::Agent(agent) => agent.session.is_some(),
+        crate::Body::Flow(flow) => flow
+            .all_steps()
+            .iter()
+            .any(|step| matches!(&step.task, Task::InPlace(work) if has_session(work))),
+        _ => false,
     }
 }
 

@@ -9,9 +9,7 @@ use super::variables::unexpanded_reference;
 use super::{Reader, Reference, Role};
 use crate::flow::{Budget, EnvironmentTemplate, Input};
 use crate::template::{Dialect, Vocabulary};
-use crate::{Code, Diagnostic, Placeholder, Template};
-
-type Parse = fn(&str, &Vocabulary, &mut Vec<Diagnostic>) -> Template;
+use crate::{Code, Diagnostic, Placeholder, Template, Type};
 
 /// What becomes of a number such as `3.10`, which would print as `3.1`.
 #[derive(Clone, Copy, PartialEq)]
@@ -29,7 +27,7 @@ impl Reader<'_> {
         field: &Node,
         source: &str,
         names: &Vocabulary,
-        parse: Parse,
+        parse: impl FnOnce(&str, &Vocabulary, &mut Vec<Diagnostic>) -> Template,
     ) -> Template {
         // These hold one name, so what follows a `#` there is a comment.
         if !matches!(field.path, Path::Key(_, "cwd" | "moveTo")) {
@@ -42,11 +40,23 @@ impl Reader<'_> {
         // A flow reads its own steps, which are checked once all of them are known.
         if !names.dialect.is_flow() {
             self.note_steps(field, &template);
+            let type_of = |placeholder: &Placeholder| match placeholder {
+                Placeholder::Arg(name) => names
+                    .args
+                    .iter()
+                    .find(|arg| arg.name == *name)
+                    .map_or(Type::Any, |arg| arg.ty.clone()),
+                _ => Type::Any,
+            };
+            let faults =
+                template.expressions().filter_map(|expression| expression.check(&type_of).err());
+            self.report.extend(faults.map(|problem| problem.at(field)));
         }
         template
     }
 
     pub(super) fn note_steps(&mut self, field: &Node, template: &Template) {
+        #[allow(clippy::mutable_key_type, reason = "an expression is hashed by its text alone")]
         let mut seen = HashSet::new();
         for (placeholder, written) in
             template.written().filter(|(placeholder, _)| seen.insert(*placeholder))
@@ -110,7 +120,10 @@ impl Reader<'_> {
             }
             environment.env.push((name.into(), template));
         }
-        if let Some(key) = ["ask", "moveTo"].into_iter().find(|key| owner.get(key).exists()) {
+        if let Some(key) = ["ask", "moveTo", "value", "stop", "fail", "removeWorkTree"]
+            .into_iter()
+            .find(|key| owner.get(key).exists())
+        {
             for field in [owner.get("env"), owner.get("cwd")].into_iter().filter(Node::exists) {
                 let message = format!("`{key}` starts no program, so this has no effect");
                 self.report.add(Diagnostic::warning(Code::Conflict, message).at(field));
@@ -161,6 +174,8 @@ impl Template {
             has_version: action.params.iter().any(|param| param.id == "version"),
             plugin: action.origin.plugin.as_deref(),
             dialect: Dialect::Action,
+            has_expressions: false,
+            has_rounds: false,
         };
         Self::prompt(source, &names, &mut Vec::new())
     }

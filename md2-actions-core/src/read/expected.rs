@@ -19,7 +19,7 @@ pub(super) enum Expected {
 impl Expected {
     pub(super) fn of(shape: &Shape) -> Self {
         match *shape {
-            Shape::Flag => Self::Flag,
+            Shape::Flag | Shape::FlagOr(_) => Self::Flag,
             Shape::Count(least, most) => Self::Count(least, most),
             Shape::Amount => Self::Amount,
             Shape::List(_) => Self::List,

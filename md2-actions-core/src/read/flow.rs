@@ -7,10 +7,10 @@ use super::definition::attempts;
 use super::environment::Numbers;
 use super::node::Node;
 use super::{Reader, Role};
-use crate::flow::{Each, Flow, Input, Step, Task};
+use crate::flow::{Each, Flow, Input, Repeat, Step, Task};
 use crate::shape::{TASKS, goes_with, tasks_with};
 use crate::template::{Dialect, Vocabulary};
-use crate::{Code, Diagnostic, Kind};
+use crate::{Code, Diagnostic, Kind, Template};
 
 /// A step with no label or id is labelled with at most this many characters of its task's text.
 const LABEL_LENGTH: usize = 60;
@@ -24,6 +24,8 @@ struct FlowReader<'r, 'h> {
     default_ids: HashSet<String>,
     /// `onFailure` or `finally`, while that is being read.
     ending: Option<&'static str>,
+    /// Whether the step at hand is in a branch or an item.
+    is_forked: bool,
 }
 
 impl Reader<'_> {
@@ -37,6 +39,7 @@ impl Reader<'_> {
             written_ids,
             default_ids,
             ending: None,
+            is_forked: false,
         };
         let setup = flow.steps(&node.get("setup"), names);
         let steps = flow.group(&node.get("steps"), names);
@@ -65,7 +68,14 @@ impl<'h> FlowReader<'_, 'h> {
         let (number, task_key) = (self.count, self.task_key(node)?);
         let each = self.each(node, outer_names);
         let dialect = if node.get("each").exists() { Dialect::Item } else { outer_names.dialect };
-        let names = &Vocabulary { dialect, ..*outer_names };
+        // A guard is tested once, before the first round.
+        let guard_names = &Vocabulary { dialect, ..*outer_names };
+        let names = &Vocabulary {
+            has_rounds: outer_names.has_rounds || node.get("repeat").exists(),
+            ..*guard_names
+        };
+        let was_forked = self.is_forked;
+        self.is_forked |= each.is_some() || task_key == "parallel";
         // A bare string is the `use` of a step that has no other key.
         let field = if node.is_object() { node.get(task_key) } else { *node };
         let id = self.id(node, field.text().filter(|_| task_key == "use"));
@@ -78,8 +88,12 @@ impl<'h> FlowReader<'_, 'h> {
                 with: self.reader.inputs(&node.get("with"), names, Numbers::KeepText),
                 text: self.reader.text_template(&node.get("text"), names),
             },
-            "steps" => Task::Steps(self.group(&field, names).into()),
-            "parallel" => Task::Parallel(self.group(&field, names).into()),
+            "steps" => Task::Steps(self.inner(node, &field, names).into()),
+            "parallel" => Task::Parallel(self.inner(node, &field, names).into()),
+            "value" => Task::Value(self.reader.input(&field, names, Numbers::MustBeExact)?),
+            "stop" => self.stop(&field, names)?,
+            "fail" => Task::Fail(self.reader.text_template(&field, names)?),
+            "removeWorkTree" => self.removal(&field),
             "ask" => self.ask(&field, names)?,
             "moveTo" => Task::MoveTo(self.reader.text_template(&field, names)?),
             key => {
@@ -100,7 +114,16 @@ impl<'h> FlowReader<'_, 'h> {
         };
         let retry = node.get("retry");
         let between = self.steps(&retry.get("between"), names).into();
+        self.is_forked = was_forked;
+        let (need, fail_fast) = self.quorum(node, &task, each.is_some());
+        let is_use = matches!(task, Task::Use { .. });
         Some(Step {
+            repeat: self.repeat(&node.get("repeat"), names),
+            need,
+            fail_fast,
+            options: self.options(&node.get("options")),
+            agent: if is_use { self.reader.agent_choice(node, names) } else { Default::default() },
+            bounds: self.reader.bounds(node),
             number,
             last_number: self.count,
             id,
@@ -110,7 +133,7 @@ impl<'h> FlowReader<'_, 'h> {
             task,
             guards: ["if", "unless"]
                 .into_iter()
-                .filter_map(|key| self.reader.guard(node, key, names))
+                .filter_map(|key| self.reader.guard(node, key, guard_names))
                 .collect(),
             each,
             attempts: attempts(&retry),
@@ -121,6 +144,93 @@ impl<'h> FlowReader<'_, 'h> {
             secrets: self.reader.secrets(node),
             budget: self.reader.budget(node),
         })
+    }
+
+    /// The steps of a group, with what they inherit from it.
+    fn inner(&mut self, group: &Node, list: &Node, names: &Vocabulary) -> Vec<Step> {
+        let mut own = self.reader.defaults_at(group, names);
+        own.agent = self.reader.agent_choice(group, names).over(&own.agent);
+        let outer = std::mem::replace(&mut self.reader.defaults, own);
+        let steps = self.group(list, names);
+        self.reader.defaults = outer;
+        steps
+    }
+
+    fn stop(&mut self, field: &Node, names: &Vocabulary) -> Option<Task> {
+        if let Some(place) = self
+            .ending
+            .map(|key| format!("`{key}`"))
+            .or(self.is_forked.then(|| "a branch or an item".into()))
+        {
+            self.reader.report.error(
+                Code::Conflict,
+                field,
+                format!("cannot end the flow from {place}"),
+            );
+        }
+        self.reader.input(field, names, Numbers::KeepText).map(Task::Stop)
+    }
+
+    fn removal(&mut self, field: &Node) -> Task {
+        if !field.is_true() {
+            self.reader.report.error(Code::InvalidValue, field, "must be `true`");
+        } else if self.is_forked {
+            self.reader.report.error(
+                Code::Conflict,
+                field,
+                "cannot stand in a branch or an item, while others may work there",
+            );
+        }
+        Task::RemoveWorktree
+    }
+
+    fn repeat(&mut self, node: &Node, names: &Vocabulary) -> Option<Repeat> {
+        let (until, max) =
+            (self.reader.guard(node, "repeat.until", names)?, node.get("max").parse::<f64>()?);
+        Some(Repeat {
+            until,
+            max: (max as u32).max(1),
+            continues: node.get("atMax").text() == Some("continue"),
+        })
+    }
+
+    /// A step's `need` and `failFast`.
+    fn quorum(&mut self, node: &Node, task: &Task, has_items: bool) -> (Option<usize>, bool) {
+        let (need, fail_fast, report) =
+            (node.get("need"), node.get("failFast"), &mut self.reader.report);
+        let count = need.parse::<f64>().map(|count| count as usize);
+        match task {
+            _ if need.exists() && fail_fast.is_true() => {
+                report.error(Code::Conflict, &fail_fast, "cannot stand beside `need`")
+            }
+            _ if has_items => {}
+            Task::Parallel(branches) if count > Some(branches.len()) => {
+                report.error(
+                    Code::InvalidValue,
+                    &need,
+                    format!("is more than its {} branches", branches.len()),
+                );
+            }
+            Task::Parallel(_) => {}
+            _ => {
+                for field in [need, fail_fast].iter().filter(|field| field.exists()) {
+                    report.error(Code::Conflict, field, "needs `parallel` or `each`");
+                }
+            }
+        }
+        (count, fail_fast.is_true())
+    }
+
+    fn options(&mut self, list: &Node) -> Vec<String> {
+        let options = list.strings();
+        if list.exists() && options.iter().collect::<HashSet<_>>().len() < options.len().max(2) {
+            self.reader.report.error(
+                Code::InvalidValue,
+                list,
+                "needs two or more, which all differ",
+            );
+        }
+        options
     }
 
     /// The one key that says what a step does. Keys that do not go with it are reported.
@@ -191,7 +301,7 @@ impl<'h> FlowReader<'_, 'h> {
             let message = format!("`{ending}` cannot wait for a person");
             self.reader.report.error(Code::Conflict, field, message);
         }
-        self.reader.text_template(field, names).map(Task::Ask)
+        Some(Task::Ask(self.reader.template(field, field.text()?, names, Template::with_sections)))
     }
 
     fn each(&mut self, node: &Node, names: &Vocabulary) -> Option<Each> {

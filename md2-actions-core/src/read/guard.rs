@@ -7,17 +7,24 @@ use crate::flow::{Guard, Input, Test};
 use crate::template::Vocabulary;
 use crate::{Code, Diagnostic, Template};
 
-const COMPARE: &str = "to compare, write `{ value: \"{{…}}\", equals: … }`";
+const COMPARE: &str =
+    "put the whole comparison in the braces, as in \"{{ steps.ID.output == 'ok' }}\"";
 const ONE_PLACEHOLDER: &str = "write one placeholder, such as \"{{steps.ID.output}}\"";
 
 impl Reader<'_> {
-    pub(super) fn guard(&mut self, step: &Node, key: &str, names: &Vocabulary) -> Option<Guard> {
-        let node = step.get(key);
-        let wanted = key == "if";
+    /// `path` leads from the step to the guard, whose last key `owner` has.
+    pub(super) fn guard(
+        &mut self,
+        owner: &Node,
+        path: &'static str,
+        names: &Vocabulary,
+    ) -> Option<Guard> {
+        let node = owner.get(path.rsplit('.').next()?);
+        let wanted = path != "unless";
         if !node.is_object() {
             let value = self.text_template(&node, names)?;
             self.check_can_be_false(&node, &value);
-            return Some(Guard { wanted, value, test: Test::IsTrue });
+            return Some(Guard { wanted, field: path, value, test: Test::IsTrue });
         }
         let equals = node.get("equals");
         let condition = node.get("condition");
@@ -31,7 +38,7 @@ impl Reader<'_> {
             }
         };
         let field = node.get("value");
-        let guard = Guard { wanted, value: self.text_template(&field, names)?, test };
+        let guard = Guard { wanted, field: path, value: self.text_template(&field, names)?, test };
         if guard.templates().iter().all(|(_, template)| template.placeholders().next().is_none()) {
             let message = "this has no placeholder, so the guard always gives the same answer";
             self.report_fixed_guard(&field, message, ONE_PLACEHOLDER);
@@ -44,7 +51,7 @@ impl Reader<'_> {
         Some(guard)
     }
 
-    /// A guard is not an expression: any text beside its placeholders makes it true.
+    /// Any text beside its placeholders makes a guard true.
     fn check_can_be_false(&mut self, node: &Node, guard: &Template) {
         let text = guard.literal_parts().collect::<String>();
         let message = match (guard.placeholders().next(), Test::is_true(&text)) {

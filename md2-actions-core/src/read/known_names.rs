@@ -88,9 +88,7 @@ impl KnownNames {
                     (action.kind(), None)
                 }
                 Task::Use { action, .. } => (Kind::Flow, Some(action.clone())),
-                Task::Steps(_) | Task::Parallel(_) => (Kind::Flow, None),
-                Task::Ask(_) => (Kind::Ask, None),
-                Task::MoveTo(_) => (Kind::Move, None),
+                task => (task.kind(), None),
             };
             self.members
                 .insert(step.name.clone(), Member { kind, uses, flow: Some(action.id.clone()) });

@@ -3,6 +3,7 @@
 mod body;
 mod check;
 mod custom;
+mod defaults;
 mod definition;
 mod dialog;
 mod environment;
@@ -75,6 +76,8 @@ pub(crate) struct Definition {
     pub(crate) id_field: String,
     pub(crate) references: Vec<Reference>,
     pub(crate) unknown_tools: Vec<UnknownTool>,
+    /// Whether it, or one of its steps, names a session.
+    pub(crate) has_session: bool,
     /// Its index among the definitions that a host's reader found in the file.
     pub(crate) part: usize,
 }
@@ -113,6 +116,8 @@ struct Reader<'a> {
     /// The prompt of the action at hand, if a host's reader has found its placeholders.
     given_prompt: Option<Template>,
     losses: Losses,
+    /// What the step at hand inherits.
+    defaults: defaults::Defaults,
 }
 
 impl File {
@@ -192,6 +197,7 @@ impl<'a> Reader<'a> {
             trusts_names: true,
             given_prompt: None,
             losses: Losses::default(),
+            defaults: Default::default(),
         }
     }
 

@@ -131,7 +131,8 @@ impl Checker<'_> {
             let problem = Diagnostic::error(Code::UnknownAction, message).at(node);
             let in_flow =
                 names().find(|step| step.rsplit_once('#').is_some_and(|parts| parts.1 == name));
-            self.reader.report.add(match in_flow {
+            let of_kind = self.reader.host.step_kind(name).map(|tool| &*tool.id);
+            self.reader.report.add(match in_flow.or(of_kind) {
                 Some(step) => problem.meaning(name, step),
                 None => problem.suggesting(name, names()),
             });
@@ -160,8 +161,12 @@ impl Checker<'_> {
         for (name, given) in replies.entries() {
             match self.kind_of_callee(name, &given) {
                 None => {}
-                Some(Kind::Move) => {
-                    self.reader.report.error(Code::Conflict, &given, "`moveTo` takes no reply");
+                Some(Kind::Move | Kind::Value | Kind::End | Kind::RemoveWorktree) => {
+                    self.reader.report.error(
+                        Code::Conflict,
+                        &given,
+                        "a step of this kind takes no reply",
+                    );
                 }
                 Some(kind) if given.is_object() => self.reply(&given, kind, false),
                 Some(kind) => given.items().for_each(|reply| self.reply(&reply, kind, false)),
@@ -192,7 +197,7 @@ impl Checker<'_> {
                 let message = format!("a reply cannot have both `{first}` and `{second}`");
                 report.error(Code::Conflict, &reply.get(second), message);
             }
-            (None, _) if kind == Kind::Ask => {
+            (None, _) if kind == Kind::Ask && !reply.get("choice").exists() => {
                 report.error(Code::MissingField, &reply.get("approve"), "`approve` is missing");
             }
             (ending, _) => self.ending(reply, ending),
@@ -313,7 +318,7 @@ fn kinds_with(key: &str) -> &'static [Kind] {
         "ok" | "fail" | "hang" | "after" => &[Kind::Agent, Kind::Command, Kind::Tool],
         "exitCode" | "stderr" => &[Kind::Agent, Kind::Command],
         "error" => &[Kind::Command],
-        "approve" | "text" => &[Kind::Ask],
+        "approve" | "text" | "choice" => &[Kind::Ask],
         _ => &[Kind::Agent],
     }
 }

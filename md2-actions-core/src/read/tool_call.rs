@@ -151,8 +151,16 @@ fn misfit(value: &Input, property: &Value) -> Option<Diagnostic> {
             Diagnostic::error(Code::UnsafePlaceholder, "this is code, so it takes no placeholder");
         return Some(problem.with_help("give the value in another of the tool's inputs"));
     }
-    let wanted = Type::of_schema(property);
+    // An `Option` has `null` as a second type.
+    let (types, mut required) =
+        (property["type"].as_array().map_or(&[][..], Vec::as_slice), property.clone());
+    let takes_null = types.len() == 2 && types.contains(&"null".into());
+    if let Some(ty) = types.iter().find(|ty| takes_null && *ty != "null") {
+        required["type"] = ty.clone();
+    }
+    let wanted = Type::of_schema(&required);
     let fits = match (value, &wanted) {
+        (Input::Literal(Value::Null), _) if takes_null => true,
         (_, Type::Any)
         | (Input::List(_), Type::Array(_))
         | (Input::Object(_), Type::Object(_) | Type::Map) => true,

@@ -8,7 +8,10 @@ pub(super) fn unexpanded_reference(name: &str, value: &Template) -> Option<Diagn
         text.match_indices('$').find_map(|(dollar, _)| reference_at(&text[dollar..], name))
     })?;
     let message = format!("`{reference}` is not expanded here, so the program would get that text");
-    let help = format!("set it in the command instead, as in `export {name}=\"…{reference}…\"`");
+    let help = format!(
+        "write `{{{{env.{}}}}}`, or set it in the command",
+        reference.trim_matches(['$', '{', '}'])
+    );
     Some(Diagnostic::error(Code::InvalidValue, message).about(reference).with_help(help))
 }
 

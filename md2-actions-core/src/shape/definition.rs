@@ -46,6 +46,13 @@ const SCHEDULE: &[Key] = &[
     key("timezone", NonBlank, "A name such as `Europe/Paris`. The default is the local one."),
 ];
 
+const WORKTREE: &[Key] = &[
+    key("from", NonBlank, "The branch that a new one starts from. It is a template."),
+    key("branch", NonBlank, "The name of a new branch. It is a template."),
+    key("copy", List(&NonBlank), "Files and folders that git ignores, to bring along."),
+    key("setup", NonBlank, "An action to run in it first, until that has succeeded once."),
+];
+
 const AUTO_FINISH: &[Key] = &[
     key("when", Choice(&["card-state", "diagram-created"]), "What to wait for."),
     key("state", Name(Names::States), "The card state that finishes the session."),
@@ -208,11 +215,21 @@ pub static DEFINITION: Shape = Object(
         flow::CWD,
         flow::SECRETS,
         flow::BUDGET,
+        flow::SHELL.only_in(JSON_AND_YAML),
+        flow::STDIN.only_in(JSON_AND_YAML),
+        flow::ENV_FILE,
+        flow::IDLE_TIMEOUT,
+        flow::SESSION,
+        flow::SYSTEM,
+        flow::MAX_TURNS,
+        flow::ALLOW,
+        flow::DENY,
+        flow::MCP_SERVERS,
         flow::INPUT.only_in(JSON_AND_YAML).for_kinds(&[Kind::Tool]),
         key(
             "createWorkTree",
-            Flag,
-            "Gives a card that has no worktree one, before the first step.",
+            Shape::FlagOr(&Object(WORKTREE, Refused)),
+            "Gives the card, or else the run, a worktree before the first step.",
         )
         .ours(),
         key(

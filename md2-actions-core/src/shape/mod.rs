@@ -25,6 +25,8 @@ pub enum Shape {
     Any,
     /// True or false.
     Flag,
+    /// True or false, or an object of this shape.
+    FlagOr(&'static Shape),
     /// Any text.
     Text,
     /// Text that is not empty.

@@ -73,7 +73,7 @@ static REPLIES: Shape = Map(&SOME_REPLIES);
 static SOME_REPLIES: Shape = OneOrMany(&ONE_REPLY);
 static ONE_REPLY: Shape = Recursive("reply", &REPLY);
 static REPLY: Shape = Object(&REPLY_KEYS, Refused);
-static REPLY_KEYS: [Key; 16] = [
+static REPLY_KEYS: [Key; 17] = [
     key("ok", Any, "Succeeds: a command prints this, an agent answers it, a tool returns it."),
     key("fail", Any, "Fails: a command prints this, and an agent or a tool has it as its error."),
     key("hang", Any, "Goes on until it is stopped: `true`, or what a command has printed by then."),
@@ -89,6 +89,7 @@ static REPLY_KEYS: [Key; 16] = [
     key("then", ONE_REPLY, "The agent's next turn."),
     key("say", NonBlank, "In a `then`: the person's message that this turn answers."),
     key("approve", Flag, "The answer to an `ask`."),
+    key("choice", NonBlank, "The choice at an `ask` with `options`."),
     key("text", Text, "A remark with that answer."),
 ];
 

@@ -1,5 +1,6 @@
 use std::fmt;
 
+use super::interpreter::{SCRIPT, quoted};
 use super::shell::{Change, Quoting};
 use super::{Template, splice};
 
@@ -12,6 +13,7 @@ pub struct CommandLine {
     template: Template,
     /// For each placeholder: none, one or, for `{{paths}}`, several values.
     values: Vec<Vec<String>>,
+    stdin: Option<String>,
 }
 
 /// Code for a POSIX shell that refers to its values only through variables.
@@ -26,12 +28,28 @@ pub struct PosixScript {
 
 impl CommandLine {
     pub(super) fn new(template: Template, values: Vec<Vec<String>>) -> Self {
-        Self { template, values }
+        Self { template, values, stdin: None }
+    }
+
+    /// Sets the text that the command reads on stdin.
+    #[must_use]
+    pub fn with_stdin(self, stdin: Option<String>) -> Self {
+        Self { stdin, ..self }
+    }
+
+    /// The text that the command reads on stdin.
+    pub fn stdin(&self) -> Option<&str> {
+        self.stdin.as_deref()
+    }
+
+    /// Whether it has a `shell` or a `stdin`, which only the script from [`posix`](Self::posix) sees to.
+    pub fn needs_posix(&self) -> bool {
+        self.stdin.is_some() || self.template.0.interpreter.is_some()
     }
 
     /// Every value in it.
     pub fn values(&self) -> impl Iterator<Item = &str> {
-        self.values.iter().flatten().map(String::as_str)
+        self.values.iter().flatten().chain(&self.stdin).map(String::as_str)
     }
 
     /// Whether the command has several lines, and the first that fails must end it.
@@ -55,9 +73,20 @@ impl CommandLine {
             variables.push((name, value.unwrap_or_default().to_owned()));
             reference
         });
-        if self.stops_at_failure() {
+        if let Some(interpreter) = &self.template.0.interpreter {
+            let values: String = variables
+                .drain(..)
+                .map(|(name, value)| format!("{name}={}; ", quoted(&value)))
+                .collect();
+            variables.push((SCRIPT.into(), values + &code));
+            code = interpreter.launcher();
+        } else if self.stops_at_failure() {
             // On the first line, so that the shell's messages give the author's line numbers.
             code.insert_str(0, "set -e; ");
+        }
+        if let Some(text) = &self.stdin {
+            variables.push(("MD2_STDIN".into(), text.clone()));
+            code = format!("printf %s \"$MD2_STDIN\" 2>/dev/null | {{ :; {code}\n}}");
         }
         PosixScript { code, variables }
     }

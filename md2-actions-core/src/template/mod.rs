@@ -1,7 +1,9 @@
 //! Prompts and commands with `{{placeholders}}`.
 
 mod command;
+mod expression;
 mod foreign;
+mod interpreter;
 mod placeholder;
 mod shell;
 
@@ -11,10 +13,13 @@ use std::ops::Range;
 use std::sync::Arc;
 
 pub use command::{CommandLine, PosixScript};
+pub use expression::Expression;
+pub(crate) use interpreter::Interpreter;
 pub use placeholder::{Detail, Placeholder};
 pub(crate) use placeholder::{Dialect, HostNames, Vocabulary};
 
-use crate::Diagnostic;
+use crate::{Code, Diagnostic};
+use expression::Leaf;
 
 /// The most warnings for one template. Each may search all declared names for a suggestion.
 const MAX_WARNINGS: usize = 50;
@@ -33,19 +38,42 @@ struct Inner {
     edits: Vec<shell::Edit>,
     /// For a command: whether its first failing line ends it.
     stops_at_failure: bool,
+    interpreter: Option<Interpreter>,
     /// Whether it is a prompt in another product's syntax.
     is_imported: bool,
 }
 
 impl Template {
     pub(crate) fn prompt(source: &str, names: &Vocabulary, found: &mut Vec<Diagnostic>) -> Self {
-        let prompt = Self::text(source, names, found);
+        let prompt = Self::with_sections(source, names, found);
         found.extend(foreign::warnings(source, names));
         prompt
     }
 
+    pub(crate) fn with_sections(
+        source: &str,
+        names: &Vocabulary,
+        found: &mut Vec<Diagnostic>,
+    ) -> Self {
+        let sections = match names.has_expressions && source.contains("{%") {
+            true => expression::find_sections(source, names),
+            false => Ok(Vec::new()),
+        };
+        let Ok(sections) = sections.map_err(|problem| found.push(*problem)) else {
+            return Self(Arc::new(Inner { source: source.into(), ..Inner::default() }));
+        };
+        let (mut slots, mut from) = (Vec::new(), 0);
+        for (range, section) in sections {
+            slots.extend(find_slots(source, from..range.start, names, found));
+            from = range.end;
+            slots.push((range, Placeholder::Expression(section)));
+        }
+        slots.extend(find_slots(source, from..source.len(), names, found));
+        Self(Arc::new(Inner { source: source.into(), slots, ..Inner::default() }))
+    }
+
     pub(crate) fn text(source: &str, names: &Vocabulary, found: &mut Vec<Diagnostic>) -> Self {
-        let slots = find_slots(source, names, found);
+        let slots = find_slots(source, 0..source.len(), names, found);
         Self(Arc::new(Inner { source: source.into(), slots, ..Inner::default() }))
     }
 
@@ -55,9 +83,33 @@ impl Template {
     }
 
     /// A command that stops at its first failing line, if it has several.
-    pub(crate) fn script(source: &str, names: &Vocabulary, found: &mut Vec<Diagnostic>) -> Self {
-        let stops_at_failure = source.trim().contains('\n');
-        Self(Arc::new(Inner { stops_at_failure, ..scan_command(source, names, found) }))
+    pub(crate) fn script(
+        source: &str,
+        interpreter: Option<Interpreter>,
+        names: &Vocabulary,
+        found: &mut Vec<Diagnostic>,
+    ) -> Self {
+        let Some(other) = interpreter.as_ref().filter(|interpreter| !interpreter.is_shell()) else {
+            let stops_at_failure = source.trim().contains('\n');
+            return Self(Arc::new(Inner {
+                stops_at_failure,
+                interpreter,
+                ..scan_command(source, names, found)
+            }));
+        };
+        for (range, _) in find_slots(source, 0..source.len(), names, found) {
+            let written = &source[range];
+            let message = format!(
+                "`{written}` stands in a script for {}, where its value would be code",
+                other.name()
+            );
+            found.push(
+                Diagnostic::error(Code::UnsafePlaceholder, message)
+                    .about(written)
+                    .with_help("pass it in `stdin` or `env`"),
+            );
+        }
+        Self(Arc::new(Inner { source: source.into(), interpreter, ..Inner::default() }))
     }
 
     /// A prompt in another product's syntax, whose reader has found the placeholders.
@@ -76,19 +128,46 @@ impl Template {
         &self.0.source
     }
 
-    /// Each known placeholder, in order.
+    /// Each placeholder that it reads, in order. Those in an expression stand for that.
     pub fn placeholders(&self) -> impl Iterator<Item = &Placeholder> {
-        self.0.slots.iter().map(|(_, placeholder)| placeholder)
+        self.leaves().map(|leaf| leaf.placeholder)
     }
 
-    /// Each known placeholder, in order, with its text as it was written.
+    /// Like `placeholders`, with the text of each as it was written.
     pub fn written(&self) -> impl Iterator<Item = (&Placeholder, &str)> {
+        self.leaves().map(|leaf| (leaf.placeholder, leaf.written))
+    }
+
+    /// Like `written`, without those that may have no value: under a `default`, or in an `if` section.
+    pub fn required(&self) -> impl Iterator<Item = (&Placeholder, &str)> {
+        self.leaves().filter(|leaf| !leaf.is_optional).map(|leaf| (leaf.placeholder, leaf.written))
+    }
+
+    /// Each part that is filled in, as it was written: a placeholder, an expression or a section.
+    pub fn slots(&self) -> impl Iterator<Item = (&Placeholder, &str)> {
         self.0.slots.iter().map(|(range, placeholder)| (placeholder, &self.0.source[range.clone()]))
+    }
+
+    /// Its expressions and sections.
+    pub fn expressions(&self) -> impl Iterator<Item = &Expression> {
+        self.slots().filter_map(|(placeholder, _)| match placeholder {
+            Placeholder::Expression(expression) => Some(expression),
+            _ => None,
+        })
+    }
+
+    fn leaves(&self) -> impl Iterator<Item = Leaf<'_>> {
+        self.slots().flat_map(|(placeholder, written)| match placeholder {
+            Placeholder::Expression(expression) => None.into_iter().chain(expression.leaves()),
+            _ => Some(Leaf { placeholder, written, is_optional: false })
+                .into_iter()
+                .chain(Vec::new()),
+        })
     }
 
     /// The placeholder, if the template is one and nothing else.
     pub(crate) fn sole_placeholder(&self) -> Option<&Placeholder> {
-        let (placeholder, written) = self.written().next()?;
+        let (placeholder, written) = self.slots().next()?;
         // Ignore the line break that a YAML block scalar adds.
         (written == self.as_str().trim_end_matches('\n')).then_some(placeholder)
     }
@@ -112,7 +191,10 @@ impl Template {
 
     /// Fills in a command. The values are kept apart from the code.
     pub fn command_line(&self, values: impl FnMut(&Placeholder) -> Vec<String>) -> CommandLine {
-        CommandLine::new(self.clone(), self.placeholders().map(values).collect())
+        CommandLine::new(
+            self.clone(),
+            self.slots().map(|(placeholder, _)| placeholder).map(values).collect(),
+        )
     }
 }
 
@@ -123,7 +205,7 @@ impl fmt::Debug for Template {
 }
 
 fn scan_command(source: &str, names: &Vocabulary, found: &mut Vec<Diagnostic>) -> Inner {
-    let slots = find_slots(source, names, found);
+    let slots = find_slots(source, 0..source.len(), names, found);
     let ranges: Vec<_> = slots.iter().map(|(range, _)| range.clone()).collect();
     let edits = shell::scan(source, &ranges).unwrap_or_else(|hazard| {
         found.push(hazard.diagnostic(&source[ranges[hazard.slot].clone()]));
@@ -134,12 +216,29 @@ fn scan_command(source: &str, names: &Vocabulary, found: &mut Vec<Diagnostic>) -
 
 fn find_slots(
     source: &str,
+    part: Range<usize>,
     names: &Vocabulary,
     found: &mut Vec<Diagnostic>,
 ) -> Vec<(Range<usize>, Placeholder)> {
     let mut slots = Vec::new();
     let mut unknown = HashSet::new();
-    for (range, name) in braces(source) {
+    for (range, name) in braces(&source[part.clone()]) {
+        let range = part.start + range.start..part.start + range.end;
+        // `${{ env.NAME }}` and `${{ a == b }}` are GitHub's.
+        let names = &Vocabulary {
+            has_expressions: names.has_expressions && !source[..range.start].ends_with('$'),
+            ..*names
+        };
+        let written = &source[range.clone()];
+        if let Some(parsed) =
+            names.has_expressions.then(|| expression::of_braces(written, name, names)).flatten()
+        {
+            match parsed {
+                Ok(expression) => slots.push((range, Placeholder::Expression(expression))),
+                Err(problem) => found.push(problem.about(written)),
+            }
+            continue;
+        }
         match names.known(name) {
             Some(placeholder) => slots.push((range, placeholder)),
             None if found.len() < MAX_WARNINGS && unknown.insert(name) => {

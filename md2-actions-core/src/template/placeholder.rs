@@ -76,6 +76,18 @@ pub enum Placeholder {
     Index,
     /// A plugin's placeholder, whose value is computed when a step that reads it starts.
     Computed(String),
+    /// `env.NAME`: an environment variable.
+    Env(String),
+    /// `round`: which round of a `repeat` this is, from 1.
+    Round,
+    /// `last.ID.…`: what this placeholder of a step was in the round before.
+    Last(Box<Placeholder>),
+    /// `run-folder`: a folder of the run's own.
+    RunFolder,
+    /// `base-branch`: what the run's worktree was made from.
+    BaseBranch,
+    /// An expression or a section, which reads other placeholders.
+    Expression(super::Expression),
 }
 
 /// A part of a step's result other than its output, as in `{{steps.ID.stdout}}`.
@@ -122,6 +134,22 @@ impl Placeholder {
         keys.any(|key| key == name)
     }
 
+    /// Whether only a run can tell its value.
+    pub fn is_of_run(&self) -> bool {
+        match self {
+            Self::Expression(expression) => expression.placeholders().any(Self::is_of_run),
+            Self::Item(_)
+            | Self::Index
+            | Self::RunId
+            | Self::Computed(_)
+            | Self::Round
+            | Self::Last(_)
+            | Self::RunFolder
+            | Self::BaseBranch => true,
+            _ => self.step().is_some(),
+        }
+    }
+
     /// The id of the action or step that it reads.
     pub fn step(&self) -> Option<&str> {
         match self {
@@ -131,7 +159,9 @@ impl Placeholder {
     }
 }
 
-static PLAIN: [(&str, Placeholder); 18] = [
+static PLAIN: [(&str, Placeholder); 20] = [
+    ("run-folder", Placeholder::RunFolder),
+    ("base-branch", Placeholder::BaseBranch),
     ("card-file", Placeholder::CardFile),
     ("this-card", Placeholder::CardFile),
     ("card-title", Placeholder::CardTitle),
@@ -171,6 +201,12 @@ impl fmt::Display for Placeholder {
             Self::Item(path) if path.is_empty() => "item".into(),
             Self::Item(path) => format!("item.{path}"),
             Self::Index => "index".into(),
+            Self::Round => "round".into(),
+            Self::Env(name) => format!("env.{name}"),
+            Self::Last(step) => {
+                return f.write_str(&step.to_string().replacen("steps.", "last.", 1));
+            }
+            Self::Expression(expression) => return f.write_str(expression.as_str()),
             fixed => {
                 let mut names = PLAIN.iter();
                 names.find(|(_, known)| known == fixed).map_or("", |(name, _)| name).to_owned()
@@ -198,6 +234,10 @@ pub(crate) struct Vocabulary<'a> {
     /// The plugin that the ids of steps are local to.
     pub(crate) plugin: Option<&'a str>,
     pub(crate) dialect: Dialect,
+    /// Whether it is in a YAML action or a flow. Other formats keep the meaning that their products give them.
+    pub(crate) has_expressions: bool,
+    /// Whether it is under a `repeat`.
+    pub(crate) has_rounds: bool,
 }
 
 /// Where a template stands, which decides what is an error in it.
@@ -266,6 +306,16 @@ impl Vocabulary<'_> {
                 Some(Placeholder::Arg(arg.into()))
             }
             ("steps", Some(rest)) => self.of_step(rest),
+            ("last", Some(rest)) if self.has_rounds => {
+                self.of_step(rest).map(|step| Placeholder::Last(step.into()))
+            }
+            ("round", _) if self.has_rounds && rest.is_empty() => Some(Placeholder::Round),
+            ("env", Some(name))
+                if self.has_expressions
+                    && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') =>
+            {
+                Some(Placeholder::Env(name.into()))
+            }
             ("paths", None) => rest
                 .strip_prefix('[')?
                 .strip_suffix(']')?
@@ -327,6 +377,15 @@ impl Vocabulary<'_> {
             Some((head @ ("arg" | "param" | "step"), rest)) => near(&format!("{head}s.{rest}")),
             Some(("input" | "inputs" | "vars", arg)) if let Some(meant) = self.declared(arg) => {
                 near(&meant)
+            }
+            Some(("last", _)) | None
+                if self.dialect.is_flow() && (name == "round" || name.starts_with("last.")) =>
+            {
+                stays(
+                    Code::UnknownPlaceholder,
+                    "is no placeholder here",
+                    "under a `repeat`, write `round` or `last.ID.output`".into(),
+                )
             }
             Some(("data", path)) => near(&format!("data {path}")),
             _ if let Some(meant) = self.declared(name) => near(&meant),

@@ -28,7 +28,7 @@ fn guarded(guard: &str) -> Catalog {
 #[test]
 fn a_guard_that_always_or_never_holds_is_an_error_with_help() {
     for (guard, help) in [
-        ("\"{{args.to}} == live\"", "equals"),
+        ("\"{{args.to}} == live\"", "in the braces"),
         ("\"not {{args.dry}}\"", "unless"),
         ("\"${{ args.dry }}\"", "`$`"),
         ("failure()", "onFailure"),

@@ -25,7 +25,15 @@ pub(crate) enum Unanswered {
 }
 
 impl Editor {
-    pub(crate) async fn confirm(&self, question: &str) -> Option<Answer> {
+    pub(crate) async fn confirm(&self, question: &str, options: &[String]) -> Option<Answer> {
+        if !options.is_empty() {
+            let labels: Vec<_> = options.iter().map(String::as_str).collect();
+            return self
+                .choose("question", question, &labels)
+                .await
+                .ok()
+                .map(|index| Answer::choose(labels[index]));
+        }
         match self.offer_buttons(question, &["Yes", "No"]).await {
             Ok(choice) => return Some(Answer::new(choice == 0)),
             Err(Unanswered::Dismissed) => return None,

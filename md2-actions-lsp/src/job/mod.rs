@@ -158,8 +158,10 @@ impl Job {
     async fn inquire(&self, question: Question, control: &Control) {
         // An editor's dialog has a yes and a no, and no place for a message.
         if question.kind != QuestionKind::Turn
-            && let Some(answer) =
-                self.editor.confirm(&format!("{}: {}", self.label, question.text)).await
+            && let Some(answer) = self
+                .editor
+                .confirm(&format!("{}: {}", self.label, question.text), &question.options)
+                .await
         {
             control.reply(&question.id, answer);
         } else {

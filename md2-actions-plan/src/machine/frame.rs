@@ -9,7 +9,7 @@ use md2_actions_plugin::journal::{Environment, Key, Name, UseInputs};
 use super::items::{EachState, Item};
 use super::visible::ScopeId;
 use super::{Outcome, Produced};
-use crate::program::{Child, NodeId};
+use crate::program::{Child, Inheritance, NodeId};
 
 pub(super) type FrameId = usize;
 
@@ -21,6 +21,9 @@ pub(super) struct Frame {
     pub(super) index: usize,
     pub(super) inherited: Inherited,
     pub(super) path: StepPath,
+    pub(super) inheritance: Arc<Inheritance>,
+    /// Whether one of its items or branches has failed under `failFast`.
+    pub(super) has_failed_fast: bool,
     pub(super) state: State,
 }
 
@@ -51,6 +54,8 @@ pub(super) struct Inherited {
     pub(super) timeout: Option<FrameId>,
     pub(super) budget: Option<FrameId>,
     pub(super) endings: Option<FrameId>,
+    pub(super) round: Option<FrameId>,
+    pub(super) fail_fast: Option<FrameId>,
     /// The nearest frame that names secrets.
     pub(super) secrets: Option<FrameId>,
 }
@@ -86,6 +91,7 @@ pub(super) enum State {
     },
     Attempt(u32),
     Between(u32, Produced),
+    Round(Box<super::rounds::Round>),
     Flow(ScopeId),
     /// Waits for the flow's main steps. If none has begun, a stopped flow skips its clean-up.
     Body {
@@ -125,6 +131,8 @@ impl Inherited {
             timeout: None,
             budget: None,
             endings: None,
+            round: None,
+            fail_fast: None,
             secrets: None,
         }
     }
@@ -134,8 +142,14 @@ impl Inherited {
         Self { key: self.key.child(name), ..self }
     }
 
-    /// The place of a flow's `onFailure` or `finally`, which no timeout around the flow reaches.
+    /// The place of a flow's `onFailure` or `finally`, which no timeout or `failFast` around the flow reaches.
     pub(super) fn of_ending(self, name: &str) -> Self {
-        Self { key: self.key.part(name), ending_of: Some(self.key), timeout: None, ..self }
+        Self {
+            key: self.key.part(name),
+            ending_of: Some(self.key),
+            timeout: None,
+            fail_fast: None,
+            ..self
+        }
     }
 }

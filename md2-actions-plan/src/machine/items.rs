@@ -108,8 +108,8 @@ impl Transition<'_> {
         state.is_filling = false;
         let has_new = state.next < state.items.len();
         if state.unfinished == 0 && !has_new {
-            let outcome = Outcome::join(take(&mut state.outcomes));
-            return self.end(each, outcome);
+            let outcomes = take(&mut state.outcomes);
+            return self.end_fork(each, outcomes);
         }
         if state.free_slots == 0 || (state.waiting.is_empty() && !has_new) {
             return;
@@ -128,7 +128,8 @@ impl Transition<'_> {
     }
 
     fn launch_item(&mut self, each: FrameId) {
-        let (&Node::Each { item: node, .. }, inherited) = (self.node(each), self.inherited(each))
+        let (&Node::Each { item: node, jobs }, inherited) =
+            (self.node(each), self.inside_fork(each))
         else {
             return;
         };
@@ -145,7 +146,7 @@ impl Transition<'_> {
         let state =
             State::Item(Box::new(Item { value, working: 0, has_slot: true, blocked: Vec::new() }));
         let key = inherited.key.child(name);
-        let scope = self.machine.scopes.insert(Scope::under(inherited.scope));
+        let scope = self.machine.scopes.insert(Scope::of_item(inherited.scope, jobs));
         let inherited = Inherited { key, scope, digest: self.digest_of(each), ..inherited };
         let frame = self.push(node, Some(each), index, inherited);
         *self.state(frame) = state;
@@ -170,6 +171,7 @@ impl Transition<'_> {
     }
 
     pub(super) fn item_ended(&mut self, each: FrameId, index: usize, outcome: Outcome) {
+        self.part_ended(each, &outcome);
         // After a final failure no more items start. A replay goes on, to reach those that had begun.
         let starts_no_more = outcome.is_final() && self.replay.is_none();
         let state = self.each_state(each);

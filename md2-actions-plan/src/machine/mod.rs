@@ -6,6 +6,7 @@
 //! A resumed run starts from the top again, with a [`Memory`] of the recorded facts. A step with a
 //! record ends at once, so the machine reaches its old state whatever order the steps had ended in.
 
+mod forks;
 mod frame;
 mod items;
 mod job;
@@ -14,6 +15,8 @@ mod needs;
 mod nodes;
 mod outcome;
 mod replay;
+mod rounds;
+mod sessions;
 mod transition;
 mod visible;
 
@@ -83,7 +86,7 @@ pub enum MachineInput {
 /// Something that is to be done.
 #[derive(Debug)]
 pub enum Effect {
-    /// Run a command, a prompt or a tool call, or move the card.
+    /// Run a command, a prompt or a tool call, or take a step that needs no executor.
     Start(Job),
     /// Fill in a node's templates, and report the resulting decision.
     Decide(Job),
@@ -102,7 +105,7 @@ pub enum Effect {
 /// Why work must stop.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Halt {
-    /// The run was cancelled.
+    /// The run was cancelled, or another branch or item has failed under `failFast`.
     Cancel,
     /// The timeout of a flow or a step around it, which was this long.
     Timeout(Duration),

@@ -32,7 +32,10 @@ impl Transition<'_> {
         match self.node(frame) {
             Node::Use(_) => key.part("with"),
             Node::Each { .. } => key.part("each"),
-            Node::Guard(_) => key.part("guard"),
+            Node::Guard(_) | Node::IfNotSetUp(_) => key.part("guard"),
+            Node::Repeat(_) if let State::Round(round) = &self.machine.frames[frame].state => {
+                round.key(key).part("until")
+            }
             Node::Environment(_) => key.part("setting"),
             Node::Output(_) => key.part("output"),
             Node::Timeout { .. } => key.part("timeout"),
@@ -117,7 +120,7 @@ impl Transition<'_> {
         self.note_begun(self.inherited(frame));
         let job = self.job(key, frame);
         self.effects.push(match self.node(frame) {
-            Node::Work | Node::Move => Effect::Start(job),
+            Node::Work | Node::Instant => Effect::Start(job),
             Node::Ask => Effect::Ask(job),
             _ => Effect::Decide(job),
         });
@@ -207,8 +210,12 @@ impl Transition<'_> {
     }
 
     /// Why nothing may start at a place any more.
-    fn halt_at(&self, inherited: Inherited) -> Option<Halt> {
-        if self.machine.cancels >= inherited.cancels_needed {
+    pub(super) fn halt_at(&self, inherited: Inherited) -> Option<Halt> {
+        let mut forks =
+            std::iter::successors(inherited.fail_fast, |&inner| self.inherited(inner).fail_fast);
+        if self.machine.cancels >= inherited.cancels_needed
+            || forks.any(|fork| self.machine.frames[fork].has_failed_fast)
+        {
             return Some(Halt::Cancel);
         }
         let mut timeouts =
@@ -222,7 +229,8 @@ impl Transition<'_> {
     }
 
     fn note_halt(&mut self, inherited: Inherited, halt: Halt) {
-        self.machine.has_stopped_finally |= halt == Halt::Cancel && inherited.cancels_needed > 1;
+        self.machine.has_stopped_finally |=
+            halt == Halt::Cancel && (2..=self.machine.cancels).contains(&inherited.cancels_needed);
     }
 
     pub(super) fn expire(&mut self, key: Key) {
@@ -237,7 +245,7 @@ impl Transition<'_> {
         self.stop_what_must_stop();
     }
 
-    fn stop_what_must_stop(&mut self) {
+    pub(super) fn stop_what_must_stop(&mut self) {
         let halted = |(&key, open): (&Key, &Open)| {
             Some((key, open.is_sent, self.halt_at(self.inherited(open.frame))?))
         };

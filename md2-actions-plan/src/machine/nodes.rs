@@ -26,10 +26,12 @@ impl Transition<'_> {
             Node::Use(_) if !has_inputs(self.program.step_of(node).map(|step| &step.task)) => {
                 self.decided(frame, Decision::Use(Default::default()));
             }
-            Node::Move
+            Node::Instant
             | Node::Use(_)
             | Node::Each { .. }
             | Node::Guard(_)
+            | Node::IfNotSetUp(_)
+            | Node::MarkSetUp
             | Node::Environment(_) => {
                 self.need(frame, Need::Decision);
             }
@@ -50,6 +52,7 @@ impl Transition<'_> {
             Node::Sequence(_) => self.next_in_sequence(frame, 0, Produced::Nothing),
             Node::Parallel(ref branches) => self.fork(frame, branches),
             Node::Retry { .. } => self.attempt(frame, 1),
+            Node::Repeat(_) => self.begin_round(frame, 1),
             Node::Flow(body) => {
                 let scope = self.machine.scopes.insert(Scope::of_flow(inherited.scope));
                 self.descend(frame, State::Flow(scope), body, Inherited { scope, ..inherited });
@@ -69,7 +72,7 @@ impl Transition<'_> {
                 );
             }
             Node::Attempt(body) => {
-                self.forget_round(frame, false);
+                self.forget_attempt(frame, false);
                 self.descend(frame, State::Single, body, inherited);
             }
             Node::Item(body) => self.begin_item(frame, body),
@@ -102,7 +105,17 @@ impl Transition<'_> {
     pub(super) fn decided(&mut self, frame: FrameId, decision: Decision) {
         let inherited = self.inherited(frame);
         match (self.node(frame), decision, take(self.state(frame))) {
-            (&Node::Guard(body), Decision::Passed, _) => {
+            (
+                Node::Repeat(_),
+                decision @ (Decision::Passed | Decision::Unmet),
+                State::Round(round),
+            ) => {
+                self.round_tested(frame, *round, decision == Decision::Passed);
+            }
+            (Node::IfNotSetUp(_), Decision::Unmet, _) | (Node::MarkSetUp, Decision::Passed, _) => {
+                self.end(frame, Outcome::default())
+            }
+            (&Node::Guard(body) | &Node::IfNotSetUp(body), Decision::Passed, _) => {
                 self.descend(frame, State::Single, body, inherited)
             }
             (Node::Each { .. }, Decision::Items(items), _) => self.start_items(frame, items),
@@ -155,7 +168,7 @@ impl Transition<'_> {
 
     /// Ends a frame with what became of its job.
     pub(super) fn job_ended(&mut self, frame: FrameId, outcome: Outcome) {
-        let outcome = match take(self.state(frame)) {
+        let mut outcome = match take(self.state(frame)) {
             State::Output(mut body) => {
                 body.add_failure(outcome.failure);
                 *body
@@ -164,7 +177,11 @@ impl Transition<'_> {
         };
         if let (Node::Work, Produced::Step(report)) = (self.node(frame), &outcome.produced) {
             self.note_action(self.inherited(frame).scope, &report.action, outcome.result());
+            self.add_to_session(frame, report);
         }
+        let task = self.program.step_of(self.machine.frames[frame].node).map(|step| &step.task);
+        outcome.stops |= outcome.failure.is_none()
+            && matches!((self.node(frame), task), (Node::Instant, Some(Task::Stop(_))));
         self.end(frame, outcome);
     }
 
@@ -176,7 +193,9 @@ impl Transition<'_> {
             Node::Sequence(_) => self.step_ended(frame, outcome),
             Node::Parallel(_) => self.branch_ended(frame, index, outcome),
             Node::Retry { .. } => self.next_in_retry(frame, outcome),
+            Node::Repeat(_) => self.round_ended(frame, outcome),
             Node::Flow(_) => {
+                outcome.stops = false;
                 if let State::Flow(scope) = take(self.state(frame)) {
                     self.machine.scopes.remove(scope);
                 }
@@ -229,10 +248,12 @@ impl Transition<'_> {
             Node::Use(_) | Node::Environment(_) => self.end_redoing(frame, outcome),
             Node::Link { .. }
             | Node::Guard(_)
+            | Node::IfNotSetUp(_)
+            | Node::MarkSetUp
             | Node::Budget { .. }
             | Node::Work
             | Node::Ask
-            | Node::Move => self.end(frame, outcome),
+            | Node::Instant => self.end(frame, outcome),
         }
     }
 
@@ -287,6 +308,9 @@ impl Transition<'_> {
         let Node::Sequence(children) = self.node(frame) else { return };
         let (index, failed) = match take(self.state(frame)) {
             State::Next { index, last } => match outcome.or_produced(last) {
+                stopped @ Outcome { failure: None, stops: true, .. } => {
+                    return self.end(frame, stopped);
+                }
                 Outcome { failure: None, produced, .. } => {
                     return self.next_in_sequence(frame, index + 1, produced);
                 }
@@ -321,7 +345,7 @@ impl Transition<'_> {
     }
 
     fn fork(&mut self, frame: FrameId, branches: &[Child]) {
-        let inherited = self.inherited(frame);
+        let inherited = self.inside_fork(frame);
         let scopes: Vec<_> = branches
             .iter()
             .map(|_| self.machine.scopes.insert(Scope::under(inherited.scope)))
@@ -336,13 +360,14 @@ impl Transition<'_> {
     }
 
     fn branch_ended(&mut self, frame: FrameId, index: usize, outcome: Outcome) {
+        self.part_ended(frame, &outcome);
         let State::Branches { outcomes, scopes, unfinished } = self.state(frame) else { return };
         outcomes[index] = Some(outcome);
         *unfinished -= 1;
         if *unfinished == 0 {
             let (outcomes, scopes) = (take(outcomes), take(scopes));
             scopes.into_iter().for_each(|scope| self.merge(scope));
-            self.end(frame, Outcome::join(outcomes));
+            self.end_fork(frame, outcomes);
         }
     }
 
@@ -369,7 +394,7 @@ impl Transition<'_> {
         };
         match take(self.state(frame)) {
             State::Attempt(number) if number < attempts && outcome.can_be_mended() => {
-                self.forget_round(frame, true);
+                self.forget_attempt(frame, true);
                 let key = inherited.key.child(Name::of("between").numbered(number as usize));
                 self.descend(
                     frame,
@@ -378,10 +403,12 @@ impl Transition<'_> {
                     Inherited { key, ..inherited },
                 );
             }
-            State::Between(number, _) if outcome.failure.is_none() => {
+            State::Between(number, _) if outcome.failure.is_none() && !outcome.stops => {
                 self.attempt(frame, number + 1)
             }
-            State::Between(_, produced) => self.end(frame, Outcome { produced, ..outcome }),
+            State::Between(_, produced) if !outcome.stops => {
+                self.end(frame, Outcome { produced, ..outcome })
+            }
             _ => self.end(frame, outcome),
         }
     }

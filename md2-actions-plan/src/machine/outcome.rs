@@ -15,6 +15,8 @@ pub struct Outcome {
     /// Its output.
     pub produced: Produced,
     pub(super) is_skipped: bool,
+    /// Whether it is that of a `stop`, which ends its flow.
+    pub(super) stops: bool,
     /// The actions of the rules that its output matched.
     pub(super) matched: Vec<String>,
     pub(super) failure: Option<Failure>,
@@ -103,6 +105,7 @@ impl Outcome {
             matched: report.matched.clone(),
             produced: Produced::Step(report),
             is_skipped: false,
+            stops: false,
             failure,
         }
     }
@@ -130,6 +133,12 @@ impl Outcome {
         failure.is_final |= later.is_final;
         failure.error = failure.error.take().or(later.error);
         failure.redo.extend(later.redo);
+    }
+
+    /// Adds a failure that is no attempt's.
+    pub(super) fn fail(&mut self, step: &str, why: String) {
+        let error = Some(FirstError { step: step.into(), attempt: None, why });
+        self.add_failure(Some(Failure { error, ..Failure::default() }));
     }
 
     /// Keeps an earlier output if this has none.

@@ -166,7 +166,10 @@ impl Transition<'_> {
         replay.after = replay.after.max(entered.joined.unwrap_or_default());
         match (node, entered.flow) {
             (&Node::Step { phase, .. }, Some(flow)) => {
-                if self.program.step_of(id).is_some_and(|step| step.continue_on_error)
+                if self
+                    .program
+                    .step_of(id)
+                    .is_some_and(|step| step.continue_on_error || step.need.is_some())
                     && outcome.cause().is_none()
                 {
                     for visit in &mut replay.visits[visits.clone()] {
@@ -245,7 +248,7 @@ impl Transition<'_> {
         let node = self.node(frame);
         let id = self.machine.memory.id_of(self.key_of(frame));
         let Some((replay, visit)) = self.visit(frame) else { return };
-        let is_work = matches!(node, Node::Work | Node::Ask | Node::Move | Node::Each { .. });
+        let is_work = matches!(node, Node::Work | Node::Ask | Node::Instant | Node::Each { .. });
         if is_work && replay.entered.last().is_some_and(|entered| !entered.is_past_failure) {
             if matches!(node, Node::Ask) && replay.after < After::Open(0) {
                 replay.questions.push(id);
@@ -254,7 +257,7 @@ impl Transition<'_> {
             replay.visits.push(visit);
         }
         let decision = match node {
-            Node::Guard(_) => Decision::Passed,
+            Node::Guard(_) | Node::Repeat(_) | Node::IfNotSetUp(_) => Decision::Passed,
             Node::Environment(_) => Decision::Environment(Default::default()),
             Node::Use(_) => Decision::Use(Default::default()),
             Node::Output(_) => Decision::Matched(Vec::new()),

@@ -14,10 +14,12 @@ fn random_steps(random: &mut Rng, depth: u32, may_ask: bool) -> Value {
             1 => json!({ "use": "linked", "text": "x" }),
             3 => json!({ "steps": random_steps(random, depth - 1, may_ask) }),
             4 => json!({ "parallel": random_steps(random, depth - 1, may_ask) }),
+            _ if random.u8(..4) == 0 => json!({ "value": "x" }),
             _ => json!({ "command": "x" }),
         };
         let extras = json!([
-            { "each": ["x"], "jobs": 2 }, { "if": "{{card-title}}" }, { "timeout": "1s" }, { "cwd": "x" },
+            if random.bool() { json!({ "each": ["x"], "jobs": 2, "failFast": random.bool() }) } else { json!({ "each": ["x"], "need": 1 }) },
+            { "repeat": { "until": "{{card-title}}", "max": 3 } }, { "if": "{{card-title}}" }, { "timeout": "1s" }, { "cwd": "x" },
             { "retry": { "attempts": 2, "between": ["leaf"] } }, { "continueOnError": true },
         ]);
         for extra in extras.as_array().unwrap().iter().filter(|_| random.u8(..4) == 0) {
@@ -47,7 +49,8 @@ fn random_program(random: &mut Rng) -> Program {
 fn fact_about(job: &Job, program: &Program, random: &mut Rng) -> MachineInput {
     let decision = match program.nodes[job.node] {
         Node::Each { .. } => Decision::Items(vec!["a".into(); random.usize(..4)]),
-        Node::Guard(_) => Decision::Passed,
+        Node::Repeat(_) if random.bool() => Decision::Unmet,
+        Node::Guard(_) | Node::Repeat(_) => Decision::Passed,
         Node::Environment(_) => Decision::Environment(Environment::default()),
         Node::Use(_) => Decision::Use(UseInputs::default()),
         _ => {

@@ -94,14 +94,18 @@ impl<'a> Transition<'a> {
         index: usize,
         inherited: Inherited,
     ) -> FrameId {
-        let path =
-            parent.map(|parent| self.machine.frames[parent].path.clone()).unwrap_or_default();
+        let outer = parent.map(|parent| &self.machine.frames[parent]);
+        let (path, outer) =
+            outer.map(|outer| (outer.path.clone(), outer.inheritance.clone())).unwrap_or_default();
+        let inheritance = self.program.inherit(node, &outer).unwrap_or(outer);
         let id = self.machine.frames.insert(Frame {
             node,
             parent,
             index,
             inherited,
             path,
+            inheritance,
+            has_failed_fast: false,
             state: State::Single,
         });
         self.moves.push(Move::Begin(id));
@@ -130,7 +134,7 @@ impl<'a> Transition<'a> {
         *path = path.join(segment);
     }
 
-    /// Changes the last segment of a frame's path, for an item or a further attempt.
+    /// Changes the last segment of a frame's path, for an item, a round or a further attempt.
     pub(super) fn change_segment(&mut self, frame: FrameId, change: impl FnOnce(&mut Segment)) {
         let path = &mut self.machine.frames[frame].path;
         if let Some((last, parent)) = path.split_last() {

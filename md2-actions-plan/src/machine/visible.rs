@@ -11,8 +11,9 @@ use serde_json::Value;
 
 use super::StepResult;
 use super::frame::{Frame, FrameId, Inherited, State};
+use super::sessions::Session;
 use super::transition::Transition;
-use crate::program::Read;
+use crate::program::{Inheritance, Read};
 
 pub(super) type ScopeId = usize;
 
@@ -21,7 +22,11 @@ pub(super) type ScopeId = usize;
 /// A scope does not change while its children run, so sibling branches cannot see each other.
 #[derive(Debug, Default)]
 pub(super) struct Scope {
-    parent: Option<ScopeId>,
+    pub(super) parent: Option<ScopeId>,
+    /// If it is an item's, how many items may run at once.
+    pub(super) item_jobs: Option<usize>,
+    /// The sessions that belong to it, by name. Unlike the rest, they grow while its children run.
+    pub(super) sessions: HashMap<String, Session>,
     /// Whether this scope starts a flow, so that its ancestors' step numbers are another flow's.
     is_flow: bool,
     /// The latest attempt of each action, by id.
@@ -35,6 +40,13 @@ pub(super) struct Scope {
 pub struct Visible {
     /// The steps and actions that the templates name, as far as those have ended.
     pub(crate) steps: HashMap<String, StepResult>,
+    /// The same for the round before.
+    pub(crate) last: HashMap<String, StepResult>,
+    /// The round of the nearest `repeat`.
+    pub(crate) round: Option<u32>,
+    /// The earlier attempts of its prompt's session.
+    pub(crate) session: Option<Session>,
+    pub(crate) inheritance: Arc<Inheritance>,
     /// The index and the value of the nearest item.
     pub item: Option<(usize, Arc<Value>)>,
     /// The inputs from the nearest `use` step. Without one, the request's inputs apply.
@@ -45,11 +57,17 @@ pub struct Visible {
     pub environment: Arc<Environment>,
     /// For the decision on a flow's output, how its steps ended.
     pub(crate) body: Option<StepResult>,
+    /// Whether a `stop` has ended those, so that `returns` does not count.
+    pub(crate) is_stopped: bool,
 }
 
 impl Scope {
     pub(super) fn under(parent: ScopeId) -> Self {
         Self { parent: Some(parent), ..Self::default() }
+    }
+
+    pub(super) fn of_item(parent: ScopeId, jobs: usize) -> Self {
+        Self { item_jobs: Some(jobs), ..Self::under(parent) }
     }
 
     pub(super) fn of_flow(parent: ScopeId) -> Self {
@@ -81,13 +99,21 @@ impl Transition<'_> {
 
     /// Drops the step results of the previous attempt, or of its `between`, so that they are not
     /// read as results of the next one.
-    pub(super) fn forget_round(&mut self, frame: FrameId, is_between: bool) {
+    pub(super) fn forget_attempt(&mut self, frame: FrameId, is_between: bool) {
         let Frame { node, inherited, .. } = self.machine.frames[frame];
         let Some(step) = self.program.step_of(node) else { return };
         let last = step.inner().last().map_or(step.number, |inner| inner.last_number);
         let numbers =
             if is_between { last + 1..step.last_number + 1 } else { step.number..last + 1 };
-        self.machine.scopes[inherited.scope].steps.extract_if(numbers, |_, _| true).for_each(drop);
+        self.take_steps(inherited.scope, numbers);
+    }
+
+    pub(super) fn take_steps(
+        &mut self,
+        scope: ScopeId,
+        numbers: std::ops::Range<usize>,
+    ) -> BTreeMap<usize, StepResult> {
+        self.machine.scopes[scope].steps.extract_if(numbers, |_, _| true).collect()
     }
 
     /// Adds what has ended in a branch to the scope that it came from.
@@ -110,8 +136,23 @@ impl Transition<'_> {
         let frames = &self.machine.frames;
         let Frame { node, inherited, ref state, .. } = frames[frame];
         let reads = self.program.info[node].reads.iter();
+        let round = [Some(frame), inherited.round].into_iter().flatten().find_map(|frame| {
+            match &frames[frame].state {
+                State::Round(round) => Some(round),
+                _ => None,
+            }
+        });
+        let in_last = |read: &Read| {
+            Some((read.id.clone(), latest(read, |number| round?.last.get(number))?.clone()))
+        };
         Visible {
+            last: reads.clone().filter(|read| read.is_last).filter_map(in_last).collect(),
+            round: round.map(|round| round.number),
+            session: self.session(frame),
+            inheritance: frames[frame].inheritance.clone(),
+            is_stopped: matches!(state, State::Output(body) if body.stops),
             steps: reads
+                .filter(|read| !read.is_last)
                 .filter_map(|read| {
                     Some((read.id.clone(), self.look_up(inherited.scope, read)?.clone()))
                 })
@@ -144,9 +185,15 @@ impl Transition<'_> {
         let in_flow = successors(scopes.get(from), |scope| {
             scopes.get(scope.parent.filter(|_| !scope.is_flow)?)
         });
-        let step = |number| in_flow.clone().find_map(|scope| scope.steps.get(number));
-        // Several steps may use one action. The last that has run counts, or else a skipped one.
-        let mut ended = read.numbers.iter().rev().filter_map(step);
-        ended.clone().find(|result| result.status != StepStatus::Skipped).or_else(|| ended.next())
+        latest(read, |number| in_flow.clone().find_map(|scope| scope.steps.get(number)))
     }
+}
+
+/// Several steps may use one action. The last that has run counts, or else a skipped one.
+fn latest<'a>(
+    read: &Read,
+    step: impl Fn(&usize) -> Option<&'a StepResult>,
+) -> Option<&'a StepResult> {
+    let ended = || read.numbers.iter().rev().filter_map(&step);
+    ended().find(|result| result.status != StepStatus::Skipped).or_else(|| ended().next())
 }

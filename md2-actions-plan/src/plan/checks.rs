@@ -68,7 +68,10 @@ impl EvalContext<'_> {
         }
         match program.nodes[self.node] {
             Node::Work => self.check_work(problems),
-            Node::Move if !self.location.context.is_card() => {
+            Node::Instant
+                if program.subject(self.node).kind == Kind::Move
+                    && !self.location.context.is_card() =>
+            {
                 let message = format!(
                     "`moveTo` needs a card, and this is a {} context",
                     self.location.context.kind()
@@ -81,6 +84,7 @@ impl EvalContext<'_> {
 
     fn check_work(&self, problems: &mut Vec<Diagnostic>) {
         let (request, unit) = (&self.plan.request, self.unit());
+        problems.extend(self.choice().err().into_iter().flat_map(|refusal| refusal.diagnostics));
         if let Some(typed) = self.typed_template(&request.prompt).filter(|_| self.is_root()) {
             self.check_values(&typed, false, "prompt", problems);
         }
@@ -112,7 +116,20 @@ impl EvalContext<'_> {
         field: &str,
         problems: &mut Vec<Diagnostic>,
     ) {
-        for (placeholder, written) in template.written() {
+        for placeholder in template.placeholders() {
+            if let Placeholder::Env(name) = placeholder
+                && self.is_secret(name)
+            {
+                let problem = Diagnostic::error(
+                    Code::InvalidValue,
+                    format!("{name} is a secret, which no template may read"),
+                );
+                return problems.push(problem.at(field).with_help(format!(
+                    "name it in `secrets`, and have the command read `${name}`"
+                )));
+            }
+        }
+        for (placeholder, written) in template.required() {
             if let Placeholder::Step { action, .. } = placeholder
                 && !self.could_run(action)
             {
@@ -122,10 +139,16 @@ impl EvalContext<'_> {
             if self.value(placeholder).is_some() {
                 continue;
             }
-            let message = format!(
-                "`{written}` has no value in this {} context",
-                self.location.context.kind()
-            );
+            let message = match placeholder {
+                Placeholder::Env(name) => format!("the environment variable {name} is unset"),
+                Placeholder::BaseBranch => {
+                    format!("`{written}` has no value, since the run has no worktree")
+                }
+                _ => format!(
+                    "`{written}` has no value in this {} context",
+                    self.location.context.kind()
+                ),
+            };
             let problem = if is_needed && !template.is_imported() {
                 Diagnostic::error(Code::MissingValue, message)
             } else {

@@ -48,6 +48,13 @@ impl EvalContext<'_> {
                 }
                 Ok(Decision::Passed)
             }
+            (Node::Repeat(_), Some(Step { repeat: Some(repeat), .. }), _) => {
+                Ok(if self.holds(&repeat.until).await? {
+                    Decision::Passed
+                } else {
+                    Decision::Unmet
+                })
+            }
             (Node::Each { .. }, Some(Step { each: Some(each), .. }), _) => {
                 self.items(&each.items, job.max_items)
             }
@@ -57,10 +64,22 @@ impl EvalContext<'_> {
         }
     }
 
-    /// The text of an `ask`, or the state of a `moveTo`.
+    /// The output of a `value` or a `stop`, or the error of a `fail`.
+    ///
+    /// # Errors
+    /// Also if the value is past a limit.
+    pub fn step_value(&self) -> Result<Value, StepError> {
+        match self.plan.program.step_of(self.node).map(|step| &step.task) {
+            Some(Task::Value(value) | Task::Stop(value)) => self.within_limits(self.input(value)),
+            _ => Err(StepError::new(ErrorKind::Other, self.step_text().unwrap_or_default())),
+        }
+    }
+
+    /// The text of an `ask`, a `value`, a `stop` or a `fail`, or the state of a `moveTo`.
     pub fn step_text(&self) -> Option<String> {
         match &self.plan.program.step_of(self.node)?.task {
-            Task::Ask(text) => Some(self.text(text).trim_end().into()),
+            Task::Value(value) | Task::Stop(value) => Some(text_of(&self.input(value))),
+            Task::Ask(text) | Task::Fail(text) => Some(self.text(text).trim_end().into()),
             Task::MoveTo(state) => Some(self.text(state).trim().into()),
             _ => None,
         }
@@ -74,7 +93,7 @@ impl EvalContext<'_> {
     async fn holds(&self, guard: &Guard) -> Result<bool, StepError> {
         let value = self.plain_text(&guard.value);
         match &guard.test {
-            Test::IsTrue => Ok(!matches!(value.trim(), "" | "false" | "0" | "null" | "[]")),
+            Test::IsTrue => Ok(Test::is_true(&value)),
             Test::Equals(expected) => Ok(match self.input(expected) {
                 Value::String(expected) => value == expected,
                 Value::Number(expected) => value.trim().parse().ok() == expected.as_f64(),
@@ -147,7 +166,8 @@ impl EvalContext<'_> {
 
     async fn output(&self, body: &StepResult, last: &Produced) -> Result<Decision, StepError> {
         let action = self.action();
-        let returns = action.flow().and_then(|flow| flow.returns.as_ref());
+        let is_stopped = self.mode.visible().is_some_and(|visible| visible.is_stopped);
+        let returns = action.flow().and_then(|flow| flow.returns.as_ref()).filter(|_| !is_stopped);
         let returned = returns.map(|input| self.within_limits(self.input(input))).transpose()?;
         if body.status != StepStatus::Completed {
             return Ok(Decision::Output {

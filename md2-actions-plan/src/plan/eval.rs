@@ -7,16 +7,16 @@ use std::sync::Arc;
 
 use md2_actions_core::flow::{Detail, Input};
 use md2_actions_core::text::{text_of, value_at};
-use md2_actions_core::{Action, Context, Placeholder, Template};
+use md2_actions_core::{Action, Context, Expression, Placeholder, Template};
 use md2_actions_plugin::journal::UseInputs;
-use md2_actions_plugin::{Folders, ParamValue};
+use md2_actions_plugin::{ErrorKind, Folders, ParamValue, StepError};
 use serde_json::{Map, Value};
 
 use super::inputs::given_args;
 use super::{Location, Plan, StepValues, selection};
 use crate::card;
 use crate::machine::Visible;
-use crate::program::{NodeId, ROOT, Unit};
+use crate::program::{Inheritance, NodeId, ROOT, Unit};
 
 /// All that one node's placeholders can stand for.
 #[derive(Debug)]
@@ -26,6 +26,7 @@ pub struct EvalContext<'a> {
     pub(super) node: NodeId,
     pub(super) mode: EvalMode<'a>,
     pub(super) args: Cow<'a, Map<String, Value>>,
+    pub(super) inheritance: Arc<Inheritance>,
 }
 
 /// When templates are filled in, which decides what they can read.
@@ -67,7 +68,15 @@ impl<'a> EvalContext<'a> {
             Some(given) => Cow::Owned(given_args(&plan.program.units[owner].action, &given.args)),
             None => Cow::Borrowed(&plan.inputs[owner].args),
         };
-        Self { plan, location, node, mode, args }
+        let inheritance =
+            mode.visible().map(|visible| visible.inheritance.clone()).unwrap_or_default();
+        Self { plan, location, node, mode, args, inheritance }
+    }
+
+    /// For a check, says by which of the ways to it the node is reached.
+    #[must_use]
+    pub fn inheriting(self, inheritance: Arc<Inheritance>) -> Self {
+        Self { inheritance, ..self }
     }
 
     pub(super) fn unit(&self) -> &'a Unit {
@@ -160,7 +169,21 @@ impl<'a> EvalContext<'a> {
             return of_context(placeholder, &self.location.context, folders);
         }
         Some(match placeholder {
-            Placeholder::CardBranch => context("worktreeBranch").or(context("cardBranch"))?,
+            Placeholder::CardBranch => {
+                let left = self.location.left_branch.as_deref().map(Value::from);
+                context("worktreeBranch").or(left).or(context("cardBranch"))?
+            }
+            Placeholder::BaseBranch => {
+                context("base-branch").or(self.location.base_branch.as_deref().map(Value::from))?
+            }
+            Placeholder::Env(name) => self.variable(name)?.into(),
+            Placeholder::RunFolder if let Some(folder) = self.run_folder() => path(&folder),
+            Placeholder::Expression(expression)
+                if (matches!(self.mode, EvalMode::Run { .. }) || !placeholder.is_of_run())
+                    && let Ok(value) = self.evaluate(expression) =>
+            {
+                value
+            }
             Placeholder::CardBody => {
                 context("cardBody").or(self.location.card_body.as_deref().map(Value::from))?
             }
@@ -192,6 +215,39 @@ impl<'a> EvalContext<'a> {
                 }
             },
         })
+    }
+
+    fn evaluate(&self, expression: &Expression) -> Result<Value, String> {
+        let read = |placeholder: &Placeholder| self.value(placeholder).unwrap_or("".into());
+        expression.evaluate(&read, self.plan.catalog.host().limits().output_bytes)
+    }
+
+    /// Tries each of the node's expressions. It must be called before its templates are filled in,
+    /// since one that fails is empty there.
+    ///
+    /// # Errors
+    /// If one has no value.
+    pub fn check_expressions(&self) -> Result<(), StepError> {
+        if !self.plan.program.has_expressions
+            || self.mode.visible().is_some_and(|visible| visible.is_stopped)
+        {
+            return Ok(());
+        }
+        let templates = self.plan.program.templates(self.node).into_iter();
+        let used =
+            templates.filter(|(field, _)| !self.plan.request.follow_up || *field != "prompt");
+        used.flat_map(|(_, template)| template.expressions()).try_for_each(|expression| {
+            let written = expression.as_str().trim().lines().next().unwrap_or_default();
+            let failed =
+                |why| StepError::new(ErrorKind::Start, format!("`{written}` has no value: {why}"));
+            self.evaluate(expression).map(drop).map_err(failed)
+        })
+    }
+
+    /// The run's own folder, if any step reads its name.
+    pub(super) fn run_folder(&self) -> Option<PathBuf> {
+        let EvalMode::Run { run_id, .. } = self.mode else { return None };
+        self.plan.program.reads_run_folder.then(|| self.plan.folders.run_folders.join(run_id))
     }
 
     /// The names of the placeholders that must be computed before the node's templates are filled in.
@@ -285,6 +341,7 @@ fn of_run(
 ) -> Option<Value> {
     match placeholder {
         Placeholder::RunId => Some(run_id.into()),
+        Placeholder::Round => Some(visible.round?.into()),
         Placeholder::Index => Some(visible.item.as_ref()?.0.into()),
         Placeholder::Item(path) => value_at(&visible.item.as_ref()?.1, path).cloned(),
         _ => values.get(placeholder).cloned(),
@@ -297,7 +354,7 @@ pub(super) fn or_as_written(
     template: &Template,
     mut words: impl FnMut(&Placeholder) -> Option<Vec<String>>,
 ) -> impl FnMut(&Placeholder) -> Vec<String> {
-    let mut written = template.written().map(|(_, written)| written);
+    let mut written = template.slots().map(|(_, written)| written);
     move |placeholder| {
         let written = written.next().unwrap_or_default();
         words(placeholder).unwrap_or_else(|| vec![written.into()])

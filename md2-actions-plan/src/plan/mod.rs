@@ -1,5 +1,6 @@
 //! All that follows from a request and the definitions alone. Nothing here does any I/O.
 
+mod answers;
 mod checks;
 mod decide;
 mod eval;
@@ -8,6 +9,7 @@ mod preview;
 mod reading;
 mod render;
 mod tool_input;
+mod variables;
 mod words;
 
 use std::collections::BTreeMap;
@@ -17,7 +19,7 @@ use std::sync::Arc;
 use md2_actions_core::{
     Action, AgentChoice, Body, Catalog, Code, Context, Kind, Refusal, Template,
 };
-use md2_actions_plugin::{Folders, ParamValue, Request};
+use md2_actions_plugin::{Folders, ParamValue, Request, WorktreeRequest};
 use serde_json::{Map, Value};
 
 pub use checks::{Problems, check_applies};
@@ -27,6 +29,7 @@ pub use inputs::choose_agent;
 pub use preview::PlannedStep;
 pub use reading::{OutputLoader, StepValues, value_of};
 pub use tool_input::ToolInputs;
+pub use variables::Variables;
 
 use crate::program::{Program, ROOT, Unit};
 
@@ -49,6 +52,8 @@ pub struct Plan {
     pub folders: Folders,
     /// The inputs of each unit of the program, by the unit's index.
     pub inputs: Vec<ActionInputs>,
+    /// The variables that its templates and steps can get. There are none at first.
+    pub variables: Variables,
 }
 
 /// The inputs that one action gets from a request. An inline step reads its flow's args and params.
@@ -56,7 +61,7 @@ pub struct Plan {
 pub struct ActionInputs {
     pub(crate) args: Map<String, Value>,
     pub(crate) params: BTreeMap<String, ParamValue>,
-    pub choice: AgentChoice,
+    pub(crate) choice: AgentChoice,
 }
 
 /// A run's context, and the folder where it takes place.
@@ -66,8 +71,12 @@ pub struct Location {
     pub context: Arc<Context>,
     /// The repository's root, or the card's worktree.
     pub folder: PathBuf,
-    /// The branch, if `folder` is its worktree. A run never leaves that.
+    /// The branch, if `folder` is its worktree. A run leaves that only by `removeWorkTree`.
     pub worktree: Option<String>,
+    /// The branch of the worktree that the run has removed.
+    pub left_branch: Option<String>,
+    /// What either branch was made from, if the program reads that.
+    pub base_branch: Option<String>,
     /// In a worktree, the card's file in the opened repository.
     pub saved_card: Option<PathBuf>,
     /// What follows the card's header, if the program reads that.
@@ -95,10 +104,13 @@ impl Plan {
         origin: Origin,
         problems: &mut Problems,
     ) -> Self {
-        request.action.clone_from(&program.root().action.id);
+        if request.step.is_none() {
+            request.action.clone_from(&program.root().action.id);
+        }
         inputs::drop_foreign_model(&mut request, catalog.host());
         if origin == Origin::Caller && !request.follow_up {
             inputs::check_declared(&request, &program, &mut problems.general);
+            answers::check_answers(&request, &program, &mut problems.general);
             inputs::check_used(&request, &program, &mut problems.general);
         }
         inputs::check_depth(&request, &mut problems.general);
@@ -118,14 +130,10 @@ impl Plan {
                 inputs.params = request.params.clone().into_iter().chain(inputs.params).collect();
             }
             if action.kind() == Kind::Agent {
-                let declared = if action.agent.agent.is_some() {
-                    action
-                } else {
-                    &program.units[unit.owner].action
-                };
+                let declared = action.agent.over(&program.units[unit.owner].action.agent);
                 let overrides =
                     if unit.owner == ROOT { &request.overrides } else { &AgentChoice::default() };
-                match choose_agent(&declared.agent, overrides, catalog.host()) {
+                match choose_agent(&declared, overrides, catalog.host()) {
                     Ok(choice) => inputs.choice = choice,
                     Err(refusal) => problems.extend(refusal.diagnostics),
                 }
@@ -133,7 +141,36 @@ impl Plan {
             inputs
         };
         let inputs = program.units.iter().enumerate().map(inputs).collect();
-        Self { catalog: catalog.clone(), request, program, folders, inputs }
+        Self {
+            catalog: catalog.clone(),
+            request,
+            program,
+            folders,
+            inputs,
+            variables: Variables::default(),
+        }
+    }
+
+    /// The worktree that the first action with `createWorkTree` asks for, from a run at `location`.
+    pub fn worktree_request(&self, location: &Location, run_id: &str) -> WorktreeRequest {
+        let mut wanted = WorktreeRequest::new(Context::clone(&location.context), run_id);
+        if let Some(unit) = self.program.units.iter().find(|unit| unit.action.creates_worktree) {
+            let visible = &crate::machine::Visible { has_text: true, ..Default::default() };
+            let values = &StepValues::default();
+            let eval = EvalContext::new(
+                self,
+                location,
+                unit.node,
+                EvalMode::Run { visible, run_id, values },
+            );
+            let text = |template: &Option<Template>| {
+                Some(eval.text(template.as_ref()?).trim().to_owned()).filter(|it| !it.is_empty())
+            };
+            let options = &unit.action.worktree;
+            (wanted.from, wanted.copy) = (text(&options.from), options.copy.clone());
+            wanted.branch = text(&options.branch).or(wanted.branch);
+        }
+        wanted
     }
 
     /// The request for the journal, which gets an editor's text only if a resume could need it.
@@ -157,6 +194,16 @@ impl Plan {
 /// The action that a request starts, with the prompt that it gives in place of the action's own.
 pub fn started_action(catalog: &Catalog, request: &Request) -> Result<Arc<Action>, Refusal> {
     let mut root = catalog.find(&request.action)?.clone();
+    if let Some(step) = &request.step {
+        let prompt =
+            Program::compile(catalog, &root).prompt_alone(step).filter(|_| request.follow_up);
+        return prompt.ok_or_else(|| {
+            Refusal::new(
+                Code::CannotResume,
+                format!("`{}` has no prompt `{step}` to go on with", root.id),
+            )
+        });
+    }
     let Some(text) = request.whole_prompt.as_ref().filter(|_| root.kind() == Kind::Agent) else {
         return Ok(root);
     };

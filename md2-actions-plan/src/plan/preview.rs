@@ -38,12 +38,15 @@ pub struct PlannedStep {
     /// The tool's input.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub input: Option<Value>,
-    /// The question of an `ask`, or the state of a `moveTo`.
+    /// The text of an `ask`, a `value`, a `stop` or a `fail`, or the state of a `moveTo`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub text: Option<String>,
     /// If it runs once for each item of a list, that list as it is written.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub each: Option<String>,
+    /// If it runs in rounds, what ends them, in words.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub repeat: Option<String>,
     /// The environment variables that it gets.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub env: BTreeMap<String, String>,
@@ -61,6 +64,7 @@ struct Way {
     /// Whether the nearest retry has a second attempt, and so runs its `between`.
     retries: bool,
     each: Option<Arc<str>>,
+    repeat: Option<String>,
     visible: Visible,
 }
 
@@ -81,12 +85,16 @@ impl Plan {
             depth: 0,
             retries: false,
             each: None,
+            repeat: None,
             visible,
         };
         program.walk(program.root().node, start, |node, mut way| {
+            if let Some(inheritance) = program.inherit(node, &way.visible.inheritance) {
+                way.visible.inheritance = inheritance;
+            }
             let eval = || EvalContext::new(self, location, node, EvalMode::Preview(&way.visible));
             match program.nodes[node] {
-                Node::Work | Node::Ask | Node::Move => {
+                Node::Work | Node::Ask | Node::Instant => {
                     let eval = eval();
                     steps.extend(planned(&eval, &way, inputs(&eval, node)));
                 }
@@ -109,7 +117,10 @@ impl Plan {
                     way.visible.environment =
                         Arc::unwrap_or_clone(way.visible.environment).with(own).into();
                 }
-                Node::Guard(_) => way.conditional = true,
+                Node::Repeat(_) => {
+                    way.repeat = program.step_of(node)?.repeat.as_ref().map(ToString::to_string)
+                }
+                Node::Guard(_) | Node::IfNotSetUp(_) => way.conditional = true,
                 Node::Each { .. } => {
                     way.each = Some(program.step_of(node)?.each.as_ref()?.items.to_string().into())
                 }
@@ -123,7 +134,7 @@ impl Plan {
 
 fn planned(eval: &EvalContext, way: &Way, inputs: Vec<Value>) -> Vec<PlannedStep> {
     let (subject, call) = (eval.plan.program.subject(eval.node), eval.call());
-    let is_work = !matches!(subject.kind, Kind::Ask | Kind::Move);
+    let is_work = eval.plan.program.is_work(eval.node);
     let environment = if is_work { eval.environment() } else { Default::default() };
     let step = PlannedStep {
         action: subject.name.into(),
@@ -137,6 +148,7 @@ fn planned(eval: &EvalContext, way: &Way, inputs: Vec<Value>) -> Vec<PlannedStep
         input: None,
         text: eval.step_text(),
         each: way.each.as_deref().map(String::from),
+        repeat: way.repeat.clone(),
         env: environment.env,
         cwd: environment.cwd,
     };

@@ -10,7 +10,7 @@ use md2_actions_core::flow::Detail;
 use md2_actions_core::text::{text_of, value_at};
 use md2_actions_plugin::journal::{Loss, Losses, StepEntry, Stored};
 use md2_actions_plugin::secrets::Secrets;
-use md2_actions_plugin::{StepReport, StepStatus};
+use md2_actions_plugin::{Conversation, StepReport, StepStatus};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -25,6 +25,8 @@ pub struct StepValues {
     by_placeholder: HashMap<String, Value>,
     /// For a flow that passes on the output of its last step, that output.
     pub(super) body: Produced,
+    /// The conversation of its session so far, and the id of the last attempt at that.
+    pub session: Option<(Conversation, Option<String>)>,
     /// The text of each computed placeholder, by its name.
     pub computed: OnceLock<HashMap<String, String>>,
 }
@@ -55,16 +57,31 @@ impl OutputLoader<'_> {
     /// The values that a job's templates read. The error is for a person.
     pub fn values_for(&self, program: &Program, job: &Job) -> Result<StepValues, String> {
         let mut values = StepValues::default();
-        if !job.visible.steps.is_empty() {
+        for attempt in job.visible.session.iter().flat_map(|session| session.iter()) {
+            let whole = self.whole_step(attempt).map_err(|why| format!("its session {why}"))?;
+            let mut conversation = whole.conversation.clone().unwrap_or_default();
+            if let Some((mut earlier, _)) = values.session.take() {
+                earlier.turns.append(&mut conversation.turns);
+                conversation.turns = earlier.turns;
+            }
+            values.session = Some((conversation, attempt.id.clone()));
+        }
+        if !job.visible.is_stopped
+            && (!job.visible.steps.is_empty() || !job.visible.last.is_empty())
+        {
             let templates = program.templates(job.node);
             for placeholder in templates.iter().flat_map(|(_, template)| template.placeholders()) {
-                let Some(seen) = placeholder.step().and_then(|id| job.visible.steps.get(id)) else {
+                let (read, results) = match placeholder {
+                    Placeholder::Last(read) => (&**read, &job.visible.last),
+                    read => (read, &job.visible.steps),
+                };
+                let Some(seen) = read.step().and_then(|id| results.get(id)) else {
                     continue;
                 };
                 let name = placeholder.to_string();
                 if !values.by_placeholder.contains_key(&name)
                     && let Some(value) =
-                        self.value(placeholder, seen).map_err(|why| format!("`{name}` {why}"))?
+                        self.value(read, seen).map_err(|why| format!("`{name}` {why}"))?
                 {
                     values.by_placeholder.insert(name, value);
                 }
@@ -73,7 +90,7 @@ impl OutputLoader<'_> {
         let action = program.action_of(job.node);
         if let (Node::Output(_), Some(body)) = (&program.nodes[job.node], &job.visible.body)
             && body.status == StepStatus::Completed
-            && action.flow().is_some_and(|flow| flow.returns.is_none())
+            && action.flow().is_some_and(|flow| flow.returns.is_none() || job.visible.is_stopped)
         {
             // A pattern finds in a text what it would find in the bytes.
             let matters = |loss: &Loss| *loss != Loss::NotUtf8 || action.output.is_some();

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use md2_actions_core::flow::EnvironmentTemplate;
-use md2_actions_core::{Action, AgentBody, Body, Placeholder, Template};
+use md2_actions_core::{Action, AgentBody, AgentChoice, Body, Placeholder, Refusal, Template};
 use md2_actions_plugin::journal::Environment;
 use md2_actions_plugin::{Call, Conversation, Prompt, Work};
 use md2_actions_schema::type_schema;
@@ -68,17 +68,28 @@ impl EvalContext<'_> {
         let (plan, action) = (self.plan, self.action());
         let words = or_as_written(action.template()?, |placeholder| self.words(placeholder));
         let work = match &action.body {
-            Body::Command(command) => Work::Command(command.line.command_line(words)),
+            Body::Command(command) => {
+                let stdin = command.stdin.as_ref().map(|stdin| self.text(stdin));
+                Work::Command(command.line.command_line(words).with_stdin(stdin))
+            }
             Body::Agent(agent) => {
                 let mut prompt = Prompt::new(self.prompt_text(agent, words));
                 let system = plan.catalog.system_prompt().filter(|_| agent.uses_system_prompt);
-                prompt.system = system.map(String::from);
-                prompt.choice = plan.inputs[plan.program.info[self.node].unit].choice.clone();
+                let own = agent.system.iter().map(|system| self.text(system));
+                prompt.system = system
+                    .map(String::from)
+                    .into_iter()
+                    .chain(own)
+                    .reduce(|shared, own| format!("{shared}\n\n{own}"));
+                prompt.choice = self.choice().unwrap_or_default();
                 prompt.tools = agent.tools.clone();
-                prompt.denied_tools = agent.denied_tools.clone();
+                prompt.denied_tools =
+                    [&agent.denied_tools[..], &self.inheritance.denied_tools].concat();
+                prompt.allowed_tools = agent.allowed_tools.clone();
+                prompt.max_turns = agent.max_turns;
                 prompt.output_schema = action.output.as_ref().map(type_schema);
                 prompt.live = agent.streaming && plan.request.interactive;
-                prompt.conversation = self.conversation();
+                prompt.conversation = self.conversation(agent, &prompt.choice);
                 Work::Prompt(prompt.into())
             }
             _ => return None,
@@ -94,17 +105,43 @@ impl EvalContext<'_> {
             EvalMode::Check => self.location.folder.clone(),
             _ => self.folder(),
         };
-        call.env = self.environment().env;
+        call.env = self.file_variables();
+        // The runner adds the secrets that the step names.
+        call.env.retain(|name, _| !self.is_secret(name));
+        call.env.extend(self.environment().env);
+        call.run_folder = self.run_folder();
+        call.fields = self.fields();
         call.selected = self.paths();
         call
     }
 
+    /// The agent of the node's prompt and its settings, with what a `use` changes of them.
+    ///
+    /// # Errors
+    /// If those changes name no agent, or a model that it lacks.
+    pub fn choice(&self) -> Result<AgentChoice, Refusal> {
+        let (program, given, none) =
+            (&self.plan.program, &self.inheritance.agent, AgentChoice::default());
+        if *given == none || !matches!(self.action().body, Body::Agent(_)) {
+            return Ok(self.plan.inputs[program.info[self.node].unit].choice.clone());
+        }
+        let used = given.over(&program.units[self.unit().owner].action.agent);
+        let declared = if self.is_in_place() { self.action().agent.over(&used) } else { used };
+        super::choose_agent(&declared, &none, self.plan.catalog.host())
+    }
+
     /// The conversation that the prompt continues.
-    fn conversation(&self) -> Option<Conversation> {
-        let mut earlier = self.plan.request.conversation.clone().filter(|_| self.is_root())?;
-        if earlier.agent.is_some()
-            && earlier.agent != self.plan.inputs[crate::program::ROOT].choice.agent
-        {
+    fn conversation(&self, agent: &AgentBody, choice: &AgentChoice) -> Option<Conversation> {
+        let of_session = match self.mode {
+            EvalMode::Run { values, .. } => {
+                values.session.as_ref().map(|(conversation, _)| conversation.clone())
+            }
+            // The executor must say that it can go on with one.
+            _ => agent.session.as_ref().map(|_| Conversation::default()),
+        };
+        let mut earlier =
+            self.plan.request.conversation.clone().filter(|_| self.is_root()).or(of_session)?;
+        if earlier.agent.is_some() && earlier.agent != choice.agent {
             earlier.session = None;
         }
         Some(earlier)

@@ -89,11 +89,7 @@ impl<'a> InputBuilder<'a> {
         let owner = &self.eval.plan.program.units[self.eval.unit().owner];
         let is_later = |placeholder: &Placeholder| match placeholder {
             Placeholder::Arg(_) | Placeholder::CardPrompt => !owner.is_linked,
-            Placeholder::Item(_)
-            | Placeholder::Index
-            | Placeholder::RunId
-            | Placeholder::Computed(_) => true,
-            _ => placeholder.step().is_some(),
+            _ => placeholder.is_of_run(),
         };
         match (self.eval.mode, self.written(name)) {
             (EvalMode::Run { .. }, _) => false,

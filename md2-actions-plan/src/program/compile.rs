@@ -6,6 +6,8 @@ use foldhash::{HashMap, HashSet};
 use md2_actions_core::flow::{Input, Step, Task};
 use md2_actions_core::{Action, Catalog, Phase, Placeholder};
 
+use md2_actions_plugin::journal::Name;
+
 use super::{Child, Node, NodeId, NodeInfo, Program, ROOT, Read, Siblings, Unit, UnitId};
 
 /// Adds the nodes of one action, once those of the actions that it runs are there.
@@ -157,13 +159,21 @@ impl<'a> Compiler<'a> {
         let sum = children.iter().map(|&child| info[child].max_steps).fold(0, u64::saturating_add);
         let depth = children.iter().map(|&child| info[child].list_depth).max().unwrap_or(0);
         match self.program.nodes[node] {
-            Node::Work | Node::Ask | Node::Move => (1, 0),
+            Node::Work | Node::Ask | Node::Instant => (1, 0),
             Node::Retry { attempts, body, .. } => {
                 let failures = sum.saturating_mul(u64::from(attempts) - 1);
                 (failures.saturating_add(info[body].max_steps), depth)
             }
             Node::Each { .. } => {
                 (sum.saturating_mul(self.step.as_deref().map_or(1, counted_items)), depth + 1)
+            }
+            Node::Repeat(_) => {
+                let rounds = self
+                    .step
+                    .as_ref()
+                    .and_then(|step| step.repeat.as_ref())
+                    .map_or(1, |repeat| repeat.max);
+                (sum.saturating_mul(rounds.into()), depth)
             }
             Node::Parallel(_) => (sum, depth + 1),
             _ => (sum, depth),
@@ -182,19 +192,27 @@ impl<'a> Compiler<'a> {
 
     fn note_reads(&mut self, node: NodeId) {
         let templates = self.program.templates(node);
-        let placeholders = templates.iter().flat_map(|(_, template)| template.placeholders());
-        let (mut reads, mut seen) = (Vec::new(), HashSet::default());
-        let mut reads_card_body = false;
-        for placeholder in placeholders {
-            reads_card_body |= *placeholder == Placeholder::CardBody;
-            if let Some(id) = placeholder.step().filter(|id| seen.insert(*id)) {
+        let has_expressions =
+            templates.iter().any(|(_, template)| template.expressions().next().is_some());
+        let placeholders: Vec<_> =
+            templates.iter().flat_map(|(_, template)| template.placeholders()).cloned().collect();
+        let (program, mut seen) = (&mut *self.program, HashSet::default());
+        program.has_expressions |= has_expressions;
+        for placeholder in &placeholders {
+            program.reads_card_body |= *placeholder == Placeholder::CardBody;
+            program.reads_run_folder |= *placeholder == Placeholder::RunFolder;
+            program.reads_base_branch |= *placeholder == Placeholder::BaseBranch;
+            program.reads_variables |= matches!(placeholder, Placeholder::Env(_));
+            let (step, is_last) = match placeholder {
+                Placeholder::Last(step) => (&**step, true),
+                other => (other, false),
+            };
+            if let Some(id) = step.step().filter(|id| seen.insert((*id, is_last))) {
                 let numbers = self.step_numbers.get(id).cloned().unwrap_or_default();
-                reads.push(Read { id: id.into(), numbers });
+                program.info[node].reads.push(Read { id: id.into(), numbers, is_last });
+                program.read_ids.insert(id.into());
             }
         }
-        self.program.read_ids.extend(reads.iter().map(|read| read.id.clone()));
-        self.program.info[node].reads = reads;
-        self.program.reads_card_body |= reads_card_body;
     }
 
     fn chain(&mut self) -> NodeId {
@@ -208,14 +226,26 @@ impl<'a> Compiler<'a> {
             main = self.add(Node::Retry { attempts: action.retry.attempts, body: main, between });
         }
         let rules = action.on.iter().map(|rule| (&rule.action, Some(rule.when.condition.as_str())));
+        let mut before =
+            Vec::from_iter(action.worktree.setup.as_ref().map(|id| self.worktree_setup(id)));
+        before.extend(self.links(Phase::Before, action.on_before.iter().map(|id| (id, None))));
         let chain = Node::Chain {
-            before: self.sequence_of_links(Phase::Before, &action.on_before),
+            before: self.add(Node::Sequence(before)),
             main,
             rules: self.links(Phase::On, rules),
             after: self.sequence_of_links(Phase::After, &action.on_after),
         };
         let chain = self.add(chain);
         self.within_budget(action.budget, chain)
+    }
+
+    fn worktree_setup(&mut self, id: &String) -> Child {
+        let child =
+            |name: &str, node| Child { name: Name::of(name), imported_name: Name::of(name), node };
+        let mut parts = self.links(Phase::Setup, [(id, None)].into_iter());
+        parts.push(child("set up", self.add(Node::MarkSetUp)));
+        let body = self.add(Node::Sequence(parts));
+        child("worktree", self.add(Node::IfNotSetUp(body)))
     }
 
     fn sequence_of_links(&mut self, phase: Phase, ids: &[String]) -> NodeId {

@@ -2,7 +2,7 @@
 //!
 //! Journals hold hashes of these texts, so they may never change.
 
-use md2_actions_core::flow::{EnvironmentTemplate, Input, Step, Task, Test};
+use md2_actions_core::flow::{EnvironmentTemplate, Guard, Input, Step, Task, Test};
 use md2_actions_core::{Action, Body, Template};
 use md2_actions_plugin::journal::Name;
 
@@ -41,6 +41,7 @@ pub(super) fn imported_identity(step: &Step) -> String {
         (None, Task::Parallel(_)) => "parallel".into(),
         (None, Task::Ask(text)) => format!("ask {}", text.as_str()),
         (None, Task::MoveTo(state)) => format!("move {}", state.as_str()),
+        (None, task) => task_text(task),
     }
 }
 
@@ -51,9 +52,12 @@ impl Program {
         let written = match (&self.nodes[node], self.step_of(node)) {
             (Node::Work, _) => work(action),
             (Node::Environment(_), _) => environment(self.environment_of(node)),
-            (Node::Use(_) | Node::Ask | Node::Move, Some(step)) => task_text(&step.task),
+            (Node::Use(_) | Node::Ask | Node::Instant, Some(step)) => {
+                task_text(&step.task) + &step.options.join("\n")
+            }
+            (Node::Repeat(_), Some(step)) => guard(&step.repeat.as_ref()?.until),
             (Node::Each { .. }, Some(step)) => input(&step.each.as_ref()?.items),
-            (Node::Guard(_), Some(step)) => guards(step),
+            (Node::Guard(_), Some(step)) => step.guards.iter().map(guard).collect(),
             (Node::Output(_), _) => output_rules(action),
             _ => return None,
         };
@@ -64,6 +68,9 @@ impl Program {
 fn work(action: &Action) -> String {
     let what = match &action.body {
         Body::Tool(tool) => format!("{} {}", tool.tool, entries(&tool.input)),
+        Body::Command(command) if let Some(stdin) = &command.stdin => {
+            format!("{} <{}", text(&command.line), text(stdin))
+        }
         _ => action.template().map(text).unwrap_or_default(),
     };
     format!("{} {what}\n{}", action.kind(), environment(&action.environment))
@@ -80,6 +87,10 @@ fn task_text(task: &Task) -> String {
         }
         Task::Ask(question) => format!("ask {}", text(question)),
         Task::MoveTo(state) => format!("move {}", text(state)),
+        Task::Value(value) => format!("value {}", input(value)),
+        Task::Stop(output) => format!("stop {}", input(output)),
+        Task::Fail(message) => format!("fail {}", text(message)),
+        Task::RemoveWorktree => "remove worktree".into(),
         _ => String::new(),
     }
 }
@@ -91,16 +102,13 @@ fn environment(environment: &EnvironmentTemplate) -> String {
     format!("{} {}", env.join(","), environment.cwd.as_ref().map(text).unwrap_or_default())
 }
 
-fn guards(step: &Step) -> String {
-    let written = step.guards.iter().map(|guard| {
-        let test = match &guard.test {
-            Test::Equals(expected) => format!("={}", input(expected)),
-            Test::Matches(condition) => format!("~{}", condition.as_str()),
-            _ => String::new(),
-        };
-        format!("{} {} {test}\n", guard.wanted, text(&guard.value))
-    });
-    written.collect()
+fn guard(guard: &Guard) -> String {
+    let test = match &guard.test {
+        Test::Equals(expected) => format!("={}", input(expected)),
+        Test::Matches(condition) => format!("~{}", condition.as_str()),
+        _ => String::new(),
+    };
+    format!("{} {} {test}\n", guard.wanted, text(&guard.value))
 }
 
 fn output_rules(action: &Action) -> String {

@@ -6,6 +6,7 @@
 
 mod compile;
 mod identity;
+mod inheritance;
 mod restart;
 mod siblings;
 mod steps;
@@ -15,11 +16,12 @@ use std::time::Duration;
 
 use foldhash::HashMap;
 use md2_actions_core::flow::{Budget, EnvironmentTemplate, Guard, Step, Task};
-use md2_actions_core::{Action, Kind, Phase, Placeholder, Template};
+use md2_actions_core::{Action, Body, Kind, Phase, Placeholder, Template};
 use md2_actions_plugin::journal::Name;
 
 pub use compile::called_by;
 pub(crate) use compile::counted_items;
+pub use inheritance::Inheritance;
 pub(crate) use siblings::Siblings;
 
 /// The index of a node in its [`Program`].
@@ -42,6 +44,13 @@ pub struct Program {
     pub by_id: HashMap<String, UnitId>,
     /// Whether any template may read `{{card-body}}`.
     pub reads_card_body: bool,
+    /// Whether any template reads `{{run-folder}}`.
+    pub reads_run_folder: bool,
+    /// Whether any template reads `{{base-branch}}`.
+    pub reads_base_branch: bool,
+    /// Whether any template has an `{{env.NAME}}`.
+    pub reads_variables: bool,
+    pub(crate) has_expressions: bool,
     /// The steps and actions that any template reads. No other output has to be kept.
     pub(crate) read_ids: foldhash::HashSet<String>,
 }
@@ -90,6 +99,12 @@ pub(crate) enum Node {
         body: NodeId,
         between: NodeId,
     },
+    /// Its child in rounds, until the step's `until` holds.
+    Repeat(NodeId),
+    /// Its child, unless the run's worktree has been set up.
+    IfNotSetUp(NodeId),
+    /// Notes that the run's worktree has been set up.
+    MarkSetUp,
     /// One attempt at a flow, whose steps nothing outside can see.
     Flow(NodeId),
     /// `body`, then `on_failure` if it failed, and then `finally`.
@@ -126,7 +141,8 @@ pub(crate) enum Node {
         body: NodeId,
     },
     Ask,
-    Move,
+    /// A step that needs no executor: `moveTo`, `value`, `stop`, `fail` or `removeWorkTree`.
+    Instant,
 }
 
 /// Where a node comes from, and figures computed from the nodes under it.
@@ -153,6 +169,8 @@ pub(crate) struct Read {
     pub(crate) id: String,
     /// The numbers of the flow's steps with that id. With none, it is an action's id.
     pub(crate) numbers: Arc<[usize]>,
+    /// Whether it is read in the round before.
+    pub(crate) is_last: bool,
 }
 
 /// A node in a list, with a name that is unique among its siblings.
@@ -208,17 +226,37 @@ impl Program {
         };
         let kind = match &step.task {
             Task::Use { action, .. } => self.units[self.by_id[action]].action.kind(),
-            Task::InPlace(action) => action.kind(),
-            Task::Steps(_) | Task::Parallel(_) => Kind::Flow,
-            Task::Ask(_) => Kind::Ask,
-            Task::MoveTo(_) => Kind::Move,
+            task => task.kind(),
         };
         Subject { name: &step.name, label: &step.label, kind }
     }
 
-    /// Whether a node does work, asks or moves the card, and does not just decide or hold others.
+    /// For a node that decides about a worktree's `setup`: whether it comes after that, and not before.
+    pub fn is_after_setup(&self, node: NodeId) -> Option<bool> {
+        match self.nodes[node] {
+            Node::IfNotSetUp(_) => Some(false),
+            Node::MarkSetUp => Some(true),
+            _ => None,
+        }
+    }
+
+    /// The session that a node's prompt is part of.
+    pub(crate) fn session_of(&self, node: NodeId) -> Option<&str> {
+        match &self.action_of(node).body {
+            Body::Agent(agent) if self.is_work(node) => agent.session.as_deref(),
+            _ => None,
+        }
+    }
+
+    /// The step whose `need` and `failFast` are about this node's items or branches.
+    pub(crate) fn fork_of(&self, node: NodeId) -> Option<&Step> {
+        self.step_of(node)
+            .filter(|step| step.each.is_some() == matches!(self.nodes[node], Node::Each { .. }))
+    }
+
+    /// Whether a node does work, asks or is another step with a report, and does not just decide or hold others.
     pub fn is_attempt(&self, node: NodeId) -> bool {
-        matches!(self.nodes[node], Node::Work | Node::Ask | Node::Move)
+        matches!(self.nodes[node], Node::Work | Node::Ask | Node::Instant)
     }
 
     /// Whether a node is an attempt at a command, a prompt or a tool call.
@@ -263,8 +301,20 @@ impl Program {
             (Node::Each { .. }, Some(Step { each: Some(each), .. })) => {
                 each.items.templates("each")
             }
+            (Node::Repeat(_), Some(Step { repeat: Some(repeat), .. })) => {
+                repeat.until.templates().into_iter().collect()
+            }
+            (Node::Chain { .. }, _) => {
+                let options = &action.worktree;
+                options
+                    .from
+                    .iter()
+                    .chain(&options.branch)
+                    .map(|template| ("createWorkTree", template))
+                    .collect()
+            }
             (Node::Guard(_), Some(step)) => step.guards.iter().flat_map(Guard::templates).collect(),
-            (Node::Use(_) | Node::Ask | Node::Move, Some(step)) => step.task.templates(),
+            (Node::Use(_) | Node::Ask | Node::Instant, Some(step)) => step.task.templates(),
             _ => Vec::new(),
         }
     }
@@ -300,7 +350,7 @@ impl Program {
         let nodes =
             |children: &[Child]| children.iter().map(|child| child.node).collect::<Vec<_>>();
         match self.nodes[node] {
-            Node::Work | Node::Ask | Node::Move => Vec::new(),
+            Node::Work | Node::Ask | Node::Instant | Node::MarkSetUp => Vec::new(),
             Node::Chain { before, main, ref rules, after } => {
                 [vec![before, main], nodes(rules), vec![after]].concat()
             }
@@ -314,6 +364,8 @@ impl Program {
             | Node::Attempt(body)
             | Node::Each { item: body, .. }
             | Node::Item(body)
+            | Node::Repeat(body)
+            | Node::IfNotSetUp(body)
             | Node::Guard(body)
             | Node::Environment(body)
             | Node::Timeout { body, .. }

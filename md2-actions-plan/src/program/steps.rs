@@ -71,6 +71,9 @@ impl Compiler<'_> {
             node = self.add(Node::Retry { attempts: step.attempts, body, between });
         }
         node = self.in_environment(&step.environment, node);
+        if step.repeat.is_some() {
+            node = self.add(Node::Repeat(node));
+        }
         if !step.guards.is_empty() {
             node = self.add(Node::Guard(node));
         }
@@ -96,7 +99,11 @@ impl Compiler<'_> {
             Task::Steps(steps) => Node::Sequence(self.steps(steps, phase)),
             Task::Parallel(steps) => Node::Parallel(self.steps(steps, phase)),
             Task::Ask(_) => Node::Ask,
-            Task::MoveTo(_) => Node::Move,
+            Task::MoveTo(_)
+            | Task::Value(_)
+            | Task::Stop(_)
+            | Task::Fail(_)
+            | Task::RemoveWorktree => Node::Instant,
         };
         self.add(node)
     }

@@ -6,18 +6,18 @@ use md2_actions_plugin::{JournalEntry, Question, QuestionKind, RunRecord, Status
 /// The most open questions that a refusal lists.
 const SHOWN: usize = 10;
 
-/// The id of the one among a run's `open` questions that is `wanted`, by its id or a unique start of it.
+/// The one among a run's `open` questions that is `wanted`, by its id or a unique start of it.
 ///
 /// A yes must not reach a question that its sender has not seen. So `wanted` can be left out only
 /// for the run's first, or for a turn.
 ///
 /// # Errors
 /// If none fits, or several do.
-pub fn choose_question(
+pub fn choose_question<'a>(
     record: &RunRecord,
-    open: &[Question],
+    open: &'a [Question],
     wanted: Option<&str>,
-) -> Result<String, Refusal> {
+) -> Result<&'a Question, Refusal> {
     let run_id = &record.start.run_id;
     let mut ids: Vec<_> = open.iter().map(|question| question.id.clone()).collect();
     let mut has_had_approvals = false;
@@ -37,7 +37,9 @@ pub fn choose_question(
             let is_whole = ids.iter().any(|id| id == wanted);
             ids.retain(|id| id == wanted || (!is_whole && id.starts_with(wanted)));
             match &ids[..] {
-                [id] if open.iter().any(|question| question.id == *id) => return Ok(id.clone()),
+                [id] if let Some(question) = open.iter().find(|question| question.id == *id) => {
+                    return Ok(question);
+                }
                 [_] => (Code::Conflict, format!("the question {wanted} is no longer open")),
                 _ => (Code::NotFound, format!("the run {run_id} has no question {wanted}")),
             }
@@ -45,7 +47,7 @@ pub fn choose_question(
         (None, [only])
             if only.kind == QuestionKind::Turn || (ids.len() == 1 && !has_had_approvals) =>
         {
-            return Ok(only.id.clone());
+            return Ok(only);
         }
         (None, []) => (Code::NotFound, format!("no question of the run {run_id} is open")),
         (None, _) => (

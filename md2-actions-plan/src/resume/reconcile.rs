@@ -64,9 +64,7 @@ impl ResumeState {
             forget.extend(self.asked.keys().filter(is_open).map(|id| id.key));
         }
         let open = replay.questions.iter().filter(|id| !forget.contains(&id.key));
-        let as_asked =
-            |id: &StepId| Some(Question::of_step(id.to_string(), self.asked.get(id)?.clone()));
-        let questions = open.filter_map(as_asked).collect();
+        let questions = open.filter_map(|id| self.asked.get(id).cloned()).collect();
 
         let mut forgotten: Vec<_> = forget.into_iter().map(|key| self.memory.id_of(key)).collect();
         forgotten.sort_unstable_by_key(|id| id.key);

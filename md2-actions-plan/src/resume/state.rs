@@ -9,7 +9,7 @@ use md2_actions_plugin::journal::{
     Checkout, Decided, JournalEntry, Key, RunRecord, StepEntry, StepId,
 };
 use md2_actions_plugin::secrets::Secrets;
-use md2_actions_plugin::{Status, StepReport, StepStatus, Usage};
+use md2_actions_plugin::{Question, Status, StepReport, StepStatus, Usage};
 
 use super::linear;
 use crate::machine::{Memory, Recorded};
@@ -29,8 +29,8 @@ pub struct ResumeState {
     pub memory: Memory,
     /// Whether the run began with a journal before version 3.
     pub is_imported: bool,
-    /// The text of each question that it has ever put.
-    pub asked: HashMap<StepId, String>,
+    /// Each question that it has ever put.
+    pub asked: HashMap<StepId, Question>,
     /// How much of each timeout is used.
     pub time_used: HashMap<StepId, Duration>,
     /// How much of each budget is used.
@@ -143,8 +143,9 @@ impl ResumeState {
     /// Takes in an entry that is neither an attempt nor a decision.
     pub(super) fn add(&mut self, entry: &JournalEntry) {
         match *entry {
-            JournalEntry::Asked { id, ref text } => {
-                self.asked.insert(id, text.clone());
+            JournalEntry::Asked { id, ref text, ref options } => {
+                self.asked
+                    .insert(id, Question::of_step(id.to_string(), text.clone(), options.clone()));
             }
             JournalEntry::Expired(id) => self.memory.remember(id, Recorded::Expired, None),
             JournalEntry::Paused { id, millis } => {

@@ -12,8 +12,10 @@ use crate::secrets::{Maskable, Masks, Part};
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Decision {
-    /// The step's `if` and `unless` let it run.
+    /// The step's `if` and `unless` let it run, its `until` holds, or a worktree needs its `setup`.
     Passed,
+    /// The step's `until` does not hold yet, or a worktree needs no `setup`.
+    Unmet,
     /// The items of an `each`.
     Items(Vec<Value>),
     /// The `env` and `cwd` of a step or a flow.
@@ -77,7 +79,7 @@ impl Maskable for Decision {
                 visit("text", Part::Text(text));
             }
             Self::Output { value, .. } => visit("value", Part::Value(value)),
-            Self::Passed | Self::StoredOutput { .. } | Self::Matched(_) => {}
+            Self::Passed | Self::Unmet | Self::StoredOutput { .. } | Self::Matched(_) => {}
         }
     }
 }

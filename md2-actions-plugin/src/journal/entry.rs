@@ -34,6 +34,9 @@ pub enum JournalEntry {
         id: StepId,
         /// What the person was shown.
         text: String,
+        /// The answers to choose from.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        options: Vec<String>,
     },
     /// A request for approval came to its end.
     Approval(Approval),

@@ -117,7 +117,7 @@ impl Importer {
                 digest: None,
                 masks: Masks::default(),
             }),
-            Fact::Asked { id, text } => JournalEntry::Asked { id, text },
+            Fact::Asked { id, text } => JournalEntry::Asked { id, text, options: Vec::new() },
             Fact::Expired { id } => JournalEntry::Expired(id),
             Fact::Paused { id, millis } => JournalEntry::Paused { id, millis },
             Fact::Spent { id, usage } => JournalEntry::Spent { id, usage },

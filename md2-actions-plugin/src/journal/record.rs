@@ -127,6 +127,14 @@ impl RunRecord {
         &self.entries
     }
 
+    /// The branch of the worktree that the run was last in, even if it has removed that since.
+    pub fn worktree_branch(&self) -> Option<&str> {
+        self.entries.iter().rev().find_map(|entry| match entry {
+            JournalEntry::Located(checkout) if checkout.is_worktree => checkout.branch.as_deref(),
+            _ => None,
+        })
+    }
+
     /// Whether the run has a `finally`. Journals before version 3 do not say.
     pub fn has_finally(&self) -> Option<bool> {
         let stored = self.entries.iter().rev().find_map(|entry| match entry {
@@ -189,7 +197,9 @@ fn unended(entries: &[JournalEntry]) -> Vec<StepStart> {
 fn asked_by(running: &[StepStart], entries: &[JournalEntry]) -> Vec<Question> {
     let running: HashSet<_> = running.iter().map(|start| &start.id).collect();
     let asked = entries.iter().filter_map(|entry| match entry {
-        JournalEntry::Asked { id, text } => Some(Question::of_step(id.to_string(), text.clone())),
+        JournalEntry::Asked { id, text, options } => {
+            Some(Question::of_step(id.to_string(), text.clone(), options.clone()))
+        }
         _ => None,
     });
     asked.filter(|question| running.contains(&question.id)).collect()

@@ -22,6 +22,9 @@ pub struct StepEntry {
     /// If it is work that ran in an `onFailure` or a `finally`, the flow that it cleaned up after.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cleans_up: Option<Key>,
+    /// If it has a `session`, the id of the attempt whose conversation it went on with.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub continues: Option<String>,
     /// Which of its texts are not exact.
     #[serde(default, skip_serializing_if = "Losses::is_empty")]
     pub losses: Losses,
@@ -108,6 +111,7 @@ impl From<StepReport> for StepEntry {
             report: report.into(),
             digest: None,
             cleans_up: None,
+            continues: None,
             losses: Losses::default(),
             masks: Masks::default(),
             has_masked_input: false,

@@ -116,7 +116,14 @@ impl Registry {
     pub fn tool(&mut self, tool: Tool) -> &mut Self {
         let prefix = self.current.clone();
         self.share("name before a tool's", &prefix);
-        self.tools(Tools::new().tool(tool.of_plugin(&prefix)))
+        let tools = Tools::new().tool(tool.of_plugin(&prefix));
+        for spec in tools.specs().iter().filter(|spec| !spec.id.split('/').all(is_word)) {
+            self.refuse(format!(
+                "the name of the tool `{}` must be letters, digits, `-`, `_` and `.`",
+                spec.id
+            ));
+        }
+        self.tools(tools)
     }
 
     /// Adds tools and servers under their own names, with no prefix.
@@ -124,7 +131,7 @@ impl Registry {
         for spec in tools.specs() {
             self.claim("tool", &spec.id);
             if let Some(key) = &spec.step {
-                self.claim("key of a step", key);
+                self.claim("field or kind of step", key);
             }
             if let Err(error) = md2_actions_schema::Checker::new(&spec.input_schema) {
                 self.refuse(format!("the input schema of `{}` is {error}", spec.id));
@@ -164,7 +171,12 @@ impl Registry {
 
     /// Adds a field that actions and steps may have, whose value must fit this JSON Schema.
     pub fn field(&mut self, name: &str, schema: Value) -> &mut Self {
-        self.claim("key of a step", name);
+        self.claim("field or kind of step", name);
+        if md2_actions_schema::field(name, Value::Bool(true)).is_err() {
+            return self.refuse(format!(
+                "no field can be called `{name}`: actions or steps have that key already"
+            ));
+        }
         match md2_actions_schema::field(name, schema) {
             Ok(field) => self.host(move |host| host.field(field.clone())),
             Err(error) => self.refuse(format!("the field `{name}` is {error}")),

@@ -5,7 +5,7 @@ use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use md2_actions_core::text::did_you_mean;
-use md2_actions_core::{Action, Catalog, Code, Diagnostic, PluginTool, ToolLimit, ToolName};
+use md2_actions_core::{Action, Body, Catalog, Code, Diagnostic, PluginTool, ToolLimit, ToolName};
 use md2_actions_schema::{Checker, InvalidSchema, Violation};
 use serde_json::Value;
 
@@ -220,6 +220,18 @@ impl<'a> ToolResolver<'a> {
                         Code::UnknownTool,
                         why + ", so the agent goes without it",
                     )),
+                }
+            }
+        }
+        if let Body::Agent(agent) = &action.body
+            && self.asks_servers
+        {
+            for server in &agent.servers {
+                match self.list(&Group::Server(server.clone())).await {
+                    Ok(tools) => offered.extend_from_slice(tools),
+                    Err(why) => {
+                        problems.push(Diagnostic::error(Code::UnknownTool, why).at("mcpServers"))
+                    }
                 }
             }
         }

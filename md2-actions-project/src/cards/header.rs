@@ -16,8 +16,8 @@ impl Cards {
             return Err(Refusal::new(Code::UnknownState, format!("there is no state `{state}`")));
         }
         let _turn = self.state.lock("editing").map_err(unlockable)?;
-        let moved =
-            self.set(&file, &[("status", state)], |card| card.status.as_deref() == Some(state))?;
+        let moved = self
+            .set(&file, &[("status", Some(state))], |card| card.status.as_deref() == Some(state))?;
         // A failure here is ignored, since the card has moved. Watchers need the note only if a
         // second move follows before they read the card.
         let _ = self.state.add_move(moved.internal_id.as_ref().unwrap_or(&file), state);
@@ -31,17 +31,25 @@ impl Cards {
         branch: &str,
         number: usize,
     ) -> Result<(), Refusal> {
-        let (file, values) =
-            (self.file_of(card)?, [("worktree", &*number.to_string()), ("branch", branch)]);
+        let (file, number) = (self.file_of(card)?, number.to_string());
+        let values = [("worktree", Some(&*number)), ("branch", Some(branch))];
         let _turn = self.state.lock("editing").map_err(unlockable)?;
         self.set(&file, &values, |card| card.branch.as_deref() == Some(branch)).map(drop)
     }
 
-    /// Writes values, unless the card would then not read as `is_right` expects.
+    /// Takes a card's assignment to a worktree out of its header.
+    pub(super) fn unassign(&self, card: &Context) -> Result<(), Refusal> {
+        let file = self.file_of(card)?;
+        let _turn = self.state.lock("editing").map_err(unlockable)?;
+        self.set(&file, &[("worktree", None), ("branch", None)], |card| card.worktree.is_none())
+            .map(drop)
+    }
+
+    /// Writes or removes values, unless the card would then not read as `is_right` expects.
     fn set(
         &self,
         file: &str,
-        values: &[(&str, &str)],
+        values: &[(&str, Option<&str>)],
         is_right: impl Fn(&Card) -> bool,
     ) -> Result<Card, Refusal> {
         let mut written = Card::default();
@@ -50,7 +58,7 @@ impl Cards {
                 text.ok_or_else(|| Refusal::new(Code::NotFound, "the card does not exist"))?;
             let mut values = values.iter();
             let changed = values
-                .try_fold(text.to_owned(), |text, (key, value)| with_value(&text, key, value));
+                .try_fold(text.to_owned(), |text, (key, value)| with_value(&text, key, *value));
             written = changed.as_deref().map(Card::parse).unwrap_or_default();
             changed
                 .filter(|_| is_right(&written))
@@ -93,9 +101,9 @@ fn unlockable(error: std::io::Error) -> Refusal {
     io_refusal("the project cannot be locked", &error)
 }
 
-fn with_value(text: &str, key: &str, value: &str) -> Option<String> {
+fn with_value(text: &str, key: &str, value: Option<&str>) -> Option<String> {
     let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
-    let entry = format!("{key}: {value}{newline}");
+    let entry = value.map(|value| format!("{key}: {value}{newline}")).unwrap_or_default();
     let mut lines: Vec<_> = text.split_inclusive('\n').collect();
     let mut fences = (0..lines.len()).filter(|&index| lines[index].trim_end() == "---");
     let header = fences.next()?..fences.next()?;

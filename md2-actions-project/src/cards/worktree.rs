@@ -1,10 +1,10 @@
-//! Gives each card a branch and a worktree of its own.
+//! Gives each card, or a run with no card, a branch and a worktree of its own.
 
 use std::io;
 use std::path::Path;
 
 use md2_actions_core::Context;
-use md2_actions_runner::flow::Worktree;
+use md2_actions_runner::flow::{Worktree, WorktreeRequest};
 
 use super::{Cards, relative};
 use crate::git::{BranchOwner, WorktreeMaker, WorktreePlan, Worktrees, is_branch_name};
@@ -12,39 +12,35 @@ use crate::git::{BranchOwner, WorktreeMaker, WorktreePlan, Worktrees, is_branch_
 /// A card's worktree, and what is left to do for it.
 struct Plan {
     worktree: WorktreePlan,
-    /// The card in the opened repository.
-    card: Context,
+    /// The card in the opened repository, if the run is on one.
+    card: Option<Context>,
     /// The card as its branch's owner, if git's settings do not say so yet.
     new_owner: Option<BranchOwner>,
 }
 
 impl Cards {
     /// The worktree that `ensure_worktree` would give a card. This changes nothing.
-    pub(crate) fn planned_worktree(&self, context: &Context) -> io::Result<Worktree> {
+    pub(crate) fn planned_worktree(&self, wanted: &WorktreeRequest) -> io::Result<Worktree> {
         // Without the lock, another run may begin the worktree between git's list and the look at
         // its folder, which then seems to be in the way. A second list has it.
-        let plan = self.plan(context).or_else(|_| self.plan(context))?;
+        let plan = self.plan(wanted).or_else(|_| self.plan(wanted))?;
         Ok(Worktree::new(plan.worktree.branch, plan.worktree.project))
     }
 
     /// Sees to it that a card has a whole worktree, and is assigned to it.
-    pub(crate) fn ensure_worktree(
-        &self,
-        context: &Context,
-        withheld_env: Vec<String>,
-    ) -> io::Result<Worktree> {
+    pub(crate) fn ensure_worktree(&self, wanted: &WorktreeRequest) -> io::Result<Worktree> {
         let root = &self.folders.repository;
         // A card that has its worktree need not wait while that of another is checked out.
-        let done = self.plan(context).ok().filter(|plan| {
+        let done = self.plan(wanted).ok().filter(|plan| {
             plan.worktree.is_done()
                 && plan.new_owner.is_none()
-                && named_branch(&plan.card).is_some()
+                && plan.card.as_ref().is_none_or(|card| named_branch(card).is_some())
         });
         if let Some(plan) = done {
             return Ok(Worktree::new(plan.worktree.branch, plan.worktree.project));
         }
-        let maker = WorktreeMaker::wait(root, withheld_env)?;
-        let Plan { worktree, card, new_owner } = self.plan(context)?;
+        let maker = WorktreeMaker::wait(root, wanted.withheld_env.clone())?;
+        let Plan { worktree, card, new_owner } = self.plan(wanted)?;
         maker.make(&worktree)?;
         let branch = worktree.branch;
         if let Some(owner) = new_owner {
@@ -53,7 +49,8 @@ impl Cards {
         let worktrees = Worktrees::list(root)?;
         let project = worktrees.on_branch(&branch)?;
         // If the host gave another branch than the card names, the card keeps its own.
-        if named_branch(&card).is_none_or(|own| own == branch)
+        if let Some(card) = card
+            && named_branch(&card).is_none_or(|own| own == branch)
             && let Some(number) = worktrees.number_of(&branch)
         {
             // The card may have been renamed during a long checkout.
@@ -62,14 +59,52 @@ impl Cards {
         Ok(Worktree::new(branch, project))
     }
 
+    /// Removes the worktree on `branch` unless it has uncommitted files, and frees its card.
+    pub(crate) fn remove_worktree(&self, card: Option<&Context>, branch: &str) -> io::Result<()> {
+        let root = &self.folders.repository;
+        let maker = WorktreeMaker::wait(root, Vec::new())?;
+        maker.remove_clean(&Worktrees::list(root)?, branch)?;
+        match card
+            .and_then(|card| self.find(root, card))
+            .filter(|card| named_branch(card) == Some(branch))
+        {
+            Some(card) => self.unassign(&card).map_err(io::Error::other),
+            None => Ok(()),
+        }
+    }
+
     /// A card in the opened repository, where its file may have another name by now.
     pub(crate) fn original(&self, card: &Context) -> io::Result<Context> {
         let found = self.find(&self.folders.repository, card);
         found.ok_or_else(|| io::Error::other("the card is not in the repository"))
     }
 
-    fn plan(&self, context: &Context) -> io::Result<Plan> {
-        let root = &self.folders.repository;
+    fn plan_without_card(&self, wanted: &WorktreeRequest) -> io::Result<Plan> {
+        let worktrees = Worktrees::list(&self.folders.repository)?;
+        let branch = named_branch(&wanted.context).or(wanted.branch.as_deref()).unwrap_or_default();
+        if !is_branch_name(worktrees.opened_top(), branch)? {
+            return Err(io::Error::other(format!("`{branch}` cannot name a branch")));
+        }
+        if let Some(owner) = BranchOwner::of(worktrees.opened_top(), branch)? {
+            return Err(io::Error::other(format!(
+                "the branch `{branch}` is that of the card {}",
+                owner.file
+            )));
+        }
+        let worktree = WorktreePlan::new(
+            &worktrees,
+            branch,
+            &folder_name(branch, None),
+            wanted.from.as_deref(),
+        )?;
+        Ok(Plan { worktree, card: None, new_owner: None })
+    }
+
+    fn plan(&self, wanted: &WorktreeRequest) -> io::Result<Plan> {
+        let (root, context) = (&self.folders.repository, &wanted.context);
+        if !context.is_card() {
+            return self.plan_without_card(wanted);
+        }
         let card = self.original(context)?;
         let named = named_branch(context).or(named_branch(&card));
         if let (None, Some(error)) = (named, card.get("worktreeError")) {
@@ -78,7 +113,7 @@ impl Cards {
         let worktrees = Worktrees::list(root)?;
         let top = worktrees.opened_top();
         let id = context.get("cardId").or(card.get("cardId"));
-        let (branch, owner) = match named {
+        let (branch, owner) = match named.or(wanted.branch.as_deref()) {
             Some(branch) => self.check_named_branch(top, &card, branch)?,
             None => self.free_branch(top, &card, id)?,
         };
@@ -87,9 +122,14 @@ impl Cards {
         if context.get("worktreeError").is_some() {
             worktrees.check_no_operation(&branch)?;
         }
-        let worktree = WorktreePlan::new(&worktrees, &branch, &folder_name(&branch, id))?;
+        let worktree = WorktreePlan::new(
+            &worktrees,
+            &branch,
+            &folder_name(&branch, id),
+            wanted.from.as_deref(),
+        )?;
         let new_owner = Some(self.as_owner(top, &card)).filter(|own| owner.as_ref() != Some(own));
-        Ok(Plan { worktree, card, new_owner })
+        Ok(Plan { worktree, card: Some(card), new_owner })
     }
 
     /// The branch that a card names, and its recorded owner. Fails if it is another card's.

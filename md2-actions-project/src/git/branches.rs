@@ -37,6 +37,37 @@ impl BranchOwner {
     }
 }
 
+const BASE_KEY: &str = "md2ActionsBase";
+
+/// What a branch was made from, if this program has made it.
+pub(crate) fn base_of(root: &Path, branch: &str) -> io::Result<Option<String>> {
+    answer(git(root).args(["config", "--local", &format!("branch.{branch}.{BASE_KEY}")]))
+}
+
+pub(super) fn record_base(root: &Path, branch: &str, base: &str) -> io::Result<()> {
+    output(git(root).args([
+        "config",
+        "--local",
+        "--",
+        &format!("branch.{branch}.{BASE_KEY}"),
+        base,
+    ]))
+    .map(drop)
+}
+
+/// Whether `base` has each commit of `branch`.
+pub(crate) fn is_merged(root: &Path, branch: &str, base: &str) -> bool {
+    let question = ["merge-base", "--is-ancestor", "--", &format!("refs/heads/{branch}"), base];
+    answer(git(root).args(question)).is_ok_and(|yes| yes.is_some())
+}
+
+fn commit_of(root: &Path, name: &str) -> io::Result<Option<String>> {
+    if name.starts_with('-') {
+        return Ok(None);
+    }
+    answer(git(root).args(["rev-parse", "--quiet", "--verify", &format!("{name}^{{commit}}")]))
+}
+
 /// Whether git takes this for a branch, and never for an option or a shorthand.
 pub(crate) fn is_branch_name(root: &Path, name: &str) -> io::Result<bool> {
     if name.starts_with('-') || matches!(name, "HEAD" | "@") || name.contains('\0') {
@@ -47,8 +78,12 @@ pub(crate) fn is_branch_name(root: &Path, name: &str) -> io::Result<bool> {
 
 /// The ref that a new branch of this name starts at, or `None` if the branch exists.
 ///
-/// A remote's branch of that name, as it was last fetched, goes before `HEAD`.
-pub(super) fn start_of(root: &Path, branch: &str) -> io::Result<Option<String>> {
+/// A remote's branch of that name, as it was last fetched, goes before `from`, and that before `HEAD`.
+pub(super) fn start_of(
+    root: &Path,
+    branch: &str,
+    from: Option<&str>,
+) -> io::Result<Option<String>> {
     let local = format!("refs/heads/{branch}");
     let remote = format!("refs/remotes/*/{branch}");
     let listed = output(git(root).args(["for-each-ref", "--format=%(refname)", &local, &remote]))?;
@@ -57,8 +92,11 @@ pub(super) fn start_of(root: &Path, branch: &str) -> io::Result<Option<String>> 
     }
     let remotes: Vec<_> = listed.lines().filter(|name| name.starts_with("refs/remotes/")).collect();
     match remotes[..] {
-        [] => match answer(git(root).args(["rev-parse", "--quiet", "--verify", "HEAD"]))? {
-            Some(_) => Ok(Some("HEAD".into())),
+        [] => match commit_of(root, from.unwrap_or("HEAD"))? {
+            Some(commit) => Ok(Some(commit)),
+            None if let Some(from) = from => Err(io::Error::other(format!(
+                "there is no branch or commit `{from}` to start from"
+            ))),
             None => Err(io::Error::other("the repository has no commit to branch from")),
         },
         [only] => Ok(Some(only.into())),

@@ -66,6 +66,28 @@ impl Checkout {
         self.read("locked").is_some_and(|reason| reason == UNFINISHED || !self.has_index())
     }
 
+    /// The files that are changed or new, and that git does not ignore.
+    pub(crate) fn uncommitted_files(&self) -> std::io::Result<Vec<String>> {
+        let status = [
+            "status",
+            "--porcelain",
+            "-z",
+            "--no-renames",
+            "--untracked-files=normal",
+            "--ignore-submodules=none",
+        ];
+        Ok(output(git(&self.top).args(status))?
+            .split('\0')
+            .filter_map(|entry| entry.get(3..))
+            .map(String::from)
+            .collect())
+    }
+
+    /// The file that says that a worktree's `setup` has succeeded. Git removes it with the worktree.
+    pub(crate) fn setup_mark(&self) -> PathBuf {
+        self.git_folder.join("md2-actions-set-up")
+    }
+
     pub(super) fn has_index(&self) -> bool {
         self.git_folder.join("index").exists()
     }

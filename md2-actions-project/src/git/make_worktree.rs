@@ -10,9 +10,13 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use super::IN_GIT;
+use super::branches::record_base;
 use super::checkout::UNFINISHED;
 use super::worktree_plan::Task;
-use super::{Checkout, SUBMODULE_MODE, WorktreePlan, answer, cannot_run, git, output};
+use super::{
+    Checkout, SUBMODULE_MODE, WorktreePlan, Worktrees, answer, cannot_run, current_branch, git,
+    output,
+};
 use crate::file_lock::FileLock;
 
 /// The sole right to make worktrees of a repository, among all processes.
@@ -42,10 +46,38 @@ impl WorktreeMaker {
                 stale.iter().try_for_each(|top| self.forget(top))?;
                 let (branch, start) = (&plan.branch, start.as_deref());
                 self.add(top, branch, start).inspect_err(|_| self.undo_add(top, branch, start))?;
+                if let Some(start) = start {
+                    let base = plan.from.clone().or_else(|| current_branch(&self.opened.top));
+                    record_base(&self.opened.top, branch, base.as_deref().unwrap_or(start))?;
+                }
             }
         }
         // The worktree lacks the project's folder if no file in it has been committed yet.
         fs::create_dir_all(&plan.project)
+    }
+
+    /// Removes the worktree of `branch` if it has one, unless that would lose any work.
+    pub(crate) fn remove_clean(&self, worktrees: &Worktrees, branch: &str) -> io::Result<()> {
+        let Some((number, checkout)) = worktrees.find(branch) else { return Ok(()) };
+        if number == 0 || checkout.top == self.opened.top {
+            return Err(io::Error::other("it is the opened repository, or its main checkout"));
+        }
+        worktrees.check_no_operation(branch)?;
+        let files = checkout.uncommitted_files()?;
+        if !files.is_empty() {
+            const SHOWN: usize = 20;
+            let more = if files.len() > SHOWN {
+                format!(", and {} more", files.len() - SHOWN)
+            } else {
+                String::new()
+            };
+            let shown = files[..files.len().min(SHOWN)].join(", ");
+            return Err(io::Error::other(format!(
+                "{} has uncommitted files: {shown}{more}",
+                checkout.top.display()
+            )));
+        }
+        self.run(git(&self.opened.top).args(["worktree", "remove"]).arg(&checkout.top))
     }
 
     /// Takes a worktree whose folder is missing or empty out of git's list.
@@ -62,8 +94,8 @@ impl WorktreeMaker {
         add.args(["worktree", "add", "--quiet", "--force", "--lock", "--reason", UNFINISHED]);
         match start {
             None => add.arg(top).arg(branch),
-            Some("HEAD") => add.args(["--no-track", "-b", branch]).arg(top).arg("HEAD"),
-            Some(remote) => add.args(["-b", branch]).arg(top).arg(remote),
+            // A remote's branch is tracked, and a commit is not.
+            Some(start) => add.args(["-b", branch]).arg(top).arg(start),
         };
         if let Some(printed) = self.failure_of(&mut add)? {
             // Git removes the worktree again after any failure but the hook's.

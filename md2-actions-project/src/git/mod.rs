@@ -1,4 +1,4 @@
-//! What is asked of git. A repository is changed only to give a card its worktree.
+//! What is asked of git. A repository is changed only to make or remove a worktree.
 
 mod branches;
 mod checkout;
@@ -15,7 +15,7 @@ use std::process::{Command, Stdio};
 
 use md2_actions_backends::processes::forget_inherited_repository;
 
-pub(crate) use branches::{BranchOwner, is_branch_name};
+pub(crate) use branches::{BranchOwner, base_of, is_branch_name, is_merged};
 pub(crate) use checkout::{Checkout, current_branch};
 pub(crate) use make_worktree::WorktreeMaker;
 pub(crate) use reflog::Reflog;

@@ -12,6 +12,8 @@ pub(crate) struct WorktreePlan {
     pub(crate) branch: String,
     /// The project's folder in the worktree.
     pub(crate) project: PathBuf,
+    /// What a new branch is to be recorded as made from.
+    pub(super) from: Option<String>,
     pub(super) task: Task,
 }
 
@@ -30,10 +32,16 @@ pub(super) enum Task {
 
 impl WorktreePlan {
     /// Fails if the worktree could not be made. A new one gets the folder `name`.
-    pub(crate) fn new(worktrees: &Worktrees, branch: &str, name: &str) -> io::Result<Self> {
+    pub(crate) fn new(
+        worktrees: &Worktrees,
+        branch: &str,
+        name: &str,
+        from: Option<&str>,
+    ) -> io::Result<Self> {
         let plan = |top: &Path, task| Self {
             branch: branch.into(),
             project: worktrees.project_in(top),
+            from: from.map(String::from),
             task,
         };
         match worktrees.find(branch) {
@@ -47,7 +55,7 @@ impl WorktreePlan {
             None => {
                 let top = folder_for(worktrees, name)?;
                 let stale = stale_entries(worktrees, branch, &top)?;
-                let start = start_of(worktrees.opened_top(), branch)?;
+                let start = start_of(worktrees.opened_top(), branch, from)?;
                 Ok(plan(&top, Task::Add { top: top.clone(), start, stale }))
             }
         }

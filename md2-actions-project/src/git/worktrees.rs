@@ -98,6 +98,13 @@ impl Worktrees {
         self.find(branch).map(|(number, _)| number).filter(|&number| number > 0)
     }
 
+    /// Each linked worktree that is on a branch, with that branch.
+    pub(crate) fn linked(&self) -> impl Iterator<Item = (&str, &Checkout)> {
+        self.all[1..]
+            .iter()
+            .filter_map(|listed| listed.branch.as_deref().zip(listed.checkout.as_ref()))
+    }
+
     /// The checkout of `branch`, whole or not, and its position in the list.
     pub(super) fn find(&self, branch: &str) -> Option<(usize, &Checkout)> {
         let numbered = self.all.iter().enumerate();

@@ -65,7 +65,7 @@ impl Project {
         })
     }
 
-    /// Deletes the journals of runs that started before `before`, but for those that are live, wait for
+    /// Deletes the journals and the folders of runs that started before `before`, but for those that are live, wait for
     /// an answer, or were killed before their `finally`. Returns how many.
     ///
     /// # Errors
@@ -73,7 +73,7 @@ impl Project {
     pub fn prune_history(&self, before: SystemTime) -> Result<usize, Refusal> {
         self.0
             .journal
-            .prune(before.into())
+            .prune(before.into(), &self.folders().run_folders)
             .map_err(|error| io_refusal("the history cannot be pruned", &error))
     }
 }

@@ -10,6 +10,7 @@ mod steering;
 #[cfg(feature = "testing")]
 mod tests;
 mod warnings;
+mod worktrees;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -20,6 +21,7 @@ use md2_actions_runner::{Folders, MenuEntry, Popup, Request, Runner};
 use parking_lot::Mutex;
 
 pub use builder::ProjectBuilder;
+pub use worktrees::WorktreeSummary;
 
 pub(crate) use warnings::unreadable_card;
 

@@ -115,6 +115,7 @@ impl Project {
                 continue;
             }
             let question = choose_question(&record, &record.questions, question)?;
+            let (answer, question) = (question.accept(answer.clone())?, &question.id);
             let command = Command::Answer {
                 question: question.clone(),
                 answer: answer.clone(),

@@ -78,9 +78,9 @@ impl OpenQuestions {
 
     fn changes_at(&mut self, event: &Event) -> Vec<Followed> {
         match event {
-            Event::QuestionAsked { id, text, .. } => {
+            Event::QuestionAsked { id, text, options, .. } => {
                 self.of_steps.insert(id.clone());
-                vec![Followed::Asked(Question::of_step(id.clone(), text.clone()))]
+                vec![Followed::Asked(Question::of_step(id.clone(), text.clone(), options.clone()))]
             }
             Event::StepEnded { .. }
                 if let Some(id) = event.step_id().and_then(|id| self.of_steps.take(id)) =>

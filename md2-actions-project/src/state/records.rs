@@ -86,7 +86,11 @@ impl Records {
         Ok(runs)
     }
 
-    pub(crate) fn prune(&self, before: Timestamp) -> io::Result<usize> {
+    pub(crate) fn prune(
+        &self,
+        before: Timestamp,
+        run_folders: &std::path::Path,
+    ) -> io::Result<usize> {
         let mut pruned = 0;
         for run in self.list(&HistoryQuery::new())?.iter().filter(|run| run.started_at < before) {
             let id = &run.run_id;
@@ -99,7 +103,10 @@ impl Records {
             if is_needed.unwrap_or(true) {
                 continue;
             }
-            self.live.clear(id);
+            match std::fs::remove_dir_all(run_folders.join(id)) {
+                Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),
+                _ => self.live.clear(id),
+            }
             match self.store_of(id) {
                 Some(journal) => journal.store().remove(id)?,
                 None => self.files.remove(id)?,

@@ -7,10 +7,10 @@ use md2_actions_core::{Action, AgentBody, AgentChoice, Body, Catalog, Context};
 use md2_actions_plan::choose_agent;
 
 use super::needs::works_of;
-use crate::prepare::{ask_executor, planned_worktree};
+use crate::prepare::{NO_RUN_ID, ask_executor, planned_worktree};
 use crate::services::Services;
 use crate::tools::ToolResolver;
-use crate::{Call, Prompt, Work};
+use crate::{Call, Prompt, Work, WorktreeRequest};
 
 #[derive(Default)]
 pub(super) struct Faults {
@@ -27,8 +27,11 @@ pub(super) async fn faults(services: &Services, catalog: &Catalog, context: &Con
     let (mut faults, mut able) = (Faults::default(), HashSet::default());
     let mut resolver = ToolResolver::new(&services.tools, catalog);
     (resolver.needs_backends, resolver.asks_servers) = (true, false);
-    let works: Vec<_> = catalog.actions().flat_map(|action| works_of(action)).collect();
-    for work in works {
+    let works: Vec<_> = catalog
+        .actions()
+        .flat_map(|action| works_of(action).map(move |work| (action, work)))
+        .collect();
+    for (owner, work) in works {
         let fault = match &work.body {
             // The menu may be for another program, which supplies the tools that the host
             // declares.
@@ -37,8 +40,11 @@ pub(super) async fn faults(services: &Services, catalog: &Catalog, context: &Con
             }
             Body::Tool(body) => resolver.for_tool_action(&body.tool).await.err(),
             Body::Agent(body) => {
-                let Ok(choice) = choose_agent(&work.agent, &AgentChoice::default(), catalog.host())
-                else {
+                let Ok(choice) = choose_agent(
+                    &work.agent.over(&owner.agent),
+                    &AgentChoice::default(),
+                    catalog.host(),
+                ) else {
                     continue;
                 };
                 let limit = std::mem::discriminant(&body.tools);
@@ -56,8 +62,11 @@ pub(super) async fn faults(services: &Services, catalog: &Catalog, context: &Con
         };
         faults.by_work.extend(fault.map(|fault| (work.id.clone(), fault)));
     }
-    if context.is_card() && catalog.actions().any(|action| action.creates_worktree) {
-        faults.new_worktree = planned_worktree(services, context).await.err();
+    if catalog.actions().any(|action| action.creates_worktree) {
+        faults.new_worktree =
+            planned_worktree(services, &WorktreeRequest::new(context.clone(), NO_RUN_ID))
+                .await
+                .err();
     }
     faults
 }

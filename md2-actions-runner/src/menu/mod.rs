@@ -147,7 +147,8 @@ impl Runner {
         let given_up = async { self.0.clock.sleep(PATIENCE).map(|()| Faults::default()).await };
         let faults = race(faults(&self.0, catalog, context), given_up).await;
         let busy = self.0.has_queue(catalog, context);
-        let secrets = prepare::read_secrets(&self.0, catalog.secret_names(), &Default::default());
+        let secrets =
+            prepare::read_secrets(&self.0, catalog, catalog.secret_names(), &Default::default());
         let mut needs = Needs::new(catalog, context, self.0.workspace.folders(), secrets, faults);
         let mut blocked = |action| self.blocked(action, needs.unmet(action), busy);
         if !is_full {

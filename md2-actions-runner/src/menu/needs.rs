@@ -45,7 +45,8 @@ impl<'a> Needs<'a> {
     pub(super) fn unmet(&mut self, action: &'a Action) -> Option<String> {
         let Need { lack, needs_worktree, creates_worktree, reads_diagram_file, makes_diagram } =
             self.of_chain(action);
-        let ensures_worktree = creates_worktree && self.context.is_card();
+        let ensures_worktree =
+            creates_worktree && (self.context.is_card() || self.context.lacks_worktree());
         let worktree_error = self.context.worktree_error();
         if let Some(error) = worktree_error.filter(|_| !ensures_worktree) {
             return Some(error.into());
@@ -56,7 +57,7 @@ impl<'a> Needs<'a> {
         }
         lack.or(match (self.context.lacks_worktree(), creates_worktree) {
             _ if ensures_worktree => self.faults.new_worktree.clone(),
-            (true, true) => Some("it needs a card".into()),
+
             (true, false) if needs_worktree => {
                 Some("it needs a worktree, and none is assigned".into())
             }
@@ -99,7 +100,7 @@ impl<'a> Needs<'a> {
         let templates =
             action.templates().into_iter().chain(steps.iter().flat_map(|step| step.templates()));
         let needed: Vec<_> = templates
-            .flat_map(|(_, template)| template.written().filter(|_| !template.is_imported()))
+            .flat_map(|(_, template)| template.required().filter(|_| !template.is_imported()))
             .collect();
         let missing = needed.iter().find(|(placeholder, _)| is_missing(placeholder));
         let mut secrets = action.secrets.iter().chain(steps.iter().flat_map(|step| &step.secrets));

@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use md2_actions_core::{Card, Code, Context, Diagnostic};
-use md2_actions_plan::{Location, Program, card, selection};
+use md2_actions_plan::{Location, Plan, Program, card, selection};
 
 use super::Prepared;
-use crate::Worktree;
 use crate::services::Services;
+use crate::{Worktree, WorktreeRequest};
 
 /// The card that a context stands for, as it is now.
 async fn card_now(services: &Services, context: &Context) -> Option<Context> {
@@ -42,20 +42,25 @@ pub(crate) async fn follow_card(
 /// Where a run would take place now. If it makes a diagram, the context gets a file for that.
 pub(super) async fn first_location(
     services: &Services,
-    context: &mut Context,
-    program: &Program,
+    plan: &mut Plan,
+    run_id: &str,
     ensures_worktree: bool,
+    left_branch: Option<String>,
     problems: &mut Vec<Diagnostic>,
 ) -> Location {
-    let mut planned = None;
+    let wanted = ensures_worktree
+        .then(|| worktree_request(services, plan, plan.request.context.clone(), run_id));
+    let (context, program, mut planned) = (&mut plan.request.context, &plan.program, None);
     let needy = program.actions().find(|action| action.needs_worktree);
     let folder = match needy.filter(|_| context.lacks_worktree()) {
-        _ if ensures_worktree => {
-            let worktree = planned_worktree(services, context).await;
+        _ if let Some(wanted) = &wanted => {
+            let worktree = planned_worktree(services, wanted).await;
             worktree.map(|worktree| planned.insert(worktree).folder.clone())
         }
-        Some(needy) => Err(format!("`{}` needs a worktree, and none is assigned", needy.id)),
-        None => folder_of(services, context).await,
+        Some(needy) if left_branch.is_none() => {
+            Err(format!("`{}` needs a worktree, and none is assigned", needy.id))
+        }
+        _ => folder_of(services, context).await,
     };
     let folder = folder.unwrap_or_else(|fault| {
         // An empty branch avoids a second error, about `{{card-branch}}` having no value.
@@ -71,7 +76,45 @@ pub(super) async fn first_location(
         Some(worktree) => card::in_worktree(context.clone(), &worktree.branch, context),
         None => context.clone(),
     };
-    location_of(services, context, folder, program)
+    let mut location = Location { left_branch, ..location_of(services, context, folder, program) };
+    let is_faulty = location.context.get("worktreeBranch") == Some("");
+    let from = wanted.and_then(|wanted| wanted.from);
+    location.base_branch =
+        base_branch(services, &location, program, from).await.or(is_faulty.then(String::new));
+    location
+}
+
+pub(crate) fn worktree_request(
+    services: &Services,
+    plan: &Plan,
+    context: Context,
+    run_id: &str,
+) -> WorktreeRequest {
+    plan.worktree_request(
+        &location_of(services, context, plan.folders.repository.clone(), &plan.program),
+        run_id,
+    )
+}
+
+/// What the run's branch was made from or, if that is not recorded, what it would be made from now.
+pub(crate) async fn base_branch(
+    services: &Services,
+    location: &Location,
+    program: &Program,
+    from: Option<String>,
+) -> Option<String> {
+    let workspace = &services.workspace;
+    let branch = location
+        .worktree
+        .as_ref()
+        .or(location.left_branch.as_ref())
+        .filter(|_| program.reads_base_branch)?;
+    let opened = || {
+        workspace
+            .branch(&workspace.folders().repository)
+            .unwrap_or_else(|| "{{base-branch}}".into())
+    };
+    Some(workspace.base_of(branch).await.or(from).unwrap_or_else(opened))
 }
 
 pub(crate) fn location_of(
@@ -89,6 +132,8 @@ pub(crate) fn location_of(
     Location {
         card_body: card_body(services, &context, program),
         worktree: worktree.map(String::from),
+        left_branch: None,
+        base_branch: None,
         saved_card,
         context: Arc::new(context),
         folder,
@@ -97,15 +142,9 @@ pub(crate) fn location_of(
 
 pub(crate) async fn planned_worktree(
     services: &Services,
-    context: &Context,
+    wanted: &WorktreeRequest,
 ) -> Result<Worktree, String> {
-    if !context.is_card() {
-        return Err(format!(
-            "`createWorkTree` needs a card, and this is a {} context",
-            context.kind()
-        ));
-    }
-    let planned = services.workspace.planned_worktree(context).await;
+    let planned = services.workspace.planned_worktree(wanted).await;
     planned.map_err(|error| format!("no worktree can be made: {error}"))
 }
 
@@ -135,7 +174,12 @@ pub(crate) async fn refresh_location(
         context = card::in_worktree(context, branch, &location.context);
     }
     let folder = folder_of(services, &context).await?;
-    Ok(location_of(services, context, folder, &prepared.plan.program))
+    let (left_branch, base_branch) = (location.left_branch.clone(), location.base_branch.clone());
+    Ok(Location {
+        left_branch,
+        base_branch,
+        ..location_of(services, context, folder, &prepared.plan.program)
+    })
 }
 
 fn card_body(services: &Services, context: &Context, program: &Program) -> Option<Arc<str>> {

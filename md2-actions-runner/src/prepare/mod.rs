@@ -16,7 +16,8 @@ use md2_actions_plan::{
 
 pub(crate) use executors::ask_executor;
 pub(crate) use location::{
-    complete_card, follow_card, location_of, planned_worktree, refresh_location,
+    base_branch, complete_card, follow_card, location_of, planned_worktree, refresh_location,
+    worktree_request,
 };
 pub(crate) use secrets::{RunSecrets, read_secrets};
 
@@ -25,6 +26,9 @@ use crate::services::Services;
 use crate::tools::ToolResolver;
 use crate::{OfferedTool, PlannedStep, Request};
 use location::first_location;
+
+/// What stands for the id of a run that is only checked or previewed.
+pub(crate) const NO_RUN_ID: &str = "RUN";
 
 /// A plan that has passed every check.
 pub(crate) struct Prepared {
@@ -60,8 +64,11 @@ impl Prepared {
 pub(crate) struct Known {
     pub(crate) own_keys: Vec<String>,
     pub(crate) secrets: RunSecrets,
+    pub(crate) run_id: String,
     /// Whether it is resumed in the worktree that it was in.
     pub(crate) has_worktree: bool,
+    /// The branch of the worktree that it has removed, if it is resumed after that.
+    pub(crate) left_branch: Option<String>,
 }
 
 /// Which checks a request gets.
@@ -93,7 +100,7 @@ pub(crate) async fn prepare(
     mut request: Request,
     checks: Checks,
 ) -> Result<Prepared, Refusal> {
-    let known = complete(services, catalog, &mut request).await;
+    let known = complete(services, catalog, &mut request, NO_RUN_ID).await;
     prepare_completed(services, catalog, request, known, checks).await
 }
 
@@ -102,10 +109,13 @@ pub(crate) async fn complete(
     services: &Services,
     catalog: &Catalog,
     request: &mut Request,
+    run_id: &str,
 ) -> Known {
     Known {
         own_keys: complete_card(services, &mut request.context).await,
-        secrets: read_secrets(services, catalog.secret_names(), &BTreeSet::new()),
+        secrets: read_secrets(services, catalog, catalog.secret_names(), &BTreeSet::new()),
+        run_id: run_id.into(),
+        left_branch: None,
         has_worktree: false,
     }
 }
@@ -126,8 +136,8 @@ pub(crate) fn prepare_completed<'a>(
 async fn check_request(
     services: &Services,
     catalog: &Catalog,
-    mut request: Request,
-    Known { own_keys, secrets, has_worktree }: Known,
+    request: Request,
+    Known { own_keys, secrets, run_id, has_worktree, left_branch }: Known,
     checks: Checks,
 ) -> Result<Prepared, Refusal> {
     services.registry.check()?;
@@ -138,21 +148,31 @@ async fn check_request(
     }
     let (program, mut problems) = (program_of(catalog, &root, &request)?, Problems::default());
     let ensures_worktree = !has_worktree
+        && left_branch.is_none()
         && program.actions().any(|action| action.creates_worktree)
-        && (request.context.is_card() || request.context.lacks_worktree());
-    let location = first_location(
-        services,
-        &mut request.context,
-        &program,
-        ensures_worktree,
-        &mut problems.general,
-    )
-    .await;
+        && match request.context.worktree_branch().filter(|_| !request.context.is_card()) {
+            // A run with no card may have removed the one that it goes on in.
+            Some(branch) => services.workspace.worktree(branch).await.is_err(),
+            None => request.context.is_card() || request.context.lacks_worktree(),
+        };
+
     if checks.backends {
         secrets.check_set(&program, &mut problems);
     }
     let folders = services.workspace.folders().clone();
-    let plan = Plan::new(catalog, request, program, folders, checks.origin, &mut problems);
+    let mut plan = Plan::new(catalog, request, program, folders, checks.origin, &mut problems);
+    if plan.program.reads_variables || !catalog.env_files().is_empty() {
+        plan.variables = secrets.variables.clone();
+    }
+    let location = first_location(
+        services,
+        &mut plan,
+        &run_id,
+        ensures_worktree,
+        left_branch,
+        &mut problems.general,
+    )
+    .await;
     let tools = check_nodes(services, &plan, &location, checks, &mut problems).await;
     let mut warnings = problems.conclude(&plan.program)?;
     warnings.extend(warnings_of_files(catalog, &plan.program));
@@ -171,9 +191,14 @@ async fn check_nodes(
         (&plan.program, ToolResolver::new(&services.tools, &plan.catalog));
     (resolver.needs_backends, resolver.asks_servers) = (checks.backends, checks.servers);
     let mut tools = vec![Vec::new(); program.units.len()];
-    for (node, info) in program.info.iter().enumerate() {
-        let (eval, problems) =
-            (EvalContext::new(plan, location, node, EvalMode::Check), problems.of(info.unit));
+    let ways = program.inheritances().into_iter().enumerate();
+    let ways: Vec<_> = ways
+        .flat_map(|(node, all)| all.into_iter().map(move |inheritance| (node, inheritance)))
+        .collect();
+    for (node, inheritance) in ways {
+        let info = &program.info[node];
+        let eval = EvalContext::new(plan, location, node, EvalMode::Check).inheriting(inheritance);
+        let problems = problems.of(info.unit);
         let is_work = program.is_work(node);
         match &eval.action().body {
             Body::Agent(agent) if is_work => {
@@ -190,6 +215,9 @@ async fn check_nodes(
             _ => {}
         }
         eval.check(problems);
+        if let Some(fault) = eval.env_file_fault().filter(|_| is_work && checks.backends) {
+            problems.push(Diagnostic::error(Code::MissingValue, fault).at("envFile"));
+        }
         let lacks_agent =
             |problem: &Diagnostic| matches!(problem.code, Code::UnknownAgent | Code::UnknownModel);
         if is_work

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use md2_actions_core::{Code, Diagnostic};
-use md2_actions_plan::{Problems, Program};
+use md2_actions_core::{Catalog, Code, Diagnostic};
+use md2_actions_plan::{Problems, Program, Variables};
 
 use crate::secrets::{Secrets, looks_secret};
 use crate::services::Services;
@@ -16,23 +16,62 @@ pub(crate) struct RunSecrets {
     pub(crate) declared: BTreeMap<String, String>,
     /// Those, and the variables that only look like secrets.
     pub(crate) hidden: Arc<Secrets>,
+    /// All variables, of the process and of the project's `.env` files.
+    pub(crate) variables: Variables,
 }
 
 /// The variables in `others` are only hidden, as those are that look like secrets.
 pub(crate) fn read_secrets(
     services: &Services,
+    catalog: &Catalog,
     declared: &BTreeSet<String>,
     others: &BTreeSet<String>,
 ) -> RunSecrets {
     let variables = services.workspace.variables();
     let value_of = |name: &String| Some((name.clone(), variable(&variables, name)?.clone()));
-    let declared: BTreeMap<_, _> = declared.iter().filter_map(value_of).collect();
     let mut all: BTreeMap<_, _> = others.iter().filter_map(value_of).collect();
-    all.extend(variables.into_iter().filter(|(name, value)| looks_secret(name, value)));
-    all.extend(declared.clone());
+    let files: BTreeMap<_, _> = catalog
+        .env_files()
+        .iter()
+        .map(|path| (path.clone(), read_env_file(services, path)))
+        .collect();
+    for (path, file) in &files {
+        // Two files may give one name different values.
+        let named =
+            file.iter().flatten().map(|(name, value)| (name, format!("{name} in {path}"), value));
+        let secrets = named.filter(|(name, full, value)| {
+            declared.contains(*name) || others.contains(full) || looks_secret(name, value)
+        });
+        all.extend(secrets.map(|(_, full, value)| (full, value.clone())));
+    }
+    let declared: BTreeMap<_, _> = declared.iter().filter_map(value_of).collect();
+    let alike = variables.iter().filter(|(name, value)| looks_secret(name, value));
+    all.extend(alike.chain(&declared).map(|(name, value)| (name.clone(), value.clone())));
     let mut hidden = Secrets::default();
     all.iter().for_each(|(name, value)| hidden.add_variable(name, value));
-    RunSecrets { declared, hidden: hidden.into() }
+    RunSecrets {
+        declared,
+        hidden: hidden.into(),
+        variables: Variables { inherited: variables, files },
+    }
+}
+
+fn read_env_file(services: &Services, path: &str) -> Result<BTreeMap<String, String>, String> {
+    let text = services.workspace.read(&services.workspace.folders().repository.join(path));
+    let text = text.ok_or_else(|| format!("{path} is missing, or cannot be read"))?;
+    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+    let mut variables = BTreeMap::new();
+    for (index, entry) in dotenvy::from_read_iter(text.as_bytes()).enumerate() {
+        // The library's message has the line, which may be a secret.
+        let unread = |_| {
+            format!(
+                "entry {} of {path} is not `NAME=VALUE`; a value with spaces needs quotes",
+                index + 1
+            )
+        };
+        variables.extend([entry.map_err(unread)?]);
+    }
+    Ok(variables)
 }
 
 fn variable<'a>(variables: &'a BTreeMap<String, String>, name: &str) -> Option<&'a String> {
@@ -47,7 +86,8 @@ fn variable<'a>(variables: &'a BTreeMap<String, String>, name: &str) -> Option<&
 
 impl RunSecrets {
     pub(crate) fn is_set(&self, name: &str) -> bool {
-        self.declared.get(name).is_some_and(|value| !value.trim().is_empty())
+        let mut sources = self.variables.files.values().flatten().chain([&self.declared]);
+        sources.any(|source| source.get(name).is_some_and(|value| !value.trim().is_empty()))
     }
 
     /// Reports each secret that a step names, and that has no value.

@@ -33,7 +33,7 @@ pub(super) fn basis_of(
     others.extend(today.secret_names().iter().cloned());
     others.extend(stored.iter().flat_map(|stored| stored.secrets.iter().cloned()));
     let declared = stored.filter(|_| as_recorded).map_or(today.secret_names(), |it| &it.secrets);
-    let secrets = read_secrets(services, declared, &others);
+    let secrets = read_secrets(services, today, declared, &others);
 
     let mut start = record.start.clone();
     let unmasked = secrets.hidden.unmask(&mut start, &record.start.masks);
@@ -55,6 +55,10 @@ pub(super) fn basis_of(
         }
         _ => today.clone(),
     };
+    // The stored definitions may name other `.env` files.
+    let is_same = catalog.env_files() == today.env_files();
+    let secrets =
+        if is_same { secrets } else { read_secrets(services, &catalog, declared, &others) };
     Ok(Basis { catalog, secrets, start, has_changed })
 }
 

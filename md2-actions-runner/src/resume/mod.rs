@@ -1,19 +1,20 @@
 //! Ways to go on from a recorded run.
 
 mod definitions;
+mod follow_up;
 mod recall;
 
 use std::io;
 use std::sync::Arc;
 
-use md2_actions_core::{Catalog, Code, Diagnostic, Phase, Refusal};
+use md2_actions_core::{Catalog, Code, Diagnostic, Refusal};
 use md2_actions_plan::{Obstacle, OutputLoader, Resume, ResumeState, program_of, started_action};
 
 use crate::run::{Driver, stopped_finally};
 use crate::runner::{check_free, unwritable};
 use crate::{
-    Answer, Control, Journal, JournalEntry, JournalWriter, Report, Request, Run, RunEnd, RunRecord,
-    Runner, Status, StepReport, prepare,
+    Answer, Control, Journal, JournalEntry, JournalWriter, Report, Run, RunEnd, RunRecord, Runner,
+    Status, StepReport,
 };
 use definitions::basis_of;
 use recall::{Recalled, check_branch, recall};
@@ -93,9 +94,10 @@ impl Runner {
         check_branch(&self.0, &run)?;
         let open = run.reconcile(&how)?;
         let question = md2_actions_plan::choose_question(&record, &open, question)?;
+        let answer = question.accept(answer)?;
         run.warn_of_change();
         let mut driver = self.resume_driver(run, journal).await?;
-        driver.answer(question, answer);
+        driver.answer(question.id.clone(), answer);
         Ok(Run::new(driver))
     }
 
@@ -190,40 +192,6 @@ impl Runner {
         driver.ticket = ticket;
         driver.has_unfinished_past = has_unfinished_past;
         Ok(driver)
-    }
-
-    /// A request that sends `text` to the conversation of an earlier run, and runs no links.
-    ///
-    /// The request uses the card as it is now. If the caller then chooses another agent, that agent
-    /// gets the earlier turns as a transcript.
-    ///
-    /// # Errors
-    /// If the run is unknown, or its action had no conversation.
-    pub async fn follow_up(
-        &self,
-        run_id: &str,
-        text: impl Into<String>,
-    ) -> Result<Request, Refusal> {
-        let mut record =
-            self.journal()?.read(run_id).await.map_err(|error| unreadable(run_id, &error))?;
-        record.load_outputs(0, |stored| self.0.load_output(run_id, stored));
-        let step = record
-            .steps
-            .iter()
-            .rfind(|step| step.phase == Phase::Main && step.conversation.is_some());
-        let step = step.ok_or_else(|| {
-            Refusal::new(Code::CannotResume, format!("the run {run_id} has no conversation"))
-        })?;
-        let start = &record.start;
-        let context = prepare::follow_card(&self.0, &start.request.context, &start.own_keys).await;
-        let mut request = start.request.clone().context(context).prompt(text).interactive(false);
-        request.conversation.clone_from(&step.conversation);
-        if let Some(conversation) = &mut request.conversation {
-            conversation.agent.clone_from(&step.choice.agent);
-        }
-        request.overrides = step.choice.clone();
-        request.follow_up = true;
-        Ok(request)
     }
 
     fn journal(&self) -> Result<&dyn Journal, Refusal> {

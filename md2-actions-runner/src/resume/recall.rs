@@ -4,7 +4,7 @@ use md2_actions_core::{Catalog, Code, Context, Diagnostic, Refusal};
 use md2_actions_plan::{OutputLoader, Resume, ResumeState, card};
 
 use super::definitions::{Basis, basis_of};
-use crate::journal::{JournalEntry, RunRecord};
+use crate::journal::{JournalEntry, RunRecord, StepEntry};
 use crate::prepare::{Checks, Known, Prepared, follow_card, prepare_completed};
 use crate::services::Services;
 use crate::{Status, StepStatus};
@@ -38,15 +38,38 @@ pub(super) async fn recall(
     let (run_id, limits) = (start.run_id.clone(), catalog.host().limits());
     let mut request = start.whole_request().interactive(how.interactive);
     request.context = follow_card(services, &request.context, &start.own_keys).await;
-    let has_worktree = return_to_worktree(services, &record, &mut request.context, how).await?;
-    let known = Known { own_keys: start.own_keys, secrets, has_worktree };
+    // What a clean-up has removed, or what is to run again, needs the worktree back.
+    let removal = removal_in(&record);
+    let stays_out = removal.is_some_and(|step| !step.is_in_ending) && how.from.is_none();
+    let comes_back = removal.is_some() && !stays_out;
+    let left_branch = record.worktree_branch().filter(|_| stays_out).map(String::from);
+    let mut has_worktree = false;
+    if stays_out {
+        request.context = card::without_worktree(request.context);
+    } else {
+        has_worktree = return_to_worktree(
+            services,
+            &record,
+            &mut request.context,
+            comes_back || how.is_decided(),
+        )
+        .await?;
+    }
+    let known = Known {
+        own_keys: start.own_keys,
+        secrets,
+        run_id: run_id.clone(),
+        has_worktree,
+        left_branch,
+    };
     let prepared = prepare_completed(services, &catalog, request, known, Checks::RESUME).await?;
 
     let load = |stored| services.load_output(&run_id, stored);
     record.load_outputs(limits.report_bytes as u64, load);
     let loader = OutputLoader { load: &load, secrets: &prepared.secrets.hidden, limit: 0 };
-    let past =
+    let mut past =
         ResumeState::of(&record, &prepared.plan.program, limits, &loader, !how.as_recorded).await?;
+    past.checkout.take_if(|_| comes_back);
     let is_stored = has_changed.is_some_and(|has_changed| how.as_recorded || !has_changed);
     let definitions = prepared.definitions().filter(|_| !is_stored);
     Ok(Recalled {
@@ -59,29 +82,37 @@ pub(super) async fn recall(
     })
 }
 
+/// The step by which the run has left its worktree, if it is out of that.
+fn removal_in(record: &RunRecord) -> Option<&StepEntry> {
+    let is_inside = |entry: &JournalEntry| matches!(entry, JournalEntry::Located(checkout) if checkout.is_worktree);
+    let since = &record.entries()[record.entries().iter().rposition(is_inside)? + 1..];
+    let mut outside = since.iter().skip_while(|entry| !matches!(entry, JournalEntry::Located(_)));
+    outside.find_map(|entry| match entry {
+        JournalEntry::Step(step) => Some(&**step),
+        _ => None,
+    })
+}
+
 /// Puts a context back into the worktree that its run was in, whatever its card says by now.
 /// Returns whether there is one, and it is whole.
 async fn return_to_worktree(
     services: &Services,
     record: &RunRecord,
     context: &mut Context,
-    how: &Resume,
+    may_be_gone: bool,
 ) -> Result<bool, Refusal> {
     let started_in = &record.start.request.context;
-    let located = record.entries().iter().rev().find_map(|entry| match entry {
-        JournalEntry::Located(checkout) => Some(checkout),
-        _ => None,
-    });
-    let branch = match located {
-        Some(checkout) => checkout.branch.as_deref().filter(|_| checkout.is_worktree),
-        // A journal before version 3 has only the request.
-        None => started_in.get("worktreeBranch").filter(|_| !record.steps.is_empty()),
-    };
+    let branch =
+        match record.entries().iter().any(|entry| matches!(entry, JournalEntry::Located(_))) {
+            true => record.worktree_branch(),
+            // A journal before version 3 has only the request.
+            false => started_in.get("worktreeBranch").filter(|_| !record.steps.is_empty()),
+        };
     let Some(branch) = branch.filter(|branch| !branch.is_empty()) else { return Ok(false) };
     *context = card::in_worktree(context.clone(), branch, started_in);
     let has_finished = record.steps.iter().any(|step| step.status == StepStatus::Completed);
     match services.workspace.worktree(branch).await {
-        Err(error) if has_finished && !how.is_decided() => {
+        Err(error) if has_finished && !may_be_gone => {
             let message = format!("the run's finished steps worked in a worktree, and {error}");
             let help = "bring it back; with `createWorkTree`, `resume --from STEP` or `resume --keep` makes a new one";
             Err(Diagnostic::error(Code::Worktree, message).with_help(help).into())

@@ -10,7 +10,7 @@ use super::effects::Done;
 use super::{Driver, EventSender, JobContext};
 use crate::journal::JournalEntry;
 use crate::watched::race;
-use crate::{Answer, ErrorKind, Event, Step, StepError};
+use crate::{Answer, ErrorKind, Event, Question, Step, StepError};
 
 impl Driver {
     pub(super) async fn ask(&mut self, job: Job, events: &EventSender) {
@@ -20,7 +20,13 @@ impl Driver {
             return self.end_at_once(&job_context, report, events).await;
         }
         if job_context.eval().computed_names().is_empty() {
-            return self.first_put(job_context, events).await;
+            let checked = job_context.eval().check_expressions();
+            return match checked {
+                Ok(()) => self.first_put(job_context, events).await,
+                Err(error) => {
+                    self.end_at_once(&job_context, job_context.report(Some(error)), events).await
+                }
+            };
         }
         self.attempts.push(Box::pin(async move {
             let computed = job_context.compute_placeholders(Step::default()).map(Done::Computed);
@@ -35,7 +41,8 @@ impl Driver {
             .questions
             .given
             .take_if(|(question, _)| *question == job_context.job.id.to_string());
-        self.put_question(job_context, given.map(|(_, answer)| answer), events).await;
+        let answer = given.map(|(_, answer)| answer).or_else(|| job_context.eval().given_answer());
+        self.put_question(job_context, answer, events).await;
     }
 
     /// Takes the answer to a question that has been open in this process, maybe for hours.
@@ -68,7 +75,13 @@ impl Driver {
         }
         let mut text = job_context.eval().step_text().unwrap_or_default();
         self.run.secrets().hide(&mut text);
-        if self.questions.asked.get(&job_context.job.id).is_some_and(|shown| *shown != text) {
+        let options = job_context.eval().options();
+        if self
+            .questions
+            .asked
+            .get(&job_context.job.id)
+            .is_some_and(|shown| shown.text != text || shown.options != options)
+        {
             if answer.take().is_some() {
                 let name = job_context.subject().name;
                 let message =
@@ -81,10 +94,16 @@ impl Driver {
             return self.end_at_once(&job_context, job_context.answered(answer), events).await;
         }
         let id = job_context.job.id;
-        if self.questions.asked.insert(id, text.clone()).is_none() {
-            self.record(JournalEntry::Asked { id, text: text.clone() }).await;
+        if self
+            .questions
+            .asked
+            .insert(id, Question::of_step(id.to_string(), text.clone(), options.clone()))
+            .is_none()
+        {
+            self.record(JournalEntry::Asked { id, text: text.clone(), options: options.clone() })
+                .await;
         }
-        let event = Event::question_asked(job_context.attempt(), text);
+        let event = Event::question_asked(job_context.attempt(), text, options);
         self.questions.open(job_context);
         events.announce(event).await;
     }

@@ -24,6 +24,8 @@ enum Stop {
     Halt(Halt),
     /// The action's own timeout.
     Timeout(Duration),
+    /// Its `idleTimeout`.
+    Idle(Duration),
     /// A budget was exceeded, or the host has denied a tool call.
     Final(StepError),
 }
@@ -78,7 +80,12 @@ pub(super) async fn run_attempt(job_context: Arc<JobContext>, events: EventSende
         .error
         .as_ref()
         .map_or((action.kind() == Kind::Command).then_some(0), |error| error.exit_code);
+    let session = job_context.values.session.as_ref();
     let conversation = record.conversation.map(|mut conversation| {
+        // Otherwise the journal would grow by the square of a session's length.
+        conversation.turns.drain(
+            ..session.map_or(0, |(earlier, _)| earlier.turns.len().min(conversation.turns.len())),
+        );
         // An executor that never calls `end_turn` gives its answer as its return value.
         if let (Some(turn), Output::Text(answer)) =
             (conversation.turns.last_mut(), &work_result.output)
@@ -125,12 +132,13 @@ pub(super) async fn run_attempt(job_context: Arc<JobContext>, events: EventSende
     report.was_halted = was_halted;
     report.changed_files = changes.files;
     report.commits = changes.commits;
-    report.choice = run.prepared.plan.inputs[job_context.unit()].choice.clone();
+    report.choice = job_context.eval().choice().unwrap_or_default();
     report.conversation = conversation;
     report.usage = record.usage;
     StepEntry {
         losses,
         cleans_up: job_context.job.ending_of,
+        continues: session.and_then(|(_, id)| id.clone()),
         has_masked_input: record.has_masked_input,
         ..report.into()
     }
@@ -175,7 +183,8 @@ async fn supervise(job_context: &JobContext, step: &LiveStep) -> (WorkResult, Op
         }
         Stop::Final(run.usage_tracker.until_exceeded(budgets).await)
     };
-    let stop = race(race(step.denied().map(Stop::Final), exceeded), overdue(job_context, step));
+    let late = race(overdue(job_context, step), step.fell_silent().map(Stop::Idle));
+    let stop = race(race(step.denied().map(Stop::Final), exceeded), late);
     let stop = match race(work.as_mut().map(Ok), stop.map(Err)).await {
         Ok(work_result) => return (work_result, None),
         Err(stop) => stop,
@@ -191,6 +200,13 @@ impl From<Stop> for StepError {
         match stop {
             Stop::Halt(halt) => halt.into(),
             Stop::Timeout(limit) => Halt::Timeout(limit).into(),
+            Stop::Idle(limit) => Self::new(
+                ErrorKind::Timeout,
+                format!(
+                    "timed out after {} with no output or progress",
+                    humantime::format_duration(limit)
+                ),
+            ),
             Stop::Final(error) => error,
         }
     }

@@ -1,10 +1,13 @@
 //! Where a run takes place, and which branch it leaves that on.
 
-use md2_actions_plan::card;
+use futures::FutureExt;
+use md2_actions_core::Context;
+use md2_actions_plan::{DecisionFailure, Location, card};
 
-use super::Driver;
-use crate::journal::{Checkout, JournalEntry};
-use crate::prepare;
+use super::{Driver, JobContext};
+use crate::journal::{Checkout, Decision, JournalEntry};
+use crate::watched::race;
+use crate::{ErrorKind, StepError, prepare};
 
 impl Driver {
     /// Finds the run's location once its turn has come, and makes its worktree if need be.
@@ -14,6 +17,19 @@ impl Driver {
         let (requested, program) = (&prepared.plan.request.context, &prepared.plan.program);
         // A run ahead in the queue may have given the card a worktree, or taken its worktree away.
         let context = prepare::follow_card(services, requested, &prepared.own_keys).await;
+        // Runs with no card may name the same branch, and no card makes them take turns.
+        if let Some(branch) = self.location.worktree.as_ref().filter(|_| !context.is_card()) {
+            let ticket = self
+                .worktree_ticket
+                .insert(services.queue.join(format!("worktree:{branch}"), None));
+            let waited =
+                race(ticket.acquire(&*services.clock), run.control.cancelled(1).map(Ok)).await;
+            waited.map_err(|error| format!("the worktree cannot be locked: {error}"))?;
+        }
+        if program.reads_run_folder {
+            let made = services.workspace.make_run_folder(&run.run_id);
+            made.map_err(|error| format!("the run's folder cannot be made: {error}"))?;
+        }
         if prepared.ensures_worktree && !run.control.is_cancelled() {
             let context = match requested.get("worktreeBranch") {
                 Some(branch) if context.get("worktreeBranch").is_none() => {
@@ -23,11 +39,15 @@ impl Driver {
             };
             let own = &program.root().action.secrets;
             let others = prepared.secrets.declared.keys().filter(|name| !own.contains(name));
-            let withheld: Vec<_> = others.cloned().collect();
-            let made = services.workspace.create_worktree(&context, &withheld).await;
+            let mut wanted =
+                prepare::worktree_request(services, &prepared.plan, context.clone(), &run.run_id);
+            wanted.withheld_env = others.cloned().collect();
+            let made = services.workspace.create_worktree(&wanted).await;
             let worktree = made.map_err(|error| format!("no worktree can be made: {error}"))?;
             let context = card::in_worktree(context, &worktree.branch, requested);
             self.location = prepare::location_of(services, context, worktree.folder, program);
+            self.location.base_branch =
+                prepare::base_branch(services, &self.location, program, wanted.from).await;
         }
         match prepare::refresh_location(services, &self.location, prepared).await {
             Ok(location) => self.location = location,
@@ -57,6 +77,22 @@ impl Driver {
         None
     }
 
+    /// Has the run go on in the opened repository, once its worktree is removed.
+    pub(super) fn leave_worktree(&mut self) {
+        let (plan, old) = (&self.run.prepared.plan, &mut self.location);
+        let context = card::without_worktree(Context::clone(&old.context));
+        self.location = Location {
+            left_branch: old.worktree.take().or(old.left_branch.take()),
+            base_branch: old.base_branch.take(),
+            ..prepare::location_of(
+                &self.run.services,
+                context,
+                plan.folders.repository.clone(),
+                &plan.program,
+            )
+        };
+    }
+
     fn branch(&self) -> Option<String> {
         self.location
             .worktree
@@ -78,5 +114,24 @@ impl Driver {
         let change = self.checkout.as_ref()?.change_to(self.branch().as_deref());
         self.was_switched = change.is_some();
         change
+    }
+}
+
+impl JobContext {
+    /// Decides whether the worktree needs its `setup` or, after that, notes that it has had it.
+    pub(super) fn decide_setup(&self, is_after: bool) -> Result<Decision, DecisionFailure> {
+        let (workspace, folder) = (&self.run.services.workspace, &self.location.folder);
+        if is_after {
+            let unmarked = |error| {
+                StepError::new(
+                    ErrorKind::Other,
+                    format!("the worktree cannot be marked as set up: {error}"),
+                )
+            };
+            workspace.mark_set_up(folder).map_err(unmarked)?;
+            return Ok(Decision::Passed);
+        }
+        let is_needed = self.location.worktree.is_some() && !workspace.is_set_up(folder);
+        Ok(if is_needed { Decision::Passed } else { Decision::Unmet })
     }
 }

@@ -37,6 +37,8 @@ pub(crate) struct Driver {
     pub(super) observers: Observers,
     pub(super) recorder: Recorder,
     pub(crate) ticket: Option<Ticket>,
+    /// The turn in a worktree that is no card's.
+    pub(super) worktree_ticket: Option<Ticket>,
     permit: Option<Permit>,
     /// Whether a resumed run may still have a `finally` to run. If so, it waits for the card even
     /// after a cancel.
@@ -87,6 +89,7 @@ impl Driver {
             recorder: Recorder::new(journal, secrets, past.inline_bytes, limits.report_bytes),
             observers,
             ticket: None,
+            worktree_ticket: None,
             permit: None,
             has_unfinished_past: false,
             machine: Machine::new(&plan.program, &run_id, limits, past.memory)

@@ -9,7 +9,7 @@ use md2_actions_plan::{DecisionFailure, Effect, Halt, Job, MachineInput, Outcome
 use tracing::Instrument;
 
 use super::attempt::run_attempt;
-use super::moving::move_card;
+use super::instant::take_step;
 use super::{Driver, EventSender, JobContext};
 use crate::budget::missing_figure;
 use crate::journal::{Decision, StepEntry};
@@ -94,8 +94,8 @@ impl Driver {
         let (job_context, faults) = self.assign(job).await;
         // Nothing may start that the journal does not know of.
         self.apply_cancels().await;
-        let is_move = job_context.subject().kind == Kind::Move;
-        let fault = faults.worktree.filter(|_| !is_move).or(faults.value);
+        let is_instant = !job_context.program().is_work(job_context.job.node);
+        let fault = faults.worktree.filter(|_| !is_instant).or(faults.value);
         if let Some(report) = blocker(&job_context, fault) {
             return self.end_at_once(&job_context, report, events).await;
         }
@@ -103,14 +103,14 @@ impl Driver {
         events.announce(job_context.start_event()).await;
         let span = self.run.spans.of(&job_context);
         let mut attempt = Box::pin(async move {
-            let entry = match is_move {
-                true => move_card(&job_context, own_events).await.into(),
+            let entry = match is_instant {
+                true => take_step(&job_context, own_events).await.into(),
                 false => run_attempt(job_context.clone(), own_events).instrument(span).await,
             };
             (job_context, Done::Attempt(entry.into()))
         });
-        // A move usually ends at once, unless a policy makes it wait.
-        if is_move && let Some((job_context, done)) = (&mut attempt).now_or_never() {
+        // Such a step ends at once, unless a policy or git makes it wait.
+        if is_instant && let Some((job_context, done)) = (&mut attempt).now_or_never() {
             self.job_done(job_context, done, events).await;
         } else {
             self.attempts.push(attempt);
@@ -126,6 +126,9 @@ impl Driver {
         let job_context = Arc::new(job_context);
         let mut deciding = Box::pin(async move {
             let decided = async {
+                if let Some(is_after) = job_context.program().is_after_setup(job_context.job.node) {
+                    return Done::Decision(job_context.decide_setup(is_after));
+                }
                 if let Err(error) = job_context.compute_placeholders(Step::default()).await {
                     return Done::Decision(Err(DecisionFailure::Fail(error)));
                 }
@@ -212,6 +215,11 @@ impl Driver {
             let agent = name.map_or("the agent".into(), |name| format!("the agent `{name}`"));
             let message = format!("{agent} reports no {figure}, so the budget does not limit it");
             self.run.warn(Diagnostic::warning(Code::Unsupported, message).at("budget"));
+        }
+        if job_context.subject().kind == Kind::RemoveWorktree
+            && entry.status == StepStatus::Completed
+        {
+            self.leave_worktree();
         }
         self.has_masked_input |= entry.has_masked_input;
         self.note_checkout().await;

@@ -1,6 +1,6 @@
 //! A job, with all that is needed to do it.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::panic::AssertUnwindSafe;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -147,7 +147,31 @@ impl JobContext {
         call
     }
 
-    /// Computes the placeholders that the job's templates read.
+    /// Adds the secrets that the job names, and that its `.env` files have.
+    pub(super) fn add_file_secrets(
+        &self,
+        env: &mut BTreeMap<String, String>,
+    ) -> Result<(), StepError> {
+        if self.run.prepared.plan.variables.files.is_empty() {
+            return Ok(());
+        }
+        let mut of_files = self.eval().file_variables();
+        for name in &self.job.secrets {
+            if let Some(value) = of_files.remove(name) {
+                env.entry(name.clone()).or_insert(value);
+            } else if !env.contains_key(name)
+                && !self.run.prepared.secrets.declared.contains_key(name)
+            {
+                return Err(StepError::new(
+                    ErrorKind::Start,
+                    format!("{name} is only in an `envFile` that this step does not have"),
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// Computes the placeholders that the job's templates read, and tries their expressions.
     pub(super) async fn compute_placeholders(&self, step: Step) -> Result<(), StepError> {
         let mut texts = HashMap::default();
         for name in self.eval().computed_names() {
@@ -172,7 +196,7 @@ impl JobContext {
             texts.insert(name, text);
         }
         self.values.computed.get_or_init(|| texts);
-        Ok(())
+        self.eval().check_expressions()
     }
 
     fn item(&self) -> Option<usize> {

@@ -7,10 +7,11 @@ mod driver;
 mod effects;
 mod ending;
 mod events;
+mod instant;
 mod job_context;
 mod kept;
 mod mailbox;
-mod moving;
+
 mod outcome;
 mod questions;
 mod recorder;

@@ -9,8 +9,8 @@ use crate::{Answer, Control, ErrorKind, Question, StepError, StepReport};
 
 pub(super) struct Questions {
     control: Control,
-    /// The text of each question in the journal.
-    pub(super) asked: HashMap<StepId, String>,
+    /// Each question in the journal.
+    pub(super) asked: HashMap<StepId, Question>,
     /// The answer that the run was resumed with.
     pub(super) given: Option<(String, Answer)>,
     /// The unanswered questions by id.
@@ -18,14 +18,13 @@ pub(super) struct Questions {
 }
 
 impl Questions {
-    pub(super) fn new(control: Control, asked: HashMap<StepId, String>) -> Self {
+    pub(super) fn new(control: Control, asked: HashMap<StepId, Question>) -> Self {
         Self { control, asked, given: None, open: HashMap::default() }
     }
 
     pub(super) fn open(&mut self, job_context: JobContext) {
         let id = job_context.job.id.to_string();
-        let text = self.asked.get(&job_context.job.id).cloned().unwrap_or_default();
-        let asked = self.control.ask(Question::of_step(id.clone(), text));
+        let asked = self.control.ask(self.asked[&job_context.job.id].clone());
 
         let timeout_guard = TimeoutGuard::waiting(
             job_context.run.services.clone(),
@@ -46,10 +45,11 @@ impl Questions {
         }
         let mut open: Vec<_> = self.open.drain().collect();
         open.sort_unstable_by_key(|(_, (asked, ..))| asked.number);
-        let question = |(id, (_, job_context, _)): (String, (_, JobContext, _))| {
-            Question::of_step(id, self.asked.remove(&job_context.job.id).unwrap_or_default())
-        };
-        Some(open.into_iter().map(question).collect())
+        Some(
+            open.into_iter()
+                .filter_map(|(_, (_, job_context, _))| self.asked.remove(&job_context.job.id))
+                .collect(),
+        )
     }
 }
 

@@ -23,8 +23,8 @@ const MAX_GROUPS: usize = 32;
 #[derive(Clone)]
 pub(super) struct Spans(Arc<Mutex<Option<Tree>>>);
 
-/// A segment's id, item and attempt.
-type GroupKey = (String, Option<usize>, u32);
+/// A segment's id, item, round and attempt.
+type GroupKey = (String, Option<usize>, Option<u32>, u32);
 
 struct Tree {
     /// By their ids.
@@ -48,7 +48,7 @@ struct JobSpans {
 }
 
 fn key_of(segment: &Segment) -> GroupKey {
-    (segment.id.clone(), segment.item, segment.attempt)
+    (segment.id.clone(), segment.item, segment.round, segment.attempt)
 }
 
 impl Spans {
@@ -136,7 +136,7 @@ impl Tree {
                 groups.push(key);
             }
         }
-        let choice = &job_context.run.prepared.plan.inputs[job_context.unit()].choice;
+        let choice = job_context.eval().choice().unwrap_or_default();
         let is_prompt = is_attempt && job_context.subject().kind == Kind::Agent;
         let job = JobSpans {
             request: None,
@@ -154,7 +154,7 @@ impl Tree {
 
     fn attempt_span(&self, job_context: &JobContext, parent: &Span) -> Span {
         let (attempt, kind) = (job_context.attempt(), job_context.subject().kind);
-        let choice = &job_context.run.prepared.plan.inputs[job_context.unit()].choice;
+        let choice = job_context.eval().choice().unwrap_or_default();
         let agent = (kind == Kind::Agent).then(|| choice.agent.as_deref().unwrap_or_default());
         let name =
             agent.map(|agent| format!("invoke_agent {agent}")).unwrap_or(attempt.action.clone());

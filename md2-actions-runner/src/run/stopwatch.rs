@@ -52,6 +52,13 @@ impl Stopwatch {
         self.0.update(|state| (state.used, state.running_since) = (Duration::ZERO, Some(now)));
     }
 
+    /// Like `restart`, but one that is paused stays so.
+    pub(crate) fn reset(&self, now: SystemTime) {
+        self.0.update(|state| {
+            (state.used, state.running_since) = (Duration::ZERO, state.running_since.map(|_| now))
+        });
+    }
+
     pub(crate) fn used(&self, now: SystemTime) -> Duration {
         self.0.read(|state| state.used(now))
     }

@@ -43,6 +43,7 @@ async fn attempt(innermost: &mut Innermost<'_>) -> Result<Output, StepError> {
     };
     call.attempt = Some(job_context.attempt());
     call.withheld_env = job_context.withheld_env();
+    job_context.add_file_secrets(&mut call.env)?;
 
     let operation = || match &call.work {
         Work::Tool { tool, inputs } => {

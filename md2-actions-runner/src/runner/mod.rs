@@ -118,7 +118,7 @@ impl Runner {
         control: Control,
         run_id: String,
     ) -> Result<Run, Refusal> {
-        let known = prepare::complete(&self.0, catalog, &mut request).await;
+        let known = prepare::complete(&self.0, catalog, &mut request, &run_id).await;
         // Join the queue before the checks, so that a request with slow checks keeps its position.
         let mut ticket = self.0.join_queue(catalog, &request.context, &run_id);
         let prepared = prepare::prepare_completed(&self.0, catalog, request, known, checks).await?;

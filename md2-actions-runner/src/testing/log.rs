@@ -34,8 +34,8 @@ pub(super) struct Log {
     pub(super) sent: Vec<Sent>,
 }
 
-/// The id, item and attempt of the segment that forks. All attempts share the fork of an `each`.
-type Fork = (String, Option<usize>, u32);
+/// The id, item, round and attempt of the segment that forks. All share the fork of an `each`.
+type Fork = (String, Option<usize>, Option<u32>, u32);
 
 /// A branch or an item, in which one thing happens after another.
 #[derive(Debug, Clone, Default)]
@@ -86,11 +86,15 @@ impl Log {
             if let Some(&known) = self.branch_of_segment.get(&step) {
                 branch = known;
             } else if let Some((index, (group, _))) = segment.branch.zip(parent) {
-                branch = self.fork(branch, (group.id.clone(), group.item, group.attempt), index);
+                branch = self.fork(
+                    branch,
+                    (group.id.clone(), group.item, group.round, group.attempt),
+                    index,
+                );
             }
             self.branch_of_segment.insert(step, branch);
             if let Some(index) = segment.item {
-                branch = self.fork(branch, (segment.id.clone(), None, 0), index);
+                branch = self.fork(branch, (segment.id.clone(), None, None, 0), index);
                 self.branch_of_segment.insert((segment.id.clone(), segment.item), branch);
             }
         }
@@ -147,6 +151,7 @@ impl Log {
             "text": call.text(),
             "model": call.prompt().and_then(|it| it.choice.model.as_deref()).unwrap_or_default(),
             "system": call.prompt().and_then(|it| it.system.as_deref()).unwrap_or_default(),
+
             "env": call.env,
             "cwd": if cwd.is_empty() { ".".into() } else { cwd.replace('\\', "/") },
         });

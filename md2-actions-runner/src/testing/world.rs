@@ -1,6 +1,6 @@
 //! What a kit has in place of a project on disk.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -11,7 +11,9 @@ use futures::FutureExt;
 use md2_actions_core::{Catalog, Context};
 
 use super::{MemoryJournal, Script};
-use crate::{Folders, Router, Runner, RunnerBuilder, ToolCall, Workspace, Worktree};
+use crate::{
+    Folders, Router, Runner, RunnerBuilder, ToolCall, Workspace, Worktree, WorktreeRequest,
+};
 
 pub(super) const ROOT: &str = "/project";
 
@@ -54,7 +56,7 @@ impl Script {
         let builder = Runner::builder()
             .executor(self.clone())
             .observer(move |run_id, control| observed.clone().observer(run_id, control))
-            .workspace(FakeWorkspace { folders, secrets: catalog.secret_names().clone() })
+            .workspace(FakeWorkspace { folders, catalog: catalog.clone() })
             .clock(self.clock.clone())
             .journal(journal.clone())
             .run_ids(move || run_id.clone().unwrap_or_else(&next_id));
@@ -85,6 +87,7 @@ pub(super) fn moved_to(root: &str, folders: &Folders) -> Folders {
     all.releases = moved(&folders.releases);
     all.diagrams = moved(&folders.diagrams);
     all.actions = moved(&folders.actions);
+    all.run_folders = moved(&folders.run_folders);
     all
 }
 
@@ -100,7 +103,7 @@ pub(super) fn worktree_on(branch: &str) -> PathBuf {
 /// A workspace in which all that a run asks for is there.
 struct FakeWorkspace {
     folders: Folders,
-    secrets: BTreeSet<String>,
+    catalog: Catalog,
 }
 
 #[async_trait]
@@ -113,10 +116,26 @@ impl Workspace for FakeWorkspace {
         Ok(worktree_on(branch))
     }
 
-    async fn planned_worktree(&self, card: &Context) -> io::Result<Worktree> {
-        let assigned = card.worktree_branch();
-        let branch = assigned.map_or_else(|| branch_for(card), String::from);
+    async fn planned_worktree(&self, wanted: &WorktreeRequest) -> io::Result<Worktree> {
+        let named = wanted.context.worktree_branch().or(wanted.branch.as_deref());
+        let branch = named.map_or_else(|| branch_for(&wanted.context), String::from);
         Ok(Worktree::new(&branch, self.worktree(&branch).await?))
+    }
+
+    async fn remove_worktree(&self, _: &Context, _: &str) -> io::Result<()> {
+        Ok(())
+    }
+
+    fn make_run_folder(&self, _: &str) -> io::Result<()> {
+        Ok(())
+    }
+
+    fn read(&self, path: &std::path::Path) -> Option<String> {
+        self.catalog
+            .env_files()
+            .iter()
+            .any(|file| path == self.folders.repository.join(file))
+            .then(String::new)
     }
 
     async fn move_card(&self, _: &Context, _: &str) -> io::Result<()> {
@@ -124,6 +143,18 @@ impl Workspace for FakeWorkspace {
     }
 
     fn variables(&self) -> BTreeMap<String, String> {
-        self.secrets.iter().map(|name| (name.clone(), format!("the value of {name}"))).collect()
+        let needed = self
+            .catalog
+            .needed_variables()
+            .into_iter()
+            .map(|name| (name.clone(), format!("{{{{env.{name}}}}}")));
+        needed
+            .chain(
+                self.catalog
+                    .secret_names()
+                    .iter()
+                    .map(|name| (name.clone(), format!("the value of {name}"))),
+            )
+            .collect()
     }
 }

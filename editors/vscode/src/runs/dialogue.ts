@@ -48,7 +48,7 @@ export class Dialogue {
     await run.project.request("run/answer", { runId: run.id, id, allow: always || button === "Allow", always, reason: why });
   }
 
-  async ask(run: Run, { id, text }: Wire.Question): Promise<void> {
+  async ask(run: Run, { id, text, options: choices = [] }: Wire.Question): Promise<void> {
     const key = `${run.id}/question/${id}`;
     const isShort = fitsNotification(text.trim());
     const title = `${run.label}, question ${++this.#shown}`;
@@ -60,9 +60,14 @@ export class Dialogue {
       const options = { title: run.label, placeHolder: "Your answer", ignoreFocusOut: true };
       button = remark === undefined ? undefined : ((await vscode.window.showQuickPick(["Yes", "No"], options)) as typeof button);
     }
+    let choice: string | undefined;
+    if (button === "Yes" && choices.length > 0) {
+      choice = await vscode.window.showQuickPick(choices, { title: run.label, placeHolder: "Your choice", ignoreFocusOut: true });
+      if (choice === undefined) button = undefined;
+    }
     await this.#texts.close(key);
     if (!button) return;
-    const reply = { runId: run.id, question: id, approved: button === "Yes", text: remark, interactive: true };
+    const reply = { runId: run.id, question: id, approved: button === "Yes", choice: choice ?? null, text: remark, interactive: true };
     await keeping(remark, run.project.request("run/reply", reply));
     run.questions = run.questions.filter((question) => question.id !== id);
     this.#runs.changed();

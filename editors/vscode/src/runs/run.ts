@@ -110,7 +110,7 @@ export class Run {
         this.listening = step;
         break;
       case "questionAsked":
-        this.questions.push({ id: event.id, text: event.text });
+        this.questions.push({ id: event.id, text: event.text, options: event.options ?? [] });
         break;
       case "stepEnded":
         if (step) step.report = event.step;

@@ -82,7 +82,9 @@ impl Calls {
             call.announce(&job).await;
         }
         let question = Question {
-            needs_no_approval: is_gated || job.permission_mode() == PermissionMode::FullAccess,
+            needs_no_approval: is_gated
+                || call.is_in_run_folder(&job)
+                || job.permission_mode() == PermissionMode::FullAccess,
             tool: call.name.clone(),
             input: call.input_to_approve(),
             options: request.options,
@@ -128,6 +130,30 @@ impl Call {
     /// title is its text, which the model could make look like one of our tool names.
     fn is_gated(&self, job: &Job) -> bool {
         !KINDS.contains(&self.text("kind")) && bridge::serves(job, &self.name)
+    }
+
+    /// Whether it only reads or edits files in the run's own folder.
+    fn is_in_run_folder(&self, job: &Job) -> bool {
+        let Some(folder) = job.run_folder.as_ref().and_then(|folder| folder.canonicalize().ok())
+        else {
+            return false;
+        };
+        let is_inside = |path: &Value| {
+            let path = std::path::Path::new(path.as_str().unwrap_or_default());
+            // The file may be new, and a link on the way to it may lead elsewhere.
+            let existing = path.ancestors().find(|part| part.symlink_metadata().is_ok());
+            path.is_absolute()
+                && path.iter().all(|part| part != "..")
+                && existing
+                    .and_then(|part| part.canonicalize().ok())
+                    .is_some_and(|real| real.starts_with(&folder))
+        };
+        let listed = |field| self.state.get(field).map_or(&[][..], items).iter();
+        let diffs = listed("content").filter(|part| part["type"] == "diff");
+        let paths: Vec<_> = listed("locations").chain(diffs).map(|part| &part["path"]).collect();
+        matches!(self.text("kind"), "read" | "edit")
+            && !paths.is_empty()
+            && paths.into_iter().all(is_inside)
     }
 
     fn input(&self) -> Value {

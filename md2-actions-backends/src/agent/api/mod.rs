@@ -22,7 +22,7 @@ use async_trait::async_trait;
 use md2_actions_plugin::{Ability, ErrorKind, Progress, StepError, ToolOutcome, Unsupported};
 
 use super::job::ToolAnswer;
-use super::{ALL_LIMITS, Agent, AgentSettings, Job, Session};
+use super::{Agent, AgentSettings, Job, Session};
 use crate::secrets::Secrets;
 use model::Model;
 use provider::Provider;
@@ -37,7 +37,7 @@ pub(super) fn prepare(
 
 impl Agent for Provider {
     fn limits(&self) -> &'static [Ability] {
-        ALL_LIMITS
+        &[Ability::ToolAllowlist, Ability::ReadOnlyTools, Ability::NoTools, Ability::MaxTurns]
     }
 
     fn secrets(&self) -> Secrets {
@@ -73,7 +73,19 @@ struct ToolLoop {
 impl Session for ToolLoop {
     async fn turn(&mut self, message: &str) -> Result<String, StepError> {
         self.history.push(Entry::User(message.into()));
+        let at_first = self.turns_left;
         while let Some(turns_left) = self.turns_left.checked_sub(1) {
+            if let Some(limit) = self
+                .job
+                .prompt
+                .max_turns
+                .filter(|&limit| at_first - self.turns_left >= limit as usize)
+            {
+                return Err(StepError::new(
+                    ErrorKind::Limit,
+                    format!("the agent has no answer after {limit} turns (`maxTurns`)"),
+                ));
+            }
             self.turns_left = turns_left;
             let reply = self.model.ask(&self.history).await?;
             self.history.push(Entry::Reply(reply.items));

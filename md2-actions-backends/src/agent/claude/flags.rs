@@ -36,6 +36,9 @@ pub(super) fn configure(command: &mut Command, job: &Job, session: Option<&str>)
     for tool in &job.prompt.denied_tools {
         command.arg(format!("--disallowedTools={tool}"));
     }
+    if let Some(turns) = job.prompt.max_turns {
+        command.arg(format!("--max-turns={turns}"));
+    }
     if job.added_tools().next().is_some() {
         command.args(["--allowedTools", &format!("mcp__{}", bridge::NAME)]);
     }
@@ -44,6 +47,12 @@ pub(super) fn configure(command: &mut Command, job: &Job, session: Option<&str>)
     }
     for file in &job.outside_files {
         command.args(["--allowedTools", &read_rule(file)]);
+    }
+    for tool in &job.prompt.allowed_tools {
+        command.arg(format!("--allowedTools={tool}"));
+    }
+    if let Some(folder) = &job.run_folder {
+        command.arg("--add-dir").arg(folder);
     }
     let mode = match job.permission_mode() {
         PermissionMode::FullAccess => "bypassPermissions",

@@ -44,7 +44,13 @@ pub(super) fn prepare(
 
 impl Agent for Claude {
     fn limits(&self) -> &'static [Ability] {
-        &[Ability::ToolAllowlist, Ability::ReadOnlyTools, Ability::NoTools, Ability::DeniedTools]
+        &[
+            Ability::ToolAllowlist,
+            Ability::ReadOnlyTools,
+            Ability::NoTools,
+            Ability::DeniedTools,
+            Ability::MaxTurns,
+        ]
     }
 
     fn start(self: Box<Self>, job: Arc<Job>) -> Result<Box<dyn Session>, StepError> {

@@ -241,6 +241,11 @@ fn thread_settings(job: &Job) -> Value {
         "approvalPolicy": policy,
         "approvalsReviewer": reviewer,
     });
+    if let Some(folder) = job.run_folder.as_ref().filter(|folder| !folder.starts_with(&job.folder))
+    {
+        settings["config"] =
+            json!({ "sandbox_workspace_write.writable_roots": [folder.to_string_lossy()] });
+    }
     // A null would clear the tier that the user has configured.
     match job.prompt.choice.speed_mode {
         Some(SpeedMode::Fast) => settings["serviceTier"] = "priority".into(),

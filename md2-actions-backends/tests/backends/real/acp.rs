@@ -156,3 +156,11 @@ async fn claude_reports_a_cost_and_shows_an_edit_as_a_diff() {
     assert!(ran.report.steps[0].usage.unwrap().cost_usd.is_some_and(|cost| cost > 0.0));
     assert_eq!(ran.approvals()[0].1["diffs"][0]["newText"], "new\n");
 }
+
+#[tokio::test]
+#[ignore = "needs the agents: run scripts/real-agents"]
+async fn the_steps_of_a_flow_share_a_session_a_folder_and_servers() {
+    let write = |path: &str| Reply::Call("Write", json!({ "file_path": path, "content": "yes\n" }));
+    super::assert_steps_share_a_session_and_a_folder(claude, write).await;
+    super::assert_a_server_stands_beside_its_own_tools(claude, "Bash").await;
+}

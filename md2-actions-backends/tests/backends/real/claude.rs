@@ -334,3 +334,32 @@ async fn it_reads_a_selected_file_outside_its_folder_and_asks_about_another() {
         assert_has(model.everything(), "card-text");
     }
 }
+
+#[tokio::test]
+#[ignore = "needs Claude Code: run scripts/real-agents"]
+async fn the_steps_of_a_flow_share_a_session_a_folder_and_servers() {
+    let write = |path: &str| Reply::Call("Write", json!({ "file_path": path, "content": "yes\n" }));
+    super::assert_steps_share_a_session_and_a_folder(claude, write).await;
+    super::assert_a_server_stands_beside_its_own_tools(claude, "Bash").await;
+}
+
+#[tokio::test]
+#[ignore = "needs Claude Code: run scripts/real-agents"]
+async fn a_step_allows_and_denies_tools_and_caps_its_turns() {
+    for (allow, approvals) in [("[]", 1), ("['Bash(git init *)']", 0)] {
+        let model = Model::playing([bash("git init -q made")]).await;
+        let bench = claude(&model);
+        let flow = format!(
+            "{{ deny: [WebFetch], steps: [{{ prompt: Go., allow: {allow}, system: Speak softly. }}] }}"
+        );
+        assert_eq!(bench.flow(&flow).answering(false).await.approvals().len(), approvals);
+        assert!(!offered(&model.requests()[0]).contains(&"WebFetch"));
+        assert_has(&model.requests()[0].body["system"], "Speak softly.");
+    }
+    let model = Model::new(|_| bash("ls")).await;
+    assert_has(
+        claude(&model).flow("{ prompt: Go., maxTurns: 2 }").run().await.error(),
+        "Claude Code failed",
+    );
+    assert_eq!(model.requests().len(), 2);
+}

@@ -187,3 +187,16 @@ async fn a_speed_is_asked_for_as_a_service_tier() {
         assert_eq!(model.requests()[0].body["service_tier"] == "priority", is_fast, "{speed}");
     }
 }
+
+#[tokio::test]
+#[ignore = "needs Codex: run scripts/real-agents"]
+async fn the_steps_of_a_flow_share_a_session_a_folder_and_servers() {
+    let write =
+        |path: &str| Reply::Call("exec_command", json!({ "cmd": format!("echo yes >'{path}'") }));
+    super::assert_steps_share_a_session_and_a_folder(codex, write).await;
+    super::assert_a_server_stands_beside_its_own_tools(codex, "exec_command").await;
+    let bench = codex(&Model::playing([]).await);
+    for field in ["deny: [WebFetch]", "maxTurns: 2"] {
+        assert_has(bench.flow(&format!("{{ prompt: Go., {field} }}")).refusal().await, "cannot");
+    }
+}

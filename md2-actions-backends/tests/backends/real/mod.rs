@@ -131,6 +131,55 @@ async fn assert_a_session_follows_its_run(agent: fn(&Model) -> Bench, make: Repl
     assert_has(&asked.body, "It is kiwi.");
 }
 
+/// Runs two prompts of one session in a subfolder. The first writes to the run's folder, with the
+/// call that `write` makes for a path, and the second must be shown that call's result.
+async fn assert_steps_share_a_session_and_a_folder(
+    agent: fn(&Model) -> Bench,
+    write: fn(&str) -> Reply,
+) {
+    let model = Model::new(move |asked| match asked.body.to_string().split("@@ ").nth(1) {
+        Some(path) if asked.results().is_empty() && !asked.offered().is_empty() => {
+            write(path.trim())
+        }
+        _ => Reply::text("Done."),
+    })
+    .await;
+    let bench = agent(&model);
+    bench.write("sub/note", "");
+    let steps = "[{ prompt: 'Write @@ {{run-folder}}/plan.md @@ now.', session: s }, { prompt: Once more., session: s }]";
+    let ran = bench
+        .flow(&format!("{{ cwd: sub, steps: {steps}, returns: '{{{{run-folder}}}}/plan.md' }}"))
+        .answering(false)
+        .await;
+
+    let written = std::fs::read_to_string(ran.output().as_str().unwrap()).ok();
+    assert_eq!(
+        (written.as_deref(), ran.approvals().len()),
+        (Some("yes\n"), 0),
+        "{}",
+        ran.everything()
+    );
+    let later = model
+        .requests()
+        .into_iter()
+        .rfind(|asked| asked.body.to_string().contains("Once more."))
+        .unwrap();
+    assert_eq!(later.results().len(), 1);
+    assert_lacks(model.everything(), "The conversation so far");
+}
+
+/// Checks that `mcpServers` adds to the agent's own tools, of which `own` is one.
+async fn assert_a_server_stands_beside_its_own_tools(agent: fn(&Model) -> Bench, own: &str) {
+    let model =
+        Model::playing([Reply::Call("read_text_file", serde_json::json!({ "path": "note.txt" }))])
+            .await;
+    let bench = crate::mcp::with_server(agent(&model), mcp::filesystem());
+    bench.write("note.txt", "public-text");
+    bench.flow("{ prompt: Go., mcpServers: [S] }").answering(false).await.output();
+    assert!(model.requests().iter().any(|asked| asked.offered().contains(&own)));
+    assert_has(model.everything(), "public-text");
+}
+
 const MAKE: &str = "echo yes >made";
 /// It takes longer than a program is given to leave by itself.
 const SLOW_WORK: &str = "sleep 4; echo yes >made";

@@ -105,6 +105,10 @@ impl Bench {
         self.action(json!({ "prompt": text }))
     }
 
+    pub(crate) fn flow(&self, text: &str) -> Trial {
+        self.trial(&[("a.action.yaml", text)], Request::new("a"))
+    }
+
     /// A Markdown action with this header, in a project whose system prompt is `Be terse.`
     pub(crate) fn markdown(&self, header: &str, body: &str) -> Trial {
         let action = format!("---\nname: a\n{header}\n---\n{body}");

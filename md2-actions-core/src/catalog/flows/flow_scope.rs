@@ -19,6 +19,7 @@ impl<'a> FlowScope<'a> {
         });
         let at = match innermost {
             Some((number, key)) if key.starts_with("each") => Viewpoint::Items(number),
+            Some((number, key)) if key.starts_with("repeat") => Viewpoint::Until(number),
             Some((number, _)) => Viewpoint::Step(number),
             None if field.starts_with("returns") => Viewpoint::End,
             None => Viewpoint::Start,
@@ -29,6 +30,20 @@ impl<'a> FlowScope<'a> {
 
     pub(crate) fn has_item(&self) -> bool {
         self.check.layout.nearest_each(self.at).is_some()
+    }
+
+    pub(crate) fn has_rounds(&self) -> bool {
+        self.check.layout.nearest_repeat(self.at).is_some()
+    }
+
+    /// The ids that can follow `last.`.
+    pub(crate) fn ids_in_round(&self) -> Vec<String> {
+        self.check
+            .layout
+            .ids()
+            .filter(|id| self.check.in_last_round(id, self.at).is_ok())
+            .map(String::from)
+            .collect()
     }
 
     /// The ids of the steps and linked actions whose output this template can read.

@@ -8,7 +8,7 @@ use super::layout::Viewpoint;
 use crate::flow::{Detail, Guard, Step, Task, Test};
 use crate::{Code, Diagnostic, ParamKind, Placeholder, Type};
 
-const STATUSES: [&str; 4] = ["completed", "failed", "cancelled", "skipped"];
+pub(super) const STATUSES: [&str; 4] = ["completed", "failed", "cancelled", "skipped"];
 
 /// The texts that a placeholder can give, if it gives any.
 enum Range {
@@ -20,14 +20,13 @@ enum Range {
 }
 
 impl Check<'_> {
-    pub(super) fn guard(&mut self, step: &Step, guard: &Guard) {
-        let at = Viewpoint::Step(step.number);
+    pub(super) fn guard(&mut self, step: &Step, guard: &Guard, at: Viewpoint) {
         let field = format!("{}.{}", step.field, guard.field());
         let problem = match (guard.value.sole_placeholder(), &guard.test) {
             (None, Test::IsTrue) => self.joined_values(guard, at).map(|problem| problem.at(field)),
             (None, _) => None,
             (Some(placeholder), Test::IsTrue) => {
-                self.always_true(placeholder, step).map(|problem| problem.at(field))
+                self.always_true(placeholder, step, at).map(|problem| problem.at(field))
             }
             (Some(placeholder), Test::Equals(expected)) => {
                 never_equal(placeholder, &self.range(placeholder, at), &self.input(expected, at))
@@ -63,8 +62,13 @@ impl Check<'_> {
         })
     }
 
-    fn always_true(&self, placeholder: &Placeholder, step: &Step) -> Option<Diagnostic> {
-        let help = match self.range(placeholder, Viewpoint::Step(step.number)) {
+    fn always_true(
+        &self,
+        placeholder: &Placeholder,
+        step: &Step,
+        at: Viewpoint,
+    ) -> Option<Diagnostic> {
+        let help = match self.range(placeholder, at) {
             Range::OneOf(choices) if choices.iter().all(|choice| Test::is_true(choice)) => {
                 format!("write `{{ value: \"{placeholder}\", equals: {} }}`", choices.first()?)
             }

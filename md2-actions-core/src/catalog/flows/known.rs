@@ -5,7 +5,7 @@ use std::fmt;
 use serde_json::Value;
 
 use super::Find;
-use crate::flow::{Step, Task};
+use crate::flow::{Input, Step, Task};
 use crate::{Action, Field, Kind, Type};
 
 #[derive(Clone)]
@@ -47,11 +47,45 @@ impl Known {
             Task::Parallel(steps) => Self::List(steps.iter().map(inner).collect()),
             Task::Ask(_) => {
                 let approved = ("approved".into(), Self::Declared(Type::Boolean));
-                Self::Object(vec![approved, ("text".into(), Self::Text)])
+                let choice = (!step.options.is_empty())
+                    .then(|| ("choice".into(), Self::Declared(Type::Enum(step.options.clone()))));
+                Self::Object(
+                    [approved, ("text".into(), Self::Text)].into_iter().chain(choice).collect(),
+                )
             }
-            Task::MoveTo(_) => Self::Text,
+            Task::MoveTo(_) | Task::Fail(_) | Task::RemoveWorktree => Self::Text,
+            Task::Value(value) | Task::Stop(value) => Self::of_written(value),
         };
         if step.each.is_some() && !is_attempt { Self::Many(once.into()) } else { once }
+    }
+
+    /// What the shape of a written value tells, without the types of its placeholders.
+    fn of_written(input: &Input) -> Self {
+        match input {
+            Input::Literal(value) => Self::Literal(value.clone()),
+            Input::Text(_) if input.sole_placeholder().is_some() => Self::Anything,
+            Input::Text(_) => Self::Text,
+            Input::List(items) => Self::List(items.iter().map(Self::of_written).collect()),
+            Input::Object(entries) => Self::Object(
+                entries.iter().map(|(key, entry)| (key.clone(), Self::of_written(entry))).collect(),
+            ),
+        }
+    }
+
+    /// Its type in an expression, where text of no declared type may read as anything.
+    pub(super) fn into_type(self) -> Type {
+        match self {
+            Self::Declared(ty) => ty,
+            Self::Many(item) => Type::Array(item.into_type().into()),
+            Self::List(_) => Type::Array(Type::Any.into()),
+            Self::Object(entries) => Type::Object(
+                entries
+                    .into_iter()
+                    .map(|(key, entry)| Field::new(&key, entry.into_type()))
+                    .collect(),
+            ),
+            Self::Anything | Self::Text | Self::Literal(_) | Self::OneOf(_) => Type::Any,
+        }
     }
 
     /// What is known of the value at a dotted path. `None` if there can be no such path.

@@ -16,6 +16,8 @@ pub(super) enum Viewpoint {
     /// In a step's `each`, which has no item of its own yet.
     Items(usize),
     Step(usize),
+    /// In a step's `until`, after a round.
+    Until(usize),
     /// In `returns`.
     End,
 }
@@ -85,6 +87,11 @@ impl<'a> Layout<'a> {
             Viewpoint::Items(number) | Viewpoint::Step(number) => {
                 steps.partition_point(|step| step.number < number)
             }
+            Viewpoint::Until(number) => {
+                let last =
+                    self.by_number.get(&number).map_or(number, |placed| placed.step.last_number);
+                steps.partition_point(|step| step.number <= last)
+            }
             Viewpoint::End => steps.len(),
         });
         earlier.iter().rev().chain(later).copied()
@@ -113,7 +120,7 @@ impl<'a> Layout<'a> {
     /// The `each` whose item is known here, and the number of its step.
     pub(super) fn nearest_each(&self, at: Viewpoint) -> Option<(usize, &'a Each)> {
         let (number, own) = match at {
-            Viewpoint::Step(number) => (number, 0),
+            Viewpoint::Step(number) | Viewpoint::Until(number) => (number, 0),
             Viewpoint::Items(number) => (number, 1),
             Viewpoint::Start | Viewpoint::End => return None,
         };
@@ -122,12 +129,38 @@ impl<'a> Layout<'a> {
             .find_map(|Placed { step, .. }| Some((step.number, step.each.as_ref()?)))
     }
 
+    /// The step whose rounds `{{round}}` counts here.
+    pub(super) fn nearest_repeat(&self, at: Viewpoint) -> Option<&'a Step> {
+        let (number, own) = match at {
+            Viewpoint::Step(number) | Viewpoint::Until(number) => (number, 0),
+            Viewpoint::Items(number) => (number, 1),
+            Viewpoint::Start | Viewpoint::End => return None,
+        };
+        self.outwards(number).skip(own).map(|placed| placed.step).find(|step| step.repeat.is_some())
+    }
+
     /// How much of `target` can be seen from here, or why nothing can.
     pub(super) fn sees(&self, at: Viewpoint, target: &Step) -> Result<Sight, &'static str> {
         const LATER: &str = "it has not ended by then";
+        const IN_ITEM: &str = "it is inside an `each`; read the list that that step gives";
         let around: Vec<_> = match at {
             Viewpoint::Start => return Err(LATER),
             Viewpoint::Items(number) | Viewpoint::Step(number) => self.outwards(number).collect(),
+            Viewpoint::Until(number) if target.number == number => return Ok(Sight::Attempt),
+            Viewpoint::Until(number)
+                if self.outwards(target.number).any(|outer| outer.step.number == number) =>
+            {
+                let mut between = self
+                    .outwards(target.number)
+                    .skip(1)
+                    .take_while(|outer| outer.step.number != number);
+                return if between.any(|outer| outer.step.each.is_some()) {
+                    Err(IN_ITEM)
+                } else {
+                    Ok(Sight::Whole)
+                };
+            }
+            Viewpoint::Until(number) => self.outwards(number).collect(),
             Viewpoint::End => Vec::new(),
         };
         if around.iter().any(|outer| outer.step.number == target.number) {
@@ -138,7 +171,7 @@ impl<'a> Layout<'a> {
         // Walk up from the target to the first ancestor that is a sibling of a step around `at`.
         for theirs in self.outwards(target.number) {
             if theirs.step.number != target.number && theirs.step.each.is_some() {
-                return Err("it is inside an `each`; read the list that that step gives");
+                return Err(IN_ITEM);
             }
             let Some(ours) = around.iter().find(|ours| ours.parent == theirs.parent) else {
                 continue;

@@ -4,6 +4,7 @@ mod flow_scope;
 mod guards;
 mod known;
 mod layout;
+mod sessions;
 
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
@@ -24,6 +25,8 @@ pub(super) struct FlowChecker<'a> {
     find: Find<'a>,
     /// Whether running the action with this id can reach an `ask` step.
     asks: &'a dyn Fn(&str) -> bool,
+    /// Whether any prompt names a session.
+    has_sessions: bool,
     /// By action id, the args that a step which uses that action can set in `with`.
     offered: HashMap<&'a str, Option<Rc<[&'a Field]>>>,
 }
@@ -37,8 +40,8 @@ struct Check<'a> {
 }
 
 impl<'a> FlowChecker<'a> {
-    pub(super) fn new(find: Find<'a>, asks: &'a dyn Fn(&str) -> bool) -> Self {
-        Self { find, asks, offered: HashMap::new() }
+    pub(super) fn new(find: Find<'a>, asks: &'a dyn Fn(&str) -> bool, has_sessions: bool) -> Self {
+        Self { find, asks, has_sessions, offered: HashMap::new() }
     }
 
     pub(super) fn check(&mut self, action: &'a Action) -> Vec<Diagnostic> {
@@ -53,7 +56,18 @@ impl<'a> FlowChecker<'a> {
             }
             check.templates(step.templates(), &step.field, inside);
             for guard in &step.guards {
-                check.guard(step, guard);
+                check.guard(step, guard, inside);
+            }
+            if let Some(repeat) = &step.repeat {
+                check.templates(
+                    repeat.until.templates(),
+                    &step.field,
+                    Viewpoint::Until(step.number),
+                );
+                check.guard(step, &repeat.until, Viewpoint::Until(step.number));
+            }
+            if self.has_sessions {
+                check.sessions(step.inner(), matches!(step.task, Task::Parallel(_)));
             }
             if let Task::Use { action: used, with, .. } = &step.task
                 && let Some(args) = self.offered_args(used)
@@ -68,6 +82,12 @@ impl<'a> FlowChecker<'a> {
                     format!("`{ending}` cannot wait for a person, and `{used}` has an `ask`");
                 check.report(Diagnostic::error(Code::Conflict, message).at(&step.field));
             }
+        }
+        if self.has_sessions {
+            check.sessions(
+                [&flow.setup, &flow.steps, &flow.on_failure, &flow.finally].into_iter().flatten(),
+                false,
+            );
         }
         check.templates(action.environment.templates().collect(), "", Viewpoint::Start);
         if let Some(returns) = &flow.returns {
@@ -111,6 +131,7 @@ impl<'a> Check<'a> {
 
     fn templates(&mut self, templates: Vec<(&str, &Template)>, owner: &str, at: Viewpoint) {
         for (key, template) in templates {
+            let before = self.problems.len();
             for (placeholder, written) in template.written() {
                 if self.problems.len() < MAX_PROBLEMS
                     && let Err(mut problem) = self.placeholder(placeholder, at)
@@ -121,7 +142,50 @@ impl<'a> Check<'a> {
                     );
                 }
             }
+            let is_sound = self.problems.len() == before;
+            for expression in template.expressions().filter(|_| is_sound) {
+                if let Err(problem) = expression.check(&|placeholder| self.type_of(placeholder, at))
+                {
+                    self.report(problem.at(format!("{owner}.{key}").trim_start_matches('.')));
+                }
+            }
         }
+    }
+
+    /// A placeholder's type in an expression.
+    fn type_of(&self, placeholder: &Placeholder, at: Viewpoint) -> Type {
+        match placeholder {
+            Placeholder::StepDetail { detail: Detail::Status, .. } => {
+                Type::Enum(guards::STATUSES.map(String::from).into())
+            }
+            Placeholder::StepDetail { detail: Detail::ExitCode, .. }
+            | Placeholder::Index
+            | Placeholder::Round => Type::Integer,
+            Placeholder::Last(step)
+                if matches!(**step, Placeholder::StepDetail { detail: Detail::Status, .. }) =>
+            {
+                self.type_of(step, at)
+            }
+            _ => self.placeholder(placeholder, at).map_or(Type::Any, Known::into_type),
+        }
+    }
+
+    /// The viewpoint from which `{{last.ID…}}` sees its step.
+    fn in_last_round(&self, id: &str, at: Viewpoint) -> Result<Viewpoint, Box<Diagnostic>> {
+        let is_inside = |outer: &&Step| {
+            self.layout
+                .called(id, at)
+                .any(|step| (outer.number..=outer.last_number).contains(&step.number))
+        };
+        let outside = || {
+            Diagnostic::error(Code::UnknownPlaceholder, "reads no step of the nearest `repeat`")
+                .into()
+        };
+        self.layout
+            .nearest_repeat(at)
+            .filter(is_inside)
+            .map(|step| Viewpoint::Until(step.number))
+            .ok_or_else(outside)
     }
 
     /// What is known of a placeholder's value. The caller puts the placeholder's text in front of
@@ -139,10 +203,22 @@ impl<'a> Check<'a> {
         Ok(match placeholder {
             Placeholder::Step { action: id, path } => {
                 self.output(id, at)?.at_path(path).ok_or_else(|| {
+                    let (parent, key) = path.rsplit_once('.').unwrap_or(("", path));
+                    let fields = match self
+                        .output(id, at)
+                        .ok()
+                        .and_then(|output| output.at_path(parent))
+                        .map(Known::into_type)
+                    {
+                        Some(Type::Object(fields)) => fields,
+                        _ => Vec::new(),
+                    };
+                    let near =
+                        crate::text::did_you_mean(key, fields.iter().map(|field| &*field.name));
                     no_field(
                         path,
                         &format!("the output of `{id}`"),
-                        "declare it in that step's `output`",
+                        near.as_deref().unwrap_or("declare it in that step's `output`"),
                     )
                 })?
             }
@@ -164,6 +240,19 @@ impl<'a> Check<'a> {
             Placeholder::Arg(name) => {
                 let arg = self.action.args.iter().find(|arg| arg.name == *name);
                 arg.map_or(Known::Anything, |arg| Known::Declared(arg.ty.clone()))
+            }
+            Placeholder::Last(step) => {
+                self.placeholder(step, self.in_last_round(step.step().unwrap_or_default(), at)?)?
+            }
+            Placeholder::Expression(expression) => {
+                match expression.check(&|placeholder| self.type_of(placeholder, at)) {
+                    Ok(Type::String) => Known::Text,
+                    // A number or a flag becomes text where that is wanted.
+                    Ok(Type::Any | Type::Number | Type::Integer | Type::Boolean) | Err(_) => {
+                        Known::Anything
+                    }
+                    Ok(ty) => Known::Declared(ty),
+                }
             }
             Placeholder::Paths => texts(),
             Placeholder::Data(_) | Placeholder::Param(_) => Known::Anything,

@@ -40,6 +40,7 @@ const POWERS: [(&[&str], &[&str]); 4] = [
 pub(super) struct Restrictions {
     tool_scope: Option<&'static str>,
     denied_tools: Vec<String>,
+    allowed_tools: Vec<String>,
     is_for_people_only: bool,
     is_hidden: bool,
     /// An agent that is defined in another file, with tools of its own.
@@ -53,6 +54,7 @@ impl Restrictions {
             ["disallowed-tools", "disallowedTools"].iter().filter_map(|&key| header.get(key));
         let mut restrictions = Self {
             denied_tools: denied.flat_map(list).collect(),
+            allowed_tools: header.get("allowed-tools").map(list).unwrap_or_default(),
             is_for_people_only: flag("disable-model-invocation") == Some(true),
             is_hidden: flag("user-invocable") == Some(false),
             ..Self::default()
@@ -110,6 +112,7 @@ impl Restrictions {
     /// The definition of an action with these `fields`, under the restrictions.
     pub(super) fn define(self, mut fields: Value) -> Definition {
         fields["hidden"] = self.is_hidden.into();
+        fields["allow"] = self.allowed_tools.into();
         if let Some(scope) = self.tool_scope {
             fields["toolScope"] = scope.into();
         }

@@ -19,7 +19,7 @@ mod step;
 use serde::{Deserialize, Serialize};
 
 pub use input::Input;
-pub use step::{Each, Guard, Step, Task, Test};
+pub use step::{Each, Guard, Repeat, Step, Task, Test};
 
 use crate::Template;
 pub use crate::template::Detail;
@@ -48,6 +48,16 @@ pub struct Budget {
     pub tokens: Option<u64>,
     /// US dollars, as the agents report them.
     pub usd: Option<f64>,
+}
+
+/// What an action or a step sets for all that runs under it, in the actions that it uses too.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Bounds {
+    /// The agent's own tools that are taken away, as Claude Code names them.
+    pub denied_tools: Vec<String>,
+    /// The `.env` files whose variables its programs get, from the opened repository's root.
+    pub env_files: Vec<String>,
 }
 
 /// The environment and the folder that an action or a step asks for.
@@ -89,9 +99,15 @@ impl EnvironmentTemplate {
 impl crate::Action {
     /// The action's own templates, without those of its steps, each with the name of its field.
     pub fn templates(&self) -> Vec<(&'static str, &Template)> {
-        let mut all = match &self.body {
-            crate::Body::Agent(agent) => vec![("prompt", &agent.prompt)],
-            crate::Body::Command(command) => vec![("command", &command.line)],
+        let mut all: Vec<_> = match &self.body {
+            crate::Body::Agent(agent) => [("prompt", &agent.prompt)]
+                .into_iter()
+                .chain(agent.system.iter().map(|it| ("system", it)))
+                .collect(),
+            crate::Body::Command(command) => [("command", &command.line)]
+                .into_iter()
+                .chain(command.stdin.iter().map(|it| ("stdin", it)))
+                .collect(),
             crate::Body::Tool(tool) => {
                 tool.input.iter().flat_map(|(_, input)| input.templates("input")).collect()
             }

@@ -1,8 +1,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Budget, EnvironmentTemplate, Input};
-use crate::{Action, Condition, Template};
+use super::{Bounds, Budget, EnvironmentTemplate, Input};
+use crate::{Action, AgentChoice, Condition, Kind, Template};
 
 /// One step of a flow. Clones share their inner steps.
 #[derive(Debug, Clone, PartialEq)]
@@ -41,6 +41,30 @@ pub struct Step {
     pub secrets: Vec<String>,
     /// What it may spend, with all that runs under it.
     pub budget: Option<Budget>,
+    /// Its rounds.
+    pub repeat: Option<Repeat>,
+    /// How many of its items, or else of its branches, must succeed. The default is all.
+    pub need: Option<usize>,
+    /// Whether the first failure of an item, or else of a branch, cancels the others.
+    pub fail_fast: bool,
+    /// For a question, the answers to choose from.
+    pub options: Vec<String>,
+    /// For a `use`, what it changes of that action's choice of agent.
+    pub agent: AgentChoice,
+    /// What holds for all that it runs.
+    pub bounds: Bounds,
+}
+
+/// A step's `repeat`.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Repeat {
+    /// What ends the rounds. It is tested after each.
+    pub until: Guard,
+    /// The most rounds.
+    pub max: u32,
+    /// Whether the flow goes on if `until` does not hold by then.
+    pub continues: bool,
 }
 
 /// What a step does.
@@ -65,6 +89,14 @@ pub enum Task {
     Ask(Template),
     /// Gives the card this state.
     MoveTo(Template),
+    /// Has this value as its output.
+    Value(Input),
+    /// Ends the flow as completed, with this output.
+    Stop(Input),
+    /// Fails with this message.
+    Fail(Template),
+    /// Removes the run's worktree.
+    RemoveWorktree,
 }
 
 /// An `if` or an `unless`.
@@ -73,6 +105,7 @@ pub enum Task {
 pub struct Guard {
     /// What the test must give for the step to run.
     pub wanted: bool,
+    pub(crate) field: &'static str,
     /// The text that is tested.
     pub value: Template,
     /// The test.
@@ -109,7 +142,7 @@ impl Step {
         }
     }
 
-    /// The step's own templates, each with the name of its field. Those of `each` are left out.
+    /// The step's own templates, each with the name of its field. Those of `each` and `repeat` are left out.
     pub fn templates(&self) -> Vec<(&'static str, &Template)> {
         let mut all = self.task.templates();
         all.extend(self.guards.iter().flat_map(Guard::templates));
@@ -129,7 +162,23 @@ impl Task {
             Self::InPlace(action) => action.templates(),
             Self::Ask(text) => vec![("ask", text)],
             Self::MoveTo(state) => vec![("moveTo", state)],
-            Self::Steps(_) | Self::Parallel(_) => Vec::new(),
+            Self::Value(value) => value.templates("value"),
+            Self::Stop(output) => output.templates("stop"),
+            Self::Fail(message) => vec![("fail", message)],
+            Self::Steps(_) | Self::Parallel(_) | Self::RemoveWorktree => Vec::new(),
+        }
+    }
+
+    /// What it does itself. One that uses an action or holds other steps counts as a flow.
+    pub fn kind(&self) -> Kind {
+        match self {
+            Self::InPlace(action) => action.kind(),
+            Self::Use { .. } | Self::Steps(_) | Self::Parallel(_) => Kind::Flow,
+            Self::Ask(_) => Kind::Ask,
+            Self::MoveTo(_) => Kind::Move,
+            Self::Value(_) => Kind::Value,
+            Self::Stop(_) | Self::Fail(_) => Kind::End,
+            Self::RemoveWorktree => Kind::RemoveWorktree,
         }
     }
 }
@@ -142,9 +191,9 @@ impl Test {
 }
 
 impl Guard {
-    /// Its key: `if` or `unless`.
+    /// Its field: `if`, `unless` or `repeat.until`.
     pub fn field(&self) -> &'static str {
-        if self.wanted { "if" } else { "unless" }
+        self.field
     }
 
     /// Each template, with its field.
@@ -159,11 +208,22 @@ impl Guard {
 
 impl std::fmt::Display for Guard {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{} {}", self.field(), self.value.as_str().trim_end())?;
+        write!(
+            f,
+            "{} {}",
+            self.field().trim_start_matches("repeat."),
+            self.value.as_str().trim_end()
+        )?;
         match &self.test {
             Test::IsTrue => Ok(()),
             Test::Equals(expected) => write!(f, " is {expected}"),
             Test::Matches(condition) => write!(f, " matches /{}/", condition.as_str()),
         }
+    }
+}
+
+impl std::fmt::Display for Repeat {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "up to {} rounds {}", self.max, self.until)
     }
 }

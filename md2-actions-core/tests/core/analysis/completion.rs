@@ -45,7 +45,7 @@ fn keys_fit_the_format_and_the_kind() {
     assert_offers(YAML, "command: x\r\nla|\r\nhidden: true\r\n", "label !steps !hidden");
     assert_offers(YAML, "appliesTo:\n  ki|\ncommand: x", "kind language !label");
     assert_offers(YAML, "appliesTo: { kind: card, st|", "state !kind");
-    assert_offers(YAML, "steps:\n  - use: lint\n    |", "with retry !command !agent");
+    assert_offers(YAML, "steps:\n  - use: lint\n    |", "with retry !command agent !system");
     assert_offers(YAML, "steps:\n  - parallel:\n      - { prompt: p, | }", "agent !with");
     assert_offers("filer-plugin.json", r#"{"contributes": {"actions": [{"|"#, "title toolId");
     assert_offers("a.test.yaml", "tests:\n  - name: n\n    |", "run expect !name");

@@ -10,7 +10,7 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use md2_actions_core::{Code, Diagnostic, Limits};
+use md2_actions_core::{Body, Code, Diagnostic, Limits};
 use parking_lot::Mutex;
 use serde_json::Value;
 
@@ -20,8 +20,8 @@ use super::{EventSender, JobContext, Shared, Stopwatch, TimeoutGuard};
 use crate::media::ToolReply;
 use crate::watched::Watched;
 use crate::{
-    Answer, ApprovalRequest, Conversation, Next, OfferedTool, Progress, Step, StepError, StepLink,
-    ToolError, Usage,
+    Answer, ApprovalRequest, Conversation, Next, OfferedTool, Progress, QuestionKind, Step,
+    StepError, StepLink, ToolError, Usage,
 };
 
 /// The state of one attempt, which its executor reaches through a [`Step`].
@@ -35,6 +35,8 @@ pub(super) struct LiveStep {
     denial: Watched<Option<StepError>>,
     /// The stopwatch for the action's own timeout.
     stopwatch: Arc<Stopwatch>,
+    /// Its `idleTimeout`, and the time since its last progress.
+    silence: Option<(Duration, Arc<Stopwatch>)>,
     timeout_guard: Arc<TimeoutGuard>,
     record: Mutex<Record>,
 }
@@ -66,7 +68,12 @@ impl LiveStep {
         let limits = job_context.run.prepared.plan.catalog.host().limits();
         let services = job_context.run.services.clone();
         let stopwatch = Stopwatch::start(Duration::ZERO, services.clock.now());
-        let all = job_context.stopwatches.iter().chain([&stopwatch]).cloned().collect();
+        let silence = job_context
+            .action()
+            .idle_timeout
+            .map(|limit| (limit, Stopwatch::start(Duration::ZERO, services.clock.now())));
+        let own = silence.iter().map(|(_, silence)| silence).chain([&stopwatch]);
+        let all = job_context.stopwatches.iter().chain(own).cloned().collect();
         let capture = Capture::new(limits.output_bytes, job_context.run.secrets().clone());
         Arc::new_cyclic(|this| Self {
             this: this.clone(),
@@ -76,6 +83,7 @@ impl LiveStep {
             stopped: Watched::default(),
             denial: Watched::new(None),
             stopwatch,
+            silence,
             timeout_guard: TimeoutGuard::working(services, all).into(),
             record: Mutex::new(Record { capture, ..Record::default() }),
         })
@@ -96,6 +104,29 @@ impl LiveStep {
 
     pub(crate) fn stopwatch(&self) -> &Stopwatch {
         &self.stopwatch
+    }
+
+    fn break_silence(&self) {
+        if let Some((_, silence)) = &self.silence {
+            silence.reset(self.run().services.clock.now());
+        }
+    }
+
+    /// Waits until the step has gone without progress for its `idleTimeout`, and returns that.
+    pub(super) async fn fell_silent(&self) -> Duration {
+        let Some((limit, silence)) = &self.silence else { return std::future::pending().await };
+        loop {
+            self.break_silence();
+            silence.expired(*limit, &*self.run().services.clock).await;
+            // A live session is silent while it is a person's turn.
+            let is_live =
+                matches!(&self.job_context.action().body, Body::Agent(agent) if agent.streaming);
+            if !is_live
+                || self.run().control.questions().iter().all(|it| it.kind != QuestionKind::Turn)
+            {
+                return *limit;
+            }
+        }
     }
 
     /// Awaits something that a person decides, for which no timeout counts the time.
@@ -131,6 +162,7 @@ impl LiveStep {
 #[async_trait]
 impl StepLink for LiveStep {
     async fn report(&self, progress: Progress) {
+        self.break_silence();
         self.take_progress(progress).await;
     }
 

@@ -133,5 +133,6 @@ impl LiveStep {
     /// Sends an event whose secrets are hidden.
     pub(crate) async fn emit(&self, event: Event) {
         self.events.send(event).await;
+        self.break_silence();
     }
 }

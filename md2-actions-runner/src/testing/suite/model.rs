@@ -74,6 +74,8 @@ pub(super) struct WrittenReply {
     pub(super) cancel: Option<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) approve: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) choice: Option<String>,
     #[serde(skip_serializing_if = "String::is_empty")]
     pub(super) text: String,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -160,6 +162,9 @@ impl WrittenReply {
             _ => reply,
         };
         match self {
+            Self { choice: Some(choice), text, .. } => {
+                Reply::new(Ending::Answer(Answer::choose(choice).with_text(text)))
+            }
             Self { approve: Some(approved), text, .. } => {
                 Reply::new(Ending::Answer(Answer::new(*approved).with_text(text)))
             }

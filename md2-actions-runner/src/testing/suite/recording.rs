@@ -81,7 +81,8 @@ impl Suite {
         let (request, kit) =
             (&record.start.whole_request(), self.kit(REPLAY_ROOT, &record.start.run_id));
         let steps = &record.steps;
-        *kit.script.replay.lock() = Some(Playback::new(steps, is_by_name));
+        *kit.script.replay.lock() =
+            Some(Playback::new(steps, is_by_name, record.status == Status::Cancelled));
         let help =
             "the definitions have changed since, or the run depended on more than its replies";
         let differs = |how: String| Refusal::from(unfit(how).with_help(help));

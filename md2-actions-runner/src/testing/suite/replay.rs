@@ -21,6 +21,8 @@ pub(in crate::testing) struct Playback {
     is_by_name: bool,
     /// Whether it matters how long each step took: a timeout around several has run out.
     keeps_time: bool,
+    /// Whether the whole run was cancelled.
+    is_cancelled: bool,
     /// By attempt: the replies for its calls.
     ready: HashMap<String, (Kind, VecDeque<WrittenReply>)>,
     given: BTreeMap<String, Vec<(Position, WrittenReply)>>,
@@ -46,9 +48,9 @@ enum Match {
 }
 
 impl Playback {
-    pub(super) fn new(steps: &[Arc<StepReport>], is_by_name: bool) -> Self {
+    pub(super) fn new(steps: &[Arc<StepReport>], is_by_name: bool, is_cancelled: bool) -> Self {
         let keeps_time = steps.iter().any(|step| step.was_halted);
-        let mut replay = Self { is_by_name, keeps_time, ..Self::default() };
+        let mut replay = Self { is_by_name, keeps_time, is_cancelled, ..Self::default() };
         for step in steps {
             let found_by = id_of(step).filter(|_| !is_by_name).map(|id| Match::Place(id.key));
             let found_by = found_by.unwrap_or(Match::Name(step.action.clone()));
@@ -71,6 +73,10 @@ impl Playback {
         let step = self.recorded.get_mut(&found_by)?.pop_front()?;
         let mut replies = match asker {
             Asker::Question(_) => vec![answer(&step)],
+            // What `failFast` has cancelled must wait for that again, and not cancel the run.
+            _ if step.status == StepStatus::Cancelled && !self.is_cancelled => {
+                vec![WrittenReply { hang: Some(true.into()), ..WrittenReply::default() }]
+            }
             Asker::Program(action) => vec![program_reply(&step, action)],
             Asker::Tool(call) => tool_replies(&step, call.index.is_some()),
         };
@@ -153,6 +159,9 @@ fn stopped(step: &StepReport, printed: Option<Value>) -> Option<WrittenReply> {
 
 fn answer(step: &StepReport) -> WrittenReply {
     match serde_json::from_value(step.output.clone()) {
+        Ok(Answer { choice: choice @ Some(_), text, .. }) => {
+            WrittenReply { choice, text, ..WrittenReply::default() }
+        }
         Ok(Answer { approved, text, .. }) => {
             WrittenReply { approve: Some(approved), text, ..WrittenReply::default() }
         }

@@ -2,11 +2,14 @@
 
 mod edited;
 mod endings;
+mod expressions;
 mod limits;
 mod properties;
 mod questions;
 mod random;
 mod resume;
+mod rounds;
+mod sessions;
 mod steps;
 
 use md2_actions_core::{Catalog, Host, Refusal};

@@ -24,6 +24,9 @@ struct Step {
     each: Option<(usize, usize)>,
     /// Whether it is left out where its place ends in `0`.
     has_guard: bool,
+    rounds: u32,
+    /// Whether one of its items, or else of its branches, is enough.
+    needs_one: bool,
     attempts: u32,
     between: Vec<Step>,
     continues: bool,
@@ -103,6 +106,8 @@ impl Maker {
         }
         visible.push(id.clone());
         Step {
+            rounds: if self.one_in(6) { 2 } else { 1 },
+            needs_one: (each.is_some() || matches!(task, Task::Parallel(_))) && self.one_in(3),
             id,
             task,
             reads,
@@ -148,6 +153,13 @@ fn definitions(steps: &[Step], place: &str) -> Value {
             json["each"] = (0..items).map(|item| format!("{place}.{item}")).collect();
             json["jobs"] = jobs.into();
         }
+        if step.rounds > 1 {
+            json["repeat"] =
+                json!({ "until": format!("{{{{ round == {} }}}}", step.rounds), "max": 3 });
+        }
+        if step.needs_one {
+            json["need"] = 1.into();
+        }
         if step.has_guard {
             json["unless"] = json!({ "value": inner, "condition": "0$" });
         }
@@ -188,6 +200,7 @@ pub(super) struct Ending {
 
 #[derive(Default)]
 struct Outcome {
+    is_skipped: bool,
     failed: Option<String>,
     output: Value,
 }
@@ -203,7 +216,7 @@ struct Model<'a> {
 
 pub(super) fn expected(flows: &[Flow]) -> Ending {
     let mut model = Model { flows, world: World::default(), lines: Vec::new() };
-    let Outcome { failed, output } = model.flow(0, "top");
+    let Outcome { failed, output, .. } = model.flow(0, "top");
     model.lines.sort();
     Ending { failed, output, lines: model.lines }
 }
@@ -222,19 +235,20 @@ impl Model<'_> {
     fn sequence(&mut self, steps: &[Step], place: &str, seen: &mut Seen) -> Outcome {
         let mut last = Value::Null;
         for step in steps {
-            let Outcome { failed, output } = self.step(step, place, seen);
+            let Outcome { failed, output, .. } = self.step(step, place, seen);
             last = if output.is_null() { last } else { output };
             if failed.is_some() {
-                return Outcome { failed, output: last };
+                return Outcome { failed, output: last, is_skipped: false };
             }
         }
-        Outcome { failed: None, output: last }
+        Outcome { failed: None, output: last, is_skipped: false }
     }
 
     fn step(&mut self, step: &Step, place: &str, seen: &mut Seen) -> Outcome {
         let outcome = match step.each {
             None => self.item(step, place, seen),
             Some((items, _)) => join(
+                step.needs_one.then_some(&step.id),
                 (0..items)
                     .map(|item| self.item(step, &format!("{place}.{item}"), &mut seen.clone())),
             ),
@@ -246,8 +260,20 @@ impl Model<'_> {
     fn item(&mut self, step: &Step, place: &str, seen: &mut Seen) -> Outcome {
         if step.has_guard && place.ends_with('0') {
             self.lines.push(format!("{} skipped", step.id));
-            return Outcome::default();
+            return Outcome { is_skipped: true, ..Outcome::default() };
         }
+        let before = seen.clone();
+        for round in 1.. {
+            seen.clone_from(&before);
+            let outcome = self.round(step, place, seen);
+            if outcome.failed.is_some() || round == step.rounds {
+                return outcome;
+            }
+        }
+        unreachable!("the last round returns")
+    }
+
+    fn round(&mut self, step: &Step, place: &str, seen: &mut Seen) -> Outcome {
         let before = seen.clone();
         for attempt in 1.. {
             seen.clone_from(&before);
@@ -269,12 +295,15 @@ impl Model<'_> {
             Task::Steps(steps) => self.sequence(steps, place, seen),
             Task::Parallel(branches) => {
                 let before = seen.clone();
-                join(branches.iter().map(|branch| {
-                    let mut own = before.clone();
-                    let outcome = self.step(branch, place, &mut own);
-                    seen.extend(own);
-                    outcome
-                }))
+                join(
+                    (step.needs_one && step.each.is_none()).then_some(&step.id),
+                    branches.iter().map(|branch| {
+                        let mut own = before.clone();
+                        let outcome = self.step(branch, place, &mut own);
+                        seen.extend(own);
+                        outcome
+                    }),
+                )
             }
             Task::Prompt | Task::Ask => {
                 let read = match step.reads.as_ref().and_then(|id| seen.get(id)) {
@@ -293,14 +322,27 @@ impl Model<'_> {
                     Task::Ask => json!({ "approved": is_good, "text": said }),
                     _ => said.into(),
                 };
-                Outcome { failed: (!is_good).then(|| step.id.clone()), output }
+                Outcome { failed: (!is_good).then(|| step.id.clone()), output, is_skipped: false }
             }
         }
     }
 }
 
-fn join(parts: impl Iterator<Item = Outcome>) -> Outcome {
-    let (failures, outputs): (Vec<_>, Vec<_>) =
-        parts.map(|part| (part.failed, part.output)).unzip();
-    Outcome { failed: failures.into_iter().flatten().next(), output: outputs.into() }
+/// `needs_one` is the id of the step, if one success is enough for it.
+fn join(needs_one: Option<&String>, parts: impl Iterator<Item = Outcome>) -> Outcome {
+    let mut parts = Vec::from_iter(parts);
+    let is_enough =
+        needs_one.is_some() && parts.iter().any(|part| part.failed.is_none() && !part.is_skipped);
+    for part in parts.iter_mut().filter(|part| is_enough && part.failed.is_some()) {
+        *part = Outcome::default();
+    }
+    let failed = parts
+        .iter()
+        .find_map(|part| part.failed.clone())
+        .or(needs_one.filter(|_| !is_enough).cloned());
+    Outcome {
+        failed,
+        output: parts.into_iter().map(|part| part.output).collect(),
+        is_skipped: false,
+    }
 }

@@ -266,6 +266,10 @@ class Run:
         """Answers a `questionAsked`."""
         await self._ask("run/reply", question=question, approved=approved, text=text)
 
+    async def choose(self, question: str, choice: str, text: str = "") -> None:
+        """Answers a `questionAsked` with one of its `options`."""
+        await self._ask("run/reply", question=question, approved=True, choice=choice, text=text)
+
     async def send(self, text: str) -> None:
         """Sends a message to its live session."""
         await self._ask("run/send", text=text)

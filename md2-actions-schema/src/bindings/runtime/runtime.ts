@@ -281,6 +281,11 @@ export class Run<Output = unknown> {
     await this.#ask("run/reply", { question, approved, text });
   }
 
+  /** Answers a `questionAsked` with one of its `options`. */
+  async choose(question: string, choice: string, text = ""): Promise<void> {
+    await this.#ask("run/reply", { question, approved: true, choice, text });
+  }
+
   /** Sends a message to its live session. */
   async send(text: string): Promise<void> {
     await this.#ask("run/send", { text });

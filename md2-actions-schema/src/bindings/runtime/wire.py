@@ -17,6 +17,8 @@ class Wire:
         """An id or, where only one action fits, a label or a plugin's bare id."""
         agent: t.NotRequired[str | None]
         """The name of an agent profile."""
+        answers: t.NotRequired[Mapping[str, str]]
+        """Answers that are given beforehand, by the id of the `ask` step: `yes`, `no` or one of its options."""
         args: t.NotRequired[Mapping[str, t.Any]]
         """Typed arguments, offered by name to every action in the chain."""
         at: str
@@ -43,6 +45,8 @@ class Wire:
         """The types that generated bindings expect of the action. If it has others by now, the run is refused."""
         speedMode: t.NotRequired["Wire.SpeedMode | None"]
         """The service tier that Codex asks for."""
+        step: t.NotRequired[str | None]
+        """In a flow's follow-up, the prompt whose conversation goes on, as reports name it."""
         thinkingLevel: t.NotRequired["Wire.ThinkingLevel | None"]
         """How much the model should reason."""
         wait: t.NotRequired[bool]
@@ -180,7 +184,7 @@ class Wire:
         session: t.NotRequired[str | None]
         """The agent's own id for the conversation, if the agent keeps sessions."""
         turns: t.NotRequired["list[Wire.Turn]"]
-        """The turns, with those of the conversation that this one continued."""
+        """The turns, with those of the conversation that this one continued. The report of a step with a `session` has only its own."""
 
     class Diagnosed(t.TypedDict):
         diagnostics: "list[Wire.RangedDiagnostic]"
@@ -402,6 +406,8 @@ class Wire:
         """The step: `FLOW#ID`, or else `FLOW#N`."""
         id: str
         """The id to pass back with the answer."""
+        options: t.NotRequired[list[str]]
+        """The answers to choose from. If there are any, a yes must name one."""
         path: t.NotRequired["Wire.StepPath"]
         """The steps and links that lead to it."""
         text: str
@@ -424,6 +430,8 @@ class Wire:
         interactive: t.NotRequired[bool]
         prompt: str
         runId: str
+        step: t.NotRequired[str | None]
+        """In a flow, the step whose conversation goes on. The default is its last prompt."""
 
     class Form(t.TypedDict):
         """The args and params of a whole chain, each once."""
@@ -499,7 +507,7 @@ class Wire:
         version: str
         """The version of the library."""
 
-    Kind: t.TypeAlias = t.Literal["agent", "command", "tool", "flow", "ask", "move"]
+    Kind: t.TypeAlias = t.Literal["agent", "command", "tool", "flow", "ask", "move", "value", "end", "removeWorkTree"]
     """What an action or a step does."""
 
     class Link(t.TypedDict):
@@ -666,6 +674,8 @@ class Wire:
         """How many ancestors it has."""
         each: t.NotRequired[str | None]
         """Its `each`, as it is written."""
+        failFast: bool
+        """Whether the first failure of an item or a branch cancels the others."""
         guards: list[str]
         """Its `if` and `unless`, in words."""
         id: str
@@ -680,10 +690,14 @@ class Wire:
         """What the part runs. A group of steps counts as a flow."""
         label: str
         """The name to show to people."""
+        need: t.NotRequired[int | None]
+        """How many of its items or branches must succeed, if not all."""
         parent: t.NotRequired[int | None]
         """The index of its parent among the outline's parts."""
         phase: "Wire.Phase"
         """The link, or the list of its parent's steps, that leads to it."""
+        repeat: t.NotRequired[str | None]
+        """Its `repeat`, in words."""
 
     PermissionMode: t.TypeAlias = t.Literal["ask-for-approval", "approve-for-me", "full-access"]
     """What an agent may do without asking."""
@@ -725,8 +739,10 @@ class Wire:
         """The kind of link or step that leads to this step."""
         prompt: t.NotRequired[str | None]
         """The prompt. Outputs of steps stay placeholders."""
+        repeat: t.NotRequired[str | None]
+        """If it runs in rounds, what ends them, in words."""
         text: t.NotRequired[str | None]
-        """The question of an `ask`, or the state of a `moveTo`."""
+        """The text of an `ask`, a `value`, a `stop` or a `fail`, or the state of a `moveTo`."""
         tool: t.NotRequired[str | None]
         """The tool."""
 
@@ -804,6 +820,8 @@ class Wire:
         """The id to answer with. It stays the same while the run waits, and each attempt has a new one."""
         kind: t.NotRequired["Wire.QuestionKind"]
         """What it is. Only a run that is under way has approvals and turns."""
+        options: t.NotRequired[list[str]]
+        """The answers to choose from. If there are any, a yes must name one."""
         text: str
         """What the person is shown. For a turn, it is the agent's last answer."""
 
@@ -849,6 +867,8 @@ class Wire:
 
     class ReplyTo(t.TypedDict):
         approved: bool
+        choice: t.NotRequired[str | None]
+        """With a yes to a question that has options, the one that is chosen."""
         interactive: t.NotRequired[bool]
         """If the run was waiting, whether the rest of it is interactive."""
         question: t.NotRequired[str | None]
@@ -888,6 +908,8 @@ class Wire:
         """An id or, where only one action fits, a label or a plugin's bare id."""
         agent: t.NotRequired[str | None]
         """The name of an agent profile."""
+        answers: t.NotRequired[Mapping[str, str]]
+        """Answers that are given beforehand, by the id of the `ask` step: `yes`, `no` or one of its options."""
         args: t.NotRequired[Mapping[str, t.Any]]
         """Typed arguments, offered by name to every action in the chain."""
         context: t.NotRequired["Wire.Context"]
@@ -912,6 +934,8 @@ class Wire:
         """The types that generated bindings expect of the action. If it has others by now, the run is refused."""
         speedMode: t.NotRequired["Wire.SpeedMode | None"]
         """The service tier that Codex asks for."""
+        step: t.NotRequired[str | None]
+        """In a flow's follow-up, the prompt whose conversation goes on, as reports name it."""
         thinkingLevel: t.NotRequired["Wire.ThinkingLevel | None"]
         """How much the model should reason."""
         wait: t.NotRequired[bool]
@@ -1027,6 +1051,8 @@ class Wire:
         """The id of the linked action, or the name of the step."""
         phase: "Wire.Phase"
         """The kind of link, or the list that the step is in."""
+        round: t.NotRequired[int | None]
+        """If the step has a `repeat`, which round this is, from 1."""
 
     class SetField(t.TypedDict):
         draft: "Wire.Draft"
@@ -1090,6 +1116,8 @@ class Wire:
         """What the agent may do without asking."""
         phase: "Wire.Phase"
         """The kind of link or step that led to this attempt."""
+        round: t.NotRequired[int | None]
+        """Under a `repeat`, its round, from 1."""
         speedMode: t.NotRequired["Wire.SpeedMode | None"]
         """The service tier that Codex asks for."""
         startedAt: "Wire.Timestamp"

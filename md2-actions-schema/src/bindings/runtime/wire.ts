@@ -13,6 +13,8 @@ export declare namespace Wire {
     action: string;
     /** The name of an agent profile. */
     agent?: string | null;
+    /** Answers that are given beforehand, by the id of the `ask` step: `yes`, `no` or one of its options. */
+    answers?: Record<string, string>;
     /** Typed arguments, offered by name to every action in the chain. */
     args?: Record<string, unknown>;
     /** An ISO 8601 time. Without an offset it is local. */
@@ -39,6 +41,8 @@ export declare namespace Wire {
     signature?: ExpectedSignature;
     /** The service tier that Codex asks for. */
     speedMode?: SpeedMode | null;
+    /** In a flow's follow-up, the prompt whose conversation goes on, as reports name it. */
+    step?: string | null;
     /** How much the model should reason. */
     thinkingLevel?: ThinkingLevel | null;
     /** Whether to queue if the card is busy, in place of being refused. The default is true. */
@@ -174,7 +178,7 @@ export declare namespace Wire {
     agent?: string | null;
     /** The agent's own id for the conversation, if the agent keeps sessions. */
     session?: string | null;
-    /** The turns, with those of the conversation that this one continued. */
+    /** The turns, with those of the conversation that this one continued. The report of a step with a `session` has only its own. */
     turns?: Turn[];
   };
   type Diagnosed = {
@@ -362,6 +366,8 @@ export declare namespace Wire {
     action: string;
     /** The id to pass back with the answer. */
     id: string;
+    /** The answers to choose from. If there are any, a yes must name one. */
+    options?: string[];
     /** The steps and links that lead to it. */
     path?: StepPath;
     /** The question. */
@@ -378,6 +384,8 @@ export declare namespace Wire {
     interactive?: boolean;
     prompt: string;
     runId: string;
+    /** In a flow, the step whose conversation goes on. The default is its last prompt. */
+    step?: string | null;
   };
   /** The args and params of a whole chain, each once. */
   type Form = {
@@ -454,7 +462,7 @@ export declare namespace Wire {
     version: string;
   };
   /** What an action or a step does. */
-  type Kind = "agent" | "command" | "tool" | "flow" | "ask" | "move";
+  type Kind = "agent" | "command" | "tool" | "flow" | "ask" | "move" | "value" | "end" | "removeWorkTree";
   /** A linked action, and whether it could run here. */
   type Link = {
     /** What an editor does with its output. */
@@ -614,6 +622,8 @@ export declare namespace Wire {
     depth: number;
     /** Its `each`, as it is written. */
     each?: string | null;
+    /** Whether the first failure of an item or a branch cancels the others. */
+    failFast: boolean;
     /** Its `if` and `unless`, in words. */
     guards: string[];
     /** The id of its action. A step that uses none is `FLOW#ID`, or else `FLOW#N`. */
@@ -628,10 +638,14 @@ export declare namespace Wire {
     kind: Kind;
     /** The name to show to people. */
     label: string;
+    /** How many of its items or branches must succeed, if not all. */
+    need?: number | null;
     /** The index of its parent among the outline's parts. */
     parent?: number | null;
     /** The link, or the list of its parent's steps, that leads to it. */
     phase: Phase;
+    /** Its `repeat`, in words. */
+    repeat?: string | null;
   };
   /** What an agent may do without asking. */
   type PermissionMode = "ask-for-approval" | "approve-for-me" | "full-access";
@@ -671,7 +685,9 @@ export declare namespace Wire {
     phase: Phase;
     /** The prompt. Outputs of steps stay placeholders. */
     prompt?: string | null;
-    /** The question of an `ask`, or the state of a `moveTo`. */
+    /** If it runs in rounds, what ends them, in words. */
+    repeat?: string | null;
+    /** The text of an `ask`, a `value`, a `stop` or a `fail`, or the state of a `moveTo`. */
     text?: string | null;
     /** The tool. */
     tool?: string | null;
@@ -749,6 +765,8 @@ export declare namespace Wire {
     id: string;
     /** What it is. Only a run that is under way has approvals and turns. */
     kind?: QuestionKind;
+    /** The answers to choose from. If there are any, a yes must name one. */
+    options?: string[];
     /** What the person is shown. For a turn, it is the agent's last answer. */
     text: string;
   };
@@ -793,6 +811,8 @@ export declare namespace Wire {
   };
   type ReplyTo = {
     approved: boolean;
+    /** With a yes to a question that has options, the one that is chosen. */
+    choice?: string | null;
     /** If the run was waiting, whether the rest of it is interactive. */
     interactive?: boolean;
     /** The question's id. It is optional for a waiting run that has asked only one. */
@@ -832,6 +852,8 @@ export declare namespace Wire {
     action: string;
     /** The name of an agent profile. */
     agent?: string | null;
+    /** Answers that are given beforehand, by the id of the `ask` step: `yes`, `no` or one of its options. */
+    answers?: Record<string, string>;
     /** Typed arguments, offered by name to every action in the chain. */
     args?: Record<string, unknown>;
     /** What the action is started on, such as a card or a file. The default is the project. */
@@ -856,6 +878,8 @@ export declare namespace Wire {
     signature?: ExpectedSignature;
     /** The service tier that Codex asks for. */
     speedMode?: SpeedMode | null;
+    /** In a flow's follow-up, the prompt whose conversation goes on, as reports name it. */
+    step?: string | null;
     /** How much the model should reason. */
     thinkingLevel?: ThinkingLevel | null;
     /** Whether to queue if the card is busy, in place of being refused. The default is true. */
@@ -974,6 +998,8 @@ export declare namespace Wire {
     name: string;
     /** The kind of link, or the list that the step is in. */
     phase: Phase;
+    /** If the step has a `repeat`, which round this is, from 1. */
+    round?: number | null;
   };
   type SetField = {
     draft: Draft;
@@ -1033,6 +1059,8 @@ export declare namespace Wire {
     permissionMode?: PermissionMode | null;
     /** The kind of link or step that led to this attempt. */
     phase: Phase;
+    /** Under a `repeat`, its round, from 1. */
+    round?: number | null;
     /** The service tier that Codex asks for. */
     speedMode?: SpeedMode | null;
     /** When it started. */

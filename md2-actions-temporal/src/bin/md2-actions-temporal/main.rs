@@ -112,10 +112,9 @@ async fn execute(Cli { root, address, queue, json, command }: Cli) -> Result<Exi
                 terminal::records(&project, file, args.list_path.as_deref().unwrap_or_default())?;
             runs.each(&project, request, list.records(), args.detach).await
         }
-        Command::Answer(AnswerArgs { run, yes, text, question, .. }) => {
-            let (project, answer) =
-                (Project::open(root)?, Answer::new(yes).with_text(text.unwrap_or_default()));
-            runs.show(&run, client.answer(&project, &run, question.as_deref(), answer)).await
+        Command::Answer(args) => {
+            let (project, run) = (Project::open(root)?, &args.run);
+            runs.show(run, client.answer(&project, run, args.question.as_deref(), args.answer())).await
         }
         Command::Cancel { run, force: false } => runs.show(&run, client.cancel(&run)).await,
         Command::Cancel { run, force: true } => runs.show(&run, client.force_cancel(&run)).await,

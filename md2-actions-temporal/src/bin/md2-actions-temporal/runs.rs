@@ -65,8 +65,8 @@ impl Runs<'_> {
         let show = |entry: &JournalEntry| match entry {
             _ if self.json => {}
             JournalEntry::Step(step) => show_step(step),
-            JournalEntry::Asked { id, text } => {
-                let question = Question::of_step(id.to_string(), text.clone());
+            JournalEntry::Asked { id, text, options } => {
+                let question = Question::of_step(id.to_string(), text.clone(), options.clone());
                 terminal::note(&terminal::open_questions(run_id, &[question]));
             }
             _ => {}

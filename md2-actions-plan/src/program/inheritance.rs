@@ -1,0 +1,89 @@
+//! What a step gets from the way that leads to it, in the actions that it uses too.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use md2_actions_core::{Action, AgentChoice};
+
+use super::{Node, NodeId, Program};
+
+/// What the flows and steps around a node have set for it.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Inheritance {
+    /// What the nearest `use` changes of its action's choice.
+    pub(crate) agent: AgentChoice,
+    pub(crate) denied_tools: Vec<String>,
+    /// The outermost comes first.
+    pub(crate) env_files: Vec<String>,
+}
+
+impl Program {
+    /// What holds at and under a node, if that is not just `outer`.
+    pub(crate) fn inherit(&self, node: NodeId, outer: &Inheritance) -> Option<Arc<Inheritance>> {
+        let with_agent = |agent: AgentChoice| {
+            (agent != outer.agent).then(|| Inheritance { agent, ..outer.clone() }.into())
+        };
+        let bounds = match (&self.nodes[node], self.step_of(node)) {
+            (Node::Use(_), Some(step)) => return with_agent(step.agent.clone()),
+            (Node::Link { .. }, _) => return with_agent(AgentChoice::default()),
+            (Node::Step { .. }, Some(step)) => &step.bounds,
+            (Node::Flow(_) | Node::Work, _) => &self.action_of(node).bounds,
+            _ => return None,
+        };
+        let joined = |outer: &[String], own: &[String]| {
+            outer.iter().filter(|it| !own.contains(it)).chain(own).cloned().collect()
+        };
+        (*bounds != Default::default()).then(|| {
+            Arc::new(Inheritance {
+                agent: outer.agent.clone(),
+                denied_tools: joined(&outer.denied_tools, &bounds.denied_tools),
+                env_files: joined(&outer.env_files, &bounds.env_files),
+            })
+        })
+    }
+
+    /// Each inheritance that a node can have, by its index.
+    pub fn inheritances(&self) -> Vec<Vec<Arc<Inheritance>>> {
+        let mut found = vec![Vec::new(); self.nodes.len()];
+        self.walk(self.root().node, Arc::default(), |node, outer: Arc<Inheritance>| {
+            let own = self.inherit(node, &outer).unwrap_or(outer);
+            (!found[node].contains(&own)).then(|| {
+                found[node].push(own.clone());
+                own
+            })
+        });
+        found
+    }
+
+    /// A prompt of this program as an action by itself, with the limits and the surroundings that it
+    /// has here. A variable or a folder that only the run could tell is left out.
+    pub(crate) fn prompt_alone(&self, name: &str) -> Option<Arc<Action>> {
+        let work = (0..self.nodes.len())
+            .find(|&node| self.is_work(node) && self.action_of(node).id == name)?;
+        let mut parents = HashMap::default();
+        self.walk(self.root().node, None, |node, parent| match parents.contains_key(&node) {
+            true => None,
+            false => parents.insert(node, parent).or(Some(Some(node))),
+        });
+        let mut action = Action::clone(self.action_of(work));
+        for node in std::iter::successors(Some(work), |node| *parents.get(node)?) {
+            action.secrets.extend_from_slice(self.secrets_of(node));
+            match self.nodes[node] {
+                Node::Budget { budget, .. } => action.budget = action.budget.or(Some(budget)),
+                Node::Environment(_) => {
+                    let (outer, own) = (self.environment_of(node).clone(), &mut action.environment);
+                    let is_known = |template: &md2_actions_core::Template| {
+                        !template.placeholders().any(|read| read.is_of_run())
+                    };
+                    own.env.splice(..0, outer.env.into_iter().filter(|(_, value)| is_known(value)));
+                    own.cwd = own.cwd.take().or(outer.cwd.filter(is_known));
+                }
+                _ => {}
+            }
+        }
+        let all = self.inheritances().swap_remove(work);
+        action.bounds.env_files.clone_from(&all.first()?.env_files);
+        action.bounds.denied_tools = all.iter().flat_map(|it| it.denied_tools.clone()).collect();
+        Some(action.into())
+    }
+}

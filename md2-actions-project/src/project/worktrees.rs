@@ -1,0 +1,107 @@
+//! The worktrees that runs have made.
+
+use std::io;
+use std::path::PathBuf;
+
+use md2_actions_core::{Context, Refusal};
+use serde::Serialize;
+
+use super::Project;
+use crate::git::{BranchOwner, Worktrees, base_of, is_merged};
+use crate::{HistoryQuery, io_refusal};
+
+/// A worktree that was made for a card or a run.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct WorktreeSummary {
+    /// The branch that it is on.
+    pub branch: String,
+    /// Its top folder.
+    pub folder: PathBuf,
+    /// The card that is assigned to it.
+    pub card: Option<Context>,
+    /// The ids of the runs there that are under way, wait or were interrupted.
+    pub runs: Vec<String>,
+    /// Whether it has no uncommitted file.
+    pub is_clean: bool,
+    /// Whether what it was made from has all its commits.
+    pub is_merged: bool,
+}
+
+impl Project {
+    /// The worktrees of this project's cards and runs. Those that a person has made are left out.
+    ///
+    /// # Errors
+    /// If git or the history cannot be read.
+    pub fn worktrees(&self) -> Result<Vec<WorktreeSummary>, Refusal> {
+        let unlisted = |error: io::Error| io_refusal("the worktrees cannot be listed", &error);
+        let (root, cards, all_runs) =
+            (self.root(), self.cards(), self.list_runs(&HistoryQuery::new())?);
+        let unfinished = all_runs.iter().filter(|run| run.status.is_unfinished());
+        let records: Vec<_> =
+            unfinished.filter_map(|run| self.bare_record(&run.run_id).ok()).collect();
+        let mut all = Vec::new();
+        let worktrees = Worktrees::list(root).map_err(unlisted)?;
+        for (branch, checkout) in worktrees.linked() {
+            let card = cards.iter().find(|card| card.worktree_branch() == Some(branch));
+            let (base, owner) = (
+                base_of(root, branch).map_err(unlisted)?,
+                BranchOwner::of(root, branch).map_err(unlisted)?,
+            );
+            let run_id = branch.strip_prefix("run/");
+            // Another project of this repository may have a run there.
+            let is_foreign = match (&owner, run_id) {
+                (Some(owner), _) => {
+                    card.is_none()
+                        && !worktrees
+                            .opened_top()
+                            .join(&owner.file)
+                            .starts_with(&self.folders().active_cards)
+                }
+                (None, Some(id)) => {
+                    base.is_none()
+                        || (all_runs.iter().all(|run| run.run_id != id)
+                            && root != worktrees.opened_top())
+                }
+                (None, None) => base.is_none(),
+            };
+            if is_foreign {
+                continue;
+            }
+            let there = records.iter().filter(|record| {
+                let is_on_card = card
+                    .is_some_and(|card| card.card_id() == record.start.request.context.card_id());
+                is_on_card
+                    || record.worktree_branch() == Some(branch)
+                    || run_id == Some(&record.start.run_id)
+            });
+            all.push(WorktreeSummary {
+                branch: branch.into(),
+                folder: checkout.top.clone(),
+                card: card.cloned(),
+                runs: there.map(|record| record.start.run_id.clone()).collect(),
+                is_clean: checkout.uncommitted_files().is_ok_and(|files| files.is_empty()),
+                is_merged: is_merged(root, branch, base.as_deref().unwrap_or("HEAD")),
+            });
+        }
+        Ok(all)
+    }
+
+    /// Removes the worktrees that are clean, merged and have no run, and returns them. Their branches stay.
+    ///
+    /// # Errors
+    /// If one of those cannot be removed.
+    pub fn prune_worktrees(&self) -> Result<Vec<WorktreeSummary>, Refusal> {
+        let mut pruned = self.worktrees()?;
+        pruned
+            .retain(|worktree| worktree.is_clean && worktree.is_merged && worktree.runs.is_empty());
+        for WorktreeSummary { branch, card, .. } in &pruned {
+            let removed = self.0.cards.remove_worktree(card.as_ref(), branch);
+            removed.map_err(|error| {
+                io_refusal(format_args!("the worktree of `{branch}` stays"), &error)
+            })?;
+        }
+        Ok(pruned)
+    }
+}
