@@ -129,6 +129,33 @@ fn a_resume_is_in_the_worktree_again_only_if_a_clean_up_has_removed_it() {
 }
 
 #[test]
+fn a_worktree_that_a_person_has_made_or_that_is_off_its_branch_is_not_removed() {
+    for (before, step, why) in [
+        ("git worktree add -q ../own -b own", "true", "not made by a run"),
+        ("true", "git checkout -q --detach", "no worktree is on the branch"),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.yaml("f", &format!("createWorkTree: {{ branch: own }}\nsteps: [command: '{step}', removeWorkTree: true]"));
+        sandbox.commit_all();
+        sandbox.shell(before, 0);
+        assert!(sandbox.json(&["run", "f"], 1)["error"].to_string().contains(why), "{why}");
+        assert_eq!(sandbox.shell("git worktree list", 0).stdout.lines().count(), 2);
+    }
+}
+
+#[test]
+fn a_run_with_answers_given_beforehand_can_be_made_a_test() {
+    let sandbox = Sandbox::new();
+    sandbox.yaml(
+        "f",
+        "steps: [{ id: q, ask: Go? }, { id: to, ask: Where?, options: [a, b] }, command: echo hi]",
+    );
+    sandbox.run(&["run", "f", "--answer", "q=yes", "--answer", "to=b"], 0);
+    sandbox.write("actions/f.test.yaml", sandbox.run(&["test", "--from", "last"], 0).stdout);
+    sandbox.run(&["test"], 0);
+}
+
+#[test]
 fn a_worktrees_setup_runs_until_it_has_succeeded_once() {
     let sandbox = Sandbox::new();
     sandbox.yaml("install", "command: echo . >>../tries && test -e ../ok");

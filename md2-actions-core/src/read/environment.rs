@@ -35,6 +35,7 @@ impl Reader<'_> {
         }
         let mut found = Vec::new();
         let template = parse(source, names, &mut found);
+        found.extend(template.misplaced_section(names));
         found.retain(|problem| self.trusts_names || problem.code == Code::UnsafePlaceholder);
         self.report.extend(found.into_iter().map(|problem| problem.at(field)));
         // A flow reads its own steps, which are checked once all of them are known.

@@ -49,6 +49,8 @@ const REQUEST: &[Key] = &[
     key("wait", Flag, "Whether to queue for a busy card. In a test, none is busy."),
     key("conversation", Map(&Any), "An earlier conversation to go on with."),
     key("followUp", Flag, "Whether to send only the typed text to that conversation."),
+    key("step", NonBlank, "In a flow's follow-up, the prompt whose conversation goes on."),
+    key("answers", Map(&Text), "Answers that are given beforehand, by the id of the `ask` step."),
     key("wholePrompt", Text, "What a schedule of md²'s sends in place of the action's prompt."),
 ];
 

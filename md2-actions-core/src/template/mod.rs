@@ -148,6 +148,28 @@ impl Template {
         self.0.slots.iter().map(|(range, placeholder)| (placeholder, &self.0.source[range.clone()]))
     }
 
+    /// An error if it has an `if` or a `for` that is taken as text, so that its body always counts.
+    pub(crate) fn misplaced_section(&self, names: &Vocabulary) -> Option<Diagnostic> {
+        if !names.has_expressions || !self.as_str().contains("{%") {
+            return None;
+        }
+        let mut sections = expression::find_sections(self.as_str(), names)
+            .ok()?
+            .into_iter()
+            .map(|(_, section)| section);
+        let section = sections.find(|it| {
+            it.placeholders().next().is_some() && self.expressions().all(|own| own != it)
+        })?;
+        let problem =
+            Diagnostic::error(Code::Syntax, "a section can stand only in a prompt or a question");
+        let tag = section.as_str().trim().split_inclusive("%}").next()?;
+        Some(
+            problem
+                .about(tag)
+                .with_help("give the step an `if` or an `each`, or test the value in the command"),
+        )
+    }
+
     /// Its expressions and sections.
     pub fn expressions(&self) -> impl Iterator<Item = &Expression> {
         self.slots().filter_map(|(placeholder, _)| match placeholder {

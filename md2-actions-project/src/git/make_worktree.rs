@@ -62,6 +62,12 @@ impl WorktreeMaker {
         if number == 0 || checkout.top == self.opened.top {
             return Err(io::Error::other("it is the opened repository, or its main checkout"));
         }
+        if !worktrees.is_ours(checkout) {
+            return Err(io::Error::other(format!(
+                "{} was not made by a run; use `git worktree remove`",
+                checkout.top.display()
+            )));
+        }
         worktrees.check_no_operation(branch)?;
         let files = checkout.uncommitted_files()?;
         if !files.is_empty() {

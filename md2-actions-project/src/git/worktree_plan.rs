@@ -67,6 +67,13 @@ impl WorktreePlan {
     }
 }
 
+impl Worktrees {
+    /// Whether a worktree lies where this program makes them. Any other is a person's own.
+    pub(crate) fn is_ours(&self, checkout: &Checkout) -> bool {
+        folder_for(self, "any").is_ok_and(|ours| ours.parent() == checkout.top.parent())
+    }
+}
+
 /// The folder of a new worktree, beside the main checkout.
 fn folder_for(worktrees: &Worktrees, name: &str) -> io::Result<PathBuf> {
     let mut all = dunce::canonicalize(&worktrees.all[0].top)?.into_os_string();

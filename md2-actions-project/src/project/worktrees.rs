@@ -66,7 +66,7 @@ impl Project {
                 }
                 (None, None) => base.is_none(),
             };
-            if is_foreign {
+            if is_foreign || !worktrees.is_ours(checkout) {
                 continue;
             }
             let there = records.iter().filter(|record| {

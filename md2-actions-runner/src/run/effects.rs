@@ -95,7 +95,11 @@ impl Driver {
         // Nothing may start that the journal does not know of.
         self.apply_cancels().await;
         let is_instant = !job_context.program().is_work(job_context.job.node);
-        let fault = faults.worktree.filter(|_| !is_instant).or(faults.value);
+        // A worktree that is gone needs no removal, but one that is off its branch must not pass for that.
+        let is_removal = job_context.subject().kind == Kind::RemoveWorktree;
+        let needs_worktree = !is_instant
+            || (is_removal && self.run.services.workspace.exists(&self.location.folder));
+        let fault = faults.worktree.filter(|_| needs_worktree).or(faults.value);
         if let Some(report) = blocker(&job_context, fault) {
             return self.end_at_once(&job_context, report, events).await;
         }

@@ -37,8 +37,10 @@ pub(in crate::template) fn find_sections(
     let (mut sections, mut found) =
         (Sections { source, tags: &tags, vocabulary, variables: Vec::new(), at: 0 }, Vec::new());
     while let Some(tag) = sections.take() {
-        let is_ours =
-            matches!(tag.keyword, "if" | "for") && sections.names().are_in(&tokens(tag.rest));
+        let words = tokens(tag.rest);
+        let has_written_list = tag.keyword == "for" && words.get(2) == Some(&Token::Sign("["));
+        let is_ours = has_written_list
+            || (matches!(tag.keyword, "if" | "for") && sections.names().are_in(&words));
         if is_ours || tag.keyword == "raw" {
             let expr = sections.section(tag, 0)?;
             let range = tag.range.start..sections.at;

@@ -86,6 +86,10 @@ fn check_names_the_place_of_a_mistake() {
             "{ value: \"{{last.q.output}}\", repeat: { until: \"{{ round > 1 }}\", max: 2 } }",
             "nearest `repeat`",
         ),
+        (
+            "command: \"sync {% if steps.q.output.approved %} --delete {% endif %}\"",
+            "only in a prompt",
+        ),
         ("parallel: [stop: early]", "cannot end the flow"),
     ] {
         let catalog = catalog_on(Host::new(), &format!("{steps}{step}"));
