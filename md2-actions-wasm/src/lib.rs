@@ -4,6 +4,7 @@ mod boundary;
 mod elsewhere;
 mod options;
 mod places;
+mod plugins;
 mod texts;
 
 use std::sync::Arc;
@@ -49,8 +50,8 @@ impl JsCatalog {
             secrets: Default::default(),
             variables: Default::default(),
         };
-        let catalog =
-            Catalog::from_project_texts(options.host()?, options.actions_folder(), texts.all());
+        let host = plugins::declare_in(options.host()?, &texts)?;
+        let catalog = Catalog::from_project_texts(host, options.actions_folder(), texts.all());
         Ok(Self::of(catalog, texts))
     }
 

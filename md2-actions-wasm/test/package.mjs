@@ -42,7 +42,8 @@ function project(sample, change = (text) => text) {
   for (const entry of readdirSync(root, { recursive: true, withFileTypes: true }).filter((it) => it.isFile())) {
     const path = relative(root, `${entry.parentPath}/${entry.name}`);
     const text = readFileSync(`${root}/${path}`, "utf8");
-    files[path] = /^(actions|plugins)/.test(path) ? change(text) : text;
+    // With a broken manifest, as with broken settings, no definition is read.
+    files[path] = /^(actions|plugins)/.test(path) && !path.endsWith("md2-actions-plugin.json") ? change(text) : text;
     writeFileSync(`${root}/${path}`, files[path]);
   }
   const options = { root, settings: JSON.parse(files["md2-actions.json"]) };
@@ -111,6 +112,7 @@ test("bad input is refused, and the module goes on", () => {
     [() => catalog.dryRun(7), "invalid-value"],
     [() => catalog.schema("other"), "invalid-value"],
     [() => new Catalog({ a: 1 }), "invalid-value"],
+    [() => new Catalog({ "plugins/p/md2-actions-plugin.json": "{" }), "invalid-settings"],
     [() => new Catalog({}, { setings: {} }), "invalid-value"],
   ]) {
     assert.throws(call, (error) => error.name === "RefusedError" && error.diagnostics[0].code === code);
