@@ -79,7 +79,11 @@ impl Client {
     ///
     /// # Errors
     /// If there is no such run, or its worker has refused it.
-    pub async fn follow(&self, run_id: &str, mut show: impl FnMut(&JournalEntry)) -> Result<Report, Refusal> {
+    pub async fn follow(
+        &self,
+        run_id: &str,
+        mut show: impl FnMut(&JournalEntry),
+    ) -> Result<Report, Refusal> {
         self.read_until(run_id, |entry| {
             show(entry);
             false
@@ -90,7 +94,11 @@ impl Client {
 
     /// Reads a run's journal as it grows, until an entry `is_wanted` or the run has stopped. Returns
     /// whether there was one.
-    async fn read_until(&self, run_id: &str, mut is_wanted: impl FnMut(&JournalEntry) -> bool) -> Result<bool, Refusal> {
+    async fn read_until(
+        &self,
+        run_id: &str,
+        mut is_wanted: impl FnMut(&JournalEntry) -> bool,
+    ) -> Result<bool, Refusal> {
         let mut contents = Contents::default();
         loop {
             let described = self.server.describe(run_id).await.map_err(refused)?;
@@ -140,13 +148,10 @@ impl Client {
         refuse_live_sessions(&catalog, &report.action)?;
         let token = uuid::Uuid::new_v4().to_string();
         let definitions = digest(&catalog, &report.action)?;
-        let reply = Reply {
-            token: token.clone(),
-            question: question.clone(), answer,
-            definitions,
-        };
+        let reply = Reply { token: token.clone(), question: question.clone(), answer, definitions };
         self.server.signal(run_id, ANSWER, &reply).await.map_err(refused)?;
-        let is_answer = |entry: &JournalEntry| matches!(entry, JournalEntry::Step(step) if step.id == question);
+        let is_answer =
+            |entry: &JournalEntry| matches!(entry, JournalEntry::Step(step) if step.id == question);
         if is_live && self.read_until(run_id, is_answer).await? {
             return self.status(run_id).await;
         }
@@ -201,9 +206,7 @@ impl Client {
         match (contents.into_record(is_open), last) {
             (Some(record), _) => Ok(record),
             (None, Some(LegEnd { refusal: Some(refusal), .. })) => Err(refusal),
-            (None, _) => {
-                Ok(RunRecord::new(journal::unbegun(run_id, &order.request), [], is_open))
-            }
+            (None, _) => Ok(RunRecord::new(journal::unbegun(run_id, &order.request), [], is_open)),
         }
     }
 

@@ -18,10 +18,7 @@ pub(crate) struct NamedTools(pub(crate) Vec<ToolInfo>);
 /// A runner for menus and dry runs.
 pub(crate) fn runner(catalog: &Catalog, texts: &Texts) -> Runner {
     let of_plugins = catalog.plugin_tools().map(|tool| ToolInfo::new(tool.id(), ""));
-    let declared = catalog
-        .host()
-        .tool_specs()
-        .map(|tool| ToolInfo::new(&tool.id, "").with_schema(tool.input_schema.clone()));
+    let declared = catalog.host().tool_specs().map(ToolInfo::from);
     let mut tools = Tools::new().backend(NamedTools(of_plugins.chain(declared).collect()));
     for server in catalog.host().tool_servers() {
         tools = tools.server(server, NamedTools(Vec::new()));

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use md2_actions_core::format::Import;
-use md2_actions_core::{AgentProfile, ContextKind, Host, Limits};
-use md2_actions_runner::Folders;
+use md2_actions_core::{AgentProfile, ContextKind, Host, Limits, ToolSpec};
+use md2_actions_runner::{Folders, ToolInfo};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
@@ -59,7 +59,14 @@ struct Agent {
 #[serde(default, rename_all = "camelCase")]
 struct ToolNames {
     mcp_servers: BTreeMap<String, IgnoredAny>,
-    custom: BTreeMap<String, IgnoredAny>,
+    custom: BTreeMap<String, CustomTool>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct CustomTool {
+    description: String,
+    input_schema: Option<Value>,
 }
 
 impl Options {
@@ -83,8 +90,13 @@ impl Options {
         for name in tools.mcp_servers.keys() {
             host = host.tool_server(name);
         }
-        for name in tools.custom.keys() {
-            host = host.custom_tool(name);
+        for (name, tool) in &tools.custom {
+            let info = tool
+                .input_schema
+                .iter()
+                .cloned()
+                .fold(ToolInfo::new(name, &tool.description), ToolInfo::with_schema);
+            host = host.tool(ToolSpec::new(info.name, info.description, info.input_schema));
         }
         for &format in import {
             host = host.format(format);

@@ -24,7 +24,12 @@ pub(crate) async fn read(server: &Server, run_id: &str, last_leg: u32) -> Called
 
 impl Contents {
     /// Reads what has been written since the last call.
-    pub(crate) async fn update(&mut self, server: &Server, run_id: &str, last_leg: u32) -> Called<()> {
+    pub(crate) async fn update(
+        &mut self,
+        server: &Server,
+        run_id: &str,
+        last_leg: u32,
+    ) -> Called<()> {
         loop {
             let page = self.fill.page;
             // This is asked first, or the last pieces of this page could be missed.

@@ -114,11 +114,12 @@ async fn execute(Cli { root, address, queue, json, command }: Cli) -> Result<Exi
         }
         Command::Answer(args) => {
             let (project, run) = (Project::open(root)?, &args.run);
-            runs.show(run, client.answer(&project, run, args.question.as_deref(), args.answer())).await
+            runs.show(run, client.answer(&project, run, args.question.as_deref(), args.answer()))
+                .await
         }
         Command::Cancel { run, force: false } => runs.show(&run, client.cancel(&run)).await,
         Command::Cancel { run, force: true } => runs.show(&run, client.force_cancel(&run)).await,
         Command::Status { run, follow: true } => runs.follow(&run).await,
-Command::Status { run, .. } => runs.status(&run).await,
+        Command::Status { run, .. } => runs.status(&run).await,
     }
 }

@@ -211,7 +211,7 @@ impl Runs<'_> {
         for warning in &report.warnings {
             terminal::note(terminal::diagnostic(warning, None).trim_end());
         }
-        
+
         if report.steps.iter().all(|step| step.output != report.output) {
             print_output(&report.output);
         }
