@@ -24,7 +24,7 @@ impl Runner {
     /// in `catalog`.
     ///
     /// Finished steps do not run again, and their outputs are there for the rest. `how` is a
-    /// [`Resume`], or else a `bool` as in [`Request::interactive`].
+    /// [`Resume`], or else a `bool` as in [`Request::interactive`](crate::Request::interactive).
     ///
     /// # Errors
     /// If the run is unknown, complete or still live, there is an [`Obstacle`], the checkout is on
