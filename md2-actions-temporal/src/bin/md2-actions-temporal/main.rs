@@ -8,7 +8,6 @@ use std::process::ExitCode;
 
 use clap::{Args, Parser, Subcommand};
 use futures::{FutureExt, StreamExt};
-use md2_actions::flow::Answer;
 use md2_actions::{Project, Refusal};
 use md2_actions_temporal::{Client, Worker};
 use md2_actions_terminal::{self as terminal, AnswerArgs, Exit, RequestArgs};
