@@ -94,6 +94,19 @@ fn a_plan_is_worked_through_and_its_worktree_is_pruned_once_merged() {
 }
 
 #[test]
+fn the_worktree_of_a_failed_run_is_kept_for_its_resume() {
+    let sandbox = Sandbox::new();
+    sandbox.yaml("f", "createWorkTree: true\nsteps: [command: 'true', command: test -e ../ok]");
+    sandbox.commit_all();
+    sandbox.run(&["run", "f"], 1);
+    assert_eq!(sandbox.json(&["worktrees", "--prune"], 0)["pruned"], json!([]));
+    sandbox.write("../my project.worktrees/ok", "");
+    sandbox.run(&["resume"], 0);
+    sandbox.run(&["worktrees", "--prune"], 0);
+    assert_eq!(worktrees(&sandbox), json!([]));
+}
+
+#[test]
 fn a_nightly_fix_leaves_the_checkout_alone() {
     let sandbox = with_workflow("nightly-fix", "*) touch mended;;");
     stub(&sandbox, "make", "test -e mended");

@@ -4,6 +4,7 @@ use std::io;
 use std::path::PathBuf;
 
 use md2_actions_core::{Context, Refusal};
+use md2_actions_runner::Status;
 use serde::Serialize;
 
 use super::Project;
@@ -21,7 +22,7 @@ pub struct WorktreeSummary {
     pub folder: PathBuf,
     /// The card that is assigned to it.
     pub card: Option<Context>,
-    /// The ids of the runs there that are under way, wait or were interrupted.
+    /// The ids of the runs there that have not completed, and so may still go on.
     pub runs: Vec<String>,
     /// Whether it has no uncommitted file.
     pub is_clean: bool,
@@ -38,9 +39,8 @@ impl Project {
         let unlisted = |error: io::Error| io_refusal("the worktrees cannot be listed", &error);
         let (root, cards, all_runs) =
             (self.root(), self.cards(), self.list_runs(&HistoryQuery::new())?);
-        let unfinished = all_runs.iter().filter(|run| run.status.is_unfinished());
-        let records: Vec<_> =
-            unfinished.filter_map(|run| self.bare_record(&run.run_id).ok()).collect();
+        let open = all_runs.iter().filter(|run| run.status != Status::Completed);
+        let records: Vec<_> = open.filter_map(|run| self.bare_record(&run.run_id).ok()).collect();
         let mut all = Vec::new();
         let worktrees = Worktrees::list(root).map_err(unlisted)?;
         for (branch, checkout) in worktrees.linked() {
@@ -72,7 +72,8 @@ impl Project {
             let there = records.iter().filter(|record| {
                 let is_on_card = card
                     .is_some_and(|card| card.card_id() == record.start.request.context.card_id());
-                is_on_card
+                // A run that is still in the queue has no worktree yet.
+                (is_on_card && record.status.is_unfinished())
                     || record.worktree_branch() == Some(branch)
                     || run_id == Some(&record.start.run_id)
             });
