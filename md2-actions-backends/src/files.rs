@@ -117,17 +117,17 @@ struct Root<'a> {
 }
 
 impl<'a> Root<'a> {
+    /// Opens the folder that the run works in or, for a path in the run's own folder, that one.
     fn open(call: &'a ToolCall) -> Result<Self, ToolError> {
-        let dir = Dir::open_ambient_dir(&call.folder, cap_std::ambient_authority())?;
+        let wanted = Path::new(call.input["path"].as_str().unwrap_or_default());
+        let path = call.run_folder.as_ref().filter(|own| wanted.starts_with(own));
+        let path = path.filter(|own| !own.is_symlink()).unwrap_or(&call.folder);
+        let dir = Dir::open_ambient_dir(path, cap_std::ambient_authority())?;
         let files = call
             .selected
             .iter()
             .filter(|path| path.symlink_metadata().is_ok_and(|it| it.is_file()));
-        Ok(Self {
-            dir,
-            path: &call.folder,
-            selected: files.flat_map(std::fs::canonicalize).collect(),
-        })
+        Ok(Self { dir, path, selected: files.flat_map(std::fs::canonicalize).collect() })
     }
 
     fn is_selected(&self, path: &Path) -> bool {

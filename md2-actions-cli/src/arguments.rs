@@ -118,6 +118,12 @@ pub(crate) enum Command {
         #[arg(value_name = "WORKFLOW", value_parser = crate::workflows::WORKFLOWS.map(|workflow| workflow.name))]
         workflows: Vec<String>,
     },
+    /// Print the root of the project that each path lies in
+    Root {
+        /// Files or folders
+        #[arg(value_name = "PATH", default_value = ".")]
+        paths: Vec<PathBuf>,
+    },
     /// Print shell completions
     Completions {
         /// The shell

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use md2_actions_core::{Catalog, Kind};
+use md2_actions_plugin::journal::{JournalEntry, StepStart};
 use md2_actions_plugin::{Attempt, Event, Progress, RunRecord, StepReport};
 
 use crate::outline::Outline;
@@ -46,6 +47,11 @@ impl CatchUp {
     pub fn catch_up(&mut self, record: &RunRecord, ahead: &[&Event]) -> Vec<Event> {
         let told = ahead.iter().filter(|event| matches!(event, Event::StepStarted { .. }));
         let told: HashSet<_> = told.filter_map(|event| event.step_id()).collect();
+        let starts = record.entries().iter().filter_map(|entry| match entry {
+            JournalEntry::Started(start) => Some((&start.id, start)),
+            _ => None,
+        });
+        let starts: HashMap<_, _> = starts.collect();
         let mut events = Vec::new();
         for (place, step) in record.steps.iter().enumerate() {
             let is_known = match &step.id {
@@ -57,7 +63,8 @@ impl CatchUp {
                 continue;
             }
             if !step.id.as_ref().is_some_and(|id| self.started.remove(id)) {
-                events.extend(self.beginning_of(step));
+                let start = step.id.as_ref().and_then(|id| starts.get(id).copied());
+                events.extend(self.beginning_of(step, start));
             }
             events.push(Event::step_ended(step.clone()));
         }
@@ -66,14 +73,21 @@ impl CatchUp {
     }
 
     /// The start of an attempt, and what it printed.
-    fn beginning_of(&self, step: &StepReport) -> Vec<Event> {
-        let guess = if step.exit_code.is_some() { Kind::Command } else { Kind::Agent };
+    fn beginning_of(&self, step: &StepReport, start: Option<&StepStart>) -> Vec<Event> {
         let (label, kind) =
-            self.parts.get(&step.action).cloned().unwrap_or((step.action.clone(), guess));
+            self.parts.get(&step.action).cloned().unwrap_or((step.action.clone(), Kind::Agent));
+        // The definition may have changed since.
+        let kind = if step.exit_code.is_some() && step.choice.agent.is_none() {
+            Kind::Command
+        } else {
+            kind
+        };
         let id = step.id.clone().unwrap_or_default();
         let mut attempt = Attempt::new("", &id, &step.action);
         attempt.number = step.attempt;
         attempt.item = step.item;
+        attempt.path = start.map(|start| start.path.clone()).unwrap_or_default();
+        let label = start.and_then(|start| start.label.clone()).unwrap_or(label);
         let mut events = vec![Event::step_started(attempt, &label, kind, step.phase, 0)];
         let stdout =
             step.stdout.as_deref().or(step.output.as_str().filter(|_| step.stderr.is_none()));

@@ -28,6 +28,7 @@ pub struct Form {
 
 /// A typed argument in a [`Form`].
 #[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct FormArg {
     /// Its name.
@@ -38,6 +39,9 @@ pub struct FormArg {
     pub required: bool,
     /// The value if none is given.
     pub default: Option<Value>,
+    /// The default as a person would type it. Unlike a JSON number, it loses no digit in JavaScript.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub default_text: Option<String>,
     /// Its JSON Schema.
     pub schema: Value,
     /// Its type.
@@ -75,6 +79,10 @@ impl Form {
             description: arg.description.clone(),
             required: required_args.contains(&arg.name),
             default: arg.default.clone(),
+            default_text: arg.default.as_ref().map(|value| match (&arg.ty, value) {
+                (Type::String | Type::Enum(_), Value::String(text)) => text.clone(),
+                _ => value.to_string(),
+            }),
             schema: type_schema(&arg.ty),
             ty: arg.ty.clone(),
         }));

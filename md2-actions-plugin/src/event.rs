@@ -257,7 +257,7 @@ impl Event {
     /// An [`Event::ApprovalAsked`].
     pub fn approval_asked(step_id: String, id: u64, request: ApprovalRequest) -> Self {
         let preview = request.preview();
-        let ApprovalRequest { tool, input, reason, can_last } = request;
+        let ApprovalRequest { tool, input, reason, can_last, .. } = request;
         Self::ApprovalAsked { step_id, id, tool, input, reason, preview, offers_always: can_last }
     }
 

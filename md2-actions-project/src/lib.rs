@@ -23,7 +23,7 @@ use std::path::Path;
 use md2_actions_core::{Code, Refusal};
 
 pub use project::{Project, ProjectBuilder, WorktreeSummary};
-pub use runs::{Backpressure, Followed, Follower, Runs};
+pub use runs::{Backpressure, Followed, Follower, ListedRun, RunList, Runs};
 pub use settings::{plugin_schema, settings_files, settings_schema};
 pub use state::{HistoryQuery, RunSummary};
 pub use timetable::{RecurringRun, Schedule, ScheduleStatus, ScheduleTrigger, Schedules};

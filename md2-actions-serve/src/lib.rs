@@ -3,9 +3,12 @@
 
 mod client;
 mod editing;
+mod following;
+mod forms;
 mod messages;
 mod methods;
 mod runs;
+mod testing;
 mod wire;
 
 use std::collections::HashMap;
@@ -33,7 +36,8 @@ pub const PROTOCOL_VERSION: u32 = 1;
 /// How long the requests that came just before the end of input have to get their answers.
 const LAST_ANSWERS: Duration = Duration::from_secs(2);
 
-/// Serves one client until its input ends or `stop` is ready, and then cancels its runs.
+/// Serves one client until its input ends or `stop` is ready, and then cancels its runs. If the
+/// client has asked to `detach`, only `stop` cancels them, and this returns once they have ended.
 ///
 /// `project` is called when the client initializes, and the client's tools are added to it.
 /// Each stream gets a thread, which outlasts the call for as long as its stream blocks.
@@ -47,13 +51,14 @@ pub async fn serve(
     stop: impl Future<Output = ()>,
 ) -> io::Result<()> {
     let client = Client::connect(output);
-    let (mut messages, mut stop) = (wire::messages(input), std::pin::pin!(stop));
+    let mut messages = wire::messages(input);
+    let stop = stop.shared();
     let (mut session, mut watching) = (None::<Arc<Session>>, None);
     let mut answers = FuturesUnordered::new();
     let ended = loop {
         let message = tokio::select! {
             biased;
-            () = &mut stop => break Ok(()),
+            () = stop.clone() => break Ok(()),
             () = client.gone() => break Ok(()),
             Some(()) = answers.next() => continue,
             message = messages.recv() => message,
@@ -83,6 +88,24 @@ pub async fn serve(
     };
     client.hang_up();
     if let Some(session) = session {
+        session.following.stop_all();
+        if session.is_detached {
+            session.watch.triggers(false);
+            session.watch.schedules(false);
+            // A request that is still open may start a run.
+            let runs_ended = async {
+                let _ = tokio::time::timeout(LAST_ANSWERS, answers.by_ref().count()).await;
+                let answering = answers.by_ref().count().then(|_| std::future::pending());
+                tokio::select! {
+                    () = session.runs.all_ended() => {}
+                    () = answering => {}
+                }
+            };
+            tokio::select! {
+                () = runs_ended => {}
+                () = stop => {}
+            }
+        }
         session.watch.stop();
         session.runs.cancel_all(false);
         let watched = futures::future::OptionFuture::from(watching).map(drop);
@@ -107,6 +130,9 @@ struct Session {
     /// The runs whose end the client has yet to be told of.
     relays: tokio::sync::watch::Sender<HashMap<String, runs::Relay>>,
     watch: WatchControl,
+    following: following::Following,
+    /// Whether its runs outlive the client.
+    is_detached: bool,
 }
 
 impl Session {
@@ -115,7 +141,7 @@ impl Session {
         params: Value,
         client: &Client,
     ) -> Result<(Arc<Self>, md2_actions_project::Watcher), RpcError> {
-        let Initialize { tools, context_kinds, fields, bare } = wire::parse_params(params)?;
+        let Initialize { tools, context_kinds, fields, bare, detach } = wire::parse_params(params)?;
         let mut project = if bare { project.host(Host::without_stock) } else { project };
         for (name, schema) in fields {
             let invalid =
@@ -140,6 +166,8 @@ impl Session {
                 runs: Runs::default(),
                 relays: Default::default(),
                 watch,
+                following: Default::default(),
+                is_detached: detach,
             }),
             watcher,
         ))

@@ -2,10 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use md2_actions_core::{Catalog, Context, ContextKind, Diagnostic, Draft};
+use md2_actions_core::{Catalog, Context, ContextKind, Diagnostic, Draft, Phrase};
 use md2_actions_project::{Cause, Project, RecurringRun, RunSummary, Schedule};
 use md2_actions_runner::edit::NotApplied;
-use md2_actions_runner::{Event, MenuEntry, ParamValue, PlannedStep, Request, ToolInfo};
+use md2_actions_runner::flow::Part;
+use md2_actions_runner::journal::StepStart;
+use md2_actions_runner::policy::Preview;
+use md2_actions_runner::{
+    Event, MenuEntry, ParamValue, PlannedStep, Question, QuestionKind, Request, Status, Timestamp,
+    ToolInfo, Turn, Usage,
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -50,7 +56,30 @@ messages! { Deserialize:
         /// Whether to leave out the stock agents, states and built-in actions.
         #[serde(default)]
         bare: bool,
-
+        /// Whether its runs outlive the client. Their events then come only through `run/follow`.
+        #[serde(default)]
+        detach: bool,
+    }
+    FilledForm {
+        request: Request,
+        /// Args as a person has typed them, which the server converts to their types.
+        #[serde(default)]
+        typed: BTreeMap<String, String>,
+    }
+    Follow {
+        run_id: String,
+        /// Any text. Each `run/followed` has it.
+        token: String,
+    }
+    Unfollow { token: String }
+    FollowHistory {
+        /// How many ended runs to list.
+        limit: usize,
+    }
+    ListTests {
+        /// Texts to take in the place of their files.
+        #[serde(default)]
+        unsaved: Vec<UnsavedText>,
     }
     ListActions {
         #[serde(default)]
@@ -82,6 +111,9 @@ messages! { Deserialize:
     ChosenTests {
         /// The tests to run. The default is all of them.
         tests: Option<Vec<NamedTest>>,
+        /// Texts to take in the place of their files.
+        #[serde(default)]
+        unsaved: Vec<UnsavedText>,
     }
     NamedTest { file: String, name: String }
     NamedAction { action: String }
@@ -124,6 +156,9 @@ messages! { Deserialize:
         /// The question's id. It is optional for a waiting run that has asked only one.
         question: Option<String>,
         approved: bool,
+        /// For an approval whose call `canLast`, whether the yes holds for later calls like it.
+        #[serde(default)]
+        always: bool,
         /// With a yes to a question that has options, the one that is chosen.
         choice: Option<String>,
         /// A remark, which later steps can read.
@@ -244,6 +279,38 @@ messages! { Serialize:
         event: &'a Event,
     }
     OutputSkipped<'a> { run_id: &'a str, bytes: usize }
+    RunFollowed<'a> { token: &'a str, news: News }
+    HistoryChanged { runs: Vec<ListedRun> }
+    ListedRun {
+        run_id: String,
+        action: String,
+        /// The action's label.
+        label: String,
+        /// What it runs on: a card's id, or the names of files. It is empty for the project.
+        subject: String,
+        /// The card's title.
+        title: Option<String>,
+        /// The card's or the selection's file, from the project's root.
+        file: Option<String>,
+        status: Status,
+        started_at: Timestamp,
+        ended_at: Option<Timestamp>,
+        /// It is not added up while the run is under way.
+        usage: Usage,
+        questions: Vec<ListedQuestion>,
+    }
+    ListedQuestion {
+        id: String,
+        kind: QuestionKind,
+        /// One line, which may lack its middle. `run/follow` has the whole question.
+        text: String,
+    }
+    /// Why a resume needs `from` or `keep`. With no `reason`, it needs neither.
+    Obstacle {
+        reason: Option<String>,
+        /// A step with which `from` works.
+        from: Option<String>,
+    }
     RunStarted { run_id: String, action: String, context: Context, cause: Cause }
     BusyChanged { card: Context, busy: bool }
     Problem { diagnostics: Vec<Diagnostic> }
@@ -257,6 +324,34 @@ messages! { Serialize:
         /// The id of the `tool/call` request.
         id: u64,
     }
+}
+
+/// What a follower learns of a run.
+#[derive(Serialize, JsonSchema)]
+#[serde(tag = "type", rename_all = "camelCase")]
+pub(super) enum News {
+    /// It comes first, and again after each resume. All of the run follows it, from its start.
+    Opened {
+        run: ListedRun,
+        /// The action's steps and links, which the paths of attempts name.
+        outline: Vec<Part>,
+        /// Ready-made messages for its agent.
+        phrases: Vec<Phrase>,
+        /// The turns of the conversation that this run continues.
+        earlier: Vec<Turn>,
+        /// When it was resumed.
+        resumes: Vec<Timestamp>,
+        /// The attempts that are under way.
+        running: Vec<StepStart>,
+    },
+    /// One of its events. A `runEnded` comes whenever it stops, and leaves out the report's steps.
+    Event { event: Event },
+    /// Some output is left out here.
+    Gap,
+    /// A question, an approval or a turn waits for `run/reply`.
+    Asked { question: Question, preview: Option<Preview> },
+    /// That needs no answer any more.
+    Closed { id: String },
 }
 
 impl Initialized {

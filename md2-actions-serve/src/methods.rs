@@ -77,6 +77,8 @@ methods! { session, project, catalog;
         Drafted { draft }
     }
     "draft/save" (SaveDraft { draft }, SaveDraft) -> Checked { Checked::of(&project.save(&draft)?) }
+    "form/check" (filled, FilledForm) -> Problem { Problem { diagnostics: session.check_form(filled).await } }
+    "form/submit" (filled, FilledForm) -> Started { session.start(session.request_of(filled)?).await? }
     "run/start" (request, Request) -> Started { session.start(request).await? }
     "run/dryRun" (request, Request) -> Planned {
         Planned { steps: project.dry_run(session.complete(request)?).await? }
@@ -85,6 +87,10 @@ methods! { session, project, catalog;
         let how = from.into_iter().fold(md2_actions_runner::Resume::from(interactive).keep(keep), md2_actions_runner::Resume::from_step);
         let context = project.record(&run_id)?.start.request.context;
         (project.resume(&run_id, how).await?, context)
+    }
+    "run/obstacle" (NamedRun { run_id }, NamedRun) -> Obstacle {
+        let (reason, from) = project.resume_obstacle(&run_id).await.map(|it| (it.reason, it.from)).unzip();
+        Obstacle { reason, from: from.flatten() }
     }
     "run/continue" (FollowUp { run_id, step, prompt, agent, interactive }, FollowUp) -> Started {
         let mut request = project.runner().follow_up_at(&run_id, step.as_deref(), prompt).await?.interactive(interactive);
@@ -95,6 +101,14 @@ methods! { session, project, catalog;
         (project.start(request).await?, context)
     }
     "run/wait" (NamedRun { run_id }, NamedRun) -> Report { session.wait(&run_id).await? }
+    "run/follow" (Follow { run_id, token }, Follow) -> Done {
+        session.follow_run(&run_id, token)?;
+        Done {}
+    }
+    "run/unfollow" (Unfollow { token }, Unfollow) -> Done {
+        session.following.stop(token);
+        Done {}
+    }
     "run/edit" (params, EditOf) -> Edited { session.edit(params).await? }
     "run/send" (Message { run_id, text }, Message) -> Done { session.steer(&run_id, |run| run.send(text))? }
     "run/finish" (NamedRun { run_id }, NamedRun) -> Done { session.steer(&run_id, Control::finish)? }
@@ -108,11 +122,12 @@ methods! { session, project, catalog;
     "run/reply" (reply, ReplyTo) -> Started { session.reply(reply).await? }
     "history/list" (query, HistoryQuery) -> History { History { runs: project.history(&query)? } }
     "history/get" (NamedRun { run_id }, NamedRun) -> RunRecord { project.record(&run_id)? }
-    "tests/list" (_, NoParams) -> TestList {
-        let listed = |(file, name, line): (&str, _, _)| ListedTest { file: file.into(), name, line };
-        TestList { tests: project.tests().list().into_iter().map(listed).collect() }
+    "history/follow" (FollowHistory { limit }, FollowHistory) -> Done {
+        session.follow_history(limit)?;
+        Done {}
     }
-    "tests/run" (ChosenTests { tests }, ChosenTests) -> SuiteReport { session.test(tests).await? }
+    "tests/list" (ListTests { unsaved }, ListTests) -> TestList { session.list_tests(&unsaved) }
+    "tests/run" (chosen, ChosenTests) -> SuiteReport { session.run_tests(chosen).await? }
     "schedules/list" (_, NoParams) -> ScheduleList {
         ScheduleList { schedules: project.schedules().list()?, recurring: project.recurring() }
     }
@@ -172,7 +187,7 @@ impl Session {
         }
     }
 
-    fn complete(&self, request: Request) -> Result<Request, Refusal> {
+    pub(super) fn complete(&self, request: Request) -> Result<Request, Refusal> {
         let context = self.project.complete(request.context.clone())?;
         Ok(request.context(context))
     }
@@ -194,11 +209,12 @@ impl Session {
     }
 
     async fn reply(&self, reply: ReplyTo) -> Result<MethodResult, Refusal> {
-        let ReplyTo { run_id, question, approved, choice, text, interactive } = reply;
-        let answer = choice
+        let ReplyTo { run_id, question, approved, always, choice, text, interactive } = reply;
+        let mut answer = choice
             .filter(|_| approved)
             .map_or(flow::Answer::new(approved), flow::Answer::choose)
             .with_text(text);
+        answer.always = always;
 
         Ok(match self.project.answer(&run_id, question.as_deref(), answer, interactive).await? {
             Some(run) => MethodResult::Run(
@@ -207,17 +223,6 @@ impl Session {
             ),
             None => MethodResult::Result(json!(Started { run_id })),
         })
-    }
-
-    /// Runs tests on the files as they are now, and on a thread, so that no run has to wait.
-    async fn test(&self, chosen: Option<Vec<NamedTest>>) -> Result<SuiteReport, Refusal> {
-        self.project.reload();
-        let mut suite = self.project.tests();
-        if let Some(chosen) = chosen {
-            suite = suite.only(chosen.into_iter().map(|test| (test.file, test.name)));
-        }
-        let report = tokio::task::spawn_blocking(move || suite.run()).await;
-        report.map_err(|error| Refusal::new(Code::TestFailed, error.to_string()))
     }
 
     fn steer(&self, run_id: &str, act: impl FnOnce(&Control)) -> Result<Done, Refusal> {
@@ -240,6 +245,8 @@ pub fn protocol_schema() -> Value {
     let notifications = json!({
         "run/event": { "params": generator.subschema_for::<RunEvent>() },
         "run/outputSkipped": { "params": generator.subschema_for::<OutputSkipped>() },
+        "run/followed": { "params": generator.subschema_for::<RunFollowed>() },
+        "history/changed": { "params": generator.subschema_for::<HistoryChanged>() },
         "run/started": { "params": generator.subschema_for::<RunStarted>() },
         "catalog/changed": { "params": generator.subschema_for::<Checked>() },
         "cards/changed": { "params": generator.subschema_for::<Cards>() },

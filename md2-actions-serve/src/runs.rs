@@ -21,19 +21,26 @@ pub(super) struct Relay {
 impl Session {
     pub(super) fn spawn(self: Arc<Self>, run: Run, context: Context) {
         self.begin_relay(run.id(), context.clone());
+        if self.is_detached {
+            // A question may wait for days, and needs no process for that.
+            run.control().postpone_questions();
+        }
         let mut follower = self.runs.spawn(run, Backpressure::Wait);
         tokio::spawn(async move {
             while let Ok(Some(news)) = follower.next().await {
-                if let Followed::Event(event) = news {
-                    self.relay(follower.run_id(), &event);
+                match news {
+                    Followed::Event(event) => self.relay(follower.run_id(), &event),
+                    _ => self.following.hurry.notify_one(),
                 }
             }
+            self.following.hurry.notify_one();
             self.watch.check_busy(context);
         });
     }
 
     pub(super) fn begin_relay(&self, run_id: &str, context: Context) {
         self.watch.check_busy(context);
+        self.following.hurry.notify_one();
         self.relays.send_modify(|relays| {
             relays.insert(run_id.into(), Relay::default());
         });
@@ -41,7 +48,10 @@ impl Session {
 
     pub(super) fn relay(&self, run_id: &str, event: &Event) {
         self.relays.send_if_modified(|relays| {
-            self.notify(run_id, relays.entry(run_id.into()).or_default(), event);
+            let relay = relays.entry(run_id.into()).or_default();
+            if !self.is_detached {
+                self.notify(run_id, relay, event);
+            }
             matches!(event, Event::RunEnded { .. }) && relays.remove(run_id).is_some()
         });
     }

@@ -9,7 +9,9 @@ use md2_actions::{Catalog, Code, Control, Project, Refusal, Report, Run, Status}
 use temporalio_macros::activities;
 use temporalio_sdk::ApplicationFailure;
 use temporalio_sdk::activities::{ActivityContext, ActivityError};
-use tokio::sync::{Mutex, Semaphore, mpsc};
+use tokio::runtime::Handle;
+use tokio::sync::{Mutex, Semaphore, mpsc, oneshot};
+use tokio::task::JoinError;
 
 use crate::cards::CardLock;
 use crate::definitions::digest;
@@ -61,7 +63,10 @@ impl Legs {
             biased;
             () = ctx.cancelled() => Err(RetryReason::Lost("its worker was stopped")),
             () = beat(&ctx) => Err(RetryReason::Lost("its worker was paused")),
-            result = self.take_turn(&run_id, author, &leg) => result,
+            result = on_own_thread({
+                let (legs, leg) = (self.clone(), leg.clone());
+                async move { legs.take_turn(&run_id, author, &leg).await }
+            }) => result,
         };
         result.map_err(|reason| {
             let leaves_home = leg.is_at_home
@@ -77,6 +82,29 @@ impl Legs {
             };
             ApplicationFailure::builder(message).non_retryable(leaves_home).build().into()
         })
+    }
+}
+
+/// Drives `work` on a thread of its own, and drops it there if the result is dropped.
+///
+/// A run may be busy with a large output for seconds on end. On the heartbeats' thread it would then
+/// pass for lost, and so would each later try at it.
+async fn on_own_thread<T: Send + 'static>(work: impl Future<Output = T> + Send + 'static) -> T {
+    let (_is_wanted, dropped) = oneshot::channel::<Infallible>();
+    let thread = tokio::task::spawn_blocking(move || {
+        Handle::current().block_on(async {
+            tokio::select! {
+                biased;
+                _ = dropped => None,
+                result = work => Some(result),
+            }
+        })
+    });
+    match thread.await.map_err(JoinError::try_into_panic) {
+        Ok(Some(result)) => result,
+        Err(Ok(panic)) => std::panic::resume_unwind(panic),
+        // The runtime is shutting down.
+        _ => std::future::pending().await,
     }
 }
 
@@ -248,8 +276,8 @@ impl Legs {
     }
 }
 
-/// Passes on each answer to a question that is open, and each cancel, in the workflow's history. Temporal's own cancellation will not do: an
-/// activity can be cancelled only once, and is then not tried again.
+/// Passes on each answer to an open question, and each cancel, in the workflow's history. Temporal's
+/// own cancellation will not do: an activity can be cancelled only once, and is then not tried again.
 async fn pass_on_signals(mut history: History, control: Control) -> Infallible {
     loop {
         let Ok(Some(events)) = history.next().await else {

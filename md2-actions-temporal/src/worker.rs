@@ -89,6 +89,8 @@ impl Worker {
             worked = futures::future::try_join(shared.run(), own.run()) => worked,
             never = stopping => never,
         };
+        // Each leg holds a job until its thread has stopped its steps.
+        let _ = jobs.acquire_many(u32::try_from(self.jobs).unwrap_or(u32::MAX)).await;
         self.project.shutdown().await;
         worked.map(drop).map_err(failed)
     }

@@ -31,7 +31,7 @@ impl BatchView {
     pub fn new(catalog: Catalog, records: usize, is_silent: bool) -> Self {
         let bar = match !is_silent && is_live_terminal() {
             true => ticking(
-                ProgressBar::new(records as u64),
+                ProgressBar::with_draw_target(Some(records as u64), super::progress::draw_target()),
                 "{bar:30.cyan} {pos}/{len} {elapsed:.dim}",
             ),
             false => ProgressBar::hidden(),

@@ -1,5 +1,6 @@
 //! How a program starts and ends.
 
+use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
 use md2_actions_core::{Code, Refusal};
@@ -45,8 +46,20 @@ pub fn parse<Cli: clap::Parser>() -> Cli {
                 text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
             refusal(&Refusal::new(Code::InvalidValue, message), true);
         }
-        error.exit()
+        // clap's own `exit` ignores a failure to print the help.
+        let printed = error.print().and_then(|()| std::io::stdout().flush());
+        match printed {
+            Err(lost) if !error.use_stderr() && lost.kind() != ErrorKind::BrokenPipe => {
+                refusal(&unwritable(&lost), false);
+                std::process::exit(Exit::Failure as i32)
+            }
+            _ => std::process::exit(error.exit_code()),
+        }
     })
+}
+
+fn unwritable(error: &impl std::fmt::Display) -> Refusal {
+    Refusal::new(Code::Io, format!("stdout cannot be written: {error}"))
 }
 
 /// Shows a refusal, and gives the exit code.
@@ -56,7 +69,7 @@ pub fn exit_code(outcome: Result<Exit, Refusal>, json: bool) -> ExitCode {
         Exit::Refused
     });
     if let Some(error) = LOST_OUTPUT.get() {
-        refusal(&Refusal::new(Code::Io, format!("stdout cannot be written: {error}")), false);
+        refusal(&unwritable(error), false);
         if exit == Exit::Success {
             exit = Exit::Failure;
         }

@@ -12,11 +12,12 @@ mod questions;
 mod reports;
 mod request;
 mod signals;
+mod times;
 mod writing;
 
 pub use self::{
     arguments::*, batch::*, diagnostics::*, exit::*, labels::*, lists::*, progress::*,
-    questions::*, reports::*, signals::*, writing::*,
+    questions::*, reports::*, signals::*, times::*, writing::*,
 };
 use md2_actions_core::{Code, Refusal};
 

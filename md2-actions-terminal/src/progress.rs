@@ -1,12 +1,16 @@
 //! Spinners and progress bars.
 
 use std::collections::HashMap;
-use std::io::{IsTerminal, stderr};
+use std::io::{self, IsTerminal, stderr};
 use std::time::Duration;
 
-use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
+use console::{Term, truncate_str};
+use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle, TermLike};
 
 const TICK: Duration = Duration::from_millis(100);
+
+/// The columns that a spinner's line needs beside its label.
+const BESIDE_LABEL: u16 = 10;
 
 /// Whether spinners and bars may be drawn.
 pub fn is_live_terminal() -> bool {
@@ -18,6 +22,55 @@ pub fn ticking(bar: ProgressBar, template: &str) -> ProgressBar {
     let bar = bar.with_style(ProgressStyle::with_template(template).expect("a valid template"));
     bar.enable_steady_tick(TICK);
     bar
+}
+
+/// Where spinners and bars are drawn.
+pub(crate) fn draw_target() -> ProgressDrawTarget {
+    const FRAMES_A_SECOND: u8 = 20;
+    ProgressDrawTarget::term_like_with_hz(
+        Box::new(Narrowed(Term::buffered_stderr())),
+        FRAMES_A_SECOND,
+    )
+}
+
+/// The terminal, less room for the echo of Ctrl-C.
+///
+/// indicatif leaves the cursor at the right edge. From there `^C` would start a new line, and the
+/// spinner above it would never be wiped.
+#[derive(Debug)]
+struct Narrowed(Term);
+
+impl TermLike for Narrowed {
+    fn width(&self) -> u16 {
+        self.0.width().saturating_sub("^C^C^C".len() as u16).max(1)
+    }
+    fn height(&self) -> u16 {
+        self.0.height()
+    }
+    fn move_cursor_up(&self, lines: usize) -> io::Result<()> {
+        self.0.move_cursor_up(lines)
+    }
+    fn move_cursor_down(&self, lines: usize) -> io::Result<()> {
+        self.0.move_cursor_down(lines)
+    }
+    fn move_cursor_right(&self, columns: usize) -> io::Result<()> {
+        self.0.move_cursor_right(columns)
+    }
+    fn move_cursor_left(&self, columns: usize) -> io::Result<()> {
+        self.0.move_cursor_left(columns)
+    }
+    fn write_line(&self, text: &str) -> io::Result<()> {
+        self.0.write_line(text)
+    }
+    fn write_str(&self, text: &str) -> io::Result<()> {
+        self.0.write_str(text)
+    }
+    fn clear_line(&self) -> io::Result<()> {
+        self.0.clear_line()
+    }
+    fn flush(&self) -> io::Result<()> {
+        self.0.flush()
+    }
 }
 
 /// A line for each running step, under all other output.
@@ -37,6 +90,9 @@ impl Default for Spinners {
 impl Spinners {
     /// Adds the line of a step.
     pub fn add(&mut self, step: &str, label: String) {
+        // A line that wraps could not be wiped reliably.
+        let room = Narrowed(Term::stderr()).width().saturating_sub(BESIDE_LABEL);
+        let label = truncate_str(&label, room.into(), "…").into_owned();
         let bar = self.all.add(ProgressBar::new_spinner().with_message(label));
         self.by_step
             .insert(step.into(), ticking(bar, "{spinner:.cyan} {msg:.bold} {elapsed:.dim}"));
@@ -53,7 +109,7 @@ impl Spinners {
     /// Starts drawing.
     pub fn show(&self) {
         if self.all.is_hidden() {
-            self.all.set_draw_target(ProgressDrawTarget::stderr());
+            self.all.set_draw_target(draw_target());
         }
     }
 

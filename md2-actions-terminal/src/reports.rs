@@ -1,6 +1,7 @@
 //! Steps and runs that have ended, or are only planned.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures::executor::block_on;
 use indicatif::HumanCount;
@@ -9,26 +10,26 @@ use md2_actions_project::Project;
 use md2_actions_runner::flow::Question;
 use md2_actions_runner::{PlannedStep, Report, Status, StepReport, StepStatus, Usage};
 
-use super::{BOLD, DIM, GREEN, RED, YELLOW, clean, count, line, paint, with_labels};
+use super::{BOLD, DIM, GREEN, RED, YELLOW, clean, count, duration, line, paint, with_labels};
 
 /// A step's name, with the index of its item if it runs for each item of a list.
 pub fn with_item(name: &str, item: Option<usize>) -> String {
     item.map_or_else(|| name.into(), |item| format!("{name}[{item}]"))
 }
 
-/// What led to an attempt, with its round, and its number unless it is the first.
-pub fn place(phase: Phase, round: Option<u32>, attempt: u32) -> String {
-    let mut parts =
-        Vec::from_iter((phase != Phase::Step || round.is_none()).then(|| phase.to_string()));
-    parts.extend(round.map(|round| format!("round {round}")));
-    parts.extend((attempt > 1).then(|| format!("attempt {attempt}")));
-    parts.join(", ")
+/// What sets an attempt apart from a flow's plain step: its link, its round and its number.
+pub fn place(phase: Phase, round: Option<u32>, attempt: u32) -> Vec<String> {
+    let mut facts = Vec::from_iter((phase != Phase::Step).then(|| phase.to_string()));
+    facts.extend(round.map(|round| format!("round {round}")));
+    facts.extend((attempt > 1).then(|| format!("attempt {attempt}")));
+    facts
 }
 
 /// How an attempt ended, in one line.
 pub fn step_line(label: &str, step: &StepReport) -> String {
-    let seconds = step.duration_ms as f64 / 1000.0;
-    let facts = format!("({}, {seconds:.2}s)", place(step.phase, step.round, step.attempt));
+    let mut facts = place(step.phase, step.round, step.attempt);
+    facts.push(duration(Duration::from_millis(step.duration_ms)));
+    let facts = format!("({})", facts.join(", "));
     let (mark, facts) = match step.status {
         StepStatus::Completed => (paint(GREEN, "✓"), facts),
         StepStatus::Cancelled => (paint(YELLOW, "■"), facts),
@@ -122,7 +123,10 @@ fn program_name() -> String {
 /// Prints the steps of a dry run.
 pub fn dry_run(catalog: &Catalog, steps: &[PlannedStep]) {
     for step in steps {
-        let mut facts = format!("{} {}", step.phase, step.kind);
+        let mut facts = match step.phase {
+            Phase::Step => step.kind.to_string(),
+            phase => format!("{phase} {}", step.kind),
+        };
         facts.extend(step.conditional.then_some(", conditional"));
         facts.extend(step.each.iter().map(|items| format!(", for each of {items}")));
         facts.extend(step.repeat.iter().map(|rounds| format!(", {rounds}")));

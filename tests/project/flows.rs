@@ -105,7 +105,10 @@ fn show_draws_every_step() {
     let sandbox = Sandbox::new();
     sandbox.yaml("f", "steps: [{ id: both, parallel: [{ id: a, command: x }, { id: b, ask: y }] }, { id: c, command: z }]");
     assert!(
-        sandbox.run(&["show", "f"], 0).stdout.contains("└ both (f#both, parallel)\n  └ a (f#a)\n")
+        sandbox
+            .run(&["show", "f"], 0)
+            .stdout
+            .contains("├ both (f#both, parallel)\n│ ├ a (f#a)\n│ └ b (f#b)\n└ c")
     );
     let chart = sandbox.run(&["show", "f", "--mermaid"], 0).stdout;
     for line in ["subgraph n1 [\"both\"]", "n3{{\"b\"}}", "n1 --> n4"] {

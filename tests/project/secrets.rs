@@ -8,7 +8,7 @@ const WORD: &str = "plum-tree-4711";
 #[track_caller]
 fn run_with(sandbox: &Sandbox, variables: &str, command: &str, exit: i32) -> String {
     let ran = sandbox.shell(&format!("{variables} \"$0\" {command}"), exit);
-    let stored = sandbox.shell("cat .md2-actions/runs/*", 0).stdout;
+    let stored = sandbox.shell("cat .md2-actions/runs/*.*", 0).stdout;
     let all = [ran.stdout, ran.stderr, stored].concat();
     assert!(!all.contains(WORD), "{all}");
     all
@@ -108,7 +108,7 @@ fn only_their_owner_can_read_stored_runs() {
     let sandbox = Sandbox::new();
     sandbox.command("a", "seq 30000");
     let listed = sandbox.shell(
-        "umask 0; \"$0\" run a >/dev/null; ls -ld .md2-actions/runs/ .md2-actions/runs/*",
+        "umask 0; \"$0\" run a >/dev/null; ls -ld .md2-actions/runs/ .md2-actions/runs/*.*",
         0,
     );
     assert_eq!(

@@ -214,3 +214,19 @@ fn the_guide_quotes_a_ready_workflow() {
             .contains(include_str!("../../md2-actions-cli/workflows/issue-to-pr.action.yaml"))
     );
 }
+
+#[test]
+fn a_worktree_that_a_resume_makes_anew_is_set_up_again() {
+    let sandbox = Sandbox::new();
+    sandbox.write(".gitignore", "installed\n");
+    sandbox.yaml("install", "command: touch installed");
+    let steps = "[command: echo . >>../first, command: test -e ../ok && test -e installed]";
+    let flow = format!("steps: {steps}\nfinally: [removeWorkTree: true]");
+    sandbox.yaml("f", &format!("createWorkTree: {{ setup: install }}\n{flow}"));
+    let card = sandbox.card("F_1", "");
+    sandbox.commit_all();
+    sandbox.run(&["run", "f", "--card", &card], 1);
+    sandbox.write("../my project.worktrees/ok", "");
+    sandbox.run(&["resume", "--keep"], 0);
+    assert_eq!(sandbox.read("../my project.worktrees/first"), ".\n");
+}

@@ -7,6 +7,7 @@ export type { Wire } from "../../../md2-actions-schema/src/bindings/runtime/wire
 
 export type Connection = TypedConnection<Record<never, never>>;
 
+/** Its runs outlive it, and so the window. */
 export function open(program: string, dir: string): Promise<Connection> {
-  return TypedConnection.open({ program, dir }, new Map());
+  return TypedConnection.open({ program, dir, detach: true }, new Map());
 }

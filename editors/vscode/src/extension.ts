@@ -2,96 +2,84 @@
 
 import * as vscode from "vscode";
 
+import { canResume, isUnfinished, needOf, statusWords, titleOf } from "../web/format.js";
+import { LanguageServer } from "./language.js";
 import { Launcher } from "./launch.js";
 import type { CodeActionPick } from "./launch.js";
 import { inBackground, tell, withoutIcons } from "./messages.js";
+import { PROGRAM_SETTING } from "./program.js";
 import { Projects } from "./projects.js";
-import { Dialogue } from "./runs/dialogue.js";
-import { Follower } from "./runs/follow.js";
-import { Run } from "./runs/run.js";
+import { cancel, resume } from "./runs/controls.js";
+import { Drafts } from "./runs/drafts.js";
+import { showNotices } from "./runs/notices.js";
+import { Panels } from "./runs/panels.js";
 import { Runs } from "./runs/runs.js";
-import { RunsView, controls } from "./runs/view.js";
-import type { Control, Row } from "./runs/view.js";
+import type { Run } from "./runs/runs.js";
+import { RunsView } from "./runs/view.js";
 import { Tests } from "./tests.js";
 import { Texts } from "./texts.js";
+import { Webviews } from "./webviews.js";
 
 let stopAll: (() => Promise<unknown>) | undefined;
 
 // The manifest keeps this from being called in an untrusted workspace.
-export function activate({ subscriptions }: vscode.ExtensionContext): void {
-  const [runs, texts, tests] = [new Runs(), new Texts(), new Tests()];
-  const dialogue = new Dialogue(runs, texts);
-  const follower = new Follower(runs, texts, dialogue);
+export function activate({ subscriptions, extensionUri, workspaceState }: vscode.ExtensionContext): void {
+  const runs = new Runs();
+  const texts = new Texts();
+  const tests = new Tests();
+  const language = new LanguageServer();
+  const webviews = new Webviews(extensionUri);
+  const panels = new Panels(webviews, { runs, texts, drafts: new Drafts(workspaceState) });
+  const countProjects = (): void => void vscode.commands.executeCommand("setContext", "md2-actions.hasProject", projects.all.length > 0);
   const projects = new Projects({
+    added() {
+      language.start();
+      countProjects();
+    },
     connected(project, connection) {
-      const load = (): void => inBackground(Promise.all([runs.refresh(project), tests.refresh(project)]));
-      connection.on("run/event", (event) => follower.hear(project, event));
-      connection.on("catalog/changed", load);
-      load();
+      connection.on("catalog/changed", () => inBackground(tests.refresh(project)));
+      inBackground(Promise.all([runs.follow(project, connection), tests.refresh(project)]));
+      panels.connected(project, connection);
     },
     disconnected(project) {
-      for (const run of runs.of(project).filter(({ isLive }) => isLive)) run.end("interrupted");
-      runs.changed();
+      runs.forget(project);
+      panels.disconnected(project);
     },
-    isBusy: (project) => runs.of(project).some(({ isLive }) => isLive),
+    removed(project) {
+      runs.forget(project);
+      panels.close(project);
+      tests.remove(project);
+      countProjects();
+    },
   });
-  const launcher = new Launcher(projects, runs);
-  // The ids of the runs that were cancelled here. A second cancel offers to stop their `finally`.
-  const cancelled = new Set<string>();
-  stopAll = () => Promise.all(projects.all.map((project) => project.stop()));
+  const launcher = new Launcher(projects, runs, panels, webviews);
 
-  const refresh = (): Promise<unknown> => Promise.all(projects.all.map((project) => runs.refresh(project)));
+  const stop = (): Promise<unknown> => Promise.all([language.stop(), ...projects.all.map((project) => project.disconnect())]);
   const restart = async (): Promise<void> => {
-    await Promise.all(projects.all.map((project) => project.stop()));
+    await stop();
     await projects.discover();
+    if (projects.all.length > 0) language.start();
   };
-  const show = async (row: Row): Promise<void> => {
-    if (!(row instanceof Run)) return texts.show(`${row.run.id}/${row.id}`, `${row.label}.txt`, () => row.text);
-    if (!row.isLive) await row.load();
-    return dialogue.show(row);
-  };
-  const changeFolders = async ({ removed }: vscode.WorkspaceFoldersChangeEvent): Promise<void> => {
-    for (const project of await Promise.all(removed.map((folder) => projects.remove(folder)))) {
-      if (!project) continue;
-      runs.forget(runs.of(project));
-      tests.replace(project, []);
-    }
-    await projects.discover();
-  };
+  stopAll = stop;
 
   subscriptions.push(
-    tests,
+    tests.register(),
     texts.register(),
+    projects.watch(),
+    panels.restore((root) => projects.at(root)),
     new RunsView(runs).register(),
+    showNotices(runs, panels),
     command("pick", () => launcher.fromPalette()),
     command("pickInEditor", () => launcher.fromEditor()),
     command("pickInExplorer", (clicked: vscode.Uri, selected?: vscode.Uri[]) => launcher.fromExplorer(clicked, selected)),
     command("run", (pick: CodeActionPick) => launcher.fromCodeAction(pick)),
-    command("showOutput", show),
-    command("refresh", refresh),
+    command("setUp", async () => (await projects.setUp()) && launcher.fromPalette()),
     command("restart", restart),
-    control(runs, "answer", (run) => dialogue.answer(run)),
-    control(runs, "followUp", (run) => dialogue.followUp(run)),
-        control(runs, "resume", (run) => {
-      cancelled.delete(run.id);
-      return run.project.request("run/resume", { runId: run.id, interactive: true });
-    }),
-
-    control(runs, "cancel", async (run) => {
-            const force = cancelled.has(run.id);
-      const question = "This run is cancelled, and is cleaning up. Stop its `finally` too?";
-      if (force && !(await vscode.window.showWarningMessage(question, { modal: true }, "Stop"))) return;
-      await run.project.request("run/cancel", { runId: run.id, force });
-      cancelled.add(run.id);
-
-      await runs.refresh(run.project);
-    }),
-    vscode.workspace.onDidChangeWorkspaceFolders((change) => inBackground(changeFolders(change))),
-    vscode.workspace.onDidChangeConfiguration((change) => {
-      if (!change.affectsConfiguration("md2-actions.program")) return;
-      const isBusy = runs.all.some(({ isLive }) => isLive);
-      inBackground(isBusy ? tell("The new program is used after Actions: Restart, which cancels what is running.") : restart());
-    }),
+    runCommand(runs, "open", () => true, async (run) => panels.open(run)),
+    runCommand(runs, "answer", ({ questions }) => questions.length > 0, async (run) => panels.open(run)),
+    runCommand(runs, "cancel", ({ status }) => isUnfinished(status), (run) => cancel(runs, run)),
+    runCommand(runs, "resume", ({ status }) => canResume(status), async (run) => (await resume(run)) && panels.open(run)),
+    vscode.workspace.onDidChangeConfiguration((change) => change.affectsConfiguration(PROGRAM_SETTING) && inBackground(restart())),
   );
   inBackground(projects.discover());
 }
@@ -104,13 +92,20 @@ function command<Args extends unknown[]>(name: string, handle: (...args: Args) =
   return vscode.commands.registerCommand(`md2-actions.${name}`, (...args: Args) => inBackground(handle(...args)));
 }
 
-/** A button of a run's row. From the palette, it asks which run is meant. */
-function control(runs: Runs, name: Control, handle: (run: Run) => Promise<unknown>): vscode.Disposable {
-  return command(name, async (row?: Row) => {
-    if (row instanceof Run) return handle(row);
-    const fitting = runs.all.filter((run) => controls(run).includes(name));
-    if (fitting.length === 0) return tell("No run is in a state for that.");
-    const items = fitting.map((run) => ({ label: withoutIcons(run.label), description: new Date(run.startedAt).toLocaleString(), run }));
+/** A command for a run, which a row or a link names. From the palette, it asks which of those that `fit` is meant. */
+function runCommand(runs: Runs, name: string, fits: (run: Run) => boolean, handle: (run: Run) => Promise<unknown>): vscode.Disposable {
+  return command(name, async (named?: Run | string) => {
+    const runId = typeof named === "string" ? named : named?.runId;
+    const fitting = runs.all.filter((run) => fits(run) && (runId === undefined || run.runId === runId));
+    if (fitting.length === 0) return runId ?? tell("No run is in a state for that.");
+    if (runId !== undefined) return handle(fitting[0]!);
+
+    const items = fitting.map((run) => ({
+      label: withoutIcons(titleOf(run)),
+      description: `${run.questions.length > 0 ? needOf(run.questions) : statusWords(run.status)} · ${new Date(run.startedAt).toLocaleString()}`,
+      detail: withoutIcons(run.title ?? ""),
+      run,
+    }));
     const item = await vscode.window.showQuickPick(items, { placeHolder: "Which run?" });
     return item && handle(item.run);
   });

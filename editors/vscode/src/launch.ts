@@ -3,18 +3,23 @@
 import * as vscode from "vscode";
 
 import { Snapshot } from "./buffer.js";
-import { RefusedError } from "./client.js";
 import type { Wire } from "./client.js";
-import { Dismissed, Form } from "./form.js";
-import { forPaths, forProject, forText, pick } from "./menu.js";
+import { askForInputs, needsForm } from "./form.js";
+import { canStart, forPaths, forProject, forText, pick } from "./menu.js";
 import type { Choice } from "./menu.js";
-import { complain, explain } from "./messages.js";
+import { inBackground } from "./messages.js";
 import type { Project } from "./project.js";
 import type { Projects } from "./projects.js";
+import { conclude } from "./runs/conclusion.js";
+import type { Panels } from "./runs/panels.js";
 import type { Runs } from "./runs/runs.js";
+import { offerToSave } from "./saving.js";
+import type { Webviews } from "./webviews.js";
 
 /** The argument of the language server's code actions. */
 export interface CodeActionPick {
+  /** That of the action's project. */
+  root: string;
   action: string;
   /** That of the context. */
   kind: string;
@@ -22,48 +27,56 @@ export interface CodeActionPick {
   range: Wire.Range;
 }
 
+/** What one run is started on. */
+type Target = Omit<Choice, "action">;
+
 export class Launcher {
   readonly #projects: Projects;
   readonly #runs: Runs;
+  readonly #panels: Panels;
+  readonly #webviews: Webviews;
 
-  constructor(projects: Projects, runs: Runs) {
+  constructor(projects: Projects, runs: Runs, panels: Panels, webviews: Webviews) {
     this.#projects = projects;
     this.#runs = runs;
+    this.#panels = panels;
+    this.#webviews = webviews;
   }
 
-  fromPalette(): Promise<void> {
+  async fromPalette(): Promise<void> {
     const editor = vscode.window.activeTextEditor;
-    return this.#offer(editor?.document.uri, async (project) => {
+    await this.#offer(await this.#projects.around(editor?.document.uri), async (project) => {
       const snapshot = editor && Snapshot.of(editor.document, editor.selection);
-      const offered = snapshot ? (await forText(project, snapshot)).offered : [];
-      return [...offered, ...(await forProject(project))];
+      const { offered, others } = snapshot ? await forText(project, snapshot) : { offered: [], others: [] };
+      const onCard = others.filter(({ context }) => context.kind === "card");
+      return [...offered, ...onCard, ...(await forProject(project)), ...others];
     });
   }
 
   async fromEditor(): Promise<void> {
     const editor = vscode.window.activeTextEditor;
     if (!editor) return;
-    await this.#offer(editor.document.uri, async (project) => {
+    const { uri } = editor.document;
+    const isFile = uri.scheme === "file";
+    await this.#offer(await (isFile ? this.#projects.of([uri]) : this.#projects.around(uri)), async (project) => {
       const snapshot = Snapshot.of(editor.document, editor.selection);
-      if (!snapshot) return editor.document.uri.scheme === "file" ? forPaths(project, [editor.document.uri]) : [];
+      if (!snapshot) return isFile ? forPaths(project, [uri]) : [];
       const { offered, others } = await forText(project, snapshot);
       return [...offered, ...others];
     });
   }
 
-  fromExplorer(clicked: vscode.Uri, selected: vscode.Uri[] = []): Promise<void> {
-    return this.#offer(clicked, async (project) => {
-      const choices = await forPaths(project, selected.length > 0 ? selected : [clicked]);
-      const isRoot = clicked.toString() === project.folder.uri.toString();
-      return isRoot ? [...(await forProject(project)), ...choices] : choices;
+  async fromExplorer(clicked: vscode.Uri, selected: vscode.Uri[] = []): Promise<void> {
+    const uris = selected.length > 0 ? selected : [clicked];
+    await this.#offer(await this.#projects.of(uris), async (project) => {
+      const choices = await forPaths(project, uris);
+      return clicked.fsPath === project.root ? [...(await forProject(project)), ...choices] : choices;
     });
   }
 
-  async fromCodeAction({ action, kind, uri, range }: CodeActionPick): Promise<void> {
-    const document = await vscode.workspace.openTextDocument(vscode.Uri.parse(uri));
-    const snapshot = Snapshot.of(document, range);
-    const project = await this.#projects.around(document.uri);
-    if (!project) return;
+  async fromCodeAction({ root, action, kind, uri, range }: CodeActionPick): Promise<void> {
+    const snapshot = Snapshot.of(await vscode.workspace.openTextDocument(vscode.Uri.parse(uri)), range);
+    const project = this.#projects.at(root);
     await project.catchUp();
     if (kind === "project") return this.#start(project, action, { context: { kind } });
     const context = (await snapshot?.offers(project))?.contexts.find((it) => it.kind === kind);
@@ -71,39 +84,46 @@ export class Launcher {
     await this.#start(project, action, { context, snapshot });
   }
 
-  async #offer(uri: vscode.Uri | undefined, list: (project: Project) => Promise<Choice[]>): Promise<void> {
-    const project = await this.#projects.around(uri);
+  async #offer(project: Project | undefined, list: (project: Project) => Promise<Choice[]>): Promise<void> {
     if (!project) return;
     await project.catchUp();
     const picked = await pick(await list(project));
     if (!picked) return;
     const { action } = picked.choice;
-    if (!action.available && action.blocker !== "busy") throw new Error(`${action.label}: ${action.reason}`);
+    if (!canStart(action)) throw new Error(`${action.label}: ${action.reason}`);
     await this.#start(project, action.id, picked.choice, picked.asksForAgent);
   }
 
-  async #start(project: Project, action: string, { context, snapshot }: Omit<Choice, "action">, asksForAgent = false): Promise<void> {
-    const popup = await project.request("actions/popup", { action, context });
-    const form = new Form(project, popup, context);
-    try {
-      if (asksForAgent) await form.chooseAgent();
-      const runId = await submit(project, form);
-      Object.assign(this.#runs.get(project, runId), { action, context, snapshot, label: popup.label });
-      this.#runs.changed();
-    } catch (error) {
-      if (!(error instanceof Dismissed)) throw error;
-    }
+  async #start(project: Project, action: string, first: Target, asksForAgent = false): Promise<void> {
+    const targets = await eachSelection(project, first);
+    if (!(await offerToSave(project, first.context, first.snapshot?.document))) return;
+    const popup = await project.request("actions/popup", { action, context: first.context });
+
+    const submit = async ({ request, typed }: Wire.FilledForm): Promise<void> => {
+      const runIds: string[] = [];
+      for (const { context, snapshot } of targets) {
+        snapshot?.noteSaving();
+        const { runId } = await project.request("form/submit", { request: { ...request, context, interactive: true }, typed });
+        inBackground(conclude(this.#runs, this.#panels, { project, runId }, popup.label, snapshot));
+        runIds.push(runId);
+      }
+      const isEdit = first.snapshot && (popup.apply ?? "show") !== "show";
+      if (!isEdit) for (const runId of runIds) this.#panels.open({ project, runId }, { preserveFocus: true });
+    };
+    if (asksForAgent || needsForm(popup)) askForInputs(this.#webviews, project, popup, first.context, submit);
+    else await submit({ request: { action } });
   }
 }
 
-async function submit(project: Project, form: Form): Promise<string> {
-  for (;;) {
-    try {
-      await form.fill();
-      return (await project.request("run/start", form.request)).runId;
-    } catch (error) {
-      if (!(error instanceof RefusedError) || form.isEmpty) throw error;
-      if (!(await complain(explain(error), "Edit"))) throw new Dismissed();
-    }
-  }
+/** With several selections, an action on a selection runs on each. */
+async function eachSelection(project: Project, first: Target): Promise<Target[]> {
+  const editor = vscode.window.activeTextEditor;
+  if (first.context.kind !== "selection" || editor?.document !== first.snapshot?.document) return [first];
+  const selections = editor?.selections.filter(({ isEmpty }) => isEmpty === !first.context["selection"]) ?? [];
+  if (!editor || selections.length < 2) return [first];
+
+  const snapshots = selections.flatMap((selection) => Snapshot.of(editor.document, selection) ?? []);
+  const targets: Target[] = [];
+  for (const snapshot of snapshots) targets.push({ context: (await snapshot.offers(project)).contexts.at(-1)!, snapshot });
+  return targets;
 }

@@ -14,9 +14,16 @@ export interface Choice {
   snapshot?: Snapshot;
 }
 
+/** An action with an error stays in the menu, with the reason. */
 async function listed(project: Project, context: Wire.Context, snapshot?: Snapshot): Promise<Choice[]> {
-  const { actions } = await project.request("actions/list", { context });
-  return actions.map((action) => ({ action, context, snapshot }));
+  const { actions } = await project.request("actions/list", { context, all: true });
+  const shown = actions.filter(({ blocker }) => blocker !== "hidden" && blocker !== "does-not-apply");
+  return shown.map((action) => ({ action, context, snapshot }));
+}
+
+/** A run on a card that is busy waits for its turn. */
+export function canStart({ available, blocker }: Wire.MenuEntry): boolean {
+  return available || blocker === "busy";
 }
 
 export function forProject(project: Project): Promise<Choice[]> {
@@ -26,7 +33,10 @@ export function forProject(project: Project): Promise<Choice[]> {
 /** The actions that ask for this text, and those that fit its card or file like anything else. */
 export async function forText(project: Project, snapshot: Snapshot): Promise<{ offered: Choice[]; others: Choice[] }> {
   const { contexts, offers } = await snapshot.offers(project);
-  const offered = offers.map(({ action, context }) => ({ action, context: contexts[context]!, snapshot }));
+  const all = offers.map(({ action, context }) => ({ action, context: contexts[context]!, snapshot }));
+  // Whoever has selected text most likely means that.
+  const rank = ({ context }: Choice): number => (context["selection"] ? 0 : 1);
+  const offered = all.toSorted((a, b) => rank(a) - rank(b));
   const [widest] = contexts;
   return { offered, others: widest ? await listed(project, widest, snapshot) : [] };
 }
@@ -58,7 +68,8 @@ interface Item extends vscode.QuickPickItem {
 const CHOOSE_AGENT = { iconPath: new vscode.ThemeIcon("settings"), tooltip: "Choose the agent" };
 
 function items(choices: Choice[]): Item[] {
-  const firsts = [...Map.groupBy(choices, ({ action }) => action.id).values()].map(([first]) => first!);
+  const byAction = [...Map.groupBy(choices, ({ action }) => action.id).values()];
+  const best = new Set(byAction.map((all) => all.find(({ action }) => canStart(action)) ?? all[0]!));
   const item = (choice: Choice): Item => {
     const { label, description, reason, available, kind } = choice.action;
     return {
@@ -68,11 +79,14 @@ function items(choices: Choice[]): Item[] {
       choice,
     };
   };
-  const byKind = Map.groupBy(firsts, ({ context }) => context.kind);
+  const shown = choices.filter((choice) => best.has(choice));
+  const isBroken = ({ action }: Choice): boolean => action.blocker === "disabled";
+  const ordered = [...shown.filter((choice) => !isBroken(choice)), ...shown.filter(isBroken)];
+  const byKind = Map.groupBy(ordered, (choice) => (isBroken(choice) ? "with errors" : choice.context.kind));
   return [...byKind].flatMap(([label, group]) => [{ label, kind: vscode.QuickPickItemKind.Separator }, ...group.map(item)]);
 }
 
-/** Lets a person pick one. An action that is in the list twice gets its first context. */
+/** Lets a person pick one. An action that is in the list twice gets the first context that it can run in. */
 export function pick(choices: Choice[]): Promise<{ choice: Choice; asksForAgent: boolean } | undefined> {
   const menu = vscode.window.createQuickPick<Item>();
   menu.placeholder = choices.length > 0 ? "Run an action" : "No action fits here";

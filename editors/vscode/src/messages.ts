@@ -3,6 +3,7 @@
 import * as vscode from "vscode";
 
 import { RefusedError } from "./client.js";
+import { MissingProgramError, locateProgram, openProgramSetting } from "./program.js";
 
 /** A notification would make `[text](command:…)` a link that runs a command. */
 export function withoutLinks(text: string): string {
@@ -12,11 +13,6 @@ export function withoutLinks(text: string): string {
 /** A quick pick or the status bar would draw `$(name)` as an icon. */
 export function withoutIcons(text: string): string {
   return text.replaceAll(/\$\([\w~-]+\)/g, "\\$&");
-}
-
-/** Whether a notification shows this text whole, and as it is. */
-export function fitsNotification(text: string): boolean {
-  return text.length <= 200 && !/\p{C}|\]\(| {2}/u.test(text);
 }
 
 export async function tell<Button extends string>(text: string, ...buttons: Button[]): Promise<Button | undefined> {
@@ -31,8 +27,6 @@ export async function complain<Button extends string>(text: string, ...buttons: 
   return vscode.window.showErrorMessage(withoutLinks(text), ...buttons);
 }
 
-export class MissingProgramError extends Error {}
-
 export function explain(error: unknown): string {
   if (!(error instanceof RefusedError)) return error instanceof Error ? error.message : String(error);
   return error.diagnostics.map((it) => [it.field, it.message, it.help].filter(Boolean).join(": ")).join("; ");
@@ -41,9 +35,8 @@ export function explain(error: unknown): string {
 /** Lets work go on that nobody waits for, and shows its failure. */
 export function inBackground(work: PromiseLike<unknown>): void {
   work.then(undefined, async (error: unknown) => {
-    const buttons = error instanceof MissingProgramError ? ["Open Settings"] : [];
-    if (await complain(explain(error), ...buttons)) {
-      await vscode.commands.executeCommand("workbench.action.openSettings", "md2-actions.program");
-    }
+    const buttons = error instanceof MissingProgramError ? ["Locate It…", "Open Settings"] : [];
+    const button = await complain(explain(error), ...buttons);
+    if (button) inBackground(button === "Open Settings" ? openProgramSetting() : locateProgram());
   });
 }

@@ -1,37 +1,54 @@
-// One workspace folder, with its two servers.
+// One project, and the connection to its server.
+
+import { stat } from "node:fs/promises";
+import * as path from "node:path";
 
 import * as vscode from "vscode";
-import type { LanguageClient } from "vscode-languageclient/node";
 
 import { TransportError, open } from "./client.js";
 import type { Connection, Wire } from "./client.js";
-import { languageClient } from "./language.js";
-import { MissingProgramError, inBackground, warn } from "./messages.js";
+import { inBackground, warn } from "./messages.js";
+import { MissingProgramError, program } from "./program.js";
 
-const SETTINGS_FILES = ["md2-actions.json", "md2.config.json"];
+export const SETTINGS_FILES = ["md2-actions.json", "md2.config.json"];
 
-/** When the settings files that a folder has were written. */
-export async function settingsTimes(folder: vscode.WorkspaceFolder): Promise<number[]> {
-  const stats = await Promise.allSettled(SETTINGS_FILES.map((name) => vscode.workspace.fs.stat(vscode.Uri.joinPath(folder.uri, name))));
-  return stats.flatMap((stat) => (stat.status === "fulfilled" ? stat.value.mtime : []));
-}
+/** A server that ends sooner than this after a restart is not started again unasked. */
+const STEADY_MS = 10_000;
 
 export interface ProjectListener {
   connected(project: Project, connection: Connection): void;
   disconnected(project: Project): void;
-  isBusy(project: Project): boolean;
+}
+
+export function isInside(folder: string, file: string): boolean {
+  const relative = path.relative(folder, file);
+  return relative.split(path.sep)[0] !== ".." && !path.isAbsolute(relative);
 }
 
 export class Project {
-  readonly folder: vscode.WorkspaceFolder;
+  /** As VS Code spells it, which may lead through a link. */
+  readonly root: string;
   readonly #listener: ProjectListener;
   #connection: Promise<Connection> | undefined;
-  #language: LanguageClient | undefined;
-  #settingsTimes: number[] = [];
+  #settingsTimes = "";
+  #lastDeath = 0;
 
-  constructor(folder: vscode.WorkspaceFolder, listener: ProjectListener) {
-    this.folder = folder;
+  constructor(root: string, listener: ProjectListener) {
+    this.root = root;
     this.#listener = listener;
+  }
+
+  get name(): string {
+    return path.basename(this.root);
+  }
+
+  uriOf(file: string): vscode.Uri {
+    return vscode.Uri.file(path.resolve(this.root, file));
+  }
+
+  /** Its files that have changes which are not saved. */
+  get unsaved(): vscode.TextDocument[] {
+    return vscode.workspace.textDocuments.filter(({ isDirty, uri }) => isDirty && uri.scheme === "file" && isInside(this.root, uri.fsPath));
   }
 
   /** Calls `serve`, which is started if it does not run. */
@@ -43,62 +60,57 @@ export class Project {
   }
 
   connect(): Promise<Connection> {
-    this.#connection ??= this.#open();
-    return this.#connection;
+    if (this.#connection) return this.#connection;
+    const opening = this.#open();
+    this.#connection = opening;
+    void this.#attend(opening);
+    return opening;
   }
 
   /** Takes in the files that were just saved. `serve` reads the settings only when it starts. */
   async catchUp(): Promise<void> {
-    await this.connect();
-    const hasNewSettings = String(await settingsTimes(this.folder)) !== String(this.#settingsTimes);
-    if (hasNewSettings && this.#listener.isBusy(this)) {
-      inBackground(warn("The changed settings take effect once no action is running."));
-    } else if (hasNewSettings) {
-      await this.#disconnect();
-    }
+    await this.#connection?.catch(() => undefined);
+    if ((await this.#readSettingsTimes()) !== this.#settingsTimes) await this.disconnect();
     await this.request("actions/check", {});
   }
 
-  async stop(): Promise<void> {
-    const language = this.#language;
-    this.#language = undefined;
-    await Promise.allSettled([this.#disconnect(), language?.dispose()]);
+  /** The server's runs go on without it. */
+  async disconnect(): Promise<void> {
+    const connection = this.#connection;
+    this.#connection = undefined;
+    await (await connection?.catch(() => undefined))?.close();
   }
 
   async #open(): Promise<Connection> {
-    const program = vscode.workspace.getConfiguration("md2-actions").get<string>("program") || "md2-actions";
-    this.#settingsTimes = await settingsTimes(this.folder);
-    let connection: Connection;
+    this.#settingsTimes = await this.#readSettingsTimes();
     try {
-      connection = await open(program, this.folder.uri.fsPath);
+      return await open(program(), this.root);
     } catch (error) {
-      this.#connection = undefined;
-      if (error instanceof TransportError) throw missing(error);
-      // The language server shows what is wrong with the settings.
-      this.#startLanguage(program);
-      throw error;
+      throw error instanceof TransportError ? new MissingProgramError(error.message) : error;
     }
-    this.#startLanguage(program);
-    this.#listener.connected(this, connection);
-    void connection.closed.then(() => {
-      this.#connection = undefined;
-      return this.#listener.disconnected(this);
-    });
-    return connection;
   }
 
-  #startLanguage(program: string): void {
-    if (this.#language) return;
-    this.#language = languageClient(program, this.folder);
-    inBackground(this.#language.start());
+  async #attend(opening: Promise<Connection>): Promise<void> {
+    const connection = await opening.catch(() => undefined);
+    if (connection) this.#listener.connected(this, connection);
+    const ending = await connection?.closed;
+    if (this.#connection !== opening) return;
+    this.#connection = undefined;
+    this.#listener.disconnected(this);
+    if (ending) inBackground(this.#recover(ending));
   }
 
-  async #disconnect(): Promise<void> {
-    await (await this.#connection)?.close();
+  async #recover(ending: TransportError): Promise<void> {
+    const wasSteady = Date.now() - this.#lastDeath > STEADY_MS;
+    this.#lastDeath = Date.now();
+    const message = `The server of ${this.name} has stopped: ${ending.message}. Its runs are interrupted, and can be resumed.`;
+    if (wasSteady) void warn(message);
+    else if (!(await warn(message, "Start It Again"))) return;
+    await this.connect();
   }
-}
 
-function missing(cause: TransportError): MissingProgramError {
-  const advice = "Install it with `cargo install --locked --path .` in a checkout of md2-actions, or give its path in the settings.";
-  return new MissingProgramError(`The md2-actions program does not run: ${cause.message}. ${advice}`);
+  async #readSettingsTimes(): Promise<string> {
+    const stats = await Promise.allSettled(SETTINGS_FILES.map((name) => stat(path.join(this.root, name))));
+    return stats.map((it) => (it.status === "fulfilled" ? it.value.mtimeMs : "")).join();
+  }
 }

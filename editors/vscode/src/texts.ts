@@ -1,52 +1,36 @@
-// Read-only documents. What a step or an agent wrote is only ever shown in one of these, as text.
+// Read-only documents: a step's whole output, and the two sides of a change.
 
 import * as vscode from "vscode";
 
 const SCHEME = "md2-actions";
-const REDRAW_MS = 150;
 
 export class Texts implements vscode.TextDocumentContentProvider {
-  readonly #sources = new Map<string, () => string>();
-  readonly #changes = new vscode.EventEmitter<vscode.Uri>();
-  readonly onDidChange = this.#changes.event;
-  #redraw: NodeJS.Timeout | undefined;
+  readonly #byKey = new Map<string, string>();
 
   register(): vscode.Disposable {
     return vscode.Disposable.from(
       vscode.workspace.registerTextDocumentContentProvider(SCHEME, this),
-      vscode.workspace.onDidCloseTextDocument(({ uri }) => uri.scheme === SCHEME && this.#sources.delete(uri.query)),
+      vscode.workspace.onDidCloseTextDocument(({ uri }) => uri.scheme === SCHEME && this.#byKey.delete(uri.query)),
     );
   }
 
   provideTextDocumentContent(uri: vscode.Uri): string {
-    return this.#sources.get(uri.query)?.() ?? "";
+    return this.#byKey.get(uri.query) ?? "";
   }
 
-  /** `key` tells it from others with this title. The ending of the title decides on the colours. A preview gives way to the next. */
-  async show(key: string, title: string, source: () => string, { preview = true } = {}): Promise<void> {
-    const uri = vscode.Uri.from({ scheme: SCHEME, path: `/${title.replaceAll(/[/\\]/g, " ")}`, query: key });
-    this.#sources.set(key, source);
-    this.#changes.fire(uri);
-    const hasOwnEditor = vscode.window.activeTextEditor?.document.uri.scheme === "file";
-    const viewColumn = hasOwnEditor ? vscode.ViewColumn.Beside : vscode.ViewColumn.Active;
-    await vscode.window.showTextDocument(uri, { viewColumn, preserveFocus: true, preview });
+  async show(name: string, text: string): Promise<void> {
+    await vscode.window.showTextDocument(this.#add(name, text), { viewColumn: vscode.ViewColumn.One });
   }
 
-  async close(key: string): Promise<void> {
-    const tabs = vscode.window.tabGroups.all.flatMap((group) => group.tabs);
-    const shows = ({ input }: vscode.Tab): boolean =>
-      input instanceof vscode.TabInputText && input.uri.scheme === SCHEME && input.uri.query === key;
-    await vscode.window.tabGroups.close(tabs.filter(shows));
+  async showDiff(name: string, before: string, after: string): Promise<void> {
+    const sides = [this.#add(name, before), this.#add(name, after)];
+    await vscode.commands.executeCommand("vscode.diff", ...sides, `${name} (proposed)`, { viewColumn: vscode.ViewColumn.One });
   }
 
-  /** Has the open ones read again, soon. */
-  changed(): void {
-    if (this.#redraw) return;
-    this.#redraw = setTimeout(() => {
-      this.#redraw = undefined;
-      for (const { uri } of vscode.workspace.textDocuments) {
-        if (uri.scheme === SCHEME) this.#changes.fire(uri);
-      }
-    }, REDRAW_MS);
+  /** The ending of the name decides on the colours. */
+  #add(name: string, text: string): vscode.Uri {
+    const key = crypto.randomUUID();
+    this.#byKey.set(key, text);
+    return vscode.Uri.from({ scheme: SCHEME, path: `/${name.replaceAll(/[/\\]/g, " ")}`, query: key });
   }
 }

@@ -16,6 +16,7 @@ const SETTINGS = {
   "git.enabled": false,
   "security.workspace.trust.startupPrompt": "never",
   "telemetry.telemetryLevel": "off",
+  "testing.saveBeforeTest": false,
   "workbench.secondarySideBar.defaultVisibility": "hidden",
   "workbench.startupEditor": "none",
 };
@@ -68,12 +69,46 @@ class Workbench {
     this.stop = stop;
   }
 
-  /** The one input box or quick pick, once its prompt or placeholder has this text. */
-  async type(question, text) {
-    const widget = this.page.locator(".quick-input-widget");
-    await widget.getByText(question).or(widget.getByPlaceholder(question)).first().waitFor();
-    await widget.locator(".quick-input-box input").fill(text);
-    await this.page.keyboard.press("Enter");
+  /** The page of the run or the form that is in view. */
+  get panel() {
+    return this.page.locator("iframe.webview:visible").last().contentFrame().locator("#active-frame").contentFrame();
+  }
+
+  output(text) {
+    return this.panel.getByRole("log").getByText(text).first();
+  }
+
+  state(words) {
+    return this.panel.getByRole("status").getByText(words);
+  }
+
+  step(name) {
+    return this.panel.getByRole("treeitem", { name });
+  }
+
+  question(text) {
+    return this.panel.getByRole("group").filter({ hasText: text });
+  }
+
+  button(name) {
+    return this.panel.getByRole("button", { name, exact: true });
+  }
+
+  /** A reload by the browser's own button may come before VS Code has stored its layout. */
+  async reload() {
+    await Promise.all([this.page.waitForEvent("load"), this.command("Developer: Reload Window")]);
+  }
+
+  async openFolder(folder) {
+    await this.page.goto(new URL(`?folder=${folder}`, this.page.url()).href);
+    await this.page.locator(".statusbar").getByText("Restricted Mode").click();
+    await this.page.getByRole("button", { name: /^Trust\b/ }).first().click();
+    await this.closeOverlay();
+  }
+
+  /** Settings and the workspace's trust open above the editors. */
+  closeOverlay() {
+    return this.page.locator(".monaco-modal-editor-block").getByRole("button", { name: /^Close/ }).first().click();
   }
 
   option(label) {
@@ -85,7 +120,10 @@ class Workbench {
     await retry(async (timeout) => {
       await this.page.keyboard.press(key);
       await this.page.locator(".quick-input-box input").fill(text, { timeout });
-      await this.option(label).waitFor({ timeout });
+      await this.option(label).waitFor({ timeout }).catch(async (error) => {
+        await this.page.keyboard.press("Escape");
+        throw error;
+      });
     });
     await this.option(label).click();
   }
@@ -153,7 +191,7 @@ class Workbench {
     return this.toast(toast).getByRole("button", { name: button, exact: true }).click();
   }
 
-  /** A run or a step, by its label and state. */
+  /** A run, by its title and state. */
   row(name) {
     return this.page.getByRole("tree", { name: "Runs" }).getByRole("treeitem", { name }).first();
   }
@@ -170,7 +208,7 @@ class Workbench {
     await this.command("View: Close All Editor Groups");
   }
 
-  screenshot(name) {
-    return this.page.screenshot({ path: `${process.env.SCREENSHOTS}/${name}.png`, animations: "disabled" });
+  async screenshot(name) {
+    await this.page.screenshot({ path: `${process.env.SCREENSHOTS}/${name}.png`, animations: "disabled" });
   }
 }

@@ -99,6 +99,11 @@ async fn converse(session: &mut dyn Session, job: &Job) -> Result<String, StepEr
         }
         let said = session.turn(&message).await?;
         job.end_message().await;
+        if job.has_untold_reasons() {
+            job.note("telling the agent why its call was denied").await;
+            message = job.take_untold_reasons();
+            continue;
+        }
         let mut answer = thinking::answer_of(&said)
             .ok_or_else(|| failure("the model gave no answer: its `<think>` was never closed"))?
             .to_owned();

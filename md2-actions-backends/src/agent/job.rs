@@ -32,6 +32,8 @@ pub(super) struct Job {
 
     splitter: Mutex<Splitter>,
     held: Mutex<Held>,
+    /// Why calls were denied, as far as the agent has yet to be told.
+    untold: Mutex<Vec<String>>,
 }
 
 /// For each stream of text, the end that is held back because it may be the start of a key.
@@ -88,6 +90,7 @@ impl Job {
 
             splitter: Mutex::default(),
             held: Mutex::default(),
+            untold: Mutex::default(),
         }
     }
 
@@ -147,20 +150,32 @@ impl Job {
         }
     }
 
-    pub(super) async fn approve(
-        &self,
-        tool: &str,
-        mut input: Value,
-        reason: Option<String>,
-        offers_always: bool,
-    ) -> Answer {
-        self.secrets.hide_in(&mut input);
-        let mut request =
-            ApprovalRequest::new(self.secrets.hidden(tool), input).can_last(offers_always);
-        if let Some(reason) = reason {
-            request = request.reason(self.secrets.hidden(reason));
+    pub(super) async fn approve(&self, mut request: ApprovalRequest) -> Answer {
+        self.secrets.hide_in(&mut request.input);
+        for text in request.reason.iter_mut().chain([&mut request.tool]) {
+            self.secrets.hide(text);
         }
         self.step.request_approval(request).await
+    }
+
+    /// Like `approve`, for a protocol whose refusals have no reason. A person's reason becomes the next
+    /// message.
+    pub(super) async fn approve_and_tell_later(&self, request: ApprovalRequest) -> Answer {
+        let tool = request.tool.clone();
+        let answer = self.approve(request).await;
+        if !answer.approved && !answer.text.trim().is_empty() {
+            let reason = format!("I denied your call of `{tool}`: {}", answer.text.trim());
+            lock(&self.untold).push(reason);
+        }
+        answer
+    }
+
+    pub(super) fn has_untold_reasons(&self) -> bool {
+        !lock(&self.untold).is_empty()
+    }
+
+    pub(super) fn take_untold_reasons(&self) -> String {
+        std::mem::take(&mut *lock(&self.untold)).join("\n\n")
     }
 
     /// Reports progress. Reasoning that is written into the answer is reported as reasoning.

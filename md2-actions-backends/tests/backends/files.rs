@@ -37,6 +37,19 @@ async fn they_read_list_and_search() {
 }
 
 #[tokio::test]
+async fn they_read_the_runs_own_folder_and_no_other_runs() {
+    let bench = Bench::new();
+    bench.write(".md2-actions/run-folders/ours/plan.md", "The plan.");
+    bench.write(".md2-actions/run-folders/other/plan.md", "Another.");
+    let own = bench.folder.join(".md2-actions/run-folders/ours");
+    for (path, expected) in [("plan.md", Some(json!("The plan."))), ("../other/plan.md", None)] {
+        let mut call = ToolCall::new("read_file", json!({ "path": own.join(path) }), &bench.folder);
+        call.run_folder = Some(own.clone());
+        assert_eq!(FileTools::new().call(call).await.ok(), expected);
+    }
+}
+
+#[tokio::test]
 async fn they_cannot_leave_the_folder() {
     let bench = Bench::new();
     bench.write("../outside.txt", "classified");

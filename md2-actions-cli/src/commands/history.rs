@@ -110,12 +110,13 @@ pub(super) async fn schedule(
     };
     let row = |schedule: &Schedule| {
         let action = with_labels(&project.catalog(), &schedule.action_id);
-        [schedule.id.clone(), action, schedule.timestamp().into(), schedule.status.to_string()]
+        let time = schedule.time().map_or_else(|| schedule.timestamp().into(), view::local_time);
+        [schedule.id.clone(), action, time, schedule.status.to_string()]
     };
     let recurring = if is_list { project.recurring() } else { Vec::new() };
     let recurring_row = |run: &RecurringRun| {
         let when = [Some(&*run.cron), run.timezone.as_deref()].into_iter().flatten();
-        let next = run.next.map(|next| next.to_string()).unwrap_or_default();
+        let next = run.next.map(view::local_time).unwrap_or_default();
         [
             Vec::from_iter(when).join(" "),
             with_labels(&project.catalog(), &run.action),

@@ -11,6 +11,8 @@ use parking_lot::Mutex;
 use super::ask::is_terminal;
 use crate::view::{self, DIM, paint};
 
+const ONLY_ALWAYS: &str = "The agent cannot allow it just once: a for always, or n and then any reason. The default is n.";
+
 /// Queues a run's questions, and reads stdin for them on one thread. With a reader for each, that of
 /// a withdrawn question would take a line meant for the next.
 #[derive(Clone)]
@@ -91,6 +93,7 @@ impl InputQueue {
         };
         view::note(&view::approval(&call.tool, call.reason.as_deref(), &call.preview()));
         prompt(match call.can_last {
+            _ if call.must_last => ONLY_ALWAYS,
             true => "y, a for always, or n and then any reason. The default is n.",
             false => "y, or n and then any reason. The default is n.",
         });
@@ -106,6 +109,7 @@ impl InputQueue {
         }
         if let Some(question) = state.open.front() {
             let offers_always = question.call.as_ref().is_some_and(|call| call.can_last);
+            let must_last = question.call.as_ref().is_some_and(|call| call.must_last);
             let answer = match (question.kind, line) {
                 (QuestionKind::Turn, Some("")) => {
                     self.show_first(&mut state);
@@ -118,6 +122,10 @@ impl InputQueue {
                     if offers_always && matches!(&*line.trim().to_lowercase(), "a" | "always") =>
                 {
                     Some(Answer::always())
+                }
+                (_, Some(line)) if must_last && answer_in(line).is_some_and(|it| it.approved) => {
+                    prompt(ONLY_ALWAYS);
+                    return true;
                 }
                 (QuestionKind::Approval, line) => line.and_then(answer_in).or(Some(false.into())),
                 (QuestionKind::Question, Some(line)) if !question.options.is_empty() => {

@@ -100,6 +100,7 @@ pub(crate) fn execute(
         Command::Bindings(args) => bindings::bindings(&open()?, args, json),
         Command::Worktrees { prune } => worktrees::worktrees(&open()?, prune, json),
         Command::Init { workflows } => init::init(&opener, &root, &workflows, json),
+        Command::Root { paths } => root::print(&root, &paths, json),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "md2-actions", &mut script);

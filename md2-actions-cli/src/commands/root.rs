@@ -1,11 +1,33 @@
 //! Which project a command is about.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use md2_actions_core::{Code, Diagnostic};
+use md2_actions_core::{Code, Diagnostic, Refusal};
 use md2_actions_project::Project;
 
+use super::CommandResult;
 use crate::arguments::{Command, ContextArgs, ScheduleCommand, SchemaCommand};
+use crate::{Exit, view};
+
+/// `root`. Relative paths start at `from`.
+pub(super) fn print(from: &Path, paths: &[PathBuf], json: bool) -> CommandResult {
+    let root_of = |path: &PathBuf| {
+        // A new file may be in a folder that does not exist yet.
+        let root = Project::find_root(from.join(path).ancestors().find(|path| path.is_dir())?)?;
+        Some(root.to_string_lossy().into_owned())
+    };
+    let roots: Vec<_> = paths.iter().map(root_of).collect();
+    if json {
+        view::json(&serde_json::json!({ "roots": roots }));
+        return Ok(Exit::Success);
+    }
+    for (path, root) in paths.iter().zip(roots) {
+        let lies_outside =
+            || Refusal::new(Code::NotFound, format!("{} lies in no project", path.display()));
+        view::line(&view::clean(&root.ok_or_else(lies_outside)?));
+    }
+    Ok(Exit::Success)
+}
 
 /// Finds the root of the project around the current folder, and rewrites the paths in `command` to
 /// start from that root.
@@ -15,6 +37,7 @@ pub(super) fn find(command: &mut Command) -> (PathBuf, Option<Diagnostic>) {
     let needs_none = matches!(
         command,
         Command::Init { .. }
+            | Command::Root { .. }
             | Command::Completions { .. }
             | Command::Schema(
                 SchemaCommand::Config | SchemaCommand::Protocol | SchemaCommand::Test

@@ -54,7 +54,7 @@ pub(super) fn show(project: &Project, name: &str, mermaid: bool, json: bool) -> 
                 .map(|(name, value)| [name.into(), value]),
         );
         view::line("");
-        parts.iter().for_each(|part| view::line(&view::tree_line(part)));
+        view::tree(&parts).iter().for_each(|text| view::line(text));
     }
     Ok(Exit::Success)
 }

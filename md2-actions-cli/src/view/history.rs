@@ -2,7 +2,6 @@
 
 use std::time::SystemTime;
 
-use jiff::tz::TimeZone;
 use md2_actions_core::{Catalog, Kind};
 use md2_actions_project::RunSummary;
 use md2_actions_runner::flow::Outline;
@@ -10,8 +9,8 @@ use md2_actions_runner::journal::{Approval, ApprovalOutcome, RunRecord};
 use md2_actions_runner::{Status, StepReport, Timestamp};
 
 use super::{
-    BOLD, DIM, clean, clean_lines, cost, diagnostic, line, open_questions, output_text, paint,
-    step_line, usage_of, with_labels,
+    BOLD, DIM, clean, clean_lines, cost, diagnostic, duration, line, local_time, open_questions,
+    output_text, paint, step_line, usage_of, with_labels,
 };
 
 /// How much of a failed step's output a summary has.
@@ -23,7 +22,7 @@ pub(crate) fn history_row(catalog: &Catalog, run: RunSummary) -> [String; 7] {
         local_time(run.started_at),
         label_of(catalog, &run.action),
         run.status.to_string(),
-        duration(run.started_at, run.ended_at).unwrap_or_default(),
+        time_taken(run.started_at, run.ended_at).unwrap_or_default(),
         cost(run.usage).unwrap_or_default(),
         run.context.paths().join(", "),
     ]
@@ -33,7 +32,7 @@ pub(crate) fn record(catalog: &Catalog, record: &RunRecord, is_full: bool) {
     let (start, action) = (&record.start, &record.start.request.action);
     let facts = [
         Some(format!("started {}", local_time(start.started_at))),
-        duration(start.started_at, record.ended_at),
+        time_taken(start.started_at, record.ended_at),
         cost(usage_of(&record.steps)),
         Some(format!("run {}", start.run_id)),
     ];
@@ -116,16 +115,6 @@ fn label_of(catalog: &Catalog, id: &str) -> String {
     catalog.get(id).map_or(id, |action| &action.label).into()
 }
 
-fn local_time(time: Timestamp) -> String {
-    let time = jiff::Timestamp::try_from(SystemTime::from(time)).unwrap_or(jiff::Timestamp::MAX);
-    TimeZone::system().to_datetime(time).strftime("%Y-%m-%d %H:%M").to_string()
-}
-
-fn duration(start: Timestamp, end: Option<Timestamp>) -> Option<String> {
-    let taken = SystemTime::from(end?).duration_since(start.into()).ok()?;
-    Some(match taken.as_secs() {
-        0..60 => format!("{:.1}s", taken.as_secs_f64()),
-        seconds @ 60..3600 => format!("{}m {}s", seconds / 60, seconds % 60),
-        seconds => format!("{}h {}m", seconds / 3600, seconds % 3600 / 60),
-    })
+fn time_taken(start: Timestamp, end: Option<Timestamp>) -> Option<String> {
+    SystemTime::from(end?).duration_since(start.into()).ok().map(duration)
 }

@@ -31,12 +31,31 @@ fn remarks(part: &Part) -> Vec<String> {
     remarks
 }
 
-pub(crate) fn tree_line(part: &Part) -> String {
-    let indent = "  ".repeat(part.depth.min(MAX_INDENT).saturating_sub(1));
+/// A line for each part.
+pub(crate) fn tree(parts: &[Part]) -> Vec<String> {
+    let parents = parts.iter().enumerate().filter_map(|(index, part)| Some((part.parent?, index)));
+    let last_children: HashMap<_, _> = parents.collect();
+    // For each level above the part, the line that passes it by.
+    let mut passing = Vec::new();
+    let mut lines = Vec::new();
+    for (index, part) in parts.iter().enumerate() {
+        let Some(parent) = part.parent else {
+            lines.push(tree_line(part, ""));
+            continue;
+        };
+        let is_last = last_children[&parent] == index;
+        passing.truncate(part.depth - 1);
+        let indent = passing[..passing.len().min(MAX_INDENT - 1)].concat();
+        lines.push(tree_line(part, &format!("{indent}{} ", if is_last { '└' } else { '├' })));
+        passing.push(if is_last { "  " } else { "│ " });
+    }
+    lines
+}
+
+fn tree_line(part: &Part, branch: &str) -> String {
     let lead = match part.phase {
-        _ if part.depth == 0 => String::new(),
-        Phase::Step => format!("{indent}└ "),
-        _ => format!("{indent}└ {} ", way_to(part)),
+        phase if part.depth == 0 || phase == Phase::Step => branch.into(),
+        _ => format!("{branch}{} ", way_to(part)),
     };
     let has_parts = part.kind == Kind::Flow
         || part.action.as_ref().is_some_and(|action| action.links().next().is_some());

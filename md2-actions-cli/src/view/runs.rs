@@ -1,7 +1,7 @@
 //! A run as it goes. Steps' output goes to stdout and stderr, and all else to stderr.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io::{IsTerminal, Write, stderr, stdout};
 
 use md2_actions_core::{Body, Diagnostic, Kind};
@@ -19,6 +19,7 @@ use super::{
 };
 
 const MAX_DETAIL_BYTES: usize = 120;
+const MAX_NOTES: usize = 200;
 /// The most bytes of a line that are held back to be prefixed. A longer line is shown in parts.
 const MAX_LINE_BYTES: usize = 64 << 10;
 
@@ -74,6 +75,8 @@ pub(crate) struct RunView {
     is_tinted: bool,
     spinners: Option<Spinners>,
     shown_warnings: usize,
+    /// The first lines that agents have written to stderr. Their warnings come that way too, and sooner.
+    agents_notes: HashSet<String>,
 }
 
 struct Running {
@@ -98,6 +101,7 @@ impl RunView {
             is_tinted: false,
             spinners: (may_animate && is_live_terminal()).then(Spinners::default),
             shown_warnings: 0,
+            agents_notes: HashSet::new(),
         }
     }
 
@@ -129,8 +133,11 @@ impl RunView {
                         spinners.add(step, clean(&title) + &round);
                     }
                     None => {
-                        let place = format!("({})", place(*phase, path.round(), *attempt));
-                        self.say(&format!("▸ {} {}", paint(BOLD, &title), paint(DIM, &place)));
+                        let place = match place(*phase, path.round(), *attempt).join(", ") {
+                            facts if facts.is_empty() => facts,
+                            facts => paint(DIM, &format!(" ({facts})")),
+                        };
+                        self.say(&format!("▸ {}{place}", paint(BOLD, &title)));
                     }
                 }
                 let running = Running {
@@ -223,7 +230,9 @@ impl RunView {
     fn warn(&mut self, warnings: &[Diagnostic]) {
         // A run only adds to the warnings that it started with.
         for warning in warnings.iter().skip(self.shown_warnings) {
-            self.say(diagnostic(warning, None).trim_end());
+            if !self.agents_notes.contains(&warning.message) {
+                self.say(diagnostic(warning, None).trim_end());
+            }
         }
         self.shown_warnings = warnings.len();
     }
@@ -245,6 +254,9 @@ impl RunView {
             (self.is_terminal(channel), usize::from(channel == Channel::Stderr));
         let is_command =
             self.running.get(step).is_some_and(|running| running.kind == Kind::Command);
+        if channel == Channel::Stderr && !is_command && self.agents_notes.len() < MAX_NOTES {
+            self.agents_notes.insert(text.trim_end().into());
+        }
         let mut text = if is_command { text.into() } else { self.cleaned(channel, text) };
         let Some(running) = self.running.get_mut(step) else { return };
         running.has_streamed |= channel != Channel::Stderr || is_command;

@@ -57,6 +57,13 @@ impl Type {
         let parsed = match self {
             Self::String | Self::Enum(_) => None,
             Self::Boolean => text.trim().to_lowercase().parse().ok().map(Value::Bool),
+            // People also type `.5`, `+3` and `007`.
+            Self::Number | Self::Integer => serde_json::from_str(text)
+                .ok()
+                .or_else(|| text.trim().parse::<i64>().ok().map(Value::from))
+                .or_else(|| {
+                    serde_json::Number::from_f64(text.trim().parse().ok()?).map(Value::from)
+                }),
             _ => serde_json::from_str(text).ok(),
         };
         parsed.unwrap_or_else(|| text.into())

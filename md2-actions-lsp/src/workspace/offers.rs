@@ -20,6 +20,9 @@ use crate::root::path_of;
 /// The argument of [`RUN`].
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Pick {
+    /// That of the action's project, for an editor that starts the run by itself.
+    #[serde(default)]
+    root: String,
     action: String,
     /// The kind of the context to run in.
     kind: String,
@@ -61,6 +64,7 @@ impl Workspace {
                 title,
                 RUN,
                 Pick {
+                    root: self.root.path.to_string_lossy().into(),
                     action: action.into(),
                     kind: kind.into(),
                     uri: uri.clone(),
@@ -97,7 +101,7 @@ impl Workspace {
     /// Resolves a pick against the buffer's current text. An error says why it cannot run.
     pub(crate) fn order(
         &self,
-        Pick { action, kind, uri, range, fingerprint: offered }: Pick,
+        Pick { action, kind, uri, range, fingerprint: offered, .. }: Pick,
     ) -> Result<Order, String> {
         if let Some(fault) = &self.fault {
             return Err(fault.to_string());

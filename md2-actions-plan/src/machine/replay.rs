@@ -24,6 +24,8 @@ pub(crate) struct Replay {
     /// Each place that has a record or needs one, in written order.
     pub(crate) visits: Vec<Visit>,
     pub(crate) flows: Vec<FlowVisit>,
+    /// The visits that set the worktree up.
+    pub(crate) worktree_setups: Vec<Range<usize>>,
     /// What must be forgotten for a run that has failed or was cancelled to go on.
     pub(crate) redo: Vec<Key>,
     /// The records that the program does not lead to.
@@ -188,6 +190,13 @@ impl Transition<'_> {
                     let start =
                         if flow.endings.is_empty() { visits.start } else { flow.endings.start };
                     flow.endings = start.min(visits.start)..visits.end;
+                }
+            }
+            (Node::IfNotSetUp(_), _) => {
+                replay.worktree_setups.push(visits.clone());
+                // Like a flow's `setup`, it may run again.
+                if replay.after != After::Restart {
+                    replay.after = entered.after;
                 }
             }
             (Node::Flow(_), Some(flow)) => {

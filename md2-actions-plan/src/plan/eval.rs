@@ -245,7 +245,7 @@ impl<'a> EvalContext<'a> {
     }
 
     /// The run's own folder, if any step reads its name.
-    pub(super) fn run_folder(&self) -> Option<PathBuf> {
+    pub fn run_folder(&self) -> Option<PathBuf> {
         let EvalMode::Run { run_id, .. } = self.mode else { return None };
         self.plan.program.reads_run_folder.then(|| self.plan.folders.run_folders.join(run_id))
     }

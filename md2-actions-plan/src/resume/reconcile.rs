@@ -90,7 +90,8 @@ impl ResumeState {
         keeps: bool,
     ) -> (Replay, Review) {
         let has_ended = self.was_cancelled || self.status.is_some_and(|it| !it.is_unfinished());
-        let terms = Terms { has_ended, restarts: !restart.is_empty(), keeps };
+        let has_new_worktree = self.has_new_worktree;
+        let terms = Terms { has_ended, restarts: !restart.is_empty(), keeps, has_new_worktree };
         let machine = Machine::new(program, &self.run_id, limits, self.memory.clone());
         let replay = machine.imported(self.is_imported).replay(program, restart);
         let review = review(program, &replay, terms);

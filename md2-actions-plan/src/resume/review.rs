@@ -17,6 +17,8 @@ pub(super) struct Terms {
     pub(super) restarts: bool,
     /// Whether the finished steps are to be taken as they are.
     pub(super) keeps: bool,
+    /// Whether its worktree is made anew, and so needs its `setup` again.
+    pub(super) has_new_worktree: bool,
 }
 
 pub(super) struct Review {
@@ -39,6 +41,9 @@ pub(super) fn review(program: &Program, replay: &Replay, terms: Terms) -> Review
     let mut forget: HashSet<_> = visits.iter().filter(|it| is_stale(it)).map(|it| it.key).collect();
     if terms.has_ended {
         forget.extend(&replay.redo);
+    }
+    for setup in replay.worktree_setups.iter().filter(|_| terms.has_new_worktree) {
+        forget.extend(recorded(&visits[setup.clone()]));
     }
     let mut gone = Vec::new();
     for (key, record, stamp) in replay.unreached.records() {

@@ -39,6 +39,8 @@ pub struct ResumeState {
     pub warnings: Vec<Diagnostic>,
     /// The checkout that it was last in.
     pub checkout: Option<Checkout>,
+    /// Whether its worktree is gone, and is made anew.
+    pub has_new_worktree: bool,
     /// Whether an agent was given `[hidden]` in place of a secret.
     pub has_masked_input: bool,
     /// The size of the outputs that the journal's entries hold themselves.

@@ -122,6 +122,9 @@ pub struct StepStart {
     pub id: String,
     /// The id of the action. A step of a flow is `FLOW#ID`, or else `FLOW#N`.
     pub action: String,
+    /// Its label at the time, unless that was `action`. Older journals have none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub label: Option<String>,
     /// The steps and links that lead to it from the started action.
     pub path: StepPath,
     /// When it began.

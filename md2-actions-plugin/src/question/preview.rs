@@ -1,9 +1,12 @@
 //! What an approval is about, in the form that a person reads best.
 
+use std::time::{Duration, Instant};
+
 use md2_actions_core::text::text_of;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+use similar::{Algorithm, ChangeTag};
 
 /// The input of a tool that waits for approval, as plain text. `text` and `details` together hold
 /// the whole input.
@@ -125,21 +128,31 @@ fn versions(properties: &mut Properties) -> Option<String> {
     Some(diff)
 }
 
-/// The lines from the first that differs to the last, with a few of those around them.
+/// The lines that differ, with a few of those around them.
 fn changed_lines(old: &str, new: &str) -> String {
     const CONTEXT: usize = 3;
+    /// After this, what is left counts as replaced, which is true but longer.
+    const PATIENCE: Duration = Duration::from_millis(500);
+
     let [old, new] = [old, new].map(|text| Vec::from_iter(text.split_inclusive('\n')));
-    let start = old.iter().zip(&new).take_while(|(old, new)| old == new).count();
-    let ends = old[start..].iter().rev().zip(new[start..].iter().rev());
-    let end = ends.take_while(|(old, new)| old == new).count();
-    let after = &old[old.len() - end..];
-    let parts = [
-        (' ', &old[start.saturating_sub(CONTEXT)..start]),
-        ('-', &old[start..old.len() - end]),
-        ('+', &new[start..new.len() - end]),
-        (' ', &after[..end.min(CONTEXT)]),
-    ];
-    parts.map(|(mark, lines)| marked(mark, &lines.concat())).concat()
+    // In a browser, there is no such clock.
+    let deadline = (!cfg!(target_family = "wasm")).then(|| Instant::now() + PATIENCE);
+    let changes = similar::capture_diff_slices_deadline(Algorithm::Myers, &old, &new, deadline);
+    let mut diff = String::new();
+    for hunk in similar::group_diff_ops(changes, CONTEXT) {
+        if !diff.is_empty() {
+            diff += &format!("@@ line {} @@\n", hunk[0].new_range().start + 1);
+        }
+        for change in hunk.iter().flat_map(|op| op.iter_changes(&old, &new)) {
+            let mark = match change.tag() {
+                ChangeTag::Equal => ' ',
+                ChangeTag::Delete => '-',
+                ChangeTag::Insert => '+',
+            };
+            diff += &marked(mark, change.value());
+        }
+    }
+    diff
 }
 
 fn header(path: &str) -> String {

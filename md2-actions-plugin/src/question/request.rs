@@ -18,12 +18,15 @@ pub struct ApprovalRequest {
     pub reason: Option<String>,
     /// Whether the answer may be "always".
     pub can_last: bool,
+    /// Whether a yes must be "always", since the agent cannot allow the call just once.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub must_last: bool,
 }
 
 impl ApprovalRequest {
     /// A request for one call of `tool`.
     pub fn new(tool: impl Into<String>, input: Value) -> Self {
-        Self { tool: tool.into(), input, reason: None, can_last: false }
+        Self { tool: tool.into(), input, reason: None, can_last: false, must_last: false }
     }
 
     /// The input as a command, a diff or lines of text.

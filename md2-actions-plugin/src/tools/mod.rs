@@ -141,6 +141,9 @@ pub struct ToolCall {
     /// The absolute paths that the run was started on.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub selected: Vec<PathBuf>,
+    /// The run's own folder, if the run uses `{{run-folder}}`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub run_folder: Option<PathBuf>,
     /// The environment variables that the step adds for its programs.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub env: BTreeMap<String, String>,
@@ -196,6 +199,7 @@ impl ToolCall {
             index: None,
             context: Arc::default(),
             selected: Vec::new(),
+            run_folder: None,
             env: BTreeMap::new(),
             withheld_env: Vec::new(),
             fields: serde_json::Map::new(),

@@ -7,6 +7,7 @@ use crate::settings::{Board, manifest_files};
 
 const ACTIONS: &str = "actions";
 const SETTINGS: [&str; 2] = ["md2-actions.json", "md2.config.json"];
+const PLUGIN_FILES: [&str; 2] = ["md2-actions-plugin.json", "filer-plugin.json"];
 /// Like a settings file, any of these makes a folder a project's root.
 const MARKS: [&str; 3] = [".md2-actions", "MDLANG.md", "filer-plugin.json"];
 
@@ -25,12 +26,25 @@ impl Project {
         if SETTINGS.iter().any(|settings| nearest.join(settings).exists()) {
             return Some(nearest.into());
         }
+        if let Some(owner) =
+            owner_of_plugin(nearest).filter(|it| candidates.clone().any(|up| up == *it))
+        {
+            return Some(owner.into());
+        }
         // An md² project keeps its actions and cards in a folder below its root.
         let claims_nearest = |root: &&Path| {
             Board::read(root).is_ok_and(|board| board.folders(root).project == nearest)
         };
         Some(candidates.find(claims_nearest).unwrap_or(nearest).into())
     }
+}
+
+/// The project that has this folder as one of its plugins.
+fn owner_of_plugin(folder: &Path) -> Option<&Path> {
+    let owner = folder.parent().filter(|parent| parent.ends_with("plugins"))?.parent()?;
+    let is_plugin = PLUGIN_FILES.iter().any(|manifest| folder.join(manifest).exists());
+    let has_more = SETTINGS.iter().chain(&[ACTIONS]).any(|own| owner.join(own).exists());
+    (is_plugin && has_more).then_some(owner)
 }
 
 fn is_root(folder: &Path) -> bool {

@@ -28,7 +28,7 @@ impl Project {
     }
 
     /// Like `history`, but a run's usage may be missing.
-    pub(super) fn list_runs(&self, query: &HistoryQuery) -> Result<Vec<RunSummary>, Refusal> {
+    pub(crate) fn list_runs(&self, query: &HistoryQuery) -> Result<Vec<RunSummary>, Refusal> {
         self.0.journal.list(query).map_err(|error| io_refusal("the history cannot be read", &error))
     }
 

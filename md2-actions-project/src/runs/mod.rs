@@ -2,6 +2,7 @@
 //!
 //! Starting, finding, answering and cancelling a run are methods of [`Project`].
 
+mod list;
 mod recorded;
 mod spawned;
 
@@ -15,6 +16,7 @@ use md2_actions_runner::{Control, Event, Proposal, Question, Report, Run};
 use tokio::sync::watch;
 
 use crate::Project;
+pub use list::{ListedRun, RunList};
 use recorded::Recorded;
 
 /// How many events may be unread before a follower counts as behind.
@@ -234,6 +236,15 @@ impl Follower {
         match &mut self.source {
             Source::Spawned(news) => Ok(news.recv().await.ok()),
             Source::Recorded(recorded) => recorded.next().await,
+        }
+    }
+
+    /// After the run's end, waits until any process has resumed it. A new
+    /// [`Project::follow`] then has all of it. For a spawned run's follower, it never returns.
+    pub async fn resumed(&self) {
+        match &self.source {
+            Source::Spawned(_) => std::future::pending().await,
+            Source::Recorded(recorded) => recorded.resumed().await,
         }
     }
 }

@@ -50,6 +50,13 @@ impl Recorded {
         Ok(self.ready.pop_front())
     }
 
+    pub(super) async fn resumed(&self) {
+        let has_grown = |length| Some(length) != self.stopped_at;
+        while !self.project.journal().length(&self.run_id).is_ok_and(has_grown) {
+            tokio::time::sleep(POLL * 5).await;
+        }
+    }
+
     fn look(&mut self) -> Result<(), Refusal> {
         let journal = self.project.journal();
         // This is asked first, so that the lines of a run that has stopped are all there.

@@ -10,6 +10,7 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
+use std::time::{Duration, SystemTime};
 
 use md2_actions_backends::processes::outer_runs;
 use md2_actions_runner::{LockGuard, Locks};
@@ -90,6 +91,16 @@ impl StateFolder {
         // `is_locked` would wait for this guard, if it found a file that a failed write has left.
         let _ = fs::remove_file(folder.join("held").join(file));
         Ok(Some(Box::new(table)))
+    }
+
+    /// When a lock was last taken or released, as one is whenever a run begins or stops.
+    ///
+    /// It is unknown for a moment after that, since a run's journal is made after its lock, and since
+    /// a second change could get the same time.
+    pub(crate) fn last_change_of_locks(&self) -> Option<SystemTime> {
+        const MOMENT: Duration = Duration::from_secs(2);
+        let time = self.find(LOCKS).join("held").metadata().and_then(|it| it.modified()).ok()?;
+        time.elapsed().is_ok_and(|age| age > MOMENT).then_some(time)
     }
 
     /// The ids of the cards that runs hold, in any process.

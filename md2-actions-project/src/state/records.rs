@@ -75,6 +75,18 @@ impl Records {
         Ok(runs)
     }
 
+    /// The ids of at most this many runs, newest first. No journal is read.
+    pub(crate) fn newest_ids(&self, count: usize) -> io::Result<Vec<String>> {
+        let (state, runs) = (&self.files.state, self.files.state.find(RUNS));
+        let mut ids = state.newest_ids(&runs).map_or_else(|| state.all_ids(&runs), Ok)?;
+        if let Some(journal) = &self.store {
+            ids.extend(journal.store().runs()?);
+            ids.sort_unstable_by(|a, b| b.cmp(a));
+        }
+        ids.truncate(count);
+        Ok(ids)
+    }
+
     pub(crate) fn complete(&self, run: &mut RunSummary) {
         self.files.complete(run);
     }

@@ -70,6 +70,7 @@ pub(super) async fn recall(
     let mut past =
         ResumeState::of(&record, &prepared.plan.program, limits, &loader, !how.as_recorded).await?;
     past.checkout.take_if(|_| comes_back);
+    past.has_new_worktree = prepared.ensures_worktree;
     let is_stored = has_changed.is_some_and(|has_changed| how.as_recorded || !has_changed);
     let definitions = prepared.definitions().filter(|_| !is_stored);
     Ok(Recalled {

@@ -142,6 +142,7 @@ impl JobContext {
         call.attempt = Some(self.attempt());
         call.context = self.location.context.clone();
         call.selected = eval.paths();
+        call.run_folder = eval.run_folder();
         call.withheld_env = self.withheld_env();
         call.fields = eval.fields();
         call
@@ -225,14 +226,15 @@ impl JobContext {
     }
 
     pub(super) fn start_event(&self) -> Event {
-        let Subject { label, kind, .. } = self.subject();
-        Event::step_started(self.attempt(), label, kind, self.job.phase, self.job.depth)
+        let (job, kind) = (&self.job, self.subject().kind);
+        Event::step_started(self.attempt(), &self.label(), kind, job.phase, job.depth)
     }
 
     pub(super) fn start_entry(&self) -> JournalEntry {
         JournalEntry::Started(StepStart {
             id: self.job.id.to_string(),
             action: self.subject().name.into(),
+            label: Some(self.label()).filter(|label| label != self.subject().name),
             path: self.job.path.clone(),
             started_at: self.started_at.into(),
         })

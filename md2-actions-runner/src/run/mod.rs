@@ -10,6 +10,7 @@ mod events;
 mod instant;
 mod job_context;
 mod kept;
+mod label;
 mod mailbox;
 
 mod outcome;

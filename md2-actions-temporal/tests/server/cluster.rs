@@ -8,12 +8,12 @@ use std::time::{Duration, Instant};
 use std::{fs, thread};
 
 use serde_json::Value;
-use tempfile::TempDir;
+use tempfile::{NamedTempFile, TempDir};
 
 const PATIENCE: Duration = Duration::from_secs(180);
 
 /// Killed when it is dropped.
-pub struct Process(pub Child);
+pub(crate) struct Process(pub(crate) Child);
 
 impl Drop for Process {
     fn drop(&mut self) {
@@ -22,7 +22,7 @@ impl Drop for Process {
     }
 }
 
-pub fn until(mut condition: impl FnMut() -> bool) {
+pub(crate) fn until(mut condition: impl FnMut() -> bool) {
     let deadline = Instant::now() + PATIENCE;
     while !condition() {
         assert!(Instant::now() < deadline, "it did not happen");
@@ -30,21 +30,21 @@ pub fn until(mut condition: impl FnMut() -> bool) {
     }
 }
 
-pub struct Cluster {
+pub(crate) struct Cluster {
     server: Option<Process>,
-    pub address: String,
-    pub folder: TempDir,
+    pub(crate) address: String,
+    pub(crate) folder: TempDir,
 }
 
 impl Cluster {
-    pub fn start() -> Self {
+    pub(crate) fn start() -> Self {
         let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string();
         let mut cluster = Self { server: None, address, folder: tempfile::tempdir().unwrap() };
         cluster.restart();
         cluster
     }
 
-    pub fn restart(&mut self) {
+    pub(crate) fn restart(&mut self) {
         self.server = None;
         let port = self.address.rsplit(':').next().unwrap();
         let mut server = self.command("temporal");
@@ -65,13 +65,13 @@ impl Cluster {
     }
 
     /// What Temporal's own tool prints, if it succeeds.
-    pub fn temporal(&self, args: &[&str]) -> Option<String> {
+    pub(crate) fn temporal(&self, args: &[&str]) -> Option<String> {
         let output = self.command("temporal").args(args).output().unwrap();
         output.status.success().then(|| String::from_utf8(output.stdout).unwrap())
     }
 
     /// It gets none of this machine's settings.
-    pub fn command(&self, program: &str) -> Command {
+    pub(crate) fn command(&self, program: &str) -> Command {
         let mut command = Command::new(program);
         command
             .env_clear()
@@ -83,7 +83,7 @@ impl Cluster {
     }
 
     /// A project with these YAML actions.
-    pub fn checkout(&self, name: &str, actions: &[(&str, &str)]) -> PathBuf {
+    pub(crate) fn checkout(&self, name: &str, actions: &[(&str, &str)]) -> PathBuf {
         let root = self.folder.path().join(name);
         for (id, text) in actions {
             write(&root.join(format!("actions/{id}.action.yaml")), text);
@@ -91,13 +91,13 @@ impl Cluster {
         root
     }
 
-    pub fn program(&self, root: &Path, args: &[&str]) -> Command {
+    pub(crate) fn program(&self, root: &Path, args: &[&str]) -> Command {
         let mut command = self.command(env!("CARGO_BIN_EXE_md2-actions-temporal"));
         command.arg("-C").arg(root).args(args);
         command
     }
 
-    pub fn worker(&self, root: &Path, jobs: usize) -> Process {
+    pub(crate) fn worker(&self, root: &Path, jobs: usize) -> Process {
         let mut command = self.program(root, &["worker", "--jobs", &jobs.to_string()]);
         let mut worker = Process(command.stderr(Stdio::piped()).spawn().unwrap());
         let mut lines =
@@ -107,19 +107,27 @@ impl Cluster {
         worker
     }
 
-    pub fn json(&self, root: &Path, args: &[&str], exit: i32) -> Value {
+    pub(crate) fn json(&self, root: &Path, args: &[&str], exit: i32) -> Value {
         json_of(self.program(root, args), exit)
     }
 }
 
-pub fn json_of(mut command: Command, exit: i32) -> Value {
-    let output = command.arg("--json").output().unwrap();
-    let said = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
-    assert_eq!(output.status.code(), Some(exit), "{:.3000}{}", said[0], said[1]);
-    serde_json::from_slice(&output.stdout).unwrap()
+pub(crate) fn json_of(mut command: Command, exit: i32) -> Value {
+    let files = [(); 2].map(|()| NamedTempFile::new().unwrap());
+    command.stdout(files[0].reopen().unwrap()).stderr(files[1].reopen().unwrap());
+    let mut program = Process(command.arg("--json").spawn().unwrap());
+    // A run is tried again without end, so a fault would otherwise hang the test.
+    let deadline = Instant::now() + 2 * PATIENCE;
+    while program.0.try_wait().unwrap().is_none() && Instant::now() < deadline {
+        thread::sleep(Duration::from_millis(5));
+    }
+    let code = program.0.try_wait().unwrap().and_then(|status| status.code());
+    let [stdout, stderr] = files.map(|file| fs::read_to_string(file.path()).unwrap());
+    assert_eq!(code, Some(exit), "{command:?}\n{stdout:.3000}{stderr}");
+    serde_json::from_str(&stdout).unwrap()
 }
 
-pub fn write(path: &Path, text: &str) {
+pub(crate) fn write(path: &Path, text: &str) {
     fs::create_dir_all(path.parent().unwrap()).unwrap();
     fs::write(path, text).unwrap();
 }

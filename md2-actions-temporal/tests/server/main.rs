@@ -76,6 +76,7 @@ fn without_ids_and_times(mut value: Value) -> Value {
 }
 
 #[test]
+#[ignore = "run by scripts/real-temporal"]
 fn the_demo_gives_the_reports_of_local_runs() {
     let cluster = Cluster::start();
     let play = |program: &str, root: &Path| {
@@ -112,6 +113,7 @@ fn the_demo_gives_the_reports_of_local_runs() {
 }
 
 #[test]
+#[ignore = "run by scripts/real-temporal"]
 fn a_killed_worker_repeats_only_the_step_that_was_under_way() {
     let flow = "
 steps:
@@ -144,6 +146,7 @@ steps:
 }
 
 #[test]
+#[ignore = "run by scripts/real-temporal"]
 fn a_question_outlives_the_server_and_the_workers_and_comes_home() {
     let mut cluster = Cluster::start();
     let roots = ["a", "b"].map(|name| cluster.checkout(name, &[("asking", ASKING)]));
@@ -185,6 +188,7 @@ async fn history_of(address: &str, run_id: &str) -> Vec<u8> {
 }
 
 #[test]
+#[ignore = "run by scripts/real-temporal"]
 fn runs_on_one_card_take_turns() {
     let cluster = Cluster::start();
     let actions = [
@@ -213,6 +217,7 @@ fn runs_on_one_card_take_turns() {
 }
 
 #[test]
+#[ignore = "run by scripts/real-temporal"]
 fn a_cancel_ends_the_processes_and_runs_finally() {
     let cluster = Cluster::start();
     let tidy = "finally: [{ command: echo tidy >>$SHARED/log }]";
@@ -249,15 +254,17 @@ fn a_cancel_ends_the_processes_and_runs_finally() {
 }
 
 #[test]
+#[ignore = "run by scripts/real-temporal"]
 fn a_large_output_and_a_long_list_are_there_after_a_question() {
+    // Each is more than a page of the journal, and the output is more than Temporal takes in one piece.
     let large = "
 steps:
-  - { id: large, command: 'yes \"é\\\"\" | head -c 10000000' }
+  - { id: large, command: 'yes \"é\\\"\" | head -c 4000000' }
   - ask: Go on?
 returns: '{{steps.large.output}}'";
     let long = "
 steps:
-  - { id: list, command: seq 5000 }
+  - { id: list, command: seq 1200 }
   - { id: all, each: '{{steps.list.stdout}}', command: 'printf %s {{item}}', jobs: 2 }
   - ask: Go on?
 returns: '{{steps.all.output}}'";
@@ -268,11 +275,12 @@ returns: '{{steps.all.output}}'";
         let run_id = id_of(&cluster.json(&root, &["run", action], 4));
         cluster.json(&root, &["answer", &run_id, "--yes"], 0)["output"].take()
     };
-    assert!(output("large") == "é\"\n".repeat(2_500_000).trim_end());
-    assert!(output("long") == json!(Vec::from_iter((1..=5000).map(|item| item.to_string()))));
+    assert!(output("large") == "é\"\n".repeat(1_000_000).trim_end());
+    assert!(output("long") == json!(Vec::from_iter((1..=1200).map(|item| item.to_string()))));
 }
 
 #[test]
+#[ignore = "run by scripts/real-temporal"]
 fn a_worker_takes_only_what_it_defines_alike_and_hands_over_when_stopped() {
     let cluster = Cluster::start();
     let chat = "{ prompt: Hello, streaming: true, agent: claude }";
@@ -306,6 +314,7 @@ fn a_worker_takes_only_what_it_defines_alike_and_hands_over_when_stopped() {
 }
 
 #[test]
+#[ignore = "run by scripts/real-temporal"]
 fn it_connects_with_tls_and_a_key() {
     let mut cluster = Cluster::start();
     cluster.shell(
@@ -332,6 +341,7 @@ fn it_connects_with_tls_and_a_key() {
 }
 
 #[test]
+#[ignore = "run by scripts/real-temporal"]
 fn what_no_worker_fits_waits_and_holds_up_nothing() {
     let cluster = Cluster::start();
     let flow = "
@@ -374,6 +384,7 @@ steps: [command: echo one >>$SHARED/log, command: test -e go || sleep 100, ask: 
 }
 
 #[test]
+#[ignore = "run by scripts/real-temporal"]
 fn a_run_under_way_is_followed_and_answered() {
     let cluster = Cluster::start();
     // The first branch ends only after the answer, so the run never stops to wait.

@@ -1,6 +1,7 @@
 //! The protocol, with every message checked against its schema.
 
 mod editing;
+mod following;
 mod runs;
 
 use std::collections::VecDeque;

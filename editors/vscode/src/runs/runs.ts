@@ -1,55 +1,88 @@
-// The runs of all projects.
+// The runs of all projects, whichever process has them.
 
 import * as vscode from "vscode";
 
+import type { Connection, Wire } from "../client.js";
 import type { Project } from "../project.js";
-import { Run } from "./run.js";
 
+/** How many ended runs of a project are listed. */
 const HISTORY_LENGTH = 30;
 
+export interface RunRef {
+  project: Project;
+  runId: string;
+}
+
+export type Run = RunRef & Wire.ListedRun;
+
 export class Runs {
-  readonly #byId = new Map<string, Run>();
+  readonly #byProject = new Map<Project, Run[]>();
   readonly #changes = new vscode.EventEmitter<void>();
   readonly onDidChange = this.#changes.event;
+  readonly #questions = new vscode.EventEmitter<Run>();
+  /** Fires when a run asks something new. What was open before this window heard of it is not new. */
+  readonly onDidAsk = this.#questions.event;
+  /** The runs that were cancelled here and have not ended yet. */
+  readonly #cancelling = new Set<string>();
 
   /** The newest first. Ids sort by time. */
   get all(): Run[] {
-    return [...this.#byId.values()].toSorted((a, b) => b.id.localeCompare(a.id));
+    return [...this.#byProject.values()].flat().toSorted((a, b) => b.runId.localeCompare(a.runId));
   }
 
-  of(project: Project): Run[] {
-    return this.all.filter((run) => run.project === project);
+  get hasSeveralProjects(): boolean {
+    return [...this.#byProject.values()].filter((runs) => runs.length > 0).length > 1;
   }
 
-  get(project: Project, id: string): Run {
-    const run = this.#byId.get(id) ?? new Run(project, id);
-    this.#byId.set(id, run);
-    return run;
+  find({ project, runId }: RunRef): Run | undefined {
+    return this.#byProject.get(project)?.find((run) => run.runId === runId);
   }
 
-  changed(): void {
+  async follow(project: Project, connection: Connection): Promise<void> {
+    connection.on("history/changed", ({ runs }) => this.#replace(project, runs));
+    await connection.request("history/follow", { limit: HISTORY_LENGTH });
+  }
+
+  forget(project: Project): void {
+    this.#byProject.delete(project);
     this.#changes.fire();
   }
 
-  /** Reads the history, which also has the runs of the command line and of other windows. */
-  async refresh(project: Project): Promise<void> {
-    const { actions } = await project.request("actions/list", { all: true });
-    const labels = new Map(actions.map(({ id, label }) => [id, label]));
-    const history = (await project.request("history/list", {})).runs;
-    const shown = history.filter(({ status }, index) => index < HISTORY_LENGTH || status === "waiting" || status === "running");
-    for (const { runId, action, context, status, startedAt, endedAt } of shown) {
-      const run = this.get(project, runId);
-      if (run.isLive) continue;
-      Object.assign(run, { action, context, label: labels.get(action) ?? action, startedAt: Date.parse(startedAt) });
-      run.endedAt = endedAt ? Date.parse(endedAt) : undefined;
-      if (run.status !== status) run.end(status);
-    }
-    const ids = new Set(shown.map(({ runId }) => runId));
-    this.forget(this.of(project).filter((run) => !run.isLive && !ids.has(run.id)));
+  isCancelling(runId: string): boolean {
+    return this.#cancelling.has(runId);
   }
 
-  forget(runs: Run[]): void {
-    for (const { id } of runs) this.#byId.delete(id);
-    this.changed();
+  /** Marks a run as cancelling for as long as `work` takes. */
+  async whileCancelling<Result>(runId: string, work: Promise<Result>): Promise<Result> {
+    this.#cancelling.add(runId);
+    this.#changes.fire();
+    try {
+      return await work;
+    } finally {
+      this.#cancelling.delete(runId);
+      this.#changes.fire();
+    }
+  }
+
+  /** Waits for the next change of any run. */
+  changed(): Promise<void> {
+    return new Promise((resolve) => {
+      const listener = this.onDidChange(() => {
+        listener.dispose();
+        resolve();
+      });
+    });
+  }
+
+  #replace(project: Project, listed: Wire.ListedRun[]): void {
+    const before = this.#byProject.get(project);
+    const runs = listed.map((run) => ({ ...run, project }));
+    this.#byProject.set(project, runs);
+    this.#changes.fire();
+    if (!before) return;
+    const known = new Set(before.flatMap(({ runId, questions }) => questions.map(({ id }) => runId + id)));
+    for (const run of runs) {
+      if (run.questions.some(({ id }) => !known.has(run.runId + id))) this.#questions.fire(run);
+    }
   }
 }

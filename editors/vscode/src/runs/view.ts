@@ -1,47 +1,31 @@
-// The Runs view: each run, with its steps below it.
+// The Runs view, with what each run asks below it, and the status bar's summary.
 
 import * as vscode from "vscode";
 
+import { canResume, cost, duration, isUnfinished, needOf, statusWords, titleOf } from "../../web/format.js";
 import type { Wire } from "../client.js";
 import { withoutIcons } from "../messages.js";
-import { Run } from "./run.js";
-import type { Step } from "./run.js";
-import type { Runs } from "./runs.js";
+import type { Run, Runs } from "./runs.js";
 
-export type Row = Run | Step;
-export type Control = "answer" | "cancel" | "resume" | "followUp";
+type Row = Run | { run: Run; question: Wire.ListedQuestion };
 
 const VIEW = "md2-actions.runs";
 
-const STATES: Record<string, { words: string; icon: string; colour?: string }> = {
-  queued: { words: "queued", icon: "watch" },
-  running: { words: "running", icon: "loading~spin" },
-  waiting: { words: "waiting", icon: "question", colour: "testing.iconQueued" },
-  completed: { words: "completed", icon: "pass", colour: "testing.iconPassed" },
-  failed: { words: "failed", icon: "error", colour: "testing.iconFailed" },
-  okButNotAfter: { words: "a later step failed", icon: "warning", colour: "testing.iconQueued" },
-  cancelled: { words: "cancelled", icon: "circle-slash" },
-  interrupted: { words: "interrupted", icon: "debug-disconnect" },
-  skipped: { words: "skipped", icon: "debug-step-over" },
+const ICONS: Record<Wire.Status, [icon: string, colour?: string]> = {
+  running: ["loading~spin"],
+  waiting: ["question", "testing.iconQueued"],
+  completed: ["pass", "testing.iconPassed"],
+  failed: ["error", "testing.iconFailed"],
+  okButNotAfter: ["warning", "testing.iconQueued"],
+  cancelled: ["circle-slash"],
+  interrupted: ["debug-disconnect"],
+  damaged: ["error", "testing.iconFailed"],
 };
-
-/** The buttons that a run has. */
-export function controls(run: Run): Control[] {
-  const hasTalked = [...run.steps.values()].some(({ report }) => report?.conversation && report.action === run.action);
-  const all: Record<Control, boolean> = {
-    answer: run.needsAnswer,
-    cancel: run.isLive || run.status === "waiting",
-    resume: ["failed", "okButNotAfter", "cancelled", "interrupted"].includes(run.status),
-    followUp: run.status === "completed" && hasTalked,
-  };
-  return (Object.keys(all) as Control[]).filter((name) => all[name]);
-}
+const QUESTION_ICONS: Record<Wire.QuestionKind, string> = { question: "question", approval: "shield", turn: "comment" };
 
 export class RunsView implements vscode.TreeDataProvider<Row> {
   readonly onDidChangeTreeData: vscode.Event<void>;
   readonly #runs: Runs;
-  /** These stay unfolded when they end. */
-  readonly #seenLive = new WeakSet<Run>();
 
   constructor(runs: Runs) {
     this.#runs = runs;
@@ -53,72 +37,55 @@ export class RunsView implements vscode.TreeDataProvider<Row> {
     const status = vscode.window.createStatusBarItem(vscode.StatusBarAlignment.Left);
     status.command = `${VIEW}.focus`;
     const count = this.#runs.onDidChange(() => {
-      const asking = this.#runs.all.filter((run) => run.needsAnswer);
-      const live = this.#runs.all.filter((run) => run.isLive);
+      const asking = this.#runs.all.filter(({ questions }) => questions.length > 0);
+      const working = this.#runs.all.filter((run) => run.status === "running" && run.questions.length === 0);
       view.badge = { value: asking.length, tooltip: "Runs that wait for you" };
-      status.text = `$(loading~spin) ${live.length === 1 ? withoutIcons(live[0]!.label) : `${live.length} actions`}`;
-      if (live.length > 0) status.show();
+      const work = working.length === 1 ? withoutIcons(titleOf(working[0]!)) : `${working.length} runs`;
+      const parts = [working.length > 0 && `$(loading~spin) ${work}`, asking.length > 0 && `$(question) ${asking.length} waiting for you`];
+      status.text = parts.filter(Boolean).join("  ");
+      if (status.text) status.show();
       else status.hide();
     });
     return vscode.Disposable.from(view, status, count);
   }
 
-  async getChildren(row?: Row): Promise<Row[]> {
-    if (!row) return this.#runs.all.filter((run) => run.label !== "");
-    if (!(row instanceof Run)) return [];
-    if (!row.isLive) await row.load();
-    return [...row.steps.values()];
+  getChildren(row?: Row): Row[] {
+    if (!row) return this.#runs.all;
+    return "question" in row ? [] : row.questions.map((question) => ({ run: row, question }));
   }
 
   getTreeItem(row: Row): vscode.TreeItem {
-    const item = row instanceof Run ? this.#runItem(row) : stepItem(row);
-    item.command = { command: "md2-actions.showOutput", title: "Show Output", arguments: [row] };
-    return item;
+    const item = "question" in row ? questionItem(row.run, row.question) : this.#runItem(row);
+    const { runId } = "question" in row ? row.run : row;
+    return { ...item, command: { command: "md2-actions.open", title: "Open Run", arguments: [runId] } };
   }
 
   #runItem(run: Run): vscode.TreeItem {
-    if (run.isLive || run.needsAnswer) this.#seenLive.add(run);
-    const { Expanded, Collapsed } = vscode.TreeItemCollapsibleState;
-    const reports = [...run.steps.values()].flatMap(({ report }) => report ?? []);
-    const paths = run.context.paths ?? [run.context["file"] ?? []].flat();
-    const subject = paths.map((path) => path.split(/[/\\]/).at(-1)).join(", ");
-    const time = run.endedAt !== undefined && !run.needsAnswer && duration(run.endedAt - run.startedAt);
+    const isCancelling = this.#runs.isCancelling(run.runId) && isUnfinished(run.status);
+    const isAsking = run.questions.length > 0 && !isCancelling;
+    const state = isCancelling ? "cancelling…" : isAsking ? needOf(run.questions) : statusWords(run.status);
+    const time = run.endedAt && !isAsking && duration(Date.parse(run.endedAt) - Date.parse(run.startedAt));
+    const description = [state, time, cost([run.usage]), run.title, this.#runs.hasSeveralProjects && run.project.name].filter(Boolean).join(" · ");
+    const [icon, colour] = ICONS[isAsking ? "waiting" : run.status];
+    const { Expanded, None } = vscode.TreeItemCollapsibleState;
     return {
-      ...described(run.label, run.needsAnswer ? "waiting" : run.status, [time, cost(reports), subject]),
-      id: run.id,
-      collapsibleState: this.#seenLive.has(run) ? Expanded : Collapsed,
-      tooltip: `Started ${new Date(run.startedAt).toLocaleString()}\n${run.id}`,
-      contextValue: controls(run).join(" "),
+      // VS Code remembers a row's folding by its id.
+      id: `${run.project.root} ${run.runId} ${isAsking}`,
+      label: titleOf(run),
+      description,
+      iconPath: new vscode.ThemeIcon(icon, colour ? new vscode.ThemeColor(colour) : undefined),
+      collapsibleState: isAsking ? Expanded : None,
+      tooltip: `${titleOf(run)}\n${description}\nStarted ${new Date(run.startedAt).toLocaleString()}\n${run.runId}`,
+      contextValue: isUnfinished(run.status) ? "unfinished" : canResume(run.status) ? "resumable" : "",
+      accessibilityInformation: { label: `${titleOf(run)}, ${description}` },
     };
   }
 }
 
-function stepItem({ run, id, label, report }: Step): vscode.TreeItem {
-  const item = report
-    ? described(label, report.status, [duration(report.durationMs), cost([report])])
-    : described(label, run.status, []);
-  return { ...item, id: `${run.id}/${id}`, tooltip: report?.error ?? undefined };
-}
-
-function described(label: string, status: string, facts: (string | false)[]): vscode.TreeItem {
-  const { words, icon, colour } = STATES[status] ?? { words: status, icon: "circle-outline" };
-  const description = [words, ...facts].filter(Boolean).join(" · ");
+function questionItem(run: Run, { id, kind, text }: Wire.ListedQuestion): vscode.TreeItem {
   return {
-    label,
-    description,
-    iconPath: new vscode.ThemeIcon(icon, colour ? new vscode.ThemeColor(colour) : undefined),
-    accessibilityInformation: { label: `${label}, ${description}` },
+    id: `${run.project.root} ${run.runId} ${id}`,
+    label: kind === "turn" ? "Your turn" : text,
+    iconPath: new vscode.ThemeIcon(QUESTION_ICONS[kind]),
   };
-}
-
-function duration(milliseconds: number): string {
-  if (milliseconds < 1000) return `${milliseconds} ms`;
-  const seconds = Math.round(milliseconds / 1000);
-  return seconds < 60 ? `${(milliseconds / 1000).toFixed(1)} s` : `${Math.floor(seconds / 60)} min ${seconds % 60} s`;
-}
-
-function cost(reports: Wire.StepReport[]): string {
-  const sum = (key: keyof Wire.Usage): number => reports.reduce((total, { usage }) => total + (usage?.[key] ?? 0), 0);
-  const [tokens, dollars] = [sum("inputTokens") + sum("outputTokens"), sum("costUsd")];
-  return [tokens > 0 && `${tokens.toLocaleString()} tokens`, dollars > 0 && `$${dollars.toFixed(dollars < 0.1 ? 4 : 2)}`].filter(Boolean).join(" · ");
 }

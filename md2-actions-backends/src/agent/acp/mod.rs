@@ -206,6 +206,7 @@ impl Conversation {
         let reason = &reply["stopReason"];
         Err(failure(match reason.as_str().unwrap_or_default() {
             "end_turn" => return Ok(()),
+            "cancelled" if was_denied && self.job.has_untold_reasons() => return Ok(()),
             "cancelled" if was_denied => "the agent gave up, because a tool call was not allowed",
             "max_tokens" => "the answer was cut short at the model's limit of tokens",
             "max_turn_requests" => "the agent reached its own limit of requests for a turn",

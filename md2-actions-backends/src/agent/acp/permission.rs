@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use md2_actions_plugin::ApprovalRequest;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -68,14 +69,17 @@ impl Question {
     /// Asks the host. A plain yes never selects `AllowAlways`, which would allow later calls too.
     async fn ask_host(&self) -> Option<String> {
         let always = self.option(Kind::AllowAlways);
-        let answer = self.job.approve(&self.tool, self.input.clone(), None, always.is_some()).await;
+        let once = self.option(Kind::AllowOnce);
+        let mut request =
+            ApprovalRequest::new(&self.tool, self.input.clone()).can_last(always.is_some());
+        request.must_last = request.can_last && once.is_none();
+        let answer = self.job.approve_and_tell_later(request).await;
         if !answer.approved {
             return None;
         }
         if answer.always {
             return always;
         }
-        let once = self.option(Kind::AllowOnce);
         if once.is_none() {
             let note =
                 format!("`{}` is denied, because the agent cannot allow it just once", self.tool);

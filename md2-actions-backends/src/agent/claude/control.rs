@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use md2_actions_plugin::Answer;
+use md2_actions_plugin::{Answer, ApprovalRequest};
 use serde_json::{Value, json};
 
 use super::messages::Control;
@@ -18,12 +18,14 @@ pub(super) async fn respond(job: Arc<Job>, id: Value, request: Control) -> Value
             json!({ "mcp_response": reply.unwrap_or_else(|| rpc::success(&0.into(), &json!({}))) })
         }
         Control::CanUseTool { tool_name, input, decision_reason, permission_suggestions } => {
-            let reason = decision_reason.as_str().map(String::from);
             let rules = for_this_session(permission_suggestions.unwrap_or_default());
+            let mut request =
+                ApprovalRequest::new(&tool_name, input.clone()).can_last(!rules.is_empty());
+            request.reason = decision_reason.as_str().map(String::from);
             let answer = match bridge::serves(&job, &tool_name) {
                 true => Answer::new(true),
                 false if job.is_limited() => Answer::new(false),
-                false => job.approve(&tool_name, input.clone(), reason, !rules.is_empty()).await,
+                false => job.approve(request).await,
             };
             if answer.always {
                 json!({ "behavior": "allow", "updatedInput": input, "updatedPermissions": rules })

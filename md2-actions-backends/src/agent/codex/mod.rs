@@ -144,8 +144,8 @@ impl Session for Thread {
 impl Thread {
     /// Takes up the thread of an earlier run, if there is one and Codex still has it.
     async fn resume(&mut self) -> Result<Option<Value>, StepError> {
-        let Some(id) = self.job.session_id() else { return Ok(None) };
-        let mut params = thread_settings(&self.job);
+        let Some(id) = self.job.session_id().map(String::from) else { return Ok(None) };
+        let mut params = self.settings().await?;
         params["threadId"] = id.into();
         params["excludeTurns"] = true.into();
         match self.rpc.try_call("thread/resume", params).await? {
@@ -157,12 +157,27 @@ impl Thread {
         }
     }
 
+    /// The thread's settings, with the run's folder among those that Codex may write to.
+    async fn settings(&mut self) -> Result<Value, StepError> {
+        let job = self.job.clone();
+        let mut settings = thread_settings(&job);
+        if let Some(folder) = job.run_folder.as_ref().filter(|it| !it.starts_with(&job.folder)) {
+            // The list takes the place of the person's own, so it must have those too.
+            let own = self.rpc.try_call("config/read", json!({ "cwd": settings["cwd"] })).await?;
+            let own = &own.unwrap_or_default()["config"]["sandbox_workspace_write"];
+            let mut roots = own["writable_roots"].as_array().cloned().unwrap_or_default();
+            roots.push(folder.to_string_lossy().into());
+            settings["config"] = json!({ "sandbox_workspace_write.writable_roots": roots });
+        }
+        Ok(settings)
+    }
+
     async fn start(&mut self) -> Result<Value, StepError> {
         self.recap = self.job.recap();
+        let mut params = self.settings().await?;
         let tools = self.job.added_tools().map(|tool| {
             json!({ "type": "function", "name": tool.name, "description": tool.description, "inputSchema": super::tool_schema::for_models(&tool.input_schema) })
         });
-        let mut params = thread_settings(&self.job);
         params["dynamicTools"] = tools.collect();
         self.rpc.call("thread/start", params).await
     }
@@ -241,11 +256,6 @@ fn thread_settings(job: &Job) -> Value {
         "approvalPolicy": policy,
         "approvalsReviewer": reviewer,
     });
-    if let Some(folder) = job.run_folder.as_ref().filter(|folder| !folder.starts_with(&job.folder))
-    {
-        settings["config"] =
-            json!({ "sandbox_workspace_write.writable_roots": [folder.to_string_lossy()] });
-    }
     // A null would clear the tier that the user has configured.
     match job.prompt.choice.speed_mode {
         Some(SpeedMode::Fast) => settings["serviceTier"] = "priority".into(),

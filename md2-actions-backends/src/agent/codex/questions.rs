@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use md2_actions_plugin::ApprovalRequest;
 use serde_json::{Map, Value, json};
 
 use super::items::{PATCH, SHELL, ToolUse};
@@ -83,7 +84,10 @@ impl Question {
     }
 
     pub(super) async fn ask(self, job: &Job) -> Value {
-        let answer = job.approve(&self.tool, self.input, self.reason, self.always.is_some()).await;
+        let mut request =
+            ApprovalRequest::new(self.tool, self.input).can_last(self.always.is_some());
+        request.reason = self.reason;
+        let answer = job.approve_and_tell_later(request).await;
         match self.always {
             Some(always) if answer.always => always,
             _ if answer.approved => self.yes,

@@ -263,6 +263,23 @@ async fn only_full_access_allows_for_good() {
 }
 
 #[tokio::test]
+async fn the_reason_for_a_denial_is_the_next_message() {
+    let has_asked = std::sync::atomic::AtomicBool::new(false);
+    let (puppet, bench) = agent(json!({}), move |line| {
+        if has_asked.swap(true, std::sync::atomic::Ordering::Relaxed) {
+            say(line, "agent_message_chunk", "I will not.");
+            return Some("end_turn");
+        }
+        request_permission(line, &["allow_once", "reject_once"]);
+        line.hear().map(|_| "cancelled")
+    });
+    let no = md2_actions_runner::Answer::new(false).with_text("Leave it.");
+    assert_eq!(bench.prompt("Go.").saying_to_approvals(no).await.output(), "I will not.");
+    let told = &puppet.params("session/prompt")[1]["prompt"][0]["text"];
+    assert_eq!(told, "I denied your call of `Write`: Leave it.");
+}
+
+#[tokio::test]
 async fn a_request_closes_when_it_is_withdrawn_or_its_call_ends() {
     let withdrawals: [fn(&mut Line); 2] = [
         |line| line.notify("$/cancel_request", json!({ "requestId": 7 })),

@@ -200,3 +200,18 @@ async fn the_steps_of_a_flow_share_a_session_a_folder_and_servers() {
         assert_has(bench.flow(&format!("{{ prompt: Go., {field} }}")).refusal().await, "cannot");
     }
 }
+
+#[tokio::test]
+#[ignore = "needs Codex: run scripts/real-agents"]
+async fn the_runs_folder_is_added_to_the_persons_own_writable_roots() {
+    let write = Reply::Call("exec_command", json!({ "cmd": "echo yes >../cache/made" }));
+    let bench = codex(&Model::playing([write]).await);
+    bench.write("sub/note", "");
+    bench.write("cache/note", "");
+    let roots =
+        format!("[sandbox_workspace_write]\nwritable_roots = [{:?}]\n", bench.folder.join("cache"));
+    bench.write(CONFIG_FILE, bench.read(CONFIG_FILE).unwrap() + &roots);
+    let ran =
+        bench.flow("{ cwd: sub, steps: [prompt: 'Use {{run-folder}}.'] }").answering(false).await;
+    assert_eq!(bench.read("cache/made").as_deref(), Some("yes\n"), "{}", ran.everything());
+}

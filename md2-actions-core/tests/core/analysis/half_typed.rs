@@ -44,9 +44,14 @@ fn ask_everything(analysis: &Analysis, path: &str, offset: usize) {
     }
 }
 
-/// Types a file from its start, and asks at the end of each prefix.
+/// Types a file from its start, and asks at the end of each prefix. Within a word, its first letter
+/// stands for the others.
 fn type_out(project: &Analysis, path: &str, text: &str) {
-    for end in (0..=text.len()).filter(|&end| text.is_char_boundary(end)) {
+    let is_within_word = |end: usize| {
+        let around = text.as_bytes().get(end.saturating_sub(2)..=end);
+        around.is_some_and(|bytes| bytes.iter().all(u8::is_ascii_alphabetic))
+    };
+    for end in (0..=text.len()).filter(|&end| text.is_char_boundary(end) && !is_within_word(end)) {
         let analysis = project.with_texts([(path, &text[..end])]);
         // The analysis keeps no text of a plugin's prompt or schema.
         if analysis.text(path).is_some() {

@@ -130,6 +130,12 @@ impl LiveRuns {
         serde_json::from_slice(&bytes).unwrap_or_default()
     }
 
+    /// The runs that have files here: those under way for more than a moment, and killed ones.
+    pub(crate) fn ids(&self) -> impl Iterator<Item = String> + use<> {
+        let files = fs::read_dir(self.folder(LIVE)).into_iter().flatten().flatten();
+        files.filter_map(|file| Some(file.file_name().to_str()?.strip_suffix(".events")?.into()))
+    }
+
     pub(crate) fn feed(&self, run_id: &str) -> FeedReader {
         FeedReader::new(feed_file(&self.folder(LIVE), run_id))
     }

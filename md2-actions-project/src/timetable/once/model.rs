@@ -96,6 +96,11 @@ impl Schedule {
         timestamp
     }
 
+    /// When it is due, unless its [`timestamp`](Self::timestamp) is not a time.
+    pub fn time(&self) -> Option<std::time::SystemTime> {
+        super::times::local_time(self.timestamp())
+    }
+
     /// The run that it starts.
     ///
     /// # Errors

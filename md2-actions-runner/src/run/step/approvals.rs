@@ -37,6 +37,7 @@ impl StepLink for Person {
 impl LiveStep {
     pub(super) async fn approve(&self, mut request: ApprovalRequest) -> Answer {
         request.can_last &= self.run().services.policies.is_empty();
+        request.must_last &= request.can_last;
         let operation =
             || Operation::AgentTool { tool: request.tool.clone(), input: request.input.clone() };
         let Err(denial) = self.consult(operation).await else {

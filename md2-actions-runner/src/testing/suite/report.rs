@@ -29,7 +29,7 @@ pub struct TestResult {
     /// If the test failed: its diagnostics and the steps that ran, as text.
     pub message: Option<String>,
     /// Why it failed, with places in its file.
-    #[serde(skip)]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub diagnostics: Vec<Diagnostic>,
     /// The chain as it ran, if the test failed and its run had started.
     #[serde(skip)]

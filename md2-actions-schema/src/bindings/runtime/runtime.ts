@@ -145,10 +145,10 @@ export class Connection<All extends Contracts> {
 
   /** What `open` is made of. */
   static async open<All extends Contracts>(
-    { contextKinds, fields, bare, ...options }: OpenOptions,
+    { contextKinds, fields, bare, detach, ...options }: OpenOptions,
     ids: Ids,
   ): Promise<Connection<All>> {
-    return new Connection<All>(await Peer.start(options, { contextKinds, fields, bare }), ids);
+    return new Connection<All>(await Peer.start(options, { contextKinds, fields, bare, detach }), ids);
   }
 
   private constructor(peer: Peer, ids: Ids) {
@@ -200,7 +200,7 @@ export class Connection<All extends Contracts> {
     return this.#follow("run/reply", { interactive: true, ...reply });
   }
 
-  /** Cancels its runs, and waits until the server has ended. */
+  /** Cancels its runs, and waits until the server has ended. With `detach`, it leaves them to the server. */
   close(): Promise<void> {
     return this.#peer.close();
   }
@@ -327,22 +327,33 @@ interface Listener {
 /** The server's process, as far as it is used here. */
 interface ServerProcess {
   write(line: string): void;
-  /** The end of its input makes the server cancel its runs and exit. */
+  /** The end of its input makes the server exit, once its runs have ended. */
   hangUp(): void;
+  /** Whether its runs go on after that, instead of being cancelled. */
+  isDetached: boolean;
   output: AsyncIterable<string>;
   /** Settles with how it ended. */
   ended: Promise<string>;
 }
 
-async function spawnServer(program: string, dir: string): Promise<ServerProcess> {
+async function spawnServer(program: string, dir: string, isDetached: boolean): Promise<ServerProcess> {
   // Imported here, so that the types and other transports also work in a browser.
   const { spawn } = await import("node:child_process");
-  const server = spawn(program, ["-C", dir, "serve"], { stdio: ["pipe", "pipe", "inherit"], windowsHide: true });
+  const server = spawn(program, ["-C", dir, "serve"], {
+    stdio: ["pipe", "pipe", isDetached ? "ignore" : "inherit"],
+    detached: isDetached,
+    windowsHide: true,
+  });
   // A broken pipe shows as the end of the output.
   server.stdin.on("error", () => undefined);
   return {
     write: (line) => void server.stdin.write(line),
-    hangUp: () => void server.stdin.end(),
+    hangUp() {
+      server.stdin.end();
+      // This process need not stay for those runs.
+      if (isDetached) for (const handle of [server, server.stdout]) (handle as { unref?(): void }).unref?.();
+    },
+    isDetached,
     output: server.stdout.setEncoding("utf8"),
     ended: new Promise((resolve) => {
       server.on("error", (error) => resolve(`cannot start ${program}: ${error.message}`));
@@ -364,7 +375,7 @@ class Peer {
 
   static async start(
     { program = "md2-actions", dir = ".", tools = {} }: ServeOptions,
-    params: object,
+    params: Record<string, unknown>,
     signal?: AbortSignal,
   ): Promise<Peer> {
     const byName = new Map<string, Tool>();
@@ -372,7 +383,7 @@ class Peer {
       byName.set(name, typeof tool === "function" ? { call: tool } : tool);
     }
     const declared = [...byName].map(([name, { description, inputSchema }]) => ({ name, description, inputSchema }));
-    const peer = new Peer(await spawnServer(program, dir), byName);
+    const peer = new Peer(await spawnServer(program, dir, params["detach"] === true), byName);
     const hangUp = (): void => void peer.close();
     signal?.addEventListener("abort", hangUp);
     void peer.closed.then(() => signal?.removeEventListener("abort", hangUp));
@@ -409,7 +420,7 @@ class Peer {
 
   async close(): Promise<void> {
     this.#server.hangUp();
-    await this.closed;
+    if (!this.#server.isDetached) await this.closed;
   }
 
   async #read(): Promise<TransportError> {

@@ -113,6 +113,8 @@ class Wire:
         """Whether the answer may be "always"."""
         input: t.Any
         """The input that it would get."""
+        mustLast: t.NotRequired[bool]
+        """Whether a yes must be "always", since the agent cannot allow the call just once."""
         reason: t.NotRequired[str | None]
         """Why a person is asked."""
         tool: str
@@ -152,6 +154,8 @@ class Wire:
     class ChosenTests(t.TypedDict):
         tests: t.NotRequired["list[Wire.NamedTest] | None"]
         """The tests to run. The default is all of them."""
+        unsaved: t.NotRequired["list[Wire.UnsavedText]"]
+        """Texts to take in the place of their files."""
 
     Code: t.TypeAlias = t.Literal["io", "encoding", "syntax", "limit", "no-front-matter", "duplicate-key", "unknown-field", "retired", "missing-field", "invalid-value", "conflict", "not-portable", "duplicate-id", "unknown-action", "ambiguous-action", "cycle", "invalid-condition", "unknown-placeholder", "unsafe-placeholder", "empty-command", "unknown-state", "unknown-context-kind", "unknown-file-type", "unknown-agent", "unknown-model", "unknown-tool", "path-escape", "invalid-settings", "disabled", "does-not-apply", "missing-value", "invalid-argument", "invalid-param", "worktree", "unsupported", "busy", "read-only", "changed-on-disk", "not-found", "cannot-resume", "trigger-loop", "unread-file", "test-failed"]
     """The stable name of a kind of problem. It displays and serializes in kebab-case."""
@@ -424,6 +428,20 @@ class Wire:
     ExpectedSignature: t.TypeAlias = str | None
     """The signature that a request's bindings were generated for. Comparing requests ignores it."""
 
+    class FilledForm(t.TypedDict):
+        request: "Wire.Request"
+        typed: t.NotRequired[Mapping[str, str]]
+        """Args as a person has typed them, which the server converts to their types."""
+
+    class Follow(t.TypedDict):
+        runId: str
+        token: str
+        """Any text. Each `run/followed` has it."""
+
+    class FollowHistory(t.TypedDict):
+        limit: int
+        """How many ended runs to list."""
+
     class FollowUp(t.TypedDict):
         agent: t.NotRequired[str | None]
         """Another agent, which gets the transcript."""
@@ -448,6 +466,8 @@ class Wire:
         """A typed argument in a `Form`."""
         default: t.NotRequired[t.Any]
         """The value if none is given."""
+        defaultText: t.NotRequired[str | None]
+        """The default as a person would type it. Unlike a JSON number, it loses no digit in JavaScript."""
         description: t.NotRequired[str | None]
         """What it means."""
         name: str
@@ -474,6 +494,9 @@ class Wire:
     class History(t.TypedDict):
         runs: "list[Wire.RunSummary]"
 
+    class HistoryChanged(t.TypedDict):
+        runs: "list[Wire.ListedRun]"
+
     class HistoryQuery(t.TypedDict):
         """Which runs to list. The default is all."""
         action: t.NotRequired[str | None]
@@ -492,6 +515,8 @@ class Wire:
         """Whether to leave out the stock agents, states and built-in actions."""
         contextKinds: t.NotRequired["list[Wire.ContextKind]"]
         """The client's own kinds of context."""
+        detach: t.NotRequired[bool]
+        """Whether its runs outlive the client. Their events then come only through `run/follow`."""
         fields: t.NotRequired[Mapping[str, t.Any]]
         """The client's own fields of an action, each with its JSON Schema."""
         tools: t.NotRequired["list[Wire.ToolInfo]"]
@@ -541,6 +566,34 @@ class Wire:
         all: t.NotRequired[bool]
         """Whether to add the actions that the menu leaves out."""
         context: t.NotRequired["Wire.Context"]
+
+    class ListTests(t.TypedDict):
+        unsaved: t.NotRequired["list[Wire.UnsavedText]"]
+        """Texts to take in the place of their files."""
+
+    class ListedQuestion(t.TypedDict):
+        id: str
+        kind: "Wire.QuestionKind"
+        text: str
+        """One line, which may lack its middle. `run/follow` has the whole question."""
+
+    class ListedRun(t.TypedDict):
+        action: str
+        endedAt: t.NotRequired["Wire.Timestamp | None"]
+        file: t.NotRequired[str | None]
+        """The card's or the selection's file, from the project's root."""
+        label: str
+        """The action's label."""
+        questions: "list[Wire.ListedQuestion]"
+        runId: str
+        startedAt: "Wire.Timestamp"
+        status: "Wire.Status"
+        subject: str
+        """What it runs on: a card's id, or the names of files. It is empty for the project."""
+        title: t.NotRequired[str | None]
+        """The card's title."""
+        usage: "Wire.Usage"
+        """It is not added up while the run is under way."""
 
     class ListedTest(t.TypedDict):
         file: str
@@ -602,11 +655,51 @@ class Wire:
         label: str
         prompt: str
 
+    class OpenedNews(t.TypedDict):
+        """It comes first, and again after each resume. All of the run follows it, from its start."""
+        earlier: "list[Wire.Turn]"
+        """The turns of the conversation that this run continues."""
+        outline: "list[Wire.Part]"
+        """The action's steps and links, which the paths of attempts name."""
+        phrases: "list[Wire.Phrase]"
+        """Ready-made messages for its agent."""
+        resumes: "list[Wire.Timestamp]"
+        """When it was resumed."""
+        run: "Wire.ListedRun"
+        running: "list[Wire.StepStart]"
+        """The attempts that are under way."""
+        type: t.Literal["opened"]
+
+    class EventNews(t.TypedDict):
+        """One of its events. A `runEnded` comes whenever it stops, and leaves out the report's steps."""
+        event: "Wire.Event"
+        type: t.Literal["event"]
+
+    class GapNews(t.TypedDict):
+        """Some output is left out here."""
+        type: t.Literal["gap"]
+
+    class AskedNews(t.TypedDict):
+        """A question, an approval or a turn waits for `run/reply`."""
+        preview: t.NotRequired["Wire.Preview | None"]
+        question: "Wire.Question"
+        type: t.Literal["asked"]
+
+    class ClosedNews(t.TypedDict):
+        """That needs no answer any more."""
+        id: str
+        type: t.Literal["closed"]
+
+    News: t.TypeAlias = "Wire.OpenedNews | Wire.EventNews | Wire.GapNews | Wire.AskedNews | Wire.ClosedNews"
+    """What a follower learns of a run."""
+
     class NoParams(t.TypedDict):
         pass
 
     NotApplied: t.TypeAlias = t.Literal["empty", "no-result", "cut", "not-utf8", "secret", "touched", "unsaved"]
     """Why an output is to be shown, and not applied."""
+
+    Obstacle = t.TypedDict("Obstacle", {"from": t.NotRequired[str | None], "reason": t.NotRequired[str | None]})
 
     class Offer(t.TypedDict):
         action: "Wire.MenuEntry"
@@ -866,6 +959,8 @@ class Wire:
         """The schedule's time zone, or `None` for the local one."""
 
     class ReplyTo(t.TypedDict):
+        always: t.NotRequired[bool]
+        """For an approval whose call `canLast`, whether the yes holds for later calls like it."""
         approved: bool
         choice: t.NotRequired[str | None]
         """With a yes to a question that has options, the one that is chosen."""
@@ -948,6 +1043,10 @@ class Wire:
         runId: str
         step: t.NotRequired[str | None]
         """The `id` of the step attempt that the event belongs to."""
+
+    class RunFollowed(t.TypedDict):
+        news: "Wire.News"
+        token: str
 
     class RunRecord(t.TypedDict):
         """All that is recorded of a run."""
@@ -1141,6 +1240,8 @@ class Wire:
         """The id of the action. A step of a flow is `FLOW#ID`, or else `FLOW#N`."""
         id: str
         """The attempt's id, as its report has it."""
+        label: t.NotRequired[str | None]
+        """Its label, if that names its item or its card, and so is not the definition's."""
         path: "Wire.StepPath"
         """The steps and links that lead to it from the started action."""
         startedAt: "Wire.Timestamp"
@@ -1161,6 +1262,8 @@ class Wire:
 
     class TestResult(t.TypedDict):
         """What came of one test."""
+        diagnostics: t.NotRequired["list[Wire.Diagnostic]"]
+        """Why it failed, with places in its file."""
         file: str
         """Its file, from the project's root."""
         message: t.NotRequired[str | None]
@@ -1211,6 +1314,9 @@ class Wire:
         user: str
         """What was sent."""
 
+    class Unfollow(t.TypedDict):
+        token: str
+
     class UnsavedText(t.TypedDict):
         path: str
         """The file. A relative path starts at the project's root."""
@@ -1257,6 +1363,12 @@ class Wire:
         @t.overload
         async def __call__(self, method: t.Literal["draft/set"], params: "Wire.SetField", /) -> "Wire.Drafted": ...
         @t.overload
+        async def __call__(self, method: t.Literal["form/check"], params: "Wire.FilledForm", /) -> "Wire.Problem": ...
+        @t.overload
+        async def __call__(self, method: t.Literal["form/submit"], params: "Wire.FilledForm", /) -> "Wire.Started": ...
+        @t.overload
+        async def __call__(self, method: t.Literal["history/follow"], params: "Wire.FollowHistory", /) -> "Wire.Done": ...
+        @t.overload
         async def __call__(self, method: t.Literal["history/get"], params: "Wire.NamedRun", /) -> "Wire.RunRecord": ...
         @t.overload
         async def __call__(self, method: t.Literal["history/list"], params: "Wire.HistoryQuery", /) -> "Wire.History": ...
@@ -1273,6 +1385,10 @@ class Wire:
         @t.overload
         async def __call__(self, method: t.Literal["run/finish"], params: "Wire.NamedRun", /) -> "Wire.Done": ...
         @t.overload
+        async def __call__(self, method: t.Literal["run/follow"], params: "Wire.Follow", /) -> "Wire.Done": ...
+        @t.overload
+        async def __call__(self, method: t.Literal["run/obstacle"], params: "Wire.NamedRun", /) -> "Wire.Obstacle": ...
+        @t.overload
         async def __call__(self, method: t.Literal["run/postpone"], params: "Wire.NamedRun", /) -> "Wire.Done": ...
         @t.overload
         async def __call__(self, method: t.Literal["run/reply"], params: "Wire.ReplyTo", /) -> "Wire.Started": ...
@@ -1283,6 +1399,8 @@ class Wire:
         @t.overload
         async def __call__(self, method: t.Literal["run/start"], params: "Wire.Request", /) -> "Wire.Started": ...
         @t.overload
+        async def __call__(self, method: t.Literal["run/unfollow"], params: "Wire.Unfollow", /) -> "Wire.Done": ...
+        @t.overload
         async def __call__(self, method: t.Literal["run/wait"], params: "Wire.NamedRun", /) -> "Wire.Report": ...
         @t.overload
         async def __call__(self, method: t.Literal["schedules/add"], params: "Wire.AddSchedule", /) -> "Wire.Schedule": ...
@@ -1291,7 +1409,7 @@ class Wire:
         @t.overload
         async def __call__(self, method: t.Literal["schedules/list"], params: "Wire.NoParams", /) -> "Wire.ScheduleList": ...
         @t.overload
-        async def __call__(self, method: t.Literal["tests/list"], params: "Wire.NoParams", /) -> "Wire.TestList": ...
+        async def __call__(self, method: t.Literal["tests/list"], params: "Wire.ListTests", /) -> "Wire.TestList": ...
         @t.overload
         async def __call__(self, method: t.Literal["tests/run"], params: "Wire.ChosenTests", /) -> "Wire.SuiteReport": ...
 
@@ -1305,9 +1423,13 @@ class Wire:
         @t.overload
         def __call__(self, name: t.Literal["catalog/changed"], listener: Callable[["Wire.Checked"], object], /) -> Callable[[], None]: ...
         @t.overload
+        def __call__(self, name: t.Literal["history/changed"], listener: Callable[["Wire.HistoryChanged"], object], /) -> Callable[[], None]: ...
+        @t.overload
         def __call__(self, name: t.Literal["problem"], listener: Callable[["Wire.Problem"], object], /) -> Callable[[], None]: ...
         @t.overload
         def __call__(self, name: t.Literal["run/event"], listener: Callable[["Wire.RunEvent"], object], /) -> Callable[[], None]: ...
+        @t.overload
+        def __call__(self, name: t.Literal["run/followed"], listener: Callable[["Wire.RunFollowed"], object], /) -> Callable[[], None]: ...
         @t.overload
         def __call__(self, name: t.Literal["run/outputSkipped"], listener: Callable[["Wire.OutputSkipped"], object], /) -> Callable[[], None]: ...
         @t.overload

@@ -107,6 +107,8 @@ export declare namespace Wire {
     canLast: boolean;
     /** The input that it would get. */
     input: unknown;
+    /** Whether a yes must be "always", since the agent cannot allow the call just once. */
+    mustLast?: boolean;
     /** Why a person is asked. */
     reason?: string | null;
     /** The tool that needs approval. */
@@ -143,6 +145,8 @@ export declare namespace Wire {
   type ChosenTests = {
     /** The tests to run. The default is all of them. */
     tests?: NamedTest[] | null;
+    /** Texts to take in the place of their files. */
+    unsaved?: UnsavedText[];
   };
   /** The stable name of a kind of problem. It displays and serializes in kebab-case. */
   type Code = "io" | "encoding" | "syntax" | "limit" | "no-front-matter" | "duplicate-key" | "unknown-field" | "retired" | "missing-field" | "invalid-value" | "conflict" | "not-portable" | "duplicate-id" | "unknown-action" | "ambiguous-action" | "cycle" | "invalid-condition" | "unknown-placeholder" | "unsafe-placeholder" | "empty-command" | "unknown-state" | "unknown-context-kind" | "unknown-file-type" | "unknown-agent" | "unknown-model" | "unknown-tool" | "path-escape" | "invalid-settings" | "disabled" | "does-not-apply" | "missing-value" | "invalid-argument" | "invalid-param" | "worktree" | "unsupported" | "busy" | "read-only" | "changed-on-disk" | "not-found" | "cannot-resume" | "trigger-loop" | "unread-file" | "test-failed";
@@ -378,6 +382,20 @@ export declare namespace Wire {
   };
   /** The signature that a request's bindings were generated for. Comparing requests ignores it. */
   type ExpectedSignature = string | null;
+  type FilledForm = {
+    request: Request;
+    /** Args as a person has typed them, which the server converts to their types. */
+    typed?: Record<string, string>;
+  };
+  type Follow = {
+    runId: string;
+    /** Any text. Each `run/followed` has it. */
+    token: string;
+  };
+  type FollowHistory = {
+    /** How many ended runs to list. */
+    limit: number;
+  };
   type FollowUp = {
     /** Another agent, which gets the transcript. */
     agent?: string | null;
@@ -402,6 +420,8 @@ export declare namespace Wire {
   type FormArg = {
     /** The value if none is given. */
     default?: unknown;
+    /** The default as a person would type it. Unlike a JSON number, it loses no digit in JavaScript. */
+    defaultText?: string | null;
     /** What it means. */
     description?: string | null;
     /** Its name. */
@@ -428,6 +448,9 @@ export declare namespace Wire {
   type History = {
     runs: RunSummary[];
   };
+  type HistoryChanged = {
+    runs: ListedRun[];
+  };
   /** Which runs to list. The default is all. */
   type HistoryQuery = {
     /** Only runs that were started with this action, by its id or its label. */
@@ -446,6 +469,8 @@ export declare namespace Wire {
     bare?: boolean;
     /** The client's own kinds of context. */
     contextKinds?: ContextKind[];
+    /** Whether its runs outlive the client. Their events then come only through `run/follow`. */
+    detach?: boolean;
     /** The client's own fields of an action, each with its JSON Schema. */
     fields?: Record<string, unknown>;
     /** The tools that the client supplies, through `tool/call`. */
@@ -494,6 +519,34 @@ export declare namespace Wire {
     /** Whether to add the actions that the menu leaves out. */
     all?: boolean;
     context?: Context;
+  };
+  type ListTests = {
+    /** Texts to take in the place of their files. */
+    unsaved?: UnsavedText[];
+  };
+  type ListedQuestion = {
+    id: string;
+    kind: QuestionKind;
+    /** One line, which may lack its middle. `run/follow` has the whole question. */
+    text: string;
+  };
+  type ListedRun = {
+    action: string;
+    endedAt?: Timestamp | null;
+    /** The card's or the selection's file, from the project's root. */
+    file?: string | null;
+    /** The action's label. */
+    label: string;
+    questions: ListedQuestion[];
+    runId: string;
+    startedAt: Timestamp;
+    status: Status;
+    /** What it runs on: a card's id, or the names of files. It is empty for the project. */
+    subject: string;
+    /** The card's title. */
+    title?: string | null;
+    /** It is not added up while the run is under way. */
+    usage: Usage;
   };
   type ListedTest = {
     file: string;
@@ -555,9 +608,42 @@ export declare namespace Wire {
     label: string;
     prompt: string;
   };
+  /** What a follower learns of a run. */
+  type News = {
+    /** The turns of the conversation that this run continues. */
+    earlier: Turn[];
+    /** The action's steps and links, which the paths of attempts name. */
+    outline: Part[];
+    /** Ready-made messages for its agent. */
+    phrases: Phrase[];
+    /** When it was resumed. */
+    resumes: Timestamp[];
+    run: ListedRun;
+    /** The attempts that are under way. */
+    running: StepStart[];
+    type: "opened";
+  } | {
+    event: Event;
+    type: "event";
+  } | {
+    type: "gap";
+  } | {
+    preview?: Preview | null;
+    question: Question;
+    type: "asked";
+  } | {
+    id: string;
+    type: "closed";
+  };
   type NoParams = Record<string, never>;
   /** Why an output is to be shown, and not applied. */
   type NotApplied = "empty" | "no-result" | "cut" | "not-utf8" | "secret" | "touched" | "unsaved";
+  /** Why a resume needs `from` or `keep`. With no `reason`, it needs neither. */
+  type Obstacle = {
+    /** A step with which `from` works. */
+    from?: string | null;
+    reason?: string | null;
+  };
   type Offer = {
     action: MenuEntry;
     /** The index of the context to run it in. */
@@ -810,6 +896,8 @@ export declare namespace Wire {
     timezone?: string | null;
   };
   type ReplyTo = {
+    /** For an approval whose call `canLast`, whether the yes holds for later calls like it. */
+    always?: boolean;
     approved: boolean;
     /** With a yes to a question that has options, the one that is chosen. */
     choice?: string | null;
@@ -898,6 +986,10 @@ export declare namespace Wire {
     runId: string;
     /** The `id` of the step attempt that the event belongs to. */
     step?: string | null;
+  };
+  type RunFollowed = {
+    news: News;
+    token: string;
   };
   /** All that is recorded of a run. */
   type RunRecord = {
@@ -1084,6 +1176,8 @@ export declare namespace Wire {
     action: string;
     /** The attempt's id, as its report has it. */
     id: string;
+    /** Its label, if that names its item or its card, and so is not the definition's. */
+    label?: string | null;
     /** The steps and links that lead to it from the started action. */
     path: StepPath;
     /** When it began. */
@@ -1103,6 +1197,8 @@ export declare namespace Wire {
   };
   /** What came of one test. */
   type TestResult = {
+    /** Why it failed, with places in its file. */
+    diagnostics?: Diagnostic[];
     /** Its file, from the project's root. */
     file: string;
     /** If the test failed: its diagnostics and the steps that ran, as text. */
@@ -1149,6 +1245,9 @@ export declare namespace Wire {
     /** What was sent. */
     user: string;
   };
+  type Unfollow = {
+    token: string;
+  };
   type UnsavedText = {
     /** The file. A relative path starts at the project's root. */
     path: string;
@@ -1179,6 +1278,9 @@ export declare namespace Wire {
     "draft/open": { params: NamedAction; result: Drafted };
     "draft/save": { params: SaveDraft; result: Checked };
     "draft/set": { params: SetField; result: Drafted };
+    "form/check": { params: FilledForm; result: Problem };
+    "form/submit": { params: FilledForm; result: Started };
+    "history/follow": { params: FollowHistory; result: Done };
     "history/get": { params: NamedRun; result: RunRecord };
     "history/list": { params: HistoryQuery; result: History };
     "run/answer": { params: Answer; result: Done };
@@ -1187,16 +1289,19 @@ export declare namespace Wire {
     "run/dryRun": { params: Request; result: Planned };
     "run/edit": { params: EditOf; result: Edited };
     "run/finish": { params: NamedRun; result: Done };
+    "run/follow": { params: Follow; result: Done };
+    "run/obstacle": { params: NamedRun; result: Obstacle };
     "run/postpone": { params: NamedRun; result: Done };
     "run/reply": { params: ReplyTo; result: Started };
     "run/resume": { params: Resume; result: Started };
     "run/send": { params: Message; result: Done };
     "run/start": { params: Request; result: Started };
+    "run/unfollow": { params: Unfollow; result: Done };
     "run/wait": { params: NamedRun; result: Report };
     "schedules/add": { params: AddSchedule; result: Schedule };
     "schedules/cancel": { params: NamedSchedule; result: Schedule };
     "schedules/list": { params: NoParams; result: ScheduleList };
-    "tests/list": { params: NoParams; result: TestList };
+    "tests/list": { params: ListTests; result: TestList };
     "tests/run": { params: ChosenTests; result: SuiteReport };
   };
   /** The params of each notification. */
@@ -1204,8 +1309,10 @@ export declare namespace Wire {
     "busy/changed": BusyChanged;
     "cards/changed": Cards;
     "catalog/changed": Checked;
+    "history/changed": HistoryChanged;
     "problem": Problem;
     "run/event": RunEvent;
+    "run/followed": RunFollowed;
     "run/outputSkipped": OutputSkipped;
     "run/started": RunStarted;
     "tool/cancelled": ToolCancelled;
