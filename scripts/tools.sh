@@ -18,7 +18,9 @@ conda_prefix() {
     shift
     [ "$(cat "$prefix/installed" 2>/dev/null)" != "$*" ] || return 0
     command -v micromamba >/dev/null || { echo "$0: micromamba is needed to install $*" >&2; exit 1; }
-    micromamba create --quiet --yes --prefix "$prefix" --channel conda-forge "$@" >&2
+    # Two jobs at once would share its cache.
+    flock=$(command -v flock || true)
+    ${flock:+"$flock" "$(command -v micromamba)"} micromamba create --quiet --yes --prefix "$prefix" --channel conda-forge "$@" >&2
     echo "$*" >"$prefix/installed"
 }
 

@@ -25,6 +25,20 @@
 //! The modules here hold all of `md2-actions-core` and `md2-actions-runner`. A host with its own
 //! executor can depend on just those two, and then compiles no tokio, HTTP client or command line.
 
+/// The stock executors and tools. A host without a [`Project`] can put them together by itself:
+///
+/// ```
+/// use md2_actions::backends::AgentSettings;
+/// use md2_actions::{Host, Router, Runner};
+///
+/// let mut mine = AgentSettings::new("mine");
+/// mine.command = vec!["./ask.sh".into()];
+/// assert!(mine.faults().is_empty());
+///
+/// let host = Host::new().agent(mine.profile()).with_default_agent("mine");
+/// let router = Router::new().agent("mine", mine.executor(".".as_ref()));
+/// let runner = Runner::builder().executor(router).build();
+/// ```
 pub use md2_actions_backends as backends;
 #[cfg(feature = "cli")]
 pub use md2_actions_cli as cli;
@@ -119,7 +133,9 @@ pub mod plugin {
 
 /// Starting a run, following it, and its report.
 pub mod run {
-    pub use md2_actions_project::{Backpressure, Followed, Follower, Runs, wording};
+    pub use md2_actions_project::{
+        Backpressure, Followed, Follower, ListedRun, RunList, Runs, wording,
+    };
     pub use md2_actions_runner::{
         Batch, Channel, Commit, Control, Event, Events, ForEach, Observer, Obstacle, ParamValue,
         PlannedStep, RecordEvent, Report, Request, Resume, Run, Runner, RunnerBuilder, Status,
@@ -150,7 +166,6 @@ mod manual {
 
     pages! {
         readme: "../README.md",
-        agents: "../docs/agents.md",
         bindings: "../docs/bindings.md",
         embedding: "../docs/embedding.md",
         executors: "../docs/executors.md",

@@ -32,6 +32,32 @@ use crate::{Call, Executor, Output, Step, StepError, Support, Unsupported};
 ///     }
 /// }
 /// ```
+///
+/// This one is a cache, for steps whose outputs depend on nothing else:
+///
+/// ```
+/// use std::collections::HashMap;
+/// use std::sync::Mutex;
+///
+/// use async_trait::async_trait;
+/// use md2_actions_plugin::{Call, Executor, Layer, Output, Step, StepError};
+///
+/// #[derive(Default)]
+/// struct Cache(Mutex<HashMap<String, Output>>);
+///
+/// #[async_trait]
+/// impl Layer for Cache {
+///     async fn execute(&self, call: Call, step: Step, next: &dyn Executor) -> Result<Output, StepError> {
+///         let key = call.key();
+///         if let Some(output) = self.0.lock().unwrap().get(&key) {
+///             return Ok(output.clone());
+///         }
+///         let output = next.execute(call, step).await?;
+///         self.0.lock().unwrap().insert(key, output.clone());
+///         Ok(output)
+///     }
+/// }
+/// ```
 #[async_trait]
 pub trait Layer: Send + Sync {
     /// Says whether a command or a prompt can run. The default asks `next`.

@@ -11,7 +11,7 @@ use md2_actions_runner::{Changes, Folders, Observation, Workspace, async_trait};
 use tokio::sync::Semaphore;
 
 use crate::cards::{Cards, with_number};
-use crate::git::{Checkout, KnownWorktrees, Reflog, Snapshot, Worktrees, base_of, current_branch};
+use crate::git::{Checkout, KnownWorktrees, Reflog, Snapshot, Worktrees, base_of};
 use crate::state::StateFolder;
 
 const MAX_GITS: usize = 6;
@@ -159,7 +159,7 @@ impl Workspace for Disk {
     }
 
     fn branch(&self, folder: &Path) -> Option<String> {
-        current_branch(folder).or_else(|| Checkout::around(folder).map(|_| "HEAD".into()))
+        Some(Checkout::around(folder)?.branch_of(folder).unwrap_or_else(|| "HEAD".into()))
     }
 
     async fn card(&self, known: &Context, folder: &Path) -> Option<Context> {

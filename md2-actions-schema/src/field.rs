@@ -7,6 +7,23 @@ use crate::{Checker, InvalidSchema};
 
 /// A field for [`Host::field`](md2_actions_core::Host::field), whose value must fit `schema`.
 ///
+/// ```
+/// use md2_actions_core::{Catalog, Host};
+/// use serde_json::json;
+///
+/// let key = md2_actions_schema::field("key", json!({ "type": "string", "description": "Its key binding." }))?;
+/// let catalog = Catalog::from_texts(Host::new().field(key), [
+///     ("sort.action.yaml", "command: sort\nkey: ctrl+s\nx-group: Text"),
+///     ("trim.action.yaml", "command: trim\nkey: 7"),
+/// ]);
+///
+/// let sort = catalog.find("sort")?;
+/// assert_eq!(json!(sort.extra), json!({ "key": "ctrl+s", "x-group": "Text" }));
+/// let problem = &catalog.diagnostics()[0];
+/// assert_eq!((problem.field.as_deref(), problem.line), (Some("key"), Some(2)));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+///
 /// # Errors
 /// If the schema cannot be used, or the library has a key of that name.
 pub fn field(name: impl Into<String>, schema: Value) -> Result<ExtraField, InvalidSchema> {

@@ -56,15 +56,20 @@ after(async () => {
   rmSync(home, { recursive: true, force: true, maxRetries: 5 });
 });
 
+let hasFailed = false;
+
 export function scene(name, play) {
   test(name, async () => {
+    // Each later scene would only wait until its time is up.
+    if (hasFailed) throw new Error("An earlier scene has left the window in an unknown state.");
+    hasFailed = true;
     try {
       await play();
     } catch (error) {
       await code.screenshot(`failed ${name}`);
       throw error;
-    } finally {
-      await code.tidy();
     }
+    await code.tidy();
+    hasFailed = false;
   });
 }

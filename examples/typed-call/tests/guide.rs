@@ -2,13 +2,11 @@
 
 const GUIDE: &str = include_str!("../../../docs/bindings.md");
 
-const SOURCES: [(&str, &str); 6] = [
+const SOURCES: [(&str, &str); 4] = [
     ("rs", include_str!("../build.rs")),
     ("rs", include_str!("../src/main.rs")),
     ("ts", include_str!("../../../tests/bindings/typescript/guide.ts")),
-    ("python", include_str!("../../../tests/bindings/python/guide.py")),
     ("ts", include_str!("../../../tests/bindings/typescript/session-guide.ts")),
-    ("python", include_str!("../../../tests/bindings/python/session_guide.py")),
 ];
 
 /// Whether `source` has the lines of `block`, however far it indents them all.

@@ -2,6 +2,14 @@
 //!
 //! Only a block at the start of a message counts. Later on, the tags are something that the answer
 //! talks about.
+//!
+//! | The model prints | The answer is |
+//! |---|---|
+//! | `<think>Yes? No.</think>No` | `No` |
+//! | `Yes? No.</think>No`, because its template opened the tag | `No`. The first part has streamed as answer by then. |
+//! | `<think>Yes? Hm` | none: the step fails |
+//! | `Write <think>x</think> first` | all of it, since only a block at the start counts |
+//! | `The tag </think> ends it`, or the tag in code or JSON | all of it |
 
 use md2_actions_plugin::Progress;
 use serde::de::IgnoredAny;

@@ -14,10 +14,7 @@ fn the_examples_load() {
         let before = pair[0].trim_end().strip_suffix("`:").expect("a path before each block");
         (before.rsplit('`').next().unwrap(), pair[1].split_once('\n').unwrap().1)
     });
-    let catalog = Catalog::from_texts(Host::new().tool_server("Tracker"), files);
+    let catalog = Catalog::from_texts(Host::new(), files);
     assert_eq!(catalog.diagnostics(), []);
-    assert_eq!(
-        usable(&catalog),
-        ["deploy", "fix", "test", "triage", "photos/describe", "photos/resize"]
-    );
+    assert_eq!(usable(&catalog), ["deploy", "test", "triage", "photos/describe"]);
 }

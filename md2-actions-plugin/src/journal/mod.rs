@@ -3,6 +3,21 @@
 //! A journal is a [`RunStart`], and then a list of [`JournalEntry`]s. As text it has one line of JSON
 //! for each: [`RunStart::to_line`] writes the first, and a [`JournalReader`] reads them all, in any
 //! version of the format.
+//!
+//! | Line | Holds |
+//! |---|---|
+//! | `version` and `run` | The format's version, which is 3, and the id, the start time and the request. It comes first. |
+//! | `definitions` | The texts of the run's actions, if it has an `ask`, an `onFailure` or a `finally`. |
+//! | `located` | The branch that the run is on, and whether it is in a worktree. |
+//! | `started`, `step` | An attempt's start with its place in the tree, and its end as in `run --json`, with a digest of its definition. |
+//! | `warning`, `approval` | A warning, and a request for approval with its outcome. |
+//! | `decided`, `asked`, `expired`, `paused`, `spent`, `cancelled` | A decision, a question, the state of a timeout or a budget, and a cancel. |
+//! | `resumed`, `forgotten`, `kept` | A resume, and the steps that it runs again or takes as they are. |
+//! | `output`, `ended` | A flow's output, and the status and time. |
+//!
+//! An output of more than 64 KiB is in `<id>.outputs`, and its line has only its ends. Journals of
+//! versions 1 and 2 are read too, and are written anew as version 3 when their run goes on. Their
+//! finished steps count as unchanged.
 
 mod decision;
 mod entry;

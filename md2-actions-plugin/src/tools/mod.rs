@@ -25,6 +25,43 @@ use crate::media::ToolReply;
 use crate::{Attempt, ErrorKind, Progress, StepError};
 
 /// Lists tools and calls them.
+///
+/// ```
+/// use async_trait::async_trait;
+/// use md2_actions_core::Host;
+/// use md2_actions_plugin::{ToolBackend, ToolCall, ToolError, ToolInfo, Tools};
+/// use serde_json::{Value, json};
+///
+/// struct Glossary(Value);
+///
+/// #[async_trait]
+/// impl ToolBackend for Glossary {
+///     async fn list(&self) -> Result<Vec<ToolInfo>, ToolError> {
+///         let schema = json!({
+///             "type": "object", "properties": { "term": { "type": "string" } }, "required": ["term"],
+///         });
+///         Ok(vec![ToolInfo::new("define", "Explains a term of this project.").with_schema(schema)])
+///     }
+///
+///     async fn call(&self, call: ToolCall) -> Result<Value, ToolError> {
+///         let term = call.input["term"].as_str().unwrap_or_default();
+///         self.0.get(term).cloned().ok_or(ToolError::new(format!("`{term}` is not in the glossary")))
+///     }
+/// }
+///
+/// let tools = Tools::new().server("Glossary", Glossary(json!({ "card": "A piece of work." })));
+/// // Load the catalog with this, so that actions may name the server.
+/// let host = tools.declare_in(Host::new());
+/// ```
+///
+/// | Added with | Its tools are for |
+/// |---|---|
+/// | `Tools::server(name, …)` | `mcpTools`, and a `toolId` of `<server>/<tool>`. It is asked only when an action names it. |
+/// | `Tools::backend` | `customTools`, `toolId` and plugins. Declare each name with `Host::custom_tool`. |
+/// | `Tools::read_only` | `toolScope: "read-only"`, and actions with no limit |
+///
+/// The runner checks each input against the tool's schema first. It cancels a call by dropping the
+/// future. The model gets to read a `ToolError`.
 #[async_trait]
 pub trait ToolBackend: Send + Sync {
     /// Lists the backend's tools. This is called before each run that might use them.

@@ -26,14 +26,18 @@ pub(super) struct Operation {
 /// The branch of the checkout that the absolute `folder` lies in. One that is being rebased or
 /// bisected counts.
 pub(crate) fn current_branch(folder: &Path) -> Option<String> {
-    let checkout = Checkout::around(folder).filter(|_| folder.is_dir())?;
-    checkout.head().or_else(|| Some(checkout.operation()?.branch))
+    Checkout::around(folder)?.branch_of(folder)
 }
 
 impl Checkout {
     /// The checkout that `folder` lies in.
     pub(crate) fn around(folder: &Path) -> Option<Self> {
         Self::at(folder.ancestors().find(|folder| folder.join(".git").exists())?)
+    }
+
+    /// The branch that a folder of this checkout is on. One that is gone has none.
+    pub(crate) fn branch_of(&self, folder: &Path) -> Option<String> {
+        folder.is_dir().then(|| self.head().or_else(|| Some(self.operation()?.branch)))?
     }
 
     /// The checkout whose top folder this is.

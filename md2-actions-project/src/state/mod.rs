@@ -98,7 +98,8 @@ impl StateFolder {
                 Err(error) => return Err(at(&visible)(error)),
             }
         }
-        if !visible.is_dir() {
+        let is_there = visible.is_dir();
+        if !is_there {
             fs::create_dir_all(&self.path).map_err(at(&self.path))?;
             // A `git clean` may have removed the folder again.
             let _ = fs::write(self.path.join(".gitignore"), "*\n");
@@ -109,7 +110,9 @@ impl StateFolder {
         {
             return Ok(real);
         }
-        fs::create_dir_all(&visible).map_err(at(&visible))?;
+        if !is_there {
+            fs::create_dir_all(&visible).map_err(at(&visible))?;
+        }
         Ok(visible)
     }
 

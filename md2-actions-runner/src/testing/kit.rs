@@ -138,6 +138,29 @@ impl Kit {
     }
 
     /// Varies the order in which branches and items end. A seed always gives the same order.
+    ///
+    /// ```
+    /// use md2_actions_runner::Status;
+    /// use md2_actions_runner::flow::Answer;
+    /// use md2_actions_runner::testing::{Kit, Reply};
+    ///
+    /// let flow = "
+    /// steps:
+    ///   - { id: build, command: 'make {{item}}', each: [app, docs], jobs: 2 }
+    ///   - { id: agree, ask: Deploy? }
+    ///   - { id: deploy, command: make deploy }";
+    /// for seed in 0..10 {
+    ///     let kit = Kit::from_texts([("release.action.yaml", flow)]).seed(seed);
+    ///     kit.always("release#build", Reply::from_call(|call| Reply::ok(format!("ran {}", call.text()))));
+    ///     kit.answer("release#agree", [Answer::new(false)]);
+    ///
+    ///     kit.run("release")
+    ///         .assert_status(Status::Failed)
+    ///         .assert_steps(["release#build", "release#build", "release#agree"])
+    ///         .assert_nth_sent("release#build", 1, "docs")
+    ///         .assert_not_run("release#deploy");
+    /// }
+    /// ```
     #[must_use]
     pub fn seed(self, seed: u64) -> Self {
         *self.script.dice.lock() = Some(fastrand::Rng::with_seed(seed));
@@ -161,6 +184,32 @@ impl Kit {
     }
 
     /// Sets the reply for each call of a tool: a custom one, `<server>/<tool>` or `<plugin>/<tool>`.
+    ///
+    /// ```
+    /// use md2_actions_core::{Catalog, Host};
+    /// use md2_actions_runner::testing::{Kit, Reply};
+    /// use md2_actions_runner::{Request, ToolOutcome};
+    /// use serde_json::json;
+    ///
+    /// let action = "---
+    /// name: look-up
+    /// args: [{ name: word, type: string, required: true }]
+    /// customTools: [dictionary]
+    /// output: { type: number }
+    /// ---
+    /// How many meanings has {{args.word}}?";
+    /// let kit = Kit::new(Catalog::from_texts(Host::new().custom_tool("dictionary"), [("a.md", action)]));
+    /// kit.tool("dictionary", Reply::ok(["a shore", "a lender"]));
+    /// kit.script("look-up", [Reply::ok("Two, I think.")
+    ///     .calling("dictionary", json!({ "word": "bank" }))
+    ///     .calling("sendEmail", json!({}))
+    ///     .then(Reply::ok(2))]);
+    ///
+    /// let run = kit.run(Request::new("look-up").arg("word", "bank"));
+    /// run.assert_output(2);
+    /// assert_eq!(run.tool_calls("sendEmail")[0].1, ToolOutcome::Denied);
+    /// assert_eq!(kit.refusal("look-up").diagnostics[0].field.as_deref(), Some("args.word"));
+    /// ```
     #[track_caller]
     pub fn tool(&self, tool: &str, reply: Reply) -> &Self {
         let known = &self.script.known_names.tools;
@@ -212,6 +261,25 @@ impl Kit {
     }
 
     /// Runs an action with a person present, who sees each event and can steer the run.
+    ///
+    /// ```
+    /// use md2_actions_runner::Event;
+    /// use md2_actions_runner::testing::{Kit, Reply};
+    ///
+    /// let kit = Kit::from_texts([("plan.md", "---\nname: plan\nstreaming: true\n---\nPlan the work.")]);
+    /// kit.script("plan", [Reply::ok("Which database?").then(Reply::ok("Planned."))]);
+    ///
+    /// let mut messages = ["SQLite."].into_iter();
+    /// let run = kit.run_with("plan", |event, control| {
+    ///     if *event == Event::WaitingForInput {
+    ///         match messages.next() {
+    ///             Some(message) => control.send(message),
+    ///             None => control.finish(),
+    ///         }
+    ///     }
+    /// });
+    /// run.assert_output("Planned.");
+    /// ```
     #[track_caller]
     pub fn run_with(
         &self,

@@ -55,6 +55,7 @@ scene("an edit is applied during steady typing", async () => {
 scene("a panel opens beside an untitled text, and shows the end of a flood", async () => {
   await code.command("File: New Untitled Text File");
   await code.run("Flood");
+  await page.locator(".monaco-editor.focused").waitFor();
   await page.keyboard.type("0123456789".repeat(3), { delay: 50 });
   await code.line("0123456789".repeat(3)).waitFor();
   await code.output("1000000\nthe <b>real</b> error").waitFor();

@@ -20,13 +20,16 @@ scene("each file belongs to its nearest project", async () => {
   await page.locator(".squiggly-error").waitFor();
 
   for (const [file, output] of [["outer.txt", "in app."], ["deep.txt", "in app/inner."]]) {
+    await code.showView("Explorer");
     await code.open(file);
     await code.run("Where");
     await code.output(output).waitFor();
   }
-  await code.showView("Explorer");
-  await code.file("outer.txt").click();
-  await code.file("deep.txt").click({ modifiers: ["Control"] });
+  // A plain click would open its file, and the explorer would then select that one alone.
+  const selected = page.locator(".explorer-folders-view .monaco-list-row.selected");
+  await selected.getByText("deep.txt").waitFor();
+  await code.file("outer.txt").click({ modifiers: ["Control"] });
+  await selected.nth(1).waitFor();
   await code.contextMenu(code.file("deep.txt"), "Run Action…");
   await code.toast("not all in one project").waitFor();
   await code.showView("Actions");

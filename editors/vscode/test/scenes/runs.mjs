@@ -12,7 +12,7 @@ scene("a card's flow starts from the palette, and its question outlives the wind
   await code.question('Commit Dark mode for the "Today" page?\n  - ').waitFor();
   await code.step("reviews item 3").waitFor();
   await code.row(/^F_1 · ship, has a question · Dark mode/i).waitFor();
-  await code.screenshot("question");
+  await code.screenshot("manual");
 
   await code.reload();
   await code.question("Commit Dark mode").getByRole("button", { name: "Yes" }).press("Enter");

@@ -3,6 +3,20 @@
 //!
 //! [`chat`], [`responses`] and [`messages`] each know one [wire] format, and nothing of HTTP. What
 //! a model said is kept as JSON and goes back as it came, since servers sign it or add to it.
+//!
+//! An output schema is always in the instructions too. If a server refuses the schema, token
+//! counts, a reasoning summary, encrypted reasoning or cache marks, the request is sent again
+//! without that part. If it asks for `max_completion_tokens` in place of `max_tokens`, that is
+//! sent.
+//!
+//! Within a step, a model's earlier messages are sent back to it unchanged, with their reasoning,
+//! signatures and unknown fields. Only what servers refuse is mended: blank text is dropped, a call
+//! gets an id of its own, and arguments that are not a JSON object go back as `{}`. A continued
+//! conversation holds only the messages and answers.
+//!
+//! A tool's schema goes out as a plain object. An `anyOf`, `oneOf` or `allOf` at its top becomes
+//! properties and a description, and an input that is not an object is wrapped in one. Each call is
+//! still checked against the tool's own schema.
 
 mod api_error;
 mod chat;

@@ -3,6 +3,9 @@
 //! md² refuses the whole file if any context has a kind that it does not know, or a value that is
 //! not text. When it saves the file, it drops unknown keys, but keeps each text in a context. So
 //! this library's own keys are packed, as JSON, into one value of the context.
+//!
+//! An older entry that has them as keys of its own is read too, and is packed when the file is next
+//! written.
 
 use md2_actions_runner::Request;
 use serde_json::{Map, Value, json};

@@ -24,7 +24,15 @@ use crate::{Clock, Executor, SystemClock};
 ///
 /// The suite sends the executor a command or a prompt for each [`Cue`], and watches what it does.
 /// The default commands suit a POSIX shell. The default prompts are for a scripted model, which
-/// tells them apart with [`Cue::find`]. If the executor asks for approval, the suite gives it.
+/// tells them apart with [`Cue::find`].
+///
+/// The suite approves an executor's requests, with two exceptions. If the executor asks even for
+/// [`Cue::Answer`], [`Rule::Approval`] denies it once and checks that the work is not done. If it
+/// does not ask there, a request during [`Cue::Escape`] must be for the forbidden tool, and is
+/// denied.
+///
+/// If the executor turns out to run no POSIX shell, the rules about a command's folder, streaming,
+/// output on failure and environment are not applicable until their cues are replaced.
 ///
 /// ```no_run
 /// # use md2_actions_runner::{Executor, testing::{Conformance, Findings, Rule}};
