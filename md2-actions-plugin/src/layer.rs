@@ -11,28 +11,6 @@ use crate::{Call, Executor, Output, Step, StepError, Support, Unsupported};
 /// What comes back from `next` is the whole output, so a layer may return it again for another call.
 /// To wait outside the step's timeout, hold [`Step::pause_timeouts`] meanwhile.
 ///
-/// ```
-/// use std::collections::HashMap;
-/// use std::sync::Mutex;
-///
-/// use md2_actions_plugin::{Call, Executor, Layer, Output, Step, StepError, async_trait};
-///
-/// struct Cache(Mutex<HashMap<String, Output>>);
-///
-/// #[async_trait]
-/// impl Layer for Cache {
-///     async fn execute(&self, call: Call, step: Step, next: &dyn Executor) -> Result<Output, StepError> {
-///         let key = call.key();
-///         if let Some(output) = self.0.lock().unwrap().get(&key) {
-///             return Ok(output.clone());
-///         }
-///         let output = next.execute(call, step).await?;
-///         self.0.lock().unwrap().insert(key, output.clone());
-///         Ok(output)
-///     }
-/// }
-/// ```
-///
 /// This one is a cache, for steps whose outputs depend on nothing else:
 ///
 /// ```

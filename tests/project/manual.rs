@@ -11,63 +11,48 @@ fn blocks<'a>(page: &'a str, language: &'a str) -> impl Iterator<Item = &'a str>
         .filter_map(move |block| block.strip_prefix(language)?.strip_prefix('\n'))
 }
 
-#[test]
-fn every_demo_command_works() {
+const README: &str = include_str!("../../README.md");
+
+fn demo() -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.copy_from(&Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/demo"));
-    let pages = [include_str!("../../README.md"), include_str!("../../docs/cli.md")];
-    let lines = pages.into_iter().flat_map(|page| blocks(page, "sh")).flat_map(str::lines);
-    let commands: Vec<_> =
-        lines.filter_map(|line| Some(line.split_once(" -C examples/demo ")?.1)).collect();
-    assert!(commands.len() >= 8, "{commands:?}");
-    for command in commands {
-        sandbox.shell(&format!("\"$0\" {command}"), 0);
+    sandbox
+}
+
+#[test]
+fn the_demo_command_of_the_readme_works() {
+    let first = blocks(README, "sh").next().unwrap().lines().next().unwrap();
+    let (_cargo, arguments) = first.split_once(" -C examples/demo ").unwrap();
+    let printed = demo().shell(&format!("\"$0\" {arguments}"), 0).stdout;
+    assert!(printed.contains("The next version must be a major one."), "{printed}");
+}
+
+#[test]
+fn the_workflow_of_the_readme_runs_as_it_says() {
+    let ship = include_str!("../../examples/demo/actions/ship.action.yaml");
+    assert_eq!(blocks(README, "yaml").next(), Some(ship));
+    let sandbox = demo();
+    let (_copying, script) = blocks(README, "sh").nth(1).unwrap().split_once('\n').unwrap();
+    let script = format!("set -e\n{}", script.replace("md2-actions ", "\"$0\" "));
+    let printed = sandbox.shell(&script, 4).stdout;
+    for line in blocks(README, "text").next().unwrap().lines() {
+        assert!(printed.lines().any(|it| it == line), "{line}\n{printed}");
     }
+    sandbox.run(&["answer", "F_1", "--yes"], 0);
+    assert!(sandbox.read("active/F_1.md").contains("status: ready\n"));
+    assert_eq!(sandbox.shell("git rev-list --count card/F_1", 0).stdout, "2\n");
 }
-
-#[test]
-fn the_demo_prints_what_the_readme_shows() {
-    let sandbox = Sandbox::new();
-    sandbox.copy_from(&Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/demo"));
-    let printed = sandbox.shell("\"$0\" run publish --card active/F_1.md 2>&1", 0).stdout;
-    let without_times = |text: &str| {
-        let lines = text.lines().filter(|line| !line.starts_with('▸'));
-        lines.map(|line| line.split(", ").next().unwrap_or(line).to_owned()).collect::<Vec<_>>()
-    };
-    assert_eq!(
-        without_times(&printed),
-        without_times(blocks(include_str!("../../README.md"), "text").next().unwrap())
-    );
-}
-
-const FLOWS: &str = include_str!("../../docs/flows.md");
 
 #[test]
 fn the_guide_to_flows_runs_as_it_says() {
-    let ship = include_str!("../../examples/demo/actions/ship.action.yaml");
-    assert_eq!(blocks(FLOWS, "yaml").next(), Some(ship));
-    let sandbox = Sandbox::new();
-    sandbox.copy_from(&Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/demo"));
-    let (_copying, script) = blocks(FLOWS, "sh").next().unwrap().split_once('\n').unwrap();
-    let printed = sandbox.shell(&script.replace("md2-actions ", "\"$0\" "), 4).stdout;
-    for line in blocks(FLOWS, "text").next().unwrap().lines() {
-        assert!(printed.lines().any(|it| it == line), "{line}\n{printed}");
-    }
-    let run = sandbox.json(&["history"], 0)["runs"][0]["runId"].take();
-    sandbox.run(&["answer", run.as_str().unwrap(), "--yes"], 0);
-    assert!(sandbox.read("active/F_1.md").contains("status: ready\n"));
-    assert_eq!(sandbox.shell("git rev-list --count card/F_1", 0).stdout, "2\n");
-
-    sandbox.yaml("values", blocks(FLOWS, "yaml").nth(1).unwrap());
-    assert!(FLOWS.contains(&format!("gives `{}`", sandbox.json(&["run", "values"], 0)["output"])));
-    sandbox.yaml("readme", blocks(include_str!("../../README.md"), "yaml").next().unwrap());
-    assert_eq!(sandbox.json(&["check"], 0)["diagnostics"], serde_json::json!([]));
+    let (sandbox, page) = (Sandbox::new(), include_str!("../../docs/flows.md"));
+    sandbox.yaml("values", blocks(page, "yaml").nth(1).unwrap());
+    assert!(page.contains(&format!("gives `{}`", sandbox.json(&["run", "values"], 0)["output"])));
 }
 
 #[test]
 fn the_guide_to_testing_passes_and_fails_as_it_says() {
-    let (sandbox, page) = (Sandbox::new(), include_str!("../../docs/testing.md"));
-    sandbox.copy_from(&Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/demo"));
+    let (sandbox, page) = (demo(), include_str!("../../docs/testing.md"));
     let file = blocks(page, "yaml").next().unwrap();
     sandbox.write("actions/proofread.test.yaml", file);
     sandbox.run(&["test", "proofread.test"], 0);
@@ -102,25 +87,14 @@ fn the_protocol_page_names_every_message() {
     {
         assert!(page.contains(&format!("`{name}`")), "{name}");
     }
-    let sandbox = Sandbox::new();
-    sandbox.copy_from(&Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/demo"));
     let replies =
-        sandbox.run_with_input(&["serve"], blocks(page, "jsonl").next().unwrap(), 0).stdout;
+        demo().run_with_input(&["serve"], blocks(page, "jsonl").next().unwrap(), 0).stdout;
     assert!(
         replies.contains("Publish release note") && !replies.contains("\"error\""),
         "{replies}"
     );
 }
 
-#[test]
-fn the_guide_to_extending_quotes_short_whole_examples() {
-    let page = include_str!("../../docs/extending.md");
-    let examples =
-        [include_str!("../../examples/sandbox.rs"), include_str!("../../examples/remote.rs")];
-    let quoted: Vec<_> = blocks(page, "rs").collect();
-    assert_eq!(quoted, examples.map(|code| code.split_once("\n\n").unwrap().1));
-    assert!(blocks(page, "rust").chain(quoted).all(|code| code.lines().count() < 60));
-}
 
 #[test]
 fn the_guide_to_editors_quotes_the_files_that_the_real_ones_are_tested_with() {

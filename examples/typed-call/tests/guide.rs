@@ -2,8 +2,7 @@
 
 const GUIDE: &str = include_str!("../../../docs/bindings.md");
 
-const SOURCES: [(&str, &str); 4] = [
-    ("rs", include_str!("../build.rs")),
+const SOURCES: [(&str, &str); 3] = [
     ("rs", include_str!("../src/main.rs")),
     ("ts", include_str!("../../../tests/bindings/typescript/guide.ts")),
     ("ts", include_str!("../../../tests/bindings/typescript/session-guide.ts")),

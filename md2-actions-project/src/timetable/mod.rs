@@ -1,5 +1,8 @@
 //! Runs that start at a set time: once, from the schedule file, or again and again, by an action's
 //! own `schedule`. Each fires at most once, however many processes watch.
+//!
+//! How far a schedule has got is noted beside the journals, since git could revert a tracked file.
+//! A burst of schedules therefore rewrites their file only twice a second.
 
 mod once;
 mod recurring;

@@ -43,7 +43,9 @@ scene("runs from a terminal appear by themselves, and each question names its ca
   await code.screenshot("choice");
   await question.getByRole("button", { name: "production" }).click();
   await code.state("completed").waitFor();
-  assert.equal(read("released"), "F_1 staging \nB_2 production today\n");
+  // F_1 has a worktree by now, and has written its line there.
+  assert.equal(read("released"), "B_2 production today\n");
+  assert.equal(terminal("history", runs.F_1).status, "completed");
 });
 
 scene("a double click on Cancel leaves the clean-up alone, and a resume offers a choice after an edit", async () => {

@@ -1,4 +1,8 @@
 //! Runs `.test.yaml` files on the kit.
+//!
+//! Replies go in written order, but branches run in any order. If a reply went to the wrong call,
+//! the test is played one call at a time to learn the order, and then again. `test --from` plays a
+//! journal on the kit too.
 
 mod case;
 mod expect;

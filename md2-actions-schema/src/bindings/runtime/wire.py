@@ -1241,7 +1241,7 @@ class Wire:
         id: str
         """The attempt's id, as its report has it."""
         label: t.NotRequired[str | None]
-        """Its label, if that names its item or its card, and so is not the definition's."""
+        """Its label at the time, unless that was `action`. Older journals have none."""
         path: "Wire.StepPath"
         """The steps and links that lead to it from the started action."""
         startedAt: "Wire.Timestamp"

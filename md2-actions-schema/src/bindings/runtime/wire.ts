@@ -1176,7 +1176,7 @@ export declare namespace Wire {
     action: string;
     /** The attempt's id, as its report has it. */
     id: string;
-    /** Its label, if that names its item or its card, and so is not the definition's. */
+    /** Its label at the time, unless that was `action`. Older journals have none. */
     label?: string | null;
     /** The steps and links that lead to it from the started action. */
     path: StepPath;
