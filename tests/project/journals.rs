@@ -85,7 +85,7 @@ fn pruning_needs_no_room_on_the_disk_and_takes_the_outputs_too() {
     sandbox.command("a", "seq 30000");
     sandbox.run(&["run", "a"], 0);
     let left = sandbox
-        .shell("trap '' XFSZ; ulimit -f 0; \"$0\" history --prune 0s && ls .md2-actions/runs/", 0);
+        .shell("trap '' XFSZ; ulimit -f 0; \"$0\" history --prune 0s && find .md2-actions/runs/ -name '2*'", 0);
     assert_eq!(left.stdout, "Deleted 1 run.\n");
 }
 

@@ -95,7 +95,6 @@ fn the_protocol_page_names_every_message() {
     );
 }
 
-
 #[test]
 fn the_guide_to_editors_quotes_the_files_that_the_real_ones_are_tested_with() {
     let page = include_str!("../../docs/editors.md");

@@ -7,7 +7,8 @@ use serde_json::json;
 use crate::sandbox::{BINARY, Sandbox, column};
 
 fn journals(sandbox: &Sandbox) -> usize {
-    std::fs::read_dir(sandbox.root.join(".md2-actions/runs")).unwrap().count()
+    let entries = sandbox.root.join(".md2-actions/runs").read_dir().unwrap().flatten();
+    entries.filter(|entry| entry.path().extension().is_some_and(|it| it == "jsonl")).count()
 }
 
 #[test]
