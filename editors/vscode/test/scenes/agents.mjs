@@ -60,6 +60,7 @@ scene("a conversation and its draft outlive a reload and an error in its action,
   await code.screenshot("conversation");
   await code.button("Cancel").click();
   await code.state("cancelled").waitFor();
+  assert.equal(await code.panel.locator(".entry.answer").last().textContent(), 'Heard "three"');
 });
 
 scene("an approval through the claude protocol has its diff", async () => {

@@ -61,6 +61,9 @@ scene("a double click on Cancel leaves the clean-up alone, and a resume offers a
   await code.option("and all after it again").click();
   await code.state("completed").waitFor();
   await code.step("Resumed").waitFor();
+  await code.step("Clean up").nth(1).waitFor();
+  const rows = await code.panel.getByRole("treeitem").allTextContents();
+  assert.deepEqual(rows.map((row) => /Prepare|Wait|Clean up|Resumed/.exec(row)?.[0]), ["Prepare", "Wait", "Clean up", "Resumed", "Prepare", "Wait", "Clean up"]);
   await code.step("Prepare").last().click();
   await code.output("again").waitFor();
   await code.screenshot("resumed");

@@ -30,6 +30,8 @@ export class Attempt {
   #usages: Wire.Usage[] = [];
   #characters = 0;
   #hasMissedOutput = false;
+  /** A whole answer can arrive before its pieces, which then take its place. */
+  #wholeAnswer: Entry | undefined;
 
   constructor(id: string, start: Start, startedAt: number) {
     this.id = id;
@@ -44,10 +46,12 @@ export class Attempt {
   hear(event: Wire.Event): void {
     switch (event.type) {
       case "output":
+        if (event.channel === "answer" && this.#wholeAnswer) this.entries = this.entries.filter((it) => it !== this.#wholeAnswer);
         return this.#add(event.channel, event.text);
       case "reasoning":
         return this.#add("reasoning", event.text);
       case "userTurn":
+        this.#wholeAnswer = undefined;
         return this.#add("user", event.text);
       case "toolCall":
         return this.#add("note", withMarks(`${event.name} ${gist(event.input)}`));
@@ -67,7 +71,9 @@ export class Attempt {
   /** Some agents send no pieces of an answer, and only the whole. */
   completeTurn(answer: string | null | undefined): void {
     const said = this.entries.findLast(({ kind }) => kind === "user" || kind === "answer");
-    if (said?.kind === "user") this.#add("answer", answer ?? "");
+    if (said?.kind !== "user" || !answer) return;
+    this.#wholeAnswer = { kind: "answer", text: answer };
+    this.entries.push(this.#wholeAnswer);
   }
 
   miss(): void {

@@ -37,8 +37,8 @@ interface Node {
   attempts: Attempt[];
 }
 
-function build(attempts: Attempt[]): Node {
-  const root: Node = { key: "", segment: undefined, children: new Map(), attempts };
+function build(rootKey: string, attempts: Attempt[]): Node {
+  const root: Node = { key: rootKey, segment: undefined, children: new Map(), attempts };
   for (const attempt of attempts) {
     let parent = root;
     for (const segment of attempt.start.path ?? []) {
@@ -66,17 +66,13 @@ export function statusOf(attempts: Attempt[]): Attempt["status"] {
 /** `toggled` has the keys of the groups that a person has folded, and of the lists that they have asked for in full. */
 export function rowsOf(state: RunState, toggled: ReadonlySet<string>): Row[] {
   const labels = new Map(state.opened.outline.map(({ id, label }) => [id, label]));
-  const resumes = state.opened.resumes.map((time) => Date.parse(time));
   const rows: Row[] = [];
 
   const add = ({ key, segment, children, attempts }: Node, depth: number): void => {
     const [only] = children.size === 1 ? children.values() : [];
     // A step that is one attempt needs no row of its own.
     if (children.size === 0 || only?.children.size === 0) {
-      const { id, start, startedAt } = attempts[0]!;
-      for (; resumes[0] !== undefined && resumes[0] <= startedAt; resumes.shift()) {
-        rows.push({ key: `resume ${resumes[0]}`, depth, label: "Resumed", facts: [new Date(resumes[0]).toLocaleString()], attempts: [], kind: "resume" });
-      }
+      const { id, start } = attempts[0]!;
       const facts = factsOf({ ...segment, attempt: Math.max(start.attempt, segment?.attempt ?? 1) });
       rows.push({ key: id, depth, label: start.label, facts, attempts, kind: "attempt" });
       return;
@@ -97,7 +93,14 @@ export function rowsOf(state: RunState, toggled: ReadonlySet<string>): Row[] {
 
   // A record has its attempts in the order of their ends.
   const inOrder = state.attempts.toSorted((a, b) => a.startedAt - b.startedAt || (a.start.item ?? 0) - (b.start.item ?? 0));
-  addAll("", [...build(inOrder).children.values()], 0);
+  // Each resume begins a tree of its own.
+  const starts = [0, ...state.opened.resumes.map((time) => Date.parse(time))];
+  for (const [index, start] of starts.entries()) {
+    const key = `resume ${start}`;
+    if (index > 0) rows.push({ key, depth: 0, label: "Resumed", facts: [new Date(start).toLocaleString()], attempts: [], kind: "resume" });
+    const attempts = inOrder.filter(({ startedAt }) => startedAt >= start && startedAt < (starts[index + 1] ?? Infinity));
+    addAll(key, [...build(key, attempts).children.values()], 0);
+  }
   if (state.result !== undefined) rows.push({ key: "result", depth: 0, label: "Result", facts: [], attempts: [], kind: "result" });
   return rows;
 }
