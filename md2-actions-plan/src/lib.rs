@@ -7,6 +7,7 @@
 mod catch_up;
 mod form;
 mod machine;
+mod needs;
 mod outline;
 mod output;
 mod plan;
@@ -20,13 +21,14 @@ pub mod edit;
 pub use catch_up::CatchUp;
 pub use form::{Form, FormArg};
 pub use machine::{BudgetRef, Effect, Halt, Job, Machine, MachineInput, Outcome, Produced};
+pub use needs::{Faults, Needs, works_of};
 pub use outline::{Outline, Part};
 pub use output::{of_wrong_type, rounding_in, typed_answer, typed_value, verdict};
 pub use plan::{
     DecisionFailure, EvalContext, EvalMode, Location, MAX_RECORDED_DEPTH, Origin, OutputLoader,
     Plan, PlannedStep, Problems, StepValues, ToolInputs, Variables, check_applies, choose_agent,
-    comes_from_context, of_context, program_of, selection, started_action, value_of,
+    program_of, selection, started_action, value_of,
 };
-pub use program::{Inheritance, NodeId, Program, Subject, UnitId, called_by};
+pub use program::{Inheritance, NodeId, Program, Subject, UnitId};
 pub use proposal::propose;
 pub use resume::{Obstacle, Reconciled, Resume, ResumeState, choose_question};

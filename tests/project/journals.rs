@@ -106,8 +106,10 @@ fn the_finally_of_a_killed_run_is_owed_until_it_has_run() {
     assert_eq!(sandbox.json(&["history", "--prune", "0s"], 0)["pruned"], 1);
 }
 
-#[test]
-fn only_a_second_interrupt_stops_a_finally() {
+#[tokio::test]
+async fn only_a_second_interrupt_stops_a_finally() {
+    // Under `nohup` the program would inherit that a hang-up is ignored. A handler is not inherited.
+    let _hangup = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::hangup()).unwrap();
     for (signals, is_stopped) in
         [(["TERM", "TERM"], false), (["HUP", "INT"], false), (["INT", "INT"], true)]
     {

@@ -183,8 +183,38 @@ fn a_worktrees_setup_runs_until_it_has_succeeded_once() {
 }
 
 #[test]
+fn a_worktree_gets_the_ignored_files_and_folders_that_it_lacks() {
+    let sandbox = Sandbox::new();
+    sandbox.write(".gitignore", ".env\ncache\n");
+    sandbox.write(".env", "one ");
+    sandbox.write("cache/deep/file", "two ");
+    let command = "cat .env cache/deep/file; printf 'own ' >.env";
+    sandbox.yaml("f", &format!("createWorkTree: {{ copy: [.env, cache] }}\ncommand: {command}"));
+    let card = sandbox.card("F_1", "");
+    sandbox.commit_all();
+    for output in ["one two ", "own two "] {
+        assert_eq!(sandbox.json(&["run", "f", "--card", &card], 0)["output"], output);
+    }
+    assert_eq!(sandbox.read(".env"), "one ");
+}
+
+#[test]
+fn a_script_goes_to_its_own_program_and_a_value_to_its_stdin() {
+    let sandbox = Sandbox::new();
+    sandbox.yaml("named", "{ shell: cat, command: 'echo $HOME' }");
+    assert_eq!(sandbox.json(&["run", "named"], 0)["output"], "echo $HOME");
+    let script = r##"{ command: "#!/usr/bin/env sh\ncat", stdin: "{{card-prompt}}" }"##;
+    sandbox.yaml("script", script);
+    assert_eq!(sandbox.json(&["run", "script", "--prompt", "$(a)"], 0)["output"], "$(a)");
+
+    sandbox.yaml("unsafe", "{ shell: python3, command: 'print({{card-prompt}})' }");
+    assert_eq!(sandbox.json(&["check"], 1)["diagnostics"][0]["field"], "command");
+}
+
+#[test]
 fn each_use_gets_its_own_env_file_and_a_secret_in_it_only_if_it_names_that() {
-    for saved in as_saved("SHOP=café\nPASS=\"plum tree 4711\"\n") {
+    let text = "# Ours\nSHOP=café\nPASS=\"plum tree 4711\"\n";
+    for saved in as_saved(text).into_iter().chain([text.replace('\n', "\r").into()]) {
         let sandbox = Sandbox::new();
         sandbox.write("a.env", saved);
         sandbox.write("b.env", "SHOP=bar\nPASS=fig-tree-0815");

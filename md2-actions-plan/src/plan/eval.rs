@@ -288,13 +288,13 @@ impl<'a> EvalContext<'a> {
 }
 
 /// Whether only the context decides if a placeholder has a value.
-pub fn comes_from_context(placeholder: &Placeholder) -> bool {
+pub(crate) fn comes_from_context(placeholder: &Placeholder) -> bool {
     use Placeholder::{CardFile, CardId, CardTitle, Context, Path, PathCount, Paths};
     matches!(placeholder, CardFile | CardTitle | CardId | Context(_) | Paths | Path(_) | PathCount)
 }
 
 /// The value of a placeholder for which `comes_from_context` holds.
-pub fn of_context(
+pub(crate) fn of_context(
     placeholder: &Placeholder,
     context: &Context,
     folders: &Folders,

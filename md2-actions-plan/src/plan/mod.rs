@@ -24,7 +24,8 @@ use serde_json::{Map, Value};
 
 pub use checks::{Problems, check_applies};
 pub use decide::DecisionFailure;
-pub use eval::{EvalContext, EvalMode, comes_from_context, of_context};
+pub use eval::{EvalContext, EvalMode};
+pub(crate) use eval::{comes_from_context, of_context};
 pub use inputs::choose_agent;
 pub use preview::PlannedStep;
 pub use reading::{OutputLoader, StepValues, value_of};

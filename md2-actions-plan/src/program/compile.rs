@@ -117,7 +117,7 @@ impl Program {
 }
 
 /// The ids of the actions that one links to or uses.
-pub fn called_by(action: &Action) -> std::vec::IntoIter<&str> {
+pub(crate) fn called_by(action: &Action) -> std::vec::IntoIter<&str> {
     action.callees().into_iter()
 }
 

@@ -19,7 +19,7 @@ use md2_actions_core::flow::{Budget, EnvironmentTemplate, Guard, Step, Task};
 use md2_actions_core::{Action, Body, Kind, Phase, Placeholder, Template};
 use md2_actions_plugin::journal::Name;
 
-pub use compile::called_by;
+pub(crate) use compile::called_by;
 pub(crate) use compile::counted_items;
 pub use inheritance::Inheritance;
 pub(crate) use siblings::Siblings;

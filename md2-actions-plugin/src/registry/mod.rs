@@ -192,6 +192,7 @@ impl Registry {
     /// `count.test.yaml` or `review.md`.
     ///
     /// Their ids start with `PLUGIN/`. They name each other, and the plugin's tools, without that.
+    /// Diagnostics give their paths as `plugins/PLUGIN/actions/NAME`.
     pub fn actions<'a>(
         &mut self,
         files: impl IntoIterator<Item = (&'a str, &'a str)>,

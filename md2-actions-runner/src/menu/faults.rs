@@ -2,23 +2,13 @@
 
 use std::sync::Arc;
 
-use foldhash::{HashMap, HashSet};
-use md2_actions_core::{Action, AgentBody, AgentChoice, Body, Catalog, Context};
-use md2_actions_plan::choose_agent;
-
-use super::needs::works_of;
 use crate::prepare::{NO_RUN_ID, ask_executor, planned_worktree};
 use crate::services::Services;
 use crate::tools::ToolResolver;
 use crate::{Call, Prompt, Work, WorktreeRequest};
-
-#[derive(Default)]
-pub(super) struct Faults {
-    /// Why a prompt or a tool call cannot run, by the id of its action or step.
-    pub(super) by_work: HashMap<String, String>,
-    /// Why the card cannot be given a worktree.
-    pub(super) new_worktree: Option<String>,
-}
+use foldhash::HashSet;
+use md2_actions_core::{Action, AgentBody, AgentChoice, Body, Catalog, Context};
+use md2_actions_plan::{Faults, choose_agent, works_of};
 
 /// Finds the prompts and tool calls that cannot run. It starts no tool server. Once the
 /// executor has accepted an agent, a model and a kind of tool limit, it is not asked about those

@@ -1,7 +1,6 @@
 //! What an editor draws before a run.
 
 mod faults;
-mod needs;
 
 use std::time::Duration;
 
@@ -10,7 +9,7 @@ use md2_actions_core::{
     Absence, Action, AgentChoice, AgentProfile, Apply, Catalog, Code, Context, Entry, Kind, Phase,
     Phrase, Refusal, ThinkingLevel,
 };
-use md2_actions_plan::{Form, Outline, Part, choose_agent};
+use md2_actions_plan::{Faults, Form, Needs, Outline, Part, choose_agent};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Map, Value};
@@ -18,8 +17,7 @@ use serde_json::{Map, Value};
 use crate::prepare::{self, Checks};
 use crate::watched::race;
 use crate::{Request, Runner};
-use faults::{Faults, faults};
-use needs::Needs;
+use faults::faults;
 
 /// How long a menu waits to hear from executors and tools. After that, a run finds out.
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -145,11 +143,13 @@ impl Runner {
         prepare::complete_card(&self.0, &mut context).await;
         let context = &context;
         let given_up = async { self.0.clock.sleep(PATIENCE).map(|()| Faults::default()).await };
-        let faults = race(faults(&self.0, catalog, context), given_up).await;
+        let mut faults = race(faults(&self.0, catalog, context), given_up).await;
         let busy = self.0.has_queue(catalog, context);
         let secrets =
             prepare::read_secrets(&self.0, catalog, catalog.secret_names(), &Default::default());
-        let mut needs = Needs::new(catalog, context, self.0.workspace.folders(), secrets, faults);
+        let unset = catalog.secret_names().iter().filter(|name| !secrets.is_set(name));
+        faults.unset_secrets = unset.cloned().collect();
+        let mut needs = Needs::new(catalog, context, self.0.workspace.folders(), faults);
         let mut blocked = |action| self.blocked(action, needs.unmet(action), busy);
         if !is_full {
             return catalog

@@ -59,7 +59,7 @@ pub(crate) fn read_secrets(
 fn read_env_file(services: &Services, path: &str) -> Result<BTreeMap<String, String>, String> {
     let text = services.workspace.read(&services.workspace.folders().repository.join(path));
     let text = text.ok_or_else(|| format!("{path} is missing, or cannot be read"))?;
-    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
     let mut variables = BTreeMap::new();
     for (index, entry) in dotenvy::from_read_iter(text.as_bytes()).enumerate() {
         // The library's message has the line, which may be a secret.

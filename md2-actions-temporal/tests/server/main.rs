@@ -281,6 +281,28 @@ returns: '{{steps.all.output}}'";
 
 #[test]
 #[ignore = "run by scripts/real-temporal"]
+fn a_choice_in_each_round_repeats_no_step() {
+    let flow = r#"
+steps:
+  - repeat: { until: "{{ steps.pick.output.choice == 'done' }}", max: 5 }
+    steps:
+      - { id: work, command: "echo {{round}} >>rounds; wc -l <rounds" }
+      - { id: pick, ask: More?, options: [again, done] }
+  - { id: total, value: "{{ steps.work.output * 10 }}" }
+  - { stop: "{{steps.total.output}}" }
+  - fail: This is not reached."#;
+    let cluster = Cluster::start();
+    let root = cluster.checkout("a", &[("flow", flow)]);
+    let _worker = cluster.worker(&root, 1);
+    let run_id = id_of(&cluster.json(&root, &["run", "flow"], 4));
+    let waiting = cluster.json(&root, &["answer", &run_id, "--choice", "again"], 4);
+    let question = waiting["questions"][0]["id"].as_str().unwrap();
+    let answer = ["answer", &run_id, "--choice", "done", "--question", question];
+    assert_eq!(cluster.json(&root, &answer, 0)["output"], 20);
+}
+
+#[test]
+#[ignore = "run by scripts/real-temporal"]
 fn a_worker_takes_only_what_it_defines_alike_and_hands_over_when_stopped() {
     let cluster = Cluster::start();
     let chat = "{ prompt: Hello, streaming: true, agent: claude }";

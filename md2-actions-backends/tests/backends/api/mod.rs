@@ -173,6 +173,10 @@ async fn a_model_that_never_stops_calling_hits_the_limit() {
     assert_has(ran.error(), "limit of 3 model turns");
     assert_eq!(ran.report.steps[0].error_kind, Some(ErrorKind::Limit));
     assert_eq!((model.requests().len(), ran.tokens()), (3, (90, 12)));
+
+    let ran = bench("openai", &model).flow("{ prompt: Go., maxTurns: 2 }").run().await;
+    assert_has(ran.error(), "no answer after 2 turns");
+    assert_eq!(model.requests().len(), 3 + 2);
 }
 
 #[tokio::test]

@@ -1,27 +1,38 @@
 //! What a context lacks for an action's chain, found without planning a run for each entry.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use md2_actions_core::flow::Task;
 use md2_actions_core::{Action, Catalog, Context, Kind, Placeholder};
-use md2_actions_plan::{called_by, comes_from_context, of_context};
+use md2_actions_plugin::Folders;
 
-use super::faults::Faults;
-use crate::Folders;
-use crate::prepare::RunSecrets;
+use crate::plan::{comes_from_context, of_context};
+use crate::program::called_by;
 
 const DIAGRAM_FILE: &str = "diagram-file";
 
-pub(super) struct Needs<'a> {
+/// What stands in the way of actions, and does not follow from their definitions or the context.
+#[derive(Debug, Default)]
+pub struct Faults {
+    /// Why a prompt or a tool call cannot run, by the id of its action or step.
+    pub by_work: HashMap<String, String>,
+    /// Why the card cannot be given a worktree.
+    pub new_worktree: Option<String>,
+    /// The secrets that are unset or empty.
+    pub unset_secrets: HashSet<String>,
+}
+
+/// Tells which of a menu's actions cannot run. Each action is looked at once.
+#[derive(Debug)]
+pub struct Needs<'a> {
     catalog: &'a Catalog,
     context: &'a Context,
     folders: &'a Folders,
-    secrets: RunSecrets,
     /// What each action visited so far needs, with all that it links to and uses, by its id.
     known: HashMap<&'a str, Need>,
     faults: Faults,
 }
 
-#[derive(Clone, Default)]
+#[derive(Debug, Clone, Default)]
 struct Need {
     lack: Option<String>,
     needs_worktree: bool,
@@ -31,18 +42,18 @@ struct Need {
 }
 
 impl<'a> Needs<'a> {
-    pub(super) fn new(
+    /// For a menu in this context.
+    pub fn new(
         catalog: &'a Catalog,
         context: &'a Context,
         folders: &'a Folders,
-        secrets: RunSecrets,
         faults: Faults,
     ) -> Self {
-        Self { catalog, context, folders, secrets, known: HashMap::default(), faults }
+        Self { catalog, context, folders, known: HashMap::default(), faults }
     }
 
     /// Why a run would be refused, whatever is entered in its form.
-    pub(super) fn unmet(&mut self, action: &'a Action) -> Option<String> {
+    pub fn unmet(&mut self, action: &'a Action) -> Option<String> {
         let Need { lack, needs_worktree, creates_worktree, reads_diagram_file, makes_diagram } =
             self.of_chain(action);
         let ensures_worktree =
@@ -57,7 +68,6 @@ impl<'a> Needs<'a> {
         }
         lack.or(match (self.context.lacks_worktree(), creates_worktree) {
             _ if ensures_worktree => self.faults.new_worktree.clone(),
-
             (true, false) if needs_worktree => {
                 Some("it needs a worktree, and none is assigned".into())
             }
@@ -104,7 +114,7 @@ impl<'a> Needs<'a> {
             .collect();
         let missing = needed.iter().find(|(placeholder, _)| is_missing(placeholder));
         let mut secrets = action.secrets.iter().chain(steps.iter().flat_map(|step| &step.secrets));
-        let unset = secrets.find(|name| !self.secrets.is_set(name));
+        let unset = secrets.find(|name| self.faults.unset_secrets.contains(*name));
         let moves = steps.iter().any(|step| matches!(step.task, Task::MoveTo(_)));
         let lack = match (missing, unset) {
             (Some((_, written)), _) => Some(self.no_value(written)),
@@ -148,7 +158,7 @@ impl<'a> Needs<'a> {
 }
 
 /// An action and, if it is a flow, the actions that are written inline as its steps.
-pub(super) fn works_of(action: &Action) -> impl Iterator<Item = &Action> {
+pub fn works_of(action: &Action) -> impl Iterator<Item = &Action> {
     let steps = action.flow().map(|flow| flow.all_steps()).unwrap_or_default();
     let in_place = steps.into_iter().filter_map(|step| match &step.task {
         Task::InPlace(work) => Some(&**work),
