@@ -10,6 +10,9 @@ import { chromium } from "playwright-core";
 const PATIENCE_MS = Number(process.env.PATIENCE_MS ?? 60_000);
 const SETTINGS = {
   "chat.disableAIFeatures": true,
+  // A tooltip that opens where the mouse happens to rest would be in the way of the next click.
+  "editor.hover.enabled": "off",
+  "workbench.hover.delay": 3_600_000,
   "editor.minimap.enabled": false,
   "extensions.autoCheckUpdates": false,
   "files.autoSave": "off",
