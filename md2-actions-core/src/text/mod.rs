@@ -40,6 +40,10 @@ pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Refusal> {
 /// # Errors
 /// If it cannot be read or decoded, or is larger. The error does not name the file.
 pub fn read_text(path: &Path, limit: usize) -> Result<String, Refusal> {
+    // A browser has no files. Saying so here keeps the decoder's tables out of the npm package.
+    if cfg!(all(target_family = "wasm", target_os = "unknown")) {
+        return Err(unreadable(&io::ErrorKind::Unsupported.into()));
+    }
     let mut bytes = Vec::with_capacity(4096);
     File::open(path)
         .and_then(|file| file.take((limit as u64).saturating_add(1)).read_to_end(&mut bytes))
