@@ -172,7 +172,13 @@ struct Screen {
 impl Screen {
     fn show(&mut self, news: Followed) {
         match news {
-            Followed::Event(event) => self.view.iter_mut().for_each(|view| view.show(&event)),
+            Followed::Event(event) => {
+                // A question that was answered elsewhere gives up its line before its step is shown.
+                if let (Event::StepEnded { .. }, Some(id)) = (&event, event.step_id()) {
+                    self.inputs.withdraw(id);
+                }
+                self.view.iter_mut().for_each(|view| view.show(&event));
+            }
             Followed::Asked(question) => self.ask(question),
             Followed::Closed(id) => {
                 if self.inputs.withdraw(&id) == Some(QuestionKind::Approval) {

@@ -65,6 +65,10 @@ impl InputQueue {
         let index = state.open.iter().position(|question| question.id == id)?;
         let question = state.open.remove(index)?;
         if index == 0 {
+            if is_terminal() {
+                // The cursor is still after its prompt.
+                view::note("");
+            }
             self.show_first(&mut state);
         }
         Some(question.kind)
