@@ -79,7 +79,7 @@ impl Template {
 
     /// A command as md² runs it: the exit code is that of its last line.
     pub(crate) fn command(source: &str, names: &Vocabulary, found: &mut Vec<Diagnostic>) -> Self {
-        Self(Arc::new(scan_command(source, names, found)))
+        Self(Arc::new(scan_command(source, None, names, found)))
     }
 
     /// A command that stops at its first failing line, if it has several.
@@ -93,8 +93,7 @@ impl Template {
             let stops_at_failure = source.trim().contains('\n');
             return Self(Arc::new(Inner {
                 stops_at_failure,
-                interpreter,
-                ..scan_command(source, names, found)
+                ..scan_command(source, interpreter, names, found)
             }));
         };
         for (range, _) in find_slots(source, 0..source.len(), names, found) {
@@ -226,14 +225,20 @@ impl fmt::Debug for Template {
     }
 }
 
-fn scan_command(source: &str, names: &Vocabulary, found: &mut Vec<Diagnostic>) -> Inner {
+fn scan_command(
+    source: &str,
+    interpreter: Option<Interpreter>,
+    names: &Vocabulary,
+    found: &mut Vec<Diagnostic>,
+) -> Inner {
     let slots = find_slots(source, 0..source.len(), names, found);
     let ranges: Vec<_> = slots.iter().map(|(range, _)| range.clone()).collect();
-    let edits = shell::scan(source, &ranges).unwrap_or_else(|hazard| {
+    let is_zsh = interpreter.as_ref().is_some_and(|it| it.name() == "zsh");
+    let edits = shell::scan(source, &ranges, is_zsh).unwrap_or_else(|hazard| {
         found.push(hazard.diagnostic(&source[ranges[hazard.slot].clone()]));
         Vec::new()
     });
-    Inner { source: source.into(), slots, edits, ..Inner::default() }
+    Inner { source: source.into(), slots, edits, interpreter, ..Inner::default() }
 }
 
 fn find_slots(

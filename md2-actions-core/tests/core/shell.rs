@@ -3,12 +3,53 @@
 use md2_actions_core::CommandLine;
 use serde_json::json;
 
-use crate::support::{clean, command, load, problems};
+use crate::support::{clean, command, load, problems, yaml};
 
 /// The command `line`, with `values` for each `@`.
 fn fill(line: &str, values: &[&str]) -> CommandLine {
-    let action = clean(command("a", json!({ "command": line.replace('@', "{{data}}") })));
+    fill_for("sh", line, values)
+}
+
+fn fill_for(shell: &str, line: &str, values: &[&str]) -> CommandLine {
+    let action = clean(script(shell, line));
     action.template().unwrap().command_line(|_| values.iter().map(|&it| it.into()).collect())
+}
+
+fn script(shell: &str, line: &str) -> (String, String) {
+    let line = line.replace('@', "{{data}}");
+    match shell {
+        "sh" => command("a", json!({ "command": line })),
+        _ => yaml("a", &json!({ "command": line, "shell": shell }).to_string()),
+    }
+}
+
+/// In each of these, zsh would run the `$(…)` of a value like `PATH[$(…)]`.
+const ZSH_ARITHMETIC: [&str; 13] = [
+    "echo $list[@]",
+    "echo \"$#list[1][@]\"",
+    "cat <<E\n$1[@]\nE",
+    "printf %d @",
+    "LC_ALL=C printf '%s: %-5.1f' a \"@\"",
+    "builtin printf '%*s' @ a",
+    "print -rf %x @",
+    "repeat @ echo a",
+    "repeat 2 exit @",
+    "if true; then return @; fi",
+    "case a in a) shift @;; esac",
+    "integer n=@",
+    "echo *([@])",
+];
+
+#[test]
+fn zsh_has_more_places_where_a_value_might_not_stay_text() {
+    for line in ZSH_ARITHMETIC {
+        assert_eq!(problems(&load([script("zsh", line)])), "unsafe-placeholder command", "{line}");
+        assert_eq!(problems(&load([script("bash", line)])), "", "{line}");
+    }
+    for line in ["repeat 2 echo exit @", "printf %d 1 >@; printf '%%d %s' @", "l=(@); echo $l[1]@"]
+    {
+        assert_eq!(problems(&load([script("zsh", line)])), "", "{line}");
+    }
 }
 
 #[test]
@@ -68,7 +109,7 @@ mod running {
     use proptest::sample::select;
     use proptest::test_runner::TestRunner;
 
-    use super::fill;
+    use super::{fill, fill_for};
     use crate::support::seeded;
 
     /// Commands, and what they print with `@` for the value.
@@ -142,6 +183,27 @@ mod running {
     fn any_value_arrives_unchanged_in_dash_and_bash() {
         values_arrive_unchanged("dash", 100);
         values_arrive_unchanged("bash", 100);
+    }
+
+    #[test]
+    #[ignore = "needs bash and zsh"]
+    fn a_named_shell_keeps_values_text_and_stops_at_a_failing_pipe() {
+        let value = "PATH[$(echo ran >&2)] `echo ran` 'é' \"*\"\nMD2_END\n\\";
+        for shell in ["bash", "zsh"] {
+            let run = |line| {
+                let script = fill_for(shell, line, &[value]).posix();
+                let mut command = Command::new("sh");
+                command.args(["-c", &script.code]).envs(script.variables).output().unwrap()
+            };
+            for (line, expected) in POSITIONS {
+                let output = run(line);
+                assert_eq!(String::from_utf8_lossy(&output.stderr), "", "{shell}: {line}");
+                let printed = String::from_utf8_lossy(&output.stdout);
+                assert_eq!(printed, expected.replace('@', value), "{shell}: {line}");
+            }
+            let output = run("false | true; echo on");
+            assert_eq!((output.status.code(), output.stdout), (Some(1), Vec::new()), "{shell}");
+        }
     }
 
     #[test]

@@ -2,12 +2,12 @@
 
 use std::mem::take;
 
-use super::{ARITHMETIC, Hazard, Quoting, Scanner, State};
+use super::{ARITHMETIC, Hazard, Quoting, Scanner, State, zsh};
 
 /// The operators of `[[ … ]]` that evaluate their operands.
 const EVALUATING: [&str; 7] = ["-eq", "-ne", "-lt", "-le", "-gt", "-ge", "-v"];
 /// The keywords after which a command starts.
-const LEADING: [&str; 10] =
+pub(super) const LEADING: [&str; 10] =
     ["if", "then", "elif", "else", "while", "until", "do", "time", "{", "!"];
 
 /// Limits the search for `NAME=`. Each placeholder rereads the start of its word, so a very long
@@ -26,6 +26,7 @@ pub(super) struct CodeState {
     comparison: Option<Comparison>,
     /// While a `[` is open, the index of the first placeholder after it.
     subscript: Option<usize>,
+    zsh_word: zsh::Word,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -42,22 +43,29 @@ struct Comparison {
 
 impl CodeState {
     pub(super) fn word_hazard(&self) -> Option<&'static str> {
-        (self.redirection == Some(Redirection::Descriptor)).then_some("after `>&` or `<&`")
+        match self.redirection {
+            Some(Redirection::Descriptor) => Some("after `>&` or `<&`"),
+            Some(Redirection::File) => None,
+            None => self.zsh_word.hazard(),
+        }
     }
 
     /// The quoting of a bare slot at `at`, which becomes part of a word.
     pub(super) fn quoting(&mut self, source: &str, at: usize) -> Quoting {
         let word = &source.as_bytes()[*self.word_start.get_or_insert(at)..at];
-        let is_part = |byte: &&u8| byte.is_ascii_alphanumeric() || **byte == b'_';
-        let name = word.iter().take(LONGEST_NAME).take_while(is_part).count();
-        let assigns =
-            name > 0 && (word[name..].starts_with(b"=") || word[name..].starts_with(b"+="));
-        if assigns || self.redirection.is_some() || self.comparison.is_some() {
+        if assigns(word) || self.redirection.is_some() || self.comparison.is_some() {
             Quoting::Word
         } else {
             Quoting::Words
         }
     }
+}
+
+/// Whether a word starts with `NAME=` or `NAME+=`.
+pub(super) fn assigns(word: &[u8]) -> bool {
+    let is_part = |byte: &&u8| byte.is_ascii_alphanumeric() || **byte == b'_';
+    let name = word.iter().take(LONGEST_NAME).take_while(is_part).count();
+    name > 0 && (word[name..].starts_with(b"=") || word[name..].starts_with(b"+="))
 }
 
 impl Scanner<'_> {
@@ -116,7 +124,7 @@ impl Scanner<'_> {
             }
             b'(' => {
                 self.end_command()?;
-                self.push(State::Code(CodeState::default()), None)
+                self.push(State::Code(CodeState::default()), self.zsh_qualifier())
             }
             b')' if self.code_state().open_cases == 0 && self.frames.len() > 1 => {
                 self.frames.pop();
@@ -138,13 +146,15 @@ impl Scanner<'_> {
     }
 
     fn end_word(&mut self, end: usize) -> Result<(), Hazard> {
-        let (source, first_slot) = (self.source, self.slot);
+        let (source, first_slot, is_zsh) = (self.source, self.slot, self.is_zsh);
         let code = self.code_state();
         let Some(start) = code.word_start.take() else { return Ok(()) };
         let word = source.get(start..end).unwrap_or_default();
         let is_command_word = !code.past_command_word;
         code.past_command_word = !(is_command_word && LEADING.contains(&word));
-        code.redirection = None;
+        if code.redirection.take().is_none() && is_zsh {
+            code.zsh_word = code.zsh_word.after(word);
+        }
         if word.ends_with(']') {
             code.subscript = None;
         }
@@ -167,6 +177,7 @@ impl Scanner<'_> {
         let code = self.code_state();
         code.comparison = in_test.then_some(Comparison { first_slot, evaluates: false });
         code.past_command_word = false;
+        code.zsh_word = zsh::Word::Command;
         code.redirection = None;
         code.subscript = None;
         Ok(())

@@ -6,6 +6,7 @@
 
 mod code;
 mod heredoc;
+mod zsh;
 
 use std::ops::Range;
 
@@ -57,13 +58,18 @@ impl Hazard {
 }
 
 /// The edits, in order, that put a variable reference in each of the `slots` of `source`.
-pub(super) fn scan(source: &str, slots: &[Range<usize>]) -> Result<Vec<Edit>, Hazard> {
+pub(super) fn scan(
+    source: &str,
+    slots: &[Range<usize>],
+    is_zsh: bool,
+) -> Result<Vec<Edit>, Hazard> {
     if slots.is_empty() {
         return Ok(Vec::new());
     }
     let mut scanner = Scanner {
         source,
         slots,
+        is_zsh,
         at: 0,
         slot: 0,
         frames: vec![Frame { state: State::Code(CodeState::default()), hazard: None }],
@@ -109,6 +115,7 @@ enum State {
 struct Scanner<'a> {
     source: &'a str,
     slots: &'a [Range<usize>],
+    is_zsh: bool,
     at: usize,
     /// The index of the next slot.
     slot: usize,
@@ -144,10 +151,13 @@ impl Scanner<'_> {
             (State::Bracketed { .. }, b'"') => self.push(State::Double, None)?,
             (State::Bracketed { in_quotes: false, .. }, b'\'') => self.push(State::Single, None)?,
             (State::Bracketed { open, depth, .. }, _) if byte == *open => *depth += 1,
-            (State::Bracketed { close, depth, .. }, _) if byte == *close => {
+            (&mut State::Bracketed { close, ref mut depth, in_quotes, .. }, _) if byte == close => {
                 *depth -= 1;
                 if *depth == 0 {
                     self.frames.pop();
+                    if self.is_zsh && close == b']' {
+                        self.zsh_subscript(in_quotes)?;
+                    }
                 }
             }
             _ => {}
@@ -263,6 +273,9 @@ impl Scanner<'_> {
             self.push(bracketed(b'{', b'}', 1), Some("inside `${…}`"))
         } else if bare && self.eat("'") {
             self.push(State::Escaped(b'\''), Some("inside `$'…'`"))
+        } else if self.is_zsh {
+            self.eat("$");
+            self.zsh_parameter(!bare)
         } else {
             self.eat("$");
             Ok(())
