@@ -195,6 +195,11 @@ impl ContextKind {
         self.queue_key = other.queue_key.or(self.queue_key.take());
     }
 
+    /// The key that [`queue_by`](Self::queue_by) has set.
+    pub fn queue_key(&self) -> Option<&str> {
+        self.queue_key.as_deref()
+    }
+
     /// Lets `appliesTo` test the context value with this key.
     #[must_use]
     pub fn filter(mut self, key: impl Into<String>) -> Self {

@@ -10,7 +10,11 @@ const MAX_BYTES: usize = 50_000;
 
 /// The result of a run. `structured` is its output, if the tool has an output schema.
 pub(super) fn of_run(report: &Report, structured: Option<Value>) -> CallToolResult {
-    let whole = format!("`md2-actions history {} --full` has all of it", report.run_id);
+    let whole = format!(
+        "`{} history {} --full` has all of it",
+        md2_actions_project::wording::program(),
+        report.run_id
+    );
     let text = |text: String| ContentBlock::text(shortened(text, &whole));
     let mut result = match (report.status, structured) {
         (Status::Completed, None) => {

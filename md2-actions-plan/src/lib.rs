@@ -25,9 +25,9 @@ pub use needs::{Faults, Needs, works_of};
 pub use outline::{Outline, Part};
 pub use output::{of_wrong_type, rounding_in, typed_answer, typed_value, verdict};
 pub use plan::{
-    DecisionFailure, EvalContext, EvalMode, Location, MAX_RECORDED_DEPTH, Origin, OutputLoader,
-    Plan, PlannedStep, Problems, StepValues, ToolInputs, Variables, check_applies, choose_agent,
-    program_of, selection, started_action, value_of,
+    DecisionFailure, EnvFile, EvalContext, EvalMode, Location, MAX_RECORDED_DEPTH, Origin,
+    OutputLoader, Plan, PlannedStep, Problems, StepValues, ToolInputs, Variables, check_applies,
+    choose_agent, program_of, selection, started_action, value_of,
 };
 pub use program::{Inheritance, NodeId, Program, Subject, UnitId};
 pub use proposal::propose;

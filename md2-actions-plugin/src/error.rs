@@ -46,6 +46,8 @@ pub enum ErrorKind {
     Declined,
     /// The host denied the step. Neither `retry` nor `continueOnError` applies to this failure.
     Denied,
+    /// A flow has reached a `fail` step.
+    Fail,
     /// Anything else.
     #[serde(other)]
     Other,

@@ -1,5 +1,7 @@
 //! A run, its questions and its result as plain text.
 
+use std::sync::OnceLock;
+
 use md2_actions_core::Context;
 use md2_actions_core::text::{readable, strip_escapes};
 use md2_actions_runner::{Event, Question};
@@ -27,6 +29,18 @@ pub fn subject(context: &Context) -> String {
     }
 }
 
+static PROGRAM: OnceLock<String> = OnceLock::new();
+
+/// Has advice name this program in place of `md2-actions`, which would lack its plugins.
+pub fn set_program(name: &str) {
+    PROGRAM.get_or_init(|| name.into());
+}
+
+/// The program whose commands advice names.
+pub fn program() -> &'static str {
+    PROGRAM.get().map_or("md2-actions", String::as_str)
+}
+
 /// What a run is doing, if this event changes that.
 pub fn activity(event: &Event) -> Option<&str> {
     match event {
@@ -42,7 +56,7 @@ pub fn explain(report: &Report) -> String {
     match status {
         Status::Waiting => {
             let ask = |question: &Question| {
-                let command = format!("md2-actions answer {run_id} --question {}", question.id);
+                let command = format!("{} answer {run_id} --question {}", program(), question.id);
                 format!("{}\nThe command for that is `{command} --yes`, or `--no`.", question.text)
             };
             let asked = Vec::from_iter(questions.iter().map(ask)).join("\n");

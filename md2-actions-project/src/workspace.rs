@@ -7,12 +7,13 @@ use std::{fs, io};
 use md2_actions_core::text::read_text;
 use md2_actions_core::{Context, Limits};
 use md2_actions_runner::flow::{Worktree, WorktreeRequest};
-use md2_actions_runner::{Changes, Folders, Observation, Workspace, async_trait};
+use md2_actions_runner::{Changes, Folders, Observation, Status, Workspace, async_trait};
 use tokio::sync::Semaphore;
 
+use crate::HistoryQuery;
 use crate::cards::{Cards, with_number};
-use crate::git::{Checkout, KnownWorktrees, Reflog, Snapshot, Worktrees, base_of};
-use crate::state::StateFolder;
+use crate::git::{Checkout, KnownWorktrees, Reflog, Snapshot, Worktrees, base_of, shelter};
+use crate::state::{Records, StateFolder};
 
 const MAX_GITS: usize = 6;
 
@@ -20,12 +21,18 @@ pub(crate) struct Disk {
     folders: Folders,
     cards: Cards,
     state: StateFolder,
+    records: Records,
     worktrees: Arc<KnownWorktrees>,
 }
 
 impl Disk {
-    pub(crate) fn new(folders: Folders, cards: Cards, state: StateFolder) -> Self {
-        Self { folders, cards, state, worktrees: Arc::default() }
+    pub(crate) fn new(
+        folders: Folders,
+        cards: Cards,
+        state: StateFolder,
+        records: Records,
+    ) -> Self {
+        Self { folders, cards, state, records, worktrees: Arc::default() }
     }
 
     /// Ends what killed runs have left running on a card that the caller now holds.
@@ -129,7 +136,24 @@ impl Workspace for Disk {
     async fn remove_worktree(&self, context: &Context, branch: &str) -> io::Result<()> {
         let (cards, card, branch) =
             (self.cards.clone(), context.is_card().then(|| context.clone()), branch.to_owned());
-        unblock(move || cards.remove_worktree(card.as_ref(), &branch)).await
+        let records = self.records.clone();
+        unblock(move || {
+            for run in records.list(&HistoryQuery::new().status(Status::Waiting))? {
+                if records.record(&run.run_id)?.worktree_branch() == Some(&branch) {
+                    let why = format!("the run {} waits there for an answer", run.run_id);
+                    return Err(io::Error::other(why));
+                }
+            }
+            cards.remove_worktree(card.as_ref(), &branch)
+        })
+        .await
+    }
+
+    fn make_run_folder(&self, run_id: &str) -> io::Result<()> {
+        self.folders.make_run_folder(run_id)?;
+        // This fails if another run is doing it just now, or if git's folder is read-only.
+        let _ = shelter(&self.folders.run_folders);
+        Ok(())
     }
 
     async fn base_of(&self, branch: &str) -> Option<String> {

@@ -26,4 +26,5 @@ mod values;
 pub use check::{Checker, InvalidSchema, Violation};
 pub use field::field;
 pub use formats::{action_schema, manifest_schema, markdown_schema, test_schema, yaml_schema};
+pub use signature::run_output_schema;
 pub use values::{args_schema, conform, output_schema, type_schema};

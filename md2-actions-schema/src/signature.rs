@@ -6,7 +6,7 @@ use md2_actions_core::flow::Task;
 use md2_actions_core::{Action, Body, Catalog, Field, Kind, Param, ParamKind, Scope, Type};
 use serde_json::json;
 
-use crate::values::output_type;
+use crate::values::{output_type, type_schema};
 
 /// The types of the args, params and output of a call to an action.
 #[derive(Debug, Clone)]
@@ -59,6 +59,13 @@ impl Signature {
         let (args, params) = (fields_text(&self.args), fields_text(&self.params));
         format!("args {args} params {params} output {}", type_text(&self.output))
     }
+}
+
+/// The JSON Schema of a completed run's output, as the bindings type it. Unlike
+/// [`output_schema`](crate::output_schema), it knows what a flow passes on from its last step.
+pub fn run_output_schema(catalog: &Catalog, action: &Action) -> serde_json::Value {
+    let passed_on = passed_on(action, &Signature::of_all(catalog, &[action]));
+    type_schema(passed_on.as_ref().unwrap_or(output_type(action)))
 }
 
 fn fields_text(fields: &[Field]) -> String {

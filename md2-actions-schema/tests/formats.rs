@@ -61,7 +61,7 @@ fn agent() -> Value {
         "failWhen": { "condition": "x", "path": "verdict" },
         "env": { "NAME": "x" }, "cwd": "web", "secrets": ["KEY"], "createWorkTree": true,
         "budget": { "tokens": 100, "usd": 1.5 },
-        "envFile": ".env", "idleTimeout": "1m", "session": "s", "system": "S", "maxTurns": 3, "allow": ["Read"], "deny": ["Edit"],
+        "envFile": ".env", "idleTimeout": "1m", "session": "s", "system": "S", "maxTurns": 3, "deny": ["Edit"],
     });
     merged(selection("other"), keys)
 }
@@ -72,7 +72,7 @@ fn json_action(keys: Value) -> Value {
 
 /// The keys that cannot stand beside those of `agent`.
 fn unlimited() -> Value {
-    json!({ "toolScope": "default", "mcpServers": ["Wiki"], "createWorkTree": { "from": "main", "branch": "b", "copy": [".env"], "setup": "other" } })
+    json!({ "toolScope": "default", "allow": ["Read"], "mcpServers": ["Wiki"], "createWorkTree": { "from": "main", "branch": "b", "copy": [".env"], "setup": "other" } })
 }
 
 fn diagram() -> Value {

@@ -4,6 +4,7 @@ use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
 use md2_actions_core::{Code, Refusal};
+use md2_actions_project::wording;
 use md2_actions_runner::Status;
 
 use super::{LOST_OUTPUT, refusal};
@@ -39,7 +40,11 @@ impl From<Status> for Exit {
 
 /// Parses the command line, or else exits. Under `--json`, a mistake is JSON too.
 pub fn parse<Cli: clap::Parser>() -> Cli {
-    Cli::try_parse().unwrap_or_else(|error| {
+    if let Some(name) = std::env::current_exe().unwrap_or_default().file_stem() {
+        wording::set_program(&crate::clean(&name.to_string_lossy()));
+    }
+    let matches = Cli::command().name(wording::program()).try_get_matches();
+    matches.and_then(|matches| Cli::from_arg_matches(&matches)).unwrap_or_else(|error| {
         if error.use_stderr() && std::env::args_os().any(|arg| arg == "--json") {
             let text = error.to_string();
             let message =

@@ -7,8 +7,9 @@ use futures::executor::block_on;
 use indicatif::HumanCount;
 use md2_actions_core::{Catalog, Phase};
 use md2_actions_project::Project;
+use md2_actions_project::wording::program;
 use md2_actions_runner::flow::Question;
-use md2_actions_runner::{PlannedStep, Report, Status, StepReport, StepStatus, Usage};
+use md2_actions_runner::{ErrorKind, PlannedStep, Report, Status, StepReport, StepStatus, Usage};
 
 use super::{BOLD, DIM, GREEN, RED, YELLOW, clean, count, duration, line, paint, with_labels};
 
@@ -47,8 +48,14 @@ pub fn conclusion(project: &Project, report: &Report) -> String {
         return outcome(report);
     }
     let (catalog, run_id) = (project.catalog(), &report.run_id);
-    let resume = format!("md2-actions resume {run_id}");
+    let resume = format!("{} resume {run_id}", program());
+    // A resume takes the guard of a `fail` from the journal, and so would fail there again.
+    let is_decided = report
+        .steps
+        .iter()
+        .any(|step| step.error_kind == Some(ErrorKind::Fail) && step.id == report.failed_step);
     let lines = match block_on(project.runner().resume_obstacle(&catalog, run_id)) {
+        None if is_decided => vec![format!("To run what led to that again: {resume} --from STEP")],
         None => vec![format!("To go on from there: {resume}")],
         Some(obstacle) => {
             let from = obstacle.from.map(|step| format!("{resume} --from {}", shell_word(&step)));
@@ -100,7 +107,7 @@ pub fn cost(usage: Usage) -> Option<String> {
 
 /// Each question, with the command that answers it.
 pub fn open_questions(run_id: &str, questions: &[Question]) -> String {
-    let program = program_name();
+    let program = program();
     let show = |question @ Question { id, kind, .. }: &Question| {
         let answers = match kind {
             md2_actions_runner::flow::QuestionKind::Turn => {
@@ -113,11 +120,6 @@ pub fn open_questions(run_id: &str, questions: &[Question]) -> String {
         format!("{}\n{}", crate::question_text(question), paint(DIM, &how))
     };
     questions.iter().map(show).collect::<Vec<_>>().join("\n")
-}
-
-fn program_name() -> String {
-    let path = std::env::current_exe().unwrap_or_default();
-    path.file_stem().map_or("md2-actions".into(), |name| clean(&name.to_string_lossy()))
 }
 
 /// Prints the steps of a dry run.

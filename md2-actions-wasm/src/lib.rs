@@ -137,7 +137,8 @@ impl JsCatalog {
     /// The JSON Schema of an action's output.
     #[wasm_bindgen(js_name = outputSchema, unchecked_return_type = "object")]
     pub fn output_schema(&self, action: &str) -> Outcome<JsValue> {
-        to_js(&schema::output_schema(self.catalog().find(action)?))
+        let catalog = self.catalog();
+        to_js(&schema::run_output_schema(catalog, catalog.find(action)?))
     }
 
     /// A draft of an action's file, as it is.

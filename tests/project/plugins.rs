@@ -173,3 +173,22 @@ fn values_add_up_collide_with_files_and_are_embedded() {
     sandbox.yaml("other", "id: a/b\ncommand: 'false'");
     assert_eq!(open().catalog().diagnostics()[0].code, Code::DuplicateId);
 }
+
+#[test]
+fn a_program_of_another_name_names_itself_in_its_advice() {
+    let sandbox = Sandbox::new();
+    sandbox.yaml("f", "command: 'false'");
+    let ran = sandbox.shell("cp \"$0\" ../mine; ../mine --version; ../mine run f", 1);
+    assert!(
+        ran.stdout.starts_with("mine ") && ran.stderr.contains(": mine resume"),
+        "{}",
+        ran.stderr
+    );
+}
+
+#[test]
+fn the_schema_of_a_flows_output_is_that_of_its_last_step() {
+    let sandbox = Sandbox::new();
+    sandbox.yaml("f", "steps: [{ command: echo 1, output: { type: number } }]");
+    assert_eq!(sandbox.json(&["schema", "output", "f"], 0)["type"], "number");
+}

@@ -147,3 +147,32 @@ async fn read_only_tools_read_no_private_file_unless_it_is_selected() {
     assert_eq!(call("read_file", json!({ "path": ".env.example" }), ".").await.unwrap(), "A1b2\n");
     assert_eq!(call("read_file", json!({ "path": ".env" }), ".env").await.unwrap(), "A1b2");
 }
+
+#[test]
+fn a_secret_is_hidden_with_colour_codes_in_it_wherever_a_stream_is_cut() {
+    let text = "key=\x1b[01;31m\x1b[Kplum\x1b[m\x1b[K-tree-4711\n";
+    let mut secrets = md2_actions::executor::Secrets::default();
+    secrets.add_text(WORD);
+    for cut in 0..text.len() {
+        let mut held = String::new();
+        let shown = [&text[..cut], &text[cut..]]
+            .map(|piece| secrets.hide_in_stream(&mut held, piece.into()));
+        assert!(!shown.concat().contains("plum") && held.is_empty(), "{cut}: {shown:?}");
+    }
+
+    let sandbox = Sandbox::new();
+    sandbox.write("coloured", text);
+    sandbox.yaml("f", "{ secrets: [WORD], command: cat coloured }");
+    let all = run(&sandbox, "run f", 0) + &run(&sandbox, "history last --full", 0);
+    assert!(all.contains("key=[hidden]") && !all.contains("-tree"), "{all}");
+}
+
+#[test]
+fn a_faulty_env_file_still_has_its_secrets_hidden() {
+    let sandbox = Sandbox::new();
+    sandbox.write(".env", format!("no variable\nWORD={WORD}"));
+    sandbox.yaml("f", "{ envFile: .env, secrets: [WORD], command: 'true' }");
+    sandbox.yaml("other", "command: cat .env");
+    assert!(run_with(&sandbox, "", "run other", 0).contains("WORD=[hidden]"));
+    assert!(run_with(&sandbox, "", "run f", 2).contains("line 1 of .env is not `NAME=VALUE`"));
+}

@@ -107,6 +107,87 @@ fn the_worktree_of_a_failed_run_is_kept_for_its_resume() {
 }
 
 #[test]
+fn each_checkout_prunes_only_the_worktrees_that_it_has_made() {
+    let sandbox = Sandbox::new();
+    sandbox.yaml("f", "{ createWorkTree: true, steps: [ask: Go on?] }");
+    let card = sandbox.card("F_1", "");
+    sandbox.commit_all();
+    sandbox.run(&["run", "f", "--card", &card], 4);
+    sandbox.run(&["run", "f"], 4);
+    sandbox.shell("git worktree add -q ../own && \"$0\" -C ../own run f", 4);
+    for checkout in [".", "../own"] {
+        assert_eq!(sandbox.json(&["-C", checkout, "worktrees", "--prune"], 0)["pruned"], json!([]));
+    }
+}
+
+#[test]
+fn a_worktree_that_is_gone_or_off_its_branch_is_listed_and_not_pruned() {
+    let sandbox = Sandbox::new();
+    sandbox.yaml("f", "{ createWorkTree: true, command: 'true' }");
+    let cards = ["F_1", "F_2"].map(|id| sandbox.card(id, ""));
+    sandbox.commit_all();
+    cards.iter().for_each(|card| _ = sandbox.run(&["run", "f", "--card", card], 0));
+    sandbox.shell("cd ../*.worktrees && rm -r F_2 && git -C F_1 checkout -q --detach", 0);
+    assert_eq!(sandbox.json(&["worktrees", "--prune"], 0)["pruned"], json!([]));
+    let listed = worktrees(&sandbox);
+    assert_eq!(column(&listed, "problem"), json!(["it is on no branch", "its folder is gone"]));
+    assert_eq!(column(&column(&listed, "card"), "cardId"), json!(["F_1", "F_2"]));
+}
+
+#[test]
+fn a_worktree_stays_while_another_run_waits_there() {
+    let sandbox = Sandbox::new();
+    sandbox.yaml("f", "{ createWorkTree: true, steps: [ask: Ship?, removeWorkTree: true] }");
+    let card = sandbox.card("F_1", "");
+    sandbox.commit_all();
+    let [first, _] = [(); 2].map(|()| sandbox.json(&["run", "f", "--card", &card], 4));
+    let first = first["runId"].as_str().unwrap();
+    assert!(sandbox.run(&["answer", "F_1", "--yes"], 1).stderr.contains(first));
+    assert!(sandbox.run(&["answer", "F_1", "--yes"], 2).stderr.contains(first));
+    sandbox.run(&["answer", first, "--yes"], 0);
+    assert_eq!(worktrees(&sandbox), json!([]));
+}
+
+#[test]
+fn a_run_keeps_to_its_card_when_another_takes_its_file() {
+    for (edit, moved) in [
+        ("mv a.md b.md; sed s/F_1/F_9/ b.md >a.md", "active/b.md\n"),
+        ("sed s/F_1/F_9/ a.md >b; mv b a.md", "active/a.md\n"),
+        ("sed 's/F_1/F_9/; s/One/Nine/' a.md >b; mv b a.md", ""),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.write("active/a.md", "---\nid: F_1\ntitle: One\nstatus: new\n---\n");
+        sandbox.yaml("f", &format!("steps: [command: \"cd active; {edit}\", moveTo: ready]"));
+        sandbox.run(&["run", "f", "--card", "active/a.md"], moved.is_empty().into());
+        assert_eq!(sandbox.shell("grep -l ready active/* || true", 0).stdout, moved, "{edit}");
+    }
+}
+
+#[test]
+fn the_folder_of_a_run_outlasts_git_clean_and_git_stash() {
+    let sandbox = Sandbox::new();
+    let tidy = "git stash -q --all; git clean -fdxq; git add --all; git status --porcelain";
+    let plan = "{{run-folder}}/plan";
+    sandbox.yaml("f", &format!("command: 'echo kept >{plan}; {tidy}; cat {plan}'"));
+    sandbox.commit_all();
+    sandbox.shell("git config user.name A; git config user.email a@example.com", 0);
+    for _ in 0..2 {
+        assert_eq!(sandbox.run(&["run", "f"], 0).stdout, "kept\n");
+    }
+}
+
+#[test]
+fn the_terminal_shows_what_a_used_flow_returns_and_no_resume_that_must_fail() {
+    let sandbox = Sandbox::new();
+    sandbox.yaml("inner", "{ steps: [command: echo step], returns: result }");
+    sandbox.yaml("outer", "steps: [inner]");
+    assert_eq!(sandbox.run(&["run", "outer"], 0).stdout, "step\nresult\n");
+    sandbox.yaml("f", "steps: [fail: 'Not {{ run-id | length }}.']");
+    let shown = sandbox.run(&["run", "f"], 1).stderr;
+    assert!(shown.contains("--from STEP") && !shown.contains("{{"), "{shown}");
+}
+
+#[test]
 fn a_nightly_fix_leaves_the_checkout_alone() {
     let sandbox = with_workflow("nightly-fix", "*) touch mended;;");
     stub(&sandbox, "make", "test -e mended");

@@ -51,7 +51,7 @@ pub(super) fn hand_over(json: bool) -> CommandResult {
         view::line(&started.run_id);
         view::note(&paint(
             DIM,
-            &format!("To follow it: md2-actions history {} --follow", started.run_id),
+            &format!("To follow it: {} history {} --follow", view::program(), started.run_id),
         ));
     }
     Ok(Exit::Success)

@@ -83,7 +83,7 @@ pub(super) fn mention_errors(catalog: &Catalog) {
     if let errors @ 1.. = catalog.diagnostics().iter().filter(|problem| problem.is_error()).count()
     {
         let errors = count(errors, "error");
-        let hint = format!("The definitions have {errors}; `md2-actions check` explains.");
+        let hint = format!("The definitions have {errors}; `{} check` explains.", view::program());
         view::note(&paint(DIM, &hint));
     }
 }
@@ -103,7 +103,10 @@ pub(super) fn schema(
         SchemaCommand::Plugin => md2_actions_project::plugin_schema(),
         SchemaCommand::Protocol => md2_actions_serve::protocol_schema(),
         SchemaCommand::Args { action } => schema::args_schema(catalog()?.find(&action)?),
-        SchemaCommand::Output { action } => schema::output_schema(catalog()?.find(&action)?),
+        SchemaCommand::Output { action } => {
+            let catalog = catalog()?;
+            schema::run_output_schema(&catalog, catalog.find(&action)?)
+        }
     };
     view::raw(&format!("{schema:#}\n"));
     Ok(Exit::Success)

@@ -103,7 +103,7 @@ pub(crate) fn execute(
         Command::Root { paths } => root::print(&root, &paths, json),
         Command::Completions { shell } => {
             let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Cli::command(), "md2-actions", &mut script);
+            clap_complete::generate(shell, &mut Cli::command(), view::program(), &mut script);
             view::raw(&String::from_utf8_lossy(&script));
             Ok(Exit::Success)
         }

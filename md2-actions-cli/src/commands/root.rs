@@ -49,7 +49,10 @@ pub(super) fn find(command: &mut Command) -> (PathBuf, Option<Diagnostic>) {
     let Some(root) = Project::find_root(".") else {
         let warning =
             Diagnostic::warning(Code::NotFound, "there is no project in or above this folder")
-                .with_help("name one with `-C DIR`, or make one with `md2-actions init`");
+                .with_help(format!(
+                    "name one with `-C DIR`, or make one with `{} init`",
+                    crate::view::program()
+                ));
         return (".".into(), Some(warning));
     };
     if let Ok(here) = dunce::canonicalize(".")

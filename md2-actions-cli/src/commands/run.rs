@@ -79,13 +79,13 @@ async fn pick(
 ) -> Result<Option<String>, Refusal> {
     if json || !ask::is_terminal() {
         let problem = Diagnostic::error(Code::InvalidValue, "say which action to run");
-        return Err(problem.with_help("`md2-actions list` shows them").into());
+        return Err(problem.with_help(format!("`{} list` shows them", view::program())).into());
     }
     let mut menu = project.runner().menu(&project.catalog(), &context.resolve(project)?).await;
     menu.retain(|entry| entry.available || entry.blocker == Some(Blocker::Busy));
     if menu.is_empty() {
         let problem = Diagnostic::error(Code::UnknownAction, "no action can run here");
-        return Err(problem.with_help("`md2-actions list --all` says why").into());
+        return Err(problem.with_help(format!("`{} list --all` says why", view::program())).into());
     }
     Ok(ask::action(&menu).ok().map(|entry| entry.id.clone()))
 }

@@ -31,7 +31,7 @@ pub(super) fn show(project: &Project, name: &str, mermaid: bool, json: bool) -> 
             "extra": action.extra,
             "form": form,
             "args": schema::args_schema(action),
-            "output": schema::output_schema(action),
+            "output": schema::run_output_schema(&catalog, action),
             "links": parts.iter().filter_map(link).collect::<Vec<_>>(),
         });
         if parts.iter().any(|part| part.is_step) {

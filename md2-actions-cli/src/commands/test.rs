@@ -53,5 +53,8 @@ fn none_found(project: &Project, filter: Option<&str>) -> Diagnostic {
     let folder =
         Some(project.actions_folder()).filter(|path| !path.is_empty()).unwrap_or(".".into());
     Diagnostic::error(Code::NotFound, format!("no `.test.yaml` file in {folder} has a test"))
-        .with_help("write one, or make one of a run with `md2-actions test --from RUN`")
+        .with_help(format!(
+            "write one, or make one of a run with `{} test --from RUN`",
+            view::program()
+        ))
 }

@@ -32,7 +32,7 @@ fn row(worktree: &WorktreeSummary) -> [String; 4] {
     [
         worktree.branch.clone(),
         card.unwrap_or_default().into(),
-        state.join(", "),
+        worktree.problem.clone().unwrap_or_else(|| state.join(", ")),
         worktree.folder.display().to_string(),
     ]
 }

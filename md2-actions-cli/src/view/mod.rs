@@ -9,6 +9,7 @@ mod test_results;
 
 pub(crate) use approvals::approval;
 pub(crate) use history::{history_row, record};
+pub(crate) use md2_actions_project::wording::program;
 pub(crate) use md2_actions_terminal::*;
 pub(crate) use outline::{flowchart, tree};
 pub(crate) use runs::{RunStyle, RunView};

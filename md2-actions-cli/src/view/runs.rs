@@ -4,7 +4,8 @@ use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 use std::io::{IsTerminal, Write, stderr, stdout};
 
-use md2_actions_core::{Body, Diagnostic, Kind};
+use md2_actions_core::flow::Task;
+use md2_actions_core::{Catalog, Diagnostic, Kind};
 use md2_actions_project::Project;
 use md2_actions_runner::flow::Outline;
 use md2_actions_runner::{Channel, Event, Report, Status, StepReport, ToolOutcome};
@@ -40,12 +41,11 @@ impl RunStyle {
         let parts = Outline::new(&project.catalog(), action)
             .map(|outline| outline.parts)
             .unwrap_or_default();
-        let body = parts.first().and_then(|root| Some(&root.action.as_ref()?.body));
         Self {
             project: Some(project.clone()),
             subject: String::new(),
             has_branches: parts.iter().any(|part| part.is_parallel || part.each.is_some()),
-            has_returns: matches!(body, Some(Body::Flow(flow)) if flow.returns.is_some()),
+            has_returns: has_returns(&project.catalog(), action).unwrap_or(false),
         }
     }
 
@@ -59,6 +59,23 @@ impl RunStyle {
             .as_ref()
             .map_or_else(|| text.into(), |project| with_labels(&project.catalog(), text))
     }
+}
+
+/// Whether a flow has `returns`, or ends by using one that has.
+fn has_returns(catalog: &Catalog, action: &str) -> Option<bool> {
+    let mut flow = catalog.get(action)?.flow()?;
+    let mut steps = &flow.steps[..];
+    while flow.returns.is_none() {
+        steps = match &steps.last()?.task {
+            Task::Steps(inner) => inner,
+            Task::Use { action, .. } => {
+                flow = catalog.get(action)?.flow()?;
+                &flow.steps
+            }
+            _ => return Some(false),
+        };
+    }
+    Some(true)
 }
 
 /// Shows one run.

@@ -311,7 +311,7 @@ impl Linker<'_> {
         let has_sessions =
             !flows.is_empty() && self.nodes.iter().any(|(_, definition)| definition.has_session);
         let (mut checker, mut problems) =
-            (FlowChecker::new(&find, &asks, has_sessions), Vec::new());
+            (FlowChecker::new(self.host, &find, &asks, has_sessions), Vec::new());
         for (node, action) in flows.into_iter().filter_map(|node| Some((node, sound(node)?))) {
             problems.extend(checker.check(action).into_iter().map(|problem| (node, problem)));
         }

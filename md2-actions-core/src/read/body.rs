@@ -3,8 +3,6 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use serde_json::{Map, Value};
-
 use super::Reader;
 
 use super::node::Node;
@@ -30,6 +28,7 @@ impl Reader<'_> {
         prompt: &str,
         names: &Vocabulary,
     ) -> Action {
+        self.check_plain_keys(node, names);
         let (output, makes_diagram) = self.output(node);
         let agent = self.agent_choice(node, names).over(&self.defaults.agent);
         let own = self.defaults_at(node, names);
@@ -83,11 +82,6 @@ impl Reader<'_> {
         };
         action.fail_when = self.matcher(&node.get("failWhen"), node, &action);
         action
-    }
-
-    fn extra(&self, node: &Node) -> Map<String, Value> {
-        let own = node.entries().filter(|(key, _)| self.host.takes_extra(key));
-        own.filter_map(|(key, field)| Some((key.to_owned(), field.value?.clone()))).collect()
     }
 
     pub(super) fn matcher(&mut self, node: &Node, owner: &Node, action: &Action) -> Option<Match> {
@@ -177,6 +171,12 @@ impl Reader<'_> {
                 &servers,
                 "adds to the agent's own tools, so it cannot stand beside a tool limit",
             );
+        }
+        // An import may have both, and then the limit counts.
+        let allowed = node.get("allow");
+        if tools != ToolLimit::Default && allowed.exists() && self.origin.format != Format::Custom {
+            let message = "is about the agent's own tools, so it cannot stand beside a tool limit";
+            self.report.error(Code::Conflict, &allowed, message);
         }
         AgentBody {
             prompt,

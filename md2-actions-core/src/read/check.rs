@@ -269,9 +269,10 @@ impl<'h> Reader<'h> {
             .host
             .step_kind(name)
             .map(|_| "this is a kind of step, so put it in a list under `steps`".into());
-        if let Some(help) =
-            help_for_key(name).or(of_step).filter(|_| matches!(node.path, Path::Root))
-        {
+        if let Some(help) = help_for_key(name).or(of_step).filter(|_| {
+            matches!(node.path, Path::Root)
+                || (node.get("prompt").exists() && name.ends_with("tools"))
+        }) {
             let problem = Diagnostic::error(Code::UnknownField, message);
             return self.report.add(problem.at(child).with_help(help));
         }

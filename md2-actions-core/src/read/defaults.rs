@@ -2,11 +2,35 @@
 
 use std::time::Duration;
 
+use serde_json::{Map, Value};
+
 use super::Reader;
 use super::node::Node;
 use crate::flow::Bounds;
 use crate::template::Vocabulary;
+use crate::text::nearest;
 use crate::{AgentChoice, Code, Diagnostic, Template};
+
+/// The keys that take names. A placeholder there would stay as it is written.
+const PLAIN_KEYS: [&str; 7] = ["allow", "deny", "envFile", "model", "options", "session", "shell"];
+
+/// Those of Claude Code. It ignores a name that it does not know, and so would deny nothing.
+const AGENT_TOOLS: [&str; 14] = [
+    "Agent",
+    "Bash",
+    "Edit",
+    "Glob",
+    "Grep",
+    "Monitor",
+    "NotebookEdit",
+    "PowerShell",
+    "Read",
+    "Skill",
+    "Task",
+    "WebFetch",
+    "WebSearch",
+    "Write",
+];
 
 #[derive(Clone, Default)]
 pub(super) struct Defaults {
@@ -56,8 +80,36 @@ impl Reader<'_> {
     }
 
     pub(super) fn bounds(&mut self, node: &Node) -> Bounds {
+        for rule in node.get("deny").items() {
+            let tool = rule.text().and_then(|rule| rule.split('(').next()).unwrap_or_default();
+            if let Some(meant) = nearest(tool, AGENT_TOOLS).filter(|meant| *meant != tool) {
+                let problem =
+                    Diagnostic::error(Code::UnknownTool, format!("the agent has no tool `{tool}`"));
+                self.report.add(problem.at(rule).meaning(tool, meant));
+            }
+        }
         let env_files = Vec::from_iter(self.inside_repository(&node.get("envFile")));
         Bounds { denied_tools: node.get("deny").strings(), env_files }
+    }
+
+    /// The host's own fields at `node`.
+    pub(super) fn extra(&self, node: &Node) -> Map<String, Value> {
+        let own = node.entries().filter(|(key, _)| self.host.takes_extra(key));
+        own.filter_map(|(key, field)| Some((key.to_owned(), field.value?.clone()))).collect()
+    }
+
+    pub(super) fn check_plain_keys(&mut self, node: &Node, names: &Vocabulary) {
+        for key in PLAIN_KEYS {
+            let field = node.get(key);
+            for name in field.items().chain([field]) {
+                let text = name.text().filter(|text| text.contains("{{"));
+                let template = text.map(|text| Template::text(text, names, &mut Vec::new()));
+                if template.is_some_and(|template| template.placeholders().next().is_some()) {
+                    let message = format!("`{key}` is no template, so it takes no placeholder");
+                    self.report.error(Code::InvalidValue, &name, message);
+                }
+            }
+        }
     }
 
     /// A path from the repository's root, which it may not leave.

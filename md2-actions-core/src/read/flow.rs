@@ -110,7 +110,10 @@ impl<'h> FlowReader<'_, 'h> {
         };
         let (timeout, environment) = match task {
             Task::InPlace(_) => Default::default(),
-            _ => (self.reader.timeout(&node.get("timeout")), self.reader.environment(node, names)),
+            _ => {
+                self.reader.check_plain_keys(node, names);
+                (self.reader.timeout(&node.get("timeout")), self.reader.environment(node, names))
+            }
         };
         let retry = node.get("retry");
         let between = self.steps(&retry.get("between"), names).into();
@@ -123,7 +126,11 @@ impl<'h> FlowReader<'_, 'h> {
             fail_fast,
             options: self.options(&node.get("options")),
             agent: if is_use { self.reader.agent_choice(node, names) } else { Default::default() },
-            bounds: self.reader.bounds(node),
+            bounds: match &task {
+                Task::InPlace(action) => action.bounds.clone(),
+                _ => self.reader.bounds(node),
+            },
+            extra: self.reader.extra(node),
             number,
             last_number: self.count,
             id,
@@ -325,7 +332,8 @@ impl<'h> FlowReader<'_, 'h> {
 }
 
 fn label_of(task_key: &str, field: &Node) -> String {
-    let Some(text) = field.text() else { return task_key.into() };
+    // The text of a `fail` follows its label anyway, with its placeholders filled in.
+    let Some(text) = field.text().filter(|_| task_key != "fail") else { return task_key.into() };
     if task_key == "moveTo" {
         return format!("Move to {text}");
     }

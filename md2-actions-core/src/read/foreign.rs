@@ -58,6 +58,9 @@ pub(super) fn help_for_key(name: &str) -> Option<String> {
 pub(super) fn synonym(name: &str) -> Option<&'static str> {
     Some(match name {
         "run" | "script" => "command",
+        "action" | "uses" => "use",
+        "allowed_tools" | "allowedTools" => "allow",
+        "denied_tools" | "disallowedTools" => "deny",
         "name" => "label",
         "when" => "if",
         "working-directory" => "cwd",

@@ -98,8 +98,13 @@ impl Reader<'_> {
             }
             let message = format!("the tool `{}` has no input `{name}`", tool.id);
             let meant = nearest(name, known());
-            let is_closed = schema["additionalProperties"] == false
-                && schema.get("patternProperties").is_none();
+            let has = |keyword| schema.get(keyword).is_some();
+            // A plugin's function ignores what its input type lacks.
+            let is_whole = tool.id.contains('/')
+                && has("properties")
+                && !["additionalProperties", "allOf", "anyOf", "oneOf"].into_iter().any(has);
+            let is_closed =
+                (is_whole || schema["additionalProperties"] == false) && !has("patternProperties");
             let problem = match meant {
                 _ if is_closed => Diagnostic::error(Code::UnknownField, message),
                 Some(meant)
@@ -173,5 +178,11 @@ fn misfit(value: &Input, property: &Value) -> Option<Diagnostic> {
             wanted.accepts(value) || (!value.is_null() && wanted.accepts(&value.to_string().into()))
         }
     };
-    (!fits).then(|| Diagnostic::error(Code::InvalidValue, format!("must be of type {wanted}")))
+    let problem = || Diagnostic::error(Code::InvalidValue, format!("must be of type {wanted}"));
+    (!fits).then(|| match (value, &wanted) {
+        (Input::Text(text), Type::Enum(choices)) => {
+            problem().suggesting(text.as_str(), choices.iter().map(String::as_str))
+        }
+        _ => problem(),
+    })
 }

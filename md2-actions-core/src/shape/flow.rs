@@ -173,7 +173,7 @@ pub(super) static STEP_KEYS: [Key; 58] = [
     key("removeWorkTree", Flag, "Removes the run's worktree, and keeps its branch."),
     key("options", List(&NonBlank), "The answers to choose from. The output has the `choice`."),
     key("repeat", Object(REPEAT, Refused), "Runs it in rounds, until a guard holds."),
-    key("need", Count(1, 10_000), "How many of its items or branches must succeed."),
+    key("need", Count(0, 10_000), "How many of its items or branches must succeed."),
     key("failFast", Flag, "The first failure of an item or a branch cancels the others."),
     SHELL.in_step(),
     STDIN.in_step(),

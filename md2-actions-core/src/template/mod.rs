@@ -165,7 +165,7 @@ impl Template {
         Some(
             problem
                 .about(tag)
-                .with_help("give the step an `if` or an `each`, or test the value in the command"),
+                .with_help("write `{{ a if test else b }}`, or give the step an `if` or an `each`"),
         )
     }
 

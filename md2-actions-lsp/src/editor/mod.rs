@@ -67,7 +67,11 @@ impl Editor {
             let cut = if start.len() < text.len() { "…" } else { "" };
             self.tell(
                 kind,
-                &format!("{}{cut}\n(`md2-actions history {run_id}` has the run)", start.trim_end()),
+                &format!(
+                    "{}{cut}\n(`{} history {run_id}` has the run)",
+                    start.trim_end(),
+                    md2_actions_project::wording::program()
+                ),
             );
         }
     }

@@ -36,15 +36,29 @@ impl Transition<'_> {
             .filter(|part| part.failure.is_none() && !part.is_skipped)
             .count();
         let need = self.program.fork_of(node).and_then(|step| step.need);
+        let mut tolerated = Vec::new();
         if need.is_some_and(|need| succeeded >= need) {
-            parts.iter_mut().for_each(|part| drop(part.take_if(|part| part.can_be_mended())));
+            for (index, part) in parts.iter_mut().enumerate() {
+                if let Some(failed) = part.take_if(|part| part.can_be_mended()) {
+                    tolerated.extend(failed.result().error);
+                    self.leave_out(fork, index);
+                }
+            }
         }
-        let mut outcome = Outcome::join(parts);
+        let skipped = parts.iter().flatten().filter(|part| part.is_skipped).count();
+        let mut outcome = Outcome { tolerated, ..Outcome::join(parts) };
         if let Some(need) = need.filter(|&need| succeeded < need) {
-            outcome.fail(
-                self.program.subject(node).name,
-                format!("{succeeded} succeeded, and it needs {need}"),
-            );
+            let name = self.program.subject(node).name;
+            let skipped =
+                if skipped > 0 { format!(", {skipped} did not run") } else { String::new() };
+            match outcome.failure.as_mut().and_then(|failure| failure.error.as_mut()) {
+                Some(first) => {
+                    first.why +=
+                        &format!(" ({succeeded} succeeded{skipped}, and `{name}` needs {need})")
+                }
+                None => outcome
+                    .fail(name, format!("{succeeded} succeeded{skipped}, and it needs {need}")),
+            }
         }
         // What it has cancelled itself does not make the run a cancelled one.
         if let Some(failure) = outcome.failure.as_mut().filter(|_| has_failed_fast) {

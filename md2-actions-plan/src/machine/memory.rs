@@ -78,6 +78,10 @@ impl Memory {
         })
     }
 
+    pub(super) fn has(&self, key: Key) -> bool {
+        self.slots.get(&key).is_some_and(|slot| slot.record.is_some())
+    }
+
     /// Removes and returns a record. A run reaches each key only once, so it needs no copy.
     pub(super) fn take(&mut self, key: Key) -> Option<(Recorded, Stamp)> {
         self.slots.get_mut(&key)?.record.take()

@@ -47,8 +47,10 @@ impl Transition<'_> {
 
     /// A hash of what a frame does, with all that it inherits.
     pub(super) fn digest_of(&self, frame: FrameId) -> Name {
-        let Frame { node, inherited, .. } = self.machine.frames[frame];
-        self.program.info[node].digest.map_or(inherited.digest, |own| inherited.digest.and(own))
+        let Frame { node, inherited, ref inheritance, .. } = self.machine.frames[frame];
+        let fields = self.program.is_work(node).then(|| self.program.digest_of_fields(inheritance));
+        let own = self.program.info[node].digest.into_iter().chain(fields.flatten());
+        own.fold(inherited.digest, Name::and)
     }
 
     pub(super) fn recall(&mut self, frame: FrameId) -> Option<Recorded> {

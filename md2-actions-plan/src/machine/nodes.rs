@@ -170,6 +170,10 @@ impl Transition<'_> {
     pub(super) fn job_ended(&mut self, frame: FrameId, outcome: Outcome) {
         let mut outcome = match take(self.state(frame)) {
             State::Output(mut body) => {
+                // A failed step's text must not pass for what `returns` could not give.
+                if body.failure.is_some() {
+                    body.produced = Produced::Value(Arc::default());
+                }
                 body.add_failure(outcome.failure);
                 *body
             }

@@ -19,6 +19,8 @@ pub struct Outcome {
     pub(super) stops: bool,
     /// The actions of the rules that its output matched.
     pub(super) matched: Vec<String>,
+    /// The errors of the items or branches that its `need` did without.
+    pub(super) tolerated: Vec<String>,
     pub(super) failure: Option<Failure>,
 }
 
@@ -74,6 +76,8 @@ pub(super) enum Cause {
 pub(crate) struct StepResult {
     pub(crate) status: StepStatus,
     pub(crate) error: Option<String>,
+    /// Whether it is a failed branch that `need` did without, so that its output reads as empty.
+    pub(crate) is_left_out: bool,
     pub(crate) produced: Produced,
 }
 
@@ -104,9 +108,8 @@ impl Outcome {
         Self {
             matched: report.matched.clone(),
             produced: Produced::Step(report),
-            is_skipped: false,
-            stops: false,
             failure,
+            ..Self::default()
         }
     }
 
@@ -178,7 +181,9 @@ impl Outcome {
         };
         let error =
             self.failure.as_ref().and_then(|failure| Some(failure.error.as_ref()?.why.clone()));
-        StepResult { status, error, produced: self.produced.clone() }
+        let error =
+            error.or_else(|| (!self.tolerated.is_empty()).then(|| self.tolerated.join("\n")));
+        StepResult { status, error, is_left_out: false, produced: self.produced.clone() }
     }
 
     /// The status of a run that ends with this outcome.

@@ -56,6 +56,8 @@ pub(crate) struct Visit {
     pub(crate) attempt: Option<Arc<StepEntry>>,
     /// Whether it completed, or failed under `continueOnError`.
     pub(crate) is_finished: bool,
+    /// Whether it is a decision on `until` that the next round has acted on.
+    pub(crate) is_settled: bool,
 }
 
 /// The latest thing that stands before a place.
@@ -109,6 +111,19 @@ impl Visit {
 impl Replay {
     pub(super) fn restarting_at(restart: HashSet<NodeId>) -> Self {
         Self { restart, ..Self::default() }
+    }
+
+    /// A changed `until` cannot undo a round, but it may ask for more.
+    fn review_rounds(&mut self, repeat: NodeId, visits: Range<usize>) {
+        let Some(last) = visits.clone().rfind(|&it| self.visits[it].found.is_some()) else {
+            return;
+        };
+        for earlier in &mut self.visits[visits.start..last] {
+            earlier.is_settled |= earlier.node == repeat;
+        }
+        if self.visits[last].node == repeat && self.visits[last].has_changed() {
+            self.open(last);
+        }
     }
 
     fn open(&mut self, visit: usize) {
@@ -213,6 +228,7 @@ impl Transition<'_> {
                 // The list may have new items.
                 replay.open(visits.start);
             }
+            (Node::Repeat(_), _) => replay.review_rounds(id, visits),
             (&Node::Budget { budget, .. }, _)
                 if outcome.cause().is_some() || replay.last_open >= Some(visits.start) =>
             {
@@ -294,6 +310,7 @@ impl Transition<'_> {
                 found: None,
                 attempt: None,
                 is_finished: false,
+                is_settled: false,
             },
         ))
     }

@@ -21,13 +21,13 @@ pub(super) struct Round {
 }
 
 impl Round {
-    /// The first round has the key that the step would have with no `repeat`, so one can be added later.
     pub(super) fn key(&self, step: Key) -> Key {
-        if self.number == 1 {
-            step
-        } else {
-            step.child(Name::of("round").numbered(self.number as usize))
-        }
+        Self::key_of(self.number, step)
+    }
+
+    /// The first round has the key that the step would have with no `repeat`, so one can be added later.
+    fn key_of(number: u32, step: Key) -> Key {
+        if number == 1 { step } else { step.child(Name::of("round").numbered(number as usize)) }
     }
 }
 
@@ -67,7 +67,9 @@ impl Transition<'_> {
         let Some(repeat) = self.program.step_of(node).and_then(|step| step.repeat.as_ref()) else {
             return;
         };
-        if !holds && round.number < repeat.max {
+        // A round that has ended counts, even if `max` has been lowered since.
+        let next = Round::key_of(round.number + 1, self.inherited(frame).key).part("until");
+        if !holds && (round.number < repeat.max || self.machine.memory.has(next)) {
             return self.begin_round(frame, round.number + 1);
         }
         let mut outcome = Outcome::of(round.produced);

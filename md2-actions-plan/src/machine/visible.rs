@@ -13,7 +13,7 @@ use super::StepResult;
 use super::frame::{Frame, FrameId, Inherited, State};
 use super::sessions::Session;
 use super::transition::Transition;
-use crate::program::{Inheritance, Read};
+use crate::program::{Inheritance, Node, Read};
 
 pub(super) type ScopeId = usize;
 
@@ -122,6 +122,17 @@ impl Transition<'_> {
         if let Some(parent) = parent.map(|parent| &mut self.machine.scopes[parent]) {
             parent.actions.extend(actions);
             parent.steps.extend(steps);
+        }
+    }
+
+    /// Has a branch that `need` did without give no output by its id either.
+    pub(super) fn leave_out(&mut self, fork: FrameId, index: usize) {
+        let scope = self.inherited(fork).scope;
+        if let Node::Parallel(branches) = self.node(fork)
+            && let Some(step) = self.program.step_of(branches[index].node)
+            && let Some(result) = self.machine.scopes[scope].steps.get_mut(&step.number)
+        {
+            result.is_left_out = true;
         }
     }
 

@@ -71,7 +71,7 @@ impl EvalContext<'_> {
     pub fn step_value(&self) -> Result<Value, StepError> {
         match self.plan.program.step_of(self.node).map(|step| &step.task) {
             Some(Task::Value(value) | Task::Stop(value)) => self.within_limits(self.input(value)),
-            _ => Err(StepError::new(ErrorKind::Other, self.step_text().unwrap_or_default())),
+            _ => Err(StepError::new(ErrorKind::Fail, self.step_text().unwrap_or_default())),
         }
     }
 

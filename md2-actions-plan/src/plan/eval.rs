@@ -218,7 +218,13 @@ impl<'a> EvalContext<'a> {
     }
 
     fn evaluate(&self, expression: &Expression) -> Result<Value, String> {
-        let read = |placeholder: &Placeholder| self.value(placeholder).unwrap_or("".into());
+        let read = |placeholder: &Placeholder| {
+            let mut value = self.value(placeholder).unwrap_or("".into());
+            if reads_whole_outputs(placeholder) {
+                trim_outputs(&mut value);
+            }
+            value
+        };
         expression.evaluate(&read, self.plan.catalog.host().limits().output_bytes)
     }
 
@@ -271,10 +277,11 @@ impl<'a> EvalContext<'a> {
         names.collect()
     }
 
-    /// The host's own fields of the node's action, over those of the flow that it is written in.
+    /// The host's own fields of the node's action, with those of the steps and flows around it.
     pub fn fields(&self) -> Map<String, Value> {
         let owner = &self.plan.program.units[self.unit().owner].action;
-        owner.extra.clone().into_iter().chain(self.action().extra.clone()).collect()
+        let all = [&owner.extra, &self.action().extra, &self.inheritance.fields];
+        all.into_iter().cloned().flatten().collect()
     }
 
     /// Whether a step or an action with this id is part of the run.
@@ -284,6 +291,24 @@ impl<'a> EvalContext<'a> {
         program.step_of(self.node).is_some()
             || program.by_id.contains_key(id)
             || steps().any(|step| step == id)
+    }
+}
+
+/// Whether it is a step's output, or that of one of its items or branches.
+fn reads_whole_outputs(placeholder: &Placeholder) -> bool {
+    match placeholder {
+        Placeholder::Last(step) => reads_whole_outputs(step),
+        Placeholder::Step { path, .. } => path.chars().all(|c| c.is_ascii_digit() || c == '.'),
+        _ => false,
+    }
+}
+
+/// Lets the outputs of items compare and join as that of a single step does.
+fn trim_outputs(value: &mut Value) {
+    match value {
+        Value::String(text) => text.truncate(text.trim_end_matches(['\n', '\r']).len()),
+        Value::Array(items) => items.iter_mut().for_each(trim_outputs),
+        _ => {}
     }
 }
 

@@ -3,6 +3,7 @@
 mod answers;
 mod checks;
 mod decide;
+mod env_file;
 mod eval;
 mod inputs;
 mod preview;
@@ -24,6 +25,7 @@ use serde_json::{Map, Value};
 
 pub use checks::{Problems, check_applies};
 pub use decide::DecisionFailure;
+pub use env_file::EnvFile;
 pub use eval::{EvalContext, EvalMode};
 pub(crate) use eval::{comes_from_context, of_context};
 pub use inputs::choose_agent;

@@ -102,7 +102,11 @@ impl OutputLoader<'_> {
 
     fn value(&self, placeholder: &Placeholder, seen: &StepResult) -> Result<Option<Value>, String> {
         match placeholder {
-            Placeholder::Step { .. } if matches!(seen.produced, Produced::Nothing) => Ok(None),
+            Placeholder::Step { .. }
+                if seen.is_left_out || matches!(seen.produced, Produced::Nothing) =>
+            {
+                Ok(None)
+            }
             Placeholder::Step { path, .. } => {
                 let Some((part, rest)) = descend(&seen.produced, path) else { return Ok(None) };
                 let part = self.exact(part, |losses| losses.output)?;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::EvalContext;
+use super::{EnvFile, EvalContext};
 use crate::program::Node;
 
 /// What `{{env.NAME}}` and `envFile` draw on.
@@ -10,8 +10,8 @@ use crate::program::Node;
 pub struct Variables {
     /// Those of the process, if any template reads one.
     pub inherited: BTreeMap<String, String>,
-    /// Those of each `.env` file by its path, or why it cannot be read.
-    pub files: BTreeMap<String, Result<BTreeMap<String, String>, String>>,
+    /// Those of each `.env` file by its path.
+    pub files: BTreeMap<String, EnvFile>,
 }
 
 impl std::fmt::Debug for Variables {
@@ -28,14 +28,15 @@ impl EvalContext<'_> {
             .env_files
             .iter()
             .filter_map(|path| self.plan.variables.files.get(path));
-        files.flatten().flat_map(BTreeMap::clone).collect()
+        files.flat_map(|file| file.variables.clone()).collect()
     }
 
     /// Why one of the node's `.env` files cannot be read.
     pub fn env_file_fault(&self) -> Option<&str> {
-        self.inheritance.env_files.iter().find_map(|path| {
-            self.plan.variables.files.get(path)?.as_ref().err().map(String::as_str)
-        })
+        self.inheritance
+            .env_files
+            .iter()
+            .find_map(|path| self.plan.variables.files.get(path)?.fault.as_deref())
     }
 
     pub(super) fn is_secret(&self, name: &str) -> bool {

@@ -23,7 +23,8 @@ pub(super) struct Compiler<'a> {
 impl Program {
     /// The program of an action with all that it links to and uses.
     pub(crate) fn compile(catalog: &Catalog, root: &Arc<Action>) -> Self {
-        let mut program = Self::default();
+        let host_fields = catalog.host().fields().map(|field| field.name().into()).collect();
+        let mut program = Self { host_fields, ..Self::default() };
         // This does not recurse, so a chain may be of any depth.
         let mut path = vec![(program.declare(root, None), called_by(root))];
         while let Some((unit, called)) = path.last_mut() {

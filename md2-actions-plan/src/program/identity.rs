@@ -6,7 +6,7 @@ use md2_actions_core::flow::{EnvironmentTemplate, Guard, Input, Step, Task, Test
 use md2_actions_core::{Action, Body, Template};
 use md2_actions_plugin::journal::Name;
 
-use super::{Node, NodeId, Program};
+use super::{Inheritance, Node, NodeId, Program};
 
 /// The text that tells a step from its siblings: its id, or else all that it does. Equal siblings
 /// are then numbered.
@@ -62,6 +62,15 @@ impl Program {
             _ => return None,
         };
         Some(Name::of(&written))
+    }
+
+    /// A hash of the host's fields that an attempt gets, if it gets any.
+    pub(crate) fn digest_of_fields(&self, inheritance: &Inheritance) -> Option<Name> {
+        let own = inheritance.fields.iter().filter(|(key, _)| self.host_fields.contains(key));
+        let mut fields: serde_json::Value =
+            own.map(|(key, value)| (key.clone(), value.clone())).collect();
+        fields.sort_all_objects();
+        (!fields.as_object()?.is_empty()).then(|| Name::of(&fields.to_string()))
     }
 }
 

@@ -5,6 +5,8 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use md2_actions_core::{Action, AgentChoice};
 
+use serde_json::{Map, Value};
+
 use super::{Node, NodeId, Program};
 
 /// What the flows and steps around a node have set for it.
@@ -15,29 +17,40 @@ pub struct Inheritance {
     pub(crate) denied_tools: Vec<String>,
     /// The outermost comes first.
     pub(crate) env_files: Vec<String>,
+    /// The host's own fields. The innermost counts.
+    pub(crate) fields: Map<String, Value>,
+    /// Those of the nearest `use`, which go before its action's own.
+    given_fields: Map<String, Value>,
 }
 
 impl Program {
     /// What holds at and under a node, if that is not just `outer`.
     pub(crate) fn inherit(&self, node: NodeId, outer: &Inheritance) -> Option<Arc<Inheritance>> {
-        let with_agent = |agent: AgentChoice| {
-            (agent != outer.agent).then(|| Inheritance { agent, ..outer.clone() }.into())
+        let none = Map::new();
+        let giving = |agent: AgentChoice, fields: &Map<_, _>| {
+            (agent != outer.agent || *fields != outer.given_fields).then(|| {
+                Inheritance { agent, given_fields: fields.clone(), ..outer.clone() }.into()
+            })
         };
-        let bounds = match (&self.nodes[node], self.step_of(node)) {
-            (Node::Use(_), Some(step)) => return with_agent(step.agent.clone()),
-            (Node::Link { .. }, _) => return with_agent(AgentChoice::default()),
-            (Node::Step { .. }, Some(step)) => &step.bounds,
-            (Node::Flow(_) | Node::Work, _) => &self.action_of(node).bounds,
+        let action = self.action_of(node);
+        let (bounds, fields, given) = match (&self.nodes[node], self.step_of(node)) {
+            (Node::Use(_), Some(step)) => return giving(step.agent.clone(), &step.extra),
+            (Node::Link { .. }, _) => return giving(AgentChoice::default(), &none),
+            (Node::Step { .. }, Some(step)) => (&step.bounds, &step.extra, &none),
+            (Node::Flow(_) | Node::Work, None) => {
+                (&action.bounds, &action.extra, &outer.given_fields)
+            }
             _ => return None,
         };
         let joined = |outer: &[String], own: &[String]| {
             outer.iter().filter(|it| !own.contains(it)).chain(own).cloned().collect()
         };
-        (*bounds != Default::default()).then(|| {
+        (*bounds != Default::default() || !fields.is_empty()).then(|| {
             Arc::new(Inheritance {
-                agent: outer.agent.clone(),
                 denied_tools: joined(&outer.denied_tools, &bounds.denied_tools),
                 env_files: joined(&outer.env_files, &bounds.env_files),
+                fields: [&outer.fields, fields, given].into_iter().cloned().flatten().collect(),
+                ..outer.clone()
             })
         })
     }
@@ -83,6 +96,7 @@ impl Program {
         }
         let all = self.inheritances().swap_remove(work);
         action.bounds.env_files.clone_from(&all.first()?.env_files);
+        action.extra.clone_from(&all.first()?.fields);
         action.bounds.denied_tools = all.iter().flat_map(|it| it.denied_tools.clone()).collect();
         Some(action.into())
     }

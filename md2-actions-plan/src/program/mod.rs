@@ -51,6 +51,8 @@ pub struct Program {
     /// Whether any template has an `{{env.NAME}}`.
     pub reads_variables: bool,
     pub(crate) has_expressions: bool,
+    /// The fields that the host has registered. Unlike other `x-` keys, they say what a step does.
+    host_fields: Vec<String>,
     /// The steps and actions that any template reads. No other output has to be kept.
     pub(crate) read_ids: foldhash::HashSet<String>,
 }

@@ -93,6 +93,7 @@ fn is_stale(visit: &Visit) -> bool {
     match visit.after {
         _ if visit.found.is_none() => false,
         After::Restart => true,
+        _ if visit.is_settled => false,
         After::Open(_) => visit.is_decision(),
         _ => visit.is_decision() && visit.has_changed(),
     }

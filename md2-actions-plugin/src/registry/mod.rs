@@ -132,6 +132,7 @@ impl Registry {
             self.claim("tool", &spec.id);
             if let Some(key) = &spec.step {
                 self.claim("field or kind of step", key);
+                self.check_key("step", key);
             }
             if let Err(error) = md2_actions_schema::Checker::new(&spec.input_schema) {
                 self.refuse(format!("the input schema of `{}` is {error}", spec.id));
@@ -155,9 +156,7 @@ impl Registry {
         R: Future<Output = Result<String, ToolError>> + Send + 'static,
     {
         self.claim("placeholder", name);
-        if !is_word(name) || name.contains('.') {
-            self.refuse(format!("the placeholder `{name}` must be letters, digits, `-` and `_`"));
-        }
+        self.check_key("placeholder", name);
         self.parts.placeholders.insert(name.into(), Arc::new(move |call| compute(call).boxed()));
         let (name, description) = (name.to_owned(), description.to_owned());
         self.host(move |host| host.computed_placeholder(&name, &description))
@@ -166,12 +165,16 @@ impl Registry {
     /// Adds a kind of context, or adds its keys to the kind with that name.
     pub fn context_kind(&mut self, kind: ContextKind) -> &mut Self {
         kind.placeholders().for_each(|name| self.share("placeholder", name));
+        if kind.queue_key().is_some() {
+            self.claim("queue key of the context kind", kind.name());
+        }
         self.host(move |host| host.context_kind(kind.clone()))
     }
 
     /// Adds a field that actions and steps may have, whose value must fit this JSON Schema.
     pub fn field(&mut self, name: &str, schema: Value) -> &mut Self {
         self.claim("field or kind of step", name);
+        self.check_key("field", name);
         if md2_actions_schema::field(name, Value::Bool(true)).is_err() {
             return self.refuse(format!(
                 "no field can be called `{name}`: actions or steps have that key already"
@@ -239,7 +242,16 @@ impl Registry {
         self
     }
 
-    /// Adds an observer of every run. `observe` gets the id of each that starts or goes on.
+    /// Adds an observer of every run. `observe` gets the id of each that starts or goes on, and returns
+    /// what hears its events.
+    ///
+    /// ```
+    /// # use md2_actions_plugin::{Event, Registry};
+    /// Registry::new().observer(|run_id| {
+    ///     let run_id = run_id.to_owned();
+    ///     Box::new(move |event: &Event| eprintln!("{run_id}: {event:?}"))
+    /// });
+    /// ```
     pub fn observer(
         &mut self,
         observe: impl Fn(&str) -> Observer + Send + Sync + 'static,
@@ -284,6 +296,12 @@ impl Registry {
         }
         self.current = outer;
         self
+    }
+
+    fn check_key(&mut self, noun: &str, name: &str) {
+        if !is_word(name) || name.contains('.') {
+            self.refuse(format!("the {noun} `{name}` must be letters, digits, `-` and `_`"));
+        }
     }
 
     fn claim(&mut self, noun: &'static str, name: &str) {

@@ -2,10 +2,12 @@
 
 mod masks;
 
+use std::borrow::Cow;
 use std::fmt;
 use std::sync::OnceLock;
 
 use aho_corasick::{AhoCorasick, MatchKind};
+use md2_actions_core::text::strip_escapes;
 use serde_json::Value;
 
 pub use masks::{Maskable, Masks, Part};
@@ -76,7 +78,14 @@ impl Secrets {
     }
 
     fn occurs_in(&self, text: &str) -> bool {
-        !self.is_empty() && self.finder().is_match(text)
+        !self.is_empty() && (self.finder().is_match(text) || self.uncoloured(text).is_some())
+    }
+
+    /// The text without its terminal sequences, if one stands inside a secret, as after `grep --color`.
+    fn uncoloured(&self, text: &str) -> Option<String> {
+        let Cow::Owned(plain) = strip_escapes(text) else { return None };
+        let bytes = |text: &str| self.finder().find_iter(text).map(|it| it.len()).sum::<usize>();
+        (bytes(&plain) > bytes(text)).then_some(plain)
     }
 
     /// Hides each secret in `text`. Returns whether there was any.
@@ -88,6 +97,9 @@ impl Secrets {
     fn hide_each(&self, text: &mut String, mut found: impl FnMut(usize, &Form)) -> bool {
         if !self.occurs_in(text) {
             return false;
+        }
+        if let Some(plain) = self.uncoloured(text) {
+            *text = plain;
         }
         let mut shown = String::with_capacity(text.len());
         self.finder().replace_all_with(text, &mut shown, |secret, _, shown| {
@@ -131,7 +143,10 @@ impl Secrets {
             return piece;
         }
         let mut text = std::mem::take(held) + &piece;
-        let mut end = self.unfinished_secret(&text, 0);
+        if let Some(plain) = self.uncoloured(&text) {
+            text = plain;
+        }
+        let mut end = self.unfinished_secret(&text, 0).min(self.unfinished_in_colour(&text));
         for secret in self.finder().find_iter(&text) {
             if secret.start() < end && end < secret.end() {
                 end = self.unfinished_secret(&text, secret.end());
@@ -140,6 +155,17 @@ impl Secrets {
         *held = text.split_off(end);
         self.hide(&mut text);
         text
+    }
+
+    /// Where the last line begins, if that breaks off in a secret with terminal sequences in it. Otherwise the text's length.
+    fn unfinished_in_colour(&self, text: &str) -> usize {
+        const LONGEST_LINE: usize = 16 << 10;
+        let start = text.rfind('\n').map_or(0, |end| end + 1);
+        let start = text.ceil_char_boundary(start.max(text.len().saturating_sub(LONGEST_LINE)));
+        let Some((before, last)) = text[start..].rsplit_once('\x1b') else { return text.len() };
+        let is_cut = last.chars().all(|c| matches!(c, '[' | '0'..='9' | ';'));
+        let plain = strip_escapes(if is_cut { before } else { &text[start..] });
+        if self.unfinished_secret(&plain, 0) < plain.len() { start } else { text.len() }
     }
 
     /// Where a secret begins that `text` breaks off in, at `from` or later. If none does, its length.

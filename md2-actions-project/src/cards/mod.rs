@@ -122,21 +122,34 @@ impl Cards {
         let is_same =
             |key, card: &Context| known.get(key).is_some_and(|id| card.get(key) == Some(id));
         let in_place = self.read(checkout, known.get("file")?).ok();
-        let key = match (known.internal_id(), in_place) {
-            (None, Some(card)) => return Some(card),
-            (_, Some(card)) if is_same("cardInternalId", &card) => return Some(card),
-            (Some(_), _) => "cardInternalId",
-            (None, None) => known.get("cardId").map(|_| "cardId")?,
-        };
-        let id = (key, known.get(key)?.to_owned());
+        let has_changed = |key, card: &Context| known.get(key).is_some() && !is_same(key, card);
+        match (known.internal_id(), in_place) {
+            (None, Some(card)) if !has_changed("cardId", &card) => Some(card),
+            (_, Some(card)) if is_same("cardInternalId", &card) => Some(card),
+            (Some(id), _) => self.find_by(asked_at, checkout, "cardInternalId", id),
+            // Another card has taken its file, unless only its id was edited.
+            (None, in_place) => (self.find_by(asked_at, checkout, "cardId", known.get("cardId")?))
+                .or(in_place.filter(|card| !has_changed("title", card))),
+        }
+    }
+
+    fn find_by(
+        &self,
+        asked_at: Instant,
+        checkout: &Path,
+        key: &'static str,
+        value: &str,
+    ) -> Option<Context> {
+        let id = (key, value.to_owned());
         let last_seen =
             self.last_seen.lock().get(checkout).map(|(at, files)| (*at, files.get(&id).cloned()));
         let last_file = match last_seen {
             Some((read_at, None)) if read_at > asked_at => return None,
             last_seen => last_seen.and_then(|(_, file)| file),
         };
-        let card_in =
-            |file: String| self.read(checkout, &file).ok().filter(|card| is_same(key, card));
+        let card_in = |file: String| {
+            self.read(checkout, &file).ok().filter(|card| card.get(key) == Some(value))
+        };
         last_file.and_then(card_in).or_else(|| self.look_for(checkout, &id).and_then(card_in))
     }
 

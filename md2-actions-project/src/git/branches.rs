@@ -3,7 +3,7 @@
 use std::io;
 use std::path::Path;
 
-use super::{answer, git, output};
+use super::{Checkout, answer, git, output};
 
 /// The card that a branch was made for.
 ///
@@ -21,19 +21,15 @@ const ID_KEY: &str = "md2ActionsCardId";
 
 impl BranchOwner {
     pub(crate) fn of(root: &Path, branch: &str) -> io::Result<Option<Self>> {
-        let get =
-            |key| answer(git(root).args(["config", "--local", &format!("branch.{branch}.{key}")]));
+        let get = |key| get(root, branch, key);
         let Some(file) = get(FILE_KEY)? else { return Ok(None) };
         Ok(Some(Self { file, internal_id: get(ID_KEY)?.filter(|id| !id.is_empty()) }))
     }
 
     pub(crate) fn record(&self, root: &Path, branch: &str) -> io::Result<()> {
         let id = self.internal_id.as_deref().unwrap_or_default();
-        for (key, value) in [(ID_KEY, id), (FILE_KEY, &self.file)] {
-            let key = format!("branch.{branch}.{key}");
-            output(git(root).args(["config", "--local", "--", &key, value]))?;
-        }
-        Ok(())
+        set(root, branch, ID_KEY, id)?;
+        set(root, branch, FILE_KEY, &self.file)
     }
 }
 
@@ -41,18 +37,42 @@ const BASE_KEY: &str = "md2ActionsBase";
 
 /// What a branch was made from, if this program has made it.
 pub(crate) fn base_of(root: &Path, branch: &str) -> io::Result<Option<String>> {
-    answer(git(root).args(["config", "--local", &format!("branch.{branch}.{BASE_KEY}")]))
+    get(root, branch, BASE_KEY)
 }
 
 pub(super) fn record_base(root: &Path, branch: &str, base: &str) -> io::Result<()> {
-    output(git(root).args([
-        "config",
-        "--local",
-        "--",
-        &format!("branch.{branch}.{BASE_KEY}"),
-        base,
-    ]))
-    .map(drop)
+    set(root, branch, BASE_KEY, base)
+}
+
+const MAKER_KEY: &str = "md2ActionsMadeBy";
+const MAIN_CHECKOUT: &str = ".";
+
+/// Notes which checkout has made a branch's worktree. Each has a history of its own, so only that one knows its runs.
+pub(super) fn record_maker(opened: &Checkout, branch: &str) -> io::Result<()> {
+    set(&opened.top, branch, MAKER_KEY, &name_of(opened))
+}
+
+pub(super) fn is_maker(opened: &Checkout, branch: &str) -> io::Result<bool> {
+    let maker = get(&opened.top, branch, MAKER_KEY)?;
+    Ok(maker.as_deref().unwrap_or(MAIN_CHECKOUT) == name_of(opened))
+}
+
+fn name_of(checkout: &Checkout) -> String {
+    match checkout.git_folder.file_name() {
+        Some(name) if checkout.git_folder != checkout.common_folder() => {
+            name.to_string_lossy().into()
+        }
+        _ => MAIN_CHECKOUT.into(),
+    }
+}
+
+fn get(root: &Path, branch: &str, key: &str) -> io::Result<Option<String>> {
+    answer(git(root).args(["config", "--local", &format!("branch.{branch}.{key}")]))
+}
+
+fn set(root: &Path, branch: &str, key: &str, value: &str) -> io::Result<()> {
+    let key = format!("branch.{branch}.{key}");
+    output(git(root).args(["config", "--local", "--", &key, value])).map(drop)
 }
 
 /// Whether `base` has each commit of `branch`.

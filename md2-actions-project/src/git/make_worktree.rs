@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use super::IN_GIT;
-use super::branches::record_base;
+use super::branches::{record_base, record_maker};
 use super::checkout::UNFINISHED;
 use super::worktree_plan::Task;
 use super::{
@@ -46,6 +46,7 @@ impl WorktreeMaker {
                 stale.iter().try_for_each(|top| self.forget(top))?;
                 let (branch, start) = (&plan.branch, start.as_deref());
                 self.add(top, branch, start).inspect_err(|_| self.undo_add(top, branch, start))?;
+                record_maker(&self.opened, branch)?;
                 if let Some(start) = start {
                     let base = plan.from.clone().or_else(|| current_branch(&self.opened.top));
                     record_base(&self.opened.top, branch, base.as_deref().unwrap_or(start))?;
@@ -62,7 +63,7 @@ impl WorktreeMaker {
         if number == 0 || checkout.top == self.opened.top {
             return Err(io::Error::other("it is the opened repository, or its main checkout"));
         }
-        if !worktrees.is_ours(checkout) {
+        if !worktrees.is_ours(&checkout.top) {
             return Err(io::Error::other(format!(
                 "{} was not made by a run; use `git worktree remove`",
                 checkout.top.display()

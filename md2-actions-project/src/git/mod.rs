@@ -1,10 +1,11 @@
-//! What is asked of git. A repository is changed only to make or remove a worktree.
+//! What is asked of git. A repository is changed only for worktrees and for the runs' folders.
 
 mod branches;
 mod checkout;
 mod index;
 mod make_worktree;
 mod reflog;
+mod shelter;
 mod snapshot;
 mod worktree_plan;
 mod worktrees;
@@ -19,6 +20,7 @@ pub(crate) use branches::{BranchOwner, base_of, is_branch_name, is_merged};
 pub(crate) use checkout::{Checkout, current_branch};
 pub(crate) use make_worktree::WorktreeMaker;
 pub(crate) use reflog::Reflog;
+pub(crate) use shelter::shelter;
 pub(crate) use snapshot::Snapshot;
 pub(crate) use worktree_plan::WorktreePlan;
 pub(crate) use worktrees::{KnownWorktrees, Worktrees};

@@ -69,8 +69,8 @@ impl WorktreePlan {
 
 impl Worktrees {
     /// Whether a worktree lies where this program makes them. Any other is a person's own.
-    pub(crate) fn is_ours(&self, checkout: &Checkout) -> bool {
-        folder_for(self, "any").is_ok_and(|ours| ours.parent() == checkout.top.parent())
+    pub(crate) fn is_ours(&self, top: &Path) -> bool {
+        folder_for(self, "any").is_ok_and(|ours| ours.parent() == top.parent())
     }
 }
 

@@ -105,6 +105,23 @@ impl Worktrees {
             .filter_map(|listed| listed.branch.as_deref().zip(listed.checkout.as_ref()))
     }
 
+    /// Each linked worktree that `linked` lacks: its folder, its branch, and what is wrong with it.
+    pub(crate) fn troubled(&self) -> impl Iterator<Item = (&Path, Option<&str>, &'static str)> {
+        self.all[1..].iter().filter_map(|listed| {
+            let trouble = match (&listed.checkout, &listed.branch) {
+                (None, _) if !listed.top.exists() => "its folder is gone",
+                (Some(_), None) => "it is on no branch",
+                _ => return None,
+            };
+            Some((&*listed.top, listed.branch.as_deref(), trouble))
+        })
+    }
+
+    /// Whether the worktree of `branch` was made from the opened checkout.
+    pub(crate) fn was_made_here(&self, branch: &str) -> io::Result<bool> {
+        super::branches::is_maker(&self.opened, branch)
+    }
+
     /// The checkout of `branch`, whole or not, and its position in the list.
     pub(super) fn find(&self, branch: &str) -> Option<(usize, &Checkout)> {
         let numbered = self.all.iter().enumerate();

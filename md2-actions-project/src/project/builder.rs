@@ -183,7 +183,7 @@ impl ProjectBuilder {
             .parts(|own| own.extend(parts))
             .tools(self.tools)
             .journal(self.journal.unwrap_or_else(|| Arc::new(journal.clone())))
-            .workspace(Disk::new(folders.clone(), cards.clone(), state.clone()))
+            .workspace(Disk::new(folders.clone(), cards.clone(), state.clone(), journal.clone()))
             .locks(state.clone())
             .observer(move |run_id, control| live.add(run_id, control))
             .max_programs(max_programs());

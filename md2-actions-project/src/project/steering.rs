@@ -133,7 +133,9 @@ impl Project {
                 }
             }
         }
-        self.runner().answer(&self.catalog(), run_id, question, answer, interactive).await.map(Some)
+        let run =
+            self.runner().answer(&self.catalog(), run_id, question, answer, interactive).await;
+        run.map(Some).map_err(|refusal| self.naming_waiting_run(run_id, refusal))
     }
 
     /// Ends a run, with its `finally` unless that is stopped by `force`.
@@ -156,10 +158,26 @@ impl Project {
                 return Ok(Run::ended(record.into()));
             }
         }
-        match force {
+        let run = match force {
             true => self.runner().force_cancel(run_id).await,
             false => self.runner().cancel(&self.catalog(), run_id).await,
+        };
+        run.map_err(|refusal| self.naming_waiting_run(run_id, refusal))
+    }
+
+    /// A card's id stands for its newest run, and the person may have meant an earlier one.
+    fn naming_waiting_run(&self, run_id: &str, mut refusal: Refusal) -> Refusal {
+        let waiting = || {
+            let own =
+                self.0.journal.summary(run_id).ok().filter(|run| !run.status.is_unfinished())?;
+            let runs = self.list_runs(&HistoryQuery::new().status(Status::Waiting)).ok()?;
+            let card = own.context.card_id()?;
+            runs.into_iter().find(|run| run.context.card_id() == Some(card))
+        };
+        if let Some((problem, run)) = refusal.diagnostics.first_mut().zip(waiting()) {
+            problem.help = Some(format!("the run {} of that card waits", run.run_id));
         }
+        refusal
     }
 
     /// Hands a command to the process that has a run under way, and waits until that has taken it.

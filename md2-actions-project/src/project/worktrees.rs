@@ -16,7 +16,7 @@ use crate::{HistoryQuery, io_refusal};
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct WorktreeSummary {
-    /// The branch that it is on.
+    /// The branch that it is on. That is empty if it is on none.
     pub branch: String,
     /// Its top folder.
     pub folder: PathBuf,
@@ -28,10 +28,13 @@ pub struct WorktreeSummary {
     pub is_clean: bool,
     /// Whether what it was made from has all its commits.
     pub is_merged: bool,
+    /// Why no run can take place there. Then it counts as neither clean nor merged.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub problem: Option<String>,
 }
 
 impl Project {
-    /// The worktrees of this project's cards and runs. Those that a person has made are left out.
+    /// The worktrees of this project's cards and runs. Those that a person has made are left out, and so are those of the repository's other checkouts.
     ///
     /// # Errors
     /// If git or the history cannot be read.
@@ -66,7 +69,10 @@ impl Project {
                 }
                 (None, None) => base.is_none(),
             };
-            if is_foreign || !worktrees.is_ours(checkout) {
+            if is_foreign
+                || !worktrees.is_ours(&checkout.top)
+                || !worktrees.was_made_here(branch).map_err(unlisted)?
+            {
                 continue;
             }
             let there = records.iter().filter(|record| {
@@ -84,6 +90,23 @@ impl Project {
                 runs: there.map(|record| record.start.run_id.clone()).collect(),
                 is_clean: checkout.uncommitted_files().is_ok_and(|files| files.is_empty()),
                 is_merged: is_merged(root, branch, base.as_deref().unwrap_or("HEAD")),
+                problem: None,
+            });
+        }
+        for (top, branch, problem) in worktrees.troubled().filter(|it| worktrees.is_ours(it.0)) {
+            // A card's worktree is named by its id.
+            let is_its = |card: &&Context| match (card.worktree_branch(), branch) {
+                (Some(_), None) => card.get("cardId").is_some_and(|id| top.ends_with(id)),
+                (own, branch) => own.is_some() && own == branch,
+            };
+            all.push(WorktreeSummary {
+                branch: branch.unwrap_or_default().into(),
+                folder: top.into(),
+                card: cards.iter().find(is_its).cloned(),
+                runs: Vec::new(),
+                is_clean: false,
+                is_merged: false,
+                problem: Some(problem.into()),
             });
         }
         Ok(all)

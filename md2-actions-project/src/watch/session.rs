@@ -244,7 +244,8 @@ impl Session {
         let warning = |RunSummary { run_id, action, .. }| {
             let message = format!("the run {run_id} of `{action}` was killed before its `finally`");
             let help = format!(
-                "`md2-actions cancel {run_id}` runs that, and `resume` goes on with the run"
+                "`{} cancel {run_id}` runs that, and `resume` goes on with the run",
+                crate::wording::program()
             );
             Diagnostic::warning(Code::Conflict, message).with_help(help)
         };

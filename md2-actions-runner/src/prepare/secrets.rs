@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use md2_actions_core::{Catalog, Code, Diagnostic};
-use md2_actions_plan::{Problems, Program, Variables};
+use md2_actions_plan::{EnvFile, Problems, Program, Variables};
 
 use crate::secrets::{Secrets, looks_secret};
 use crate::services::Services;
@@ -30,15 +30,15 @@ pub(crate) fn read_secrets(
     let variables = services.workspace.variables();
     let value_of = |name: &String| Some((name.clone(), variable(&variables, name)?.clone()));
     let mut all: BTreeMap<_, _> = others.iter().filter_map(value_of).collect();
-    let files: BTreeMap<_, _> = catalog
-        .env_files()
-        .iter()
-        .map(|path| (path.clone(), read_env_file(services, path)))
-        .collect();
+    let read = |path: &String| {
+        let text = services.workspace.read(&services.workspace.folders().repository.join(path));
+        (path.clone(), EnvFile::read(path, text.as_deref(), &variables))
+    };
+    let files: BTreeMap<_, _> = catalog.env_files().iter().map(read).collect();
     for (path, file) in &files {
         // Two files may give one name different values.
         let named =
-            file.iter().flatten().map(|(name, value)| (name, format!("{name} in {path}"), value));
+            file.variables.iter().map(|(name, value)| (name, format!("{name} in {path}"), value));
         let secrets = named.filter(|(name, full, value)| {
             declared.contains(*name) || others.contains(full) || looks_secret(name, value)
         });
@@ -56,24 +56,6 @@ pub(crate) fn read_secrets(
     }
 }
 
-fn read_env_file(services: &Services, path: &str) -> Result<BTreeMap<String, String>, String> {
-    let text = services.workspace.read(&services.workspace.folders().repository.join(path));
-    let text = text.ok_or_else(|| format!("{path} is missing, or cannot be read"))?;
-    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
-    let mut variables = BTreeMap::new();
-    for (index, entry) in dotenvy::from_read_iter(text.as_bytes()).enumerate() {
-        // The library's message has the line, which may be a secret.
-        let unread = |_| {
-            format!(
-                "entry {} of {path} is not `NAME=VALUE`; a value with spaces needs quotes",
-                index + 1
-            )
-        };
-        variables.extend([entry.map_err(unread)?]);
-    }
-    Ok(variables)
-}
-
 fn variable<'a>(variables: &'a BTreeMap<String, String>, name: &str) -> Option<&'a String> {
     if cfg!(windows) {
         return variables
@@ -86,7 +68,8 @@ fn variable<'a>(variables: &'a BTreeMap<String, String>, name: &str) -> Option<&
 
 impl RunSecrets {
     pub(crate) fn is_set(&self, name: &str) -> bool {
-        let mut sources = self.variables.files.values().flatten().chain([&self.declared]);
+        let mut sources =
+            self.variables.files.values().map(|file| &file.variables).chain([&self.declared]);
         sources.any(|source| source.get(name).is_some_and(|value| !value.trim().is_empty()))
     }
 

@@ -36,6 +36,7 @@ fn plugin(name: &'static str, register: impl Fn(&mut Registry)) -> impl Plugin {
 #[derive(Deserialize, JsonSchema)]
 struct Query {
     text: String,
+    limit: Option<usize>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -45,7 +46,7 @@ struct Rows {
 
 async fn query(call: ToolCall, input: Query) -> Result<Rows, ToolError> {
     call.report(Progress::Stderr("querying".into())).await;
-    Ok(Rows { rows: input.text.split(' ').count() })
+    Ok(Rows { rows: input.text.split(' ').take(input.limit.unwrap_or(usize::MAX)).count() })
 }
 
 fn db() -> impl Plugin {
@@ -75,7 +76,13 @@ fn mistakes_in_a_call_are_found_at_load() {
     for (step, code, field) in [
         ("{ toolId: db/qeury }", Code::UnknownTool, "steps[0].toolId"),
         ("{ sql: { txet: a } }", Code::UnknownField, "steps[0].sql.txet"),
-        ("{ toolId: db/query, input: { other: a } }", Code::MissingField, "steps[0].input"),
+        ("{ toolId: db/query, input: { limit: 1 } }", Code::MissingField, "steps[0].input"),
+        ("{ sql: { text: a, most: 1 } }", Code::UnknownField, "steps[0].sql.most"),
+        (
+            "{ id: a, sql: a }, { sql: { text: a, limit: '{{steps.a.output}}' } }",
+            Code::InvalidValue,
+            "steps[1]",
+        ),
         ("{ sql: [a] }", Code::InvalidValue, "steps[0].sql"),
         ("{ sql: a, command: b }", Code::Conflict, "steps[0].sql"),
         ("{ sql: a, input: { text: b } }", Code::Conflict, "steps[0].input"),
@@ -105,6 +112,64 @@ fn a_name_that_is_taken_twice_names_both_plugins_and_refuses_runs() {
     );
     let refusal = futures::executor::block_on(runner.run(&catalog, "f")).unwrap_err().to_string();
     assert!(refusal.contains("`db` and `store`") && refusal.contains("`sql`"), "{refusal}");
+}
+
+#[test]
+fn a_second_queue_key_and_a_step_that_is_no_word_are_refused() {
+    let queue = |name| {
+        plugin(name, move |it| _ = it.context_kind(ContextKind::new("sheet").queue_by(name)))
+    };
+    let refusal = Registry::new().plugin(queue("a")).plugin(queue("b")).check().unwrap_err();
+    assert!(refusal.to_string().contains("`a` and `b`"), "{refusal}");
+    let spaced = plugin("db", |it| _ = it.tool(Tool::new("query", query).step("a b")));
+    assert!(Registry::new().plugin(spaced).check().unwrap_err().to_string().contains("step `a b`"));
+}
+
+/// Its step `which` gives the field `base`.
+fn with_field() -> impl Plugin {
+    async fn which(call: ToolCall, _: Value) -> Result<Value, ToolError> {
+        Ok(call.fields.get("base").cloned().unwrap_or_default())
+    }
+    plugin("db", |registry| {
+        registry
+            .field("base", json!({ "type": "string" }))
+            .tool(Tool::new("which", which).step("which"));
+        registry.actions([
+            ("plain.action.yaml", "steps: [which: {}]"),
+            ("own.action.yaml", "{ base: own, steps: [which: {}] }"),
+            ("fixed.action.yaml", "steps: [{ which: {}, base: fixed }]"),
+        ]);
+    })
+}
+
+#[test]
+fn a_field_reaches_inner_steps_and_used_actions() {
+    for (step, base) in [
+        ("{ which: {} }", "flow"),
+        ("{ steps: [which: {}], base: group }", "group"),
+        ("db/plain", "flow"),
+        ("db/own", "own"),
+        ("{ use: db/plain, base: given }", "given"),
+        ("{ use: db/own, base: given }", "given"),
+        ("{ use: db/fixed, base: given }", "fixed"),
+    ] {
+        let text = format!("{{ base: flow, steps: [{step}] }}");
+        Kit::from_plugin(with_field(), flow(&text)).run("f").assert_output(base);
+    }
+}
+
+#[test]
+fn a_finished_step_has_changed_if_its_field_has() {
+    let text = |fields| format!("{{ {fields}, steps: [{{ id: a, which: {{}} }}, fail: No.] }}");
+    for (fields, has_changed) in [("base: b, x-note: a", true), ("base: a, x-note: b", false)] {
+        let kit = Kit::from_plugin(with_field(), flow(&text("base: a, x-note: a")));
+        let id = kit.run("f").report().run_id.clone();
+        let edited = Catalog::from_texts(
+            Registry::new().plugin(with_field()).declare_in(Host::new()),
+            flow(&text(fields)),
+        );
+        assert_eq!(kit.block_on(kit.runner().resume_obstacle(&edited, &id)).is_some(), has_changed);
+    }
 }
 
 #[test]

@@ -10,7 +10,7 @@ use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use crate::flow::{Detail, Input, Step, Task};
-use crate::{Action, Code, Diagnostic, Field, Placeholder, Template, Type};
+use crate::{Action, Body, Code, Diagnostic, Field, Host, Placeholder, Template, ToolSpec, Type};
 pub(crate) use flow_scope::FlowScope;
 use known::Known;
 use layout::{Layout, Viewpoint};
@@ -22,6 +22,7 @@ const MAX_PROBLEMS: usize = 100;
 type Find<'a> = &'a dyn Fn(&str) -> Option<&'a Action>;
 
 pub(super) struct FlowChecker<'a> {
+    host: &'a Host,
     find: Find<'a>,
     /// Whether running the action with this id can reach an `ask` step.
     asks: &'a dyn Fn(&str) -> bool,
@@ -40,8 +41,13 @@ struct Check<'a> {
 }
 
 impl<'a> FlowChecker<'a> {
-    pub(super) fn new(find: Find<'a>, asks: &'a dyn Fn(&str) -> bool, has_sessions: bool) -> Self {
-        Self { find, asks, has_sessions, offered: HashMap::new() }
+    pub(super) fn new(
+        host: &'a Host,
+        find: Find<'a>,
+        asks: &'a dyn Fn(&str) -> bool,
+        has_sessions: bool,
+    ) -> Self {
+        Self { host, find, asks, has_sessions, offered: HashMap::new() }
     }
 
     pub(super) fn check(&mut self, action: &'a Action) -> Vec<Diagnostic> {
@@ -68,6 +74,12 @@ impl<'a> FlowChecker<'a> {
             }
             if self.has_sessions {
                 check.sessions(step.inner(), matches!(step.task, Task::Parallel(_)));
+            }
+            if let Task::InPlace(work) = &step.task
+                && let Body::Tool(call) = &work.body
+                && let Some(tool) = self.host.tool_spec(&call.tool)
+            {
+                check.tool_input(step, &call.input, tool);
             }
             if let Task::Use { action: used, with, .. } = &step.task
                 && let Some(args) = self.offered_args(used)
@@ -316,6 +328,20 @@ impl<'a> Check<'a> {
             let needs_quotes = *wanted == Type::String && matches!(input, Input::Literal(_));
             let problem = Diagnostic::error(Code::InvalidValue, message).at(field);
             self.report(problem.with_optional_help(needs_quotes.then(|| "quote it".into())));
+        }
+    }
+
+    /// Finds a list or an object where a tool takes a number or a flag. Other values are converted.
+    fn tool_input(&mut self, step: &Step, input: &[(String, Input)], tool: &ToolSpec) {
+        let whole = Type::of_schema(&tool.input_schema);
+        for (name, value) in input.iter().filter(|(_, value)| value.sole_placeholder().is_some()) {
+            let given = self.input(value, Viewpoint::Step(step.number)).into_type();
+            if let Some(wanted @ (Type::Number | Type::Integer | Type::Boolean)) = whole.at(name)
+                && matches!(given, Type::Array(_) | Type::Object(_) | Type::Map)
+            {
+                let message = format!("the input `{name}` must be of type {wanted}, not {given}");
+                self.report(Diagnostic::error(Code::InvalidValue, message).at(&step.field));
+            }
         }
     }
 

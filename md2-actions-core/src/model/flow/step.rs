@@ -53,6 +53,8 @@ pub struct Step {
     pub agent: AgentChoice,
     /// What holds for all that it runs.
     pub bounds: Bounds,
+    /// The host's own fields, which reach all that it runs.
+    pub extra: serde_json::Map<String, serde_json::Value>,
 }
 
 /// A step's `repeat`.

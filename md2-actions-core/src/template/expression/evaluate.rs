@@ -134,6 +134,7 @@ impl<'a> Evaluator<'a> {
             (Filter::Lines, input) => {
                 text_of(&input).lines().filter(|line| !line.trim().is_empty()).collect()
             }
+            (Filter::Select, input) => list_of(input)?.into_iter().filter(is_true).collect(),
             (Filter::First, input) => list_of(input)?.into_iter().next().unwrap_or("".into()),
             (Filter::Last, input) => list_of(input)?.pop().unwrap_or("".into()),
             (Filter::Trim, input) => text_of(&input).trim().into(),
@@ -190,9 +191,13 @@ fn are_equal(left: &Value, right: &Value) -> bool {
             left.as_f64() == right.as_f64()
         }
         (Value::String(text), other @ (Value::Number(_) | Value::Bool(_)))
-        | (other @ (Value::Number(_) | Value::Bool(_)), Value::String(text)) => strip_escapes(text)
-            .parse::<Value>()
-            .is_ok_and(|parsed| !parsed.is_string() && are_equal(&parsed, other)),
+        | (other @ (Value::Number(_) | Value::Bool(_)), Value::String(text)) => {
+            let text = strip_escapes(text);
+            // JSON keeps all the digits of an integer, but takes no `09`.
+            let number = || text.trim().parse::<f64>().ok().map(Value::from);
+            let parsed = text.parse::<Value>().ok().or_else(number);
+            parsed.is_some_and(|parsed| !parsed.is_string() && are_equal(&parsed, other))
+        }
         (Value::String(left), Value::String(right)) => strip_escapes(left) == strip_escapes(right),
         (Value::Null, other) | (other, Value::Null) => other.is_null() || other == "",
         _ => left == right,

@@ -36,7 +36,7 @@ enum Expr {
     Filter(Filter, Vec<Expr>),
     /// The parts of a section's body.
     Text(Vec<Expr>),
-    /// A test, and the text for each of its two results.
+    /// A test, and the value for each of its two results.
     If(Box<[Expr; 3]>),
     /// A variable's name, a list, and the text for each item.
     For(String, Box<[Expr; 2]>),
@@ -65,6 +65,7 @@ enum Filter {
     Default,
     Join,
     Lines,
+    Select,
     First,
     Last,
     Trim,

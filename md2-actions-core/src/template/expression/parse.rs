@@ -10,8 +10,8 @@ use crate::{Code, Condition, Diagnostic};
 /// This bounds the depth of all that walks an expression.
 const MAX_TOKENS: usize = 200;
 
-const FILTERS: [&str; 9] =
-    ["length", "default", "join", "lines", "first", "last", "trim", "json", "matches"];
+const FILTERS: [&str; 10] =
+    ["length", "default", "join", "lines", "select", "first", "last", "trim", "json", "matches"];
 
 /// The operators, from those that bind least.
 const LEVELS: [&[(&str, Operator)]; 5] = [
@@ -54,10 +54,14 @@ pub(in crate::template) fn of_braces(
 
 pub(super) fn has_operator(all: &[Token]) -> bool {
     let is_operator = |word: &str| {
-        word == "not" || LEVELS.iter().copied().flatten().any(|(sign, _)| *sign == word)
+        matches!(word, "not" | "is")
+            || LEVELS.iter().copied().flatten().any(|(sign, _)| *sign == word)
     };
-    all.len() > 1
-        && all.iter().any(|token| !matches!(token, Token::Word(word) if !is_operator(word)))
+    // Handlebars has `{{else if x}}`.
+    let has_else = all.iter().skip(1).any(|token| *token == Token::Word("else"));
+    has_else
+        || all.len() > 1
+            && all.iter().any(|token| !matches!(token, Token::Word(word) if !is_operator(word)))
 }
 
 pub(super) fn fault(message: impl Into<String>) -> Box<Diagnostic> {
@@ -103,7 +107,7 @@ impl Names<'_> {
             .into());
         }
         let mut parser = Parser { names: self, rest: &all };
-        let expr = parser.level(0)?;
+        let expr = parser.choice()?;
         if parser.rest.is_empty() { Ok(expr) } else { Err(parser.unexpected()) }
     }
 }
@@ -126,6 +130,13 @@ impl Parser<'_> {
             [] => ("this expression ends too early".into(), None),
             [Token::Unclosed, ..] => ("a quote is never closed".into(), None),
             [Token::Text(text), ..] => (format!("the text {text:?} cannot stand here"), None),
+            [Token::Word("is"), ..] => (
+                "there are no tests with `is`".into(),
+                Some(
+                    "what is absent is empty, so test the value itself, or give it a `default`"
+                        .into(),
+                ),
+            ),
             [Token::Word(word) | Token::Sign(word), ..] => {
                 let meant = [("=", "=="), ("!", "not"), ("&&", "and"), ("|", "or")]
                     .into_iter()
@@ -137,6 +148,19 @@ impl Parser<'_> {
             }
         };
         fault(message).with_optional_help(help).into()
+    }
+
+    /// A whole expression, which may be `a if test else b`.
+    fn choice(&mut self) -> Parsed {
+        let first = self.level(0)?;
+        if !self.eat(&["if"]) {
+            return Ok(first);
+        }
+        let test = self.level(0)?;
+        if !self.eat(&["else"]) {
+            return Err(fault("this `if` needs an `else`"));
+        }
+        Ok(Expr::If([test, first, self.choice()?].into()))
     }
 
     fn level(&mut self, level: usize) -> Parsed {
@@ -179,7 +203,7 @@ impl Parser<'_> {
             if !items.is_empty() && !self.eat(&[","]) {
                 return Err(self.unexpected());
             }
-            items.push(self.level(0)?);
+            items.push(self.choice()?);
         }
         Ok(items)
     }
@@ -189,7 +213,7 @@ impl Parser<'_> {
             return self.list("]").map(Expr::List);
         }
         if self.eat(&["("]) {
-            let inner = self.level(0)?;
+            let inner = self.choice()?;
             return if self.eat(&[")"]) { Ok(inner) } else { Err(self.unexpected()) };
         }
         let expr = match self.rest.first() {
@@ -225,6 +249,7 @@ fn filter(name: &str, arguments: &[Expr]) -> Parsed<Filter> {
         ("default", [_]) => Filter::Default,
         ("join", [] | [_]) => Filter::Join,
         ("lines", []) => Filter::Lines,
+        ("select", []) => Filter::Select,
         ("first", []) => Filter::First,
         ("last", []) => Filter::Last,
         ("trim", []) => Filter::Trim,

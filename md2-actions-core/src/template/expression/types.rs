@@ -71,7 +71,12 @@ impl<'a> Typer<'a> {
                 self.variables.truncate(self.variables.len() - 2);
                 Type::String
             }
-            Expr::List(_) | Expr::Not(_) | Expr::Text(_) | Expr::If(_) => {
+            Expr::If(parts) => {
+                self.of(&parts[0])?;
+                let (one, other) = (self.of(&parts[1])?, self.of(&parts[2])?);
+                if one == other { one } else { Type::Any }
+            }
+            Expr::List(_) | Expr::Not(_) | Expr::Text(_) => {
                 expr.operands().iter().try_for_each(|operand| self.of(operand).map(drop))?;
                 match expr {
                     Expr::List(_) => Type::Array(Type::Any.into()),
@@ -130,9 +135,13 @@ impl<'a> Typer<'a> {
     fn filter(&mut self, filter: &Filter, operands: &'a [Expr]) -> Typed {
         let (input, argument) =
             (&operands[0], operands.get(1).map(|argument| self.of(argument)).transpose()?);
-        if matches!(filter, Filter::Join | Filter::First | Filter::Last) {
+        if matches!(filter, Filter::Join | Filter::Select | Filter::First | Filter::Last) {
             let item = self.item(input)?;
-            return Ok(if matches!(filter, Filter::Join) { Type::String } else { item });
+            return Ok(match filter {
+                Filter::Join => Type::String,
+                Filter::Select => Type::Array(item.into()),
+                _ => item,
+            });
         }
         let ty = self.of(input)?;
         let is_text = matches!(ty, Type::String | Type::Enum(_) | Type::Any);

@@ -28,6 +28,10 @@ fn each_operator_and_filter_gives_its_value() {
         ("V.tags | first | json", json!("\"ui\"")),
         ("V.word | matches('C\\w')", json!(true)),
         ("V.code | trim", json!("{{ run-id }}")),
+        ("V.n + 2 == '09'", json!(true)),
+        ("0 if V.tags else 1 / 0", json!(0)),
+        ("V.word if V.none else V.n if V.tags else 2", json!(7)),
+        ("[V.none, null, V.n, ''] | select", json!([7])),
     ] {
         let value = format!("{{{{ {} }}}}", expression.replace("V.", "steps.v.output."));
         let run =
@@ -69,7 +73,9 @@ fn a_tag_on_a_line_of_its_own_leaves_no_line_however_the_file_ends_its_lines() {
 
 #[test]
 fn text_of_other_template_languages_stays() {
-    for text in ["{{.Names}}", "{{ a | b }}", "${{ env.HOME }}", "{{ json .State }}"] {
+    for text in
+        ["{{.Names}}", "{{ a | b }}", "${{ env.HOME }}", "{{ json .State }}", "{{else if run-id}}"]
+    {
         flow(&with(json!({ "value": text }))).run("f").assert_output(text);
     }
 }
@@ -91,6 +97,13 @@ fn check_names_the_place_of_a_mistake() {
             "only in a prompt",
         ),
         ("parallel: [stop: early]", "cannot end the flow"),
+        ("ask: \"{% for x in [1] if run-id %}{% endfor %}\"", "needs an `else`"),
+        ("value: \"{{ steps.q.output is defined }}\"", "no tests with `is`"),
+        ("{ ask: Which?, options: [a, '{{run-id}}'] }", "`options` is no template"),
+        ("{ prompt: Go., session: 's-{{run-id}}' }", "`session` is no template"),
+        ("{ prompt: Go., deny: [Task, Wirte] }", "no tool `Wirte`"),
+        ("{ steps: [prompt: Go.], deny: ['bash(rm *)'] }", "no tool `bash`"),
+        ("{ prompt: Go., toolScope: none, allow: [Read] }", "beside a tool limit"),
     ] {
         let catalog = catalog_on(Host::new(), &format!("{steps}{step}"));
         let [problem] = catalog.diagnostics() else {
@@ -98,4 +111,19 @@ fn check_names_the_place_of_a_mistake() {
         };
         assert!(problem.message.contains(message) && problem.line == Some(3), "{problem:?}");
     }
+}
+
+#[test]
+fn the_outputs_of_items_compare_and_join_without_their_line_ends() {
+    let steps = r#"steps:
+  - { id: e, each: [a, b], value: "{{item}}\n" }
+  - value: "{{ 'a' in steps.e.output }} {{ steps.e.output | join(',') }} {{ steps.e.output.1 == 'b' }}""#;
+    flow(steps).run("f").assert_output("true a,b true");
+}
+
+#[test]
+fn a_failed_flow_whose_returns_has_no_value_has_no_output() {
+    let run = flow("steps: [{ id: n, command: oops fail }]\nreturns: '{{ 3 - steps.n.output }}'")
+        .run("f");
+    assert_eq!((run.report().status, &run.report().output), (Status::Failed, &Value::Null));
 }

@@ -295,15 +295,21 @@ impl Model<'_> {
             Task::Steps(steps) => self.sequence(steps, place, seen),
             Task::Parallel(branches) => {
                 let before = seen.clone();
-                join(
-                    (step.needs_one && step.each.is_none()).then_some(&step.id),
-                    branches.iter().map(|branch| {
-                        let mut own = before.clone();
-                        let outcome = self.step(branch, place, &mut own);
-                        seen.extend(own);
-                        outcome
-                    }),
-                )
+                let outcomes = Vec::from_iter(branches.iter().map(|branch| {
+                    let mut own = before.clone();
+                    let outcome = self.step(branch, place, &mut own);
+                    seen.extend(own);
+                    outcome
+                }));
+                let failures = Vec::from_iter(outcomes.iter().map(|it| it.failed.is_some()));
+                let needs_one = (step.needs_one && step.each.is_none()).then_some(&step.id);
+                let outcome = join(needs_one, outcomes.into_iter());
+                for (branch, has_failed) in branches.iter().zip(failures) {
+                    if has_failed && outcome.failed.is_none() {
+                        seen.insert(branch.id.clone(), Value::Null);
+                    }
+                }
+                outcome
             }
             Task::Prompt | Task::Ask => {
                 let read = match step.reads.as_ref().and_then(|id| seen.get(id)) {

@@ -3,7 +3,7 @@
 use md2_actions_runner::{Answer, ErrorKind, Request, Status};
 use serde_json::json;
 
-use super::{flow, resume_as, trail};
+use super::{flow, keep_as, resume_as, trail};
 
 #[test]
 fn a_round_sees_only_the_one_before_and_later_steps_see_the_last() {
@@ -34,6 +34,51 @@ fn a_resume_may_raise_the_cap_and_repeats_no_round() {
         (trail(resumed.assert_output("3")), resumed.report().status),
         ("n n n".into(), Status::Completed)
     );
+}
+
+#[test]
+fn no_edit_undoes_a_round_that_has_ended() {
+    let text = |until, max, last| {
+        let repeat = format!("{{ until: '{{{{ round {until} }}}}', max: {max} }}");
+        format!(
+            "steps: [{{ id: n, command: '{{{{round}}}}', repeat: {repeat} }}, {{ id: z, command: '{last}' }}]"
+        )
+    };
+    for (until, max, output) in [(">= 1", 5, "3"), ("== 3", 2, "3"), ("== 4", 5, "4")] {
+        let kit = flow(&text("== 3", 5, "fail"));
+        kit.run("f").assert_status(Status::Failed);
+        resume_as(&kit, &text(until, max, "{{steps.n.output}}")).unwrap().assert_output(output);
+    }
+}
+
+#[test]
+fn a_new_until_needs_a_choice_once_a_later_step_has_finished() {
+    let text = |rounds, last| {
+        let repeat = format!("{{ until: '{{{{ round == {rounds} }}}}', max: 5 }}");
+        format!(
+            "steps: [{{ id: n, command: a, repeat: {repeat} }}, {{ id: y, command: b }}, {{ id: z, command: {last} }}]"
+        )
+    };
+    let kit = flow(&text(1, "fail"));
+    kit.run("f").assert_status(Status::Failed);
+    let refusal = resume_as(&kit, &text(2, "ok")).unwrap_err().to_string();
+    assert!(refusal.contains("`f#n` now stands before the finished step `f#y`"), "{refusal}");
+    assert_eq!(trail(&keep_as(&kit, &text(2, "ok")).unwrap()), "n y z:failed n z");
+}
+
+#[test]
+fn what_need_does_without_has_no_output_and_leaves_its_error() {
+    let run = flow(
+        "steps:
+  - { id: all, parallel: [{ id: a, command: ok }, { id: b, command: boom fail }], need: 1 }
+  - { id: none, each: [], command: fail, need: 0 }
+  - value: '[{{steps.b.output}}] {{steps.b.stdout}} {{ steps.all.output | select | length }} {{steps.all.error}}'",
+    );
+    run.run("f").assert_output("[] boom 1 exited with code 7");
+
+    let run = flow("steps: [{ id: e, each: [ok, fail, skip], command: '{{item}}', unless: \"{{ item == 'skip' }}\", need: 2 }]").run("f");
+    let why = "`f#e` failed: exited with code 7 (1 succeeded, 1 did not run, and `f#e` needs 2)";
+    assert_eq!(run.report().error.as_deref(), Some(why));
 }
 
 #[test]

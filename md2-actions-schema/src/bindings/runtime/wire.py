@@ -251,7 +251,7 @@ class Wire:
         withheld: t.NotRequired["Wire.NotApplied | None"]
         """Why there is no edit, though the action has `apply`."""
 
-    ErrorKind: t.TypeAlias = t.Literal["start", "exit", "signal", "timeout", "cancelled", "agent", "tool", "invalid-output", "fail-when", "limit", "declined", "denied", "other"]
+    ErrorKind: t.TypeAlias = t.Literal["start", "exit", "signal", "timeout", "cancelled", "agent", "tool", "invalid-output", "fail-when", "limit", "declined", "denied", "fail", "other"]
     """The ways in which an attempt can fail."""
 
     class QueuedEvent(t.TypedDict):

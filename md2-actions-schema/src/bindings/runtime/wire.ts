@@ -245,7 +245,7 @@ export declare namespace Wire {
     withheld?: NotApplied | null;
   };
   /** The ways in which an attempt can fail. */
-  type ErrorKind = "start" | "exit" | "signal" | "timeout" | "cancelled" | "agent" | "tool" | "invalid-output" | "fail-when" | "limit" | "declined" | "denied" | "other";
+  type ErrorKind = "start" | "exit" | "signal" | "timeout" | "cancelled" | "agent" | "tool" | "invalid-output" | "fail-when" | "limit" | "declined" | "denied" | "fail" | "other";
   /** Something that happened in a run. */
   type Event = {
     type: "queued";
