@@ -3,7 +3,7 @@ use std::pin::pin;
 
 use async_trait::async_trait;
 use futures::FutureExt;
-use md2_actions_plugin::{ToolBackend, ToolCall, ToolError, ToolInfo};
+use md2_actions_plugin::{Progress, ToolBackend, ToolCall, ToolError, ToolInfo};
 use serde_json::Value;
 use tokio::io::AsyncWriteExt;
 
@@ -41,8 +41,13 @@ impl ToolBackend for ProgramTool {
 
     async fn call(&self, call: ToolCall) -> Result<Value, ToolError> {
         let answer = self.text(call).await?;
-        Ok(serde_json::from_str(answer.trim_start_matches('\u{feff}'))
-            .unwrap_or_else(|_| answer.into()))
+        let json = answer.trim_start_matches('\u{feff}').trim();
+        Ok(match serde_json::from_str(json) {
+            // A commit such as `1234e56`, or a version such as `1.10`, must stay as it is.
+            Ok(Value::Number(number)) if number.to_string() != json => json.into(),
+            Ok(value) => value,
+            Err(_) => answer.into(),
+        })
     }
 }
 
@@ -58,14 +63,15 @@ impl ProgramTool {
             process::command(&Vec::from_iter(self.command.iter().map(fill_in)), &root)?;
         process::set_surroundings(&mut command, &call.folder, &call.env, &call.withheld_env);
         if !call.fields.is_empty() {
-            command.env("MD2_ACTIONS_FIELDS", Value::from(call.fields).to_string());
+            command.env("MD2_ACTIONS_FIELDS", Value::from(call.fields.clone()).to_string());
         }
         process::set_mark(&mut command, call.attempt.as_ref());
         let mut process = Process::spawn(command)?;
         let (mut stdin, mut pipes) = (process.stdin(), Pipes::of(&mut process));
+        let input = format!("{}\n", call.input);
         let feed = async move {
             // A program need not read its input.
-            let _ = stdin.write_all(format!("{}\n", call.input).as_bytes()).await;
+            let _ = stdin.write_all(input.as_bytes()).await;
         };
         let mut feed = pin!(feed.fuse());
         let (mut answer, mut complaint) = (String::new(), LastWords::default());
@@ -75,7 +81,10 @@ impl ProgramTool {
                 () = &mut feed => {}
                 piece = pipes.next(&mut process) => match piece? {
                     Piece::Stdout(text) => answer += &text,
-                    Piece::Stderr(text) => complaint.push(&text),
+                    Piece::Stderr(text) => {
+                        complaint.push(&text);
+                        call.report(Progress::Stderr(text)).await;
+                    }
                     Piece::Exit(status) => break status,
                 },
             }

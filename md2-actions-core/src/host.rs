@@ -405,7 +405,11 @@ impl Host {
             }
         }
         for name in self.computed.keys() {
-            if Placeholder::is_reserved(name) || Placeholder::is_context_key(name, self) {
+            let is_of_flows = matches!(name.as_str(), "round" | "last" | "env");
+            if is_of_flows
+                || Placeholder::is_reserved(name)
+                || Placeholder::is_context_key(name, self)
+            {
                 let message = format!(
                     "the computed placeholder `{name}` has the name of one that is built in, or that a kind of context adds"
                 );

@@ -8,8 +8,6 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures::StreamExt;
-use futures::stream::FuturesUnordered;
 use md2_actions_core::Refusal;
 use md2_actions_project::wording::activity;
 use md2_actions_project::{Backpressure, Followed, Follower, Project, Runs};
@@ -111,17 +109,27 @@ impl Calls {
             .protocol_version()
             .is_none_or(|version| version.as_str() < ProtocolVersion::V_2026_07_28.as_str());
         let control = &call.control.clone();
-        let mut inquiries = FuturesUnordered::new();
+        let (mut forms, mut closed) = (elicitation::Forms::default(), Vec::<Question>::new());
         // Output is no progress to the client, so it must not put the heartbeat off.
         let mut heartbeat =
             tokio::time::interval_at(tokio::time::Instant::now() + HEARTBEAT, HEARTBEAT);
         loop {
+            // Any sooner, the run would stop to wait while the person fills in another form.
+            if forms.is_empty() {
+                closed.drain(..).for_each(|question| control.dismiss(&question));
+            }
             let news = tokio::select! {
                 () = context.ct.cancelled(), if !call.control.is_cancelled() => {
                     call.control.cancel();
                     continue;
                 }
-                Some(()) = inquiries.next() => continue,
+                Some((question, answer)) = forms.next() => {
+                    match answer {
+                        None if question.kind == QuestionKind::Question => closed.push(question),
+                        answer => settle(control, &question, answer),
+                    }
+                    continue;
+                }
                 _ = heartbeat.tick() => {
                     call.report(context).await;
                     continue;
@@ -130,7 +138,12 @@ impl Calls {
             };
             match news.ok_or_else(|| ErrorData::internal_error("the run was lost", None))? {
                 Followed::Event(Event::RunEnded { report, .. }) => {
+                    forms.withdraw(&context.peer, None).await;
                     return Ok(call.tool.result(&report).into());
+                }
+                Followed::Closed(id) => {
+                    closed.retain(|question| question.id != id);
+                    forms.withdraw(&context.peer, Some(&id)).await;
                 }
                 Followed::Event(ref event) if let Some(text) = activity(event) => {
                     call.progress = text.into();
@@ -142,9 +155,9 @@ impl Calls {
                 {
                     control.dismiss(&question);
                 }
-                Followed::Asked(question) if can_send_requests => inquiries.push(async move {
-                    settle(control, &question, elicitation::ask(&context.peer, &question).await);
-                }),
+                Followed::Asked(question) if can_send_requests => {
+                    forms.show(&context.peer, question).await
+                }
                 Followed::Asked(question) => return Ok(self.pause(call, question).into()),
                 _ => {}
             }

@@ -57,7 +57,11 @@ pub fn explain(report: &Report) -> String {
         Status::Waiting => {
             let ask = |question: &Question| {
                 let command = format!("{} answer {run_id} --question {}", program(), question.id);
-                format!("{}\nThe command for that is `{command} --yes`, or `--no`.", question.text)
+                let yes = match &question.options[..] {
+                    [] => format!("`{command} --yes`"),
+                    options => format!("`{command} --choice` with `{}`", options.join("` or `")),
+                };
+                format!("{}\nThe command for that is {yes}, or `--no`.", question.text)
             };
             let asked = Vec::from_iter(questions.iter().map(ask)).join("\n");
             format!("The run {run_id} of `{action}` waits for a person to answer: {asked}")

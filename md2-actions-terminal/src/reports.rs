@@ -148,5 +148,8 @@ pub fn dry_run(catalog: &Catalog, steps: &[PlannedStep]) {
             .map(|(tool, input)| format!("{tool} {input}"));
         let texts = [&step.command, &step.prompt, &step.text, &call].into_iter().flatten();
         texts.flat_map(|text| text.lines()).for_each(|text| line(&format!("    {}", clean(text))));
+        for text in step.stdin.iter().flat_map(|text| text.lines()) {
+            line(&format!("    {} {}", paint(DIM, "stdin:"), clean(text)));
+        }
     }
 }

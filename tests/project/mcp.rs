@@ -120,6 +120,29 @@ fn only_a_filled_in_form_is_a_yes() {
 }
 
 #[test]
+fn a_form_counts_after_another_was_closed_and_is_withdrawn_once_it_is_answered_elsewhere() {
+    let sandbox = Sandbox::new();
+    sandbox.yaml("f", "steps: [parallel: [ask: A?, { steps: [ask: B?, command: touch b] }]]");
+    sandbox.yaml("g", "steps: [ask: C?]");
+    let mut peer = connect(&sandbox, &[], json!({ "elicitation": {} }));
+    let id = peer.request("tools/call", json!({ "name": "f" }));
+    let yes = json!({ "action": "accept", "content": { "approved": true } });
+    let forms = ["A?", "B?"].map(|text| peer.take(|it| it["params"]["message"] == text));
+    for (form, result) in forms.iter().zip([json!({ "action": "cancel" }), yes]) {
+        peer.send_text(
+            &json!({ "jsonrpc": "2.0", "id": form["id"], "result": result }).to_string(),
+        );
+        peer.call("ping", json!({}));
+    }
+    assert!(said(peer.response(id)).contains("A?") && sandbox.root.join("b").exists());
+
+    peer.request("tools/call", json!({ "name": "g" }));
+    let form = peer.take(|it| it["params"]["message"] == "C?");
+    sandbox.run(&["answer", "last", "--yes"], 0);
+    assert_eq!(peer.heard("notifications/cancelled")["requestId"], form["id"]);
+}
+
+#[test]
 fn a_question_is_answered_once_by_the_request_that_follows_it() {
     let sandbox = Sandbox::new();
     sandbox.yaml("f", FLOW);

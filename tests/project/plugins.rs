@@ -192,3 +192,51 @@ fn the_schema_of_a_flows_output_is_that_of_its_last_step() {
     sandbox.yaml("f", "steps: [{ command: echo 1, output: { type: number } }]");
     assert_eq!(sandbox.json(&["schema", "output", "f"], 0)["type"], "number");
 }
+
+#[test]
+fn a_broken_manifest_keeps_nobody_from_a_run_that_is_under_way() {
+    let sandbox = Sandbox::new();
+    sandbox.yaml("asks", "steps: [ask: Go on?]");
+    sandbox.yaml("long", "command: sleep 600");
+    let waiting = sandbox.json(&["run", "asks"], 4);
+    sandbox.run(&["run", "long", "--detach"], 0);
+    sandbox.write(MANIFEST, r#"{"name": "k",}"#);
+    assert_eq!(sandbox.json(&["cancel", "last"], 130)["status"], "cancelled");
+    assert_eq!(sandbox.json(&["history"], 0)["runs"][1]["status"], "waiting");
+    let refused = sandbox.run(&["answer", waiting["runId"].as_str().unwrap(), "--yes"], 2);
+    assert!(refused.stderr.contains(MANIFEST), "{}", refused.stderr);
+}
+
+#[test]
+fn a_placeholder_may_not_take_a_name_that_flows_have() {
+    let sandbox = Sandbox::new();
+    for name in ["round", "last", "env", "card-id"] {
+        let placeholders = json!({ name: { "command": ["true"] } });
+        sandbox.write(MANIFEST, json!({ "name": "k", "placeholders": placeholders }).to_string());
+        let refusal = sandbox.run(&["list"], 2).stderr;
+        assert!(refusal.contains(&format!("plugin `k`: the placeholder `{name}`")), "{refusal}");
+    }
+}
+
+#[test]
+fn what_a_tool_prints_keeps_its_digits_and_its_stderr_is_shown() {
+    let sandbox = Sandbox::new();
+    sandbox.yaml("f", "toolId: k/say");
+    for (printed, ty, output) in [
+        ("1234e56", None, json!("1234e56")),
+        ("1.10", None, json!("1.10")),
+        ("1.10", Some("number"), json!(1.1)),
+        ("12", None, json!(12)),
+        ("12", Some("string"), json!("12")),
+    ] {
+        let command = ["sh", "-c", "echo working >&2; echo $0", printed];
+        let schema = ty.map_or(json!({}), |ty| json!({ "type": ty }));
+        let tools = json!({ "say": { "command": command, "outputSchema": schema } });
+        sandbox.write(MANIFEST, json!({ "name": "k", "tools": tools }).to_string());
+        let report = sandbox.json(&["run", "f"], 0);
+        assert_eq!(
+            (&report["output"], &report["steps"][0]["stderr"]),
+            (&output, &json!("working\n"))
+        );
+    }
+}

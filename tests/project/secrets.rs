@@ -150,7 +150,7 @@ async fn read_only_tools_read_no_private_file_unless_it_is_selected() {
 
 #[test]
 fn a_secret_is_hidden_with_colour_codes_in_it_wherever_a_stream_is_cut() {
-    let text = "key=\x1b[01;31m\x1b[Kplum\x1b[m\x1b[K-tree-4711\n";
+    let text = "key=\x1b[01;31m\x1b[Kplum\x1b[m\x1b[K-tree-4711\n".repeat(2);
     let mut secrets = md2_actions::executor::Secrets::default();
     secrets.add_text(WORD);
     for cut in 0..text.len() {
@@ -161,7 +161,7 @@ fn a_secret_is_hidden_with_colour_codes_in_it_wherever_a_stream_is_cut() {
     }
 
     let sandbox = Sandbox::new();
-    sandbox.write("coloured", text);
+    sandbox.write("coloured", format!("\x1b]8;;https://example.com/{WORD}{WORD}\x07{text}"));
     sandbox.yaml("f", "{ secrets: [WORD], command: cat coloured }");
     let all = run(&sandbox, "run f", 0) + &run(&sandbox, "history last --full", 0);
     assert!(all.contains("key=[hidden]") && !all.contains("-tree"), "{all}");

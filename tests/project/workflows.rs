@@ -121,6 +121,22 @@ fn each_checkout_prunes_only_the_worktrees_that_it_has_made() {
 }
 
 #[test]
+fn a_worktree_that_another_checkout_has_a_run_in_is_not_removed() {
+    let sandbox = Sandbox::new();
+    for (id, step) in
+        [("make", "value: 1"), ("wait", "ask: Go on?"), ("remove", "removeWorkTree: true")]
+    {
+        sandbox.yaml(id, &format!("createWorkTree: {{ branch: shared }}\nsteps:\n- {step}"));
+    }
+    sandbox.commit_all();
+    sandbox.run(&["run", "make"], 0);
+    sandbox.shell("git worktree add -q ../own && \"$0\" -C ../own run wait", 4);
+    assert_eq!(sandbox.json(&["worktrees", "--prune"], 0)["pruned"], json!([]));
+    assert!(sandbox.run(&["run", "remove"], 1).stderr.contains("another checkout"));
+    sandbox.run(&["-C", "../own", "answer", "last", "--yes"], 0);
+}
+
+#[test]
 fn a_worktree_that_is_gone_or_off_its_branch_is_listed_and_not_pruned() {
     let sandbox = Sandbox::new();
     sandbox.yaml("f", "{ createWorkTree: true, command: 'true' }");
@@ -152,7 +168,7 @@ fn a_worktree_stays_while_another_run_waits_there() {
 fn a_run_keeps_to_its_card_when_another_takes_its_file() {
     for (edit, moved) in [
         ("mv a.md b.md; sed s/F_1/F_9/ b.md >a.md", "active/b.md\n"),
-        ("sed s/F_1/F_9/ a.md >b; mv b a.md", "active/a.md\n"),
+        ("sed s/One/Twin/ a.md >b.md; sed s/F_1/F_9/ a.md >b; mv b a.md", "active/a.md\n"),
         ("sed 's/F_1/F_9/; s/One/Nine/' a.md >b; mv b a.md", ""),
     ] {
         let sandbox = Sandbox::new();
@@ -247,6 +263,38 @@ fn a_run_with_answers_given_beforehand_can_be_made_a_test() {
     sandbox.run(&["run", "f", "--answer", "q=yes", "--answer", "to=b"], 0);
     sandbox.write("actions/f.test.yaml", sandbox.run(&["test", "--from", "last"], 0).stdout);
     sandbox.run(&["test"], 0);
+}
+
+#[test]
+fn a_recorded_test_pins_what_goes_with_a_command_and_a_dry_run_shows_its_stdin() {
+    let (sandbox, flow) =
+        (Sandbox::new(), "{ command: cat, stdin: plan, env: { TO: test }, cwd: actions }");
+    sandbox.yaml("f", flow);
+    assert!(sandbox.run(&["run", "f", "--dry-run"], 0).stdout.contains("stdin: plan"));
+    sandbox.run(&["run", "f"], 0);
+    sandbox.write("actions/f.test.yaml", sandbox.run(&["test", "--from", "last"], 0).stdout);
+    for (old, exit) in [("nothing", 0), ("plan", 1), ("test", 1), ("actions", 1)] {
+        sandbox.yaml("f", &flow.replace(old, "other"));
+        sandbox.run(&["test"], exit);
+    }
+}
+
+#[test]
+fn a_test_fails_if_a_guard_tests_a_value_that_it_has_not_given() {
+    let sandbox = Sandbox::new();
+    for name in ["base-branch", "env.STAGE"] {
+        let step = format!("{{ id: deploy, command: go, if: \"{{{{ {name} == 'main' }}}}\" }}");
+        sandbox.yaml("f", &format!("{{ createWorkTree: true, steps: [{step}] }}"));
+        for (key, exit) in [("other", 1), (name, 0)] {
+            let run = format!("{{ action: f, context: {{ kind: project, {key}: topic }} }}");
+            sandbox.write(
+                "actions/f.test.yaml",
+                format!("tests: [{{ name: a, run: {run}, expect: {{ notRun: [f#deploy] }} }}]"),
+            );
+            let ran = sandbox.run(&["test"], exit);
+            assert_eq!((ran.stdout + &ran.stderr).contains("has no value here"), exit == 1);
+        }
+    }
 }
 
 #[test]

@@ -64,6 +64,13 @@ pub(crate) fn execute(
         watch::raise_open_file_limit();
     }
     let open = || opener(&root).open();
+    // Broken settings must not keep a person from a run that is under way.
+    let open_for = |run: Option<&str>| {
+        open().or_else(|refusal| {
+            let project = opener(&root).without_settings().open().ok();
+            project.filter(|it| run.is_none_or(|run| is_under_way(it, run))).ok_or(refusal)
+        })
+    };
     match command {
         Command::Check { portable } => inspect::check(opener(&root), portable, no_project, json),
         Command::Test(args) => test::test(&open()?, args, json),
@@ -79,15 +86,21 @@ pub(crate) fn execute(
             with_runtime(open()?, json, async |project| run::resume(project, args, json).await)
         }
         Command::Answer { answer: args, .. } => {
-            with_runtime(open()?, json, async |project| run::answer(project, args, json).await)
+            with_runtime(open_for(Some(&args.run))?, json, async |project| {
+                run::answer(project, args, json).await
+            })
         }
-        Command::Cancel { run, force } => with_runtime(open()?, json, async |project| {
-            run::cancel(project, &run, force, json).await
-        }),
+        Command::Cancel { run, force } => {
+            with_runtime(open_for(Some(&run))?, json, async |project| {
+                run::cancel(project, &run, force, json).await
+            })
+        }
         Command::History(HistoryArgs { run: Some(run), follow: true, .. }) => {
-            with_runtime(open()?, json, async |project| run::attach(project, &run, json).await)
+            with_runtime(open_for(Some(&run))?, json, async |project| {
+                run::attach(project, &run, json).await
+            })
         }
-        Command::History(args) => history::history(&open()?, args, json),
+        Command::History(args) => history::history(&open_for(None)?, args, json),
         Command::Schedule(command) => with_runtime(open()?, json, async |project| {
             history::schedule(project, command, json).await
         }),
@@ -136,4 +149,9 @@ fn block_on(command: impl Future<Output = CommandResult>) -> CommandResult {
     // A thread may still be waiting for a line on stdin.
     runtime.shutdown_background();
     outcome
+}
+
+fn is_under_way(project: &Project, run: &str) -> bool {
+    let record = project.find_run(run).and_then(|id| project.record_within(&id, 0));
+    record.is_ok_and(|record| record.status == md2_actions_runner::Status::Running)
 }

@@ -132,18 +132,18 @@ impl<'a> Search<'a> {
 
     fn in_template(&mut self, node: &Node) -> Option<()> {
         let written = self.open_file.text.get(node.value.clone())?;
-        for (range, name) in braces(written) {
+        for (at, name) in names_in(written) {
             let (symbol, prefix) = match (name.strip_prefix("args."), step_in(name)) {
                 (Some(arg), _) => {
                     (Symbol::Arg { action: self.own_id.into(), name: arg.into() }, "args.")
                 }
-                (_, Some(id)) if self.step_ids.contains(id) => {
-                    (Symbol::Step { flow: self.own_id.into(), id: id.into() }, "steps.")
+                (_, Some((prefix, id))) if self.step_ids.contains(id) => {
+                    (Symbol::Step { flow: self.own_id.into(), id: id.into() }, prefix)
                 }
-                (_, Some(id)) => (Symbol::Action(id.into()), "steps."),
+                (_, Some((prefix, id))) => (Symbol::Action(id.into()), prefix),
                 _ => continue,
             };
-            let start = node.value.start + range.start + written[range].find(name)? + prefix.len();
+            let start = node.value.start + at + prefix.len();
             let span = start..start + symbol.name().len();
             self.add(symbol, span, false);
         }
@@ -177,12 +177,51 @@ fn is_step_id(open_file: &OpenFile, keys: &[&str]) -> bool {
     matches!((open_file.purpose, keys), (Purpose::Action, [step @ .., "id"]) if is_step(step))
 }
 
-/// The `ID` in a placeholder name such as `steps.ID.output` or `steps.ID.stdout`.
-fn step_in(name: &str) -> Option<&str> {
-    let rest = name.strip_prefix("steps.")?;
+/// Each name in the placeholders, expressions and section tags of a template, with its offset.
+fn names_in(written: &str) -> Vec<(usize, &str)> {
+    let mut parts = Vec::from_iter(braces(written).map(|(range, inner)| (range.start, inner)));
+    parts.extend(section_tags(written));
+    parts.sort_unstable();
+    let (mut names, mut is_raw) = (Vec::new(), false);
+    for (from, inner) in parts {
+        if matches!(inner, "raw" | "endraw") && written[from..].starts_with("{%") {
+            is_raw = inner == "raw";
+        }
+        let Some(mut at) = written[from..].find(inner).map(|at| from + at).filter(|_| !is_raw)
+        else {
+            continue;
+        };
+        // An action's id may hold a space.
+        if step_in(inner).is_some_and(|(_, id)| id.contains(' ') && !id.contains('.')) {
+            names.push((at, inner));
+            continue;
+        }
+        for word in inner.split(|c: char| c.is_ascii_whitespace() || "=!<>|()[],\\".contains(c)) {
+            names.push((at, word));
+            at += word.len() + 1;
+        }
+    }
+    names
+}
+
+/// The start and the inside of each `{% … %}`.
+fn section_tags(written: &str) -> impl Iterator<Item = (usize, &str)> {
+    let mut from = 0;
+    written.match_indices("%}").filter_map(move |(close, _)| {
+        let start = std::mem::replace(&mut from, close + 2);
+        let open = start + written[start..close].rfind("{%")?;
+        Some((open, written[open + 2..close].trim_matches('-').trim()))
+    })
+}
+
+/// The prefix and the `ID` in a name such as `steps.ID.output` or `last.ID.stdout`.
+fn step_in(name: &str) -> Option<(&'static str, &str)> {
+    let prefix = ["steps.", "last."].into_iter().find(|prefix| name.starts_with(prefix))?;
+    let rest = &name[prefix.len()..];
     if let Some((id, _)) = rest.split_once(".output.") {
-        return Some(id);
+        return Some((prefix, id));
     }
     let (id, last) = rest.rsplit_once('.')?;
-    (last == "output" || Detail::NAMES.iter().any(|(detail, _)| *detail == last)).then_some(id)
+    let is_part = last == "output" || Detail::NAMES.iter().any(|(detail, _)| *detail == last);
+    is_part.then_some((prefix, id))
 }

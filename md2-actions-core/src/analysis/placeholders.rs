@@ -10,7 +10,7 @@ use crate::catalog::flows::FlowScope;
 use crate::flow::Detail;
 use crate::read::sketch;
 use crate::syntax::{Document, Node};
-use crate::template::{Dialect, Vocabulary};
+use crate::template::{Dialect, FILTERS, Vocabulary};
 use crate::{Action, Placeholder};
 
 /// All that one template can read.
@@ -43,7 +43,10 @@ impl Analysis {
             detail,
             kind: CompletionKind::Placeholder,
         };
-        let items = self.in_scope(document, node, |scope| scope.after(head))?;
+        let items = match inner[..inner.len() - typed.len()].trim_end().ends_with('|') {
+            true => FILTERS.map(|name| (name.into(), "A filter.".into())).into(),
+            false => self.in_scope(document, node, |scope| scope.after(head))?,
+        };
         Some((offset - part.len()..offset + rest.len(), items.into_iter().map(item).collect()))
     }
 

@@ -255,11 +255,12 @@ impl Checker<'_> {
         self.reader.check(call, &SENT_CALL);
         self.reader.check_uncut(&call.get("text"));
         if call.entries().next().is_none() {
-            let message = "needs one of `text`, `model`, `system`, `env` and `cwd`";
+            let message = "needs one of `text`, `stdin`, `model`, `system`, `env` and `cwd`";
             self.reader.report.error(Code::MissingField, call, message);
         }
         for (key, value) in call.entries() {
             let fits = match key {
+                "stdin" => kind == Kind::Command,
                 "model" | "system" => kind == Kind::Agent,
                 "env" | "cwd" => matches!(kind, Kind::Agent | Kind::Command),
                 _ => true,

@@ -116,6 +116,7 @@ const OUTCOME: Shape = Choice(&["completed", "failed", "denied"]);
 pub(crate) const SENT_CALL: Shape = Object(
     &[
         key("text", Text, "The whole command or prompt."),
+        key("stdin", Text, "What the command reads on stdin, or empty text for nothing."),
         key("model", Text, "The model, or empty text for none."),
         key("system", Text, "The whole system prompt, or empty text for none."),
         key("env", Map(&Text), "All the variables that the step adds."),

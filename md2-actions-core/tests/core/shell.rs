@@ -24,7 +24,16 @@ fn script(shell: &str, line: &str) -> (String, String) {
 }
 
 /// In each of these, zsh would run the `$(…)` of a value like `PATH[$(…)]`.
-const ZSH_ARITHMETIC: [&str; 13] = [
+const ZSH_ARITHMETIC: [&str; 22] = [
+    "function f { return @; }",
+    "if [[ -n a ]] exit @",
+    "2>/dev/null printf %d @",
+    "print -f%d @",
+    "printf $format @",
+    "export COLUMNS=\"@\"",
+    "[[ -t @ ]]",
+    "[ -v @ ]",
+    "echo $é[@]",
     "echo $list[@]",
     "echo \"$#list[1][@]\"",
     "cat <<E\n$1[@]\nE",
@@ -46,7 +55,8 @@ fn zsh_has_more_places_where_a_value_might_not_stay_text() {
         assert_eq!(problems(&load([script("zsh", line)])), "unsafe-placeholder command", "{line}");
         assert_eq!(problems(&load([script("bash", line)])), "", "{line}");
     }
-    for line in ["repeat 2 echo exit @", "printf %d 1 >@; printf '%%d %s' @", "l=(@); echo $l[1]@"]
+    for line in
+        ["repeat 2 echo exit @", "printf %d 1 >@; printf '%%d %s' a%20file @", "l=(@); echo $l[1]@"]
     {
         assert_eq!(problems(&load([script("zsh", line)])), "", "{line}");
     }

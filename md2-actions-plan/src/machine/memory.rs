@@ -15,6 +15,7 @@ pub struct Memory {
 #[derive(Debug, Clone, Default)]
 struct Slot {
     generation: u32,
+    was_taken: bool,
     record: Option<(Recorded, Stamp)>,
     /// The attempt that was last forgotten here. The attempt that repeats it can read its output.
     forgotten: Option<Arc<StepEntry>>,
@@ -78,13 +79,16 @@ impl Memory {
         })
     }
 
-    pub(super) fn has(&self, key: Key) -> bool {
-        self.slots.get(&key).is_some_and(|slot| slot.record.is_some())
+    /// Whether the record at `first` has counted, and the run had gone on from there to `next`.
+    pub(super) fn has_led_to(&self, first: Key, next: Key) -> bool {
+        self.slots.get(&first).is_some_and(|slot| slot.was_taken) && self.slots.contains_key(&next)
     }
 
     /// Removes and returns a record. A run reaches each key only once, so it needs no copy.
     pub(super) fn take(&mut self, key: Key) -> Option<(Recorded, Stamp)> {
-        self.slots.get_mut(&key)?.record.take()
+        let slot = self.slots.get_mut(&key)?;
+        slot.was_taken = slot.record.is_some();
+        slot.record.take()
     }
 
     pub(super) fn take_forgotten(&mut self, key: Key) -> Option<Arc<StepEntry>> {

@@ -68,8 +68,9 @@ impl Transition<'_> {
             return;
         };
         // A round that has ended counts, even if `max` has been lowered since.
-        let next = Round::key_of(round.number + 1, self.inherited(frame).key).part("until");
-        if !holds && (round.number < repeat.max || self.machine.memory.has(next)) {
+        let until = |number| Round::key_of(number, self.inherited(frame).key).part("until");
+        let has_next = self.machine.memory.has_led_to(until(round.number), until(round.number + 1));
+        if !holds && (round.number < repeat.max || has_next) {
             return self.begin_round(frame, round.number + 1);
         }
         let mut outcome = Outcome::of(round.produced);

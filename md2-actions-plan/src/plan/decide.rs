@@ -2,7 +2,7 @@
 
 use md2_actions_core::flow::{Guard, Input, Step, Task, Test};
 use md2_actions_core::text::{measure, strip_escapes, text_of};
-use md2_actions_core::{Template, Type};
+use md2_actions_core::{Placeholder, Template, Type};
 use md2_actions_plugin::journal::{Decision, UseInputs};
 use md2_actions_plugin::{ErrorKind, StepError, StepStatus};
 use serde_json::Value;
@@ -90,7 +90,23 @@ impl EvalContext<'_> {
         strip_escapes(&self.text(template)).into_owned()
     }
 
+    /// Whether it stands for itself, as what comes from outside the run does in a test.
+    fn is_left_as_written(&self, placeholder: &Placeholder) -> bool {
+        matches!(
+            placeholder,
+            Placeholder::Env(_) | Placeholder::BaseBranch | Placeholder::Computed(_)
+        ) && self.value(placeholder).is_some_and(|value| value == placeholder.to_string())
+    }
+
     async fn holds(&self, guard: &Guard) -> Result<bool, StepError> {
+        let mut reads =
+            guard.templates().into_iter().flat_map(|(_, template)| template.placeholders());
+        if let Some(unknown) = reads.find(|read| self.is_left_as_written(read)) {
+            let why = format!(
+                "a guard tests `{unknown}`, which has no value here; put one in the run's context"
+            );
+            return Err(StepError::new(ErrorKind::Start, why));
+        }
         let value = self.plain_text(&guard.value);
         match &guard.test {
             Test::IsTrue => Ok(Test::is_true(&value)),

@@ -1,6 +1,9 @@
 //! Reads a `.env` file. Programs differ in what `$` means there, so a doubtful one is an error.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+
+const UNSET: &str =
+    "has a `$` before a name that is not set; if that is text, put the value in single quotes";
 
 /// The variables of a `.env` file.
 #[derive(Clone, Default)]
@@ -24,8 +27,13 @@ struct Written {
 }
 
 impl EnvFile {
-    /// Reads the text of the file at `path`, if there is one. `$NAME` stands for an earlier variable, or an inherited one.
-    pub fn read(path: &str, text: Option<&str>, inherited: &BTreeMap<String, String>) -> Self {
+    /// Reads the text of the file at `path`, if there is one. `$NAME` stands for an earlier variable, or an inherited one. Only one of the `secrets` may read another.
+    pub fn read(
+        path: &str,
+        text: Option<&str>,
+        inherited: &BTreeMap<String, String>,
+        secrets: &BTreeSet<String>,
+    ) -> Self {
         let Some(text) = text else {
             let fault = Some(format!("{path} is missing, or cannot be read"));
             return Self { fault, ..Self::default() };
@@ -33,7 +41,7 @@ impl EnvFile {
         let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
         let (mut file, mut lines) = (Self::default(), (1..).zip(text.lines()));
         while let Some((number, line)) = lines.next() {
-            if let Err(why) = file.entry(line, &mut lines, inherited) {
+            if let Err(why) = file.entry(line, &mut lines, inherited, secrets) {
                 file.fault.get_or_insert(format!("line {number} of {path} {why}"));
             }
         }
@@ -45,6 +53,7 @@ impl EnvFile {
         line: &str,
         following: &mut (impl Iterator<Item = (usize, &'a str)> + Clone),
         inherited: &BTreeMap<String, String>,
+        secrets: &BTreeSet<String>,
     ) -> Result<(), &'static str> {
         let line = line.trim_start();
         if line.is_empty() || line.starts_with('#') {
@@ -57,7 +66,12 @@ impl EnvFile {
         let written = written_value(value, following);
         let as_written =
             written.as_ref().map_or(value.trim_matches([' ', '"', '\'']), |it| &it.text).to_owned();
-        let value_of = |name: &str| self.variables.get(name).or(inherited.get(name));
+        let value_of = |read: &str| match secrets.contains(read) && !secrets.contains(name) {
+            true => {
+                Err("copies a secret, which every step would get; name the copy in `secrets` too")
+            }
+            false => self.variables.get(read).or(inherited.get(read)).ok_or(UNSET),
+        };
         let value = written.and_then(|written| expand(&written, value_of));
         self.variables.insert(name.into(), value.clone().unwrap_or(as_written));
         value.map(drop)
@@ -103,12 +117,10 @@ fn written_value<'a>(
 
 fn expand<'a>(
     written: &Written,
-    value_of: impl Fn(&str) -> Option<&'a String>,
+    value_of: impl Fn(&str) -> Result<&'a String, &'static str>,
 ) -> Result<String, &'static str> {
     /// Each line could double the one before.
     const MAX_BYTES: usize = 1 << 20;
-    const UNSET: &str =
-        "has a `$` before a name that is not set; if that is text, put the value in single quotes";
     let (mut text, mut rest) = (String::new(), written.text.as_str());
     while let Some(at) = rest.find(['$', '\\']).filter(|_| written.quote != Some('\'')) {
         let (before, sign, after) = (&rest[..at], &rest[at..=at], &rest[at + 1..]);
@@ -119,11 +131,11 @@ fn expand<'a>(
             ("\\", Some('$')) => ("$", 1),
             ("$", Some('{')) => {
                 let (name, _) = after[1..].split_once('}').ok_or(UNSET)?;
-                (value_of(name).ok_or(UNSET)?.as_str(), name.len() + 2)
+                (value_of(name)?.as_str(), name.len() + 2)
             }
             ("$", Some(first)) if is_in_name(first) && !first.is_ascii_digit() => {
                 let name = after.split(|c| !is_in_name(c)).next().unwrap_or_default();
-                (value_of(name).ok_or(UNSET)?.as_str(), name.len())
+                (value_of(name)?.as_str(), name.len())
             }
             _ => (sign, 0),
         };
@@ -142,7 +154,12 @@ mod tests {
 
     fn read(line: &str) -> EnvFile {
         let inherited = [("HOME".into(), "/h".into())].into();
-        EnvFile::read(".env", Some(&format!("# Ours\n\nA=1\n{line}\nZ=26")), &inherited)
+        EnvFile::read(
+            ".env",
+            Some(&format!("# Ours\n\nA=1\n{line}\nZ=26")),
+            &inherited,
+            &["Z".into()].into(),
+        )
     }
 
     #[test]
@@ -170,6 +187,7 @@ mod tests {
             ("K=${B:-b}", "has a `$`", Some("${B:-b}")),
             ("K=\"open", "has a quote", Some("open")),
             ("K='a' b", "has text after", Some("a' b")),
+            ("K=$Z", "copies a secret", Some("$Z")),
             ("just words", "is not", None),
         ] {
             let EnvFile { variables, fault } = read(line);

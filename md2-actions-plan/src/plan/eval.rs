@@ -218,13 +218,7 @@ impl<'a> EvalContext<'a> {
     }
 
     fn evaluate(&self, expression: &Expression) -> Result<Value, String> {
-        let read = |placeholder: &Placeholder| {
-            let mut value = self.value(placeholder).unwrap_or("".into());
-            if reads_whole_outputs(placeholder) {
-                trim_outputs(&mut value);
-            }
-            value
-        };
+        let read = |placeholder: &Placeholder| self.value(placeholder).unwrap_or("".into());
         expression.evaluate(&read, self.plan.catalog.host().limits().output_bytes)
     }
 
@@ -291,24 +285,6 @@ impl<'a> EvalContext<'a> {
         program.step_of(self.node).is_some()
             || program.by_id.contains_key(id)
             || steps().any(|step| step == id)
-    }
-}
-
-/// Whether it is a step's output, or that of one of its items or branches.
-fn reads_whole_outputs(placeholder: &Placeholder) -> bool {
-    match placeholder {
-        Placeholder::Last(step) => reads_whole_outputs(step),
-        Placeholder::Step { path, .. } => path.chars().all(|c| c.is_ascii_digit() || c == '.'),
-        _ => false,
-    }
-}
-
-/// Lets the outputs of items compare and join as that of a single step does.
-fn trim_outputs(value: &mut Value) {
-    match value {
-        Value::String(text) => text.truncate(text.trim_end_matches(['\n', '\r']).len()),
-        Value::Array(items) => items.iter_mut().for_each(trim_outputs),
-        _ => {}
     }
 }
 

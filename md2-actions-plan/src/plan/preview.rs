@@ -29,6 +29,9 @@ pub struct PlannedStep {
     /// The command, with its values quoted in place. Outputs of steps stay placeholders.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub command: Option<String>,
+    /// What the command reads on stdin.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stdin: Option<String>,
     /// The prompt. Outputs of steps stay placeholders.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub prompt: Option<String>,
@@ -143,6 +146,7 @@ fn planned(eval: &EvalContext, way: &Way, inputs: Vec<Value>) -> Vec<PlannedStep
         conditional: way.conditional,
         depth: way.depth,
         command: call.as_ref().and_then(|call| call.command()).map(ToString::to_string),
+        stdin: call.as_ref().and_then(|call| call.command()?.stdin()).map(String::from),
         prompt: call.as_ref().and_then(|call| call.prompt()).map(|prompt| prompt.text.clone()),
         tool: None,
         input: None,

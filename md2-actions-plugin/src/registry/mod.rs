@@ -157,6 +157,9 @@ impl Registry {
     {
         self.claim("placeholder", name);
         self.check_key("placeholder", name);
+        if Host::new().computed_placeholder(name, "").check().is_err() {
+            return self.refuse(format!("the placeholder `{name}` is built in"));
+        }
         self.parts.placeholders.insert(name.into(), Arc::new(move |call| compute(call).boxed()));
         let (name, description) = (name.to_owned(), description.to_owned());
         self.host(move |host| host.computed_placeholder(&name, &description))

@@ -84,8 +84,12 @@ impl Secrets {
     /// The text without its terminal sequences, if one stands inside a secret, as after `grep --color`.
     fn uncoloured(&self, text: &str) -> Option<String> {
         let Cow::Owned(plain) = strip_escapes(text) else { return None };
-        let bytes = |text: &str| self.finder().find_iter(text).map(|it| it.len()).sum::<usize>();
-        (bytes(&plain) > bytes(text)).then_some(plain)
+        let mut rest = String::new();
+        self.finder().replace_all_with(text, &mut rest, |_, _, rest| {
+            rest.push('\0');
+            true
+        });
+        self.finder().is_match(&*strip_escapes(&rest)).then_some(plain)
     }
 
     /// Hides each secret in `text`. Returns whether there was any.
@@ -143,6 +147,7 @@ impl Secrets {
             return piece;
         }
         let mut text = std::mem::take(held) + &piece;
+        let cut_sequence = text.split_off(unfinished_sequence(&text));
         if let Some(plain) = self.uncoloured(&text) {
             text = plain;
         }
@@ -152,7 +157,7 @@ impl Secrets {
                 end = self.unfinished_secret(&text, secret.end());
             }
         }
-        *held = text.split_off(end);
+        *held = text.split_off(end) + &cut_sequence;
         self.hide(&mut text);
         text
     }
@@ -162,9 +167,7 @@ impl Secrets {
         const LONGEST_LINE: usize = 16 << 10;
         let start = text.rfind('\n').map_or(0, |end| end + 1);
         let start = text.ceil_char_boundary(start.max(text.len().saturating_sub(LONGEST_LINE)));
-        let Some((before, last)) = text[start..].rsplit_once('\x1b') else { return text.len() };
-        let is_cut = last.chars().all(|c| matches!(c, '[' | '0'..='9' | ';'));
-        let plain = strip_escapes(if is_cut { before } else { &text[start..] });
+        let Cow::Owned(plain) = strip_escapes(&text[start..]) else { return text.len() };
         if self.unfinished_secret(&plain, 0) < plain.len() { start } else { text.len() }
     }
 
@@ -201,6 +204,15 @@ impl Secrets {
             }
         }
     }
+}
+
+/// Where a terminal sequence begins that `text` breaks off in. If none does, its length.
+fn unfinished_sequence(text: &str) -> usize {
+    const LONGEST: usize = 64;
+    let from = text.ceil_char_boundary(text.len().saturating_sub(LONGEST));
+    let is_open = |rest: &str| rest.chars().all(|c| matches!(c, '[' | '(' | ';' | ':' | '0'..='9'));
+    let start = text[from..].rfind('\x1b').map(|at| from + at);
+    start.filter(|at| is_open(&text[at + 1..])).unwrap_or(text.len())
 }
 
 /// The forms in which a secret is likely to be printed. Journals refer to them by index.

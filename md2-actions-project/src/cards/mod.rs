@@ -127,9 +127,12 @@ impl Cards {
             (None, Some(card)) if !has_changed("cardId", &card) => Some(card),
             (_, Some(card)) if is_same("cardInternalId", &card) => Some(card),
             (Some(id), _) => self.find_by(asked_at, checkout, "cardInternalId", id),
-            // Another card has taken its file, unless only its id was edited.
-            (None, in_place) => (self.find_by(asked_at, checkout, "cardId", known.get("cardId")?))
-                .or(in_place.filter(|card| !has_changed("title", card))),
+            // Another card has taken its file, or its id was edited. The title tells which.
+            (None, in_place) => {
+                let by_id = self.find_by(asked_at, checkout, "cardId", known.get("cardId")?);
+                let mut candidates = by_id.iter().chain(&in_place);
+                candidates.find(|card| !has_changed("title", card)).cloned().or(by_id)
+            }
         }
     }
 

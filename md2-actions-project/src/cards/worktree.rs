@@ -7,7 +7,9 @@ use md2_actions_core::Context;
 use md2_actions_runner::flow::{Worktree, WorktreeRequest};
 
 use super::{Cards, relative};
-use crate::git::{BranchOwner, WorktreeMaker, WorktreePlan, Worktrees, is_branch_name};
+use crate::git::{
+    BranchOwner, WorktreeMaker, WorktreePlan, Worktrees, is_branch_name, is_maker_of,
+};
 
 /// A card's worktree, and what is left to do for it.
 struct Plan {
@@ -34,6 +36,7 @@ impl Cards {
         let done = self.plan(wanted).ok().filter(|plan| {
             plan.worktree.is_done()
                 && plan.new_owner.is_none()
+                && is_maker_of(root, &plan.worktree.branch)
                 && plan.card.as_ref().is_none_or(|card| named_branch(card).is_some())
         });
         if let Some(plan) = done {

@@ -46,15 +46,29 @@ pub(super) fn record_base(root: &Path, branch: &str, base: &str) -> io::Result<(
 
 const MAKER_KEY: &str = "md2ActionsMadeBy";
 const MAIN_CHECKOUT: &str = ".";
+const SEVERAL: &str = "*";
 
 /// Notes which checkout has made a branch's worktree. Each has a history of its own, so only that one knows its runs.
 pub(super) fn record_maker(opened: &Checkout, branch: &str) -> io::Result<()> {
     set(&opened.top, branch, MAKER_KEY, &name_of(opened))
 }
 
-pub(super) fn is_maker(opened: &Checkout, branch: &str) -> io::Result<bool> {
-    let maker = get(&opened.top, branch, MAKER_KEY)?;
-    Ok(maker.as_deref().unwrap_or(MAIN_CHECKOUT) == name_of(opened))
+/// Notes that a run of this checkout takes a worktree that is there already.
+pub(super) fn record_user(opened: &Checkout, branch: &str) -> io::Result<()> {
+    match is_maker(opened, branch)? {
+        Some(false) => set(&opened.top, branch, MAKER_KEY, SEVERAL),
+        _ => record_maker(opened, branch),
+    }
+}
+
+/// Whether no other checkout has had a run in a branch's worktree. `None` if nothing is recorded.
+pub(super) fn is_maker(opened: &Checkout, branch: &str) -> io::Result<Option<bool>> {
+    Ok(get(&opened.top, branch, MAKER_KEY)?.map(|maker| maker == name_of(opened)))
+}
+
+/// Whether it is recorded that only the checkout around `root` has had runs in a branch's worktree.
+pub(crate) fn is_maker_of(root: &Path, branch: &str) -> bool {
+    Checkout::around(root).is_some_and(|opened| matches!(is_maker(&opened, branch), Ok(Some(true))))
 }
 
 fn name_of(checkout: &Checkout) -> String {

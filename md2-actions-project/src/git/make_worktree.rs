@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use super::IN_GIT;
-use super::branches::{record_base, record_maker};
+use super::branches::{is_maker, record_base, record_maker, record_user};
 use super::checkout::UNFINISHED;
 use super::worktree_plan::Task;
 use super::{
@@ -40,7 +40,7 @@ impl WorktreeMaker {
     /// Carries out a plan that was made while this right was held.
     pub(crate) fn make(&self, plan: &WorktreePlan) -> io::Result<()> {
         match &plan.task {
-            Task::Nothing => {}
+            Task::Nothing => record_user(&self.opened, &plan.branch)?,
             Task::Finish(checkout) => self.finish(checkout)?,
             Task::Add { top, start, stale } => {
                 stale.iter().try_for_each(|top| self.forget(top))?;
@@ -66,6 +66,12 @@ impl WorktreeMaker {
         if !worktrees.is_ours(&checkout.top) {
             return Err(io::Error::other(format!(
                 "{} was not made by a run; use `git worktree remove`",
+                checkout.top.display()
+            )));
+        }
+        if is_maker(&self.opened, branch)? == Some(false) {
+            return Err(io::Error::other(format!(
+                "another checkout has had runs in {}, which may not have ended; use `git worktree remove`",
                 checkout.top.display()
             )));
         }

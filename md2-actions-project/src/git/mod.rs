@@ -16,7 +16,7 @@ use std::process::{Command, Stdio};
 
 use md2_actions_backends::processes::forget_inherited_repository;
 
-pub(crate) use branches::{BranchOwner, base_of, is_branch_name, is_merged};
+pub(crate) use branches::{BranchOwner, base_of, is_branch_name, is_maker_of, is_merged};
 pub(crate) use checkout::{Checkout, current_branch};
 pub(crate) use make_worktree::WorktreeMaker;
 pub(crate) use reflog::Reflog;

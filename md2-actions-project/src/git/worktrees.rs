@@ -117,9 +117,10 @@ impl Worktrees {
         })
     }
 
-    /// Whether the worktree of `branch` was made from the opened checkout.
-    pub(crate) fn was_made_here(&self, branch: &str) -> io::Result<bool> {
-        super::branches::is_maker(&self.opened, branch)
+    /// Whether only the opened checkout has had runs in the worktree of `branch`.
+    pub(crate) fn is_used_only_here(&self, branch: &str) -> io::Result<bool> {
+        let is_main = self.opened.top == self.all[0].top;
+        Ok(super::branches::is_maker(&self.opened, branch)?.unwrap_or(is_main))
     }
 
     /// The checkout of `branch`, whole or not, and its position in the list.

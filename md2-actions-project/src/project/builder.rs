@@ -31,6 +31,7 @@ pub struct ProjectBuilder {
     runner: RunnerBuilder,
     definitions: Vec<Definitions>,
     journal: Option<Arc<dyn Journal>>,
+    reads_settings: bool,
 }
 
 impl ProjectBuilder {
@@ -44,6 +45,7 @@ impl ProjectBuilder {
             runner: Runner::builder(),
             definitions: Vec::new(),
             journal: None,
+            reads_settings: true,
         }
     }
 
@@ -104,6 +106,12 @@ impl ProjectBuilder {
         Self { wire_executor: Box::new(|_| None), ..self }
     }
 
+    /// Leaves out the settings, the plugins' manifests and the executor. While one of those files is broken,
+    /// that still serves to read the history, and to reach the runs of other processes.
+    pub fn without_settings(self) -> Self {
+        Self { reads_settings: false, ..self.without_executor() }
+    }
+
     /// Records runs in `journal`, and not in the project's files. [`Project::history`] and
     /// [`Project::record`] do not know these runs. A plugin's [`Store`](md2_actions_runner::Store) has no such limit.
     pub fn journal(self, journal: impl Journal + 'static) -> Self {
@@ -154,6 +162,7 @@ impl ProjectBuilder {
         })?;
         let (board, settings, manifests) =
             match (Board::read(&root), Settings::read(&root), ManifestPlugin::read_all(&root)) {
+                _ if !self.reads_settings => (Board::parse("")?, Settings::parse("")?, Vec::new()),
                 (Ok(board), Ok(settings), Ok(manifests)) => (board, settings, manifests),
                 (board, settings, manifests) => {
                     let refusals =

@@ -71,7 +71,7 @@ impl Project {
             };
             if is_foreign
                 || !worktrees.is_ours(&checkout.top)
-                || !worktrees.was_made_here(branch).map_err(unlisted)?
+                || !worktrees.is_used_only_here(branch).map_err(unlisted)?
             {
                 continue;
             }

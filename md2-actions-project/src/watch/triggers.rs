@@ -52,7 +52,8 @@ impl Triggers {
         known.state = state.into();
         let requests: Vec<_> = (catalog.entries())
             .filter(|entry| entry.action.on_state.as_deref() == Some(state))
-            .filter(|entry| matches!(catalog.absence(entry, card), None | Some(Absence::Hidden)))
+            // One that has an error is refused, which tells the person that it did not run.
+            .filter(|entry| !matches!(catalog.absence(entry, card), Some(Absence::DoesNotApply(_))))
             .map(|entry| Request::new(&entry.action.id).context(card.clone()))
             .collect();
         known.runs.retain(|&run| now.duration_since(run).is_ok_and(|age| age < WINDOW));
@@ -98,7 +99,7 @@ mod tests {
                 command("check", json!({ "onState": "ready" })),
                 command("quiet", json!({ "onState": "ready", "hidden": true })),
                 command("bugs", json!({ "onState": "ready", "appliesTo": { "type": "bug" } })),
-                command("broken", json!({ "onState": "ready", "onAfter": ["missing"] })),
+                command("broken", json!({ "onState": "design", "onAfter": ["missing"] })),
             ];
             let mut triggers = Triggers::default();
             triggers.seed(card);
@@ -118,7 +119,8 @@ mod tests {
     }
 
     #[test]
-    fn entering_a_state_starts_the_usable_actions_that_apply() {
+    fn entering_a_state_requests_the_actions_that_apply() {
+        assert_eq!(Board::with(&card("new")).report(&card("design")), ["broken"]);
         assert_eq!(Board::with(&card("new")).report(&card("ready")), ["check", "quiet"]);
         let new_bug = Context::card("B_1.md").with("type", "bug").with("state", "ready");
         assert_eq!(Board::with(&card("new")).report(&new_bug), ["check", "quiet", "bugs"]);

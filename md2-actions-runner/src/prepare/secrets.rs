@@ -32,7 +32,7 @@ pub(crate) fn read_secrets(
     let mut all: BTreeMap<_, _> = others.iter().filter_map(value_of).collect();
     let read = |path: &String| {
         let text = services.workspace.read(&services.workspace.folders().repository.join(path));
-        (path.clone(), EnvFile::read(path, text.as_deref(), &variables))
+        (path.clone(), EnvFile::read(path, text.as_deref(), &variables, declared))
     };
     let files: BTreeMap<_, _> = catalog.env_files().iter().map(read).collect();
     for (path, file) in &files {

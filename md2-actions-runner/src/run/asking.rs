@@ -10,7 +10,7 @@ use super::effects::Done;
 use super::{Driver, EventSender, JobContext};
 use crate::journal::JournalEntry;
 use crate::watched::race;
-use crate::{Answer, ErrorKind, Event, Question, Step, StepError};
+use crate::{Answer, ErrorKind, Event, Question, StepError};
 
 impl Driver {
     pub(super) async fn ask(&mut self, job: Job, events: &EventSender) {
@@ -29,7 +29,7 @@ impl Driver {
             };
         }
         self.attempts.push(Box::pin(async move {
-            let computed = job_context.compute_placeholders(Step::default()).map(Done::Computed);
+            let computed = job_context.compute_placeholders().map(Done::Computed);
             let done = race(computed, job_context.halt.wait(|halt| halt.map(Done::Halted))).await;
             (Arc::new(job_context), done)
         }));

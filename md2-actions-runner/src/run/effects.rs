@@ -14,7 +14,7 @@ use super::{Driver, EventSender, JobContext};
 use crate::budget::missing_figure;
 use crate::journal::{Decision, StepEntry};
 use crate::watched::race;
-use crate::{ErrorKind, Event, Step, StepError, StepReport, StepStatus};
+use crate::{ErrorKind, Event, StepError, StepReport, StepStatus};
 
 /// A step that took longer is worth the wait for the disk.
 const SYNC_AFTER_MS: u64 = 1000;
@@ -133,7 +133,7 @@ impl Driver {
                 if let Some(is_after) = job_context.program().is_after_setup(job_context.job.node) {
                     return Done::Decision(job_context.decide_setup(is_after));
                 }
-                if let Err(error) = job_context.compute_placeholders(Step::default()).await {
+                if let Err(error) = job_context.compute_placeholders().await {
                     return Done::Decision(Err(DecisionFailure::Fail(error)));
                 }
                 Done::Decision(

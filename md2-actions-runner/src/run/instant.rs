@@ -11,7 +11,7 @@ use super::step::LiveStep;
 use super::{EventSender, JobContext};
 use crate::policy::Operation;
 use crate::watched::race;
-use crate::{ErrorKind, Step, StepError, StepReport};
+use crate::{ErrorKind, StepError, StepReport};
 
 enum Failure {
     Halted(Halt),
@@ -37,7 +37,7 @@ pub(super) async fn take_step(job_context: &Arc<JobContext>, events: EventSender
 }
 
 async fn output_of(job_context: &Arc<JobContext>, events: EventSender) -> Result<Value, Failure> {
-    unless_halted(job_context, job_context.compute_placeholders(Step::default())).await?;
+    unless_halted(job_context, job_context.compute_placeholders()).await?;
     match job_context.subject().kind {
         Kind::Move => move_card(job_context, events).await,
         Kind::RemoveWorktree => Ok(remove_worktree(job_context).await?),

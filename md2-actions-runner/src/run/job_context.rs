@@ -26,8 +26,8 @@ use crate::secrets::Secrets;
 use crate::services::Services;
 use crate::watched::Watched;
 use crate::{
-    Attempt, Control, ErrorKind, Event, OfferedTool, Step, StepError, StepReport, StepStatus,
-    ToolCall, ToolError,
+    Attempt, Control, ErrorKind, Event, OfferedTool, StepError, StepReport, StepStatus, ToolCall,
+    ToolError,
 };
 
 /// A run that has this many warnings gets no more.
@@ -173,10 +173,10 @@ impl JobContext {
     }
 
     /// Computes the placeholders that the job's templates read, and tries their expressions.
-    pub(super) async fn compute_placeholders(&self, step: Step) -> Result<(), StepError> {
+    pub(super) async fn compute_placeholders(&self) -> Result<(), StepError> {
         let mut texts = HashMap::default();
         for name in self.eval().computed_names() {
-            let mut call = self.tool_call(Value::Null).with_step(step.clone());
+            let mut call = self.tool_call(Value::Null);
             call.name.clone_from(&name);
             call.env.clone_from(&self.job.visible.environment.env);
             let computed = match self.run.services.placeholders.get(&name) {

@@ -1,7 +1,7 @@
 //! From what the work produced to the step's output.
 
-use md2_actions_core::Kind;
 use md2_actions_core::text::measure;
+use md2_actions_core::{Kind, Type};
 use md2_actions_plan::{MAX_RECORDED_DEPTH, of_wrong_type, typed_answer, typed_value};
 use serde_json::Value;
 
@@ -60,6 +60,13 @@ pub(super) fn finish_output(
         Output::Value(_) if error.is_some() => None,
         Output::Value(Value::Array(results)) if lists_results => {
             Some(results.iter().map(|result| typed_value(ty, result.clone())).collect())
+        }
+        // A program that prints the digits `1234567` may mean a commit.
+        Output::Value(value @ Value::Number(_)) if *ty == Type::String => {
+            Some(Ok(value.to_string().into()))
+        }
+        Output::Value(Value::String(text)) if matches!(ty, Type::Number | Type::Integer) => {
+            Some(typed_answer(ty, text))
         }
         Output::Value(value) => Some(typed_value(ty, value.clone())),
     });

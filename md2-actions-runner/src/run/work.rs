@@ -1,6 +1,7 @@
 //! The work of an attempt: past the policies, through the layers, to an executor or a tool.
 
 use async_trait::async_trait;
+use futures::FutureExt;
 use md2_actions_core::{Body, ToolBody};
 use md2_actions_plan::ToolInputs;
 use parking_lot::Mutex;
@@ -11,6 +12,7 @@ use super::outcome::WorkResult;
 use super::step::LiveStep;
 use crate::layered::Layered;
 use crate::policy::Operation;
+use crate::watched::race;
 use crate::{Call, ErrorKind, Executor, Output, Step, StepError, Support, Unsupported, Work};
 
 pub(super) async fn work(job_context: &JobContext, step: &LiveStep) -> WorkResult {
@@ -32,7 +34,9 @@ pub(super) async fn work(job_context: &JobContext, step: &LiveStep) -> WorkResul
 
 async fn attempt(innermost: &mut Innermost<'_>) -> Result<Output, StepError> {
     let Innermost { job_context, step, .. } = *innermost;
-    job_context.compute_placeholders(step.handle()).await?;
+    let handle = step.handle();
+    let stopped = handle.cancelled().map(|()| Err(StepError::cancelled()));
+    race(job_context.compute_placeholders(), stopped).await?;
     let mut call = match &job_context.action().body {
         Body::Tool(body) => {
             let ToolInputs { inputs, lists_results } = tool_inputs(job_context, body)?;

@@ -151,7 +151,7 @@ impl Log {
             "text": call.text(),
             "model": call.prompt().and_then(|it| it.choice.model.as_deref()).unwrap_or_default(),
             "system": call.prompt().and_then(|it| it.system.as_deref()).unwrap_or_default(),
-
+            "stdin": call.command().and_then(|it| it.stdin()).unwrap_or_default(),
             "env": call.env,
             "cwd": if cwd.is_empty() { ".".into() } else { cwd.replace('\\', "/") },
         });
@@ -174,6 +174,20 @@ impl Log {
         }
         calls.sort_by_key(|sent| &sent.position);
         calls
+    }
+}
+
+impl Sent {
+    /// What a recorded test pins of it. The model is left out, since the machine may choose it.
+    pub(super) fn pinned(&self) -> Value {
+        let mut details =
+            self.details.as_ref().and_then(Value::as_object).cloned().unwrap_or_default();
+        details.retain(|key, value| match key.as_str() {
+            "text" => true,
+            "cwd" => value != ".",
+            _ => key != "model" && value != "" && *value != json!({}),
+        });
+        if details.len() > 1 { details.into() } else { self.content.clone() }
     }
 }
 

@@ -121,13 +121,16 @@ impl<'a> Evaluator<'a> {
             (Filter::Default, input) if is_empty(&input) => argument.unwrap_or_default(),
             (Filter::Default, input) => input,
             (Filter::Join, input) => {
-                let mut text = String::new();
+                let (mut text, between) = (String::new(), argument.filter(|between| between != ""));
                 for (index, item) in list_of(input)?.iter().enumerate() {
-                    argument
+                    between
                         .iter()
                         .filter(|_| index > 0)
                         .try_for_each(|between| self.append(&mut text, between))?;
-                    self.append(&mut text, item)?;
+                    match item.as_str().filter(|_| between.is_some()) {
+                        Some(line) => self.append(&mut text, &without_line_end(line).into())?,
+                        None => self.append(&mut text, item)?,
+                    }
                 }
                 text.into()
             }
@@ -198,10 +201,17 @@ fn are_equal(left: &Value, right: &Value) -> bool {
             let parsed = text.parse::<Value>().ok().or_else(number);
             parsed.is_some_and(|parsed| !parsed.is_string() && are_equal(&parsed, other))
         }
-        (Value::String(left), Value::String(right)) => strip_escapes(left) == strip_escapes(right),
+        (Value::String(left), Value::String(right)) => {
+            without_line_end(&strip_escapes(left)) == without_line_end(&strip_escapes(right))
+        }
         (Value::Null, other) | (other, Value::Null) => other.is_null() || other == "",
         _ => left == right,
     }
+}
+
+/// The outputs of items and branches keep theirs, unlike that of a single step.
+fn without_line_end(text: &str) -> &str {
+    text.trim_end_matches(['\n', '\r'])
 }
 
 fn contains(whole: &Value, part: &Value) -> Result<bool, String> {

@@ -11,6 +11,7 @@ mod types;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
+pub(crate) use parse::FILTERS;
 pub(super) use parse::of_braces;
 pub(super) use sections::find_sections;
 

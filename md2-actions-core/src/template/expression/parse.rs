@@ -10,7 +10,7 @@ use crate::{Code, Condition, Diagnostic};
 /// This bounds the depth of all that walks an expression.
 const MAX_TOKENS: usize = 200;
 
-const FILTERS: [&str; 10] =
+pub(crate) const FILTERS: [&str; 10] =
     ["length", "default", "join", "lines", "select", "first", "last", "trim", "json", "matches"];
 
 /// The operators, from those that bind least.

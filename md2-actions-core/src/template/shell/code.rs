@@ -42,8 +42,13 @@ struct Comparison {
 }
 
 impl CodeState {
-    pub(super) fn word_hazard(&self) -> Option<&'static str> {
+    /// `zsh_source` is the command, if it is for zsh.
+    pub(super) fn word_hazard(&self, zsh_source: Option<&str>) -> Option<&'static str> {
+        let word = zsh_source.zip(self.word_start).and_then(|(source, start)| source.get(start..));
         match self.redirection {
+            None if word.is_some_and(zsh::assigns_a_number) => {
+                Some("in a variable that zsh reads as arithmetic")
+            }
             Some(Redirection::Descriptor) => Some("after `>&` or `<&`"),
             Some(Redirection::File) => None,
             None => self.zsh_word.hazard(),

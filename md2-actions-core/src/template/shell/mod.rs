@@ -184,7 +184,9 @@ impl Scanner<'_> {
     fn hazard(&self) -> Option<&'static str> {
         let frame = self.frames.last()?;
         match &frame.state {
-            State::Code(code) => frame.hazard.or(code.word_hazard()),
+            State::Code(code) => {
+                frame.hazard.or(code.word_hazard(self.is_zsh.then_some(self.source)))
+            }
             _ => frame.hazard,
         }
     }

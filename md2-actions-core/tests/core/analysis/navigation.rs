@@ -168,3 +168,16 @@ fn a_rename_that_would_break_something_is_refused() {
             .has(Code::UnknownAction)
     );
 }
+
+#[test]
+fn a_step_is_renamed_in_expressions_sections_and_the_round_before_but_not_in_raw_text() {
+    let flow = |id: &str, at_cursor: &str| {
+        format!(
+            "steps:
+  - id: {id}
+    prompt: '{{% if last.{id}.output %}}é{{% endif %}}{{% raw %}}{{{{steps.aa.output}}}}{{% endraw %}}'
+    repeat: {{ until: '{{{{ not steps.{at_cursor}.output or (steps.{id}.status==\"failed\") }}}}', max: 2 }}"
+        )
+    };
+    assert_eq!(renamed(&[("f.action.yaml", &flow("aa", "a|a"))], "b"), Ok(vec![flow("b", "b")]));
+}

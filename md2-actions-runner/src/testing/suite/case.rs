@@ -153,7 +153,11 @@ impl<'a> Case<'a> {
             unanswered(transcript).filter(|_| expect.status != Some(Status::Waiting))
         {
             let message = format!("no answer is scripted for this question of `{step}`");
-            let help = "give it `{ approve: true }`, or expect the status `waiting`";
+            let reply = match &transcript.report().questions[0].options[..] {
+                [] => "`{ approve: true }`".into(),
+                options => format!("a `choice` of `{}`", options.join("` or `")),
+            };
+            let help = format!("give it {reply}, or expect the status `waiting`");
             return vec![about_replies(step, message).with_help(help)];
         }
         // A test need not use the replies of its file.

@@ -96,13 +96,18 @@ impl Suite {
         let report = run.report();
         if report.status != record.status {
             let (then, now) = (record.status, report.status);
-            return Err(differs(format!("its status is {then}, and its replies lead to {now}")));
+            let why = report.error.as_ref().map(|error| format!(": {error}")).unwrap_or_default();
+            return Err(differs(format!(
+                "its status is {then}, and its replies lead to {now}{why}"
+            )));
         }
         if let Some(step) = left_out(steps, &run.steps()) {
             return Err(differs(format!("`{step}` ran, and does not when it is played again")));
         }
         let called: BTreeSet<_> = run.log.sent.iter().flat_map(|sent| &sent.step).collect();
-        let sent = |name: &String| run.log.sent_to(name).into_iter().cloned().collect::<Vec<_>>();
+        let sent = |name: &String| {
+            Vec::from_iter(run.log.calls_to(name).into_iter().map(|it| it.pinned()))
+        };
         let mut warnings: Vec<_> = kit.warnings(&run).iter().map(|warning| warning.code).collect();
         warnings.sort_by_key(Code::to_string);
         warnings.dedup();

@@ -116,9 +116,9 @@ fn check_names_the_place_of_a_mistake() {
 #[test]
 fn the_outputs_of_items_compare_and_join_without_their_line_ends() {
     let steps = r#"steps:
-  - { id: e, each: [a, b], value: "{{item}}\n" }
-  - value: "{{ 'a' in steps.e.output }} {{ steps.e.output | join(',') }} {{ steps.e.output.1 == 'b' }}""#;
-    flow(steps).run("f").assert_output("true a,b true");
+  - { id: e, parallel: [value: "a\n", value: "b\n"] }
+  - value: "{{ 'a' in steps.e.output }} {{ steps.e.output | join(',') }} {{ steps.e.output.1 == 'b' }} {{ steps.e.output | join }}""#;
+    flow(steps).run("f").assert_output("true a,b true a\nb\n");
 }
 
 #[test]

@@ -1,9 +1,9 @@
 //! `repeat`, `need`, `failFast`, `stop`, choices and `idleTimeout`.
 
-use md2_actions_runner::{Answer, ErrorKind, Request, Status};
+use md2_actions_runner::{Answer, ErrorKind, Request, Resume, Status};
 use serde_json::json;
 
-use super::{flow, keep_as, resume_as, trail};
+use super::{flow, keep_as, resume_as, resume_with, trail};
 
 #[test]
 fn a_round_sees_only_the_one_before_and_later_steps_see_the_last() {
@@ -44,11 +44,17 @@ fn no_edit_undoes_a_round_that_has_ended() {
             "steps: [{{ id: n, command: '{{{{round}}}}', repeat: {repeat} }}, {{ id: z, command: '{last}' }}]"
         )
     };
-    for (until, max, output) in [(">= 1", 5, "3"), ("== 3", 2, "3"), ("== 4", 5, "4")] {
+    for (until, max, output) in
+        [(">= 1", 5, "3"), ("== 3", 2, "3"), (">= 2", 2, "3"), ("== 4", 5, "4")]
+    {
         let kit = flow(&text("== 3", 5, "fail"));
         kit.run("f").assert_status(Status::Failed);
         resume_as(&kit, &text(until, max, "{{steps.n.output}}")).unwrap().assert_output(output);
     }
+    let kit = flow(&text("== 3", 5, "fail"));
+    kit.run("f").assert_status(Status::Failed);
+    let again = resume_with(&kit, &text("== 3", 2, "ok"), Resume::new().from_step("n")).unwrap();
+    assert!(again.report().error.as_ref().unwrap().contains("after round 2"));
 }
 
 #[test]

@@ -834,6 +834,8 @@ class Wire:
         """The prompt. Outputs of steps stay placeholders."""
         repeat: t.NotRequired[str | None]
         """If it runs in rounds, what ends them, in words."""
+        stdin: t.NotRequired[str | None]
+        """What the command reads on stdin."""
         text: t.NotRequired[str | None]
         """The text of an `ask`, a `value`, a `stop` or a `fail`, or the state of a `moveTo`."""
         tool: t.NotRequired[str | None]

@@ -773,6 +773,8 @@ export declare namespace Wire {
     prompt?: string | null;
     /** If it runs in rounds, what ends them, in words. */
     repeat?: string | null;
+    /** What the command reads on stdin. */
+    stdin?: string | null;
     /** The text of an `ask`, a `value`, a `stop` or a `fail`, or the state of a `moveTo`. */
     text?: string | null;
     /** The tool. */
