@@ -140,3 +140,18 @@ fn the_schedule_of_a_card_that_is_gone_fails() {
     until(|| sandbox.read("actions/.md2-schedules.json").contains("failed"));
     assert!(!sandbox.root.join("ran").exists());
 }
+
+#[test]
+fn a_run_keeps_to_its_card_when_another_takes_its_file() {
+    for (edit, moved) in [
+        ("mv a.md b.md; sed s/F_1/F_9/ b.md >a.md", "active/b.md\n"),
+        ("sed s/One/Twin/ a.md >b.md; sed s/F_1/F_9/ a.md >b; mv b a.md", "active/a.md\n"),
+        ("sed 's/F_1/F_9/; s/One/Nine/' a.md >b; mv b a.md", ""),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.write("active/a.md", "---\nid: F_1\ntitle: One\nstatus: new\n---\n");
+        sandbox.yaml("f", &format!("steps: [command: \"cd active; {edit}\", moveTo: ready]"));
+        sandbox.run(&["run", "f", "--card", "active/a.md"], moved.is_empty().into());
+        assert_eq!(sandbox.shell("grep -l ready active/* || true", 0).stdout, moved, "{edit}");
+    }
+}

@@ -34,4 +34,5 @@ mod warnings;
 mod watching;
 mod wire_types;
 mod workflows;
+mod worktree_life;
 mod worktrees;

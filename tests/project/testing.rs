@@ -240,3 +240,47 @@ fn a_folder_whose_name_only_starts_like_the_root_stays_as_it_is() {
     let printed = format!("{{{{repository-folder}}}}/inside {}s", sandbox.root.display());
     assert!(text.contains(&printed), "{text}");
 }
+
+#[test]
+fn a_run_with_answers_given_beforehand_can_be_made_a_test() {
+    let sandbox = Sandbox::new();
+    sandbox.yaml(
+        "f",
+        "steps: [{ id: q, ask: Go? }, { id: to, ask: Where?, options: [a, b] }, command: echo hi]",
+    );
+    sandbox.run(&["run", "f", "--answer", "q=yes", "--answer", "to=b"], 0);
+    sandbox.write("actions/f.test.yaml", sandbox.run(&["test", "--from", "last"], 0).stdout);
+    sandbox.run(&["test"], 0);
+}
+
+#[test]
+fn a_recorded_test_pins_what_goes_with_a_command_and_a_dry_run_shows_its_stdin() {
+    let (sandbox, flow) =
+        (Sandbox::new(), "{ command: cat, stdin: plan, env: { TO: test }, cwd: actions }");
+    sandbox.yaml("f", flow);
+    assert!(sandbox.run(&["run", "f", "--dry-run"], 0).stdout.contains("stdin: plan"));
+    sandbox.run(&["run", "f"], 0);
+    sandbox.write("actions/f.test.yaml", sandbox.run(&["test", "--from", "last"], 0).stdout);
+    for (old, exit) in [("nothing", 0), ("plan", 1), ("test", 1), ("actions", 1)] {
+        sandbox.yaml("f", &flow.replace(old, "other"));
+        sandbox.run(&["test"], exit);
+    }
+}
+
+#[test]
+fn a_test_fails_if_a_guard_tests_a_value_that_it_has_not_given() {
+    let sandbox = Sandbox::new();
+    for name in ["base-branch", "env.STAGE"] {
+        let step = format!("{{ id: deploy, command: go, if: \"{{{{ {name} == 'main' }}}}\" }}");
+        sandbox.yaml("f", &format!("{{ createWorkTree: true, steps: [{step}] }}"));
+        for (key, exit) in [("other", 1), (name, 0)] {
+            let run = format!("{{ action: f, context: {{ kind: project, {key}: topic }} }}");
+            sandbox.write(
+                "actions/f.test.yaml",
+                format!("tests: [{{ name: a, run: {run}, expect: {{ notRun: [f#deploy] }} }}]"),
+            );
+            let ran = sandbox.run(&["test"], exit);
+            assert_eq!((ran.stdout + &ran.stderr).contains("has no value here"), exit == 1);
+        }
+    }
+}

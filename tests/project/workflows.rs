@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::sandbox::{Sandbox, as_saved, column};
+use crate::worktree_life::worktrees;
 
 /// A repository with a ready workflow that passes its tests. `cases` are the agent's, on its prompt.
 fn with_workflow(name: &str, cases: &str) -> Sandbox {
@@ -29,10 +30,6 @@ fn with_stubs(sandbox: &Sandbox, arguments: &str, exit: i32) -> Value {
             .stdout,
     )
     .unwrap()
-}
-
-fn worktrees(sandbox: &Sandbox) -> Value {
-    sandbox.json(&["worktrees"], 0)["worktrees"].take()
 }
 
 #[test]
@@ -94,92 +91,6 @@ fn a_plan_is_worked_through_and_its_worktree_is_pruned_once_merged() {
 }
 
 #[test]
-fn the_worktree_of_a_failed_run_is_kept_for_its_resume() {
-    let sandbox = Sandbox::new();
-    sandbox.yaml("f", "createWorkTree: true\nsteps: [command: 'true', command: test -e ../ok]");
-    sandbox.commit_all();
-    sandbox.run(&["run", "f"], 1);
-    assert_eq!(sandbox.json(&["worktrees", "--prune"], 0)["pruned"], json!([]));
-    sandbox.write("../my project.worktrees/ok", "");
-    sandbox.run(&["resume"], 0);
-    sandbox.run(&["worktrees", "--prune"], 0);
-    assert_eq!(worktrees(&sandbox), json!([]));
-}
-
-#[test]
-fn each_checkout_prunes_only_the_worktrees_that_it_has_made() {
-    let sandbox = Sandbox::new();
-    sandbox.yaml("f", "{ createWorkTree: true, steps: [ask: Go on?] }");
-    let card = sandbox.card("F_1", "");
-    sandbox.commit_all();
-    sandbox.run(&["run", "f", "--card", &card], 4);
-    sandbox.run(&["run", "f"], 4);
-    sandbox.shell("git worktree add -q ../own && \"$0\" -C ../own run f", 4);
-    for checkout in [".", "../own"] {
-        assert_eq!(sandbox.json(&["-C", checkout, "worktrees", "--prune"], 0)["pruned"], json!([]));
-    }
-}
-
-#[test]
-fn a_worktree_that_another_checkout_has_a_run_in_is_not_removed() {
-    let sandbox = Sandbox::new();
-    for (id, step) in
-        [("make", "value: 1"), ("wait", "ask: Go on?"), ("remove", "removeWorkTree: true")]
-    {
-        sandbox.yaml(id, &format!("createWorkTree: {{ branch: shared }}\nsteps:\n- {step}"));
-    }
-    sandbox.commit_all();
-    sandbox.run(&["run", "make"], 0);
-    sandbox.shell("git worktree add -q ../own && \"$0\" -C ../own run wait", 4);
-    assert_eq!(sandbox.json(&["worktrees", "--prune"], 0)["pruned"], json!([]));
-    assert!(sandbox.run(&["run", "remove"], 1).stderr.contains("another checkout"));
-    sandbox.run(&["-C", "../own", "answer", "last", "--yes"], 0);
-}
-
-#[test]
-fn a_worktree_that_is_gone_or_off_its_branch_is_listed_and_not_pruned() {
-    let sandbox = Sandbox::new();
-    sandbox.yaml("f", "{ createWorkTree: true, command: 'true' }");
-    let cards = ["F_1", "F_2"].map(|id| sandbox.card(id, ""));
-    sandbox.commit_all();
-    cards.iter().for_each(|card| _ = sandbox.run(&["run", "f", "--card", card], 0));
-    sandbox.shell("cd ../*.worktrees && rm -r F_2 && git -C F_1 checkout -q --detach", 0);
-    assert_eq!(sandbox.json(&["worktrees", "--prune"], 0)["pruned"], json!([]));
-    let listed = worktrees(&sandbox);
-    assert_eq!(column(&listed, "problem"), json!(["it is on no branch", "its folder is gone"]));
-    assert_eq!(column(&column(&listed, "card"), "cardId"), json!(["F_1", "F_2"]));
-}
-
-#[test]
-fn a_worktree_stays_while_another_run_waits_there() {
-    let sandbox = Sandbox::new();
-    sandbox.yaml("f", "{ createWorkTree: true, steps: [ask: Ship?, removeWorkTree: true] }");
-    let card = sandbox.card("F_1", "");
-    sandbox.commit_all();
-    let [first, _] = [(); 2].map(|()| sandbox.json(&["run", "f", "--card", &card], 4));
-    let first = first["runId"].as_str().unwrap();
-    assert!(sandbox.run(&["answer", "F_1", "--yes"], 1).stderr.contains(first));
-    assert!(sandbox.run(&["answer", "F_1", "--yes"], 2).stderr.contains(first));
-    sandbox.run(&["answer", first, "--yes"], 0);
-    assert_eq!(worktrees(&sandbox), json!([]));
-}
-
-#[test]
-fn a_run_keeps_to_its_card_when_another_takes_its_file() {
-    for (edit, moved) in [
-        ("mv a.md b.md; sed s/F_1/F_9/ b.md >a.md", "active/b.md\n"),
-        ("sed s/One/Twin/ a.md >b.md; sed s/F_1/F_9/ a.md >b; mv b a.md", "active/a.md\n"),
-        ("sed 's/F_1/F_9/; s/One/Nine/' a.md >b; mv b a.md", ""),
-    ] {
-        let sandbox = Sandbox::new();
-        sandbox.write("active/a.md", "---\nid: F_1\ntitle: One\nstatus: new\n---\n");
-        sandbox.yaml("f", &format!("steps: [command: \"cd active; {edit}\", moveTo: ready]"));
-        sandbox.run(&["run", "f", "--card", "active/a.md"], moved.is_empty().into());
-        assert_eq!(sandbox.shell("grep -l ready active/* || true", 0).stdout, moved, "{edit}");
-    }
-}
-
-#[test]
 fn the_folder_of_a_run_outlasts_git_clean_and_git_stash() {
     let sandbox = Sandbox::new();
     let tidy = "git stash -q --all; git clean -fdxq; git add --all; git status --porcelain";
@@ -216,115 +127,6 @@ fn a_nightly_fix_leaves_the_checkout_alone() {
         0,
     );
     assert_eq!(worktrees(&sandbox), json!([]));
-}
-
-#[test]
-fn a_resume_is_in_the_worktree_again_only_if_a_clean_up_has_removed_it() {
-    let failing = "{ command: 'test -e {{repository-folder}}/ok && git branch --show-current' }";
-    for (flow, is_inside) in [
-        (format!("steps: [{failing}]\nfinally: [removeWorkTree: true]"), true),
-        (format!("steps: [removeWorkTree: true, {failing}]"), false),
-    ] {
-        let sandbox = Sandbox::new();
-        sandbox.yaml("f", &format!("createWorkTree: {{ branch: own }}\n{flow}"));
-        sandbox.commit_all();
-        sandbox.run(&["run", "f"], 1);
-        sandbox.write("ok", "");
-        assert_eq!(
-            (sandbox.json(&["resume"], 0)["output"] == "own\n", worktrees(&sandbox)),
-            (is_inside, json!([])),
-            "{flow}"
-        );
-    }
-}
-
-#[test]
-fn a_worktree_that_a_person_has_made_or_that_is_off_its_branch_is_not_removed() {
-    for (before, step, why) in [
-        ("git worktree add -q ../own -b own", "true", "not made by a run"),
-        ("true", "git checkout -q --detach", "no worktree is on the branch"),
-    ] {
-        let sandbox = Sandbox::new();
-        sandbox.yaml("f", &format!("createWorkTree: {{ branch: own }}\nsteps: [command: '{step}', removeWorkTree: true]"));
-        sandbox.commit_all();
-        sandbox.shell(before, 0);
-        assert!(sandbox.json(&["run", "f"], 1)["error"].to_string().contains(why), "{why}");
-        assert_eq!(sandbox.shell("git worktree list", 0).stdout.lines().count(), 2);
-    }
-}
-
-#[test]
-fn a_run_with_answers_given_beforehand_can_be_made_a_test() {
-    let sandbox = Sandbox::new();
-    sandbox.yaml(
-        "f",
-        "steps: [{ id: q, ask: Go? }, { id: to, ask: Where?, options: [a, b] }, command: echo hi]",
-    );
-    sandbox.run(&["run", "f", "--answer", "q=yes", "--answer", "to=b"], 0);
-    sandbox.write("actions/f.test.yaml", sandbox.run(&["test", "--from", "last"], 0).stdout);
-    sandbox.run(&["test"], 0);
-}
-
-#[test]
-fn a_recorded_test_pins_what_goes_with_a_command_and_a_dry_run_shows_its_stdin() {
-    let (sandbox, flow) =
-        (Sandbox::new(), "{ command: cat, stdin: plan, env: { TO: test }, cwd: actions }");
-    sandbox.yaml("f", flow);
-    assert!(sandbox.run(&["run", "f", "--dry-run"], 0).stdout.contains("stdin: plan"));
-    sandbox.run(&["run", "f"], 0);
-    sandbox.write("actions/f.test.yaml", sandbox.run(&["test", "--from", "last"], 0).stdout);
-    for (old, exit) in [("nothing", 0), ("plan", 1), ("test", 1), ("actions", 1)] {
-        sandbox.yaml("f", &flow.replace(old, "other"));
-        sandbox.run(&["test"], exit);
-    }
-}
-
-#[test]
-fn a_test_fails_if_a_guard_tests_a_value_that_it_has_not_given() {
-    let sandbox = Sandbox::new();
-    for name in ["base-branch", "env.STAGE"] {
-        let step = format!("{{ id: deploy, command: go, if: \"{{{{ {name} == 'main' }}}}\" }}");
-        sandbox.yaml("f", &format!("{{ createWorkTree: true, steps: [{step}] }}"));
-        for (key, exit) in [("other", 1), (name, 0)] {
-            let run = format!("{{ action: f, context: {{ kind: project, {key}: topic }} }}");
-            sandbox.write(
-                "actions/f.test.yaml",
-                format!("tests: [{{ name: a, run: {run}, expect: {{ notRun: [f#deploy] }} }}]"),
-            );
-            let ran = sandbox.run(&["test"], exit);
-            assert_eq!((ran.stdout + &ran.stderr).contains("has no value here"), exit == 1);
-        }
-    }
-}
-
-#[test]
-fn a_worktrees_setup_runs_until_it_has_succeeded_once() {
-    let sandbox = Sandbox::new();
-    sandbox.yaml("install", "command: echo . >>../tries && test -e ../ok");
-    sandbox.yaml("f", "{ createWorkTree: { setup: install }, command: cat ../tries }");
-    let card = sandbox.card("F_1", "");
-    sandbox.commit_all();
-    sandbox.run(&["run", "f", "--card", &card], 1);
-    sandbox.write("../my project.worktrees/ok", "");
-    for _ in 0..2 {
-        assert_eq!(sandbox.json(&["run", "f", "--card", &card], 0)["output"], ".\n.\n");
-    }
-}
-
-#[test]
-fn a_worktree_gets_the_ignored_files_and_folders_that_it_lacks() {
-    let sandbox = Sandbox::new();
-    sandbox.write(".gitignore", ".env\ncache\n");
-    sandbox.write(".env", "one ");
-    sandbox.write("cache/deep/file", "two ");
-    let command = "cat .env cache/deep/file; printf 'own ' >.env";
-    sandbox.yaml("f", &format!("createWorkTree: {{ copy: [.env, cache] }}\ncommand: {command}"));
-    let card = sandbox.card("F_1", "");
-    sandbox.commit_all();
-    for output in ["one two ", "own two "] {
-        assert_eq!(sandbox.json(&["run", "f", "--card", &card], 0)["output"], output);
-    }
-    assert_eq!(sandbox.read(".env"), "one ");
 }
 
 #[test]
@@ -372,20 +174,4 @@ fn the_guide_quotes_a_ready_workflow() {
         include_str!("../../docs/flows.md")
             .contains(include_str!("../../md2-actions-cli/workflows/issue-to-pr.action.yaml"))
     );
-}
-
-#[test]
-fn a_worktree_that_a_resume_makes_anew_is_set_up_again() {
-    let sandbox = Sandbox::new();
-    sandbox.write(".gitignore", "installed\n");
-    sandbox.yaml("install", "command: touch installed");
-    let steps = "[command: echo . >>../first, command: test -e ../ok && test -e installed]";
-    let flow = format!("steps: {steps}\nfinally: [removeWorkTree: true]");
-    sandbox.yaml("f", &format!("createWorkTree: {{ setup: install }}\n{flow}"));
-    let card = sandbox.card("F_1", "");
-    sandbox.commit_all();
-    sandbox.run(&["run", "f", "--card", &card], 1);
-    sandbox.write("../my project.worktrees/ok", "");
-    sandbox.run(&["resume", "--keep"], 0);
-    assert_eq!(sandbox.read("../my project.worktrees/first"), ".\n");
 }

@@ -275,7 +275,7 @@ impl<'a> EvalContext<'a> {
     pub fn fields(&self) -> Map<String, Value> {
         let owner = &self.plan.program.units[self.unit().owner].action;
         let all = [&owner.extra, &self.action().extra, &self.inheritance.fields];
-        all.into_iter().cloned().flatten().collect()
+        all.into_iter().flat_map(Map::clone).collect()
     }
 
     /// Whether a step or an action with this id is part of the run.

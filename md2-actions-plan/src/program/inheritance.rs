@@ -49,7 +49,7 @@ impl Program {
             Arc::new(Inheritance {
                 denied_tools: joined(&outer.denied_tools, &bounds.denied_tools),
                 env_files: joined(&outer.env_files, &bounds.env_files),
-                fields: [&outer.fields, fields, given].into_iter().cloned().flatten().collect(),
+                fields: [&outer.fields, fields, given].into_iter().flat_map(Map::clone).collect(),
                 ..outer.clone()
             })
         })

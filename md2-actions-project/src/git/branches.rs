@@ -1,4 +1,4 @@
-//! Branches, and the cards that they were made for.
+//! Branches, and what git's settings say of each: its card, its base, and which checkout uses it.
 
 use std::io;
 use std::path::Path;
