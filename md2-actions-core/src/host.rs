@@ -1,13 +1,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use schemars::JsonSchema;
-use serde::Serialize;
-
 use crate::context::SELECTION_VALUES;
 use crate::format::{ExtraField, Reader, SharedReader};
 use crate::template::HostNames;
-use crate::{Code, ContextKind, Diagnostic, Limits, Placeholder, Refusal, ToolSpec};
+use crate::{AgentProfile, Code, ContextKind, Diagnostic, Limits, Placeholder, Refusal, ToolSpec};
 
 const STOCK_KINDS: [&str; 7] =
     ["project", "card", "file", "folder", "diagram", "merge-conflict", "selection"];
@@ -25,66 +22,7 @@ const STOCK_FILE_TYPES: [(&str, &str); 7] = [
     ("audio", "aac aiff flac m4a mp3 ogg opus wav wma"),
     ("archive", "7z bz2 gz rar tar tgz xz zip zst"),
 ];
-const STOCK_CLAUDE_MODELS: [&str; 5] = ["default", "sonnet", "fable", "opus", "haiku"];
-const STOCK_CODEX_MODELS: [&str; 5] =
-    ["gpt-5.6-sol", "gpt-5.6-terra", "gpt-5.6-luna", "gpt-6-astra", "gpt-5.5"];
 const STOCK_DIAGRAM_FOOTER: &str = include_str!("diagram_footer.md");
-
-/// An agent that definitions may name, and its models.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-#[non_exhaustive]
-pub struct AgentProfile {
-    /// The value of a definition's `agent`.
-    pub name: String,
-    /// The values that its `model` may have.
-    pub models: Vec<String>,
-    /// Whether the agent finds its own models, so that `models` are only suggestions.
-    pub finds_models: bool,
-    /// The model for definitions that name none.
-    pub default_model: Option<String>,
-    #[serde(skip)]
-    replaces_stock: bool,
-}
-
-impl AgentProfile {
-    /// A profile whose default model is its first.
-    pub fn new(
-        name: impl Into<String>,
-        models: impl IntoIterator<Item = impl Into<String>>,
-    ) -> Self {
-        let models: Vec<String> = models.into_iter().map(Into::into).collect();
-        let default_model = models.first().cloned();
-        Self {
-            name: name.into(),
-            models,
-            finds_models: false,
-            default_model,
-            replaces_stock: false,
-        }
-    }
-
-    /// Whether a definition may name this model. An agent that finds its own takes what looks like
-    /// the name of one, unless it is the other stock agent's.
-    fn takes(&self, model: &str) -> bool {
-        let is_foreign = match self.name.as_str() {
-            "claude" => model.starts_with("gpt-"),
-            _ => model.starts_with("claude-") || STOCK_CLAUDE_MODELS.contains(&model),
-        };
-        // A program would take a name with a dash at its start for an option.
-        let is_name = model.starts_with(char::is_alphanumeric);
-        let is_likely = model.contains(|c: char| c.is_ascii_digit())
-            || self.models.iter().chain([&self.name]).any(|known| model.contains(known));
-        self.models.iter().any(|known| known == model)
-            || (self.finds_models && is_name && is_likely && !is_foreign)
-    }
-
-    /// Chooses another default model.
-    #[must_use]
-    pub fn with_default_model(self, model: impl Into<String>) -> Self {
-        Self { default_model: Some(model.into()), ..self }
-    }
-}
 
 /// What the embedding program supplies for checking definitions: its context kinds, card states,
 /// agents, tools, formats and limits.
@@ -124,13 +62,11 @@ impl Default for Host {
 impl Host {
     /// A host with the built-in context kinds, states, file types, agent profiles and actions.
     pub fn new() -> Self {
-        let stock =
-            |name, models| AgentProfile { finds_models: true, ..AgentProfile::new(name, models) };
         let host = Self {
             kinds: STOCK_KINDS.map(ContextKind::new).into(),
             states: STOCK_STATES.map(String::from).into(),
             file_types: BTreeMap::new(),
-            agents: vec![stock("claude", STOCK_CLAUDE_MODELS), stock("codex", STOCK_CODEX_MODELS)],
+            agents: AgentProfile::stock(),
             default_agent: None,
             tool_servers: BTreeSet::new(),
             custom_tools: BTreeSet::new(),
@@ -214,8 +150,8 @@ impl Host {
     pub fn agent(mut self, profile: AgentProfile) -> Self {
         match self.agents.iter_mut().find(|known| known.name == profile.name) {
             Some(known) => {
-                let replaces_stock = matches!(profile.name.as_str(), "claude" | "codex");
-                *known = AgentProfile { replaces_stock, ..profile };
+                *known = profile;
+                known.replaces_stock = matches!(known.name.as_str(), "claude" | "codex");
             }
             None => self.agents.push(profile),
         }

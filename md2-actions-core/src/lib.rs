@@ -24,6 +24,7 @@
 // Lets `format/import` name this crate as an outside crate would.
 extern crate self as md2_actions_core;
 
+mod agent_profile;
 mod card;
 mod catalog;
 mod condition;
@@ -46,13 +47,14 @@ pub mod shape;
 pub mod test_file;
 pub mod text;
 
+pub use agent_profile::AgentProfile;
 pub use card::Card;
 pub use catalog::{Absence, Catalog, Entry, Sources};
 pub use condition::{Condition, ConditionError};
 pub use context::{Context, ContextKind};
 pub use diagnostic::{Code, Diagnostic, Refusal, Severity};
 pub use draft::Draft;
-pub use host::{AgentProfile, Host};
+pub use host::Host;
 pub use inputs::{Field, Generate, Param, ParamKind, ParamOption, Type};
 pub use limits::Limits;
 pub use model::*;

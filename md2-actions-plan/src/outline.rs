@@ -60,6 +60,9 @@ pub struct Part {
     /// The action that it starts, links to or uses.
     #[serde(skip)]
     pub action: Option<Arc<Action>>,
+    /// The action of an inline step: its command, prompt or tool call.
+    #[serde(skip)]
+    pub inline: Option<Arc<Action>>,
 }
 
 impl Outline {
@@ -121,6 +124,7 @@ impl Part {
             continue_on_error: false,
             is_repeat: false,
             action: None,
+            inline: None,
         }
     }
 
@@ -136,6 +140,10 @@ impl Part {
     fn of_step(subject: Subject, phase: Phase, step: &Step) -> Self {
         Self {
             is_step: true,
+            inline: match &step.task {
+                Task::InPlace(action) => Some(action.clone()),
+                _ => None,
+            },
             is_parallel: matches!(step.task, Task::Parallel(_)),
             guards: step.guards.iter().map(ToString::to_string).collect(),
             each: step.each.as_ref().map(|each| each.items.to_string()),

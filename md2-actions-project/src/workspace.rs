@@ -12,7 +12,9 @@ use tokio::sync::Semaphore;
 
 use crate::HistoryQuery;
 use crate::cards::{Cards, with_number};
-use crate::git::{Checkout, KnownWorktrees, Reflog, Snapshot, Worktrees, base_of, shelter};
+use crate::git::{
+    Checkout, KnownWorktrees, Reflog, Snapshot, Worktrees, base_of, protect_from_clean,
+};
 use crate::state::{Records, StateFolder};
 
 const MAX_GITS: usize = 6;
@@ -152,7 +154,7 @@ impl Workspace for Disk {
     fn make_run_folder(&self, run_id: &str) -> io::Result<()> {
         self.folders.make_run_folder(run_id)?;
         // This fails if another run is doing it just now, or if git's folder is read-only.
-        let _ = shelter(&self.folders.run_folders);
+        let _ = protect_from_clean(&self.folders.run_folders);
         Ok(())
     }
 

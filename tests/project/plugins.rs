@@ -221,7 +221,7 @@ fn a_placeholder_may_not_take_a_name_that_flows_have() {
 #[test]
 fn what_a_tool_prints_keeps_its_digits_and_its_stderr_is_shown() {
     let sandbox = Sandbox::new();
-    sandbox.yaml("f", "toolId: k/say");
+    sandbox.yaml("f", "steps: [toolId: k/say]");
     for (printed, ty, output) in [
         ("1234e56", None, json!("1234e56")),
         ("1.10", None, json!("1.10")),
@@ -239,4 +239,5 @@ fn what_a_tool_prints_keeps_its_digits_and_its_stderr_is_shown() {
             (&output, &json!("working\n"))
         );
     }
+    assert!(sandbox.run(&["show", "f"], 0).stdout.contains("calls k/say"));
 }

@@ -61,7 +61,9 @@ fn tree_line(part: &Part, branch: &str) -> String {
         || part.action.as_ref().is_some_and(|action| action.links().next().is_some());
     let mut facts = vec![part.id.clone()];
     facts.extend((part.is_parallel && part.label != "parallel").then(|| "parallel".into()));
-    if let Some(Body::Tool(call)) = part.action.as_ref().map(|action| &action.body) {
+    if let Some(Body::Tool(call)) =
+        part.action.as_ref().or(part.inline.as_ref()).map(|action| &action.body)
+    {
         facts.push(format!("calls {}", call.tool));
     }
     facts.extend(remarks(part));

@@ -10,7 +10,7 @@ use crate::catalog::flows::offered_args;
 use crate::flow::{Detail, Task};
 use crate::shape::is_step;
 use crate::syntax::{ITEM, Node};
-use crate::template::braces;
+use crate::template::{braces, section_tags};
 
 #[derive(Debug, Clone, PartialEq)]
 pub(super) enum Symbol {
@@ -179,13 +179,14 @@ fn is_step_id(open_file: &OpenFile, keys: &[&str]) -> bool {
 
 /// Each name in the placeholders, expressions and section tags of a template, with its offset.
 fn names_in(written: &str) -> Vec<(usize, &str)> {
-    let mut parts = Vec::from_iter(braces(written).map(|(range, inner)| (range.start, inner)));
+    // Each has its start, the keyword of a tag, and the text that may hold names.
+    let mut parts = Vec::from_iter(braces(written).map(|(range, inner)| (range.start, "", inner)));
     parts.extend(section_tags(written));
     parts.sort_unstable();
     let (mut names, mut is_raw) = (Vec::new(), false);
-    for (from, inner) in parts {
-        if matches!(inner, "raw" | "endraw") && written[from..].starts_with("{%") {
-            is_raw = inner == "raw";
+    for (from, keyword, inner) in parts {
+        if matches!(keyword, "raw" | "endraw") {
+            is_raw = keyword == "raw";
         }
         let Some(mut at) = written[from..].find(inner).map(|at| from + at).filter(|_| !is_raw)
         else {
@@ -202,16 +203,6 @@ fn names_in(written: &str) -> Vec<(usize, &str)> {
         }
     }
     names
-}
-
-/// The start and the inside of each `{% … %}`.
-fn section_tags(written: &str) -> impl Iterator<Item = (usize, &str)> {
-    let mut from = 0;
-    written.match_indices("%}").filter_map(move |(close, _)| {
-        let start = std::mem::replace(&mut from, close + 2);
-        let open = start + written[start..close].rfind("{%")?;
-        Some((open, written[open + 2..close].trim_matches('-').trim()))
-    })
 }
 
 /// The prefix and the `ID` in a name such as `steps.ID.output` or `last.ID.stdout`.

@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 pub use command::{CommandLine, PosixScript};
 pub use expression::Expression;
-pub(crate) use expression::FILTERS;
+pub(crate) use expression::{FILTERS, section_tags};
 pub(crate) use interpreter::Interpreter;
 pub use placeholder::{Detail, Placeholder};
 pub(crate) use placeholder::{Dialect, HostNames, Vocabulary};

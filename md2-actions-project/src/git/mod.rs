@@ -5,7 +5,7 @@ mod checkout;
 mod index;
 mod make_worktree;
 mod reflog;
-mod shelter;
+mod run_folders;
 mod snapshot;
 mod worktree_plan;
 mod worktrees;
@@ -20,7 +20,7 @@ pub(crate) use branches::{BranchOwner, base_of, is_branch_name, is_maker_of, is_
 pub(crate) use checkout::{Checkout, current_branch};
 pub(crate) use make_worktree::WorktreeMaker;
 pub(crate) use reflog::Reflog;
-pub(crate) use shelter::shelter;
+pub(crate) use run_folders::protect_from_clean;
 pub(crate) use snapshot::Snapshot;
 pub(crate) use worktree_plan::WorktreePlan;
 pub(crate) use worktrees::{KnownWorktrees, Worktrees};

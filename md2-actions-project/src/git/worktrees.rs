@@ -106,14 +106,14 @@ impl Worktrees {
     }
 
     /// Each linked worktree that `linked` lacks: its folder, its branch, and what is wrong with it.
-    pub(crate) fn troubled(&self) -> impl Iterator<Item = (&Path, Option<&str>, &'static str)> {
+    pub(crate) fn unusable(&self) -> impl Iterator<Item = (&Path, Option<&str>, &'static str)> {
         self.all[1..].iter().filter_map(|listed| {
-            let trouble = match (&listed.checkout, &listed.branch) {
+            let problem = match (&listed.checkout, &listed.branch) {
                 (None, _) if !listed.top.exists() => "its folder is gone",
                 (Some(_), None) => "it is on no branch",
                 _ => return None,
             };
-            Some((&*listed.top, listed.branch.as_deref(), trouble))
+            Some((&*listed.top, listed.branch.as_deref(), problem))
         })
     }
 

@@ -93,7 +93,7 @@ impl Project {
                 problem: None,
             });
         }
-        for (top, branch, problem) in worktrees.troubled().filter(|it| worktrees.is_ours(it.0)) {
+        for (top, branch, problem) in worktrees.unusable().filter(|it| worktrees.is_ours(it.0)) {
             // A card's worktree is named by its id.
             let is_its = |card: &&Context| match (card.worktree_branch(), branch) {
                 (Some(_), None) => card.get("cardId").is_some_and(|id| top.ends_with(id)),

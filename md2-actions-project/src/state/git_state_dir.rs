@@ -29,7 +29,7 @@ pub(super) struct GitStateDir {
 /// A link that was made for a folder.
 struct Link {
     target: PathBuf,
-    shelter_name: OsString,
+    folder_name: OsString,
 }
 
 impl GitStateDir {
@@ -70,7 +70,7 @@ impl GitStateDir {
     /// Takes what the folder that `link` names holds, if its project has moved here. A copy gets
     /// nothing, since its original is still in its place.
     fn take_over(&self, link: &Link) -> io::Result<()> {
-        let earlier = self.folder.with_file_name(&link.shelter_name);
+        let earlier = self.folder.with_file_name(&link.folder_name);
         if earlier == self.folder || !earlier.exists() || self.has_project_of(link) {
             return Ok(());
         }
@@ -88,7 +88,7 @@ impl GitStateDir {
         let mut folders = VecDeque::from([PathBuf::new()]);
         while let Some(inner) = folders.pop_front() {
             let folder = self.top.join(&inner);
-            if link.shelter_name == OsStr::new(&name_in_git(&inner.join(STATE))) {
+            if link.folder_name == OsStr::new(&name_in_git(&inner.join(STATE))) {
                 return SIGNS_OF_A_PROJECT.iter().any(|sign| folder.join(sign).exists());
             }
             if inner.iter().count() == deepest {
@@ -141,8 +141,8 @@ impl Link {
             && git_state_dir.parent()?.ends_with(IN_GIT)
             && name.len() == 16
             && name.as_encoded_bytes().iter().all(u8::is_ascii_hexdigit);
-        let shelter_name = name.to_owned();
-        is_ours.then_some(Self { target, shelter_name })
+        let folder_name = name.to_owned();
+        is_ours.then_some(Self { target, folder_name })
     }
 }
 

@@ -209,7 +209,7 @@ fn are_equal(left: &Value, right: &Value) -> bool {
     }
 }
 
-/// The outputs of items and branches keep theirs, unlike that of a single step.
+/// The output of an item or a branch still has its trailing newlines, unlike that of a single step.
 fn without_line_end(text: &str) -> &str {
     text.trim_end_matches(['\n', '\r'])
 }

@@ -14,6 +14,7 @@ use std::sync::Arc;
 pub(crate) use parse::FILTERS;
 pub(super) use parse::of_braces;
 pub(super) use sections::find_sections;
+pub(crate) use sections::section_tags;
 
 use super::Placeholder;
 use crate::Condition;

@@ -50,6 +50,11 @@ pub(in crate::template) fn find_sections(
     Ok(found)
 }
 
+/// The start, the keyword and the rest of each `{% … %}`.
+pub(crate) fn section_tags(source: &str) -> impl Iterator<Item = (usize, &str, &str)> {
+    tags(source).into_iter().map(|tag| (tag.range.start, tag.keyword, tag.rest))
+}
+
 fn tags(source: &str) -> Vec<Tag<'_>> {
     let (mut all, mut from) = (Vec::new(), 0);
     while let Some(close) = source[from..].find("%}").map(|at| from + at) {

@@ -79,7 +79,7 @@ pub(super) fn assigns_a_number(word: &str) -> bool {
     NUMERIC_VARIABLES.into_iter().any(assigned)
 }
 
-/// A format in a variable may.
+/// Whether a format has a numeric conversion. One that is in a variable might.
 fn asks_for_a_number(format: &str) -> bool {
     format.trim_start_matches('"').starts_with('$') && !format.starts_with("$'")
         || format.replace("%%", "").split('%').skip(1).any(|conversion| {

@@ -156,3 +156,12 @@ fn a_long_list_is_narrowed_to_what_is_typed() {
     let found = analysis.complete(YAML, 11).unwrap();
     assert_eq!((found.is_partial, found.items.len(), &*found.items[0].label), (true, 11, "n29"));
 }
+
+#[test]
+fn filters_are_offered_after_a_bar() {
+    let text = "steps: [value: '{{ run-id | le }}']";
+    let analysis = analysis_on(host(), &[("f.action.yaml", text)]);
+    let items = analysis.complete("f.action.yaml", text.find(" }}").unwrap()).unwrap().items;
+    let offers = |name| items.iter().any(|item| item.label == name);
+    assert!(offers("length") && !offers("run-id"));
+}

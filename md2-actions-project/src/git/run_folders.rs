@@ -12,7 +12,7 @@ use super::{Checkout, git, output};
 /// A clean takes the `.gitignore` beside the folder, and then `git add --all` would fail on it.
 const PATTERN: &str = "**/.md2-actions/run-folders/";
 
-pub(crate) fn shelter(run_folders: &Path) -> io::Result<()> {
+pub(crate) fn protect_from_clean(run_folders: &Path) -> io::Result<()> {
     let Some(checkout) = Checkout::around(run_folders).filter(|it| it.top != run_folders) else {
         return Ok(());
     };
